@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(cleanfold VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CLEANFOLD_TESTS "Build the tests" ON)
+option(CLEANFOLD_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# A folder uses only those above it in this list.
+add_subdirectory(base)
+add_subdirectory(configs)
+add_subdirectory(folds)
+add_subdirectory(datasets)
+add_subdirectory(checkpoints/hub)
+
+if(CLEANFOLD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,126 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <system_error>
+
+#include "base/machine.hpp"
+#include "base/text.hpp"
+
+namespace cleanfold {
+namespace {
+
+[[noreturn]] void fail(std::string_view action, const fs::path& path) {
+  const int code = errno;
+  throw std::system_error(code, std::generic_category(),
+                          fmt::format("cannot {} {}", action, display_path(path)));
+}
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+Descriptor open_file(const fs::path& path, int flags) {
+  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0666));
+  if (!file) fail("open", path);
+  return file;
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const Descriptor file = open_file(path, O_RDONLY);
+  struct stat status{};
+  if (::fstat(file.get(), &status) != 0) fail("read", path);
+  if (status.st_size == 0) return;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  const void* data = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
+  if (data == MAP_FAILED) fail("map", path);
+  bytes_ = {static_cast<const char*>(data), size};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+AtomicFile::AtomicFile(fs::path target, const fs::path& staging)
+    : target_(std::move(target)),
+      temporary_((staging.empty() ? folder_of(target_) : staging) /
+                 fmt::format(".{}.{}.part", target_.filename().string(), unique_token())),
+      file_(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+  if (!file_) fail("write", target_);
+}
+
+AtomicFile::~AtomicFile() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  write_at(end_, bytes);
+  end_ += bytes.size();
+}
+
+void AtomicFile::write_at(std::size_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail("write", target_);
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+    offset += static_cast<std::size_t>(written);
+  }
+}
+
+void AtomicFile::publish(Durability durability) {
+  if (durability == Durability::synced && ::fsync(file_.get()) != 0) fail("write", target_);
+  file_ = Descriptor();  // NFS sends the data on close, and another host may open the file at once
+  if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail("publish", target_);
+  temporary_.clear();
+  // Some cluster file systems cannot sync a folder, so that may fail.
+  if (durability == Durability::synced) ::fsync(open_file(folder_of(target_), O_RDONLY | O_DIRECTORY).get());
+}
+
+std::string read_file(const fs::path& path) {
+  const Descriptor file = open_file(path, O_RDONLY);
+  std::string bytes;
+  std::array<char, 65536> block;
+  while (const ssize_t count = ::read(file.get(), block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) fail("read", path);
+    if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
+  }
+  return bytes;
+}
+
+void write_atomically(const fs::path& path, std::string_view bytes, Durability durability) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.publish(durability);
+}
+
+std::string display_path(const fs::path& path) {
+  std::error_code ignored;
+  const fs::path relative = path.lexically_relative(fs::current_path(ignored));
+  return relative.empty() || *relative.begin() == ".." ? path.string() : relative.string();
+}
+
+std::string no_such_file(const fs::path& path, const std::string& written) {
+  std::vector<std::string> neighbours;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder_of(path), ignored)) {
+    neighbours.push_back(entry.path().filename().string());
+  }
+  const auto near = nearest(path.filename().string(), neighbours);
+  if (!near) return fmt::format("no file \"{}\"", written);
+  return fmt::format(R"(no file "{}" (did you mean "{}"?))", written,
+                     fs::path(written).replace_filename(*near).string());
+}
+
+}  // namespace cleanfold

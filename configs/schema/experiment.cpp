@@ -1,0 +1,278 @@
+#include "configs/schema/experiment.hpp"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/encoding.hpp"
+#include "base/files.hpp"
+#include "base/machine.hpp"
+#include "base/text.hpp"
+#include "configs/schema/schema.hpp"
+#include "configs/schema/write.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr std::uintmax_t max_file_bytes = 1 << 20;
+constexpr int max_depth = 16;
+
+struct Assignment {
+  std::string arm;  // empty: every arm
+  std::string key;
+  Json value;
+  std::string origin;
+  fs::path folder;  // that a relative path starts from
+};
+
+Json to_json(const toml::node& node) {
+  if (node.is_boolean()) return node.as_boolean()->get();
+  if (node.is_integer()) return node.as_integer()->get();
+  if (node.is_floating_point()) return node.as_floating_point()->get();
+  if (node.is_string()) return node.as_string()->get();
+  if (node.is_table()) return Json::object();
+  if (node.is_array()) {
+    Json items = Json::array();
+    for (const auto& item : *node.as_array()) items.push_back(to_json(item));
+    return items;
+  }
+  std::ostringstream date;
+  node.visit([&](const auto& value) { date << value; });
+  return date.str();
+}
+
+// toml++ sorts keys; arms and errors should come in the order that the user wrote.
+std::vector<std::pair<std::string, const toml::node*>> in_file_order(const toml::table& table) {
+  std::vector<std::pair<std::string, const toml::node*>> entries;
+  for (const auto& [key, node] : table) entries.emplace_back(key.str(), &node);
+  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.second->source().begin.line; });
+  return entries;
+}
+
+// toml++ recurses once for each part of a dotted key, with no limit of its own.
+void refuse_deep_keys(const std::string& text, const std::string& name) {
+  int number = 0;
+  for (const auto& line : split(text, '\n')) {
+    ++number;
+    const std::string_view key = std::string_view(line).substr(0, line.find('#'));
+    if (std::ranges::count(key, '.') - std::ranges::count(key, ',') > 64 * max_depth) {
+      throw InputError(fmt::format("{}:{}: a key nested this deep is no setting", name, number));
+    }
+  }
+}
+
+std::string syntax_hint(const std::string& line) {
+  if (line.find("“") != std::string::npos || line.find("”") != std::string::npos) {
+    return "; use straight quotes (\") instead of typographic ones";
+  }
+  if (line.find('\\') != std::string::npos) return "; write paths with / or in single quotes";
+  if (line.find("True") != std::string::npos || line.find("False") != std::string::npos) {
+    return "; true and false are written in lower case";
+  }
+  if (line.find('=') == std::string::npos && line.find(':') != std::string::npos) {
+    return "; a setting is written as name = value";
+  }
+  const std::string_view value = trim(std::string_view(line).substr(line.find('=') + 1));
+  if (line.find('=') != std::string::npos && !value.empty() &&
+      std::isalpha(static_cast<unsigned char>(value[0])) != 0) {
+    return "; text goes in quotes";
+  }
+  return "";
+}
+
+toml::table parse_file(const fs::path& file) {
+  const std::string name = display_path(file);
+  if (fs::is_directory(file)) throw InputError(name + " is a folder; give the experiment's .toml file");
+  if (!fs::exists(file)) throw InputError(no_such_file(file, name));
+  if (fs::is_regular_file(file) && fs::file_size(file) > max_file_bytes) {
+    throw InputError(name + " is over 1 MB, too large for an experiment file; data belongs in data.path");
+  }
+  const std::string text = to_utf8(read_file(file), name);
+  refuse_deep_keys(text, name);
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    const auto lines = split(text, '\n');
+    const std::size_t number = std::clamp<std::size_t>(error.source().begin.line, 1, lines.size());
+    throw InputError(fmt::format("{}:{}: not valid TOML: {}{}", name, number, error.description(),
+                                 syntax_hint(lines[number - 1])));
+  }
+}
+
+bool is_section(const std::string& key) {
+  return std::ranges::any_of(declarations(), [&](const auto& d) { return d.key().starts_with(key + '.'); });
+}
+
+class Reader {
+ public:
+  Reader(const fs::path& file, Problems& problems) : file_(file), problems_(problems) {}
+
+  void read_document(const toml::table& document) {
+    for (const auto& [key, node] : in_file_order(document)) {
+      if (key != "arms") {
+        read_node("", key, *node, 0);
+      } else if (!node->is_table()) {
+        problems_.error(origin(*node) + ": arms: expected a table for each arm, such as [arms.scratch]");
+      } else {
+        for (const auto& [name, arm] : in_file_order(*node->as_table())) read_arm(name, *arm);
+      }
+    }
+    if (arm_names.empty()) arm_names.emplace_back("main");
+  }
+
+  void read_override(const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos) {
+      problems_.error(fmt::format("--set {}: expected KEY=VALUE, such as train.lr=0.01", text));
+      return;
+    }
+    Assignment assignment{"", std::string(trim(text.substr(0, equals))), {}, "--set", fs::current_path()};
+    if (const auto parts = split(assignment.key, '.'); parts.size() > 2 && parts[0] == "arms") {
+      assignment.arm = parts[1];
+      assignment.key.erase(0, parts[0].size() + parts[1].size() + 2);
+      if (std::ranges::find(arm_names, assignment.arm) == arm_names.end()) {
+        problems_.error(
+            fmt::format("--set {}: no arm \"{}\"; there are: {}", text, parts[1], list_some(arm_names)));
+      }
+    }
+    assignment.value = override_value(assignment.key, std::string(trim(text.substr(equals + 1))));
+    assignments.push_back(std::move(assignment));
+  }
+
+  std::vector<std::string> arm_names;
+  std::vector<Assignment> assignments;
+
+ private:
+  // A shell strips quotes, so what is not a TOML value of the setting's type is taken as text.
+  static Json override_value(const std::string& key, const std::string& text) {
+    Json value;
+    try {
+      value = to_json(*toml::parse("value = " + text).get("value"));
+    } catch (const toml::parse_error&) {
+      return text;
+    }
+    const Declaration* declaration = find_declaration(key);
+    Settings trial{};
+    const bool only_as_text = declaration != nullptr && !declaration->field.set(trial, value) &&
+                              declaration->field.set(trial, text);
+    return only_as_text && !value.is_boolean() ? Json(text) : value;
+  }
+
+  std::string origin(const toml::node& node) const {
+    return fmt::format("{}:{}", display_path(file_), node.source().begin.line);
+  }
+
+  void read_arm(const std::string& name, const toml::node& node) {
+    const auto allowed = [](unsigned char c) {
+      return std::isalnum(c) != 0 || c >= 0x80 || c == '_' || c == '-' || c == '.';
+    };
+    const bool taken = name == "cache" || name.starts_with('.') || name.ends_with(".json") ||
+                       name.ends_with(".csv") || name.ends_with(".toml") || name.ends_with(".html");
+    if (name.empty() || name.size() > 100 || taken || !std::ranges::all_of(name, allowed)) {
+      problems_.error(
+          fmt::format("{}: \"{}\" cannot name an arm, whose name is also its folder's; use letters, "
+                      "digits, - and _, and not \"cache\"",
+                      origin(node), name));
+    } else if (!node.is_table()) {
+      problems_.error(
+          fmt::format("{}: arms.{}: expected a table, such as [arms.{}]", origin(node), name, name));
+    } else {
+      arm_names.push_back(name);
+      for (const auto& [key, child] : in_file_order(*node.as_table())) read_node(name, key, *child, 0);
+    }
+  }
+
+  void read_node(const std::string& arm, const std::string& key, const toml::node& node, int depth) {
+    const toml::table* table = node.as_table();
+    if (table != nullptr && find_declaration(key) == nullptr && depth < max_depth &&
+        (!table->empty() || is_section(key))) {
+      for (const auto& [name, child] : in_file_order(*table))
+        read_node(arm, key + '.' + name, *child, depth + 1);
+    } else {
+      assignments.push_back({arm, key, to_json(node), origin(node), fs::absolute(file_).parent_path()});
+    }
+  }
+
+  const fs::path& file_;
+  Problems& problems_;
+};
+
+std::string unknown_key(const Assignment& assignment) {
+  const std::string& key = assignment.key;
+  const std::string start = fmt::format("{}: unknown setting \"{}\"", assignment.origin, key);
+  if (key.starts_with("arm.")) return start + " (did you mean \"arms" + key.substr(3) + "\"?)";
+  if (is_section(key)) return fmt::format("{}: that is a section, written as [{}]", start, key);
+  if (const auto near = nearest_key(key)) return fmt::format("{} (did you mean \"{}\"?)", start, *near);
+  return start + "; `cleanfold settings` lists them all";
+}
+
+std::string resolve_path(std::string text, const fs::path& folder) {
+  if (text.empty() || text.find("://") != std::string::npos) return text;
+  if (const auto home = environment_variable("HOME"); home && text.starts_with("~/"))
+    text.replace(0, 1, *home);
+  if (!fs::exists(folder / text)) std::ranges::replace(text, '\\', '/');
+  return fs::weakly_canonical(folder / text).string();
+}
+
+void apply(const Assignment& assignment, Arm& arm, Problems& problems) {
+  const Declaration* declaration = find_declaration(assignment.key);
+  if (declaration == nullptr) {
+    problems.error(unknown_key(assignment));
+    return;
+  }
+  if (declaration->shared && !assignment.arm.empty()) {
+    problems.error(
+        fmt::format("{}: an arm cannot change {}, which all arms share so that they can be compared; "
+                    "set it outside [arms.{}]",
+                    assignment.origin, assignment.key, arm.name));
+    return;
+  }
+  Json value = assignment.value;
+  if (declaration->path && value.is_string()) value = resolve_path(value, assignment.folder);
+  // A class may be named by a number or a truth value, which nobody quotes.
+  if (assignment.key == "data.positive" && value.is_primitive() && !value.is_string()) value = value.dump();
+  if (const auto wrong = declaration->assign(arm.settings, value)) {
+    problems.error(assignment.origin + ": " + *wrong);
+  } else {
+    arm.origins[assignment.key] = assignment.origin;
+  }
+}
+
+}  // namespace
+
+std::string Arm::where(const std::string& key) const {
+  const auto origin = origins.find(key);
+  return origin == origins.end() ? key : origin->second + ": " + key;
+}
+
+Experiment load_experiment(const fs::path& file, const std::vector<std::string>& overrides) {
+  Problems problems;
+  Reader reader(file, problems);
+  reader.read_document(parse_file(file));
+  std::ranges::stable_partition(reader.assignments, [](const Assignment& a) { return a.arm.empty(); });
+  for (const auto& text : overrides) reader.read_override(text);
+
+  Experiment experiment;
+  for (const auto& name : reader.arm_names) {
+    Arm arm{name, default_settings(), {}};
+    for (const auto& assignment : reader.assignments) {
+      if (assignment.arm.empty() || assignment.arm == name) apply(assignment, arm, problems);
+    }
+    experiment.arms.push_back(std::move(arm));
+  }
+  if (problems.errors().empty()) {
+    for (const Arm& arm : experiment.arms) check_rules(arm, problems);
+  }
+  problems.throw_if_errors();
+
+  // A file that cleanfold wrote lists every setting on purpose.
+  if (!fs::is_regular_file(file) || !read_file(file).starts_with(resolved_file_header)) {
+    for (const auto& assignment : reader.assignments)
+      experiment.written.emplace_back(assignment.key, assignment.origin);
+  }
+  return experiment;
+}
+
+}  // namespace cleanfold

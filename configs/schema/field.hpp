@@ -1,0 +1,141 @@
+#pragma once
+
+#include <limits>
+
+#include "configs/schema/schema.hpp"
+
+/// How each C++ type in Settings is named, read and written.
+namespace cleanfold::codec {
+
+template <class T>
+struct Of;
+
+template <>
+struct Of<bool> {
+  static std::string name() { return "true or false"; }
+  static Json write(bool value) { return value; }
+  static std::optional<bool> read(const Json& value) {
+    return value.is_boolean() ? std::optional(value.get<bool>()) : std::nullopt;
+  }
+};
+
+template <std::signed_integral T>
+struct Of<T> {
+  static std::string name() { return "a whole number"; }
+  static std::string plural() { return "whole numbers"; }
+  static Json write(T value) { return value; }
+  static std::optional<T> read(const Json& value) {
+    if (!value.is_number_integer() || !std::in_range<T>(value.get<std::int64_t>())) return std::nullopt;
+    return value.get<T>();
+  }
+};
+
+template <>
+struct Of<double> {
+  static std::string name() { return "a number"; }
+  static std::string plural() { return "numbers"; }
+  static Json write(double value) { return value; }
+  static std::optional<double> read(const Json& value) {
+    return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+  }
+};
+
+template <>
+struct Of<std::string> {
+  static std::string name() { return "text"; }
+  static std::string plural() { return "texts"; }
+  static Json write(const std::string& value) { return value.empty() ? Json() : Json(value); }
+  static std::optional<std::string> read(const Json& value) {
+    if (value.is_null()) return "";
+    return value.is_string() ? std::optional(value.get<std::string>()) : std::nullopt;
+  }
+};
+
+template <>
+struct Of<std::filesystem::path> : Of<std::string> {
+  static std::string name() { return "a path"; }
+};
+
+template <class T>
+struct Of<std::optional<T>> {
+  static std::string name() { return Of<T>::name(); }
+  static Json write(const std::optional<T>& value) { return value ? Of<T>::write(*value) : Json(); }
+  static std::optional<std::optional<T>> read(const Json& value) {
+    const std::optional<T> inner = Of<T>::read(value);
+    if (!inner && !value.is_null()) return std::nullopt;
+    return std::optional<std::optional<T>>(std::in_place, inner);
+  }
+};
+
+template <class T>
+struct Of<std::vector<T>> {
+  static std::string name() { return "a list of " + Of<T>::plural(); }
+  static Json write(const std::vector<T>& value) { return value; }
+  static std::optional<std::vector<T>> read(const Json& value) {
+    if (!value.is_array()) return std::nullopt;
+    std::vector<T> items;
+    for (const Json& element : value) {
+      const auto item = Of<T>::read(element);
+      if (!item) return std::nullopt;
+      items.push_back(*item);
+    }
+    return items;
+  }
+};
+
+template <>
+struct Of<ColumnOrFalse> {
+  static std::string name() { return "text or false"; }
+  static Json write(const ColumnOrFalse& value) {
+    return value.declined ? Json(false) : Of<std::string>::write(value.column);
+  }
+  static std::optional<ColumnOrFalse> read(const Json& value) {
+    if (value.is_boolean() && !value.get<bool>()) return ColumnOrFalse{"", true};
+    const auto column = Of<std::string>::read(value);
+    return column ? std::optional(ColumnOrFalse{*column, false}) : std::nullopt;
+  }
+};
+
+template <>
+struct Of<AllOrNames> {
+  static std::string name() { return "true, false or a list of texts"; }
+  static Json write(const AllOrNames& value) {
+    return value.names.empty() ? Json(value.all) : Json(value.names);
+  }
+  static std::optional<AllOrNames> read(const Json& value) {
+    if (value.is_boolean()) return AllOrNames{value.get<bool>(), {}};
+    const auto names = Of<std::vector<std::string>>::read(value);
+    return names ? std::optional(AllOrNames{false, *names}) : std::nullopt;
+  }
+};
+
+template <>
+struct Of<WordOrNumbers> {
+  static std::string name() { return "a list of numbers"; }
+  static Json write(const WordOrNumbers& value) {
+    return value.word.empty() ? Json(value.numbers) : Json(value.word);
+  }
+  static std::optional<WordOrNumbers> read(const Json& value) {
+    if (value.is_string()) return WordOrNumbers{value.get<std::string>(), {}};
+    const auto numbers = Of<std::vector<double>>::read(value);
+    return numbers ? std::optional(WordOrNumbers{"", *numbers}) : std::nullopt;
+  }
+};
+
+template <class T>
+Field field(const char* key, T& (*member)(Settings&)) {
+  return {
+      key, Of<T>::name(),
+      [member](const Settings& settings) { return Of<T>::write(member(const_cast<Settings&>(settings))); },
+      [member](Settings& settings, const Json& value) {
+        const auto read = Of<T>::read(value);
+        if (read) member(settings) = *read;
+        return read.has_value();
+      }};
+}
+
+}  // namespace cleanfold::codec
+
+/// The key is the member's path, so the two cannot drift apart.
+#define CLEANFOLD_FIELD(path) \
+  ::cleanfold::codec::field(#path, +[](::cleanfold::Settings& settings) -> auto& { return settings.path; })

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cleanfold {
+
+/// A column's name, or `false` for "there is none".
+struct ColumnOrFalse {
+  std::string column;
+  bool declined = false;
+};
+
+/// `true` for all, or a list of names.
+struct AllOrNames {
+  bool all = false;
+  std::vector<std::string> names;
+
+  bool any() const { return all || !names.empty(); }
+};
+
+/// A word, or a list of numbers.
+struct WordOrNumbers {
+  std::string word;
+  std::vector<double> numbers;
+};
+
+/// The settings of one arm. Each member's path is its key; declarations.cpp gives its default, range and
+/// meaning. Empty text, an empty list and an empty optional mean "not set". Paths are absolute.
+struct Settings {
+  std::int64_t seed;
+
+  struct Data {
+    std::filesystem::path path;
+    std::string task, input, label, positive, id;
+    ColumnOrFalse group;
+    std::vector<std::string> features, ignore;
+  } data;
+
+  struct Preprocess {
+    std::vector<int> size;
+    std::string fit, normalize;
+    std::optional<int> channels;
+  } preprocess;
+
+  struct Folds {
+    int k, repeats;
+    bool stratify, leave_one_group_out;
+    std::string column;
+    double validation_fraction;
+  } folds;
+
+  struct Model {
+    std::string arch, backbone, pretrained;
+    std::filesystem::path file;
+    std::vector<int> hidden, channels;
+    double dropout;
+    bool freeze;
+    AllOrNames reinitialize;
+  } model;
+
+  struct Train {
+    int epochs, batch_size, accumulate, step_epochs;
+    std::string optimizer, schedule, precision, select, monitor;
+    double lr, momentum, eps, warmup_epochs, poly_power, step_factor, label_smoothing;
+    bool nesterov;
+    std::optional<double> backbone_lr, weight_decay, clip_norm;
+    std::optional<int> patience;
+    std::vector<double> betas;
+    WordOrNumbers class_weights;
+  } train;
+
+  struct Scaler {
+    double init_scale, growth_factor, backoff_factor, min_scale;
+    int growth_interval;
+  } scaler;
+
+  struct Health {
+    std::string anomaly, on_failure;
+    int recoveries, replays, sample_steps;
+    double divergence_factor;
+  } health;
+
+  struct Cuda {
+    bool deterministic, cudnn_benchmark, tf32;
+  } cuda;
+
+  struct Metrics {
+    std::string primary;
+  } metrics;
+
+  struct Run {
+    std::string device;
+    std::optional<int> threads;
+    int devices_per_fold, retries;
+    double checkpoint_seconds, stall_seconds, lease_seconds;
+    std::filesystem::path cache_dir;
+  } run;
+
+  /// Whether part of the training samples is set aside, for early stopping or to choose an epoch.
+  bool validates() const { return train.patience.has_value() || train.select == "best"; }
+};
+
+/// The settings of an experiment file that sets nothing.
+Settings default_settings();
+
+}  // namespace cleanfold

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace cleanfold {
+
+enum class ElementType { uint8, int16, uint16, float32 };
+
+std::size_t element_bytes(ElementType type);
+
+/// What the rows of a cache look like.
+struct SampleLayout {
+  ElementType type = ElementType::float32;
+  std::vector<std::int64_t> shape;  // of one sample: [features], or channels first
+  /// The value of white: 255 for 8-bit images, 65535 for 16-bit ones, 1 for anything else.
+  double full_scale = 1;
+
+  std::size_t elements() const;
+  std::size_t bytes() const { return elements() * element_bytes(type); }
+};
+
+/// Decoded samples in their files' units, mapped from a file that is named by its content and never
+/// changed. Every value is finite.
+class SampleCache {
+ public:
+  /// Throws if the file is not a whole cache.
+  explicit SampleCache(const fs::path& file);
+
+  std::size_t rows() const { return rows_; }
+  const SampleLayout& layout() const { return layout_; }
+  /// The elements of one sample, aligned for their type.
+  std::string_view row(std::size_t index) const;
+  /// The same, converted: `out` takes layout().elements() values.
+  void read_row(std::size_t index, float* out) const;
+
+ private:
+  MappedFile file_;
+  SampleLayout layout_;
+  std::size_t rows_ = 0;
+  std::size_t data_offset_ = 0;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/problems.hpp"
+#include "configs/schema/settings.hpp"
+#include "datasets/cache.hpp"
+#include "folds/samples.hpp"
+
+namespace cleanfold {
+
+/// The data of one arm, checked and decoded.
+struct Dataset {
+  Samples samples;
+  std::vector<std::string> supplied_folds;  // the cells of folds.column
+  std::vector<Column> other_columns;        // those that are not the input, label, group or folds.column
+  SampleLayout layout;
+  std::vector<std::string> notes;  // what was decided on the user's behalf, a sentence each
+
+  // Empty with Depth::headers.
+  fs::path cache;
+  std::vector<std::string> content_hashes;  // of each sample's decoded values
+};
+
+enum class Depth {
+  headers,  // tables and the headers of files alone: light enough for a login node
+  decode,
+};
+
+/// Reads the data that `settings` name and decodes it into `cache_dir`, unless it is there already. Every
+/// problem that can be found goes to `problems`; if one is an error, there is no result.
+std::optional<Dataset> load_dataset(const Settings& settings, const fs::path& cache_dir, Depth depth,
+                                    Problems& problems);
+
+}  // namespace cleanfold
