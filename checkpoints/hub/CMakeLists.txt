@@ -1,0 +1,4 @@
+cleanfold_library(hub
+  SOURCES address.cpp cache.cpp client.cpp environment.cpp http.cpp hub.cpp
+  PUBLIC cleanfold_base
+  PRIVATE CURL::libcurl)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/files.hpp"
+
+namespace cleanfold::hub {
+
+/// One model in the cache that huggingface_hub reads and writes:
+///
+///     models--OWNER--NAME/refs/REVISION           holds a commit
+///                        /snapshots/COMMIT/FILE   links to a blob
+///                        /blobs/ETAG
+///
+/// Each entry appears whole or not at all, so processes need no lock to share it.
+class ModelCache {
+ public:
+  ModelCache(const fs::path& cache, const std::string& repository);
+
+  const fs::path& folder() const { return folder_; }
+  fs::path blob(const std::string& etag) const { return folder_ / "blobs" / etag; }
+  fs::path snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
+
+  /// The commit that `revision` is, or was when it was last downloaded.
+  std::optional<std::string> commit_of(const std::string& revision) const;
+
+  void record_revision(const std::string& revision, const std::string& commit) const;
+  /// Makes a blob that is complete appear in a snapshot.
+  void record_file(const std::string& commit, const std::string& file, const std::string& etag) const;
+
+ private:
+  fs::path folder_;
+};
+
+}  // namespace cleanfold::hub
