@@ -5,3 +5,9 @@ cleanfold_library(base
   PRIVATE Iconv::Iconv)
 target_include_directories(cleanfold_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(machine.cpp PROPERTIES COMPILE_DEFINITIONS CLEANFOLD_VERSION="${PROJECT_VERSION}")
+
+# FindIconv settles for the C library's, but in a conda prefix GNU libiconv's header is the one included.
+find_library(GNU_ICONV_LIBRARY iconv)
+if(GNU_ICONV_LIBRARY)
+  target_link_libraries(cleanfold_base PRIVATE ${GNU_ICONV_LIBRARY})
+endif()

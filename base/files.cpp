@@ -55,7 +55,7 @@ MappedFile::~MappedFile() {
 AtomicFile::AtomicFile(fs::path target, const fs::path& staging)
     : target_(std::move(target)),
       temporary_((staging.empty() ? folder_of(target_) : staging) /
-                 fmt::format(".{}.{}.part", target_.filename().string(), unique_token())),
+                 fmt::format(".{}.{}.part", target_.filename().string().substr(0, 200), unique_token())),
       file_(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
   if (!file_) fail("write", target_);
 }

@@ -16,7 +16,7 @@ bool is_digit(char c) {
 
 // Takes a run of digits from the front of `text` and returns it without its leading zeros.
 std::string_view take_number(std::string_view& text) {
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  const std::string_view digits(text.begin(), std::ranges::find_if_not(text, is_digit));
   text.remove_prefix(digits.size());
   return digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
 }
@@ -81,7 +81,7 @@ bool natural_less(std::string_view a, std::string_view b) {
       const std::string_view n = take_number(y);
       if (m != n) return m.size() != n.size() ? m.size() < n.size() : m < n;
     } else {
-      if (x[0] != y[0]) return x.substr(0, 1) < y.substr(0, 1);
+      if (x[0] != y[0]) return std::char_traits<char>::lt(x[0], y[0]);
       x.remove_prefix(1);
       y.remove_prefix(1);
     }
@@ -135,7 +135,7 @@ std::string format_bytes(std::int64_t bytes) {
   if (bytes < 1000) return fmt::format("{} B", bytes);
   double value = static_cast<double>(bytes) / 1000;
   std::string_view prefixes = "kMGTP";
-  while (value >= 1000 && prefixes.size() > 1) {
+  while (std::round(10 * value) >= 10'000 && prefixes.size() > 1) {
     value /= 1000;
     prefixes.remove_prefix(1);
   }

@@ -1,0 +1,1 @@
+cleanfold_tests(base SOURCES files_test.cpp process_test.cpp random_test.cpp text_test.cpp)
