@@ -64,6 +64,8 @@ void refuse_deep_keys(const std::string& text, const std::string& name) {
 }
 
 std::string syntax_hint(const std::string& line) {
+  if (line.starts_with("```")) return "; remove the Markdown fence around the settings";
+  if (line.find("\u00a0") != std::string::npos) return "; replace the no-break space with a plain one";
   if (line.find("“") != std::string::npos || line.find("”") != std::string::npos) {
     return "; use straight quotes (\") instead of typographic ones";
   }
@@ -131,7 +133,12 @@ class Reader {
     Assignment assignment{"", std::string(trim(text.substr(0, equals))), {}, "--set", fs::current_path()};
     if (const auto parts = split(assignment.key, '.'); parts.size() > 2 && parts[0] == "arms") {
       assignment.arm = parts[1];
-      assignment.key.erase(0, parts[0].size() + parts[1].size() + 2);
+      for (const auto& name : arm_names) {  // a name may have dots of its own, as in "lr0.1"
+        if (name.size() > assignment.arm.size() && assignment.key.starts_with("arms." + name + '.')) {
+          assignment.arm = name;
+        }
+      }
+      assignment.key.erase(0, parts[0].size() + assignment.arm.size() + 2);
       if (std::ranges::find(arm_names, assignment.arm) == arm_names.end()) {
         problems_.error(
             fmt::format("--set {}: no arm \"{}\"; there are: {}", text, parts[1], list_some(arm_names)));

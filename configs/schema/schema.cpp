@@ -47,9 +47,17 @@ std::string Declaration::expected() const {
 std::optional<std::string> Declaration::assign(Settings& settings, const Json& value) const {
   const bool unknown_word = value.is_string() && !choices.empty() &&
                             std::ranges::find(choices, value.get<std::string>()) == choices.end();
-  if (!unknown_word && within(range, value) && field.set(settings, value)) return std::nullopt;
-  return fmt::format("{}: expected {}, found {}{}", key(), expected(), toml_value(value),
-                     unknown_word ? did_you_mean(value.get<std::string>(), choices) : "");
+  // Empty text means "not set", which a setting with a default cannot be.
+  const bool blank = value == "" && !initial.is_null();
+  if (!unknown_word && !blank && within(range, value) && field.set(settings, value)) return std::nullopt;
+
+  std::string hint = unknown_word ? did_you_mean(value.get<std::string>(), choices) : "";
+  if (value.is_string() && choices.empty()) {
+    const Json unquoted = Json::parse(value.get<std::string>().substr(0, 100), nullptr, false);
+    Settings trial{};
+    if (!unquoted.is_null() && field.set(trial, unquoted)) hint = "; write it without quotes";
+  }
+  return fmt::format("{}: expected {}, found {}{}", key(), expected(), toml_value(value), hint);
 }
 
 const Declaration* find_declaration(std::string_view key) {
@@ -71,9 +79,11 @@ std::optional<std::string> nearest_key(const std::string& key) {
   std::vector<std::string> keys;
   std::vector<std::string> names;
   std::vector<std::string> names_in_section;
+  std::vector<std::string> sections;
   for (const auto& declaration : declarations()) {
     keys.push_back(declaration.key());
     names.push_back(last_part(declaration.key()));
+    sections.push_back(keys.back().substr(0, keys.back().find('.')));
     if (keys.back() == section + names.back()) names_in_section.push_back(names.back());
   }
   const auto key_named = [&](const std::string& wanted) {
@@ -83,7 +93,7 @@ std::optional<std::string> nearest_key(const std::string& key) {
   if (const auto near = nearest(name, names_in_section)) return section + *near;
   if (auto near = nearest(key, keys); near && names_in_section.empty()) return near;
   if (const auto near = nearest(name, names)) return key_named(*near);
-  return std::nullopt;
+  return section.empty() ? nearest(name, sections) : std::nullopt;
 }
 
 Settings default_settings() {
@@ -128,7 +138,10 @@ std::string toml_value(const Json& value) {
   if (value.is_object()) return "a table";
   if (value.is_number_float() && !std::isfinite(value.get<double>()))
     return fmt::format("{}", value.get<double>());
-  if (!value.is_array()) return json_line(value);  // JSON's escapes and numbers are TOML's too
+  if (!value.is_array()) {
+    // JSON's escapes and numbers are TOML's too, but only TOML forbids a bare DEL.
+    return fmt::format("{}", fmt::join(split(json_line(value), '\x7f'), "\\u007f"));
+  }
   std::vector<std::string> items;
   for (const Json& item : value) items.push_back(toml_value(item));
   return fmt::format("[{}]", fmt::join(items, ", "));
