@@ -20,6 +20,7 @@ std::optional<fs::path> path_in(const char* name) {
   auto text = environment_variable(name);
   if (!text) return std::nullopt;
   const auto home = environment_variable("HOME");
+  if (home && text->starts_with("$HOME/")) text->replace(0, 5, "~");  // from a file that no shell has read
   if (home && (*text == "~" || text->starts_with("~/"))) text->replace(0, 1, *home);
   return fs::absolute(*text);
 }

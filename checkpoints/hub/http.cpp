@@ -95,7 +95,7 @@ Response send_to(const std::string& url, const Request& request) {
   curl_easy_setopt(handle, CURLOPT_HEADERDATA, &transfer);
   curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
   curl_easy_setopt(handle, CURLOPT_WRITEDATA, &transfer);
-  limit_protocols(handle, url.starts_with("https:"));
+  limit_protocols(handle, request.url.starts_with("https:"));
   trust_certificates(handle);
 
   const CURLcode code = curl_easy_perform(handle);
@@ -103,6 +103,9 @@ Response send_to(const std::string& url, const Request& request) {
   if (transfer.thrown) std::rethrow_exception(transfer.thrown);
   Response& response = transfer.response;
   curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &response.status);
+  const char* redirect = nullptr;
+  curl_easy_getinfo(handle, CURLINFO_REDIRECT_URL, &redirect);
+  if (redirect != nullptr) response.redirect = redirect;
   if (code != CURLE_OK) response.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code);
   response.untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
   return response;
@@ -116,12 +119,16 @@ std::string Response::header(const std::string& name) const {
 }
 
 Response send(const Request& request) {
-  const std::string origin = request.url.substr(0, request.url.find('/', request.url.find("//") + 2));
+  const std::string origin = request.url.substr(0, request.url.find('/', request.url.find("//") + 2)) + '/';
   Response response = send_to(request.url, request);
-  for (long hops = 0; !request.sink && response.status / 100 == 3 && hops < max_redirects; ++hops) {
-    const std::string location = response.header("location");
-    if (!location.starts_with('/') || location.starts_with("//")) break;
-    response = send_to(origin + location, request);
+  for (long hops = 0; !request.sink && !response.redirect.empty() && hops < max_redirects; ++hops) {
+    // A redirect to the file's content describes the file itself; one to a new name or a new hub does not.
+    const bool same_host = response.redirect.starts_with(origin);
+    if (response.headers.contains("x-linked-etag") ||
+        (!same_host && response.headers.contains("x-repo-commit")))
+      break;
+    response =
+        send_to(response.redirect, {request.url, same_host ? request.token : "", request.timeout_seconds});
   }
   return response;
 }

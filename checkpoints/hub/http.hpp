@@ -12,13 +12,14 @@ struct Request {
   std::string token;  // sent only to the scheme, host and port of `url`
   long timeout_seconds = 10;
   /// Receives the body of a successful GET, after any redirects. Without it the request is a HEAD, which
-  /// follows only redirects to a path on the same host.
+  /// follows redirects only until one describes the file.
   std::function<void(std::string_view)> sink;
 };
 
 struct Response {
   long status = 0;
   std::map<std::string, std::string> headers;  // of the last answer; names in lower case
+  std::string redirect;                        // the URL that the last answer points to, if any
   std::string failure;                         // why there is no complete answer, if there is none
   bool untrusted = false;                      // the failure is one of certificates
 
