@@ -61,7 +61,7 @@ bool names_a_subject(std::string_view word) {
 
 // The last word decides what a column holds: "anon_patient" and "patient_no" are ids, "patient_sex" is not.
 bool is_subject_name(const std::vector<std::string>& words) {
-  return std::ranges::any_of(words, names_a_subject) &&
+  return std::ranges::any_of(words, names_a_subject) && words.front() != "num" &&
          (names_a_subject(words.back()) || marks_an_id(words.back())) &&
          std::ranges::none_of(words, [](const auto& word) { return is_one_of(describing_words, word); });
 }
@@ -69,9 +69,10 @@ bool is_subject_name(const std::vector<std::string>& words) {
 // What the values of one id scheme have in common: "P#" for "P017". Empty for other text and for numbers.
 std::string id_pattern(std::string_view value) {
   const auto only = [&](const char* letters) { return value.find_first_not_of(letters) == value.npos; };
-  if (value.size() >= 16 && only("0123456789abcdefABCDEF-")) return "hash";
+  if (value.size() >= 16 && only("0123456789abcdefABCDEF-") && !only("0123456789-")) return "hash";
   if (only("0123456789.") && std::ranges::count(value, '.') >= 4) return "DICOM UID";
-  if (!(is_upper(value[0]) || is_lower(value[0])) || !is_digit(value.back())) return "";
+  const bool starts_with_a_letter = is_upper(value[0]) || is_lower(value[0]) || (value[0] & 0x80) != 0;
+  if (!starts_with_a_letter || !is_digit(value.back())) return "";
   if (value.find_first_of("/\\.:") != std::string_view::npos) return "";
   std::string pattern;
   for (const char c : value) {
