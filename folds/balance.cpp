@@ -150,9 +150,8 @@ void search(std::vector<int>& part_of, Ledger& ledger, Random& random) {
       since_least.clear();
     }
   }
-  for (auto undo = since_least.rbegin(); undo != since_least.rend(); ++undo) {
-    part_of[undo->first] = undo->second;
-  }
+  std::ranges::reverse(since_least);
+  for (const auto& [group, part] : since_least) part_of[group] = part;
 }
 
 }  // namespace

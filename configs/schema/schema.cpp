@@ -48,7 +48,7 @@ std::optional<std::string> Declaration::assign(Settings& settings, const Json& v
   const bool unknown_word = value.is_string() && !choices.empty() &&
                             std::ranges::find(choices, value.get<std::string>()) == choices.end();
   // Empty text means "not set", which a setting with a default cannot be.
-  const bool blank = value == "" && !initial.is_null();
+  const bool blank = value.is_string() && value.get<std::string>().empty() && !initial.is_null();
   if (!unknown_word && !blank && within(range, value) && field.set(settings, value)) return std::nullopt;
 
   std::string hint = unknown_word ? did_you_mean(value.get<std::string>(), choices) : "";
