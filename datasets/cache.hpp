@@ -12,6 +12,9 @@ enum class ElementType { uint8, int16, uint16, float32 };
 
 std::size_t element_bytes(ElementType type);
 
+/// Converts `count` elements, which lie `stride` elements apart.
+void to_floats(ElementType type, const char* elements, std::size_t count, std::size_t stride, float* out);
+
 /// What the rows of a cache look like.
 struct SampleLayout {
   ElementType type = ElementType::float32;
@@ -21,6 +24,7 @@ struct SampleLayout {
 
   std::size_t elements() const;
   std::size_t bytes() const { return elements() * element_bytes(type); }
+  bool operator==(const SampleLayout&) const = default;
 };
 
 /// Decoded samples in their files' units, mapped from a file that is named by its content and never
@@ -36,6 +40,8 @@ class SampleCache {
   std::string_view row(std::size_t index) const;
   /// The same, converted: `out` takes layout().elements() values.
   void read_row(std::size_t index, float* out) const;
+  /// The hash of row(index), as recorded when the file was written.
+  std::string_view content_hash(std::size_t index) const;
 
  private:
   MappedFile file_;

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace cleanfold {
+
+/// The start of a cache file, in the machine's byte order. The hash of each row follows it, then the rows.
+struct CacheHeader {
+  static constexpr std::size_t hash_bytes = 32;
+
+  std::array<char, 8> magic{'c', 'f', '-', 'c', 'a', 'c', 'h', 'e'};
+  /// Part of the file's name too: raise it whenever the same input would give other bytes.
+  std::uint64_t version = 1;
+  std::uint64_t rows = 0;
+  std::uint64_t type = 0;
+  std::uint64_t rank = 0;
+  std::array<std::int64_t, 8> shape{};
+  double full_scale = 1;
+
+  static std::size_t hash_offset(std::size_t row) { return sizeof(CacheHeader) + row * hash_bytes; }
+  std::size_t data_offset() const { return (hash_offset(rows) + 63) / 64 * 64; }
+};
+
+}  // namespace cleanfold

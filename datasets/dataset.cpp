@@ -1,0 +1,105 @@
+#include "datasets/dataset.hpp"
+
+#include <fmt/format.h>
+
+#include <system_error>
+
+#include "base/text.hpp"
+#include "datasets/cache_builder.hpp"
+#include "datasets/identities.hpp"
+#include "datasets/labels.hpp"
+#include "datasets/layouts/layout.hpp"
+#include "datasets/spelling.hpp"
+
+namespace cleanfold {
+namespace {
+
+Listing list_samples(const Settings& settings, Problems& problems) {
+  const fs::path& path = settings.data.path;
+  if (!fs::exists(path)) throw InputError("data.path: " + no_such_file(path, display_path(path)));
+  if (fs::is_directory(path)) return list_class_folders(settings, problems);
+  if (!fs::is_regular_file(path)) {
+    throw InputError(fmt::format("data.path: {} is neither a file nor a folder", display_path(path)));
+  }
+  const std::string extension = lower(path.extension().string());
+  if (extension == ".npz") return list_archive(settings, problems);
+  for (const char* foreign : {".xlsx", ".xls", ".ods", ".parquet", ".json", ".npy", ".zip", ".gz"}) {
+    if (extension != foreign) continue;
+    throw InputError(
+        fmt::format("{}: expected a CSV file, a folder of class folders or an .npz file, found a {} "
+                    "file; save or unpack it as one of those",
+                    display_path(path), extension));
+  }
+  return list_spreadsheet(settings, problems);
+}
+
+// Features are the input, and there may be thousands, but one named like a patient id must be noticed.
+std::vector<Column> other_columns(const Table& table, const Roles& roles) {
+  std::vector<bool> is_feature(table.names().size());
+  for (const std::size_t column : roles.features) is_feature[column] = true;
+  std::vector<Column> columns;
+  for (std::size_t column = 0; column < table.names().size(); ++column) {
+    const std::string& name = table.names()[column];
+    if (name.empty() || roles.claims(column) || (is_feature[column] && !names_an_identifier(name))) continue;
+    columns.push_back(table.column(column));
+  }
+  return columns;
+}
+
+void warn_of_unused_preprocessing(const Settings& settings, const Listing& listing, Problems& problems) {
+  if (listing.source->layout().shape.size() > 1) return;
+  if (settings.preprocess.size.empty() && !settings.preprocess.channels) return;
+  problems.warn(
+      fmt::format("{}: preprocess.size and preprocess.channels are for images, so they do nothing "
+                  "to these features",
+                  listing.table->source()));
+}
+
+Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth depth, Problems& problems) {
+  const Listing listing = list_samples(settings, problems);
+  const Table& table = *listing.table;
+  const Roles& roles = listing.roles;
+
+  Dataset dataset{.other_columns = other_columns(table, roles), .notes = listing.notes};
+  dataset.samples.ids = read_ids(table, roles, problems);
+  if (roles.label) {
+    read_classes(table, *roles.label, settings.data.positive, dataset.samples, dataset.notes, problems);
+  }
+  if (roles.group) dataset.samples.groups = read_groups(table, *roles.group, problems);
+  if (roles.fold) dataset.supplied_folds = read_filled(table, *roles.fold, "a fold", problems);
+  if (!listing.source) return dataset;
+  dataset.layout = listing.source->layout();
+  warn_of_unused_preprocessing(settings, listing, problems);
+
+  // Bad cells do not stop the search for bad files, but nobody should wait for that over a misspelt setting.
+  if (depth == Depth::headers || !roles.complete) return dataset;
+  if (const auto file = ensure_cache(*listing.source, table.rows(), table.source(), cache_dir, problems)) {
+    dataset.cache = *file;
+    const SampleCache cache(*file);
+    for (std::size_t row = 0; row < cache.rows(); ++row) {
+      dataset.content_hashes.emplace_back(cache.content_hash(row));
+    }
+  }
+  return dataset;
+}
+
+}  // namespace
+
+std::optional<Dataset> load_dataset(const Settings& settings, const fs::path& cache_dir, Depth depth,
+                                    Problems& problems) {
+  Problems own;  // `problems` may hold another arm's errors, or these very ones
+  std::optional<Dataset> dataset;
+  try {
+    dataset = read_dataset(settings, cache_dir, depth, own);
+  } catch (const InputError& error) {
+    own.error(error.what());
+  } catch (const std::system_error& error) {
+    own.error(error.what());
+  }
+  for (const std::string& message : own.errors()) problems.error(message);
+  for (const std::string& message : own.warnings()) problems.warn(message);
+  if (!own.errors().empty()) return std::nullopt;
+  return dataset;
+}
+
+}  // namespace cleanfold

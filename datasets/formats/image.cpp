@@ -1,0 +1,75 @@
+#include "datasets/formats/image.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/problems.hpp"
+#include "datasets/formats/jpeg.hpp"
+#include "datasets/formats/png.hpp"
+
+namespace cleanfold {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Format {
+  std::string_view magic;
+  ImageInfo (*read_info)(std::string_view);
+  Image (*decode)(std::string_view);
+};
+
+constexpr std::array formats{Format{"\x89PNG", read_png_info, decode_png},
+                             Format{"\xff\xd8\xff", read_jpeg_info, decode_jpeg}};
+
+std::string_view describe_foreign(std::string_view bytes) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> known{{
+      {"II*\0"sv, "a TIFF file"},
+      {"MM\0*"sv, "a TIFF file"},
+      {"GIF8", "a GIF file"},
+      {"BM", "a BMP file"},
+      {"RIFF", "a WebP or other RIFF file"},
+      {"\x1f\x8b", "a gzip file"},
+      {"\x93NUMPY", "a NumPy file"},
+      {"version https://git-lfs", "a Git LFS pointer (run git lfs pull)"},
+  }};
+  for (const auto& [magic, name] : known) {
+    if (bytes.starts_with(magic)) return name;
+  }
+  return bytes.empty() ? "an empty file" : "something else";
+}
+
+const Format& format_of(std::string_view bytes) {
+  for (const Format& format : formats) {
+    if (bytes.starts_with(format.magic)) return format;
+  }
+  throw InputError(fmt::format("expected PNG or JPEG, found {}", describe_foreign(bytes)));
+}
+
+}  // namespace
+
+bool is_image(std::string_view bytes) {
+  return std::ranges::any_of(formats, [&](const Format& format) { return bytes.starts_with(format.magic); });
+}
+
+ImageInfo read_image_info(std::string_view bytes) {
+  return format_of(bytes).read_info(bytes);
+}
+
+Image decode_image(std::string_view bytes) {
+  return format_of(bytes).decode(bytes);
+}
+
+void check_claimed_size(const ImageInfo& info, std::size_t least_bytes, std::size_t file_bytes) {
+  if (info.height * info.width > max_pixels) {
+    throw InputError(fmt::format("its header claims {} x {} pixels, and the limit is {} in all", info.height,
+                                 info.width, max_pixels));
+  }
+  if (file_bytes < least_bytes) {
+    throw InputError(fmt::format("its header claims {} x {} pixels, which its {} bytes cannot hold",
+                                 info.height, info.width, file_bytes));
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "datasets/cache.hpp"
+
+namespace cleanfold {
+
+inline constexpr std::size_t max_pixels = std::size_t{1} << 28;
+
+struct ImageInfo {
+  std::size_t channels = 0;
+  std::size_t height = 0;
+  std::size_t width = 0;
+  ElementType type = ElementType::uint8;
+  double full_scale = 255;
+  bool planar = false;  // channels first, instead of last
+
+  std::size_t bytes() const { return channels * height * width * element_bytes(type); }
+};
+
+struct Image {
+  ImageInfo info;
+  std::string elements;  // in the machine's byte order
+};
+
+// These take a file's content and tell its format from its first bytes. They throw InputError with the
+// reason alone, since only the caller knows where the file was named.
+
+bool is_image(std::string_view bytes);
+/// What decode_image() will give, from the header alone.
+ImageInfo read_image_info(std::string_view bytes);
+/// Grey or RGB, upright, without alpha, with the values that Pillow gives; 16-bit colour keeps all its bits.
+Image decode_image(std::string_view bytes);
+
+/// For decoders, before they allocate: refuses too many pixels, and a file shorter than `least_bytes`,
+/// which is what its format needs for that many at the very best.
+void check_claimed_size(const ImageInfo& info, std::size_t least_bytes, std::size_t file_bytes);
+
+}  // namespace cleanfold

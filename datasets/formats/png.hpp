@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "datasets/formats/image.hpp"
+
+namespace cleanfold {
+
+// read_image_info() and decode_image() for one format.
+
+ImageInfo read_png_info(std::string_view bytes);
+Image decode_png(std::string_view bytes);
+
+}  // namespace cleanfold

@@ -1,0 +1,73 @@
+#include "datasets/identities.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "datasets/problem_list.hpp"
+#include "datasets/spelling.hpp"
+
+namespace cleanfold {
+
+std::vector<std::string> read_filled(const Table& table, std::size_t column, std::string_view what,
+                                     Problems& problems) {
+  std::vector<std::string> cells = table.column(column).cells;
+  ProblemList blank(problems, table.source(), fmt::format("rows without {}", what));
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    // "NA" may be somebody's initials.
+    if (!cells[row].empty() && (cells[row] == "NA" || !is_missing_marker(cells[row]))) continue;
+    blank.add(fmt::format("{}: expected {}, found {}; fill it in or remove the row", table.where(row, column),
+                          what, cells[row].empty() ? "an empty cell" : in_quotes(cells[row])));
+  }
+  return cells;
+}
+
+std::vector<std::string> read_ids(const Table& table, const Roles& roles, Problems& problems) {
+  std::vector<std::string> ids;
+  if (!roles.id && !roles.input) {
+    for (std::size_t row = 0; row < table.rows(); ++row) ids.push_back(std::to_string(row));
+    return ids;
+  }
+  const std::size_t column = roles.id ? *roles.id : *roles.input;
+  const bool paths = column == roles.input;
+  ids = paths ? table.column(column).cells : read_filled(table, column, "an id", problems);
+  std::unordered_map<std::string, std::size_t> first_row;
+  ProblemList repeated(problems, table.source(), "repeated ids");
+  for (std::size_t row = 0; row < ids.size(); ++row) {
+    if (ids[row].empty()) continue;
+    if (paths) std::ranges::replace(ids[row], '\\', '/');
+    const auto [first, fresh] =
+        first_row.emplace(paths ? fs::path(ids[row]).lexically_normal().string() : ids[row], row);
+    if (fresh) continue;
+    repeated.add(fmt::format(
+        "{}: duplicate id {}, first on {}; {}", table.where(row, column), in_quotes(ids[row]),
+        table.place(first->second),
+        paths ? "list each file once" : "data.id must be unique (a patient's id belongs in data.group)"));
+  }
+  return ids;
+}
+
+std::vector<std::string> read_groups(const Table& table, std::size_t column, Problems& problems) {
+  std::vector<std::string> groups = read_filled(table, column, "a group", problems);
+  std::unordered_map<std::string, std::string> first_spelling;
+  std::set<std::string> joined;
+  for (std::string& group : groups) {
+    // Joining two patients by mistake costs a little balance; parting one would leak.
+    const std::string& first = first_spelling.emplace(fold_spelling(group), group).first->second;
+    if (first != group) joined.insert(in_quotes(first) + " and " + in_quotes(group));
+    group = first;
+  }
+  if (!joined.empty()) {
+    problems.warn(
+        fmt::format("{}: groups that differ only in case or spaces are taken as one: {}; rename them "
+                    "if they are not",
+                    table.where(column), list_some({joined.begin(), joined.end()}, 4)));
+  }
+  return groups;
+}
+
+}  // namespace cleanfold

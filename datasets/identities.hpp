@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/problems.hpp"
+#include "datasets/columns.hpp"
+
+namespace cleanfold {
+
+/// The id column, else the input paths, else the row numbers from 0. Ids are text: 007 is not 7. A blank
+/// or repeated one is an error.
+std::vector<std::string> read_ids(const Table& table, const Roles& roles, Problems& problems);
+
+/// Groups that differ only in case or spaces are joined under the first spelling, with a warning.
+std::vector<std::string> read_groups(const Table& table, std::size_t column, Problems& problems);
+
+/// The cells of a column, with an error for each that is blank. `what` is "a group", say.
+std::vector<std::string> read_filled(const Table& table, std::size_t column, std::string_view what,
+                                     Problems& problems);
+
+}  // namespace cleanfold

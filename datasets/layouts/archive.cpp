@@ -1,0 +1,139 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/text.hpp"
+#include "datasets/formats/npz.hpp"
+#include "datasets/layouts/layout.hpp"
+#include "datasets/sources/arrays.hpp"
+#include "datasets/spelling.hpp"
+
+namespace cleanfold {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// An archive in which "labels" also stands for train_labels, val_labels and test_labels, joined.
+class JoinedArrays {
+ public:
+  explicit JoinedArrays(const Npz& archive) : archive_(archive) {}
+
+  Names parts(const std::string& name) const {
+    if (archive_.has(name)) return {name};
+    Names found;
+    for (const std::string prefix : prefixes) {
+      if (archive_.has(prefix + name)) found.push_back(prefix + name);
+    }
+    return found;
+  }
+
+  std::set<std::string> names() const {
+    std::set<std::string> all(archive_.names().begin(), archive_.names().end());
+    for (const std::string& name : archive_.names()) {
+      for (const std::string prefix : prefixes) {
+        if (name.starts_with(prefix)) all.insert(name.substr(prefix.size()));
+      }
+    }
+    return all;
+  }
+
+  // The first of `choices` that is there.
+  std::string choose(const Names& choices, std::string_view key) const {
+    for (const std::string& name : choices) {
+      if (!parts(name).empty()) return name;
+    }
+    throw InputError(fmt::format("{}: no array \"{}\"{}; set {} to one of {}", archive_.source(),
+                                 fmt::join(choices, "\" or \""), did_you_mean(choices[0], archive_.names()),
+                                 key, list_some(archive_.names(), 12)));
+  }
+
+  // The values of an array that has one for each sample. `part_rows` are the lengths of the input's parts.
+  Names cells(const std::string& name, const std::vector<std::size_t>& part_rows) const {
+    const Names members = parts(name);
+    std::size_t total = 0;
+    for (const std::size_t rows : part_rows) total += rows;
+    if (members.size() != 1 && members.size() != part_rows.size()) {
+      throw InputError(fmt::format("{}: the input has {}, but {} has {} ({}); save the same parts of both",
+                                   archive_.source(), count_of(part_rows.size(), "part"), in_quotes(name),
+                                   members.size(), list_some(members)));
+    }
+    Names texts;
+    for (std::size_t part = 0; part < members.size(); ++part) {
+      NpzArray array = archive_.open(members[part]);
+      const NpyHeader& header = array.header();
+      const std::size_t rows = members.size() == 1 ? total : part_rows[part];
+      if (header.rows() != rows || header.row_elements() != 1) {
+        throw InputError(
+            fmt::format("{0}: expected one value for each sample, in shape [{1}] or [{1}, 1], found "
+                        "{2}; save it so (one-hot labels as their argmax)",
+                        array.where(), rows, header.shape));
+      }
+      const std::string bytes = array.read_rows(rows);
+      for (std::size_t row = 0; row < rows; ++row) {
+        texts.emplace_back(strip(header.type.text(&bytes[row * header.type.bytes])));
+      }
+    }
+    return texts;
+  }
+
+ private:
+  static constexpr std::array<const char*, 3> prefixes{"train_", "val_", "test_"};
+
+  const Npz& archive_;
+};
+
+}  // namespace
+
+Listing list_archive(const Settings& settings, Problems& problems) {
+  const Settings::Data& data = settings.data;
+  const auto archive = std::make_shared<Npz>(data.path);
+  const JoinedArrays arrays(*archive);
+  const std::string input =
+      arrays.choose(data.input.empty() ? Names{"x", "X", "images"} : Names{data.input}, "data.input");
+  const bool default_label = data.label == default_settings().data.label;
+  const std::string label =
+      arrays.choose(default_label ? Names{data.label, "y", "Y", "labels"} : Names{data.label}, "data.label");
+  if (!data.features.empty() || !data.ignore.empty()) {
+    problems.warn(archive->source() +
+                  ": data.features and data.ignore are for CSV tables; they do nothing here");
+  }
+
+  Listing listing;
+  const Names parts = arrays.parts(input);
+  if (parts.size() > 1)
+    listing.notes.push_back(fmt::format("{} are joined in that order.", list_some(parts)));
+  listing.source = open_arrays(archive, parts, settings.preprocess, listing.notes);
+  std::vector<std::size_t> part_rows;
+  for (const std::string& part : parts) part_rows.push_back(archive->open(part).header().rows());
+
+  const Names needed{label, data.group.column, data.id, settings.folds.column};
+  Names names;
+  std::vector<Names> columns;
+  for (const std::string& name : arrays.names()) {
+    if (name == input) continue;
+    try {
+      columns.push_back(arrays.cells(name, part_rows));
+      names.push_back(name);
+    } catch (const InputError&) {
+      // An archive may hold anything else beside the arrays that the settings name.
+      if (std::ranges::find(needed, name) != needed.end()) throw;
+    }
+  }
+  if (columns.empty())
+    throw InputError(archive->source() + ": data.label and data.input name the same array");
+
+  const auto table = std::make_shared<Table>(archive->source(), names, "array");
+  Names cells(columns.size());
+  for (std::size_t row = 0; row < columns[0].size(); ++row) {
+    for (std::size_t column = 0; column < columns.size(); ++column) cells[column] = columns[column][row];
+    table->add_row(cells);
+  }
+  listing.table = table;
+  listing.roles = find_roles(*table, label, settings, problems);
+  return listing;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "datasets/columns.hpp"
+#include "datasets/sources/source.hpp"
+
+namespace cleanfold {
+
+/// What every layout of data comes down to: a row for each sample, and where its values are.
+struct Listing {
+  std::shared_ptr<const Table> table;  // has at least one row
+  Roles roles;
+  std::unique_ptr<SampleSource> source;  // null after an error that leaves nothing to read
+  std::vector<std::string> notes;
+};
+
+// Each reads data.path. It throws InputError if no sample can be listed, and adds other faults to `problems`.
+
+/// A CSV file of features, or of paths in the column data.input.
+Listing list_spreadsheet(const Settings& settings, Problems& problems);
+/// A folder with a folder of images for each class, in the byte order of their relative paths.
+Listing list_class_folders(const Settings& settings, Problems& problems);
+/// An .npz file.
+Listing list_archive(const Settings& settings, Problems& problems);
+
+}  // namespace cleanfold

@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "datasets/formats/csv.hpp"
+#include "datasets/layouts/layout.hpp"
+#include "datasets/sources/features.hpp"
+#include "datasets/sources/image_files.hpp"
+#include "datasets/spelling.hpp"
+
+namespace cleanfold {
+namespace {
+
+std::vector<std::string> named_columns(const Settings& settings) {
+  const Settings::Data& data = settings.data;
+  std::vector<std::string> names{data.label, data.input, data.group.column, data.id, settings.folds.column};
+  std::erase(names, "");
+  return names;
+}
+
+bool looks_like_a_path(std::string_view cell, const fs::path& folder) {
+  constexpr std::array<std::string_view, 10> endings{".png", ".jpg", ".jpeg", ".tif", ".tiff",
+                                                     ".bmp", ".nii", ".gz",   ".dcm", ".npy"};
+  const std::string small = lower(cell);
+  std::error_code ignored;
+  return std::ranges::any_of(endings, [&](auto ending) { return small.ends_with(ending); }) ||
+         (small.find('/') != std::string::npos && fs::is_regular_file(folder / cell, ignored));
+}
+
+std::unique_ptr<SampleSource> open_feature_columns(const Listing& listing, char delimiter,
+                                                   const fs::path& folder, Problems& problems) {
+  const Table& table = *listing.table;
+  std::vector<std::size_t> candidates = listing.roles.features;
+  if (candidates.empty() && listing.roles.id) candidates.push_back(*listing.roles.id);
+  for (const std::size_t column : candidates) {
+    if (!looks_like_a_path(table.cell(0, column), folder)) continue;
+    problems.error(
+        fmt::format("{}: expected numbers, found file paths such as {}; set data.input = {} to train "
+                    "on those files, or list the column in data.ignore",
+                    table.where(column), in_quotes(table.cell(0, column)), in_quotes(table.names()[column])));
+    return nullptr;
+  }
+  // The column that a misspelt setting meant would be blamed as a feature.
+  if (!listing.roles.complete) return nullptr;
+  if (listing.roles.features.empty()) {
+    problems.error(
+        fmt::format("{}: no column is left as a feature; add some, or set data.input to a column of "
+                    "file paths",
+                    table.source()));
+    return nullptr;
+  }
+  return open_features(table, listing.roles.features, delimiter, problems);
+}
+
+}  // namespace
+
+Listing list_spreadsheet(const Settings& settings, Problems& problems) {
+  const Settings::Data& data = settings.data;
+  CsvFile csv = read_csv(data.path, named_columns(settings), problems);
+  Listing listing{.table = std::make_shared<Table>(std::move(csv.table)), .notes = std::move(csv.notes)};
+  const Table& table = *listing.table;
+  Roles& roles = listing.roles;
+  roles = find_roles(table, data.label, settings, problems);
+  if (table.rows() == 0) throw InputError(table.source() + ": no samples; expected rows below the header");
+
+  if (data.input.empty()) {
+    choose_features(table, data, roles, problems);
+    listing.source = open_feature_columns(listing, csv.delimiter, data.path.parent_path(), problems);
+    return listing;
+  }
+  if (!data.features.empty()) {
+    problems.warn(table.source() + ": data.features does nothing, since data.input names files to train on");
+  }
+  roles.input = find_column(table, data.input, "data.input", problems);
+  if (roles.input) {
+    const auto where = [rows = listing.table, column = *roles.input](std::size_t row) {
+      return rows->where(row, column);
+    };
+    listing.source = open_image_files({.source = table.source(),
+                                       .folder = data.path.parent_path(),
+                                       .paths = table.column(*roles.input).cells,
+                                       .where = where},
+                                      settings.preprocess, listing.notes, problems);
+  }
+  return listing;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+
+#include "base/problems.hpp"
+
+namespace cleanfold {
+
+/// Errors of one kind. The first 20 are passed on, and when the list ends the rest are counted in one line.
+class ProblemList {
+ public:
+  /// `kind` completes "and 7 more ...".
+  ProblemList(Problems& problems, std::string source, std::string kind);
+  ProblemList(const ProblemList&) = delete;
+  ProblemList& operator=(const ProblemList&) = delete;
+  ~ProblemList();
+
+  /// Calls `message` only if its text is shown, since a suggestion may have to list a large folder.
+  void add(const std::invocable auto& message) {
+    if (++count_ <= shown) problems_.error(message());
+  }
+  void add(const std::string& message) {
+    add([&] { return message; });
+  }
+  bool empty() const { return count_ == 0; }
+
+ private:
+  static constexpr std::size_t shown = 20;
+
+  Problems& problems_;
+  std::string source_;
+  std::string kind_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "configs/schema/settings.hpp"
+#include "datasets/formats/npz.hpp"
+#include "datasets/sources/source.hpp"
+
+namespace cleanfold {
+
+/// Arrays of an archive, joined along their first axis: features [N, F], or images [N, H, W], [N, H, W, C]
+/// or [N, C, H, W]. Throws InputError for anything else.
+std::unique_ptr<SampleSource> open_arrays(std::shared_ptr<const Npz> archive, std::vector<std::string> parts,
+                                          const Settings::Preprocess& preprocess,
+                                          std::vector<std::string>& notes);
+
+}  // namespace cleanfold

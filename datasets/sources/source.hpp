@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "datasets/cache.hpp"
+
+namespace cleanfold {
+
+/// Takes decoded samples, in any order and from any thread.
+class SampleSink {
+ public:
+  virtual ~SampleSink() = default;
+
+  virtual void put(std::size_t row, std::string_view elements) = 0;
+  /// `message` says in full where the sample is and why it cannot be used.
+  virtual void reject(std::size_t row, std::string message) = 0;
+};
+
+/// The values of the samples. Opening a source reads headers alone and reports what is wrong with them.
+class SampleSource {
+ public:
+  virtual ~SampleSource() = default;
+
+  /// False if opening it reported an error; then decode() serves only to find more of them.
+  virtual bool sound() const = 0;
+  virtual const SampleLayout& layout() const = 0;
+  /// A hash of all that decode() depends on apart from the layout: contents and settings, never paths.
+  virtual std::string fingerprint() const = 0;
+  /// Puts or rejects each sample that has not been reported yet, holding only a few at a time.
+  virtual void decode(SampleSink& sink) const = 0;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "folds/samples.hpp"
+
+namespace cleanfold {
+
+/// Rows of text under named columns, each of which can say where it came from. Every layout of data is
+/// read into one, with a row for each sample.
+class Table {
+ public:
+  /// `noun` is what the user knows a column as: "column", or "array".
+  Table(std::string source, std::vector<std::string> names, std::string noun = "column");
+
+  /// Takes the first names().size() cells. `line` counts from 1; it is 0 if the source has no lines.
+  void add_row(const std::vector<std::string>& cells, std::size_t line = 0);
+
+  const std::string& source() const { return source_; }
+  const std::string& noun() const { return noun_; }
+  const std::vector<std::string>& names() const { return names_; }
+  std::size_t rows() const { return lines_.size(); }
+  std::string_view cell(std::size_t row, std::size_t column) const;
+  Column column(std::size_t column) const;
+
+  /// `line 41`, or without lines `row 39`.
+  std::string place(std::size_t row) const;
+  /// `cases.csv:41: column "image"`.
+  std::string where(std::size_t row, std::size_t column) const;
+  /// `cases.csv: column "image"`.
+  std::string where(std::size_t column) const;
+
+ private:
+  std::string source_;
+  std::vector<std::string> names_;
+  std::string noun_;
+  std::string text_;  // all cells end to end: a string for each would take four times the memory
+  std::vector<std::size_t> starts_{0};
+  std::vector<std::size_t> lines_;
+};
+
+}  // namespace cleanfold
