@@ -16,13 +16,19 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/libtorch.cmake)
 
 # A folder uses only those above it in this list.
 add_subdirectory(base)
 add_subdirectory(configs)
 add_subdirectory(folds)
+add_subdirectory(folds/records)
 add_subdirectory(datasets)
 add_subdirectory(checkpoints/hub)
+add_subdirectory(checkpoints)
+add_subdirectory(trainers)
+add_subdirectory(reports)
+add_subdirectory(runner)
 
 if(CLEANFOLD_TESTS)
   enable_testing()

@@ -96,9 +96,12 @@ void Process::signal(int number) const {
   if (!exit_) ::kill(pid_, number);
 }
 
-Captured run_command(Command command) {
+Captured run_command(Command command, std::string_view text) {
   // Files in memory, unlike pipes, never make the child wait for a reader.
-  const Descriptor input = open_file("/dev/null", O_RDONLY);
+  const Descriptor input(::memfd_create("input", MFD_CLOEXEC));
+  if (::pwrite(input.get(), text.data(), text.size(), 0) != std::ssize(text)) {
+    throw std::system_error(errno, std::generic_category(), "cannot start " + command.arguments.front());
+  }
   const Descriptor output(::memfd_create("output", MFD_CLOEXEC));
   const Descriptor errors(::memfd_create("errors", MFD_CLOEXEC));
   command.descriptors = {{0, input.get()}, {1, output.get()}, {2, errors.get()}};

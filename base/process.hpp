@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace cleanfold {
@@ -54,7 +55,7 @@ struct Captured {
   std::string errors;
 };
 
-/// Runs a command to its end, with nothing on its standard input.
-Captured run_command(Command command);
+/// Runs a command to its end, with `input` on its standard input.
+Captured run_command(Command command, std::string_view input = {});
 
 }  // namespace cleanfold

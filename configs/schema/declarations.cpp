@@ -92,8 +92,9 @@ std::vector<Declaration> data_settings() {
     {.field = CLEANFOLD_FIELD(preprocess.normalize), .initial = "auto",
      .description = "`train`: by each channel's or feature's mean and deviation in the fold's training part. "
                     "`sample`: by each sample's own. `imagenet`: by ImageNet's. `none`: values stay as they "
-                    "are. `auto`: what pretrained weights expect, `none` for `model.file`, else `train`.",
-     .choices = {"auto", "train", "sample", "imagenet", "none"}},
+                    "are. `pretrained`: as the weights expect. `auto`: that if there are any, `none` for "
+                    "`model.file`, else `train`.",
+     .choices = {"auto", "train", "sample", "imagenet", "pretrained", "none"}},
 
     {.field = CLEANFOLD_FIELD(folds.k), .initial = 5,
      .description = "The number of folds.",

@@ -1,0 +1,1 @@
+cleanfold_torch_library(checkpoints SOURCES safetensors.cpp store.cpp PUBLIC cleanfold_records)

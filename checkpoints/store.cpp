@@ -1,0 +1,83 @@
+#include "checkpoints/store.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/problems.hpp"
+#include "folds/records/run_record.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr std::size_t number_digits = 8;
+
+std::vector<fs::path> newest_first(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    if (name.find_first_not_of("0123456789") == number_digits && name.ends_with(".safetensors"))
+      files.push_back(entry);
+  }
+  std::ranges::sort(files, std::greater());
+  return files;
+}
+
+}  // namespace
+
+void Snapshot::put(const std::string& part, const TensorMap& named) {
+  for (const auto& [name, tensor] : named) tensors[part + '/' + name] = tensor;
+}
+
+TensorMap Snapshot::take(const std::string& part) const {
+  TensorMap named;
+  for (const auto& [name, tensor] : tensors) {
+    if (name.starts_with(part + '/')) named[name.substr(part.size() + 1)] = tensor;
+  }
+  return named;
+}
+
+TensorFile Snapshot::to_file() const {
+  return {tensors,
+          {{"cleanfold.format", std::to_string(run_format)}, {"cleanfold.state", json_line(values)}}};
+}
+
+Snapshot Snapshot::read(const fs::path& file) {
+  TensorFile content = read_safetensors(file);
+  if (!content.metadata.contains("cleanfold.state")) {
+    throw InputError(fmt::format("{} holds no state saved by cleanfold", display_path(file)));
+  }
+  if (const std::string format = content.metadata["cleanfold.format"]; std::stoi(format) > run_format) {
+    throw InputError(
+        fmt::format("{} has format {}, and this cleanfold reads up to format {}; use a newer one",
+                    display_path(file), format, run_format));
+  }
+  return {parse_json(content.metadata.at("cleanfold.state"), display_path(file)), std::move(content.tensors)};
+}
+
+std::optional<Snapshot> CheckpointStore::load(std::vector<std::string>& damaged) {
+  for (const fs::path& file : newest_first(folder_)) {
+    if (hash_file(file) == file.stem().string().substr(number_digits + 1))
+      return Snapshot::read(last_good_ = file);
+    damaged.push_back(fmt::format("checkpoint {} is truncated or damaged (its checksum does not match)",
+                                  display_path(file)));
+  }
+  return std::nullopt;
+}
+
+void CheckpointStore::save(const Snapshot& snapshot) {
+  fs::create_directories(folder_);
+  const std::vector<fs::path> earlier = newest_first(folder_);
+  const long number = earlier.empty() ? 1 : std::stol(earlier.front().filename()) + 1;
+  const EncodedTensors encoded(snapshot.to_file());
+  const fs::path file = folder_ / fmt::format("{:0{}}-{}.safetensors", number, number_digits, encoded.hash());
+  encoded.write(file, staging_);
+  for (const fs::path& old : earlier) {
+    if (old != last_good_) fs::remove(old);
+  }
+  last_good_ = file;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,129 @@
+#include "folds/records/run_record.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/machine.hpp"
+#include "configs/schema/schema.hpp"
+
+namespace cleanfold {
+namespace {
+
+Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
+  // A cache inside the run directory moves with it.
+  const fs::path inside = recipe.cache.lexically_relative(run);
+  return {{"settings", settings_to_json(recipe.settings)},
+          {"automatic_precision", recipe.automatic_precision},
+          {"cache", (inside.empty() || *inside.begin() == ".." ? recipe.cache : inside).string()},
+          {"weights", recipe.weights.string()},
+          {"weights_config", recipe.weights_config},
+          {"hashes", recipe.hashes}};
+}
+
+Recipe recipe_from_json(const Json& json, const fs::path& run) {
+  return {settings_from_json(json.at("settings")),
+          json.at("automatic_precision"),
+          run / json.at("cache").get<std::string>(),
+          json.at("weights").get<std::string>(),
+          json.at("weights_config"),
+          json.at("hashes")};
+}
+
+RunRecord record_from_json(const Json& json, const fs::path& folder) {
+  const Json& samples = json.at("samples");
+  RunRecord record{folder,
+                   {samples.at("ids"), samples.at("groups"), samples.at("labels"), samples.at("classes"),
+                    samples.at("positive")},
+                   json.at("splits")};
+  for (const Json& arm : json.at("arms"))
+    record.arms.push_back({arm.at("name"), recipe_from_json(arm, folder)});
+  for (const Json& fold : json.at("amendments")) record.amendments[fold] = recipe_from_json(fold, folder);
+  return record;
+}
+
+}  // namespace
+
+std::vector<std::string> recipe_differences(const Recipe& before, const Recipe& after) {
+  std::vector<std::string> differences = result_differences(before.settings, after.settings);
+  std::set<std::string> keys;
+  for (const auto& entry : before.hashes) keys.insert(entry.first);
+  for (const auto& entry : after.hashes) keys.insert(entry.first);
+  for (const auto& key : keys) {
+    const bool had = before.hashes.contains(key);
+    const bool has = after.hashes.contains(key);
+    if (had && has && before.hashes.at(key) == after.hashes.at(key)) continue;
+    const Field& field = find_declaration(key == "data" ? "data.path" : key)->field;
+    const std::string was = toml_value(field.get(before.settings));
+    const std::string now = toml_value(field.get(after.settings));
+    differences.push_back(was == now ? fmt::format("{}: what is read from {} has changed", key, now)
+                                     : fmt::format("{}: was {}, is now {}", key, was, now));
+  }
+  return differences;
+}
+
+const ArmRecord* RunRecord::find_arm(const std::string& name) const {
+  const auto arm = std::ranges::find(arms, name, &ArmRecord::name);
+  return arm == arms.end() ? nullptr : &*arm;
+}
+
+const Recipe& RunRecord::recipe_of(const FoldKey& key) const {
+  if (const auto amended = amendments.find(key); amended != amendments.end()) return amended->second;
+  if (const ArmRecord* arm = find_arm(key.arm)) return arm->recipe;
+  throw InputError(fmt::format("{} has no arm \"{}\"", display_path(folder), key.arm));
+}
+
+std::vector<FoldKey> RunRecord::keys() const {
+  std::vector<FoldKey> keys;
+  for (const ArmRecord& arm : arms) {
+    for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
+      for (int fold = 0, folds = fold_count(splits[repeat]); fold < folds; ++fold)
+        keys.push_back({arm.name, repeat, fold});
+    }
+  }
+  return keys;
+}
+
+void RunRecord::write() const {
+  Json json = {{"format", run_format}, {"arms", Json::array()}, {"amendments", Json::array()}};
+  for (const ArmRecord& arm : arms) {
+    json["arms"].emplace_back(Json{{"name", arm.name}}).update(recipe_to_json(arm.recipe, folder));
+  }
+  for (const auto& [key, recipe] : amendments)
+    json["amendments"].emplace_back(key).update(recipe_to_json(recipe, folder));
+  json["samples"] = {{"ids", samples.ids},
+                     {"groups", samples.groups},
+                     {"labels", samples.labels},
+                     {"classes", samples.classes},
+                     {"positive", samples.positive}};
+  json["splits"] = splits;
+  write_atomically(folder / "run.json", json_line(json) + '\n');
+}
+
+std::optional<RunRecord> RunRecord::read_if_present(const fs::path& folder) {
+  const fs::path file = folder / "run.json";
+  const auto json = read_json_if_present(file);
+  if (!json) return std::nullopt;
+  try {
+    if (json->at("format").get<int>() > run_format) {
+      throw InputError(
+          fmt::format("{} has format {}, and cleanfold {} reads up to format {}; use a newer cleanfold",
+                      display_path(file), json->at("format").dump(), version(), run_format));
+    }
+    return record_from_json(*json, fs::weakly_canonical(fs::absolute(folder)));
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{} is damaged or not cleanfold's ({}); give another folder with --out",
+                                 display_path(file), error.what()));
+  }
+}
+
+RunRecord RunRecord::read(const fs::path& folder) {
+  if (auto record = read_if_present(folder)) return *std::move(record);
+  const fs::path guess = "runs" / folder.stem();
+  throw InputError(
+      fmt::format("{} is no run directory: it has no run.json{}", display_path(folder),
+                  fs::exists(guess / "run.json") ? fmt::format(" (did you mean {}?)", guess.string()) : ""));
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "configs/schema/settings.hpp"
+#include "folds/records/fold_files.hpp"
+#include "folds/split.hpp"
+
+namespace cleanfold {
+
+/// The version of a run directory's layout and of every file in it.
+inline constexpr int run_format = 1;
+
+/// All that a fold is made from, apart from its split.
+struct Recipe {
+  Settings settings = default_settings();  // with each `auto` resolved
+  bool automatic_precision = false;
+  fs::path cache;
+  fs::path weights;                           // model.pretrained, on this machine
+  Json weights_config;                        // the config.json beside them
+  std::map<std::string, std::string> hashes;  // of the content of "data", "model.pretrained", "model.file"
+};
+
+/// What differs between two recipes and can change a result, a line each.
+std::vector<std::string> recipe_differences(const Recipe& before, const Recipe& after);
+
+struct ArmRecord {
+  std::string name;
+  Recipe recipe;
+};
+
+/// RUN/run.json: what the run consists of. Workers and reports read nothing else of the experiment.
+struct RunRecord {
+  fs::path folder;
+  Samples samples;
+  std::vector<Split> splits;  // one for each repeat
+  std::vector<ArmRecord> arms;
+  std::map<FoldKey, Recipe> amendments;  // folds that do not follow their arm
+
+  /// The settings that all arms share.
+  const Settings& shared() const { return arms.front().recipe.settings; }
+  const ArmRecord* find_arm(const std::string& name) const;
+  const Recipe& recipe_of(const FoldKey& key) const;
+  FoldFiles files_of(const FoldKey& key) const { return {folder, key}; }
+  /// Arm by arm, then by repeat and fold.
+  std::vector<FoldKey> keys() const;
+
+  void write() const;
+  static std::optional<RunRecord> read_if_present(const fs::path& folder);
+  /// Throws InputError if the folder holds no run.
+  static RunRecord read(const fs::path& folder);
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,1 @@
+cleanfold_library(reports SOURCES predictions.cpp summary.cpp table.cpp PUBLIC cleanfold_records)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "folds/records/fold_files.hpp"
+
+namespace cleanfold {
+
+/// A summary as text: the primary metric and the health of each fold in each arm, the means of all metrics,
+/// and then every failure, warning, recovery and amendment in words.
+std::string summary_table(const Json& summary);
+
+/// "auc 0.912, healthy" for a fold that is done.
+std::string describe_result(const Json& fold, const std::string& metric);
+
+/// "epoch 3/10, loss 0.412, 25 s left".
+std::string describe_progress(const Progress& progress);
+
+}  // namespace cleanfold

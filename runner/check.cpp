@@ -1,0 +1,42 @@
+#include <fmt/format.h>
+
+#include "base/machine.hpp"
+#include "datasets/formats/npy.hpp"
+#include "runner/plan/reconcile.hpp"
+
+namespace cleanfold {
+namespace {
+
+// `check` leaves nothing behind unless there is a cache already that a run will use.
+struct TemporaryFolder {
+  fs::path path = fs::temp_directory_path() / ("cleanfold-" + unique_token());
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+  }
+};
+
+void dump_samples(const fs::path& cache_file, const fs::path& folder) {
+  const SampleCache cache(cache_file);
+  fs::create_directories(folder);
+  std::vector<float> values(cache.layout().elements());
+  for (std::size_t row = 0; row < cache.rows(); ++row) {
+    cache.read_row(row, values.data());
+    write_npy(folder / fmt::format("{}.npy", row), cache.layout().shape, values);
+  }
+}
+
+}  // namespace
+
+int check_command(const RunOptions& options, const fs::path& dump) {
+  const TemporaryFolder scratch;
+  const fs::path folder = options.run_folder();
+  const Plan plan =
+      make_plan(options, {.default_cache = fs::exists(folder / "cache") ? folder / "cache" : scratch.path});
+  fmt::print("{}", describe_plan(plan, /*in_full=*/true));
+  warn_of_conflicts(plan, options);
+  if (!dump.empty()) dump_samples(plan.record.recipe_of(plan.chosen.front()).cache, dump);
+  return exit_done;
+}
+
+}  // namespace cleanfold

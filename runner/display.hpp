@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/log.hpp"
+#include "folds/records/fold_files.hpp"
+
+namespace cleanfold {
+
+/// What the orchestrator tells the user.
+struct Event {
+  log::Level level = log::Level::info;
+  std::string text;
+  FoldKey started;  // if its arm is not empty
+  FoldKey ended;
+  int waiting = -1;  // folds that have not been handed out, if known
+  CLEANFOLD_JSON_FIELDS(Event, level, text, started, ended, waiting)
+};
+
+/// Shows a run's progress on standard error: a live bar for each running fold on a terminal, and plain
+/// lines anywhere else. It reads the folds' progress.json.
+class Display {
+ public:
+  explicit Display(fs::path run);
+  Display(const Display&) = delete;
+  Display& operator=(const Display&) = delete;
+  ~Display() { erase(); }
+
+  void show(const Event& event);
+  /// Call it often; it decides when to draw.
+  void refresh();
+
+ private:
+  Progress progress_of(const FoldKey& key) const;
+  void draw();
+  void erase();
+
+  fs::path run_;
+  bool terminal_;
+  std::map<FoldKey, double> running_;  // since when
+  int waiting_ = 0;
+  int lines_drawn_ = 0;
+  double last_drawn_;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,103 @@
+#include <CLI/CLI.hpp>
+
+#include <csignal>
+
+#include "base/log.hpp"
+#include "base/machine.hpp"
+#include "configs/schema/write.hpp"
+#include "runner/commands.hpp"
+#include "runner/ranks/launch.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr const char* exit_statuses =
+    "Exit status: 0 done; 1 a fold failed; 2 bad settings or data; 75 stopped early, run again to continue.";
+
+void add_experiment_options(CLI::App& command, RunOptions& options) {
+  command.add_option("EXP", options.experiment, "The experiment's TOML file")->required()->type_name("");
+  command
+      .add_option("-j,--jobs", options.jobs, "Ranks to start (default: one for each GPU, or for each core)")
+      ->check(CLI::Range(1, 4096).description(""))
+      ->type_name("N");
+  command.add_option("--out", options.out, "The run directory (default: runs/ and the file's stem)")
+      ->type_name("DIR");
+  command.add_option("--set", options.overrides, "Override a setting in every arm; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--arm", options.arms, "Only this arm; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--fold", options.folds, "Only this fold, from 0; may be repeated")
+      ->type_name("I")
+      ->allow_extra_args(false);
+  auto* restart = command.add_flag("--restart", options.restart,
+                                   "Discard the chosen arms and folds, and start them over");
+  command
+      .add_flag("--amend", options.amend,
+                "Run the chosen folds (default: the failed ones) again with changed settings")
+      ->excludes(restart);
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Cross-validation of deep networks, each fold in a clean process.", "cleanfold");
+  app.set_version_flag("--version", "cleanfold " + version());
+  app.footer(exit_statuses);
+  app.require_subcommand(0, 1);
+  int status = exit_done;
+
+  RunOptions options;
+  fs::path dump;
+  CLI::App* check = app.add_subcommand("check", "Validate the settings, data and models, and print the plan");
+  add_experiment_options(*check, options);
+  check->add_option("--dump", dump, "Write each sample, preprocessed but in its file's units, to DIR/ROW.npy")
+      ->type_name("DIR");
+  check->callback([&] { status = check_command(options, dump); });
+
+  CLI::App* run = app.add_subcommand("run", "Run the folds that are not finished yet");
+  add_experiment_options(*run, options);
+  run->callback([&] { status = run_folds_command(options); });
+
+  fs::path folder;
+  bool as_json = false;
+  CLI::App* show = app.add_subcommand("status", "Show a run, finished or not");
+  show->add_option("RUN", folder, "The run directory")->required()->type_name("");
+  show->add_flag("--json", as_json, "Print the summary as JSON");
+  show->callback([&] { status = status_command(folder, as_json); });
+
+  std::string device;
+  std::string precision;
+  CLI::App* replay =
+      app.add_subcommand("replay", "Run a saved bad step again, and show where two runs of it part");
+  replay->add_option("INCIDENT", folder, "A folder under RUN/ARM/fold-I/incidents")
+      ->required()
+      ->type_name("");
+  replay->add_option("--device", device, "Default: as recorded")->check(CLI::IsMember({"cpu", "cuda"}));
+  replay->add_option("--precision", precision, "Default: a wider one, or as recorded if --device is given")
+      ->check(CLI::IsMember({"fp16", "bf16", "fp32", "fp64"}));
+  replay->callback([&] { status = replay_command(folder, device, precision); });
+
+  app.add_subcommand("settings", "Print the reference of all settings")->callback([] {
+    fmt::print("{}", settings_reference());
+  });
+  app.add_subcommand(launched_rank_command)->group("")->callback([&] { status = serve_as_launched_rank(); });
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? exit_done : exit_bad_input;
+  }
+  if (!app.get_subcommands().empty()) return status;
+  fmt::print(stderr, "{}", app.help());
+  return exit_bad_input;
+}
+
+}  // namespace
+}  // namespace cleanfold
+
+int main(int argc, char** argv) {
+  using namespace cleanfold;
+  log::start(log::Style::console);
+  std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then reads as the full disk that it is
+  return report_errors([&] { return dispatch(argc, argv); });
+}

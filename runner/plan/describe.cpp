@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "runner/plan/plan.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr std::size_t most_folds_listed = 20;
+
+// "112 samples in 62 groups; AP 50, PA 62", of the rows that `includes` picks.
+std::string make_up(const Samples& samples, const std::function<bool(std::size_t)>& includes) {
+  std::vector<std::size_t> counts(samples.classes.size());
+  std::set<std::string_view> groups;
+  std::size_t total = 0;
+  for (std::size_t row = 0; row < samples.size(); ++row) {
+    if (!includes(row)) continue;
+    ++total;
+    ++counts[samples.labels[row]];
+    if (!samples.groups.empty()) groups.insert(samples.groups[row]);
+  }
+  std::vector<std::string> classes;
+  for (std::size_t c = 0; c < counts.size(); ++c)
+    classes.push_back(fmt::format("{}: {}", samples.classes[c], counts[c]));
+  return fmt::format("{}{} ({})", count_of(total, "sample"),
+                     groups.empty() ? "" : " in " + count_of(groups.size(), "group"), list_some(classes, 10));
+}
+
+std::string describe_folds(const RunRecord& record) {
+  const Settings& s = record.shared();
+  std::string text = std::to_string(fold_count(record.splits.front()));
+  if (!s.folds.column.empty()) {
+    text += fmt::format(", from the column \"{}\"", s.folds.column);
+  } else if (s.folds.leave_one_group_out) {
+    text += ", one for each group";
+  } else if (s.folds.stratify) {
+    text += ", stratified";
+  }
+  if (!s.data.group.column.empty()) text += fmt::format(", grouped by \"{}\"", s.data.group.column);
+  if (record.splits.size() > 1) text += fmt::format(", repeated {} times", record.splits.size());
+  return text + fmt::format(", seed {}", s.seed);
+}
+
+std::string describe_arm(const Settings& s, const ArmFacts& facts) {
+  const std::string frozen =
+      facts.trainable < facts.parameters ? fmt::format(", {} trainable", facts.trainable) : "";
+  return fmt::format("{} ({} parameters{}) on {}, normalize {}; {}, batch {}, {} at {:g}, {}",
+                     s.model.file.empty() ? s.model.arch : s.model.file.filename().string(), facts.parameters,
+                     frozen, fmt::join(facts.layout.shape, "x"), s.preprocess.normalize,
+                     count_of(s.train.epochs, "epoch"), s.train.batch_size, s.train.optimizer, s.train.lr,
+                     s.train.precision);
+}
+
+}  // namespace
+
+std::string describe_plan(const Plan& plan, bool in_full) {
+  const RunRecord& record = plan.record;
+  const Split& split = record.splits.front();
+  std::vector<std::vector<std::string>> rows = {
+      {"data", make_up(record.samples, [](std::size_t) { return true; })}, {"folds", describe_folds(record)}};
+  for (int fold = 0; in_full && fold < std::min<int>(fold_count(split), most_folds_listed); ++fold) {
+    rows.push_back(
+        {"", fmt::format("fold {} holds out {}", fold,
+                         make_up(record.samples, [&](std::size_t row) { return split[row] == fold; }))});
+  }
+  std::vector<std::string> notes;
+  for (std::size_t i = 0; i < record.arms.size(); ++i) {
+    rows.push_back(
+        {"arm " + record.arms[i].name, describe_arm(record.arms[i].recipe.settings, plan.facts[i])});
+    for (const std::string& note : plan.facts[i].notes) {
+      if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+    }
+  }
+  if (const Settings::Run& run = record.shared().run; !plan.ranks.empty()) {
+    rows.push_back(
+        {"run",
+         fmt::format("{} on {} ({}, {} each{}) into {}", count_of(plan.chosen.size(), "fold"),
+                     count_of(plan.ranks.size(), "rank"), run.device, count_of(*run.threads, "thread"),
+                     run.devices_per_fold > 1 ? fmt::format(", {} to a fold", run.devices_per_fold) : "",
+                     display_path(record.folder))});
+  }
+  for (const std::string& note : notes) rows.push_back({"note", note});
+  return align_columns(rows);
+}
+
+}  // namespace cleanfold

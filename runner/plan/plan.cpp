@@ -1,0 +1,214 @@
+#include "runner/plan/plan.hpp"
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/log.hpp"
+#include "base/machine.hpp"
+#include "base/text.hpp"
+#include "checkpoints/hub/hub.hpp"
+#include "configs/schema/schema.hpp"
+#include "folds/leakage.hpp"
+#include "runner/plan/resolve.hpp"
+#include "runner/worker_program.hpp"
+
+namespace cleanfold {
+namespace {
+
+// Arms with equal keys read the same samples.
+std::string data_key(const Settings& settings) {
+  std::string key;
+  const Json values = settings_to_json(settings);
+  for (const auto& [name, value] : values.items()) {
+    if ((name.starts_with("data.") || name.starts_with("preprocess.")) && name != "preprocess.normalize")
+      key += json_line(value);
+  }
+  return key;
+}
+
+class Planner {
+ public:
+  Planner(const RunOptions& options, const PlanOptions& planning, Problems& problems)
+      : options_(options),
+        planning_(planning),
+        problems_(problems),
+        experiment_(load_experiment(options.experiment, options.overrides)) {
+    plan_.record.folder = options.run_folder();
+    plan_.ranks = planning.ranks;
+  }
+
+  Plan make() {
+    check_arm_names();
+    for (Arm& arm : experiment_.arms) add_arm(arm);
+    problems_.throw_if_errors();
+
+    const Json inspection = inspect_models();
+    plan_.versions = inspection.at("versions");
+    choose_folds();
+    if (planning_.depth == Depth::decode && !plan_.chosen.empty()) {
+      const bool fresh = options_.restart && options_.arms.empty() && options_.folds.empty();
+      resolve_hardware(plan_, fresh ? std::nullopt : RunRecord::read_if_present(plan_.record.folder),
+                       options_.jobs, inspection.at("gpus"), problems_);
+    }
+    problems_.throw_if_errors();
+    for (std::size_t i = 0; i < experiment_.arms.size(); ++i)
+      experiment_.arms[i].settings = plan_.record.arms[i].recipe.settings;
+    warn_about_settings(experiment_, problems_);
+    return std::move(plan_);
+  }
+
+ private:
+  void check_arm_names() {
+    std::vector<std::string> names;
+    for (const Arm& arm : experiment_.arms) names.push_back(arm.name);
+    for (const std::string& name : options_.arms) {
+      if (std::ranges::count(names, name) > 0) continue;
+      throw InputError(fmt::format("--arm {}: no such arm{}; the experiment has {}", name,
+                                   did_you_mean(name, names), list_some(names)));
+    }
+  }
+
+  void add_arm(Arm& arm) {
+    const std::optional<Dataset>& data = dataset_of(arm.settings);
+    Recipe recipe;
+    add_model_files(arm, recipe);
+    if (!data) return;
+    resolve_from_data(arm, *data, problems_);
+    if (arm.settings.validates()) check_validation_splits(arm.settings);
+    recipe.settings = arm.settings;
+    recipe.cache = data->cache;
+    if (planning_.depth == Depth::decode) {
+      Hasher hasher;
+      for (const std::string& hash : data->content_hashes) hasher.add(hash);
+      recipe.hashes["data"] = hasher.hex();
+    }
+    plan_.record.arms.push_back({arm.name, std::move(recipe)});
+    plan_.facts.push_back({data->layout, data->notes});
+  }
+
+  const std::optional<Dataset>& dataset_of(const Settings& settings) {
+    const auto [entry, is_new] = datasets_.try_emplace(data_key(settings));
+    std::optional<Dataset>& data = entry->second;
+    if (!is_new) return data;
+    const fs::path cache =
+        !settings.run.cache_dir.empty()
+            ? settings.run.cache_dir
+            : fs::absolute(environment_variable("CLEANFOLD_CACHE").value_or(planning_.default_cache));
+    data = load_dataset(settings, cache, planning_.depth, problems_);
+    if (!data) return data;
+    RunRecord& record = plan_.record;
+    if (record.samples.size() == 0) {
+      record.samples = data->samples;
+      record.splits = make_splits(record.samples, data->supplied_folds, settings, problems_);
+      report_possible_groups(data->other_columns, settings, problems_);
+    }
+    if (!record.splits.empty() && !data->content_hashes.empty()) {
+      report_identical_samples(record.samples, data->content_hashes, record.splits, problems_);
+    }
+    return data;
+  }
+
+  void check_validation_splits(const Settings& settings) {
+    for (int repeat = 0; repeat < std::ssize(plan_.record.splits); ++repeat) {
+      const Split& split = plan_.record.splits[repeat];
+      for (int fold = 0, folds = fold_count(split); fold < folds; ++fold) {
+        try {
+          rows_of_fold(plan_.record.samples, split, settings, {settings.seed, repeat, fold});
+        } catch (const InputError& error) {
+          problems_.error(error.what());
+          return;
+        }
+      }
+    }
+  }
+
+  void add_model_files(const Arm& arm, Recipe& recipe) {
+    const Settings::Model& model = arm.settings.model;
+    if (fs::is_regular_file(model.file)) {
+      recipe.hashes["model.file"] = hash_file(model.file);
+    } else if (!model.file.empty()) {
+      problems_.error(arm.where("model.file") + ": " + no_such_file(model.file, display_path(model.file)));
+    }
+    if (model.pretrained.empty()) return;
+    try {
+      const WeightsFiles files = fetch_weights(model.pretrained);
+      recipe.weights = files.weights;
+      recipe.hashes["model.pretrained"] = hash_file(files.weights);
+      if (files.config) recipe.weights_config = read_json(*files.config);
+    } catch (const InputError& error) {
+      const std::string_view what = error.what();
+      problems_.error(
+          fmt::format("{}: {}", arm.where("model.pretrained"),
+                      what.starts_with("model.pretrained: ") ? what.substr(what.find(' ') + 1) : what));
+    }
+  }
+
+  Json inspect_models() {
+    const std::vector<ArmRecord>& arms = plan_.record.arms;
+    Json request = Json::array();
+    for (std::size_t i = 0; i < arms.size(); ++i) {
+      request.push_back({{"settings", settings_to_json(arms[i].recipe.settings)},
+                         {"input_shape", plan_.facts[i].layout.shape},
+                         {"outputs", plan_.record.samples.classes.size()},
+                         {"weights", arms[i].recipe.weights.string()}});
+    }
+    Json answer = inspect_with_worker(request);
+    for (std::size_t i = 0; i < arms.size(); ++i) {
+      const Json& model = answer.at("models").at(i);
+      if (model.contains("error")) {
+        const std::string error = model.at("error");
+        problems_.error(arms.size() == 1 ? error : fmt::format("arm \"{}\": {}", arms[i].name, error));
+        continue;
+      }
+      ArmFacts& facts = plan_.facts[i];
+      facts.parameters = model.at("parameters");
+      facts.trainable = model.at("trainable");
+      for (const Json& note : model.at("notes"))
+        facts.notes.push_back(arms[i].name + ": " + note.get<std::string>());
+    }
+    return answer;
+  }
+
+  void choose_folds() {
+    const int folds = fold_count(plan_.record.splits.front());
+    for (const int fold : options_.folds) {
+      if (fold < 0 || fold >= folds)
+        problems_.error(fmt::format("--fold {}: the folds are numbered 0 to {}", fold, folds - 1));
+    }
+    const auto picks = [](const auto& list, const auto& value) {
+      return list.empty() || std::ranges::count(list, value) > 0;
+    };
+    for (const FoldKey& key : plan_.record.keys()) {
+      if (picks(options_.arms, key.arm) && picks(options_.folds, key.fold)) plan_.chosen.push_back(key);
+    }
+  }
+
+  const RunOptions& options_;
+  const PlanOptions& planning_;
+  Problems& problems_;
+  Experiment experiment_;
+  std::map<std::string, std::optional<Dataset>> datasets_;
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan make_plan(const RunOptions& options, const PlanOptions& planning) {
+  Problems problems;
+  const auto log_warnings = [&] {
+    for (const std::string& warning : problems.warnings()) log::warn("{}", warning);
+  };
+  try {
+    Plan plan = Planner(options, planning, problems).make();
+    log_warnings();
+    return plan;
+  } catch (const std::system_error& error) {
+    if (is_disk_full(error)) throw;
+    throw InputError(error.what());  // an unreadable input, or a folder that cannot be made
+  } catch (const InputError&) {
+    log_warnings();
+    throw;
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "datasets/dataset.hpp"
+#include "folds/records/run_record.hpp"
+#include "runner/commands.hpp"
+#include "runner/plan/hardware.hpp"
+
+namespace cleanfold {
+
+/// What `check` prints of an arm.
+struct ArmFacts {
+  SampleLayout layout;
+  std::vector<std::string> notes;  // on its data, then on its model
+  std::int64_t parameters = 0;
+  std::int64_t trainable = 0;
+};
+
+/// An experiment with everything checked and each `auto` resolved. Making one writes only to caches.
+struct Plan {
+  RunRecord record;             // as the experiment asks for it, whatever is in the run directory
+  std::vector<ArmFacts> facts;  // of each arm
+  std::vector<FoldKey> chosen;  // by --arm and --fold
+  std::vector<RankInfo> ranks;
+  std::vector<int> gpu_of_rank;
+  Json versions;
+};
+
+struct PlanOptions {
+  fs::path default_cache;
+  std::vector<RankInfo> ranks;  // those that a launcher started; if empty, ranks are planned on this host
+  /// With Depth::headers the plan is for another machine: devices, precision and threads stay unresolved,
+  /// and there are no ranks, caches or hashes of the data.
+  Depth depth = Depth::decode;
+};
+
+/// Logs the warnings, and throws one InputError with all errors that can be found together.
+Plan make_plan(const RunOptions& options, const PlanOptions& planning);
+
+/// A few lines on the data, the folds, the arms and the workers; `in_full` adds each fold's make-up.
+std::string describe_plan(const Plan& plan, bool in_full);
+
+}  // namespace cleanfold

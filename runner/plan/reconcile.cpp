@@ -1,0 +1,235 @@
+#include "runner/plan/reconcile.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "configs/schema/schema.hpp"
+#include "configs/schema/write.hpp"
+#include "reports/predictions.hpp"
+#include "reports/summary.hpp"
+#include "runner/plan/environment.hpp"
+
+namespace cleanfold {
+namespace {
+
+struct Merge {
+  RunRecord record;
+  std::vector<FoldKey> chosen;
+  std::vector<FoldKey> discarded;
+};
+
+std::vector<std::string> sample_differences(const RunRecord& before, const RunRecord& after) {
+  const Samples& a = before.samples;
+  const Samples& b = after.samples;
+  if (a.size() != b.size()) return {fmt::format("data: had {} samples, now has {}", a.size(), b.size())};
+  const bool supplied = !before.shared().folds.column.empty() && !after.shared().folds.column.empty();
+  std::vector<std::string> differences;
+  for (std::size_t row = 0; row < a.size() && differences.size() < 5; ++row) {
+    const auto compare = [&](const char* what, const std::string& was, const std::string& now) {
+      if (was != now)
+        differences.push_back(
+            fmt::format(R"(data: the {} of sample "{}" was "{}", is now "{}")", what, a.ids[row], was, now));
+    };
+    compare("id", a.ids[row], b.ids[row]);
+    compare("label", a.classes[a.labels[row]], b.classes[b.labels[row]]);
+    compare("group", a.groups.empty() ? "" : a.groups[row], b.groups.empty() ? "" : b.groups[row]);
+    if (supplied)
+      compare("fold", std::to_string(before.splits[0][row]), std::to_string(after.splits[0][row]));
+  }
+  return differences;
+}
+
+// Differences in what makes the folds of all arms comparable.
+std::vector<std::string> shared_differences(const RunRecord& before, const RunRecord& after, bool amending) {
+  std::vector<std::string> differences = result_differences(before.shared(), after.shared());
+  std::erase_if(differences, [&](const std::string& line) {
+    const std::string key = line.substr(0, line.find(':'));
+    return !find_declaration(key)->shared || (amending && (key == "run.threads" || key == "run.device"));
+  });
+  std::ranges::copy(sample_differences(before, after), std::back_inserter(differences));
+  return differences;
+}
+
+[[noreturn]] void refuse(const RunRecord& run, const std::vector<std::string>& differences,
+                         std::string_view remedies) {
+  throw InputError(fmt::format(
+      "{} was begun with other settings or data:\n  {}\nUndo the change to continue it, or use {}.",
+      display_path(run.folder), fmt::join(differences, "\n  "), remedies));
+}
+
+// Takes what cannot change a result, such as the retries or where a file lies now.
+void refresh(Recipe& kept, const Recipe& asked) {
+  for (const Declaration& declaration : declarations()) {
+    if (declaration.neutral && declaration.shared)
+      declaration.field.set(kept.settings, declaration.field.get(asked.settings));
+  }
+  if (kept.hashes.at("data") == asked.hashes.at("data")) kept.cache = asked.cache;
+  if (recipe_differences(kept, asked).empty()) kept = asked;
+}
+
+void amend(Merge& merge, const Plan& plan, const RunOptions& options) {
+  RunRecord& record = merge.record;
+  merge.chosen.clear();
+  for (const FoldKey& key : plan.chosen) {
+    const Recipe& asked = plan.record.recipe_of(key);
+    const bool changed = !recipe_differences(record.recipe_of(key), asked).empty();
+    const bool failed =
+        read_json_if_present(record.files_of(key).result).value_or(Json::object()).value("status", "") ==
+        "failed";
+    // The same command again goes on with the amendments that it made.
+    if (!changed && record.amendments.contains(key)) merge.chosen.push_back(key);
+    if (!changed || (options.folds.empty() && !failed)) continue;
+    merge.chosen.push_back(key);
+    merge.discarded.push_back(key);
+    record.amendments[key] = asked;
+    if (recipe_differences(record.find_arm(key.arm)->recipe, asked).empty()) record.amendments.erase(key);
+  }
+  if (merge.chosen.empty()) {
+    throw InputError(
+        "--amend: nothing to amend. Change a setting, in the file or with --set, and choose folds with "
+        "--fold; without --fold, the failed ones are chosen");
+  }
+}
+
+void merge_arms(Merge& merge, const Plan& plan, const RunOptions& options) {
+  RunRecord& record = merge.record;
+  std::vector<std::string> refused;
+  for (const ArmRecord& asked : plan.record.arms) {
+    const auto kept = std::ranges::find(record.arms, asked.name, &ArmRecord::name);
+    if (kept == record.arms.end()) {
+      record.arms.push_back(asked);
+      continue;
+    }
+    const bool chosen = std::ranges::count(plan.chosen, asked.name, &FoldKey::arm) > 0;
+    if (chosen && options.restart && options.folds.empty()) kept->recipe = asked.recipe;
+    for (const std::string& difference : recipe_differences(kept->recipe, asked.recipe)) {
+      if (chosen && !options.amend)
+        refused.push_back(plan.record.arms.size() == 1
+                              ? difference
+                              : fmt::format("arm \"{}\": {}", asked.name, difference));
+    }
+  }
+  if (!refused.empty()) {
+    refuse(record, refused,
+           "--out for a new run, --restart (with --arm, for one arm) to start over, or --amend to run "
+           "single folds again with the new settings");
+  }
+  const auto asked_for = [&](const std::string& arm) -> const Recipe& {
+    const ArmRecord* asked = plan.record.find_arm(arm);
+    return (asked != nullptr ? *asked : plan.record.arms.front()).recipe;
+  };
+  for (ArmRecord& arm : record.arms) refresh(arm.recipe, asked_for(arm.name));
+  for (auto& [key, recipe] : record.amendments) refresh(recipe, asked_for(key.arm));
+}
+
+Merge merge_with(const std::optional<RunRecord>& earlier, const Plan& plan, const RunOptions& options) {
+  if (!earlier && options.amend)
+    throw InputError(fmt::format("--amend: there is no run in {} yet", display_path(plan.record.folder)));
+  if (!earlier) return {plan.record, plan.chosen};
+  if (options.restart && options.arms.empty() && options.folds.empty())
+    return {plan.record, plan.chosen, earlier->keys()};
+  if (const auto differences = shared_differences(*earlier, plan.record, options.amend);
+      !differences.empty()) {
+    refuse(*earlier, differences, "--out for a new run, or --restart without --arm and --fold to start over");
+  }
+
+  // Recorded splits stay, even if a later version of cleanfold would draw others.
+  Merge merge{*earlier, plan.chosen};
+  RunRecord& record = merge.record;
+  for (std::size_t repeat = record.splits.size(); repeat < plan.record.splits.size(); ++repeat)
+    record.splits.push_back(plan.record.splits[repeat]);
+  merge_arms(merge, plan, options);
+  for (ArmRecord& arm : record.arms)
+    arm.recipe.settings.folds.repeats = static_cast<int>(record.splits.size());
+  if (options.amend) amend(merge, plan, options);
+  if (options.restart) {
+    for (const FoldKey& key : record.keys()) {
+      const auto same_fold = [&](const FoldKey& other) {
+        return other.arm == key.arm && other.fold == key.fold;
+      };
+      if (std::ranges::none_of(plan.chosen, same_fold)) continue;
+      merge.discarded.push_back(key);
+      record.amendments.erase(key);
+    }
+  }
+  return merge;
+}
+
+void refuse_foreign_folder(const Plan& plan) {
+  std::vector<std::string> names = {"experiment.toml", "environment.json", "folds.csv", "summary.json",
+                                    "report.html"};
+  for (const ArmRecord& arm : plan.record.arms) names.push_back(arm.name);
+  for (const std::string& name : names) {
+    if (!fs::exists(plan.record.folder / name)) continue;
+    throw InputError(
+        fmt::format("{} is no run directory, and a run would overwrite its {}; give another with --out",
+                    display_path(plan.record.folder), name));
+  }
+}
+
+void discard(const Merge& merge) {
+  std::vector<std::pair<FoldKey, Lease>> held;
+  for (const FoldKey& key : merge.discarded) {
+    const FoldFiles files = merge.record.files_of(key);
+    if (!fs::exists(files.folder)) continue;
+    auto lease = Lease::try_acquire(files.lease, merge.record.shared().run.lease_seconds);
+    if (!lease) {
+      throw InputError(fmt::format("{} is being trained by {}; stop that run first", key.name(),
+                                   Lease::holder(files.lease).value_or("another run")));
+    }
+    held.emplace_back(key, *std::move(lease));
+  }
+  const std::vector<FoldKey> all = merge.record.keys();
+  const std::set<FoldKey> remaining(all.begin(), all.end());
+  for (const auto& [key, lease] : held) {
+    const FoldFiles files = merge.record.files_of(key);
+    files.clear();
+    if (!remaining.contains(key)) fs::remove_all(files.folder);
+  }
+  // What is left of an arm or a repeat that the experiment no longer has, unless the user put files there.
+  std::error_code not_empty;
+  for (const FoldKey& key : std::views::reverse(merge.discarded)) {
+    if (merge.record.find_arm(key.arm) == nullptr)
+      fs::remove(merge.record.folder / key.arm / "predictions.csv", not_empty);
+    if (!remaining.contains(key)) fs::remove(merge.record.files_of(key).folder.parent_path(), not_empty);
+  }
+}
+
+}  // namespace
+
+std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options) {
+  const fs::path& folder = plan.record.folder;
+  const Lease lease = lease_run(folder);
+  const auto earlier = RunRecord::read_if_present(folder);
+  if (!earlier) refuse_foreign_folder(plan);
+  const Merge merge = merge_with(earlier, plan, options);
+
+  // Old results go before the record changes, so a kill in between never leaves them under new settings.
+  discard(merge);
+  if (options.restart && options.arms.empty() && options.folds.empty())
+    fs::remove(folder / "environment.json");
+  const RunRecord& record = merge.record;
+  record.write();
+  std::vector<Arm> arms;
+  for (const ArmRecord& arm : record.arms) arms.push_back({arm.name, arm.recipe.settings});
+  write_atomically(folder / "experiment.toml", resolved_toml(arms));
+  write_atomically(folder / "folds.csv", folds_csv(record));
+  record_environment(plan, record);
+  write_summary(record);
+  return merge.chosen;
+}
+
+void warn_of_conflicts(const Plan& plan, const RunOptions& options) {
+  try {
+    merge_with(RunRecord::read_if_present(plan.record.folder), plan, options);
+  } catch (const InputError& error) {
+    log::warn("{}", error.what());
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "runner/plan/plan.hpp"
+
+namespace cleanfold {
+
+/// Brings the run directory into line with the plan: begins a run, or adds arms and repeats to the one
+/// that is there, or carries out --restart or --amend. Returns the folds that this command answers for.
+/// Throws InputError, with the differences and before anything is changed, if finished work would be mixed
+/// with work under other settings or data.
+std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options);
+
+/// Logs what commit_plan would refuse, and changes nothing.
+void warn_of_conflicts(const Plan& plan, const RunOptions& options);
+
+}  // namespace cleanfold

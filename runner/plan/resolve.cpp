@@ -1,0 +1,127 @@
+#include "runner/plan/resolve.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/machine.hpp"
+#include "base/text.hpp"
+
+namespace cleanfold {
+namespace {
+
+// A GPU's worker needs few threads, and more only compete with the other ranks of its node.
+constexpr int most_threads_with_a_gpu = 8;
+
+void resolve(std::string& setting, const std::string& value) {
+  if (setting == "auto") setting = value;
+}
+
+std::vector<RankInfo> local_ranks(const Settings::Run& run, std::optional<int> jobs, std::size_t folds,
+                                  const Json& gpus) {
+  const int team = run.devices_per_fold;
+  const int room =
+      run.device == "cuda" ? static_cast<int>(gpus.size()) : usable_cores() / run.threads.value_or(1);
+  const int teams = std::clamp(room / team, 1, static_cast<int>(folds));
+  std::vector<RankInfo> ranks(jobs.value_or(teams * team), RankInfo::here(gpus));
+  return ranks;
+}
+
+int oldest_capability(const Plan& plan) {
+  int oldest = INT_MAX;
+  for (std::size_t rank = 0; rank < plan.ranks.size(); ++rank) {
+    oldest = std::min(oldest, plan.ranks[rank].gpus.at(plan.gpu_of_rank[rank]).at("capability").get<int>());
+  }
+  return oldest;
+}
+
+void resolve_precision(Plan& plan, const std::optional<RunRecord>& earlier, bool on_gpu, Problems& problems) {
+  const int capability = on_gpu ? oldest_capability(plan) : 0;
+  std::string automatic = capability >= 80 ? "bf16" : capability >= 70 ? "fp16" : "fp32";
+  for (const ArmRecord& arm : earlier ? earlier->arms : std::vector<ArmRecord>()) {
+    if (arm.recipe.automatic_precision) automatic = arm.recipe.settings.train.precision;
+  }
+  for (ArmRecord& arm : plan.record.arms) {
+    std::string& precision = arm.recipe.settings.train.precision;
+    arm.recipe.automatic_precision = precision == "auto";
+    resolve(precision, automatic);
+    if (on_gpu && precision == "bf16" && capability < 80) {
+      problems.error(
+          fmt::format("train.precision: bf16 needs GPUs from Ampere on, and one here has compute capability "
+                      "{}.{}; use \"fp16\", or other GPUs",
+                      capability / 10, capability % 10));
+    }
+  }
+}
+
+}  // namespace
+
+void resolve_from_data(Arm& arm, const Dataset& data, Problems& problems) {
+  Settings& s = arm.settings;
+  const Samples& samples = data.samples;
+  const bool pretrained = !s.model.pretrained.empty();
+  const bool images = data.layout.shape.size() >= 3;
+  if (s.model.file.empty()) resolve(s.model.arch, images ? "resnet18" : "mlp");
+  resolve(s.preprocess.normalize, pretrained ? "pretrained" : s.model.file.empty() ? "train" : "none");
+  resolve(s.train.select, s.train.patience ? "best" : "last");
+  resolve(s.metrics.primary, samples.classes.size() == 2 ? "auc" : "accuracy");
+  if (!s.train.weight_decay) s.train.weight_decay = s.train.optimizer == "adamw" ? 0.01 : 0;
+  if (samples.positive >= 0) s.data.positive = samples.classes[samples.positive];
+
+  if (s.preprocess.normalize == "pretrained" && !pretrained) {
+    problems.error(fmt::format("{}: arm \"{}\" has no model.pretrained; use \"auto\"",
+                               arm.where("preprocess.normalize"), arm.name));
+  }
+  if (s.preprocess.normalize == "imagenet" && !images) {
+    problems.error(arm.where("preprocess.normalize") +
+                   R"(: "imagenet" is for images, and the samples are rows of features; use "train")");
+  }
+  if (const WordOrNumbers& weights = s.train.class_weights;
+      weights.word.empty() && weights.numbers.size() != samples.classes.size()) {
+    problems.error(fmt::format("{}: expected one weight for each of the {} classes ({}), found {}",
+                               arm.where("train.class_weights"), samples.classes.size(),
+                               list_some(samples.classes), weights.numbers.size()));
+  }
+}
+
+void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::optional<int> jobs,
+                      const Json& gpus, Problems& problems) {
+  Settings::Run run = plan.record.shared().run;
+  const bool kept_device = earlier && run.device == "auto";
+  if (earlier) resolve(run.device, earlier->shared().run.device);
+  if (earlier && !run.threads) run.threads = earlier->shared().run.threads;
+  const bool any_gpu =
+      !gpus.empty() || std::ranges::any_of(plan.ranks, [](const RankInfo& r) { return !r.gpus.empty(); });
+  resolve(run.device, any_gpu ? "cuda" : "cpu");
+  const bool on_gpu = run.device == "cuda";
+  if (on_gpu && !any_gpu) {
+    problems.error(fmt::format(
+        "run.device: {} \"cuda\", and {}", kept_device ? "this run began on" : "asked for",
+        plan.versions.contains("cuda")
+            ? "no GPU is visible here; check nvidia-smi and CUDA_VISIBLE_DEVICES, run on a GPU node, or use "
+              "\"cpu\""
+            : "this cleanfold was built without CUDA; build it with ./dev build --cuda, or use \"cpu\""));
+    return;
+  }
+
+  if (plan.ranks.empty()) {
+    plan.ranks = local_ranks(run, jobs, plan.chosen.size(), gpus);
+  } else if (jobs && *jobs != std::ssize(plan.ranks)) {
+    problems.warn(
+        fmt::format("-j {} has no effect: the launcher has started {} ranks", *jobs, plan.ranks.size()));
+  }
+  if (plan.ranks.size() % run.devices_per_fold != 0) {
+    problems.error(
+        fmt::format("run.devices_per_fold: {} cannot form groups of {}; start a multiple of that (-j)",
+                    count_of(plan.ranks.size(), "rank"), run.devices_per_fold));
+  }
+  plan.gpu_of_rank = on_gpu ? assign_gpus(plan.ranks, problems) : std::vector<int>(plan.ranks.size());
+  if (!problems.errors().empty()) return;
+  if (!run.threads)
+    run.threads = std::min(threads_for(plan.ranks), on_gpu ? most_threads_with_a_gpu : INT_MAX);
+  check_cores(plan.ranks, *run.threads, problems);
+  for (ArmRecord& arm : plan.record.arms) arm.recipe.settings.run = run;
+  resolve_precision(plan, earlier, on_gpu, problems);
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,120 @@
+#include "runner/ranks/launch.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <iostream>
+
+#include "base/machine.hpp"
+#include "base/process.hpp"
+#include "runner/commands.hpp"
+#include "runner/ranks/rank.hpp"
+#include "runner/signals.hpp"
+
+namespace cleanfold {
+namespace {
+
+struct Pipe {
+  Pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot open a pipe");
+    read = Descriptor(ends[0]);
+    write = Descriptor(ends[1]);
+  }
+  Descriptor read, write;
+};
+
+bool readable(int descriptor, int milliseconds) {
+  pollfd watched{descriptor, POLLIN, 0};
+  return ::poll(&watched, 1, milliseconds) > 0;
+}
+
+void write_line(int descriptor, const Json& value) {
+  const std::string line = json_line(value) + '\n';
+  for (std::string_view rest = line; !rest.empty();) {
+    const ssize_t count = ::write(descriptor, rest.data(), rest.size());
+    if (count < 0 && errno != EINTR) return;  // the reader is gone, which its side of the pipe shows too
+    if (count > 0) rest.remove_prefix(count);
+  }
+}
+
+Command mpirun_command(std::size_t ranks) {
+  const std::string built_with = CLEANFOLD_MPIEXEC;
+  Command command{
+      {environment_variable("CLEANFOLD_MPIRUN").value_or(fs::exists(built_with) ? built_with : "mpirun"),
+       "-n", std::to_string(ranks), "--oversubscribe", "--bind-to", "none", executable_path(),
+       launched_rank_command},
+      World::single_host_variables()};
+  command.variables.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});
+  // Inside a SLURM job, mpirun would otherwise spread the ranks over its nodes.
+  for (const char* name : {"PRTE_MCA_ras", "PRTE_MCA_plm", "OMPI_MCA_ras", "OMPI_MCA_plm"})
+    command.variables[name] = "^slurm";
+  command.shielded = true;
+  return command;
+}
+
+}  // namespace
+
+int launch_ranks(const Order& order, Display& display) {
+  Pipe orders;
+  Pipe events;
+  Command command = mpirun_command(order.gpu_of_rank.size());
+  command.descriptors = {{STDIN_FILENO, orders.read.get()}, {STDOUT_FILENO, events.write.get()}};
+  Process mpirun(command);
+  orders.read = Descriptor();
+  events.write = Descriptor();
+  write_line(orders.write.get(), order);
+
+  std::optional<int> status;
+  bool began = false;
+  std::string pending;
+  for (std::array<char, 4096> block{};;) {
+    if (stop_requested()) orders.write = Descriptor();
+    display.refresh();
+    if (!readable(events.read.get(), 50)) {
+      if (mpirun.poll()) break;
+      continue;
+    }
+    const ssize_t count = ::read(events.read.get(), block.data(), block.size());
+    if (count <= 0) break;
+    pending.append(block.data(), count);
+    for (std::size_t end = 0; (end = pending.find('\n')) != std::string::npos; pending.erase(0, end + 1)) {
+      const Json line = Json::parse(pending.substr(0, end), nullptr, false);
+      began |= line.is_object();
+      if (line.contains("exit")) status = line.at("exit");
+      display.show(line.is_object() ? line.get<Event>() : Event{.text = pending.substr(0, end)});
+    }
+  }
+  const Exit exit = mpirun.wait();
+  if (status) return *status;
+  display.show(
+      {log::Level::error,
+       began ? fmt::format("a rank was lost, and mpirun ended with {}", exit.describe())
+             : fmt::format(
+                   "{} could not start the ranks ({}). Set CLEANFOLD_MPIRUN to the mpirun of {}, or use -j 1",
+                   command.arguments.front(), exit.describe(), World::library_version())});
+  return began ? exit_stopped : exit_failed;
+}
+
+int serve_as_launched_rank() {
+  handle_stop_signals(OnStop::record);
+  World world = World::join(World::launched_size(false).value_or(1));
+  if (world.rank() != 0) return follow_leader(world);
+  const int status = report_errors([&] {
+    std::string order;
+    std::getline(std::cin, order);
+    if (order.empty()) return exit_stopped;
+    return lead_ranks(
+        world, parse_json(order, "the order").get<Order>(),
+        [](const Event& event) { write_line(STDOUT_FILENO, event); },
+        [] { return readable(STDIN_FILENO, 0); });
+  });
+  write_line(STDOUT_FILENO, {{"exit", status}});
+  dismiss_ranks(world);
+  return exit_done;  // mpirun prints an error banner for any other
+}
+
+}  // namespace cleanfold

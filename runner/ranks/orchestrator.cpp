@@ -1,0 +1,158 @@
+#include "runner/ranks/orchestrator.hpp"
+
+#include "base/machine.hpp"
+#include "base/text.hpp"
+#include "folds/records/lease.hpp"
+#include "reports/table.hpp"
+#include "runner/commands.hpp"
+
+namespace cleanfold {
+namespace {
+
+Outcome outcome_named(const std::string& name) {
+  static const std::map<std::string, Outcome> outcomes = {{"done", Outcome::done},
+                                                          {"failed", Outcome::failed},
+                                                          {"crashed", Outcome::crashed},
+                                                          {"stopped", Outcome::stopped},
+                                                          {"held", Outcome::held}};
+  return outcomes.at(name);
+}
+
+}  // namespace
+
+Orchestrator::Orchestrator(World& world, Order order, EventSink tell)
+    : world_(world),
+      order_(std::move(order)),
+      tell_(std::move(tell)),
+      run_(RunRecord::read(order_.run)),
+      team_size_(run_.shared().run.devices_per_fold),
+      scheduler_(static_cast<int>(order_.folds.size()), world.size() / team_size_, run_.shared().run.retries),
+      last_heard_(world.size()) {
+  const Settings::Run& settings = run_.shared().run;
+  for (int rank = 0; rank < world.size(); ++rank) {
+    const Duty duty{order_.run,
+                    order_.gpu_of_rank.at(rank),
+                    team_size_,
+                    team_size_ > 1 && settings.device == "cpu",
+                    settings.lease_seconds,
+                    settings.stall_seconds};
+    world.send(rank, {{{"type", "duty"}, {"duty", duty}}});
+  }
+}
+
+void Orchestrator::say(log::Level level, std::string text, FoldKey ended) const {
+  tell_({level, std::move(text), {}, std::move(ended), scheduler_.waiting()});
+}
+
+void Orchestrator::handle(int from, const Message& message) {
+  last_heard_[from] = now_;
+  const std::string type = message.type();
+  if (type == "signalled") stop("asked to stop");
+  const int slot = from / team_size_;
+  const std::optional<int> task = scheduler_.task_on(slot);
+  if (!task || lost_slots_.contains(slot)) return;
+  const FoldKey& key = order_.folds[*task];
+  if (type == "warning")
+    say(log::Level::warning, key.name() + ": " + message.head.at("text").get<std::string>());
+  if (type == "ended") ended(slot, message.head);
+  if (type == "started") {
+    tell_({.text = fmt::format("{}: started on rank {} ({})", key.name(), from,
+                               message.head.at("attempt").at("host").get<std::string>()),
+           .started = key,
+           .waiting = scheduler_.waiting()});
+  }
+}
+
+void Orchestrator::ended(int slot, const Json& report) {
+  const FoldKey& key = order_.folds[*scheduler_.task_on(slot)];
+  const Outcome outcome = outcome_named(report.at("outcome"));
+  const auto consequences = scheduler_.finish(slot, outcome, now_);
+  const std::string message = report.value("message", "");
+  const auto tell = [&](log::Level level, const std::string& text) {
+    say(level, key.name() + ": " + text, key);
+  };
+
+  if (outcome == Outcome::done && report.contains("findings")) {
+    const Json& findings = report.at("findings");
+    tell(log::Level::info, fmt::format("done in {}, {}", format_seconds(findings.at("seconds")),
+                                       describe_result(findings, run_.shared().metrics.primary)));
+  } else if (outcome == Outcome::held) {
+    say(log::Level::info,
+        announced_as_held_.insert(key).second
+            ? fmt::format("{}: held by {}; waiting for it", key.name(), message)
+            : "",
+        key);
+  } else if (outcome == Outcome::failed) {
+    tell(log::Level::error, message);
+  } else if (outcome != Outcome::crashed) {
+    tell(log::Level::info, message);
+  } else if (consequences.gave_up) {
+    const std::string last = fmt::format("{}, and run.retries = {} is used up; see {}", message,
+                                         run_.shared().run.retries, display_path(run_.files_of(key).log));
+    tell(log::Level::error, last);
+    give_up(key, last);
+  } else {
+    tell(log::Level::warning, message + "; it will resume from its last checkpoint");
+  }
+  if (consequences.retired) {
+    say(log::Level::warning,
+        fmt::format("rank {} is retired, as every fold crashed on it; the others carry on",
+                    slot * team_size_));
+  }
+}
+
+void Orchestrator::give_up(const FoldKey& key, const std::string& message) const {
+  const FoldFiles files = run_.files_of(key);
+  try {
+    const auto lease = Lease::try_acquire(files.lease, run_.shared().run.lease_seconds);
+    if (!lease || is_settled(files)) return;
+    lease->publish(files.result, json_document(fold_result(key, read_attempts(files),
+                                                           failure_report("crash", message).at("findings"))));
+  } catch (const std::exception& error) {
+    say(log::Level::error, error.what());
+  }
+}
+
+void Orchestrator::tick(double now) {
+  now_ = now;
+  if (unix_seconds() >= order_.stop_at) stop("the time limit is near");
+  check_for_silence();
+  for (const auto& [slot, task] : scheduler_.assign(now)) {
+    const FoldKey& key = order_.folds[task];
+    world_.send(slot * team_size_, {{{"type", "assign"}, {"key", key}}});
+  }
+}
+
+// MPI cannot go on without a rank, so the job ends and the next one finishes the run.
+void Orchestrator::check_for_silence() {
+  const double limit = run_.shared().run.lease_seconds;
+  for (int rank = 1; rank < world_.size(); ++rank) {
+    const int slot = rank / team_size_;
+    if (now_ - last_heard_[rank] <= limit || !lost_slots_.insert(slot).second) continue;
+    world_.mark_broken();
+    stop(fmt::format("rank {} has been silent for {} (run.lease_seconds)", rank, format_seconds(limit)));
+    if (const auto task = scheduler_.task_on(slot)) {
+      scheduler_.finish(slot, Outcome::stopped, now_);
+      say(log::Level::warning,
+          order_.folds[*task].name() + ": lost with its rank; it will resume from its last checkpoint",
+          order_.folds[*task]);
+    }
+  }
+}
+
+void Orchestrator::stop(const std::string& reason) {
+  if (scheduler_.stopping()) return;
+  scheduler_.stop();
+  say(log::Level::info, reason + ": the running folds write their checkpoints");
+  for (int rank = 0; rank < world_.size(); rank += team_size_) world_.send(rank, {{{"type", "stop"}}});
+}
+
+bool Orchestrator::over() const {
+  return scheduler_.over();
+}
+
+int Orchestrator::exit_status() const {
+  return scheduler_.unfinished() > 0 ? exit_stopped : scheduler_.failed() > 0 ? exit_failed : exit_done;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "folds/records/run_record.hpp"
+#include "runner/display.hpp"
+#include "runner/ranks/order.hpp"
+#include "runner/ranks/scheduler.hpp"
+#include "runner/ranks/world.hpp"
+
+namespace cleanfold {
+
+using EventSink = std::function<void(const Event&)>;
+
+/// Rank 0's second job: it carries the scheduler's decisions to the supervisors and their news to the user.
+class Orchestrator {
+ public:
+  /// Sends every rank its "duty".
+  Orchestrator(World& world, Order order, EventSink tell);
+
+  void handle(int from, const Message& message);
+  void tick(double now);
+  /// Has every fold checkpoint and end.
+  void stop(const std::string& reason);
+  bool over() const;
+  int exit_status() const;
+
+ private:
+  void ended(int slot, const Json& report);
+  void give_up(const FoldKey& key, const std::string& message) const;
+  void check_for_silence();
+  void say(log::Level level, std::string text, FoldKey ended = {}) const;
+
+  World& world_;
+  Order order_;
+  EventSink tell_;
+  RunRecord run_;
+  int team_size_;
+  Scheduler scheduler_;
+  double now_ = 0;
+  std::vector<double> last_heard_;
+  std::set<int> lost_slots_;
+  std::set<FoldKey> announced_as_held_;
+};
+
+}  // namespace cleanfold

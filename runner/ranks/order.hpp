@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "folds/records/fold_files.hpp"
+
+namespace cleanfold {
+
+/// What the ranks are to do.
+struct Order {
+  std::string run;
+  std::vector<FoldKey> folds;
+  std::vector<int> gpu_of_rank;  // one for each rank, on the CPU too
+  double stop_at = NAN;          // Unix time at which all folds checkpoint and stop
+  CLEANFOLD_JSON_FIELDS(Order, run, folds, gpu_of_rank, stop_at)
+};
+
+/// What one rank needs to know of that.
+struct Duty {
+  std::string run;
+  int gpu = 0;
+  int team_size = 1;
+  bool relays_gradients = false;
+  double lease_seconds = 0;
+  double stall_seconds = 0;
+  CLEANFOLD_JSON_FIELDS(Duty, run, gpu, team_size, relays_gradients, lease_seconds, stall_seconds)
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,129 @@
+#include "runner/ranks/rank.hpp"
+
+#include <algorithm>
+
+#include "base/machine.hpp"
+#include "runner/commands.hpp"
+#include "runner/ranks/supervisor.hpp"
+#include "runner/signals.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr double tick_seconds = 0.01;
+
+// What every rank does: supervise its worker, and show the other side that it is alive.
+class Rank {
+ public:
+  explicit Rank(World& world) : world_(world) {}
+
+  // Seconds that this process has been running. A suspended job or a sleeping laptop is not a hang.
+  double now() const { return now_; }
+  double lease_seconds() const { return lease_seconds_; }
+  bool busy() const { return supervisor_ && supervisor_->busy(); }
+  bool leader_is_silent() const { return supervisor_ && now_ - last_heard_ > lease_seconds_; }
+
+  void handle(int from, const Message& message) {
+    if (from == 0) last_heard_ = now_;
+    if (message.type() == "duty") {
+      const Duty duty = message.head.at("duty");
+      lease_seconds_ = duty.lease_seconds;
+      supervisor_.emplace(world_, duty);
+    } else if (supervisor_) {
+      supervisor_->handle(from, message);
+    }
+  }
+
+  void tick() {
+    const double steady = steady_seconds();
+    now_ += std::min(steady - std::exchange(last_tick_, steady), 0.5);
+    if (!supervisor_) return;
+    supervisor_->tick(now_);
+    if (now_ - last_alive_ < lease_seconds_ / 5) return;
+    last_alive_ = now_;
+    const Message alive{{{"type", "alive"}}};
+    if (world_.rank() != 0) world_.send(0, alive);
+    for (int rank = 1; world_.rank() == 0 && rank < world_.size(); ++rank) world_.send(rank, alive);
+  }
+
+  void wait() const { supervisor_ ? supervisor_->wait(tick_seconds) : sleep_seconds(tick_seconds); }
+
+ private:
+  World& world_;
+  std::optional<Supervisor> supervisor_;
+  double lease_seconds_ = 0;
+  double now_ = 0;
+  double last_tick_ = steady_seconds();
+  double last_alive_ = 0;
+  double last_heard_ = 0;
+};
+
+}  // namespace
+
+int lead_ranks(World& world, const Order& order, const EventSink& tell,
+               const std::function<bool()>& each_tick) {
+  Orchestrator orchestrator(world, order, tell);
+  Rank rank(world);
+  for (;;) {
+    if (each_tick() || stop_requested()) orchestrator.stop("asked to stop");
+    rank.tick();
+    orchestrator.tick(rank.now());
+    bool heard = false;
+    while (const auto received = world.receive()) {
+      heard = true;
+      orchestrator.handle(received->from, received->message);
+      rank.handle(received->from, received->message);
+    }
+    if (orchestrator.over()) break;
+    if (!heard) rank.wait();
+  }
+  // Writing the summary may take longer than the others would wait for a sign of life.
+  for (int other = 1; other < world.size(); ++other) world.send(other, {{{"type", "rest"}}});
+  return orchestrator.exit_status();
+}
+
+int lead_ranks(World& world, const Order& order, Display& display) {
+  return lead_ranks(
+      world, order, [&](const Event& event) { display.show(event); },
+      [&] {
+        display.refresh();
+        return false;
+      });
+}
+
+void dismiss_ranks(World& world) {
+  for (int rank = 1; rank < world.size(); ++rank)
+    world.send(rank, {{{"type", "exit"}, {"broken", world.broken()}}});
+}
+
+int follow_leader(World& world) {
+  Rank rank(world);
+  bool told_of_signal = false;
+  bool resting = false;
+  std::optional<double> alone_since;
+  for (;;) {
+    while (const auto received = world.receive()) {
+      const Json& head = received->message.head;
+      resting |= head.at("type") == "rest";
+      if (head.at("type") != "exit") {
+        rank.handle(received->from, received->message);
+        continue;
+      }
+      if (head.at("broken")) world.mark_broken();
+      return world.broken() ? exit_stopped : exit_done;
+    }
+    rank.tick();
+    if (stop_requested() && !std::exchange(told_of_signal, true)) world.send(0, {{{"type", "signalled"}}});
+    if (!alone_since && !resting && rank.leader_is_silent()) {
+      log::warn("rank {} has lost rank 0; its fold writes a checkpoint", world.rank());
+      alone_since = rank.now();
+      world.mark_broken();
+      rank.handle(world.rank(), {{{"type", "stop"}}});
+    }
+    if (alone_since && (!rank.busy() || rank.now() - *alone_since > rank.lease_seconds()))
+      return exit_stopped;
+    rank.wait();
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "runner/ranks/orchestrator.hpp"
+
+namespace cleanfold {
+
+/// Rank 0's loop, as orchestrator and supervisor. `each_tick` returns true to stop the run, as a signal
+/// does. Returns the exit status.
+int lead_ranks(World& world, const Order& order, const EventSink& tell,
+               const std::function<bool()>& each_tick);
+int lead_ranks(World& world, const Order& order, Display& display);
+
+/// Ends the other ranks' loops, whether or not they were given work.
+void dismiss_ranks(World& world);
+
+/// The loop of every other rank. Returns 0, or 75 if rank 0 was lost.
+int follow_leader(World& world);
+
+}  // namespace cleanfold

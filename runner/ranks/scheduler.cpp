@@ -1,0 +1,101 @@
+#include "runner/ranks/scheduler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cleanfold {
+namespace {
+
+constexpr double seconds_between_looks = 0.5;  // at a task that another run holds
+constexpr std::size_t crashes_to_retire = 3;
+
+}  // namespace
+
+Scheduler::Scheduler(int tasks, int slots, int retries)
+    : retries_(retries), tasks_(tasks), slots_(slots), live_slots_(slots) {
+  for (int task = 0; task < tasks; ++task) queue_.push_back(task);
+}
+
+bool Scheduler::may_run(const Task& task, int slot, bool where_it_crashed) const {
+  const auto crashes_here = std::ranges::count(task.crashed_on, slot);
+  if (crashes_here == 0) return true;
+  const bool last_try_and_never_elsewhere =
+      crashes_here == std::ssize(task.crashed_on) && crashes_here >= retries_;
+  return where_it_crashed && !(last_try_and_never_elsewhere && live_slots_ > 1);
+}
+
+std::vector<Scheduler::Assignment> Scheduler::assign(double now) {
+  std::vector<Assignment> assignments;
+  for (const bool where_it_crashed : {false, true}) {
+    for (int slot = 0; slot < std::ssize(slots_) && !stopping_ && !queue_.empty() && running_ < live_slots_;
+         ++slot) {
+      if (slots_[slot].task || slots_[slot].retired) continue;
+      const auto next = std::ranges::find_if(queue_, [&](int task) {
+        return tasks_[task].not_before <= now && may_run(tasks_[task], slot, where_it_crashed);
+      });
+      if (next == queue_.end()) continue;
+      assignments.push_back({slot, *next});
+      slots_[slot].task = *next;
+      queue_.erase(next);
+      ++running_;
+    }
+  }
+  return assignments;
+}
+
+Scheduler::Consequences Scheduler::finish(int slot_index, Outcome outcome, double now) {
+  Slot& slot = slots_[slot_index];
+  const int index = *std::exchange(slot.task, std::nullopt);
+  Task& task = tasks_[index];
+  --running_;
+  Consequences consequences;
+  switch (outcome) {
+    case Outcome::done:
+      any_done_ = true;
+      slot.streak.clear();
+      break;
+    case Outcome::failed:
+      task.failed = true;
+      break;
+    case Outcome::stopped:
+      queue_.push_front(index);
+      break;
+    case Outcome::held:
+      task.not_before = now + seconds_between_looks;
+      queue_.push_back(index);
+      break;
+    case Outcome::crashed:
+      task.crashed_on.push_back(slot_index);
+      slot.streak.push_back(index);
+      task.given_up = std::ssize(task.crashed_on) > retries_ && !stopping_;  // a stop may be what killed it
+      if (!task.given_up) queue_.push_front(index);
+      consequences.retired = slot.retired = should_retire(slot);
+      if (slot.retired) --live_slots_;
+      break;
+  }
+  if (any_done_ && live_slots_ < std::ssize(slots_)) forgive_retired_slots();
+  consequences.gave_up = task.given_up;
+  return consequences;
+}
+
+bool Scheduler::should_retire(const Slot& slot) const {
+  const bool several_tasks = std::ranges::count(slot.streak, slot.streak.front()) < std::ssize(slot.streak);
+  return live_slots_ > 1 && slot.streak.size() >= crashes_to_retire && several_tasks;
+}
+
+void Scheduler::forgive_retired_slots() {
+  for (int slot = 0; slot < std::ssize(slots_); ++slot) {
+    if (!slots_[slot].retired) continue;
+    for (const int index : std::exchange(slots_[slot].streak, {})) {
+      std::erase(tasks_[index].crashed_on, slot);
+      if (std::exchange(tasks_[index].given_up, false)) queue_.push_front(index);
+    }
+  }
+}
+
+int Scheduler::failed() const {
+  return static_cast<int>(
+      std::ranges::count_if(tasks_, [](const Task& task) { return task.failed || task.given_up; }));
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <vector>
+
+namespace cleanfold {
+
+enum class Outcome {
+  done,
+  failed,   // for a reason that another attempt would meet again
+  crashed,  // or hung: worth another attempt
+  stopped,  // with a checkpoint
+  held,     // by another run, so it has to be waited for
+};
+
+/// Decides which task runs on which slot (a rank, or a group of ranks). It does no I/O and reads no clock.
+///
+/// A crashed task is tried `retries` more times, on another slot if one is free, and its last try waits
+/// for another slot. A slot that crashes three times in a row, on more than one task, is retired unless it
+/// is the last; once another slot has finished a task, those crashes are not held against the tasks.
+class Scheduler {
+ public:
+  Scheduler(int tasks, int slots, int retries);
+
+  struct Assignment {
+    int slot;
+    int task;
+  };
+  /// What to start now.
+  std::vector<Assignment> assign(double now);
+
+  struct Consequences {
+    bool gave_up = false;  // on the task
+    bool retired = false;  // the slot
+  };
+  Consequences finish(int slot, Outcome outcome, double now);
+
+  /// Nothing more is assigned.
+  void stop() { stopping_ = true; }
+  bool stopping() const { return stopping_; }
+  bool over() const { return running_ == 0 && (stopping_ || queue_.empty()); }
+
+  std::optional<int> task_on(int slot) const { return slots_[slot].task; }
+  int waiting() const { return static_cast<int>(queue_.size()); }
+  int unfinished() const { return waiting() + running_; }
+  int failed() const;
+
+ private:
+  struct Task {
+    std::vector<int> crashed_on;
+    double not_before = 0;
+    bool failed = false;
+    bool given_up = false;
+  };
+  struct Slot {
+    std::optional<int> task;
+    std::vector<int> streak;  // the tasks that crashed on it since it last finished one
+    bool retired = false;
+  };
+
+  bool may_run(const Task& task, int slot, bool where_it_crashed) const;
+  bool should_retire(const Slot& slot) const;
+  void forgive_retired_slots();
+
+  int retries_;
+  std::vector<Task> tasks_;
+  std::vector<Slot> slots_;
+  std::list<int> queue_;
+  int running_ = 0;
+  int live_slots_;
+  bool any_done_ = false;
+  bool stopping_ = false;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "base/process.hpp"
+#include "folds/records/lease.hpp"
+#include "runner/ranks/order.hpp"
+#include "runner/ranks/world.hpp"
+
+namespace cleanfold {
+
+/// Runs one rank's workers, a new process for each attempt, and survives whatever they do.
+///
+/// The first rank of a team gets "assign" and "stop" from the orchestrator and answers "started", "warning"
+/// and "ended". It holds the fold's lease, watches the worker's progress and writes the result. It sends
+/// "join" and "dismiss" to the other members, which answer "left". All pass "relay" on, both ways.
+class Supervisor {
+ public:
+  Supervisor(World& world, Duty duty) : world_(world), duty_(std::move(duty)) {}
+
+  void handle(int from, const Message& message);
+  /// `now` is the rank's clock.
+  void tick(double now);
+  /// Sleeps until the worker has something to say, or for `seconds`.
+  void wait(double seconds) const;
+  bool busy() const { return worker_.has_value(); }
+
+ private:
+  struct Worker {
+    Worker(const Command& command, Descriptor socket) : process(command), channel(std::move(socket)) {}
+    Process process;
+    Channel channel;
+    std::int64_t oom_kills_before = 0;
+    Json report;  // how the attempt ended; the first word on that stands
+  };
+
+  int leader() const { return world_.rank() - world_.rank() % duty_.team_size; }
+  bool leads() const { return leader() == world_.rank(); }
+  void begin(const FoldKey& key);
+  void start_worker(Job job);
+  void listen();
+  void end_worker(Json report);
+  Json report_of_death(const Exit& exit) const;
+  void conclude(Json report);
+  void publish(const Json& report);
+  void tell_members(const Json& head);
+
+  World& world_;
+  Duty duty_;
+  double now_ = 0;
+  double last_progress_ = 0;
+  double last_renewal_ = 0;
+  FoldKey key_;
+  std::string ticket_;  // tells this attempt's messages from stale ones
+  std::vector<Attempt> attempts_;
+  std::optional<Lease> lease_;
+  std::optional<Worker> worker_;  // after the lease, so that it dies first
+};
+
+}  // namespace cleanfold

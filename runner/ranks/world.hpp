@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "folds/records/channel.hpp"
+
+namespace cleanfold {
+
+/// The ranks of a run, and the only code that calls MPI. Nothing here spins while it waits, and messages
+/// between two ranks arrive in order.
+class World {
+ public:
+  /// One rank, without MPI.
+  World();
+  /// Starts MPI. Throws InputError if it finds another number of ranks than the launcher started.
+  static World join(int expected_size);
+  World(World&&) noexcept;
+  ~World();
+
+  /// How many ranks mpirun or srun started, if this process is one of them. Throws InputError for several
+  /// srun tasks that MPI could not connect, unless the user asked for ranks of this process's own.
+  static std::optional<int> launched_size(bool wants_own_ranks);
+  static std::string library_version();
+  /// The variables that keep Open MPI from probing the network when all ranks are on one host.
+  static std::map<std::string, std::string> single_host_variables();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  /// Never blocks; a rank may send to itself.
+  void send(int rank, const Message& message);
+  struct Received {
+    int from;
+    Message message;
+  };
+  std::optional<Received> receive();
+  /// On rank 0, every rank's value; elsewhere nothing.
+  std::vector<Json> gather(const Json& value);
+
+  /// A rank is lost, so MPI's orderly end would wait for ever.
+  void mark_broken() { broken_ = true; }
+  bool broken() const { return broken_; }
+
+ private:
+  struct Mpi;
+  std::unique_ptr<Mpi> mpi_;
+  int rank_ = 0;
+  int size_ = 1;
+  bool broken_ = false;
+  std::deque<Message> to_self_;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,14 @@
+#pragma once
+
+namespace cleanfold {
+
+enum class OnStop {
+  exit,    // nothing is under way that could be saved: end at once with exit status 75
+  record,  // for stop_requested(); only a second Ctrl-C ends the process at once
+};
+
+/// Decides what SIGINT, SIGTERM, SIGHUP, SIGUSR1 and SIGUSR2 do from now on.
+void handle_stop_signals(OnStop action);
+bool stop_requested();
+
+}  // namespace cleanfold

@@ -1,0 +1,25 @@
+if(CLEANFOLD_CUDA)
+  set(gpu_source device/gpu_cuda.cpp)
+  set(gpu_libraries CUDA::cudart nccl::nccl)
+else()
+  set(gpu_source device/gpu_absent.cpp)
+endif()
+
+cleanfold_torch_library(trainers
+  SOURCES amp/precision.cpp
+          device/backend.cpp device/errors.cpp device/link.cpp device/team.cpp ${gpu_source}
+          health/capsule.cpp health/diagnosis.cpp health/health.cpp health/incident.cpp health/layer_figures.cpp
+          health/operator_watch.cpp health/replay_command.cpp health/trace.cpp
+          loop/batches.cpp loop/flat.cpp loop/fold.cpp loop/guard.cpp loop/journal.cpp loop/optimizer.cpp
+          loop/state.cpp loop/stepper.cpp loop/train_fold.cpp loop/trainer.cpp
+          models/draw.cpp models/model.cpp models/network.cpp models/pretrained.cpp models/reinitialize.cpp
+          models/resnet.cpp models/scripted.cpp models/simple.cpp
+          tasks/classification.cpp tasks/inputs.cpp tasks/pass.cpp
+          inspect.cpp
+  PUBLIC cleanfold_checkpoints cleanfold_cache
+  PRIVATE ${gpu_libraries})
+
+cleanfold_torch_library(worker_main SOURCES main.cpp PUBLIC cleanfold_trainers)
+add_executable(cleanfold-worker $<TARGET_OBJECTS:cleanfold_worker_main>)
+target_link_libraries(cleanfold-worker PRIVATE cleanfold_trainers)
+cleanfold_install(cleanfold-worker)

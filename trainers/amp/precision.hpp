@@ -1,0 +1,33 @@
+#pragma once
+
+#include <c10/core/Device.h>
+#include <c10/core/ScalarType.h>
+
+#include <string>
+
+namespace cleanfold {
+
+/// fp64 is for replays only.
+enum class Precision { fp16, bf16, fp32, fp64 };
+
+Precision precision_named(const std::string& name);
+std::string name_of(Precision precision);
+
+/// The type of weights, inputs and the loss: fp32, unless everything is fp64.
+c10::ScalarType storage_type(Precision precision);
+
+/// Autocast, for as long as it lives. Switches it off for fp32 and fp64.
+class Autocast {
+ public:
+  Autocast(c10::Device device, Precision precision);
+  Autocast(const Autocast&) = delete;
+  Autocast& operator=(const Autocast&) = delete;
+  ~Autocast();
+
+ private:
+  c10::DeviceType device_;
+  bool was_enabled_;
+  c10::ScalarType previous_type_;
+};
+
+}  // namespace cleanfold

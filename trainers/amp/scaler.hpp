@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "configs/schema/settings.hpp"
+#include "folds/records/fields.hpp"
+
+namespace cleanfold {
+
+/// The loss scale of fp16 training. It follows PyTorch's GradScaler step for step, down to a floor that
+/// PyTorch lacks. It lives on the host, which decides about every step anyway.
+struct Scaler {
+  float scale = 1;
+  int clean_steps = 0;
+
+  static Scaler fresh(const Settings::Scaler& settings) { return {static_cast<float>(settings.init_scale)}; }
+
+  bool at_floor(const Settings::Scaler& settings) const {
+    return scale <= static_cast<float>(settings.min_scale);
+  }
+
+  void update(bool overflowed, const Settings::Scaler& settings) {
+    if (overflowed) {
+      scale = static_cast<float>(std::max(scale * settings.backoff_factor, settings.min_scale));
+      clean_steps = 0;
+    } else if (++clean_steps >= settings.growth_interval) {
+      const auto grown = static_cast<float>(scale * settings.growth_factor);
+      if (std::isfinite(grown)) scale = grown;
+      clean_steps = 0;
+    }
+  }
+
+  CLEANFOLD_JSON_FIELDS(Scaler, scale, clean_steps)
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,87 @@
+#include "trainers/device/backend.hpp"
+
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+#include <ATen/Version.h>
+#include <ATen/autocast_mode.h>
+#include <c10/util/Logging.h>
+#include <torch/csrc/autograd/anomaly_mode.h>
+#include <torch/csrc/jit/python/update_graph_executor_opt.h>
+#include <torch/version.h>
+
+#include <cstdlib>
+
+#include "trainers/device/gpu.hpp"
+
+namespace cleanfold {
+
+c10::Device open_backend(const Settings& settings, const std::string& device, int gpu_index) {
+  at::set_num_threads(settings.run.threads.value_or(1));
+  // The optimiser fuses operators after a few calls, which would make a result depend on when a fold
+  // was resumed, and hide operators from a replay.
+  torch::jit::setGraphExecutorOptimize(false);
+
+  const Settings::Cuda& cuda = settings.cuda;
+  const bool on_gpu = device == "cuda";
+  at::Context& context = at::globalContext();
+  context.setBenchmarkCuDNN(on_gpu && cuda.cudnn_benchmark && !cuda.deterministic);
+  context.setDeterministicCuDNN(on_gpu && cuda.deterministic);
+  context.setDeterministicAlgorithms(on_gpu && cuda.deterministic, /*warn_only=*/false);
+  context.setAllowTF32CuDNN(on_gpu && cuda.tf32);
+  context.setAllowTF32CuBLAS(on_gpu && cuda.tf32);
+  if (!on_gpu) return c10::kCPU;
+  if (cuda.deterministic) ::setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);
+  return gpu::open(gpu_index);
+}
+
+Json backend_state(c10::Device device) {
+  const at::Context& context = at::globalContext();
+  const gpu::Memory memory = device.is_cuda() ? gpu::memory(device) : gpu::Memory();
+  return {{"device", device.str()},
+          {"threads", at::get_num_threads()},
+          {"default_dtype", at::toString(c10::get_default_dtype_as_scalartype())},
+          {"grad_mode", at::GradMode::is_enabled()},
+          {"autocast", at::autocast::is_autocast_enabled(device.type())},
+          {"anomaly_mode", torch::autograd::AnomalyMode::is_enabled()},
+          {"deterministic_algorithms", context.deterministicAlgorithms()},
+          {"onednn", context.userEnabledMkldnn()},
+          {"cudnn",
+           {{"enabled", context.userEnabledCuDNN()},
+            {"benchmark", context.benchmarkCuDNN()},
+            {"deterministic", context.deterministicCuDNN()},
+            {"tf32", context.allowTF32CuDNN()}}},
+          {"device_memory_allocated_bytes", memory.allocated},
+          {"device_memory_in_use_bytes", memory.in_use}};
+}
+
+Json library_versions() {
+  Json versions = {{"libtorch", TORCH_VERSION}, {"cpu_instructions", at::get_cpu_capability()}};
+  versions.update(gpu::versions());
+  return versions;
+}
+
+void seed_generators(c10::Device device, std::uint64_t seed) {
+  const auto restart = [&](c10::Device where) {
+    at::Generator generator = at::globalContext().defaultGenerator(where);
+    const std::scoped_lock lock(generator.mutex());
+    generator.set_current_seed(seed);
+  };
+  restart(c10::kCPU);
+  if (device.is_cuda()) restart(device);
+}
+
+AnomalyMode::AnomalyMode(bool enabled) : was_enabled_(torch::autograd::AnomalyMode::is_enabled()) {
+  torch::autograd::AnomalyMode::set_enabled(enabled);
+}
+
+AnomalyMode::~AnomalyMode() {
+  torch::autograd::AnomalyMode::set_enabled(was_enabled_);
+}
+
+std::optional<std::string> AnomalyMode::complaint(const std::exception& error) {
+  const std::string_view what = error.what();
+  if (what.find("returned nan values") == std::string_view::npos) return std::nullopt;
+  return std::string(what.substr(0, what.find('\n')));
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include "base/json.hpp"
+#include "configs/schema/settings.hpp"
+
+namespace cleanfold {
+
+/// Sets LibTorch's process-wide switches as the settings ask, and opens the device ("cpu" or "cuda").
+c10::Device open_backend(const Settings& settings, const std::string& device, int gpu_index);
+
+/// What those switches are now, and the memory in use on the device. Read from LibTorch, not the settings.
+Json backend_state(c10::Device device);
+
+/// The versions of the libraries that compute, and of the driver.
+Json library_versions();
+
+/// Restarts the generators that dropout and the like draw from.
+void seed_generators(c10::Device device, std::uint64_t seed);
+
+/// Anomaly mode, on or off for as long as it lives.
+class AnomalyMode {
+ public:
+  explicit AnomalyMode(bool enabled);
+  AnomalyMode(const AnomalyMode&) = delete;
+  AnomalyMode& operator=(const AnomalyMode&) = delete;
+  ~AnomalyMode();
+
+  /// Anomaly mode's own words, if `error` is its complaint.
+  static std::optional<std::string> complaint(const std::exception& error);
+
+ private:
+  bool was_enabled_;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,37 @@
+#include "base/problems.hpp"
+#include "trainers/device/gpu.hpp"
+
+namespace cleanfold::gpu {
+namespace {
+
+[[noreturn]] void refuse() {
+  throw InputError("this cleanfold was built without CUDA; build it with ./dev build --cuda, or use the CPU");
+}
+
+}  // namespace
+
+Json versions() {
+  return Json::object();
+}
+
+Json list() {
+  return Json::array();
+}
+
+c10::Device open(int) {
+  refuse();
+}
+
+bool has_bf16(c10::Device) {
+  refuse();
+}
+
+Memory memory(c10::Device) {
+  refuse();
+}
+
+std::unique_ptr<Team> nccl_team(Link&, int, int, c10::Device) {
+  refuse();
+}
+
+}  // namespace cleanfold::gpu

@@ -1,0 +1,125 @@
+#include <ATen/ATen.h>
+#include <ATen/detail/CUDAHooksInterface.h>
+#include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDAStream.h>
+#include <cuda_runtime_api.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nccl.h>
+
+#include <cstring>
+#include <fstream>
+#include <regex>
+
+#include "base/problems.hpp"
+#include "trainers/device/gpu.hpp"
+
+namespace cleanfold::gpu {
+namespace {
+
+void check(ncclResult_t result, const char* call) {
+  if (result == ncclSuccess) return;
+  throw std::runtime_error(fmt::format("{} failed: {}; run with NCCL_DEBUG=WARN for the reason", call,
+                                       ncclGetErrorString(result)));
+}
+
+cudaDeviceProp properties(int index) {
+  cudaDeviceProp found{};
+  C10_CUDA_CHECK(cudaGetDeviceProperties(&found, index));
+  return found;
+}
+
+Json kernel_driver() {
+  std::string line;
+  std::getline(std::ifstream("/proc/driver/nvidia/version"), line);
+  std::smatch match;
+  return std::regex_search(line, match, std::regex(R"(\d{3,}\.[\d.]+)")) ? Json(match.str()) : Json();
+}
+
+class NcclTeam final : public Team {
+ public:
+  NcclTeam(Link& link, int member, int size, c10::Device device) : Team(member, size), device_(device) {
+    ncclUniqueId id{};
+    if (leads()) {
+      check(ncclGetUniqueId(&id), "ncclGetUniqueId");
+      for (int other = 1; other < size; ++other) link.send_to(other, {id.internal, sizeof id.internal});
+    } else {
+      std::memcpy(id.internal, link.receive_from(0).data(), sizeof id.internal);
+    }
+    check(ncclCommInitRank(&communicator_, size, id, member), "ncclCommInitRank");
+  }
+
+  // Unlike ncclCommDestroy, this does not wait for a member that has died.
+  ~NcclTeam() override { ncclCommAbort(communicator_); }
+
+  void sum(const at::Tensor& values) override {
+    // On the stream that computes, so the sum is ordered with the work before and after it.
+    const at::Tensor buffer = values.to(device_);
+    check(ncclAllReduce(buffer.data_ptr(), buffer.data_ptr(), buffer.numel(),
+                        buffer.scalar_type() == at::kDouble ? ncclDouble : ncclFloat, ncclSum, communicator_,
+                        c10::cuda::getCurrentCUDAStream(device_.index())),
+          "ncclAllReduce");
+    if (!buffer.is_same(values)) values.copy_(buffer);
+  }
+
+ private:
+  c10::Device device_;
+  ncclComm_t communicator_ = nullptr;
+};
+
+}  // namespace
+
+Json versions() {
+  int nccl = 0;
+  check(ncclGetVersion(&nccl), "ncclGetVersion");
+  const auto& hooks = at::detail::getCUDAHooks();
+  return {{"cuda", fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10)},
+          {"cudnn", hooks.hasCuDNN() ? Json(std::to_string(hooks.versionCuDNN())) : Json()},
+          {"nccl", fmt::format("{}.{}.{}", nccl / 10000, nccl / 100 % 100, nccl % 100)},
+          {"driver", kernel_driver()}};
+}
+
+Json list() {
+  Json devices = Json::array();
+  for (int index = 0; index < c10::cuda::device_count(); ++index) {
+    const cudaDeviceProp found = properties(index);
+    const std::vector<unsigned char> uuid(std::begin(found.uuid.bytes), std::end(found.uuid.bytes));
+    devices.push_back({{"name", std::string(found.name)},
+                       {"uuid", fmt::format("{:02x}", fmt::join(uuid, ""))},
+                       {"capability", found.major * 10 + found.minor},
+                       {"memory_bytes", found.totalGlobalMem}});
+  }
+  return devices;
+}
+
+c10::Device open(int index) {
+  const int count = static_cast<unsigned char>(c10::cuda::device_count());
+  if (index >= count) {
+    throw InputError(
+        fmt::format("GPU {} is not there: this process sees {}; check nvidia-smi and CUDA_VISIBLE_DEVICES",
+                    index, count));
+  }
+  const c10::Device device(c10::kCUDA, static_cast<c10::DeviceIndex>(index));
+  c10::cuda::set_device(device.index());
+  at::globalContext().lazyInitDevice(c10::kCUDA);
+  return device;
+}
+
+bool has_bf16(c10::Device device) {
+  return properties(device.index()).major >= 8;
+}
+
+Memory memory(c10::Device device) {
+  const auto tensors = c10::cuda::CUDACachingAllocator::getDeviceStats(device.index()).allocated_bytes[0];
+  std::size_t free = 0;
+  std::size_t total = 0;
+  C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
+  return {tensors.current, tensors.peak, static_cast<std::int64_t>(total - free)};
+}
+
+std::unique_ptr<Team> nccl_team(Link& link, int member, int size, c10::Device device) {
+  return std::make_unique<NcclTeam>(link, member, size, device);
+}
+
+}  // namespace cleanfold::gpu

@@ -1,0 +1,52 @@
+#include "trainers/device/team.hpp"
+
+#include <ATen/ATen.h>
+
+#include "trainers/device/gpu.hpp"
+
+namespace cleanfold {
+namespace {
+
+// The leader adds in the members' order, so the rounding is the same on every run.
+class RelayTeam final : public Team {
+ public:
+  RelayTeam(Link& link, int member, int size) : Team(member, size), link_(link) {}
+
+  void sum(const at::Tensor& values) override {
+    const std::string_view bytes(static_cast<const char*>(values.const_data_ptr()), values.nbytes());
+    if (!leads()) {
+      link_.send_to(0, bytes);
+      values.copy_(receive(0, values));
+      return;
+    }
+    for (int other = 1; other < size(); ++other) values.add_(receive(other, values));
+    for (int other = 1; other < size(); ++other) link_.send_to(other, bytes);
+  }
+
+ private:
+  at::Tensor receive(int member, const at::Tensor& like) {
+    const std::string bytes = link_.receive_from(member);
+    TORCH_CHECK(bytes.size() == like.nbytes(), "member ", member, " of the fold is out of step");
+    at::Tensor values = at::empty(like.sizes(), like.options());
+    std::memcpy(values.mutable_data_ptr(), bytes.data(), bytes.size());
+    return values;
+  }
+
+  Link& link_;
+};
+
+}  // namespace
+
+int Team::from_leader(int value) {
+  if (size_ == 1) return value;
+  const at::Tensor shared = at::full({1}, leads() ? value : 0, at::kFloat);
+  sum(shared);
+  return shared.item<int>();
+}
+
+std::unique_ptr<Team> make_team(Link& link, int member, int size, c10::Device device) {
+  if (size > 1 && device.is_cuda()) return gpu::nccl_team(link, member, size, device);
+  return std::make_unique<RelayTeam>(link, member, size);
+}
+
+}  // namespace cleanfold

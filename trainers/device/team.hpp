@@ -1,0 +1,37 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <memory>
+
+#include "trainers/device/link.hpp"
+
+namespace cleanfold {
+
+/// The workers that share one fold: usually just one. All of them call sum() in the same order.
+class Team {
+ public:
+  Team(int member, int size) : member_(member), size_(size) {}
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  virtual ~Team() = default;
+
+  int size() const { return size_; }
+  bool leads() const { return member_ == 0; }
+  /// Whether this member does the `index`th of some pieces of work.
+  bool takes(std::size_t index) const { return index % size_ == static_cast<std::size_t>(member_); }
+
+  /// Replaces contiguous fp32 or fp64 values, on any device, with their sum over all members.
+  virtual void sum(const at::Tensor& values) = 0;
+  /// The leader's value, on every member.
+  int from_leader(int value);
+
+ private:
+  int member_;
+  int size_;
+};
+
+/// NCCL between GPUs; on the CPU, sums travel over the supervisors' MPI.
+std::unique_ptr<Team> make_team(Link& link, int member, int size, c10::Device device);
+
+}  // namespace cleanfold

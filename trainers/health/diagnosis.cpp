@@ -1,0 +1,273 @@
+#include "trainers/health/diagnosis.hpp"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <torch/csrc/autograd/function.h>
+
+#include <ranges>
+
+#include "trainers/device/errors.hpp"
+
+namespace cleanfold {
+namespace {
+
+// TF32 and another order of summation move an ill-conditioned step by a few per cent.
+constexpr double device_tolerance = 0.25;
+
+bool differ(double a, double b) {
+  return std::abs(a - b) > device_tolerance * std::max(std::abs(a), std::abs(b)) + 1e-4;
+}
+
+class Diagnosis {
+ public:
+  explicit Diagnosis(const Case& bad)
+      : bad_(bad), capsule_(bad.capsule), type_(name_of(capsule_.precision)) {}
+
+  std::vector<Incident> run() {
+    if (is_harmless_overflow()) return {harmless_overflow()};
+    original_ = on_device(capsule_.precision, capsule_.scale, /*traced=*/true);
+    std::vector<Incident> incidents;
+    if (bad_.symptom == Symptom::runaway_loss || shows_divergence()) incidents.push_back(divergence());
+    const bool came_back_finite = bad_.symptom != Symptom::runaway_loss && original_.finite();
+    if (bad_.symptom == Symptom::non_finite_loss && !came_back_finite) incidents.push_back(forward_fault());
+    if (bad_.symptom == Symptom::non_finite_gradient && !came_back_finite)
+      incidents.push_back(backward_fault());
+    if (auto mismatch = came_back_finite ? unrepeatable() : compare_with_cpu())
+      incidents.push_back(*std::move(mismatch));
+    return incidents;
+  }
+
+ private:
+  Replay on_device(Precision precision, double scale, bool traced) const {
+    bad_.beat();
+    try {
+      return replay(capsule_, {bad_.device, precision, scale, capsule_.fault, traced});
+    } catch (const std::exception& error) {
+      // A step that just fits a GPU in fp16 does not fit in fp32.
+      if (!bad_.device.is_cuda() || !is_out_of_memory(error)) throw;
+      return replay(capsule_, {c10::kCPU, precision, scale, capsule_.fault, traced});
+    }
+  }
+
+  const Replay& in_fp32() {
+    if (capsule_.precision == Precision::fp32) return original_;
+    if (!fp32_) fp32_ = on_device(Precision::fp32, 1, /*traced=*/true);
+    return *fp32_;
+  }
+
+  // If only fp32 cures it, a lower scale still may: the scaler is left to try, down to its floor.
+  bool is_harmless_overflow() {
+    if (bad_.symptom != Symptom::non_finite_gradient || capsule_.precision != Precision::fp16 ||
+        bad_.scale_at_floor) {
+      return false;
+    }
+    return (capsule_.scale > 1 && on_device(Precision::fp16, 1, false).finite()) || in_fp32().finite();
+  }
+
+  Incident start(IncidentKind kind, const std::optional<Birth>& birth) const {
+    Incident incident{.kind = kind, .step = bad_.step};
+    for (const Part& part : capsule_.parts)
+      std::ranges::copy(capsule_.ids_of(part.rows), std::back_inserter(incident.samples));
+    if (!capsule_.training) incident.more["phase"] = "evaluation";
+    if (!birth) return incident;
+    incident.where = birth->where;
+    incident.op = birth->op;
+    incident.suspects = capsule_.ids_of(birth->rows);
+    if (!birth->node.empty()) incident.more["backward_node"] = birth->node;
+    return incident;
+  }
+
+  Incident harmless_overflow() const {
+    const Replay traced = bad_.locate_overflow ? on_device(Precision::fp16, capsule_.scale, true) : Replay();
+    Incident incident = start(IncidentKind::scaler_overflow, traced.trace.backward);
+    const Incident plain = scaler_overflow(bad_.step, capsule_.scale, {});
+    incident.detail = plain.detail;
+    incident.advice = plain.advice;
+    return incident;
+  }
+
+  // A NaN that ends a rise, or that hides an enormous loss, is the symptom and the divergence the cause.
+  bool shows_divergence() {
+    if (!capsule_.training) return false;
+    return bad_.losses.rise.size() >= 3 ||
+           (std::isfinite(in_fp32().loss) &&
+            bad_.losses.is_runaway(in_fp32().loss, capsule_.spec.settings.health.divergence_factor));
+  }
+
+  Incident divergence() {
+    const Settings::Train& train = capsule_.spec.settings.train;
+    Incident incident = start(IncidentKind::divergence, std::nullopt);
+    const auto& operations = in_fp32().trace.operations;
+    auto in_model = operations | std::views::filter([](const auto& o) {
+                      return o.where != "loss" && std::isfinite(o.largest);
+                    });
+    if (const auto worst = std::ranges::max_element(in_model, {}, &TracedOperation::largest);
+        worst != in_model.end()) {
+      incident.where = worst->where;
+      incident.op = worst->op;
+    }
+    std::vector<double> losses = bad_.losses.rise;
+    if (bad_.symptom == Symptom::non_finite_loss) losses.push_back(in_fp32().loss);
+    incident.more["rise_began"] = bad_.losses.rising() ? bad_.losses.rise_began : bad_.step;
+    incident.more["losses"] = losses;
+    incident.detail = fmt::format(
+        "the loss has run away ({:.4g}; an untrained network has {:.3g}), and the largest "
+        "activations are here",
+        fmt::join(losses, ", "), bad_.losses.yardstick);
+    incident.advice =
+        fmt::format("Lower train.lr (now {:g}) to {:g}, or add train.warmup_epochs or train.clip_norm.",
+                    train.lr, train.lr / 10);
+    return incident;
+  }
+
+  Incident forward_fault() {
+    if (capsule_.precision == Precision::fp32 || !std::isfinite(in_fp32().loss)) return forward_nan();
+    const std::optional<Birth>& birth = original_.trace.forward;
+    Incident incident = start(IncidentKind::forward_overflow, birth);
+    incident.detail = fmt::format("the forward pass is not finite in {}, and finite in fp32", type_);
+    const auto& operations = in_fp32().trace.operations;
+    if (birth && birth->index < operations.size() && operations[birth->index].op == birth->op) {
+      const double largest = operations[birth->index].largest;
+      incident.more["largest_activation"] = largest;
+      incident.detail += fmt::format(", where this operator reaches {:.4g}", largest);
+      if (capsule_.precision == Precision::fp16 && largest > 65504)
+        incident.detail += " (fp16 ends at 65504)";
+    }
+    incident.advice = "No loss scale can help. " + wider_type_advice();
+    return incident;
+  }
+
+  Incident forward_nan() {
+    const std::optional<Birth>& birth = in_fp32().trace.forward;
+    Incident incident = start(IncidentKind::forward_nan, birth);
+    if (!birth && !capsule_.training) incident.where = "loss";
+    incident.detail = fmt::format("finite inputs give {} in fp32, so train.precision is not the cause",
+                                  birth && !birth->nan ? "an infinity" : "a NaN");
+    incident.advice = capsule_.spec.settings.model.file.empty()
+                          ? "Lower train.lr, and look for extreme values in the samples or a "
+                            "preprocess.normalize that leaves them large."
+                          : "Guard this operator's input in model.file (a logarithm or a division at 0, a "
+                            "root below 0); if the values "
+                            "are merely huge, lower train.lr or set preprocess.normalize.";
+    return incident;
+  }
+
+  Incident backward_fault() {
+    const bool cured = capsule_.precision != Precision::fp32 && in_fp32().finite();
+    if (cured && capsule_.precision == Precision::fp16) {
+      Incident incident = start(IncidentKind::scale_collapse, original_.trace.backward);
+      incident.detail = fmt::format(
+          "the loss scale has fallen to its floor, scaler.min_scale = {:g}, and the gradients are still "
+          "not finite in fp16; they are in fp32",
+          capsule_.scale);
+      incident.advice = wider_type_advice();
+      return incident;
+    }
+    const Replay& failing = cured ? original_ : in_fp32();
+    const std::optional<Birth>& birth = failing.trace.backward;
+    Incident incident = start(IncidentKind::backward_nan, birth);
+    if (!failing.anomaly.empty()) incident.more["anomaly_mode"] = failing.anomaly;
+    incident.more["cured_by_fp32"] = cured;
+    incident.detail =
+        birth ? fmt::format("the loss is finite, and {} gives {} in {}", birth->node,
+                            birth->nan ? "a NaN" : "an infinity", cured ? type_ + " but not in fp32" : "fp32")
+              : "the loss is finite, and the gradient's norm is not, in fp32 too";
+    incident.advice = cured ? wider_type_advice()
+                      : capsule_.spec.settings.model.file.empty()
+                          ? "Lower train.lr, or set train.clip_norm."
+                          : "This operator has no finite derivative at its input (a root or a distance at 0, "
+                            "acos at 1): add a small "
+                            "epsilon or a clamp in model.file. Another train.precision will not help.";
+    return incident;
+  }
+
+  std::string wider_type_advice() const {
+    return fmt::format(
+        R"(Set train.precision = {}, or health.on_failure = "recover" to switch when it happens.)",
+        capsule_.precision == Precision::fp16 ? R"("bf16" or "fp32")" : R"("fp32")");
+  }
+
+  Incident mismatch(std::string detail, const std::optional<Birth>& birth) const {
+    Incident incident = start(IncidentKind::device_mismatch, birth);
+    incident.detail = std::move(detail);
+    if (capsule_.fault) {
+      incident.detail += "; this fault was injected by CLEANFOLD_INJECT_DEVICE_FAULT";
+      incident.more["injected"] = true;
+    }
+    incident.advice =
+        "Suspect the card, its driver or cuDNN rather than the model: try cuda.deterministic = true and "
+        "cuda.tf32 = false, another node, or run.device = \"cpu\".";
+    return incident;
+  }
+
+  std::optional<Incident> unrepeatable() const {
+    return mismatch(fmt::format("the step was not finite, and the same step on the same device ({}) is",
+                                bad_.device.str()),
+                    std::nullopt);
+  }
+
+  std::optional<Incident> compare_with_cpu() {
+    if (bad_.device.is_cpu() && !capsule_.fault) return std::nullopt;
+    const Replay& device = in_fp32();
+    bad_.beat();
+    const Replay cpu = replay(capsule_, {});
+    // A GPU and the CPU draw different dropout masks from one seed.
+    const bool comparable = bad_.device.is_cpu() || !cpu.drew_random_numbers;
+    const bool apart =
+        comparable && (differ(device.loss, cpu.loss) || differ(device.gradient_norm, cpu.gradient_norm));
+    if (device.finite() == cpu.finite() && !apart) return std::nullopt;
+    return mismatch(
+        fmt::format("in fp32 the training device ({}) gives a loss of {:.4g} and a gradient norm of {:.4g}, "
+                    "the CPU {:.4g} and {:.4g}{}",
+                    bad_.device.str(), device.loss, device.gradient_norm, cpu.loss, cpu.gradient_norm,
+                    comparable ? "" : " (with other random draws, which may explain it)"),
+        device.trace.forward ? device.trace.forward : device.trace.backward);
+  }
+
+  const Case& bad_;
+  const Capsule& capsule_;
+  std::string type_;
+  Replay original_;
+  std::optional<Replay> fp32_;
+};
+
+}  // namespace
+
+std::vector<Incident> diagnose(const Case& bad) {
+  return Diagnosis(bad).run();
+}
+
+Incident scaler_overflow(std::int64_t step, double scale, std::vector<std::string> samples) {
+  return {.kind = IncidentKind::scaler_overflow,
+          .step = step,
+          .detail = fmt::format(
+              "the gradients overflowed fp16 at a loss scale of {:g}, so the step was skipped and the "
+              "scale lowered",
+              scale),
+          .advice =
+              "Harmless: this is how the scaler finds its range. A lower scaler.init_scale or a longer "
+              "scaler.growth_interval skips fewer steps.",
+          .samples = std::move(samples)};
+}
+
+std::optional<Incident> check_for_probabilities(const at::Tensor& outputs, std::int64_t step) {
+  const auto* maker = outputs.grad_fn().get();
+  while (maker != nullptr && maker->name().starts_with("ToCopy")) maker = maker->next_edge(0).function.get();
+  const bool sigmoid = maker != nullptr && maker->name().starts_with("Sigmoid");
+  const at::Tensor values = outputs.detach();
+  const bool softmax = values.min().item<double>() >= 0 && largest_magnitude(values.sum(1) - 1) < 0.01;
+  if (!softmax && !sigmoid) return std::nullopt;
+  return Incident{
+      .kind = IncidentKind::probabilities_as_logits,
+      .step = step,
+      .where = "output",
+      .op = sigmoid ? "aten::sigmoid" : "aten::softmax",
+      .detail =
+          "the model returns probabilities, and cross-entropy applies a softmax to them again. The "
+          "loss can then never get near 0, which drives the real logits up without bound",
+      .advice = fmt::format("Remove the final {} from model.file, so that it returns logits.",
+                            sigmoid ? "sigmoid" : "softmax")};
+}
+
+}  // namespace cleanfold

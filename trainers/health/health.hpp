@@ -1,0 +1,60 @@
+#pragma once
+
+#include "folds/metrics.hpp"
+#include "trainers/health/divergence.hpp"
+#include "trainers/health/incident.hpp"
+#include "trainers/health/layer_figures.hpp"
+
+namespace cleanfold {
+
+/// Running figures of the finite values in a series.
+struct Series {
+  std::int64_t count = 0;
+  double sum = 0;
+  double first = NAN, last = NAN, min = NAN, max = NAN;
+
+  void add(double value);
+  double mean() const { return sum / static_cast<double>(count); }
+  /// Null if there were none.
+  Json report() const;
+  CLEANFOLD_JSON_FIELDS(Series, count, sum, first, last, min, max)
+};
+
+/// A fold's numeric history. It goes into checkpoints, so it is the same however often the fold was resumed.
+struct Health {
+  std::int64_t steps = 0;  // tried, whether applied or not
+  std::int64_t skipped_steps = 0;
+  std::int64_t replays = 0;
+  std::int64_t ration_window = 0;
+  int ration_used = 0;
+  Series loss, gradient_norm, loss_scale;
+  double best_train_accuracy = NAN;
+  DivergenceDetector divergence;
+  LayerTable layers;
+  std::vector<Incident> incidents;
+  std::vector<std::string> recoveries;  // what was changed, each time
+  std::vector<std::string> notes;
+
+  /// Whether one more skipped step may be replayed, with `allowed` in every thousand steps.
+  bool take_replay(int allowed);
+  /// All of a fold's scaler overflows are one incident with a count.
+  void add(Incident incident);
+  bool has(IncidentKind kind) const;
+
+  /// The "health" of result.json. `flags` are further reasons for a warning.
+  Json report(bool failed, Json flags) const;
+
+  CLEANFOLD_JSON_FIELDS(Health, steps, skipped_steps, replays, ration_window, ration_used, loss,
+                        gradient_norm, loss_scale, best_train_accuracy, divergence, layers, incidents,
+                        recoveries, notes)
+};
+
+/// A flag, if the network was clearly better than the commonest class neither on its training labels in any
+/// epoch nor on the held-out samples.
+std::optional<Json> check_against_majority(double best_train_accuracy, const std::vector<int>& train_labels,
+                                           const Predictions& held_out);
+
+/// A report on one line, for the log.
+std::string describe_health(const Json& report);
+
+}  // namespace cleanfold

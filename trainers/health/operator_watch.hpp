@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "trainers/models/model.hpp"
+
+namespace cleanfold {
+
+/// One operator that the model or its loss called.
+struct Operation {
+  std::string op;  // "aten::conv2d"
+  /// The layer whose weights it uses; else the submodule that it runs in, or "after LAYER"; or "loss".
+  std::string where;
+  std::string last_layer;  // the last one with weights, this one included; empty in the loss
+  std::vector<at::Tensor> inputs;
+  std::vector<at::Tensor> outputs;  // those in floating point
+  std::uint64_t first_node = 0;     // it made the autograd nodes with sequence numbers in [first, end)
+  std::uint64_t end_node = 0;
+};
+
+/// Shows each operator that this thread runs to a visitor, for as long as it lives, without changing any
+/// result. Operators that other operators call are not shown. With an empty visitor it does nothing.
+class OperatorWatch {
+ public:
+  using Visitor = std::function<void(const Operation&)>;
+
+  OperatorWatch(const Model& model, const Visitor& visitor);
+  OperatorWatch(const OperatorWatch&) = delete;
+  OperatorWatch& operator=(const OperatorWatch&) = delete;
+  ~OperatorWatch();
+
+  void enter_loss() { in_loss_ = true; }
+
+ private:
+  struct Callbacks;
+  void locate();
+
+  const Model& model_;
+  const Visitor& visitor_;
+  std::unordered_map<const void*, std::string> layers_;  // by the address of their weights
+  std::uint64_t handle_ = 0;
+  int depth_ = 0;
+  bool in_loss_ = false;
+  Operation current_;
+};
+
+/// The largest magnitude; NaN if there is a NaN, and 0 for an empty tensor.
+double largest_magnitude(const at::Tensor& values);
+
+}  // namespace cleanfold

@@ -1,0 +1,130 @@
+#include "trainers/health/replay_command.hpp"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include "base/machine.hpp"
+#include "base/problems.hpp"
+#include "base/text.hpp"
+#include "trainers/device/backend.hpp"
+#include "trainers/device/gpu.hpp"
+#include "trainers/health/capsule.hpp"
+#include "trainers/health/incident.hpp"
+
+namespace cleanfold {
+namespace {
+
+fs::path incident_folder(const fs::path& given) {
+  fs::path folder = fs::is_regular_file(given) ? given.parent_path() : given;
+  if (fs::exists(folder / "step.safetensors")) return folder;
+  std::vector<std::string> below;
+  std::error_code absent;
+  for (const auto& entry : fs::recursive_directory_iterator(folder, absent)) {
+    if (entry.path().filename() == "step.safetensors") below.push_back(entry.path().parent_path());
+  }
+  std::ranges::sort(below);
+  throw InputError(fmt::format(
+      "{} is no saved incident; {}", display_path(given),
+      below.empty() ? "give a folder under RUN/ARM/fold-I/incidents" : "give one of " + list_some(below)));
+}
+
+// Some twenty roundings of the narrower type, as errors add up through a network.
+double tolerance(const ReplayOptions& a, const ReplayOptions& b) {
+  const Precision narrow = std::min(a.precision, b.precision);
+  const bool tf32 = narrow == Precision::fp32 && (a.device.is_cuda() || b.device.is_cuda());
+  return narrow == Precision::bf16 ? 0.1 : narrow == Precision::fp16 || tf32 ? 0.02 : 1e-3;
+}
+
+std::string outcome(const Capsule& capsule, const Replay& run) {
+  std::string text = fmt::format("loss {:.6g}", run.loss);
+  if (capsule.training) text += fmt::format(", gradient norm {:.6g}", run.gradient_norm);
+  const std::optional<Birth>& birth = run.trace.forward ? run.trace.forward : run.trace.backward;
+  if (!birth) return text + (run.finite() ? ": finite" : ": not finite");
+  text += fmt::format(
+      ": first {} from {} at {}", birth->nan ? "NaN" : "infinity",
+      birth->node.empty() ? birth->op : fmt::format("{}, the backward of {}", birth->node, birth->op),
+      birth->where);
+  return birth->rows.empty() ? text : text + ", for samples " + list_some(capsule.ids_of(birth->rows));
+}
+
+// A cast that does nothing in one type is a copy in another, and would shift the lists against each other.
+std::vector<TracedOperation> without_casts(std::vector<TracedOperation> operations) {
+  std::erase_if(operations,
+                [](const TracedOperation& o) { return o.op == "aten::to" || o.op == "aten::_to_copy"; });
+  return operations;
+}
+
+std::string first_parting(const Replay& first, const Replay& second, double limit) {
+  const auto left = without_casts(first.trace.operations);
+  const auto right = without_casts(second.trace.operations);
+  for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
+    const TracedOperation& a = left[i];
+    const TracedOperation& b = right[i];
+    const std::string place = fmt::format("The runs part at {} ({})", a.where, a.op);
+    if (a.op != b.op || a.sample.sizes() != b.sample.sizes())
+      return place + ": the model takes another branch.";
+    if (std::isfinite(a.largest) != std::isfinite(b.largest)) {
+      return fmt::format("{}: its largest value is {:.6g} in the first and {:.6g} in the second.", place,
+                         a.largest, b.largest);
+    }
+    const double size = std::max(a.sample.norm().item<double>(), b.sample.norm().item<double>());
+    if (const double error = (a.sample - b.sample).norm().item<double>() / size; error > limit) {
+      return fmt::format("{}: its outputs differ by {:.3g}%, more than the {:g}% of rounding.", place,
+                         100 * error, 100 * limit);
+    }
+  }
+  if (first.trace.backward.has_value() != second.trace.backward.has_value()) {
+    const Birth& birth = first.trace.backward ? *first.trace.backward : *second.trace.backward;
+    return fmt::format("The runs part in the backward pass, at {} ({}).", birth.where, birth.node);
+  }
+  if (std::abs(first.gradient_norm - second.gradient_norm) > 5 * limit * second.gradient_norm) {
+    return "The runs part in the backward pass: the forward passes agree, the gradients do not.";
+  }
+  return "The runs do not part: every operator agrees within rounding.";
+}
+
+}  // namespace
+
+std::string replay_incident(const fs::path& given, const std::string& device, const std::string& precision) {
+  const fs::path folder = incident_folder(given);
+  const Capsule capsule = Capsule::load(folder);
+  Settings settings = capsule.spec.settings;
+  settings.run.threads = std::min(settings.run.threads.value_or(1), usable_cores());
+  std::string text;
+  for (const Json& incident : read_json(folder / "incident.json"))
+    text += incident.get<Incident>().describe() + '\n';
+
+  const bool gpu_missing = settings.run.device == "cuda" && gpu::list().empty();
+  if (gpu_missing) text += "It was recorded on a GPU, and there is none here: the CPU stands in.\n";
+  const std::string recorded_device = gpu_missing ? "cpu" : settings.run.device;
+  const Precision wider = capsule.precision < Precision::fp32 ? Precision::fp32 : Precision::fp64;
+  const Precision asked = !precision.empty() ? precision_named(precision)
+                          : device.empty()   ? wider
+                                             : capsule.precision;
+
+  std::vector<std::pair<ReplayOptions, Replay>> runs;
+  std::vector<std::vector<std::string>> lines;
+  const auto run = [&](const char* title, const std::string& where, Precision type,
+                       std::optional<double> fault) {
+    const double scale = type == capsule.precision ? capsule.scale : 1;
+    const ReplayOptions options{open_backend(settings, where, 0), type, scale, fault, /*traced=*/true};
+    runs.emplace_back(options, replay(capsule, options));
+    lines.push_back({title,
+                     fmt::format("{} on {}{}", name_of(type), where, fault ? " with the injected fault" : ""),
+                     outcome(capsule, runs.back().second)});
+  };
+  run("as recorded", recorded_device, capsule.precision, capsule.fault);
+  run("again", device.empty() ? recorded_device : device, asked, std::nullopt);
+
+  const auto& [first_options, first] = runs[0];
+  const auto& [second_options, second] = runs[1];
+  text += fmt::format("\n{}\n{}\n", align_columns(lines),
+                      first_parting(first, second, tolerance(first_options, second_options)));
+  if (first_options.device != second_options.device &&
+      (first.drew_random_numbers || second.drew_random_numbers)) {
+    text += "The model draws random numbers, and these differ between a GPU and the CPU.\n";
+  }
+  return text;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,136 @@
+#include "trainers/health/trace.hpp"
+
+#include <ATen/ATen.h>
+#include <torch/csrc/autograd/function.h>
+
+#include <cmath>
+#include <set>
+
+namespace cleanfold {
+namespace {
+
+using torch::autograd::Node;
+using torch::autograd::variable_list;
+
+constexpr std::int64_t sample_size = 4096;
+
+const void* storage_of(const at::Tensor& tensor) {
+  return tensor.storage().unsafeGetStorageImpl();
+}
+
+at::Tensor sample_of(const at::Tensor& values) {
+  const std::int64_t stride = (values.numel() / sample_size) | 1;  // odd, so that it walks over the columns
+  return values.reshape(-1).slice(0, 0, std::nullopt, stride).to(at::kCPU, at::kDouble, false, /*copy=*/true);
+}
+
+// Attention masks are filled with minus infinity on purpose.
+bool is_deliberate(const Birth& birth) {
+  return !birth.nan &&
+         (birth.op.find("fill") != std::string::npos || birth.op.find("full") != std::string::npos);
+}
+
+}  // namespace
+
+class Trace::NodeHook final : public torch::autograd::FunctionPostHook {
+ public:
+  NodeHook(Trace& trace, const Node& node) : trace_(trace), node_(node) {}
+
+  variable_list operator()(const variable_list& gradients, const variable_list&) override {
+    for (std::size_t i = 0; i < gradients.size() && i < node_.num_outputs(); ++i) {
+      const Node* next = node_.next_edge(i).function.get();
+      if (next == nullptr || !gradients[i].defined() || gradients[i].layout() != at::kStrided) continue;
+      const double largest = largest_magnitude(gradients[i]);
+      if (std::isfinite(largest)) continue;
+      const auto inherited = trace_.tainted_.find(&node_);
+      const Birth birth =
+          inherited != trace_.tainted_.end() ? inherited->second : born_here(gradients[i], largest);
+      trace_.tainted_.emplace(next, birth);
+      if (next->num_outputs() == 0 && !trace_.backward)
+        trace_.backward = birth;  // it has reached a parameter
+    }
+    return gradients;
+  }
+
+ private:
+  Birth born_here(const at::Tensor& gradient, double largest) const {
+    Birth birth{.op = node_.name(),
+                .node = node_.name(),
+                .nan = std::isnan(largest),
+                .rows = trace_.rows_touched(gradient)};
+    if (const auto maker = trace_.operation_of_node_.find(node_.sequence_nr());
+        maker != trace_.operation_of_node_.end()) {
+      birth.index = maker->second;
+      birth.op = trace_.operations[birth.index].op;
+      birth.where = trace_.operations[birth.index].where;
+    }
+    return birth;
+  }
+
+  Trace& trace_;
+  const Node& node_;
+};
+
+void Trace::attach(PassOptions& options, const Part& part) {
+  rows_ = part.rows;
+  tainted_.clear();
+  options.on_operation = [this](const Operation& operation) { visit(operation); };
+  options.before_backward = [this](const at::Tensor& loss) {
+    conclude(loss);
+    tainted_.clear();
+    hook_graph(loss);
+  };
+}
+
+void Trace::conclude(const at::Tensor& result) {
+  const auto birth = tainted_.find(storage_of(result));
+  if (!forward && birth != tainted_.end()) forward = birth->second;
+}
+
+void Trace::visit(const Operation& operation) {
+  const std::size_t index = operations.size();
+  for (std::uint64_t node = operation.first_node; node < operation.end_node; ++node)
+    operation_of_node_[node] = index;
+
+  std::optional<Birth> inherited;
+  for (const at::Tensor& input : operation.inputs) {
+    const auto found = tainted_.find(storage_of(input));
+    if (found == tainted_.end()) continue;
+    const auto rank = [](const Birth& birth) { return std::pair(is_deliberate(birth), birth.index); };
+    if (!inherited || rank(found->second) < rank(*inherited)) inherited = found->second;
+  }
+  double overall = 0;
+  for (const at::Tensor& output : operation.outputs) {
+    const double largest = largest_magnitude(output);
+    if (std::isnan(largest) || largest > overall) overall = largest;
+    if (!std::isfinite(largest)) {
+      tainted_[storage_of(output)] = inherited.value_or(
+          Birth{operation.op, operation.where, "", std::isnan(largest), index, rows_touched(output)});
+    } else if (output.nbytes() >= output.storage().nbytes()) {  // a finite slice says nothing of the rest
+      tainted_.erase(storage_of(output));
+    }
+  }
+  operations.push_back({operation.op, operation.where, overall, sample_of(operation.outputs.front())});
+}
+
+void Trace::hook_graph(const at::Tensor& loss) {
+  std::set<Node*> seen;
+  for (std::vector<Node*> queue = {loss.grad_fn().get()}; !queue.empty();) {
+    Node* node = queue.back();
+    queue.pop_back();
+    if (node == nullptr || node->num_outputs() == 0 || !seen.insert(node).second) continue;
+    node->add_post_hook(std::make_unique<NodeHook>(*this, *node));
+    for (const auto& edge : node->next_edges()) queue.push_back(edge.function.get());
+  }
+}
+
+std::vector<int> Trace::rows_touched(const at::Tensor& values) const {
+  std::vector<int> rows;
+  if (values.dim() == 0 || values.size(0) != std::ssize(rows_)) return rows;
+  const at::Tensor finite = values.isfinite().reshape({values.size(0), -1}).all(1).cpu();
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    if (!finite.const_data_ptr<bool>()[i]) rows.push_back(rows_[i]);
+  }
+  return rows;
+}
+
+}  // namespace cleanfold

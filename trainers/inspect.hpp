@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "trainers/models/model.hpp"
+
+namespace cleanfold {
+
+/// Builds a model on the CPU as a fold would, loads `weights` unless empty, and tries a user's model on a
+/// small batch in both modes. Returns its "parameters", "trainable" and "notes". Throws InputError.
+Json inspect_model(const ModelSpec& spec, const fs::path& weights);
+
+}  // namespace cleanfold

@@ -1,0 +1,57 @@
+#include "trainers/loop/flat.hpp"
+
+#include <ATen/ATen.h>
+
+#include <set>
+
+namespace cleanfold {
+namespace {
+
+// In elements. Kernels run fastest on aligned tensors; the gaps hold zeros, which every optimizer keeps.
+constexpr std::int64_t alignment = 64;
+constexpr std::int64_t norm_block = 1 << 16;
+
+}  // namespace
+
+FlatParameters::FlatParameters(const Model& model) {
+  std::int64_t size = 0;
+  std::set<const void*> placed;  // tied weights have two names
+  for (const bool backbone : {true, false}) {
+    for (const NamedTensor& parameter : model.parameters()) {
+      const at::Tensor& tensor = parameter.tensor;
+      if (!tensor.requires_grad() || model.in_backbone(parameter.name) != backbone) continue;
+      if (!placed.insert(tensor.unsafeGetTensorImpl()).second) continue;
+      if (!tensor.is_non_overlapping_and_dense()) tensor.set_data(tensor.detach().contiguous());
+      offsets_.emplace_back(parameter, size);
+      size += (tensor.numel() + alignment - 1) / alignment * alignment;
+    }
+    if (backbone) backbone_size_ = size;
+  }
+  values_ = at::zeros({size}, offsets_.front().first.tensor.options());
+  gradients_ = at::zeros_like(values_);
+  const TensorMap values = views_of(values_);
+  const TensorMap gradients = views_of(gradients_);
+  for (const auto& [parameter, offset] : offsets_) {
+    parameter.tensor.set_data(values.at(parameter.name).copy_(parameter.tensor.detach()));
+    parameter.tensor.mutable_grad() = gradients.at(parameter.name);  // autograd adds to it in place
+  }
+}
+
+at::Tensor FlatParameters::gradient_norm() const {
+  if (gradients_.is_cuda() || gradients_.numel() <= norm_block) return at::linalg_vector_norm(gradients_);
+  // The CPU's norm adds in one long fp32 chain, which loses digits over millions of elements.
+  const std::int64_t whole = gradients_.numel() / norm_block * norm_block;
+  return at::linalg_vector_norm(
+      at::cat({at::linalg_vector_norm(gradients_.slice(0, 0, whole).view({-1, norm_block}), 2, 1),
+               at::linalg_vector_norm(gradients_.slice(0, whole)).view({1})}));
+}
+
+TensorMap FlatParameters::views_of(const at::Tensor& buffer) const {
+  TensorMap views;
+  for (const auto& [parameter, offset] : offsets_) {
+    views[parameter.name] = buffer.as_strided(parameter.tensor.sizes(), parameter.tensor.strides(), offset);
+  }
+  return views;
+}
+
+}  // namespace cleanfold

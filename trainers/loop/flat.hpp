@@ -1,0 +1,31 @@
+#pragma once
+
+#include "trainers/models/model.hpp"
+
+namespace cleanfold {
+
+/// Moves a model's trainable parameters into one buffer and their gradients into another of the same
+/// layout. The optimizer, the scaler and the sum over devices then each work on one or two vectors, and
+/// parameters, gradients and moments cannot disagree about strides, which the fused kernels never check.
+class FlatParameters {
+ public:
+  explicit FlatParameters(const Model& model);
+
+  const at::Tensor& values() const { return values_; }
+  const at::Tensor& gradients() const { return gradients_; }
+  /// The backbone's elements come first.
+  std::int64_t backbone_size() const { return backbone_size_; }
+
+  /// A scalar on the device.
+  at::Tensor gradient_norm() const;
+  /// Each parameter's part of a buffer with this layout, in the parameter's shape.
+  TensorMap views_of(const at::Tensor& buffer) const;
+
+ private:
+  std::vector<std::pair<NamedTensor, std::int64_t>> offsets_;
+  at::Tensor values_;
+  at::Tensor gradients_;
+  std::int64_t backbone_size_ = 0;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,183 @@
+#include "trainers/loop/guard.hpp"
+
+#include <fmt/format.h>
+
+#include "base/log.hpp"
+#include "trainers/device/gpu.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr std::int64_t steps_between_kept_states = 25;
+constexpr std::size_t most_notes = 10;
+
+}  // namespace
+
+PassOptions Guard::pass_options(bool sampled, double& account) {
+  PassOptions options{state_.precision, state_.loss_scale(), injected_fault(state_.position.step)};
+  if (!sampled) return options;
+  options.on_operation = [this, &account](const Operation& operation) {
+    const Timer timer(state_.timing.watch, &account);
+    state_.health.layers.add_activations(operation);
+  };
+  return options;
+}
+
+Symptom Guard::observe(const Reading& reading, std::span<const int> rows, bool sampled) {
+  const Timer timer(state_.timing.watch);
+  Health& health = state_.health;
+  const std::int64_t step = state_.position.step;
+  ++health.steps;
+  health.loss.add(reading.loss);
+  health.gradient_norm.add(reading.gradient_norm);
+  if (state_.precision == Precision::fp16) health.loss_scale.add(state_.loss_scale());
+  if (!std::isfinite(reading.loss)) return Symptom::non_finite_loss;
+
+  if (health.steps == 1 && fold_.team->leads() && !fold_.settings.model.file.empty() &&
+      fold_.model->loss_expects_logits()) {
+    if (auto incident = check_for_probabilities(reading.logits, step)) {
+      incident->samples = fold_.ids_of(rows);
+      fold_.link.warn(incident->describe());
+      health.add(*std::move(incident));
+    }
+  }
+  const double chance = std::log(fold_.spec.outputs);
+  if (health.divergence.observe(step, reading.loss, chance, fold_.settings.health.divergence_factor))
+    return Symptom::runaway_loss;
+  keep_if_calm(reading.loss);
+  if (!std::isfinite(reading.gradient_norm)) return Symptom::non_finite_gradient;
+
+  if (sampled) health.layers.add_gradients(*fold_.model, state_.loss_scale());
+  if (!reading.anomaly.empty() && health.notes.size() < most_notes) {
+    health.notes.push_back(fmt::format("step {}: anomaly mode said \"{}\", but no NaN reached a gradient",
+                                       step, reading.anomaly));
+  }
+  return Symptom::none;
+}
+
+// Before the optimizer runs, so these are the very weights that gave the calm loss.
+void Guard::keep_if_calm(double loss) {
+  const bool due = state_.kept_weights.empty() ||
+                   state_.position.step >= state_.kept_position.step + steps_between_kept_states;
+  if (!due || !state_.health.divergence.is_calm(loss)) return;
+  state_.kept_position = state_.position;
+  copy_to_host(fold_.model->state(), state_.kept_weights);
+}
+
+Guard::Response Guard::handle_step(Symptom symptom, std::span<const int> rows,
+                                   const std::function<std::vector<Part>()>& all_parts) {
+  const Timer timer(state_.timing.replay);
+  Action action = Action::skip;
+  if (fold_.team->leads()) {
+    const bool routine = symptom == Symptom::non_finite_gradient && state_.precision == Precision::fp16 &&
+                         !state_.scaler.at_floor(fold_.settings.scaler);
+    if (routine && !state_.health.take_replay(fold_.settings.health.replays)) {
+      state_.health.add(scaler_overflow(state_.position.step, state_.loss_scale(), fold_.ids_of(rows)));
+    } else {
+      action = investigate(symptom, all_parts(), /*training=*/true);
+    }
+  }
+  return carry_out(action);
+}
+
+void Guard::handle_evaluation(const Part& part) {
+  const Timer timer(state_.timing.replay, &state_.timing.evaluation);
+  carry_out(fold_.team->leads() ? investigate(Symptom::non_finite_loss, {part}, /*training=*/false)
+                                : Action::fail);
+}
+
+Guard::Action Guard::investigate(Symptom symptom, std::vector<Part> parts, bool training) {
+  Health& health = state_.health;
+  const std::int64_t step = state_.position.step;
+  Capsule capsule{fold_.spec, fold_.objective.weights(), fold_.model->state(), std::move(parts),    {},
+                  training,   state_.precision,          state_.loss_scale(),  injected_fault(step)};
+  for (const Part& part : capsule.parts) {
+    for (const int row : part.rows) capsule.ids[row] = fold_.run.samples.ids[row];
+  }
+  ++health.replays;
+  const bool first_overflow = !health.has(IncidentKind::scaler_overflow);
+  std::vector<Incident> incidents =
+      diagnose({capsule, symptom, step, fold_.device, health.divergence,
+                state_.scaler.at_floor(fold_.settings.scaler), first_overflow, [&] { fold_.link.beat(); }});
+  const Action action = choose(incidents);
+  if (action == Action::skip) {
+    if (first_overflow) log::info("{}", incidents.front().describe());
+  } else {
+    const fs::path folder = save(capsule, incidents);
+    diagnosis_.clear();
+    for (Incident& incident : incidents) {
+      incident.more["recovered"] = action != Action::fail;
+      diagnosis_ += incident.describe() + ' ';
+    }
+    diagnosis_ += "To run the step again: cleanfold replay " + display_path(folder);
+  }
+  for (Incident& incident : incidents) health.add(std::move(incident));
+  return action;
+}
+
+Guard::Action Guard::choose(const std::vector<Incident>& incidents) const {
+  const Incident& cause = incidents.front();
+  const Settings::Health& settings = fold_.settings.health;
+  if (cause.kind == IncidentKind::scaler_overflow) return Action::skip;
+  if (settings.on_failure == "stop" || std::ssize(state_.health.recoveries) >= settings.recoveries ||
+      incidents.back().kind == IncidentKind::device_mismatch) {
+    return Action::fail;
+  }
+  if (cause.kind == IncidentKind::divergence)
+    return state_.kept_weights.empty() ? Action::fail : Action::rewind;
+  const bool too_narrow = cause.kind == IncidentKind::forward_overflow ||
+                          cause.kind == IncidentKind::scale_collapse ||
+                          cause.more.value("cured_by_fp32", false);
+  return too_narrow ? Action::widen : Action::fail;
+}
+
+fs::path Guard::save(const Capsule& capsule, std::vector<Incident>& incidents) const {
+  std::string name = fmt::format("{}-step-{}", name_of(incidents.front().kind), state_.position.step);
+  if (const std::size_t earlier = state_.health.recoveries.size(); earlier > 0)
+    name += fmt::format("-after-recovery-{}", earlier);
+  const fs::path staged = fs::path(fold_.job.staging) / name;
+  fs::create_directory(staged);
+  capsule.save(staged);
+  for (Incident& incident : incidents) {
+    incident.more["saved"] = "incidents/" + name;
+    if (incident.kind != IncidentKind::divergence || state_.kept_weights.empty()) continue;
+    EncodedTensors({state_.kept_weights}).write(staged / "before-rise.safetensors");
+    incident.more["kept_step"] = state_.kept_position.step;
+    incident.detail +=
+        fmt::format("; the weights of step {}, before the rise, are kept", state_.kept_position.step);
+  }
+  write_atomically(staged / "incident.json", json_document(incidents));
+  fs::path folder = fold_.files.incidents / name;
+  fs::create_directories(fold_.files.incidents);
+  fs::remove_all(folder);  // from an attempt that was killed before its next checkpoint
+  fs::rename(staged, folder);
+  return folder;
+}
+
+Guard::Response Guard::carry_out(Action leaders_action) {
+  const auto action = static_cast<Action>(fold_.team->from_leader(static_cast<int>(leaders_action)));
+  if (action == Action::skip) return Response::skip;
+  if (action == Action::fail) throw NumericFailure(diagnosis_);
+
+  std::string change = fmt::format("at step {}, ", state_.position.step);
+  if (action == Action::widen) {
+    const bool bf16 =
+        state_.precision == Precision::fp16 && (fold_.device.is_cpu() || gpu::has_bf16(fold_.device));
+    state_.precision = bf16 ? Precision::bf16 : Precision::fp32;
+    change += "went on in " + name_of(state_.precision);
+  } else {
+    fold_.model->load_state(state_.kept_weights);
+    stepper_.optimizer().reset();  // its moments hold the gradients of the rise
+    state_.position = state_.kept_position;
+    state_.history.resize(state_.position.epoch);
+    state_.health.divergence.forget_rise();
+    state_.rate_factor /= 10;
+    change += fmt::format("went back to step {} with a learning rate of {:g}", state_.position.step,
+                          fold_.settings.train.lr * state_.rate_factor);
+  }
+  state_.health.recoveries.push_back(change);
+  if (fold_.team->leads()) fold_.link.warn(fmt::format("recovered: {}. {}", change, diagnosis_));
+  return Response::try_again;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "trainers/health/diagnosis.hpp"
+#include "trainers/loop/fold.hpp"
+#include "trainers/loop/state.hpp"
+#include "trainers/loop/stepper.hpp"
+
+namespace cleanfold {
+
+/// Ends a fold for a numeric reason. The message is the diagnosis.
+class NumericFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Watches a fold's steps, has the bad ones diagnosed, and carries out health.on_failure. In a team the
+/// leader diagnoses, and all members act on its decision.
+class Guard {
+ public:
+  Guard(Fold& fold, TrainingState& state, Stepper& stepper) : fold_(fold), state_(state), stepper_(stepper) {}
+
+  /// The options for the next pass; `sampled` ones feed the table of layers.
+  PassOptions pass_options(bool sampled, double& account);
+
+  /// Notes a measured step's figures and says what is wrong with it.
+  Symptom observe(const Reading& reading, std::span<const int> rows, bool sampled);
+
+  enum class Response { skip, try_again };
+  /// Deals with a bad training step, once it is undone. `all_parts` makes the whole team's batch. After
+  /// try_again the state has changed and says where to go on. Throws NumericFailure.
+  Response handle_step(Symptom symptom, std::span<const int> rows,
+                       const std::function<std::vector<Part>()>& all_parts);
+  /// Deals with a non-finite output in evaluation. If it returns, evaluation is worth another try.
+  void handle_evaluation(const Part& part);
+
+ private:
+  enum class Action { skip, widen, rewind, fail };
+
+  Action investigate(Symptom symptom, std::vector<Part> parts, bool training);
+  Action choose(const std::vector<Incident>& incidents) const;
+  fs::path save(const Capsule& capsule, std::vector<Incident>& incidents) const;
+  Response carry_out(Action action);
+  void keep_if_calm(double loss);
+
+  Fold& fold_;
+  TrainingState& state_;
+  Stepper& stepper_;
+  std::string diagnosis_ = "the fold's leader found a numeric fault";
+};
+
+}  // namespace cleanfold

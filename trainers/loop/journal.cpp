@@ -1,0 +1,58 @@
+#include "trainers/loop/journal.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/log.hpp"
+
+namespace cleanfold {
+
+void Journal::rewrite_history() {
+  if (!fold_.team->leads()) return;
+  AtomicFile file(fold_.files.metrics, fold_.job.staging);
+  for (const Json& line : state_.history) file.write(json_line(line) + '\n');
+  file.publish(Durability::unsynced);
+  metrics_ = open_file(fold_.files.metrics, O_WRONLY | O_APPEND);
+}
+
+void Journal::add_epoch() {
+  if (!fold_.team->leads()) return;
+  const Json& epoch = state_.history.back();
+  const std::string line = json_line(epoch) + '\n';
+  // A short write means a full disk; the rewrite then reports it.
+  if (::write(metrics_.get(), line.data(), line.size()) != std::ssize(line)) rewrite_history();
+
+  std::string text = fmt::format("epoch {}/{}: loss {:.4f}, accuracy {:.3f}", state_.history.size(),
+                                 fold_.settings.train.epochs, number_or_nan(epoch.at("train_loss")),
+                                 number_or_nan(epoch.at("train_accuracy")));
+  if (const std::string& monitor = fold_.settings.train.monitor; epoch.contains("validation")) {
+    text += fmt::format(", validation {} {:.4f}", monitor, number_or_nan(epoch.at("validation").at(monitor)));
+  }
+  if (epoch.at("skipped_steps") != 0)
+    text += fmt::format(", {} steps skipped", epoch.at("skipped_steps").dump());
+  log::info("{}", text);
+}
+
+void Journal::show(const char* phase) {
+  fold_.link.beat();
+  const double now = steady_seconds();
+  if (!fold_.team->leads() || now - last_shown_ < 0.5) return;
+  last_shown_ = now;
+  const Position& position = state_.position;
+  const int epochs = fold_.settings.train.epochs;
+  const double pace =
+      (state_.timing.total() - state_.timing.start) / static_cast<double>(state_.health.steps);
+  const Progress progress{
+      phase,
+      std::min(position.epoch + 1, epochs),
+      epochs,
+      position.step,
+      total_steps_,
+      position.samples > 0 ? position.loss_sum / position.samples : state_.health.loss.last,
+      pace * static_cast<double>(total_steps_ - position.step)};
+  AtomicFile file(fold_.files.progress, fold_.job.staging);
+  file.write(json_line(progress));
+  file.publish(Durability::unsynced);
+}
+
+}  // namespace cleanfold

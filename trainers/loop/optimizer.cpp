@@ -1,0 +1,85 @@
+#include "trainers/loop/optimizer.hpp"
+
+#include <ATen/ATen.h>
+
+#include <cmath>
+#include <numbers>
+
+namespace cleanfold {
+
+Optimizer::Optimizer(const FlatParameters& parameters, Settings::Train settings)
+    : parameters_(parameters),
+      settings_(std::move(settings)),
+      step_count_(at::zeros({}, parameters.values().options())) {
+  const auto add_moment = [&](const char* name) { moments_[name] = at::zeros_like(parameters.values()); };
+  if (settings_.optimizer != "sgd") {
+    add_moment("exp_avg");
+    add_moment("exp_avg_sq");
+  } else if (settings_.momentum > 0) {
+    add_moment("momentum_buffer");
+  }
+}
+
+void Optimizer::step(double rate_factor) {
+  step_count_.fill_(++steps_);
+  const std::int64_t boundary = settings_.backbone_lr ? parameters_.backbone_size() : 0;
+  if (boundary > 0) step_range(0, boundary, *settings_.backbone_lr * rate_factor);
+  if (boundary < parameters_.values().numel())
+    step_range(boundary, parameters_.values().numel(), settings_.lr * rate_factor);
+}
+
+void Optimizer::step_range(std::int64_t begin, std::int64_t end, double rate) {
+  const auto part = [&](const at::Tensor& flat) { return std::vector{flat.slice(0, begin, end)}; };
+  const auto moment = [&](const char* name) {
+    return moments_.contains(name) ? part(moments_.at(name)) : std::vector<at::Tensor>();
+  };
+  const auto values = part(parameters_.values());
+  const auto gradients = part(parameters_.gradients());
+  const Settings::Train& s = settings_;
+  const double decay = s.weight_decay.value_or(0);
+  if (s.optimizer == "sgd") {
+    at::_fused_sgd_(values, gradients, moment("momentum_buffer"), decay, s.momentum, rate, /*dampening=*/0,
+                    s.nesterov,
+                    /*maximize=*/false, /*is_first_step=*/steps_ == 1);
+  } else if (s.optimizer == "adam") {
+    at::_fused_adam_(values, gradients, moment("exp_avg"), moment("exp_avg_sq"), {}, {step_count_}, rate,
+                     s.betas[0], s.betas[1], decay, s.eps, /*amsgrad=*/false, /*maximize=*/false);
+  } else {
+    at::_fused_adamw_(values, gradients, moment("exp_avg"), moment("exp_avg_sq"), {}, {step_count_}, rate,
+                      s.betas[0], s.betas[1], decay, s.eps, /*amsgrad=*/false, /*maximize=*/false);
+  }
+}
+
+void Optimizer::reset() {
+  steps_ = 0;
+  for (const auto& [name, flat] : moments_) flat.zero_();
+}
+
+// By parameter, so that a checkpoint does not depend on the flat layout.
+void Optimizer::save(Snapshot& snapshot) const {
+  snapshot.values["optimizer_steps"] = steps_;
+  for (const auto& [name, flat] : moments_) snapshot.put(name, parameters_.views_of(flat));
+}
+
+void Optimizer::load(const Snapshot& snapshot) {
+  steps_ = snapshot.values.at("optimizer_steps");
+  for (const auto& [name, flat] : moments_) {
+    const TensorMap saved = snapshot.take(name);
+    for (const auto& [parameter, view] : parameters_.views_of(flat)) view.copy_(saved.at(parameter));
+  }
+}
+
+double schedule_factor(const Settings::Train& settings, std::int64_t applied, std::int64_t steps_per_epoch) {
+  const auto step = static_cast<double>(applied);
+  const auto epoch_steps = static_cast<double>(steps_per_epoch);
+  const double warmup = std::round(settings.warmup_epochs * epoch_steps);
+  if (step < warmup) return (step + 1) / warmup;
+  const double done = std::min(1.0, (step - warmup) / std::max(1.0, settings.epochs * epoch_steps - warmup));
+  if (settings.schedule == "cosine") return (1 + std::cos(std::numbers::pi * done)) / 2;
+  if (settings.schedule == "poly") return std::pow(1 - done, settings.poly_power);
+  if (settings.schedule == "step")
+    return std::pow(settings.step_factor, std::floor(step / (settings.step_epochs * epoch_steps)));
+  return 1;
+}
+
+}  // namespace cleanfold

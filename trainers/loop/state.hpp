@@ -1,0 +1,61 @@
+#pragma once
+
+#include "checkpoints/store.hpp"
+#include "trainers/amp/precision.hpp"
+#include "trainers/amp/scaler.hpp"
+#include "trainers/health/health.hpp"
+#include "trainers/loop/timing.hpp"
+
+namespace cleanfold {
+
+/// Where training is. With the seeds it is also the whole random state.
+struct Position {
+  std::int64_t step = 0;     // batches that were applied or skipped
+  std::int64_t applied = 0;  // what the schedule follows
+  int epoch = 0;             // finished epochs
+
+  // Of the epoch under way.
+  double loss_sum = 0;
+  double hits = 0;
+  double samples = 0;
+  std::int64_t skipped = 0;
+  Series gradient_norm;
+
+  void start_next_epoch() { *this = {step, applied, epoch + 1}; }
+  CLEANFOLD_JSON_FIELDS(Position, step, applied, epoch, loss_sum, hits, samples, skipped, gradient_norm)
+};
+
+/// The best epoch so far on the validation split.
+struct BestEpoch {
+  int epoch = 0;  // from 1; 0 before the first
+  double value = NAN;
+  CLEANFOLD_JSON_FIELDS(BestEpoch, epoch, value)
+};
+
+/// All that changes while a fold trains, apart from the model and the optimizer.
+struct TrainingState {
+  explicit TrainingState(const Settings& settings);
+
+  Position position;
+  Precision precision;
+  Scaler scaler;
+  double rate_factor = 1;  // lowered by recoveries
+  Health health;
+  std::vector<Json> history;  // the lines of metrics.jsonl
+  Timing timing;
+
+  BestEpoch best;
+  TensorMap best_weights;
+
+  /// The last state whose loss was calm: what a divergence goes back to.
+  Position kept_position;
+  TensorMap kept_weights;
+
+  /// The scale that the loss is multiplied by: 1 unless training is in fp16.
+  double loss_scale() const { return precision == Precision::fp16 ? scaler.scale : 1; }
+
+  void save(Snapshot& snapshot) const;
+  void load(const Snapshot& snapshot);
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,85 @@
+// cleanfold-worker does one job for cleanfold and exits. Exiting is what resets LibTorch between folds.
+
+#include <malloc.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "base/log.hpp"
+#include "base/machine.hpp"
+#include "base/problems.hpp"
+#include "configs/schema/schema.hpp"
+#include "trainers/device/backend.hpp"
+#include "trainers/device/errors.hpp"
+#include "trainers/device/gpu.hpp"
+#include "trainers/health/replay_command.hpp"
+#include "trainers/inspect.hpp"
+#include "trainers/loop/train_fold.hpp"
+
+namespace cleanfold {
+namespace {
+
+// Answers with the versions, the GPUs, and what inspect_model() says of each model in the request.
+Json inspect(const Json& request) {
+  Json answer = {{"cleanfold", version()},
+                 {"versions", library_versions()},
+                 {"gpus", gpu::list()},
+                 {"models", Json::array()}};
+  for (const Json& model : request) {
+    try {
+      const ModelSpec spec{settings_from_json(model.at("settings")), model.at("input_shape"),
+                           model.at("outputs")};
+      open_backend(spec.settings, "cpu", 0);
+      answer["models"].push_back(inspect_model(spec, model.at("weights").get<std::string>()));
+    } catch (const std::exception& error) {
+      answer["models"].push_back({{"error", short_message(error)}});
+    }
+  }
+  return answer;
+}
+
+// By default glibc gives large blocks back to the kernel, and every step then faults its activations in anew.
+void keep_freed_memory() {
+  ::mallopt(M_MMAP_MAX, 0);
+  ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
+}
+
+int run(const std::vector<std::string>& arguments) {
+  const std::string job = arguments.empty() ? "" : arguments[0];
+  log::start(job == "train" ? log::Style::timestamped : log::Style::console);
+  log_torch_warnings();
+  if (job == "train") {
+    keep_freed_memory();
+    Link link{Descriptor(worker_channel)};
+    link.finish(train_fold(link));
+  } else if (job == "inspect") {
+    fmt::print("\n{}\n",
+               json_line(inspect(read_json("/dev/stdin"))));  // on a line of its own: a model may print
+  } else if (job == "replay" && arguments.size() == 4) {
+    fmt::print("{}", replay_incident(arguments[1], arguments[2], arguments[3]));
+  } else {
+    throw InputError("cleanfold-worker is started by cleanfold; see cleanfold --help");
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace cleanfold
+
+int main(int argc, char** argv) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // no orphan holds on to a GPU
+  std::signal(SIGXFSZ, SIG_IGN);       // a file size limit then reads as the full disk that it is
+  int status = 1;
+  try {
+    status = cleanfold::run({argv + 1, argv + argc});
+  } catch (const cleanfold::InputError& error) {
+    cleanfold::log::error("{}", error.what());
+    status = 2;
+  } catch (const std::exception& error) {
+    cleanfold::log::error("{}", cleanfold::short_message(error));
+  }
+  // LibTorch's static destructors take a tenth of a second to free what the kernel frees anyway.
+  std::fflush(nullptr);
+  std::_Exit(status);
+}

@@ -1,0 +1,114 @@
+#include "trainers/models/model.hpp"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/problems.hpp"
+#include "base/text.hpp"
+#include "trainers/models/architectures.hpp"
+
+namespace cleanfold {
+namespace {
+
+// The last layer with one output for each class, preferably outside the backbone. The order in which a
+// user's model declares its layers says little about the order in which it runs them.
+std::optional<std::string> find_head(const std::vector<NamedTensor>& parameters, const std::string& backbone,
+                                     int outputs) {
+  std::optional<std::string> anywhere;
+  std::optional<std::string> outside;
+  for (const auto& [name, tensor] : parameters) {
+    if (tensor.dim() < 2 || tensor.size(0) != outputs || owner_of(name).empty()) continue;
+    anywhere = owner_of(name);
+    if (!lies_in(name, backbone)) outside = anywhere;
+  }
+  return outside ? outside : anywhere;
+}
+
+}  // namespace
+
+std::string owner_of(const std::string& name) {
+  const std::size_t dot = name.rfind('.');
+  return dot == std::string::npos ? "" : name.substr(0, dot);
+}
+
+bool lies_in(const std::string& name, const std::string& module) {
+  return module.empty() ||
+         (name.starts_with(module) && (name.size() == module.size() || name[module.size()] == '.'));
+}
+
+void copy_to_host(const TensorMap& state, TensorMap& copy) {
+  const c10::NoGradGuard no_grad;
+  for (const auto& [name, tensor] : state) {
+    at::Tensor& target = copy[name];
+    if (!target.defined() || target.strides() != tensor.strides()) target = at::empty_like(tensor, at::kCPU);
+    target.copy_(tensor);
+  }
+}
+
+TensorMap Model::state() const {
+  TensorMap state;
+  for (const auto& [name, tensor] : parameters_) state[name] = tensor;
+  for (const auto& [name, tensor] : buffers_) state[name] = tensor;
+  return state;
+}
+
+void Model::load_state(const TensorMap& saved) {
+  const c10::NoGradGuard no_grad;
+  for (const auto& [name, tensor] : state()) {
+    const auto found = saved.find(name);
+    if (found == saved.end() || found->second.sizes() != tensor.sizes()) {
+      throw InputError(fmt::format("the saved state has no tensor \"{}\" of this model's shape", name));
+    }
+    tensor.copy_(found->second);
+  }
+}
+
+void Model::move_to(c10::Device device, c10::ScalarType type) {
+  for (const auto& [name, tensor] : state()) {
+    tensor.set_data(tensor.detach().to(device, tensor.is_floating_point() ? type : tensor.scalar_type()));
+  }
+}
+
+bool Model::in_backbone(const std::string& name) const {
+  return lies_in(name, backbone_) && !(head_ && lies_in(name, *head_));
+}
+
+void Model::divide(const ModelSpec& spec) {
+  backbone_ = spec.settings.model.backbone;
+  frozen_ = spec.settings.model.freeze;
+  head_ = find_head(parameters_, backbone_, spec.outputs);
+
+  std::set<std::string> modules;
+  for (const auto& [name, tensor] : parameters_) {
+    for (std::string module = owner_of(name); !module.empty(); module = owner_of(module))
+      modules.insert(module);
+    if (is_frozen(name)) tensor.set_requires_grad(false);
+  }
+  if (!backbone_.empty() && !modules.contains(backbone_)) {
+    const std::vector<std::string> names(modules.begin(), modules.end());
+    throw InputError(
+        fmt::format("model.backbone: the model has no submodule \"{}\" with weights{}; it has {}", backbone_,
+                    did_you_mean(backbone_, names), list_some(names)));
+  }
+  if (std::ranges::none_of(parameters_, [](const NamedTensor& p) { return p.tensor.requires_grad(); })) {
+    throw InputError(frozen_
+                         ? "model.freeze leaves nothing to train; name the part to freeze in model.backbone"
+                         : "the model has no trainable parameter; save it before torch.jit.freeze, and with "
+                           "requires_grad on");
+  }
+}
+
+std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
+  const Settings::Model& settings = spec.settings.model;
+  std::unique_ptr<Model> model = !settings.file.empty()   ? load_scripted(spec, device)
+                                 : settings.arch == "mlp" ? make_mlp(spec)
+                                 : settings.arch == "cnn" ? make_cnn(spec)
+                                                          : make_resnet(spec);
+  model->move_to(device, at::kFloat);
+  model->divide(spec);
+  return model;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/random.hpp"
+#include "checkpoints/safetensors.hpp"
+#include "configs/schema/settings.hpp"
+
+namespace cleanfold {
+
+struct NamedTensor {
+  std::string name;
+  at::Tensor tensor;
+};
+
+/// What a network is built from.
+struct ModelSpec {
+  Settings settings;
+  std::vector<std::int64_t> input_shape;  // of one sample
+  int outputs = 0;
+};
+
+/// A network. All of its state is in its parameters and buffers.
+class Model {
+ public:
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  /// From [batch, ...] to logits [batch, classes, ...].
+  virtual at::Tensor forward(const at::Tensor& inputs) = 0;
+  /// The scalar mean of the model's own loss, if it has one.
+  virtual std::optional<at::Tensor> own_loss(const at::Tensor&, const at::Tensor&) { return std::nullopt; }
+  /// Whether the loss, the model's own or cleanfold's, applies a softmax to the outputs.
+  virtual bool loss_expects_logits() const { return true; }
+  /// A frozen backbone stays in evaluation mode.
+  virtual void set_training(bool training) = 0;
+  /// Gives the weights that a fold starts from, before pretrained ones are loaded. A tensor's values
+  /// depend on the seeds and its name alone.
+  virtual void initialize(const Seeds& seeds) = 0;
+  /// The submodule that is running on this thread, if the model can tell.
+  virtual std::string running_module() const { return ""; }
+
+  const std::vector<NamedTensor>& parameters() const { return parameters_; }
+  const std::vector<NamedTensor>& buffers() const { return buffers_; }
+  /// The live tensors, not copies.
+  TensorMap state() const;
+  void load_state(const TensorMap& state);
+  /// Floating-point tensors become `type`.
+  void move_to(c10::Device device, c10::ScalarType type);
+
+  /// For the name of a tensor or of a submodule. The last layer is never part of the backbone.
+  bool in_backbone(const std::string& name) const;
+  bool is_frozen(const std::string& name) const { return frozen_ && in_backbone(name); }
+  /// model.backbone; empty if it is all but the last layer.
+  const std::string& backbone() const { return backbone_; }
+
+  /// What was done to the model that its user should know of.
+  std::vector<std::string> notes;
+
+ protected:
+  Model() = default;
+
+  std::vector<NamedTensor> parameters_;
+  std::vector<NamedTensor> buffers_;
+
+ private:
+  friend std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device);
+  void divide(const ModelSpec& spec);
+
+  std::string backbone_;
+  std::optional<std::string> head_;
+  bool frozen_ = false;
+};
+
+/// The network of `spec`, in fp32 on `device`. Its weights are not yet initialized. Throws InputError.
+std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device);
+
+/// "layer1.0.conv1" for "layer1.0.conv1.weight".
+std::string owner_of(const std::string& name);
+/// Whether `name` is `module` or lies in it. Everything lies in "".
+bool lies_in(const std::string& name, const std::string& module);
+
+/// Makes `copy` hold the values of `state` on the CPU, in the tensors that it has already if any.
+void copy_to_host(const TensorMap& state, TensorMap& copy);
+
+}  // namespace cleanfold

@@ -1,0 +1,92 @@
+#include "trainers/models/network.hpp"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/problems.hpp"
+
+namespace cleanfold {
+
+Network::Network(const ModelSpec& spec)
+    : dimensions_(spec.input_shape.size() - 1), dropout_(spec.settings.model.dropout) {}
+
+void Network::initialize(const Seeds& seeds) {
+  for (const auto& [target, draw] : draws_) draw.fill(target, seeds);
+}
+
+void Network::require_images(const ModelSpec& spec) const {
+  if (dimensions_ == 2 || dimensions_ == 3) return;
+  throw InputError(fmt::format(
+      R"(model.arch: "{}" needs images, and the samples are rows of features; use "mlp", or name the column )"
+      "of image files in data.input",
+      spec.settings.model.arch));
+}
+
+at::Tensor Network::add_parameter(const std::string& name, const at::Tensor& tensor, Draw draw) {
+  tensor.set_requires_grad(true);
+  draws_.emplace_back(parameters_.emplace_back(name, tensor), draw);
+  return tensor;
+}
+
+at::Tensor Network::add_buffer(const std::string& name, const at::Tensor& tensor, double value) {
+  draws_.emplace_back(buffers_.emplace_back(name, tensor), Draw::constant(value));
+  return tensor;
+}
+
+Layer Network::linear(const std::string& name, std::int64_t in, std::int64_t out) {
+  const Draw draw = Draw::layer_default({out, in});
+  const at::Tensor weight = add_parameter(name + ".weight", at::empty({out, in}), draw);
+  const at::Tensor bias = add_parameter(name + ".bias", at::empty({out}), draw);
+  return [=](const at::Tensor& x) { return at::linear(x, weight, bias); };
+}
+
+Layer Network::convolution(const std::string& name, std::int64_t in, std::int64_t out, std::int64_t kernel,
+                           std::int64_t stride, ConvolutionInit init) {
+  std::vector<std::int64_t> shape = {out, in};
+  shape.resize(2 + dimensions_, kernel);
+  const double fan_out = static_cast<double>(out) * std::pow(kernel, dimensions_);
+  const Draw draw =
+      init == ConvolutionInit::resnet ? Draw::normal(std::sqrt(2 / fan_out)) : Draw::layer_default(shape);
+  const auto format = dimensions_ == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d;
+  const at::Tensor weight = add_parameter(name + ".weight", at::empty(shape, at::kFloat, format), draw);
+  const std::int64_t padding = kernel / 2;
+  return [=, this](const at::Tensor& x) {
+    return dimensions_ == 2 ? at::conv2d(x, weight, {}, stride, padding)
+                            : at::conv3d(x, weight, {}, stride, padding);
+  };
+}
+
+Layer Network::batch_norm(const std::string& name, std::int64_t channels) {
+  const at::Tensor weight = add_parameter(name + ".weight", at::empty({channels}), Draw::constant(1));
+  const at::Tensor bias = add_parameter(name + ".bias", at::empty({channels}), Draw::constant(0));
+  const at::Tensor mean = add_buffer(name + ".running_mean", at::empty({channels}), 0);
+  const at::Tensor variance = add_buffer(name + ".running_var", at::empty({channels}), 1);
+  const at::Tensor batches = add_buffer(name + ".num_batches_tracked", at::empty({}, at::kLong), 0);
+  return [=, this](const at::Tensor& x) {
+    // One value for each channel has no variance, so the running statistics stand in.
+    const bool learning = training_ && !is_frozen(name) && x.numel() > channels;
+    if (learning) batches.add_(1);
+    return at::batch_norm(x, weight, bias, mean, variance, learning, 0.1, 1e-5, /*cudnn_enabled=*/true);
+  };
+}
+
+at::Tensor Network::channels_last(const at::Tensor& x) const {
+  return x.to(x.options(), false, false,
+              dimensions_ == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d);
+}
+
+at::Tensor Network::max_pool(const at::Tensor& x, std::int64_t kernel, std::int64_t padding) const {
+  return dimensions_ == 2 ? at::max_pool2d(x, kernel, 2, padding) : at::max_pool3d(x, kernel, 2, padding);
+}
+
+at::Tensor Network::global_average(const at::Tensor& x) const {
+  return dimensions_ == 2 ? x.mean({2, 3}) : x.mean({2, 3, 4});
+}
+
+at::Tensor Network::dropout(const at::Tensor& x) const {
+  return dropout_ > 0 ? at::dropout(x, dropout_, training_) : x;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+
+#include "trainers/models/draw.hpp"
+
+namespace cleanfold {
+
+using Layer = std::function<at::Tensor(const at::Tensor&)>;
+
+/// The base of the built-in models. It makes layers with PyTorch's tensor names, for 2-D or 3-D samples,
+/// with convolutions in channels-last order.
+class Network : public Model {
+ public:
+  void set_training(bool training) final { training_ = training; }
+  void initialize(const Seeds& seeds) final;
+
+ protected:
+  explicit Network(const ModelSpec& spec);
+
+  enum class ConvolutionInit { pytorch, resnet };
+
+  /// Throws InputError unless the samples are images.
+  void require_images(const ModelSpec& spec) const;
+  Layer linear(const std::string& name, std::int64_t in, std::int64_t out);
+  /// Padded to keep the size at stride 1, and without a bias.
+  Layer convolution(const std::string& name, std::int64_t in, std::int64_t out, std::int64_t kernel,
+                    std::int64_t stride, ConvolutionInit init);
+  Layer batch_norm(const std::string& name, std::int64_t channels);
+
+  at::Tensor channels_last(const at::Tensor& x) const;
+  at::Tensor max_pool(const at::Tensor& x, std::int64_t kernel, std::int64_t padding) const;
+  /// A mean, as adaptive pooling has no deterministic backward pass on CUDA.
+  at::Tensor global_average(const at::Tensor& x) const;
+  at::Tensor dropout(const at::Tensor& x) const;
+
+ private:
+  at::Tensor add_parameter(const std::string& name, const at::Tensor& tensor, Draw draw);
+  at::Tensor add_buffer(const std::string& name, const at::Tensor& tensor, double value);
+
+  std::size_t dimensions_;  // not counting channels
+  double dropout_;
+  bool training_ = true;
+  std::vector<std::pair<NamedTensor, Draw>> draws_;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,164 @@
+#include "trainers/models/pretrained.hpp"
+
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "base/problems.hpp"
+#include "base/text.hpp"
+
+namespace cleanfold {
+namespace {
+
+// What DataParallel and torch.compile put before a name, at any level.
+std::string without_wrappers(const std::string& name) {
+  std::vector<std::string> parts = split(name, '.');
+  std::erase_if(parts, [](const std::string& part) { return part == "module" || part == "_orig_mod"; });
+  return fmt::format("{}", fmt::join(parts, "."));
+}
+
+std::string first_part(const std::string& name) {
+  return name.substr(0, name.find('.'));
+}
+
+// The prefix, such as "backbone.", under which the file has most of the wanted tensors.
+std::string best_prefix(const TensorMap& file, const TensorMap& wanted) {
+  std::map<std::string, int> matches = {{"", 0}};
+  for (const auto& entry : file) {
+    const std::string& name = entry.first;
+    std::size_t start = 0;
+    do {
+      if (wanted.contains(name.substr(start))) ++matches[name.substr(0, start)];
+      start = name.find('.', start) + 1;
+    } while (start != 0);
+  }
+  return std::ranges::max_element(matches, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+// A grey image keeps the response that it had as RGB; more channels share the filters in turn.
+at::Tensor adapt_channels(const at::Tensor& weight, std::int64_t channels) {
+  if (channels == 1) return weight.sum(1, /*keepdim=*/true);
+  const at::Tensor turns = at::arange(channels, at::kLong).remainder(weight.size(1));
+  return weight.index_select(1, turns) *
+         (static_cast<double>(weight.size(1)) / static_cast<double>(channels));
+}
+
+std::string shape_of(const at::Tensor& tensor) {
+  return fmt::format("{}", fmt::join(tensor.sizes(), "x"));
+}
+
+class Loader {
+ public:
+  Loader(Model& model, const TensorMap& file) : model_(model) {
+    const std::size_t skipped = model.backbone().empty() ? 0 : model.backbone().size() + 1;
+    for (const auto& [name, tensor] : model.state()) {
+      if (model.in_backbone(name)) wanted_[without_wrappers(name.substr(skipped))] = tensor;
+    }
+    for (const auto& [name, tensor] : model.parameters()) {
+      if (!model.in_backbone(name)) fresh_.insert(owner_of(name).empty() ? name : owner_of(name));
+      if (model.in_backbone(name) && tensor.dim() > 2 && !first_convolution_.defined())
+        first_convolution_ = tensor;
+    }
+    for (const auto& [name, tensor] : file) offered_[without_wrappers(name)] = tensor;
+    prefix_ = best_prefix(offered_, wanted_);
+  }
+
+  void load(const std::string& source) {
+    for (const auto& [name, tensor] : wanted_) load_tensor(name, tensor);
+    // Every tensor of a ResNet-18 is also in a ResNet-34, so what is left over has to be looked at.
+    std::set<std::string> stages;
+    for (const auto& entry : wanted_) stages.insert(prefix_ + first_part(entry.first));
+    std::vector<std::string> surplus;
+    std::vector<std::string> left_out;
+    for (const auto& [name, tensor] : offered_) {
+      const bool inside =
+          std::ranges::any_of(stages, [&](const std::string& stage) { return lies_in(name, stage); });
+      (inside && !belongs_to_head(name) ? surplus : left_out).push_back(name);
+    }
+    refuse_mismatch(source, surplus);
+
+    std::string summary =
+        fmt::format("pretrained weights: loaded {} from {}", count_of(loaded_, "tensor"), source);
+    if (!prefix_.empty()) summary += fmt::format(", under \"{}\"", prefix_);
+    for (const std::string& change : adapted_) summary += "; adapted " + change;
+    if (!left_out.empty()) summary += "; left out " + list_some(left_out);
+    if (!fresh_.empty()) summary += "; not pretrained: " + list_some({fresh_.begin(), fresh_.end()});
+    model_.notes.push_back(summary);
+  }
+
+ private:
+  bool belongs_to_head(const std::string& name) const {
+    const std::string own = name.substr(prefix_.size());
+    return !model_.in_backbone(model_.backbone().empty() ? own : model_.backbone() + '.' + own);
+  }
+
+  void load_tensor(const std::string& name, const at::Tensor& target) {
+    const auto entry = offered_.extract(prefix_ + name);
+    if (entry.empty()) {
+      // Counters and constants of the model's own are not weights.
+      const auto is_target = [&](const NamedTensor& p) { return p.tensor.is_same(target); };
+      if (std::ranges::any_of(model_.parameters(), is_target) || name.find("running_") != std::string::npos) {
+        missing_.push_back(name);
+      }
+      return;
+    }
+    at::Tensor values = entry.mapped().to(target.scalar_type());
+    if (target.is_same(first_convolution_) && values.dim() == target.dim() &&
+        values.size(1) != target.size(1) && values.size(1) > 0) {
+      adapted_.push_back(
+          fmt::format("{} from {} to {}", name, values.size(1), count_of(target.size(1), "channel")));
+      values = adapt_channels(values, target.size(1));
+    }
+    if (values.sizes() != target.sizes()) {
+      misshapen_.push_back(fmt::format("{} ({} in the file, {} in the model)", name, shape_of(entry.mapped()),
+                                       shape_of(target)));
+    } else if (!values.isfinite().all().item<bool>()) {
+      not_finite_.push_back(name);
+    } else {
+      const c10::NoGradGuard no_grad;
+      target.copy_(values);
+      ++loaded_;
+    }
+  }
+
+  void refuse_mismatch(const std::string& source, const std::vector<std::string>& surplus) const {
+    if (!not_finite_.empty()) {
+      throw InputError(
+          fmt::format("model.pretrained: {} has NaN or infinity in {}; use weights saved before that "
+                      "training failed",
+                      source, list_some(not_finite_, 3)));
+    }
+    std::vector<std::string> reasons;
+    const auto add = [&](const char* what, const std::vector<std::string>& names) {
+      if (!names.empty()) reasons.push_back(fmt::format("{} {}", what, list_some(names, 3)));
+    };
+    add("it lacks", missing_);
+    add("shapes differ for", misshapen_);
+    add("the model has no place for", surplus);
+    if (wanted_.empty()) reasons.emplace_back("the model has no backbone");
+    if (reasons.empty()) return;
+    throw InputError(
+        fmt::format("model.pretrained: {} does not match the model: {}. Set model.arch to the network "
+                    "that the weights come from, or model.backbone to the submodule that they are for",
+                    source, fmt::join(reasons, "; ")));
+  }
+
+  Model& model_;
+  TensorMap wanted_;
+  TensorMap offered_;
+  std::string prefix_;
+  at::Tensor first_convolution_;
+  std::size_t loaded_ = 0;
+  std::set<std::string> fresh_;
+  std::vector<std::string> adapted_, missing_, misshapen_, not_finite_;
+};
+
+}  // namespace
+
+void load_pretrained(Model& model, const TensorMap& file, const std::string& source) {
+  Loader(model, file).load(source);
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,235 @@
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+#include <torch/csrc/jit/api/module.h>
+#include <torch/csrc/jit/ir/constants.h>
+#include <torch/csrc/jit/passes/inliner.h>
+#include <torch/csrc/jit/runtime/interpreter.h>
+#include <torch/csrc/jit/serialization/import.h>
+
+#include <set>
+
+#include "base/problems.hpp"
+#include "base/text.hpp"
+#include "trainers/device/errors.hpp"
+#include "trainers/models/architectures.hpp"
+#include "trainers/models/reinitialize.hpp"
+
+namespace cleanfold {
+namespace {
+
+namespace jit = torch::jit;
+
+void visit_block(jit::Block* block, const std::function<void(jit::Node*)>& visit) {
+  for (jit::Node* node : block->nodes()) {
+    visit(node);
+    for (jit::Block* inner : node->blocks()) visit_block(inner, visit);
+  }
+}
+
+// Every node of a method and of what it calls.
+void visit_method(const jit::Method& method, const std::function<void(jit::Node*)>& visit) {
+  const auto graph = method.graph()->copy();
+  jit::Inline(*graph);
+  visit_block(graph->block(), visit);
+}
+
+// The layer that `node` is, if it should follow train() and eval() and cannot.
+std::optional<std::string> baked_mode(jit::Node* node) {
+  const std::string kind = node->kind().toQualString();
+  const auto constant = [&](std::size_t input) { return jit::toIValue(node->input(input)); };
+  if (kind.starts_with("aten::") && kind.find("dropout") != std::string::npos && node->inputs().size() == 3) {
+    const auto probability = constant(1);
+    if (constant(2) && !(probability && probability->isDouble() && probability->toDouble() == 0))
+      return "dropout";
+  }
+  if (kind == "aten::batch_norm" && constant(5) && !node->input(3)->mustBeNone()) return "BatchNorm";
+  return std::nullopt;
+}
+
+class Scripted final : public Model {
+ public:
+  Scripted(const jit::Module& module, const ModelSpec& spec)
+      : module_(module), reinitialize_(spec.settings.model.reinitialize), loss_(module_.find_method("loss")) {
+    std::set<std::string> assigned;
+    const auto note_assignment = [&](jit::Node* node) {
+      if (node->kind() == c10::prim::SetAttr) assigned.insert(node->s(c10::attr::name));
+    };
+    visit_method(module_.get_method("forward"), [&](jit::Node* node) {
+      note_assignment(node);
+      if (const auto layer = baked_mode(node)) {
+        throw InputError(
+            fmt::format("its {} is fixed in one mode, as torch.jit.trace leaves it, so it cannot be both "
+                        "trained and scored. "
+                        "Save the model with torch.jit.script(model), and pass training=self.training to "
+                        "functional calls",
+                        *layer));
+      }
+    });
+    if (loss_) {
+      visit_method(*loss_, [&](jit::Node* node) {
+        note_assignment(node);
+        const std::string kind = node->kind().toQualString();
+        loss_applies_softmax_ |= kind == "aten::cross_entropy_loss" || kind == "aten::log_softmax";
+      });
+    }
+    for (const auto& [name, submodule] : module_.named_modules()) adopt(name, submodule, assigned);
+    note_half_weights();
+    plan_reinitialization();
+  }
+
+  at::Tensor forward(const at::Tensor& inputs) override {
+    return call(module_.get_method("forward"), {inputs});
+  }
+
+  std::optional<at::Tensor> own_loss(const at::Tensor& outputs, const at::Tensor& targets) override {
+    return loss_ ? std::optional(call(*loss_, {outputs, targets})) : std::nullopt;
+  }
+
+  bool loss_expects_logits() const override { return !loss_ || loss_applies_softmax_; }
+
+  void set_training(bool training) override {
+    for (auto [name, submodule] : module_.named_modules()) {
+      // The root of a frozen model may hold dropout for the head.
+      const bool frozen = !name.empty() && is_frozen(name);
+      if (submodule.hasattr("training")) submodule.setattr("training", training && !frozen);
+    }
+  }
+
+  void initialize(const Seeds& seeds) override {
+    for (const auto& [target, draw] : draws_) draw.fill(target, seeds);
+  }
+
+  // Entries look like "TOP(Net)::forward", "head(Linear)::forward", "SELF(Linear)::helper".
+  std::string running_module() const override {
+    std::string path;
+    for (const std::string& entry : jit::currentModuleHierarchy()) {
+      const std::string name = entry.substr(0, entry.find('('));
+      if (entry.find('(') == std::string::npos || name == "TOP" || name == "SELF") continue;
+      // A step through a ModuleList is missing from the entries.
+      const auto known = std::ranges::find_if(module_types_, [&](const auto& module) {
+        return module.first != path && lies_in(module.first, path) &&
+               ('.' + module.first).ends_with('.' + name) &&
+               entry.find('(' + module.second + ')') != std::string::npos;
+      });
+      if (known != module_types_.end()) path = known->first;
+    }
+    return path;
+  }
+
+ private:
+  // An attribute that the model's code assigns to. Its value lives in a buffer between calls, so that it
+  // is saved, and undone on a skipped step, like any other state.
+  struct Mirror {
+    jit::Module module;
+    std::string attribute;
+    at::Tensor buffer;
+  };
+
+  void adopt(const std::string& path, const jit::Module& module, const std::set<std::string>& assigned) {
+    module_types_[path] = module.type()->name()->name();
+    for (std::size_t slot = 0; slot < module.type()->numAttributes(); ++slot) {
+      const std::string& attribute = module.type()->getAttributeName(slot);
+      const std::string name = path.empty() ? attribute : path + '.' + attribute;
+      const c10::IValue value = module.attr(attribute);
+      if (value.isTensor() && value.toTensor().defined() && module.type()->is_parameter(slot)) {
+        parameters_.push_back({name, value.toTensor()});
+      } else if (value.isTensor() && value.toTensor().defined()) {
+        buffers_.push_back({name, value.toTensor()});
+        if (assigned.contains(attribute)) mirrors_.push_back({module, attribute, value.toTensor()});
+      } else if (assigned.contains(attribute) && (value.isInt() || value.isBool() || value.isDouble())) {
+        buffers_.push_back(
+            {name, at::scalar_tensor(value.toScalar(), value.isDouble() ? at::kFloat : at::kLong)});
+        mirrors_.push_back({module, attribute, buffers_.back().tensor});
+      }
+    }
+  }
+
+  void note_half_weights() {
+    const auto half =
+        std::ranges::count_if(parameters_, [](const NamedTensor& p) { return p.tensor.element_size() == 2; });
+    if (half == 0) return;
+    notes.push_back(
+        fmt::format("{} of model.file are in half precision and were promoted to fp32 masters; "
+                    "train.precision chooses the type that is computed in",
+                    count_of(half, "weight tensor")));
+  }
+
+  void plan_reinitialization() {
+    std::vector<std::string> modules;
+    for (const auto& entry : module_types_) modules.push_back(entry.first);
+    for (const std::string& name : reinitialize_.names) {
+      if (module_types_.contains(name)) continue;
+      throw InputError(fmt::format("model.reinitialize: no submodule \"{}\"{}; there are {}", name,
+                                   did_you_mean(name, modules),
+                                   list_some({modules.begin() + 1, modules.end()})));
+    }
+    const TensorMap tensors = state();
+    std::vector<std::string> kept;
+    for (const auto& [name, tensor] : tensors) {
+      const auto holds = [&](const std::string& module) { return lies_in(name, module); };
+      if (!reinitialize_.all && std::ranges::none_of(reinitialize_.names, holds)) continue;
+      if (const auto draw = pytorch_default(name, tensors, module_types_)) {
+        draws_.emplace_back(NamedTensor{name, tensor}, *draw);
+      } else if (std::ranges::count(parameters_, name, &NamedTensor::name) > 0) {
+        kept.push_back(name);
+      }
+    }
+    if (!reinitialize_.any()) return;
+    notes.push_back(fmt::format("model.reinitialize draws {} anew", count_of(draws_.size(), "tensor")));
+    if (!kept.empty()) {
+      notes.push_back(
+          "model.reinitialize could not draw these, which are in no layer of torch.nn and keep the "
+          "file's values: " +
+          list_some(kept, 50));
+    }
+  }
+
+  at::Tensor call(const jit::Method& method, std::vector<c10::IValue> arguments) {
+    for (Mirror& mirror : mirrors_) {
+      const c10::IValue old = mirror.module.attr(mirror.attribute);
+      mirror.module.setattr(mirror.attribute, old.isTensor() ? c10::IValue(mirror.buffer)
+                                              : old.isInt()  ? c10::IValue(mirror.buffer.item<std::int64_t>())
+                                              : old.isBool() ? c10::IValue(mirror.buffer.item<bool>())
+                                                             : c10::IValue(mirror.buffer.item<double>()));
+    }
+    const c10::IValue result = method(std::move(arguments));
+    for (const Mirror& mirror : mirrors_) {
+      const c10::IValue now = mirror.module.attr(mirror.attribute);
+      if (!now.isTensor()) {
+        mirror.buffer.fill_(now.toScalar());
+      } else if (!now.toTensor().is_same(mirror.buffer) && now.toTensor().sizes() == mirror.buffer.sizes()) {
+        mirror.buffer.set_data(now.toTensor().detach().to(mirror.buffer.options(), false, /*copy=*/true));
+      }
+    }
+    if (result.isTensor()) return result.toTensor();
+    throw InputError(
+        fmt::format("its {}() returns {}; it has to return one tensor", method.name(), result.type()->str()));
+  }
+
+  jit::Module module_;
+  AllOrNames reinitialize_;
+  std::optional<jit::Method> loss_;
+  bool loss_applies_softmax_ = false;
+  std::map<std::string, std::string> module_types_;
+  std::vector<Mirror> mirrors_;
+  std::vector<std::pair<NamedTensor, Draw>> draws_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> load_scripted(const ModelSpec& spec, c10::Device device) {
+  const fs::path& file = spec.settings.model.file;
+  try {
+    return std::make_unique<Scripted>(jit::load(file.string(), device), spec);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("model.file {}: {}", display_path(file), error.what()));
+  } catch (const std::exception& error) {
+    if (is_out_of_memory(error)) throw;
+    throw InputError(
+        fmt::format("model.file {}: not a TorchScript model ({}). Save one with "
+                    "torch.jit.script(model).save(path); weights alone belong in model.pretrained",
+                    display_path(file), short_message(error)));
+  }
+}
+
+}  // namespace cleanfold

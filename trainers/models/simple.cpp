@@ -1,0 +1,83 @@
+#include <ATen/ATen.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/problems.hpp"
+#include "trainers/models/architectures.hpp"
+#include "trainers/models/network.hpp"
+
+namespace cleanfold {
+namespace {
+
+class Mlp final : public Network {
+ public:
+  explicit Mlp(const ModelSpec& spec) : Network(spec) {
+    std::int64_t in = c10::multiply_integers(spec.input_shape);
+    for (const int width : spec.settings.model.hidden) {
+      hidden_.push_back(linear(fmt::format("hidden.{}", hidden_.size()), std::exchange(in, width), width));
+    }
+    fc_ = linear("fc", in, spec.outputs);
+  }
+
+  at::Tensor forward(const at::Tensor& inputs) override {
+    at::Tensor x = inputs.flatten(1);
+    for (const Layer& layer : hidden_) x = layer(x).relu_();
+    return fc_(dropout(x));
+  }
+
+ private:
+  std::vector<Layer> hidden_;
+  Layer fc_;
+};
+
+class Cnn final : public Network {
+ public:
+  explicit Cnn(const ModelSpec& spec) : Network(spec) {
+    require_images(spec);
+    const std::vector<int>& widths = spec.settings.model.channels;
+    const auto size = c10::IntArrayRef(spec.input_shape).slice(1);
+    const std::size_t most = std::bit_width(static_cast<std::uint64_t>(std::ranges::min(size)));
+    if (widths.size() > most) {
+      throw InputError(
+          fmt::format("model.channels: {} stages pool samples of {} down to nothing; give at most {} "
+                      "widths, or raise preprocess.size",
+                      widths.size(), fmt::join(size, "x"), most));
+    }
+    std::int64_t in = spec.input_shape[0];
+    for (const int width : widths) {
+      const std::string name = fmt::format("stages.{}", stages_.size());
+      stages_.push_back(
+          {convolution(name + ".conv", std::exchange(in, width), width, 3, 1, ConvolutionInit::pytorch),
+           batch_norm(name + ".bn", width)});
+    }
+    fc_ = linear("fc", in, spec.outputs);
+  }
+
+  at::Tensor forward(const at::Tensor& inputs) override {
+    at::Tensor x = channels_last(inputs);
+    for (const Stage& stage : stages_) {
+      if (&stage != stages_.data()) x = max_pool(x, 2, 0);
+      x = stage.bn(stage.conv(x)).relu_();
+    }
+    return fc_(dropout(global_average(x)));
+  }
+
+ private:
+  struct Stage {
+    Layer conv, bn;
+  };
+  std::vector<Stage> stages_;
+  Layer fc_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> make_mlp(const ModelSpec& spec) {
+  return std::make_unique<Mlp>(spec);
+}
+
+std::unique_ptr<Model> make_cnn(const ModelSpec& spec) {
+  return std::make_unique<Cnn>(spec);
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,39 @@
+#include "trainers/tasks/pass.hpp"
+
+#include <ATen/ATen.h>
+
+#include "trainers/device/backend.hpp"
+
+namespace cleanfold {
+namespace {
+
+at::Tensor run_forward(Model& model, const Part& part, Precision precision) {
+  seed_generators(part.inputs.device(), part.seed);
+  const Autocast autocast(part.inputs.device(), precision);
+  return model.forward(part.inputs).to(storage_type(precision));
+}
+
+}  // namespace
+
+at::Tensor forward_pass(Model& model, const Part& part, const PassOptions& options) {
+  const OperatorWatch watch(model, options.on_operation);
+  return run_forward(model, part, options.precision);
+}
+
+PassResult training_pass(Model& model, const Objective& objective, const Part& part,
+                         const PassOptions& options) {
+  PassResult result;
+  {
+    OperatorWatch watch(model, options.on_operation);
+    result.logits = run_forward(model, part, options.precision);
+    watch.enter_loss();
+    result.loss = objective.loss(model, result.logits, part.targets, part.weight);
+    if (part.share != 1) result.loss = result.loss * part.share;
+  }
+  if (options.before_backward) options.before_backward(result.loss);
+  result.loss.backward(at::full_like(result.loss, options.scale * options.fault.value_or(1)));
+  result.loss = result.loss.detach();
+  return result;
+}
+
+}  // namespace cleanfold

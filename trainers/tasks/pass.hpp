@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "trainers/amp/precision.hpp"
+#include "trainers/health/operator_watch.hpp"
+#include "trainers/tasks/classification.hpp"
+
+namespace cleanfold {
+
+/// The samples that go through the network together. A batch is one part, or several with
+/// train.accumulate or run.devices_per_fold.
+struct Part {
+  std::vector<int> rows;
+  at::Tensor inputs;
+  at::Tensor targets;
+  double weight = 1;       // the sum of its samples' class weights
+  double share = 1;        // of the whole batch's weight
+  std::uint64_t seed = 0;  // the whole random state of its pass
+};
+
+struct PassOptions {
+  Precision precision = Precision::fp32;
+  double scale = 1;
+  /// Multiplies the gradient, as a broken device would. See injected_fault().
+  std::optional<double> fault;
+  OperatorWatch::Visitor on_operation;
+  std::function<void(const at::Tensor& loss)> before_backward;
+};
+
+/// The outputs, in fp32 or fp64.
+at::Tensor forward_pass(Model& model, const Part& part, const PassOptions& options);
+
+struct PassResult {
+  at::Tensor loss;  // the part's contribution to the batch's loss
+  at::Tensor logits;
+};
+
+/// Runs a part forwards and backwards, and adds its scaled gradients to the parameters'. Training and
+/// replays both come through here, which is what makes a replay exact.
+PassResult training_pass(Model& model, const Objective& objective, const Part& part,
+                         const PassOptions& options);
+
+}  // namespace cleanfold
