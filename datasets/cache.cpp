@@ -84,7 +84,7 @@ std::string_view SampleCache::row(std::size_t index) const {
 }
 
 void SampleCache::read_row(std::size_t index, float* out) const {
-  to_floats(layout_.type, row(index).data(), layout_.elements(), 1, out);
+  to_floats(layout_.type, &row(index).front(), layout_.elements(), 1, out);
 }
 
 std::string_view SampleCache::content_hash(std::size_t index) const {

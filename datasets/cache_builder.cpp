@@ -106,7 +106,7 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
     return std::nullopt;
   }
   const std::string key = Hasher().add(bytes_of(header)).add(source.fingerprint()).hex();
-  const fs::path target = folder / (key + ".samples");
+  fs::path target = folder / (key + ".samples");
   if (fs::exists(target)) {
     if (is_intact(target, source.layout(), rows)) return target;
     log::warn("{} is damaged, so the samples are decoded again", display_path(target));

@@ -33,14 +33,15 @@ Listing list_samples(const Settings& settings, Problems& problems) {
   return list_spreadsheet(settings, problems);
 }
 
-// Features are the input, and there may be thousands, but one named like a patient id must be noticed.
+// Features are included, since a numeric patient id may be among them. Of a wide table, copying them all
+// would take ten times the memory of its file, so there the name decides.
 std::vector<Column> other_columns(const Table& table, const Roles& roles) {
-  std::vector<bool> is_feature(table.names().size());
-  for (const std::size_t column : roles.features) is_feature[column] = true;
+  std::vector<bool> by_name(table.names().size());
+  for (const std::size_t column : roles.features) by_name[column] = roles.features.size() > 200;
   std::vector<Column> columns;
   for (std::size_t column = 0; column < table.names().size(); ++column) {
     const std::string& name = table.names()[column];
-    if (name.empty() || roles.claims(column) || (is_feature[column] && !names_an_identifier(name))) continue;
+    if (name.empty() || roles.claims(column) || (by_name[column] && !names_an_identifier(name))) continue;
     columns.push_back(table.column(column));
   }
   return columns;

@@ -12,6 +12,15 @@
 #include "datasets/spelling.hpp"
 
 namespace cleanfold {
+namespace {
+
+// pandas writes 12 as 12.0 once a column has had a gap, so joined exports may have both.
+std::string fold_group(std::string_view group) {
+  const bool whole = group.ends_with(".0") && group.find_first_not_of("0123456789") == group.size() - 2;
+  return fold_spelling(whole ? group.substr(0, group.size() - 2) : group);
+}
+
+}  // namespace
 
 std::vector<std::string> read_filled(const Table& table, std::size_t column, std::string_view what,
                                      Problems& problems) {
@@ -57,13 +66,13 @@ std::vector<std::string> read_groups(const Table& table, std::size_t column, Pro
   std::set<std::string> joined;
   for (std::string& group : groups) {
     // Joining two patients by mistake costs a little balance; parting one would leak.
-    const std::string& first = first_spelling.emplace(fold_spelling(group), group).first->second;
+    const std::string& first = first_spelling.emplace(fold_group(group), group).first->second;
     if (first != group) joined.insert(in_quotes(first) + " and " + in_quotes(group));
     group = first;
   }
   if (!joined.empty()) {
     problems.warn(
-        fmt::format("{}: groups that differ only in case or spaces are taken as one: {}; rename them "
+        fmt::format("{}: groups that are spelt almost alike are taken as one: {}; rename them "
                     "if they are not",
                     table.where(column), list_some({joined.begin(), joined.end()}, 4)));
   }

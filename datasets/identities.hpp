@@ -12,7 +12,8 @@ namespace cleanfold {
 /// or repeated one is an error.
 std::vector<std::string> read_ids(const Table& table, const Roles& roles, Problems& problems);
 
-/// Groups that differ only in case or spaces are joined under the first spelling, with a warning.
+/// Groups that differ only in case, spaces or a final ".0" are joined under the first spelling, with a
+/// warning.
 std::vector<std::string> read_groups(const Table& table, std::size_t column, Problems& problems);
 
 /// The cells of a column, with an error for each that is blank. `what` is "a group", say.

@@ -89,11 +89,20 @@ Classes text_classes(const Table& table, std::size_t column, const Spellings& sp
   std::ranges::sort(cells, natural_less);
   Classes classes;
   std::map<std::string, std::string_view> by_folded;
+  std::map<std::string, std::string_view> by_look;
   ProblemList alike(problems, table.source(), "labels that differ only in case or spaces");
   for (const auto cell : cells) {
     classes.index_of[cell] = static_cast<int>(classes.names.size());
     classes.names.emplace_back(cell);
     const auto [twin, fresh] = by_folded.emplace(fold_spelling(cell), cell);
+    const auto [similar, distinct] = by_look.emplace(fold_loosely(cell), cell);
+    if (fresh && !distinct) {
+      problems.warn(
+          fmt::format("{}: {} and {} ({}) look alike but are two classes; if they are one, copy one spelling "
+                      "over the other",
+                      table.where(spellings.at(cell), column), in_quotes(cell), in_quotes(similar->second),
+                      table.place(spellings.at(similar->second))));
+    }
     if (fresh) continue;
     alike.add(
         fmt::format("{}: {} and {} ({}) differ only in case or spaces; spell them alike if they are one "

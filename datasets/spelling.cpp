@@ -64,6 +64,28 @@ std::string fold_name(std::string_view name) {
   return folded;
 }
 
+std::string fold_loosely(std::string_view text) {
+  constexpr std::string_view unaccented = "aaaaaa_ceeeeiiii_nooooo__uuuuy_y";  // U+00E0 to U+00FF
+  const std::string folded = fold_spelling(text) + std::string(2, '\0');
+  std::string plain;
+  for (std::size_t i = 0; i + 2 < folded.size(); ++i) {
+    const auto byte = [&](std::size_t ahead) { return static_cast<unsigned char>(folded[i + ahead]); };
+    if (byte(0) == 0xcc) {  // a combining accent
+      ++i;
+    } else if (byte(0) == 0xc3 && (byte(1) & 0xe0) == 0xa0 && unaccented[byte(1) & 0x1f] != '_') {
+      plain += unaccented[byte(1) & 0x1f];
+      ++i;
+    } else if (byte(0) == 0xef && (byte(1) == 0xbc || (byte(1) == 0xbd && byte(2) < 0x9f))) {  // full width
+      plain += static_cast<char>(' ' + ((byte(1) & 1) << 6 | (byte(2) & 0x3f)));
+      i += 2;
+    } else {
+      plain += folded[i];
+    }
+  }
+  if (plain.ends_with('.')) plain.pop_back();
+  return lower(plain);
+}
+
 bool is_missing_marker(std::string_view cell) {
   constexpr std::array<std::string_view, 7> markers{"na", "n/a", "#n/a", "<na>", "nan", "null", "?"};
   return cell.size() <= 4 && std::ranges::find(markers, lower(cell)) != markers.end();

@@ -12,6 +12,9 @@ std::string_view strip(std::string_view text);
 std::string fold_spelling(std::string_view text);
 /// The same for the names of columns, where "_" and "-" count as spaces.
 std::string fold_name(std::string_view name);
+/// Also equal for texts that differ in accents, in how those are encoded, in full-width letters or in a
+/// final full stop: likely, but not certain, to mean the same.
+std::string fold_loosely(std::string_view text);
 
 /// Whether this is how programs write a missing value: NA, NaN, null and the like.
 bool is_missing_marker(std::string_view cell);

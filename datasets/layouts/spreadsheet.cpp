@@ -20,6 +20,21 @@ std::vector<std::string> named_columns(const Settings& settings) {
   return names;
 }
 
+// A spreadsheet's row of totals would pass for a sample.
+void refuse_summary_row(const Table& table, Problems& problems) {
+  constexpr std::array<std::string_view, 6> words{"total", "totals", "grandtotal", "sum", "mean", "average"};
+  const std::size_t last = table.rows() - 1;
+  const std::string_view cell = table.cell(last, 0);
+  if (std::ranges::find(words, fold_spelling(cell.substr(0, cell.find(':')))) == words.end()) return;
+  for (std::size_t row = 0; row < last; ++row) {
+    if (table.cell(row, 0) == cell) return;
+  }
+  problems.error(
+      fmt::format("{}: the last row starts with {}, which looks like a summary; remove it, or move it up if "
+                  "it is a sample",
+                  table.where(last, 0), in_quotes(cell)));
+}
+
 bool looks_like_a_path(std::string_view cell, const fs::path& folder) {
   constexpr std::array<std::string_view, 10> endings{".png", ".jpg", ".jpeg", ".tif", ".tiff",
                                                      ".bmp", ".nii", ".gz",   ".dcm", ".npy"};
@@ -64,6 +79,7 @@ Listing list_spreadsheet(const Settings& settings, Problems& problems) {
   Roles& roles = listing.roles;
   roles = find_roles(table, data.label, settings, problems);
   if (table.rows() == 0) throw InputError(table.source() + ": no samples; expected rows below the header");
+  refuse_summary_row(table, problems);
 
   if (data.input.empty()) {
     choose_features(table, data, roles, problems);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
@@ -58,23 +59,24 @@ ImageInfo image_info(const NpzArray& array, std::vector<std::string>& notes) {
   ImageInfo info{.channels = 1, .height = shape[1], .width = shape[2], .type = element_type_for(type)};
   info.full_scale =
       type.kind == 'u' && type.bytes <= 2 ? std::ldexp(1, 8 * static_cast<int>(type.bytes)) - 1 : 1;
-  std::string_view order = "grey images, [N, H, W]";
+  std::string_view order = "grey images, [H, W]";
   if (shape.size() == 4 && shape[3] <= most_channels && (shape[1] > most_channels || shape[3] % 2 == 1)) {
     info.channels = shape[3];
-    order = "images with channels last, [N, H, W, C]";
+    order = "images with channels last, [H, W, C]";
   } else if (shape.size() == 4 && shape[1] <= most_channels) {
     info.channels = shape[1];
     info.height = shape[2];
     info.width = shape[3];
     info.planar = true;
-    order = "images with channels first, [N, C, H, W]";
+    order = "images with channels first, [C, H, W]";
   } else if (shape.size() > 3) {
     throw InputError(
         fmt::format("{}: expected features [N, F] or images [N, H, W], [N, H, W, C] or [N, C, H, W] "
                     "with up to {} channels, found {}; volumes cannot be read",
                     array.where(), most_channels, shape));
   }
-  notes.push_back(fmt::format("The array of shape {} is read as {}.", shape, order));
+  notes.push_back(
+      fmt::format("Samples of shape {} are read as {}.", std::vector(shape.begin() + 1, shape.end()), order));
   return info;
 }
 

@@ -1,0 +1,92 @@
+#include <cmath>
+
+#include "base/random.hpp"
+#include "datasets/formats/image.hpp"
+#include "datasets/formats/npy.hpp"
+#include "tests/datasets/loading.hpp"
+
+namespace cleanfold {
+namespace {
+
+std::string mutated(std::string bytes, Random& random) {
+  constexpr std::string_view telling = "\",;\t\n.-e019()':\xff";
+  for (std::size_t edits = 1 + random.below(3); edits > 0; --edits) {
+    // Half of the edits fall among the headers.
+    const std::size_t at = random.below(random.below(2) == 0 ? bytes.size() : std::min(bytes.size(), 200UL));
+    const std::size_t kind = random.below(8);
+    if (kind == 0) {
+      bytes.erase(at + 1, random.below(40));
+    } else if (kind == 1) {
+      bytes.insert(at, bytes.substr(random.below(bytes.size()), 12));
+    } else {
+      bytes[at] = kind < 5 ? telling[random.below(telling.size())] : static_cast<char>(random.next());
+    }
+  }
+  return bytes;
+}
+
+// Each mutant must pass the checks in `read` or be refused with an `Error`, and some must do each.
+template <class Error = InputError>
+void fuzz(const std::string& original, int rounds, const std::function<void(const std::string&)>& read) {
+  Random random(1);
+  int refused = 0;
+  for (int round = 0; round < rounds; ++round) {
+    try {
+      read(mutated(original, random));
+    } catch (const Error&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 0);
+  EXPECT_LT(refused, rounds);
+}
+
+class Fuzz : public Loading {
+ protected:
+  void fuzz_dataset(const std::string& name, const std::string& original) {
+    fuzz(original, 600, [&](const std::string& bytes) {
+      const Dataset dataset = load(scratch.write(name, bytes));
+      EXPECT_EQ(dataset.samples.labels.size(), dataset.content_hashes.size());
+      for (const float value : values(dataset)) EXPECT_TRUE(std::isfinite(value));
+    });
+  }
+};
+
+TEST_F(Fuzz, Csv) {
+  fuzz_dataset("t.csv", "A title\na;\"b\";label\n1,5;-2e3;x\n\"0,25\";1.234,5;\"y \"\"z\"\"\"\n3;4;x\n");
+}
+
+TEST_F(Fuzz, Npz) {
+  for (const char* name : {"named.npz", "fortran.npz", "medmnist.npz"})
+    fuzz_dataset(name, read_file(reference(name)));
+}
+
+TEST_F(Fuzz, NpyHeader) {
+  fuzz(read_file(reference("plain.npy")), 20000, [](std::string rest) {
+    const auto read = [&](std::size_t count) {
+      EXPECT_LE(count, rest.size());
+      return std::exchange(rest, rest.substr(count)).substr(0, count);
+    };
+    const NpyHeader header = read_npy_header(read, rest.size());
+    EXPECT_EQ(header.rows() * header.row_bytes(), rest.size());
+  });
+}
+
+TEST_F(Fuzz, Images) {
+  for (const char* name : {"1.png", "turned-6.jpg", "progressive.jpg", "CMYK.jpg"}) {
+    fuzz(read_file(reference(name)), 2000, [](const std::string& bytes) {
+      const Image image = decode_image(bytes);
+      EXPECT_EQ(image.elements.size(), read_image_info(bytes).bytes());
+    });
+  }
+}
+
+TEST_F(Fuzz, CacheFile) {
+  fuzz<std::runtime_error>(read_file(load(reference("grey.npz")).cache), 2000, [&](const std::string& bytes) {
+    const SampleCache cache(scratch.write("mutant", bytes));
+    EXPECT_EQ(cache.row(cache.rows() - 1).size(), cache.layout().bytes());
+  });
+}
+
+}  // namespace
+}  // namespace cleanfold
