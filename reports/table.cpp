@@ -63,7 +63,7 @@ void add_other_metrics(const Json& summary, Rows& rows) {
   if (scored == summary.at("arms").end()) return;
   rows.emplace_back();
   for (const auto& [metric, figures] : scored->at("metrics").items()) {
-    if (metric == summary.at("primary_metric")) continue;
+    if (metric == summary.at("primary_metric").get<std::string>()) continue;
     auto& row = rows.emplace_back(1, metric);
     for (const Json& arm : summary.at("arms")) row.push_back(mean_cell(arm, metric));
   }

@@ -87,7 +87,7 @@ std::vector<Declaration> data_settings() {
      .description = "How images reach that size: stretched, or cut and padded with zeros around the centre.",
      .choices = {"resize", "crop_pad"}, .used = with_size},
     {.field = CLEANFOLD_FIELD(preprocess.channels), .initial = unset,
-     .description = "1 makes images grey and 3 makes them RGB. Default: 3 if any image has colour, else 1.",
+     .description = "1 makes images grey and 3 makes them RGB. Default: 3 if any file is stored in colour, else 1.",
      .range = {.low = 1, .high = 3}},
     {.field = CLEANFOLD_FIELD(preprocess.normalize), .initial = "auto",
      .description = "`train`: by each channel's or feature's mean and deviation in the fold's training part. "

@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/core/grad_mode.h>
 #include <fmt/format.h>
 
 #include "base/machine.hpp"
@@ -27,7 +28,7 @@ Replay run(const Capsule& capsule, const ReplayOptions& options, bool anomaly_mo
                             options.device);
 
   const AnomalyMode anomaly(anomaly_mode);
-  const c10::AutoGradMode grad_mode(capsule.training);
+  const at::AutoGradMode grad_mode(capsule.training);
   Replay result{.loss = 0};
   for (Part part : capsule.parts) {
     part.inputs = part.inputs.to(options.device, type, false, /*copy=*/true);

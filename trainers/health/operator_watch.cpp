@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 #include <ATen/SequenceNumber.h>
+#include <ATen/core/grad_mode.h>
 #include <ATen/record_function.h>
 
 #include <cmath>
@@ -46,7 +47,7 @@ struct OperatorWatch::Callbacks {
     // Fresh memory holds anything, NaN included.
     if (!operation.outputs.empty() && operation.op.find("empty") == std::string::npos) {
       const at::DisableRecordFunctionGuard unwatched;
-      const c10::NoGradGuard no_grad;
+      const at::NoGradGuard no_grad;
       const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
       watch->visitor_(operation);
     }

@@ -1,6 +1,7 @@
 #include "trainers/loop/stepper.hpp"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 #include "trainers/device/backend.hpp"
 
@@ -39,7 +40,7 @@ Reading Stepper::measure(const std::vector<Part>& parts, const PassOptions& opti
   const Timer timer(timing_.step);
   if (!buffers_.empty()) {
     const Timer watching(timing_.watch, &timing_.step);
-    const c10::NoGradGuard no_grad;
+    const at::NoGradGuard no_grad;
     at::_foreach_copy_(buffers_before_, buffers_);
   }
   Reading reading;
@@ -76,7 +77,7 @@ Reading Stepper::measure(const std::vector<Part>& parts, const PassOptions& opti
 // Every member ends the step with the same running statistics, so the leader's checkpoint serves them all.
 // Changes are averaged, not values, which leaves constants exactly as they were.
 void Stepper::average_buffers(const std::vector<Part>& parts) {
-  const c10::NoGradGuard no_grad;
+  const at::NoGradGuard no_grad;
   double share = 0;
   for (const Part& part : parts) share += part.share;
   std::vector<at::Tensor> changes;
@@ -104,7 +105,7 @@ void Stepper::apply(const Reading& reading, double rate_factor) {
 }
 
 void Stepper::undo() {
-  const c10::NoGradGuard no_grad;
+  const at::NoGradGuard no_grad;
   if (!buffers_.empty()) at::_foreach_copy_(buffers_, buffers_before_);
 }
 

@@ -1,6 +1,7 @@
 #include "trainers/loop/trainer.hpp"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 #include "base/log.hpp"
 
@@ -144,7 +145,7 @@ Predictions Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
     fold_.model->set_training(false);
     for (std::size_t index = 0; index * size < rows.size(); ++index) {
       if (!fold_.team->takes(index)) continue;
-      const c10::NoGradGuard no_grad;
+      const at::NoGradGuard no_grad;
       const Part part = part_at(index);
       const bool sampled =
           settings_.health.sample_steps > 0 && &rows == &fold_.rows.held_out && index % 16 == 0;

@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/core/grad_mode.h>
 
 #include <cmath>
 
@@ -12,7 +13,7 @@ Draw Draw::layer_default(c10::IntArrayRef weight_shape) {
 }
 
 void Draw::fill(const NamedTensor& target, const Seeds& seeds) const {
-  const c10::NoGradGuard no_grad;
+  const at::NoGradGuard no_grad;
   if (kind == Kind::constant) {
     target.tensor.fill_(size);
     return;

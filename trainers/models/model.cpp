@@ -1,6 +1,7 @@
 #include "trainers/models/model.hpp"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 #include <fmt/format.h>
 
 #include <set>
@@ -39,7 +40,7 @@ bool lies_in(const std::string& name, const std::string& module) {
 }
 
 void copy_to_host(const TensorMap& state, TensorMap& copy) {
-  const c10::NoGradGuard no_grad;
+  const at::NoGradGuard no_grad;
   for (const auto& [name, tensor] : state) {
     at::Tensor& target = copy[name];
     if (!target.defined() || target.strides() != tensor.strides()) target = at::empty_like(tensor, at::kCPU);
@@ -55,7 +56,7 @@ TensorMap Model::state() const {
 }
 
 void Model::load_state(const TensorMap& saved) {
-  const c10::NoGradGuard no_grad;
+  const at::NoGradGuard no_grad;
   for (const auto& [name, tensor] : state()) {
     const auto found = saved.find(name);
     if (found == saved.end() || found->second.sizes() != tensor.sizes()) {

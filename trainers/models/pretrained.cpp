@@ -1,6 +1,7 @@
 #include "trainers/models/pretrained.hpp"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -117,7 +118,7 @@ class Loader {
     } else if (!values.isfinite().all().item<bool>()) {
       not_finite_.push_back(name);
     } else {
-      const c10::NoGradGuard no_grad;
+      const at::NoGradGuard no_grad;
       target.copy_(values);
       ++loaded_;
     }

@@ -1,0 +1,114 @@
+"""Writes the table and the TorchScript models that the experiments in this folder use."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+HERE = Path(__file__).parent
+FEATURES = 8
+
+
+class QuietBatchNorm(nn.Module):
+    """BatchNorm after a layer with small outputs. Its backward pass divides by their deviation, so it is
+    the first to overflow when the loss scale grows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = nn.Linear(FEATURES, 16, bias=False)
+        self.norm = nn.BatchNorm1d(16)
+        self.head = nn.Linear(16, 2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.norm(self.embed(x) * 0.005).relu())
+        return logits
+
+
+class Distance(nn.Module):
+    """The Euclidean distance, written out. Its derivative at 0 is 0/0."""
+
+    def forward(self, points: Tensor, others: Tensor) -> Tensor:
+        return (points[:, None] - others[None]).square().sum(2).sqrt()
+
+
+class Prototypes(nn.Module):
+    """Classifies by the distance to a point for each class. With `spread`, it also measures how far the
+    samples of a batch are from each other, and so from themselves."""
+
+    def __init__(self, spread: bool) -> None:
+        super().__init__()
+        self.embed = nn.Sequential(
+            nn.Linear(FEATURES, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 4)
+        )
+        self.prototypes = nn.Parameter(torch.randn(2, 4))
+        self.distance = Distance()
+        self.spread = spread
+
+    def forward(self, x: Tensor) -> Tensor:
+        points = self.embed(x)
+        distances: Tensor = self.distance(points, self.prototypes)
+        if self.spread:
+            distances = distances / (1 + self.distance(points, points).mean())
+        return -distances.square()
+
+
+class PerPixel(nn.Module):
+    """Stands in for a segmentation network: logits for each of 375 x 620 pixels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.head = nn.Linear(FEATURES, 2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        logits: Tensor = self.head(x)
+        return logits[:, :, None, None].expand(-1, -1, 375, 620)
+
+
+class SoftmaxAtTheEnd(nn.Module):
+    """Stands in for a graph network. A gain that grows with every step does in 85 epochs what a second
+    softmax does to real logits over a long training."""
+
+    gain: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1 = nn.Linear(FEATURES, 16)
+        self.conv2 = nn.Linear(16, 2)
+        self.register_buffer("gain", torch.ones(()))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training:
+            self.gain.mul_(1.107)
+        logits: Tensor = self.conv2(self.conv1(x).relu() * self.gain)
+        return logits.softmax(1)
+
+
+def save(model: nn.Module, name: str) -> None:
+    """Without the debug records, which hold the paths of the machine that ran this."""
+    with_debug = io.BytesIO()
+    torch.jit.save(torch.jit.script(model), with_debug)
+    with zipfile.ZipFile(with_debug) as source, zipfile.ZipFile(HERE / name, "w") as target:
+        for entry in source.namelist():
+            if not entry.endswith((".debug_pkl", "serialization_id")):
+                target.writestr(zipfile.ZipInfo(entry), source.read(entry))
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    labels = torch.arange(200) % 2
+    points = torch.randn(200, FEATURES) + (labels[:, None] - 0.5) * 1.2
+    lines = [",".join([*(f"x{i}" for i in range(FEATURES)), "label"])]
+    lines += [",".join([*(f"{v:.3f}" for v in row), "ab"[y]]) for row, y in zip(points, labels, strict=True)]
+    (HERE / "points.csv").write_text("\n".join(lines) + "\n")
+
+    save(QuietBatchNorm(), "batchnorm.pt")
+    save(Prototypes(spread=False), "prototypes.pt")
+    save(Prototypes(spread=True), "zero-distance.pt")
+    save(PerPixel().half(), "half-per-pixel.pt")
+    save(SoftmaxAtTheEnd(), "softmax.pt")
+
+
+if __name__ == "__main__":
+    main()

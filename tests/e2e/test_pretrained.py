@@ -1,0 +1,133 @@
+"""Pretrained weights, and the main job on real images."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+import torchvision
+from harness import CONFIGS, read_csv
+from safetensors.torch import save_file
+
+
+def save_resnet(lab, arch="resnet18", prefix="", change=None):
+    torch.manual_seed(0)
+    weights = torchvision.models.get_model(
+        arch, num_classes=2, zero_init_residual=arch == "resnet50"
+    ).state_dict()
+    if change:
+        change(weights)
+    save_file({prefix + name: tensor for name, tensor in weights.items()}, lab.folder / "weights.safetensors")
+    return weights
+
+
+RESNET = {"model.arch": "resnet18", "model.pretrained": "weights.safetensors", "train.epochs": 0}
+
+
+@pytest.mark.parametrize("arch", ["resnet18", "resnet34", "resnet50"])
+def test_weights_pass_both_ways_with_torchvision(lab, arch):
+    offered = save_resnet(
+        lab, arch, "module.", lambda w: [t.fill_(0.3) for n, t in w.items() if n.endswith("bn3.weight")]
+    )
+    run = lab.run(lab.images(rows=12, size=40, channels=3) | RESNET | {"model.arch": arch}, "--fold", 0)
+    saved = {name: torch.tensor(values) for name, values in run.weights().items()}
+    assert [name for name in offered if not torch.equal(saved[name], offered[name])] == [
+        "fc.weight",
+        "fc.bias",
+    ]
+    assert "left out fc.bias, fc.weight; not pretrained: fc" in run.file("log.txt").read_text()
+
+    model = torchvision.models.get_model(arch, num_classes=2).eval()
+    model.load_state_dict(saved)
+    x = torch.tensor(lab.x[run.held_out()]).permute(0, 3, 1, 2) / 255
+    logits = model(
+        torchvision.transforms.functional.normalize(x, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    )
+    margins = [
+        np.log(float(row["p_1"]) / float(row["p_0"])) for row in read_csv(run.folder / "main/predictions.csv")
+    ]
+    assert margins == pytest.approx((logits[:, 1] - logits[:, 0]).tolist(), abs=1e-4, rel=1e-4)
+
+
+@pytest.mark.parametrize("channels", [1, 4])
+def test_the_first_convolution_and_the_statistics_follow_the_channels(lab, channels):
+    rgb = save_resnet(lab)["conv1.weight"].numpy()
+    (lab.folder / "config.json").write_text(
+        json.dumps({"pretrained_cfg": {"mean": [0.2, 0.4, 0.6], "std": [0.5] * 3}})
+    )
+    settings = lab.images(rows=12, size=16, channels=channels) | RESNET
+    np.savez(lab.folder / "images.npz", x=lab.x.transpose(0, 3, 1, 2), y=lab.y)
+    run = lab.run(settings, "--fold", 0)
+    expected = rgb.sum(1, keepdims=True) if channels == 1 else rgb[:, [0, 1, 2, 0]] * 0.75
+    np.testing.assert_allclose(run.weights()["conv1.weight"], expected, atol=1e-7)
+    assert f"adapted conv1.weight from 3 to {channels} channel" in run.stderr
+    assert run.result()["normalization"]["mean"] == pytest.approx(
+        [102] if channels == 1 else [51, 102, 153, 51]
+    )
+
+
+@pytest.mark.parametrize(
+    ("offered", "asked", "change", "message"),
+    [
+        ("resnet34", "resnet18", None, "the model has no place for layer1.2."),
+        ("resnet18", "resnet34", None, "it lacks layer1.2."),
+        (
+            "resnet18",
+            "resnet50",
+            None,
+            "shapes differ for layer1.0.conv1.weight (64x64x3x3 in the file, 64x64x1x1",
+        ),
+        ("resnet18", "cnn", None, "it lacks stages.0."),
+        (
+            "resnet18",
+            "resnet18",
+            lambda w: w.pop("layer3.0.bn1.running_var"),
+            "it lacks layer3.0.bn1.running_var",
+        ),
+        ("resnet18", "resnet18", lambda w: w["bn1.bias"].fill_(np.nan), "NaN or infinity in bn1.bias"),
+    ],
+)
+def test_a_backbone_that_does_not_match_is_refused(lab, offered, asked, change, message):
+    save_resnet(lab, offered, change=change)
+    assert message in lab.refused(lab.images() | RESNET | {"model.arch": asked})
+
+
+def test_a_truncated_file_is_refused_with_its_offset(lab):
+    save_resnet(lab)
+    file = lab.folder / "weights.safetensors"
+    file.write_bytes(file.read_bytes()[:1_000_000])
+    assert "the file at byte 1000000" in lab.refused(lab.images() | RESNET)
+
+
+def test_on_the_flowers_pretrained_clearly_beats_scratch(lab, data):
+    run = lab.run(
+        CONFIGS / "flowers.toml",
+        "--set",
+        f"data.path={data}/flowers/images",
+        "--set",
+        "train.epochs=2",
+        "--fold",
+        0,
+    )
+    assert (
+        run.result(0, "pretrained")["metrics"]["accuracy"]
+        > run.result(0, "scratch")["metrics"]["accuracy"] + 0.1
+    )
+
+
+def test_on_the_chest_x_rays_no_patient_is_in_two_folds(lab, data):
+    table = data / "chest-xray/metadata.csv"
+    quick = ["--set", f"data.path={table}", "--set", "train.epochs=1", "--set", "preprocess.size=[32, 32]"]
+    run = lab.run(CONFIGS / "chest-xray.toml", *quick, "--arm", "pretrained")
+    patient = {row["path"]: row["patient_id"] for row in read_csv(table)}
+    rows = read_csv(run.folder / "pretrained/predictions.csv")
+    assert sorted(row["id"] for row in rows) == sorted(patient)
+    assert len({(patient[row["id"]], row["fold"]) for row in rows}) == len(set(patient.values())) == 62
+
+    ungrouped = {
+        "data.path": str(table),
+        "data.input": "path",
+        "data.label": "projection",
+        "preprocess.size": [32, 32],
+    }
+    assert 'data.group = "patient_id"' in lab("check", lab.experiment(ungrouped)).stderr
