@@ -145,6 +145,20 @@ class Lab:
         np.savez(self.folder / "images.npz", x=self.x if channels > 1 else self.x[..., 0], y=self.y)
         return {"data.path": "images.npz", "folds.k": 3, "model.arch": "cnn", "model.channels": [4, 8]}
 
+    def long_run(self):
+        """Seconds of training with all kinds of state: dropout, BatchNorm, a scaler, a schedule, a best epoch."""
+        return self.images() | {
+            "folds.k": 2,
+            "model.dropout": 0.2,
+            "train.epochs": 120,
+            "train.batch_size": 5,
+            "train.schedule": "cosine",
+            "train.select": "best",
+            "train.precision": "fp16",
+            "scaler.growth_interval": 100,
+            "run.checkpoint_seconds": 0.05,
+        }
+
     def script(self, model, name="model.pt"):
         import torch
 

@@ -1,0 +1,1 @@
+cleanfold_tests(records SOURCES records_test.cpp LINK cleanfold_records)

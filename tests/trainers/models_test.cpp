@@ -1,0 +1,68 @@
+#include <ATen/ATen.h>
+
+#include "base/process.hpp"
+#include "checkpoints/hub/hub.hpp"
+#include "tests/support/fixtures.hpp"
+#include "trainers/loop/flat.hpp"
+#include "trainers/models/pretrained.hpp"
+
+namespace cleanfold {
+namespace {
+
+std::unique_ptr<Model> resnet18(int outputs, const Seeds& seeds = {}) {
+  ModelSpec spec{default_settings(), {3, 224, 224}, outputs};
+  spec.settings.model.arch = "resnet18";
+  auto model = build_model(spec, c10::kCPU);
+  model->initialize(seeds);
+  return model;
+}
+
+TEST(ResNet18, PretrainedFeaturesMatchPyTorch) {
+  fs::path weights;
+  const std::string refusal =
+      test::error_from([&] { weights = fetch_weights("hf://timm/resnet18.a1_in1k").weights; });
+  CLEANFOLD_NEEDS(!weights.empty(), "needs the Hugging Face hub or its cache: " + refusal);
+  const test::Scratch folder;
+  const Captured python = run_command(
+      {{TEST_PYTHON, test::source_dir() / "tests/reference/trainers.py", folder.path(), weights}});
+  ASSERT_TRUE(python.exit.ok()) << python.errors;
+  const TensorMap expected = read_safetensors(folder / "features.safetensors").tensors;
+
+  // With the identity as its head, the network returns its features.
+  const auto model = resnet18(512);
+  load_pretrained(*model, read_safetensors(weights).tensors, "the hub");
+  model->state().at("fc.weight").detach().copy_(at::eye(512));
+  model->state().at("fc.bias").detach().zero_();
+  model->set_training(false);
+  const auto error =
+      (model->forward(expected.at("images")) - expected.at("features")).abs().max().item<double>();
+  fmt::print("largest difference: {:.2g}\n", error);
+  EXPECT_LT(error, 1e-4);
+  EXPECT_GT(expected.at("features").max().item<double>(), 0.5);
+}
+
+TEST(ResNet18, StartsFromTorchvisionsDistributions) {
+  const TensorMap state = resnet18(10)->state();
+  EXPECT_NEAR(state.at("layer3.0.conv1.weight").std().item<double>(), std::sqrt(2.0 / (256 * 9)), 2e-4);
+  EXPECT_NEAR(state.at("fc.weight").abs().max().item<double>(), 1 / std::sqrt(512), 2e-4);
+  EXPECT_FALSE(state.at("layer1.0.conv1.weight").equal(state.at("layer1.0.conv2.weight")));
+  EXPECT_FALSE(state.at("fc.weight").equal(resnet18(10, {0, 0, 1})->state().at("fc.weight")));
+}
+
+TEST(FlatParameters, KeepValuesAndStridesAndMeasureMillionsOfGradientsExactly) {
+  const auto model = resnet18(10);
+  const at::Tensor weight = model->state().at("layer1.0.conv1.weight");
+  const at::Tensor before = weight.detach().clone();
+  const FlatParameters flat(*model);
+  EXPECT_TRUE(weight.equal(before));
+  EXPECT_TRUE(weight.is_contiguous(at::MemoryFormat::ChannelsLast));
+  EXPECT_EQ(weight.grad().strides(), weight.strides());
+
+  model->forward(at::rand({2, 3, 64, 64})).square().sum().backward();
+  const auto exact = flat.gradients().to(at::kDouble).norm().item<double>();
+  EXPECT_GT(exact, 0);
+  EXPECT_NEAR(flat.gradient_norm().item<double>() / exact, 1, 1e-5);
+}
+
+}  // namespace
+}  // namespace cleanfold
