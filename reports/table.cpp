@@ -69,24 +69,34 @@ void add_other_metrics(const Json& summary, Rows& rows) {
   }
 }
 
+// Without its step and figures, so that folds with the same trouble share a line.
+std::string describe_incident(const Json& incident) {
+  std::string text = incident.at("kind");
+  if (const Json& where = incident.at("where"); where.is_string() && text != "divergence") {
+    text += (where.get<std::string>().starts_with("after ") ? " " : " in ") + where.get<std::string>();
+    if (incident.at("operator").is_string()) text += " (" + incident.at("operator").get<std::string>() + ")";
+  }
+  if (incident.contains("injected")) text += ", injected on purpose";
+  return text + ". " + incident.at("advice").get<std::string>();
+}
+
 std::vector<std::string> remarks_on(const Json& fold, const std::string& metric) {
   std::vector<std::string> remarks;
-  if (fold.contains("error")) remarks.push_back(fold.at("error"));
+  if (fold.value("failure", "numeric") != "numeric") remarks.push_back(fold.at("error"));
   if (fold.contains("amended")) {
     remarks.push_back(
         fmt::format("amended ({})", fmt::join(fold.at("amended").get<std::vector<std::string>>(), "; ")));
   }
-  if (fold.at("status") != "done") return remarks;
-  if (fold.at("undefined").contains(metric)) {
+  if (fold.contains("undefined") && fold.at("undefined").contains(metric)) {
     remarks.push_back(
         fmt::format("{} is undefined: {}", metric, fold.at("undefined").at(metric).get<std::string>()));
   }
   const Json& health = fold.at("health");
+  if (!health.contains("steps")) return remarks;
   for (const Json& incident : health.at("incidents")) {
-    if (incident.at("kind") == "scaler_overflow") continue;
-    remarks.push_back(fmt::format("{}: {}. {}", incident.at("kind").get<std::string>(),
-                                  incident.at("detail").get<std::string>(),
-                                  incident.at("advice").get<std::string>()));
+    const std::string text = describe_incident(incident);
+    if (incident.at("kind") != "scaler_overflow" && std::ranges::count(remarks, text) == 0)
+      remarks.push_back(text);
   }
   for (const Json& recovery : health.at("recoveries"))
     remarks.push_back("recovered: " + recovery.get<std::string>());
@@ -141,9 +151,9 @@ std::string describe_result(const Json& fold, const std::string& metric) {
 std::string describe_progress(const Progress& progress) {
   if (progress.phase != "training") return progress.phase;
   std::string text = fmt::format("epoch {}/{}", progress.epoch, progress.epochs);
-  if (std::isfinite(progress.loss)) text += fmt::format(", loss {:.3f}", progress.loss);
   if (std::isfinite(progress.seconds_left))
     text += fmt::format(", {} left", format_seconds(progress.seconds_left));
+  if (std::isfinite(progress.loss)) text += fmt::format(", loss {:.3f}", progress.loss);
   return text;
 }
 

@@ -13,7 +13,7 @@ std::string summary_table(const Json& summary);
 /// "auc 0.912, healthy" for a fold that is done.
 std::string describe_result(const Json& fold, const std::string& metric);
 
-/// "epoch 3/10, loss 0.412, 25 s left".
+/// "epoch 3/10, 25 s left, loss 0.412".
 std::string describe_progress(const Progress& progress);
 
 }  // namespace cleanfold

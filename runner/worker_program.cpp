@@ -13,8 +13,6 @@ Command worker_command(const std::vector<std::string>& arguments) {
   Command command{{environment_variable("CLEANFOLD_WORKER")
                        .value_or(executable_path().parent_path() / "cleanfold-worker")}};
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
-  // Anomaly mode takes a backtrace at every operator, and looking up its symbols would take minutes.
-  command.variables["TORCH_DISABLE_ADDR2LINE"] = "1";
   return command;
 }
 

@@ -7,7 +7,7 @@ endif()
 
 cleanfold_torch_library(trainers
   SOURCES amp/precision.cpp
-          device/backend.cpp device/errors.cpp device/link.cpp device/team.cpp ${gpu_source}
+          device/anomaly.cpp device/backend.cpp device/errors.cpp device/link.cpp device/team.cpp ${gpu_source}
           health/capsule.cpp health/diagnosis.cpp health/health.cpp health/incident.cpp health/layer_figures.cpp
           health/operator_watch.cpp health/replay_command.cpp health/trace.cpp
           loop/batches.cpp loop/flat.cpp loop/fold.cpp loop/guard.cpp loop/journal.cpp loop/optimizer.cpp

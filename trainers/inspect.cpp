@@ -20,8 +20,9 @@ void try_once(Model& model, const ModelSpec& spec, const Part& part, bool traini
   try {
     logits = forward_pass(model, part, {});
   } catch (const std::exception&) {
-    if (spec.settings.train.precision == "fp32") throw;
-    logits = forward_pass(model, part, {precision_named(spec.settings.train.precision)});
+    const std::string& precision = spec.settings.train.precision;
+    if (precision != "fp16" && precision != "bf16") throw;
+    logits = forward_pass(model, part, {precision_named(precision)});
   }
   if (logits.dim() < 2 || logits.size(0) != part.inputs.size(0) || logits.size(1) != spec.outputs) {
     throw InputError(

@@ -10,6 +10,7 @@
 #include "base/machine.hpp"
 #include "base/problems.hpp"
 #include "configs/schema/schema.hpp"
+#include "trainers/device/anomaly.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
 #include "trainers/device/gpu.hpp"
@@ -49,6 +50,7 @@ int run(const std::vector<std::string>& arguments) {
   const std::string job = arguments.empty() ? "" : arguments[0];
   log::start(job == "train" ? log::Style::timestamped : log::Style::console);
   log_torch_warnings();
+  drop_anomaly_backtraces();
   if (job == "train") {
     keep_freed_memory();
     Link link{Descriptor(worker_channel)};

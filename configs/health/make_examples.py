@@ -39,9 +39,7 @@ class Prototypes(nn.Module):
 
     def __init__(self, spread: bool) -> None:
         super().__init__()
-        self.embed = nn.Sequential(
-            nn.Linear(FEATURES, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 4)
-        )
+        self.embed = nn.Sequential(nn.Linear(FEATURES, 16), nn.LeakyReLU(0.5), nn.Linear(16, 4))
         self.prototypes = nn.Parameter(torch.randn(2, 4))
         self.distance = Distance()
         self.spread = spread
@@ -76,11 +74,12 @@ class SoftmaxAtTheEnd(nn.Module):
         super().__init__()
         self.conv1 = nn.Linear(FEATURES, 16)
         self.conv2 = nn.Linear(16, 2)
+        nn.init.normal_(self.conv2.weight)
         self.register_buffer("gain", torch.ones(()))
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training:
-            self.gain.mul_(1.107)
+            self.gain.mul_(1.125)
         logits: Tensor = self.conv2(self.conv1(x).relu() * self.gain)
         return logits.softmax(1)
 

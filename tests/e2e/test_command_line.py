@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 import tomllib
-from harness import CONFIGS, ROOT, read_csv, read_json
+from harness import CONFIGS, ROOT, read_csv, read_json, wait_for
 from sklearn.metrics import accuracy_score, log_loss, roc_auc_score
 
 
@@ -157,9 +157,13 @@ def test_a_terminal_gets_live_bars_with_the_time_left(lab):
         [lab.program, "run", file, "-j", "2"], cwd=lab.folder, env=lab.env | {"TERM": "xterm"}, stderr=theirs
     )
     os.close(theirs)
-    screen = b""
-    while screen.count(b" left") < 4:
-        screen += os.read(ours, 4096)
+    screen = bytearray()
+
+    def read_on():
+        screen.extend(os.read(ours, 4096))
+        return screen.count(b" left") >= 4
+
+    wait_for(read_on, "the time left")
     process.kill()
     assert b"main fold 1  [" in screen
     assert b"2 running, 1 waiting" in screen

@@ -13,8 +13,8 @@ ON_CPU = ("--set", "run.device=cpu", "--set", "run.threads=1")
 RECOVER = ("--set", "health.on_failure=recover")
 
 
-def example(lab, name, *arguments, **options):
-    return lab.run(CONFIGS / f"health/{name}.toml", *ON_CPU, *arguments, **options)
+def example(lab, stem, *arguments, **options):
+    return lab.run(CONFIGS / f"health/{stem}.toml", *ON_CPU, *arguments, **options)
 
 
 def saved(run, kind, fold=0, arm="main"):
@@ -170,7 +170,8 @@ def test_a_nan_born_in_a_distances_backward_names_operator_and_layer(lab, precis
     assert (incident["step"], incident["operator"], incident["where"]) == (0, "aten::sqrt", "distance")
     assert "returned nan values" in incident["anomaly_mode"]
     replayed = lab("replay", saved(run, "backward_nan", 0, "zero-distance"), "--precision", "fp64").stdout
-    assert replayed.count("from SqrtBackward0, the backward of aten::sqrt at distance") == 2
+    in_fp64 = next(line for line in replayed.splitlines() if "fp64 on cpu" in line)
+    assert "from SqrtBackward0, the backward of aten::sqrt at distance" in in_fp64
 
 
 @pytest.mark.parametrize(("fault", "kind"), [("7", "backward_nan"), ("7:-300", "divergence")])
@@ -316,10 +317,26 @@ def test_a_fold_that_never_beats_the_majority_is_flagged(lab):
     assert "never clearly beat the majority class" in run.stdout
 
 
+class Forgetful(Base):
+    def __init__(self):
+        super().__init__()
+        self.steps = 0
+
+    def forward(self, x):
+        self.steps += int(self.training)
+        return self.head(self.body(x)) * float(self.steps < 20)
+
+
+def test_a_fold_that_falls_back_to_guessing_is_flagged(lab):
+    run = lab.run(lab.table() | lab.script(Forgetful()), "--fold", 0)
+    assert [flag["kind"] for flag in run.result()["health"]["flags"]] == ["collapsed"]
+
+
 def test_a_fold_unlike_its_siblings_is_flagged(lab):
-    settings = lab.table() | {"preprocess.normalize": "none", "train.batch_size": 120, "train.epochs": 5}
-    set_first_feature(lab, 17, 1e5)  # only the fold that holds it out trains without it
-    run = lab.run(settings)
+    settings = lab.table() | lab.script(nn.Linear(6, 3)) | {"train.lr": 1e-6}
+    set_first_feature(lab, 16, -1e4)  # one patient's rows: only the fold that holds them out is spared
+    set_first_feature(lab, 17, 1e4)
+    run = lab.run(settings | {"train.batch_size": 120})
     flagged = [
         any(flag["kind"] == "unlike_siblings" for flag in fold["health"]["flags"]) for fold in run.folds()
     ]

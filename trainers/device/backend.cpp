@@ -71,18 +71,4 @@ void seed_generators(c10::Device device, std::uint64_t seed) {
   if (device.is_cuda()) restart(device);
 }
 
-AnomalyMode::AnomalyMode(bool enabled) : was_enabled_(torch::autograd::AnomalyMode::is_enabled()) {
-  torch::autograd::AnomalyMode::set_enabled(enabled);
-}
-
-AnomalyMode::~AnomalyMode() {
-  torch::autograd::AnomalyMode::set_enabled(was_enabled_);
-}
-
-std::optional<std::string> AnomalyMode::complaint(const std::exception& error) {
-  const std::string_view what = error.what();
-  if (what.find("returned nan values") == std::string_view::npos) return std::nullopt;
-  return std::string(what.substr(0, what.find('\n')));
-}
-
 }  // namespace cleanfold

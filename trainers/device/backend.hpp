@@ -19,19 +19,4 @@ Json library_versions();
 /// Restarts the generators that dropout and the like draw from.
 void seed_generators(c10::Device device, std::uint64_t seed);
 
-/// Anomaly mode, on or off for as long as it lives.
-class AnomalyMode {
- public:
-  explicit AnomalyMode(bool enabled);
-  AnomalyMode(const AnomalyMode&) = delete;
-  AnomalyMode& operator=(const AnomalyMode&) = delete;
-  ~AnomalyMode();
-
-  /// Anomaly mode's own words, if `error` is its complaint.
-  static std::optional<std::string> complaint(const std::exception& error);
-
- private:
-  bool was_enabled_;
-};
-
 }  // namespace cleanfold

@@ -14,9 +14,8 @@ namespace {
 class WarningLog final : public c10::WarningHandler {
  public:
   void process(const c10::Warning& warning) override {
-    // Anomaly mode announces each complaint with a long backtrace; the incident says it better.
     const std::string line = warning.msg().substr(0, warning.msg().find('\n'));
-    if (line.starts_with("Error detected in") || line.empty()) return;
+    if (line.empty()) return;
     const std::scoped_lock lock(mutex_);
     if (seen_.insert(line).second) log::warn("LibTorch: {}", line);
   }

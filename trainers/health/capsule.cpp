@@ -8,7 +8,7 @@
 #include "base/machine.hpp"
 #include "checkpoints/store.hpp"
 #include "configs/schema/schema.hpp"
-#include "trainers/device/backend.hpp"
+#include "trainers/device/anomaly.hpp"
 
 namespace cleanfold {
 namespace {

@@ -93,11 +93,13 @@ Json Health::report(bool failed, Json flags) const {
           {"notes", notes}};
 }
 
-std::optional<Json> check_against_majority(double best_train_accuracy, const std::vector<int>& train_labels,
+std::optional<Json> check_against_majority(const std::vector<double>& train_accuracies,
+                                           const std::vector<int>& train_labels,
                                            const Predictions& held_out) {
   const double share = majority_share(train_labels, held_out.classes);
-  if (std::isnan(best_train_accuracy) || clearly_above(best_train_accuracy, share, train_labels.size()))
+  if (train_accuracies.empty() || clearly_above(train_accuracies.back(), share, train_labels.size())) {
     return std::nullopt;
+  }
 
   // With class weights a useful network gives up plain accuracy, so each class's recall is looked at too.
   const std::vector<double> counts = class_counts(held_out.labels, held_out.classes);
@@ -110,11 +112,20 @@ std::optional<Json> check_against_majority(double best_train_accuracy, const std
     variance += weight * weight;
   }
   if (clearly_above(balanced, 1 / present, static_cast<std::size_t>(1 / variance))) return std::nullopt;
+  const double best = std::ranges::max(train_accuracies);
+  if (clearly_above(best, share, train_labels.size()) && best > train_accuracies.back() + 0.1) {
+    return Json{
+        {"kind", "collapsed"},
+        {"message", fmt::format("its training accuracy reached {:.0f}% and fell back to the majority class's "
+                                "{:.0f}%; lower train.lr, or set train.clip_norm",
+                                100 * best, 100 * share)}};
+  }
+  if (clearly_above(best, share, train_labels.size())) return std::nullopt;
   return Json{{"kind", "never_beats_majority"},
               {"message",
                fmt::format("it never clearly beat the majority class, which is {:.0f}% of the training part "
                            "(best training accuracy {:.0f}%); check the labels, train.lr and train.epochs",
-                           100 * share, 100 * best_train_accuracy)}};
+                           100 * share, 100 * best)}};
 }
 
 std::string describe_health(const Json& report) {

@@ -28,7 +28,6 @@ struct Health {
   std::int64_t ration_window = 0;
   int ration_used = 0;
   Series loss, gradient_norm, loss_scale;
-  double best_train_accuracy = NAN;
   DivergenceDetector divergence;
   LayerTable layers;
   std::vector<Incident> incidents;
@@ -45,14 +44,13 @@ struct Health {
   Json report(bool failed, Json flags) const;
 
   CLEANFOLD_JSON_FIELDS(Health, steps, skipped_steps, replays, ration_window, ration_used, loss,
-                        gradient_norm, loss_scale, best_train_accuracy, divergence, layers, incidents,
-                        recoveries, notes)
+                        gradient_norm, loss_scale, divergence, layers, incidents, recoveries, notes)
 };
 
-/// A flag, if the network was clearly better than the commonest class neither on its training labels in any
-/// epoch nor on the held-out samples.
-std::optional<Json> check_against_majority(double best_train_accuracy, const std::vector<int>& train_labels,
-                                           const Predictions& held_out);
+/// A flag, if the network is clearly better than the commonest class neither on its training labels, in the
+/// last of these epochs, nor on the held-out samples.
+std::optional<Json> check_against_majority(const std::vector<double>& train_accuracies,
+                                           const std::vector<int>& train_labels, const Predictions& held_out);
 
 /// A report on one line, for the log.
 std::string describe_health(const Json& report);

@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
-#include "trainers/device/backend.hpp"
+#include "trainers/device/anomaly.hpp"
 
 namespace cleanfold {
 

@@ -55,8 +55,9 @@ Json findings_of(const Fold& fold, const TrainingState& state,
     for (const Metric& metric : metrics) {
       if (!metric.value) findings["undefined"][metric.name] = metric.reason;
     }
-    const auto flag = check_against_majority(state.health.best_train_accuracy,
-                                             fold.labels_of(fold.rows.train), *predictions);
+    std::vector<double> accuracies;
+    for (const Json& epoch : state.history) accuracies.push_back(epoch.at("train_accuracy"));
+    const auto flag = check_against_majority(accuracies, fold.labels_of(fold.rows.train), *predictions);
     if (flag) flags.push_back(*flag);
   }
   Json& health = findings["health"] = state.health.report(!predictions, flags);

@@ -91,20 +91,18 @@ std::vector<Part> Trainer::parts_of(std::span<const int> rows, bool whole_team) 
 
 void Trainer::close_epoch() {
   Position& position = state_.position;
-  const double accuracy = position.hits / position.samples;
   const double factor = schedule_factor(settings_.train, std::max<std::int64_t>(position.applied - 1, 0),
                                         batches_.steps_per_epoch());
   Json line = {{"epoch", position.epoch + 1},
                {"step", position.step},
                {"train_loss", position.loss_sum / position.samples},
-               {"train_accuracy", accuracy},
+               {"train_accuracy", position.hits / position.samples},
                {"lr", settings_.train.lr * state_.rate_factor * factor},
                {"gradient_norm", position.gradient_norm.mean()},
                {"gradient_norm_max", position.gradient_norm.max},
                {"loss_scale", state_.precision == Precision::fp16 ? Json(state_.loss_scale()) : Json()},
                {"skipped_steps", position.skipped}};
   if (settings_.validates()) validate(line);
-  state_.health.best_train_accuracy = std::fmax(state_.health.best_train_accuracy, accuracy);
   state_.history.push_back(std::move(line));
   position.start_next_epoch();
   journal_.add_epoch();
