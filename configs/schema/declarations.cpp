@@ -315,6 +315,47 @@ std::vector<Declaration> run_settings() {
      .shared = true, .neutral = true, .path = true},
   };
 }
+
+std::vector<Declaration> slurm_settings() {
+  std::vector<Declaration> list = {
+    {.field = CLEANFOLD_FIELD(slurm.partition), .initial = unset,
+     .description = "The partition that `cleanfold submit` asks for. Default: the site's."},
+    {.field = CLEANFOLD_FIELD(slurm.account), .initial = unset,
+     .description = "The account that is charged. Default: the site's."},
+    {.field = CLEANFOLD_FIELD(slurm.nodes), .initial = 1,
+     .description = "The nodes of the job. A task of an array takes only as many as its fold needs.",
+     .range = {.low = 1, .high = 4096}},
+    {.field = CLEANFOLD_FIELD(slurm.gpus), .initial = 0,
+     .description = "The GPUs on each node. With any, `run.device = \"auto\"` means `cuda`.",
+     .range = {.low = 0, .high = 1024}},
+    {.field = CLEANFOLD_FIELD(slurm.gpu_type), .initial = unset,
+     .description = "The kind of GPU as the site names it, such as `a100`. Default: any.",
+     .used = {"with slurm.gpus", [](S s) { return s.slurm.gpus > 0; }}},
+    {.field = CLEANFOLD_FIELD(slurm.cpus), .initial = unset,
+     .description = "The CPUs of each rank. Default: `run.threads`, else the site's.",
+     .range = {.low = 1, .high = 1024}},
+    {.field = CLEANFOLD_FIELD(slurm.memory), .initial = unset,
+     .description = "The memory on each node, such as `64G`. Default: the site's."},
+    {.field = CLEANFOLD_FIELD(slurm.time), .initial = unset,
+     .description = "The time limit between two requeues, such as `4:00:00` or `2-00:00`. Default: the site's."},
+    {.field = CLEANFOLD_FIELD(slurm.signal_seconds), .initial = 120,
+     .description = "How long before a job's time limit all folds checkpoint and stop; at most half of the "
+                    "limit is used. It holds for any `cleanfold run` inside a job.",
+     .range = {.low = 1, .high = 65535}},
+    {.field = CLEANFOLD_FIELD(slurm.launcher), .initial = "srun",
+     .description = "What starts the ranks: `srun --mpi=pmix`, or the `mpirun` that cleanfold was built with.",
+     .choices = {"srun", "mpirun"}},
+    {.field = CLEANFOLD_FIELD(slurm.array_limit), .initial = unset,
+     .description = "The most tasks of `submit --array` that run at once. Default: no limit.",
+     .range = from_one},
+    {.field = CLEANFOLD_FIELD(slurm.setup), .initial = empty_list,
+     .description = "Shell lines that the job runs first, such as `module load cuda`."},
+    {.field = CLEANFOLD_FIELD(slurm.options), .initial = empty_list,
+     .description = "More options for sbatch, one each, such as `--qos=long`. They win over the settings above."},
+  };
+  for (Declaration& declaration : list) declaration.shared = declaration.neutral = true;
+  return list;
+}
 // clang-format on
 
 }  // namespace
@@ -322,7 +363,8 @@ std::vector<Declaration> run_settings() {
 const std::vector<Declaration>& declarations() {
   static const std::vector<Declaration> all = [] {
     std::vector<Declaration> list;
-    for (const auto& part : {data_settings(), training_settings(), numeric_settings(), run_settings()}) {
+    for (const auto& part :
+         {data_settings(), training_settings(), numeric_settings(), run_settings(), slurm_settings()}) {
       list.insert(list.end(), part.begin(), part.end());
     }
     return list;

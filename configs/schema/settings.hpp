@@ -100,6 +100,13 @@ struct Settings {
     std::filesystem::path cache_dir;
   } run;
 
+  struct Slurm {
+    std::string partition, account, gpu_type, memory, time, launcher;
+    int nodes, gpus, signal_seconds;
+    std::optional<int> cpus, array_limit;
+    std::vector<std::string> setup, options;
+  } slurm;
+
   /// Whether part of the training samples is set aside, for early stopping or to choose an epoch.
   bool validates() const { return train.patience.has_value() || train.select == "best"; }
 };
