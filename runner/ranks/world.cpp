@@ -1,14 +1,20 @@
 #include "runner/ranks/world.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <mpi.h>
 #include <unistd.h>
 
 #include <array>
+#include <fstream>
 #include <list>
+#include <set>
 
+#include "base/files.hpp"
+#include "base/log.hpp"
 #include "base/machine.hpp"
 #include "base/problems.hpp"
+#include "base/process.hpp"
 
 namespace cleanfold {
 namespace {
@@ -18,6 +24,28 @@ constexpr unsigned seconds_to_finalize = 60;
 std::optional<int> number_in(const char* variable) {
   const auto text = environment_variable(variable);
   return text ? std::optional(static_cast<int>(std::strtol(text->c_str(), nullptr, 10))) : std::nullopt;
+}
+
+// mpirun and its daemons wait for a host that is cut off for as long as TCP retries, and mpirun then heeds
+// no SIGTERM. So the one that started this rank is killed if it outlives the rank by ten seconds.
+void limit_launchers_wait() {
+  const std::set<std::string> launchers = {"mpirun", "mpiexec", "prterun", "prted", "orterun", "orted"};
+  const std::string parent = std::to_string(::getppid());
+  std::string name;
+  std::ifstream("/proc/" + parent + "/comm") >> name;
+  if (!launchers.contains(name)) return;
+  try {
+    const Descriptor nothing = open_file("/dev/null", O_RDWR);
+    Process(
+        {.arguments = {"/bin/sh", "-c",
+                       "(for _ in 0 1 2 3 4 5 6 7 8 9; do sleep 1; kill -0 $0 || exit; done; kill -9 $0) &",
+                       parent},
+         .descriptors = {{0, nothing.get()}, {1, nothing.get()}, {2, nothing.get()}},
+         .shielded = true})
+        .wait();
+  } catch (const std::system_error& error) {
+    log::warn("{} may have to be killed by hand: {}", name, error.what());
+  }
 }
 
 struct Transfer {
@@ -67,6 +95,7 @@ World::~World() {
   if (!mpi_) return;
   if (broken_) {
     [[maybe_unused]] const Mpi* in_flight = mpi_.release();  // MPI may still write to its buffers
+    limit_launchers_wait();
     return;
   }
   ::alarm(seconds_to_finalize);  // all results are on disk; a host that is lost now must not hold the job
