@@ -45,7 +45,7 @@ class Planner {
     const Json inspection = inspect_models();
     plan_.versions = inspection.at("versions");
     choose_folds();
-    if (planning_.depth == Depth::decode && !plan_.chosen.empty()) {
+    if (planning_.depth == Depth::decode && planning_.for_this_machine && !plan_.chosen.empty()) {
       const bool fresh = options_.restart && options_.arms.empty() && options_.folds.empty();
       resolve_hardware(plan_, fresh ? std::nullopt : RunRecord::read_if_present(plan_.record.folder),
                        options_.jobs, inspection.at("gpus"), problems_);

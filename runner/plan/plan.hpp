@@ -31,6 +31,7 @@ struct PlanOptions {
   /// With Depth::headers the plan is for another machine: devices, precision and threads stay unresolved,
   /// and there are no ranks, caches or hashes of the data.
   Depth depth = Depth::decode;
+  bool for_this_machine = true;  // if not, the hardware stays unresolved at any depth
 };
 
 /// Logs the warnings, and throws one InputError with all errors that can be found together.

@@ -160,6 +160,32 @@ Merge merge_with(const std::optional<RunRecord>& earlier, const Plan& plan, cons
   return merge;
 }
 
+// Fills in what a plan for another machine leaves open. The data's hash is `data_hash` if that is given.
+Plan completed(Plan plan, const std::optional<RunRecord>& earlier, const std::string& data_hash = {}) {
+  if (!earlier) return plan;
+  for (ArmRecord& arm : plan.record.arms) {
+    const ArmRecord* same = earlier->find_arm(arm.name);
+    const Recipe& before = (same != nullptr ? *same : earlier->arms.front()).recipe;
+    Settings& settings = arm.recipe.settings;
+    if (settings.run.device == "auto") settings.run.device = before.settings.run.device;
+    if (!settings.run.threads) settings.run.threads = before.settings.run.threads;
+    if (settings.train.precision == "auto") settings.train.precision = before.settings.train.precision;
+    arm.recipe.hashes.try_emplace("data", data_hash.empty() ? before.hashes.at("data") : data_hash);
+  }
+  return plan;
+}
+
+Merge preview(const std::optional<RunRecord>& earlier, const Plan& plan, const RunOptions& options) {
+  try {
+    return merge_with(earlier, completed(plan, earlier), options);
+  } catch (const InputError&) {
+    if (!options.amend || plan.record.arms.front().recipe.hashes.contains("data")) throw;
+    Merge merge = merge_with(earlier, completed(plan, earlier, "changed"), options);
+    log::warn("--amend: no setting has changed, so the job will fail unless the data has");
+    return merge;
+  }
+}
+
 void refuse_foreign_folder(const Plan& plan) {
   std::vector<std::string> names = {"experiment.toml", "environment.json", "folds.csv", "summary.json",
                                     "report.html"};
@@ -224,9 +250,20 @@ std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options) {
   return merge.chosen;
 }
 
+std::vector<FoldKey> folds_left(const Plan& plan, const RunOptions& options) {
+  const auto earlier = RunRecord::read_if_present(plan.record.folder);
+  if (!earlier) refuse_foreign_folder(plan);
+  Merge merge = preview(earlier, plan, options);
+  const std::set<FoldKey> discarded(merge.discarded.begin(), merge.discarded.end());
+  std::erase_if(merge.chosen, [&](const FoldKey& key) {
+    return !discarded.contains(key) && is_settled(merge.record.files_of(key));
+  });
+  return merge.chosen;
+}
+
 void warn_of_conflicts(const Plan& plan, const RunOptions& options) {
   try {
-    merge_with(RunRecord::read_if_present(plan.record.folder), plan, options);
+    preview(RunRecord::read_if_present(plan.record.folder), plan, options);
   } catch (const InputError& error) {
     log::warn("{}", error.what());
   }

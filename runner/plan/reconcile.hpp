@@ -10,6 +10,10 @@ namespace cleanfold {
 /// with work under other settings or data.
 std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options);
 
+/// The folds that would be trained after commit_plan, which changes nothing here and throws the same. What
+/// the plan leaves open for another machine is taken to come out as it did before.
+std::vector<FoldKey> folds_left(const Plan& plan, const RunOptions& options);
+
 /// Logs what commit_plan would refuse, and changes nothing.
 void warn_of_conflicts(const Plan& plan, const RunOptions& options);
 
