@@ -28,6 +28,7 @@ add_subdirectory(checkpoints/hub)
 add_subdirectory(checkpoints)
 add_subdirectory(trainers)
 add_subdirectory(reports)
+add_subdirectory(slurm)
 add_subdirectory(runner)
 
 if(CLEANFOLD_TESTS)

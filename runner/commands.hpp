@@ -25,8 +25,20 @@ struct RunOptions {
   bool restart = false;
   bool amend = false;
 
+  // In a batch job:
+  fs::path job_folder;  // see slurm::JobFolder
+  fs::path go_folder;   // see Go
+  std::string only;     // the one fold that this task of an array trains
+
   /// Absolute.
   fs::path run_folder() const;
+  /// All but `jobs` and the job's folders as a command line, each option with its value.
+  std::vector<std::vector<std::string>> arguments() const;
+};
+
+struct SubmitOptions {
+  bool dry_run = false;
+  bool array = false;
 };
 
 /// What `command` returns; or, if it throws, logs the error and returns the exit status for it.
@@ -35,6 +47,10 @@ int report_errors(const std::function<int()>& command);
 // Each returns its exit status, or throws InputError.
 int check_command(const RunOptions& options, const fs::path& dump);
 int run_folds_command(const RunOptions& options);
+int submit_command(RunOptions options, const SubmitOptions& submitting);
+int job_command(RunOptions options);
+int serve_as_job_rank(const RunOptions& options);
+int summarize_command(const fs::path& run);
 int status_command(const fs::path& run, bool as_json);
 int replay_command(const fs::path& incident, const std::string& device, const std::string& precision);
 

@@ -6,6 +6,7 @@
 #include "base/machine.hpp"
 #include "configs/schema/write.hpp"
 #include "runner/commands.hpp"
+#include "runner/job/go.hpp"
 #include "runner/ranks/launch.hpp"
 
 namespace cleanfold {
@@ -39,6 +40,12 @@ void add_experiment_options(CLI::App& command, RunOptions& options) {
       ->excludes(restart);
 }
 
+void add_job_options(CLI::App& command, RunOptions& options) {
+  add_experiment_options(command, options);
+  command.add_option("--folder", options.job_folder)->group("");
+  command.add_option("--only", options.only)->group("");
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Cross-validation of deep networks, each fold in a clean process.", "cleanfold");
   app.set_version_flag("--version", "cleanfold " + version());
@@ -58,7 +65,29 @@ int dispatch(int argc, char** argv) {
   add_experiment_options(*run, options);
   run->callback([&] { status = run_folds_command(options); });
 
+  SubmitOptions submitting;
+  CLI::App* submit = app.add_subcommand("submit", "Run them as a SLURM job that requeues itself");
+  add_experiment_options(*submit, options);
+  submit->get_option("--jobs")->description("The job's ranks (default: one for each GPU, or for each node)");
+  submit->add_flag("--dry-run", submitting.dry_run, "Print the batch script, and submit nothing");
+  submit->add_flag("--array", submitting.array, "One task for each fold, and a last job for the summary");
+  submit->callback([&] { status = submit_command(options, submitting); });
+
+  CLI::App* job = app.add_subcommand("job", "In a batch script: run them on the job's tasks, and requeue it");
+  add_job_options(*job, options);
+  job->get_option("--jobs")->description("Ranks to start (default: the job's tasks)");
+  job->callback([&] { status = job_command(options); });
+
   fs::path folder;
+  CLI::App* job_rank = app.add_subcommand(job_rank_command)->group("");
+  add_job_options(*job_rank, options);
+  job_rank->add_option("--go", options.go_folder)->required();
+  job_rank->callback([&] { status = serve_as_job_rank(options); });
+
+  CLI::App* summarize = app.add_subcommand("summarize")->group("");
+  summarize->add_option("RUN", folder)->required();
+  summarize->callback([&] { status = summarize_command(folder); });
+
   bool as_json = false;
   CLI::App* show = app.add_subcommand("status", "Show a run, finished or not");
   show->add_option("RUN", folder, "The run directory")->required()->type_name("");

@@ -5,25 +5,45 @@
 #include "base/text.hpp"
 #include "reports/summary.hpp"
 #include "reports/table.hpp"
+#include "runner/job/go.hpp"
 #include "runner/plan/reconcile.hpp"
 #include "runner/ranks/launch.hpp"
 #include "runner/ranks/rank.hpp"
 #include "runner/signals.hpp"
 #include "runner/worker_program.hpp"
+#include "slurm/this_job.hpp"
 
 namespace cleanfold {
 namespace {
 
 using Execute = std::function<int(const Order&, Display&)>;
 
+int publish_summary(const fs::path& folder) {
+  const Lease lease = lease_run(folder);
+  fmt::print("{}", summary_table(write_summary(RunRecord::read(folder))));
+  std::fflush(stdout);
+  return exit_done;
+}
+
 // Plans the run, has `execute` train what is left of it, and prints the result.
 int conduct(const RunOptions& options, std::vector<RankInfo> ranks, const Execute& execute) {
   const fs::path folder = options.run_folder();
-  const Plan plan = make_plan(options, {.default_cache = folder / "cache", .ranks = std::move(ranks)});
-  const std::vector<FoldKey> chosen = commit_plan(plan, options);
+  const bool in_job = !options.job_folder.empty();
+  const std::jthread watch = in_job ? watch_for_stop({options.go_folder}) : std::jthread();
+  Plan plan;
+  std::vector<FoldKey> chosen;
+  const auto begin = [&](const RunOptions& asked) {
+    plan = make_plan(asked, {.default_cache = folder / "cache", .ranks = std::move(ranks)});
+    chosen = commit_plan(plan, asked);
+  };
+  in_job ? begin_in_turn(options, begin) : begin(options);
+  if (!options.only.empty()) {
+    std::erase_if(chosen, [&](const FoldKey& key) { return task_name(key) != options.only; });
+    plan.chosen = chosen;
+  }
   log::info("{}", trim(describe_plan(plan, /*in_full=*/false)));
 
-  Order order{folder.string(), {}, plan.gpu_of_rank};
+  Order order{folder.string(), {}, plan.gpu_of_rank, slurm::stop_time(plan.record.shared().slurm)};
   int status = exit_done;
   for (const FoldKey& key : chosen) {
     const FoldFiles files(folder, key);
@@ -44,16 +64,12 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, const Execut
     status = std::max(status, execute(order, display));
   }
 
-  const int written = report_errors([&] {
-    const Lease lease = lease_run(folder);
-    fmt::print("{}", summary_table(write_summary(RunRecord::read(folder))));
-    std::fflush(stdout);
-    return exit_done;
-  });
-  log::info(
-      "{} {}",
-      status == exit_stopped ? "Stopped early; run the same command again to continue" : "Results are in",
-      display_path(folder));
+  const int written = report_errors([&] { return publish_summary(folder); });
+  if (status != exit_stopped) {
+    log::info("Results are in {}", display_path(folder));
+  } else if (!in_job) {
+    log::info("Stopped early; run the same command again to continue {}", display_path(folder));
+  }
   return std::max(status, std::min(written, exit_failed));
 }
 
@@ -66,7 +82,8 @@ int run_alone_or_launch(const RunOptions& options) {
   });
 }
 
-int run_as_rank(const RunOptions& options, int size) {
+// Rank 0 returns what `conclude` makes of the exit status.
+int run_as_rank(const RunOptions& options, int size, const std::function<int(int)>& conclude) {
   handle_stop_signals(OnStop::record);
   World world = World::join(size);
   std::vector<RankInfo> ranks;
@@ -77,18 +94,38 @@ int run_as_rank(const RunOptions& options, int size) {
     return conduct(options, ranks,
                    [&](const Order& order, Display& display) { return lead_ranks(world, order, display); });
   });
+  // First, as a launcher may kill this rank as soon as another has ended.
+  const int concluded = report_errors([&] { return conclude(status); });
   dismiss_ranks(world);
-  return status;
+  return world.broken() ? status : concluded;
 }
 
 }  // namespace
 
 int run_folds_command(const RunOptions& options) {
   const std::optional<int> size = World::launched_size(options.jobs.has_value());
-  if (size > 1) return run_as_rank(options, *size);
+  if (size > 1) return run_as_rank(options, *size, std::identity());
   RunOptions local = options;
   if (size && !local.jobs) local.jobs = 1;
   return run_alone_or_launch(local);
+}
+
+int serve_as_job_rank(const RunOptions& options) {
+  handle_stop_signals(OnStop::record);
+  const Go go{options.go_folder};
+  const auto leave_status = [&](int status) {
+    write_atomically(go.status, std::to_string(status));
+    return exit_done;  // launchers print an error for any other
+  };
+  const int size = World::launched_size(false).value_or(1);
+  if (size > 1) return run_as_rank(options, size, leave_status);
+  RunOptions alone = options;
+  alone.jobs = 1;
+  return leave_status(report_errors([&] { return run_alone_or_launch(alone); }));
+}
+
+int summarize_command(const fs::path& run) {
+  return publish_summary(run);
 }
 
 }  // namespace cleanfold

@@ -4,13 +4,65 @@
 #include "reports/summary.hpp"
 #include "reports/table.hpp"
 #include "runner/commands.hpp"
+#include "slurm/client.hpp"
+#include "slurm/job_folder.hpp"
 
 namespace cleanfold {
+namespace {
+
+constexpr double seconds_for_squeue = 5;
+
+// The run's jobs that are in the queue, and the latest in any case.
+Json slurm_jobs(const fs::path& run) {
+  std::map<std::string, fs::path> folders;
+  std::vector<std::string> ids;
+  std::string latest;
+  for (const slurm::JobFolder& folder : slurm::JobFolder::all(run)) {
+    for (const std::string& id : folder.ids()) folders[ids.emplace_back(id)] = folder.path;
+    latest = folder.ids().at(0);
+  }
+  Json jobs = Json::array();
+  if (ids.empty()) return jobs;
+  const auto add = [&](const std::string& id, const std::string& state, const std::string& detail) {
+    const fs::path& folder = folders[id.substr(0, id.find('_'))];
+    jobs.push_back({{"id", id}, {"state", state}, {"detail", detail}, {"folder", display_path(folder)}});
+  };
+  try {
+    for (const slurm::QueuedJob& job : slurm::queued(ids, seconds_for_squeue)) {
+      add(job.id, lower(job.state),
+          job.state == "RUNNING" ? fmt::format("on {}, time left {}", job.detail, job.left) : job.detail);
+    }
+    if (jobs.empty()) add(latest, "ended", "(no longer in the queue)");
+  } catch (const slurm::Error& error) {
+    add(latest, "unknown", fmt::format("({})", error.what()));
+  }
+  return jobs;
+}
+
+void print_jobs(const Json& jobs) {
+  for (const Json& job : jobs) {
+    const auto text = [&](const char* key) { return job.at(key).get<std::string>(); };
+    fmt::print("SLURM job {}: {} {}; see {}\n", text("id"), text("state"), text("detail"), text("folder"));
+  }
+}
+
+}  // namespace
 
 int status_command(const fs::path& folder, bool as_json) {
+  const Json jobs = slurm_jobs(folder);
+  if (!jobs.empty() && !RunRecord::read_if_present(folder)) {
+    if (as_json) {
+      fmt::print("{}", json_document({{"format", run_format}, {"arms", Json::object()}, {"jobs", jobs}}));
+    } else {
+      print_jobs(jobs);
+      fmt::print("{}: not begun\n", display_path(folder));
+    }
+    return exit_done;
+  }
   const RunRecord run = RunRecord::read(folder);
-  const Json summary = summarize(run);
+  Json summary = summarize(run);
   if (as_json) {
+    if (!jobs.empty()) summary["jobs"] = jobs;
     fmt::print("{}", json_document(summary));
     return exit_done;
   }
@@ -29,6 +81,7 @@ int status_command(const fs::path& folder, bool as_json) {
                               : fmt::format("stopped in epoch {}", std::max(progress.epoch, 1))});
     }
   }
+  print_jobs(jobs);
   fmt::print("{}: {} done, {} failed, {} running, {} pending\n{}\n{}", display_path(run.folder),
              counts["done"], counts["failed"], counts["running"], counts["pending"],
              align_columns(unfinished), summary_table(summary));

@@ -42,12 +42,9 @@ void write_line(int descriptor, const Json& value) {
 }
 
 Command mpirun_command(std::size_t ranks) {
-  const std::string built_with = CLEANFOLD_MPIEXEC;
-  Command command{
-      {environment_variable("CLEANFOLD_MPIRUN").value_or(fs::exists(built_with) ? built_with : "mpirun"),
-       "-n", std::to_string(ranks), "--oversubscribe", "--bind-to", "none", executable_path(),
-       launched_rank_command},
-      World::single_host_variables()};
+  Command command{{mpirun_program(), "-n", std::to_string(ranks), "--oversubscribe", "--bind-to", "none",
+                   executable_path(), launched_rank_command},
+                  World::single_host_variables()};
   command.variables.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});
   // Inside a SLURM job, mpirun would otherwise spread the ranks over its nodes.
   for (const char* name : {"PRTE_MCA_ras", "PRTE_MCA_plm", "OMPI_MCA_ras", "OMPI_MCA_plm"})
@@ -57,6 +54,11 @@ Command mpirun_command(std::size_t ranks) {
 }
 
 }  // namespace
+
+std::string mpirun_program() {
+  const std::string built_with = CLEANFOLD_MPIEXEC;
+  return environment_variable("CLEANFOLD_MPIRUN").value_or(fs::exists(built_with) ? built_with : "mpirun");
+}
 
 int launch_ranks(const Order& order, Display& display) {
   Pipe orders;

@@ -5,6 +5,9 @@
 
 namespace cleanfold {
 
+/// $CLEANFOLD_MPIRUN, else the mpirun of the MPI that cleanfold was built with.
+std::string mpirun_program();
+
 /// Starts the order's ranks on this host with mpirun, shows their progress, and returns the exit status.
 ///
 /// mpirun kills its ranks on SIGINT and SIGTERM, too fast for a checkpoint, so it is shielded from signals.

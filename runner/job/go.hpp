@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <thread>
+
+#include "folds/records/fold_files.hpp"
+#include "runner/commands.hpp"
+
+namespace cleanfold {
+
+/// The hidden command that the ranks of a batch job run.
+inline constexpr const char* job_rank_command = "job-rank";
+
+/// One go of a batch job, from its start to its end or its requeue. The batch step and rank 0 talk through
+/// these files, because launchers pass on neither signals nor exit statuses faithfully.
+struct Go {
+  fs::path folder;
+  fs::path stop = folder / "stop";      // made by the batch step
+  fs::path status = folder / "status";  // rank 0's exit status
+};
+
+/// While the thread lives, a stop file has the effect of a signal.
+std::jthread watch_for_stop(const Go& go);
+
+/// Calls `begin` with the options, less --restart if the submission has begun before. Until it has, its
+/// tasks take turns, so one of them restarts the run, decodes the data and resolves each `auto` for all.
+void begin_in_turn(RunOptions options, const std::function<void(const RunOptions&)>& begin);
+
+/// "ARM/REPEAT/FOLD", as --only takes it.
+std::string task_name(const FoldKey& key);
+
+}  // namespace cleanfold

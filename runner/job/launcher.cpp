@@ -1,0 +1,106 @@
+#include "runner/job/launcher.hpp"
+
+#include <fcntl.h>
+
+#include <csignal>
+
+#include "base/log.hpp"
+#include "base/machine.hpp"
+#include "base/process.hpp"
+#include "folds/records/channel.hpp"
+#include "runner/ranks/launch.hpp"
+#include "runner/signals.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr double seconds_to_wind_up = 20;
+
+// Pre-emption and `scancel --signal` reach a job's steps only, and mpirun's ranks on this node are in none.
+// This step waits for the end of its input, so it is there to be killed by such a signal.
+class SignalCatcher {
+ public:
+  SignalCatcher() {
+    auto [mine, theirs] = Channel::socket_pair();
+    const Descriptor nothing = open_file("/dev/null", O_WRONLY);
+    step_.emplace(Command{.arguments = {"srun", "--overlap", "--nodes=1", "--ntasks=1", "--mpi=none",
+                                        "--job-name=signals", "/bin/cat"},
+                          .descriptors = {{0, theirs.get()}, {1, nothing.get()}, {2, nothing.get()}}});
+    input_ = std::move(mine);
+  }
+  SignalCatcher(const SignalCatcher&) = delete;
+  SignalCatcher& operator=(const SignalCatcher&) = delete;
+  ~SignalCatcher() {
+    input_ = Descriptor();
+    for (int looks = 0; looks < 100 && !step_->poll(); ++looks) sleep_seconds(0.02);
+  }
+
+  bool caught() { return step_->poll().value_or(Exit()).code > 128; }
+
+ private:
+  Descriptor input_;
+  std::optional<Process> step_;
+};
+
+Command launcher_command(const RunOptions& options, const std::string& launcher) {
+  Command command{.shielded = true};
+  std::vector<std::string>& words = command.arguments;
+  if (launcher == "srun") {
+    words = {"srun", "--mpi=pmix", "--kill-on-bad-exit=1", "--export=ALL"};
+    // Some versions of srun do not take this over from the job.
+    if (const auto cpus = environment_variable("SLURM_CPUS_PER_TASK"))
+      words.push_back("--cpus-per-task=" + *cpus);
+  } else {
+    words = {mpirun_program(), "--oversubscribe", "--bind-to", "none"};
+    command.variables = {{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}};
+  }
+  const auto ranks = options.jobs ? std::to_string(*options.jobs) : environment_variable("SLURM_NTASKS");
+  if (ranks) words.insert(words.end(), {"-n", *ranks});
+  words.insert(words.end(), {executable_path(), job_rank_command, "--folder", options.job_folder});
+  for (const auto& group : options.arguments()) words.insert(words.end(), group.begin(), group.end());
+  return command;
+}
+
+Exit supervise(Command command, const Go& go, bool catch_signals) {
+  const Descriptor nothing = open_file("/dev/null", O_RDONLY);
+  command.descriptors = {{0, nothing.get()}};
+  std::optional<SignalCatcher> catcher;
+  if (catch_signals) catcher.emplace();
+  Process launcher(command);
+  bool passed_on = false;
+  double give_up_at = INFINITY;
+  for (; !launcher.poll(); sleep_seconds(0.1)) {
+    if (!passed_on && (stop_requested() || (catcher && catcher->caught()))) {
+      passed_on = true;
+      try {
+        write_atomically(go.stop, "", Durability::unsynced);
+      } catch (const std::system_error&) {
+        launcher.signal(SIGKILL);  // where no file can be made, no checkpoint can either
+      }
+    }
+    // A launcher may wait for ever for the ranks of a host that is lost.
+    if (std::isinf(give_up_at) && fs::exists(go.status)) give_up_at = steady_seconds() + seconds_to_wind_up;
+    if (steady_seconds() > give_up_at) launcher.signal(SIGKILL);
+  }
+  return launcher.wait();
+}
+
+}  // namespace
+
+std::optional<int> run_on_allocation(const RunOptions& options, const std::string& launcher) {
+  const Go go{options.job_folder / ("go-" + unique_token())};
+  fs::create_directories(go.folder);
+  Command command = launcher_command(options, launcher);
+  command.arguments.insert(command.arguments.end(), {"--go", go.folder});
+  const Exit exit = supervise(command, go, launcher == "mpirun");
+  const std::optional<Json> status = read_json_if_present(go.status);
+  std::error_code ignored;
+  fs::remove_all(go.folder, ignored);
+  if (status) return status->get<int>();
+  if (exit.code == exit_stopped) return exit_stopped;  // a lone rank that is still planning exits at once
+  log::error("{} ended with {} before rank 0 did. If the ranks never started, try slurm.launcher = \"{}\"",
+             launcher, exit.describe(), launcher == "srun" ? "mpirun" : "srun");
+  return std::nullopt;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "runner/job/go.hpp"
+
+namespace cleanfold {
+
+/// Runs the ranks on the job's allocation with `launcher`, "srun" or "mpirun", and passes a stop on to them.
+/// Returns rank 0's exit status; or, with an error logged, nothing if it was lost before it had one.
+std::optional<int> run_on_allocation(const RunOptions& options, const std::string& launcher);
+
+}  // namespace cleanfold

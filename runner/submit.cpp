@@ -1,0 +1,129 @@
+#include <fmt/format.h>
+
+#include "base/log.hpp"
+#include "base/machine.hpp"
+#include "base/text.hpp"
+#include "configs/schema/write.hpp"
+#include "runner/job/go.hpp"
+#include "runner/plan/reconcile.hpp"
+#include "slurm/client.hpp"
+#include "slurm/script.hpp"
+
+namespace cleanfold {
+namespace {
+
+struct Scripts {
+  std::string job;
+  std::string summary;  // after an array
+};
+
+// A job that asks for GPUs must fail without them, where `auto` would take the CPU.
+void insist_on_gpus(RunOptions& options) {
+  const Settings settings = load_experiment(options.experiment, options.overrides).arms.front().settings;
+  if (settings.slurm.gpus > 0 && settings.run.device == "auto")
+    options.overrides.emplace_back("run.device=cuda");
+}
+
+void warn_about_devices(const Plan& plan) {
+  const Settings& s = plan.record.shared();
+  if (s.slurm.gpus > 0 && s.run.device == "cpu")
+    log::warn(
+        "slurm.gpus: the job asks for GPUs that run.device = \"cpu\" leaves idle; remove one of the two");
+  if (s.run.device != "cuda") return;
+  if (s.slurm.gpus == 0)
+    log::warn("run.device is \"cuda\" and slurm.gpus is 0; set it, unless the job gets its GPUs another way");
+  if (!plan.versions.contains("cuda"))
+    log::warn(
+        "this cleanfold was built without CUDA, so the job will fail; build it with ./dev build --cuda");
+}
+
+Scripts write_scripts(const RunOptions& options, const Settings& settings, const slurm::JobFolder& folder,
+                      const std::vector<FoldKey>& folds, bool array) {
+  RunOptions frozen = options;
+  frozen.experiment = folder.experiment;
+  frozen.overrides.clear();
+  slurm::Batch batch{options.run_folder().filename(), folder, {{executable_path(), "job"}}};
+  for (auto& words : frozen.arguments()) batch.command.push_back(std::move(words));
+  batch.command.push_back({"--folder", folder.path});
+  if (!array) {
+    const slurm::Allocation allocation = slurm::allocation_for_job(settings, options.jobs);
+    if (const auto useful = std::ssize(folds) * settings.run.devices_per_fold; allocation.ranks > useful) {
+      log::warn("the job has {} ranks and work for {}; ask for less (-j, slurm.nodes, slurm.gpus)",
+                allocation.ranks, useful);
+    }
+    return {slurm::job_script(batch, settings.slurm, allocation)};
+  }
+
+  if (options.jobs)
+    log::warn("-j has no effect with --array; slurm.array_limit caps the tasks that run at once");
+  batch.command.push_back({"--only"});
+  std::vector<std::string> tasks;
+  for (const FoldKey& key : folds) tasks.push_back(task_name(key));
+  const slurm::Batch summary{
+      batch.name + "-summary", folder, {{executable_path(), "summarize"}, {options.run_folder()}}};
+  return {slurm::array_script(batch, settings.slurm, slurm::allocation_for_fold(settings), tasks),
+          slurm::summary_script(summary, settings.slurm)};
+}
+
+std::vector<std::string> hand_in(const slurm::JobFolder& folder, const Scripts& scripts) {
+  std::vector<std::string> ids;
+  try {
+    write_atomically(folder.script, scripts.job);
+    ids.push_back(slurm::submit(folder.script));
+  } catch (const slurm::Error& error) {
+    throw InputError(
+        fmt::format("cannot submit {}: {}\nSubmit from a login node, with [slurm] set as the "
+                    "site asks; --dry-run prints the script",
+                    display_path(folder.script), error.what()));
+  }
+  folder.record_ids(ids);
+  if (scripts.summary.empty()) return ids;
+  try {
+    write_atomically(folder.summary_script, scripts.summary);
+    ids.push_back(slurm::submit(folder.summary_script, ids.front()));
+    folder.record_ids(ids);
+  } catch (const slurm::Error& error) {
+    // Some partitions take no job without a GPU.
+    log::warn("the summary job was not submitted ({}); each task brings the summary up to date as it ends",
+              error.what());
+  }
+  return ids;
+}
+
+}  // namespace
+
+int submit_command(RunOptions options, const SubmitOptions& submitting) {
+  const fs::path run = options.run_folder();
+  insist_on_gpus(options);
+  // These are frozen as the user wrote them, not as planned: each `auto` is for the job to resolve.
+  const std::vector<Arm> arms = load_experiment(options.experiment, options.overrides).arms;
+  const Plan plan = make_plan(options, {.default_cache = run / "cache", .depth = Depth::headers});
+  const std::vector<FoldKey> folds = folds_left(plan, options);
+  log::info("{}", trim(describe_plan(plan, /*in_full=*/false)));
+  if (folds.empty()) {
+    log::info("No job is needed: the chosen folds are finished. See cleanfold status {}", display_path(run));
+    return exit_done;
+  }
+  warn_about_devices(plan);
+
+  for (;;) {
+    const slurm::JobFolder folder = slurm::JobFolder::next(run);
+    const Scripts scripts = write_scripts(options, plan.record.shared(), folder, folds, submitting.array);
+    if (submitting.dry_run) {
+      fmt::print("{}", scripts.job);
+      if (submitting.array) log::info("A second job would follow the array and write the summary.");
+      return exit_done;
+    }
+    if (!fs::create_directories(folder.path)) continue;  // another submission took the number
+    write_atomically(folder.experiment, resolved_toml(arms));
+    const std::vector<std::string> ids = hand_in(folder, scripts);
+    fmt::print("Submitted job {} for {}{}\n", ids.front(), count_of(folds.size(), "fold"),
+               ids.size() > 1 ? fmt::format(", and job {} for the summary", ids.back()) : "");
+    std::fflush(stdout);
+    log::info("Its script and log are in {}; follow it with cleanfold status {}", display_path(folder.path),
+              display_path(run));
+    return exit_done;
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,83 @@
+#include "slurm/allocation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/problems.hpp"
+#include "base/text.hpp"
+
+namespace cleanfold::slurm {
+namespace {
+
+int divide_up(int count, int by) {
+  return (count + by - 1) / by;
+}
+
+std::optional<int> cpus_of(const Settings& settings) {
+  return settings.slurm.cpus ? settings.slurm.cpus : settings.run.threads;
+}
+
+std::optional<double> whole_number(const std::string& text) {
+  if (text.empty() || text.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
+  return std::strtod(text.c_str(), nullptr);
+}
+
+}  // namespace
+
+Allocation allocation_for_job(const Settings& settings, std::optional<int> ranks) {
+  const int nodes = settings.slurm.nodes;
+  const int gpus = settings.slurm.gpus;
+  const int team = settings.run.devices_per_fold;
+  const int count = ranks.value_or(nodes * (gpus > 0 ? gpus : team));
+  if (count < nodes) {
+    throw InputError(fmt::format(
+        "-j {}: expected a rank for each of the {} nodes; raise it, or lower slurm.nodes", count, nodes));
+  }
+  if (gpus > 0 && count > nodes * gpus && settings.run.device != "cpu") {
+    throw InputError(
+        fmt::format("-j {}: each rank needs a GPU of its own, and the job has {}; lower it, or raise "
+                    "slurm.gpus or slurm.nodes",
+                    count, nodes * gpus));
+  }
+  if (count % team != 0) {
+    throw InputError(fmt::format(
+        "run.devices_per_fold: {} cannot form groups of {}; ask for a multiple of that with -j or slurm.gpus",
+        count_of(count, "rank"), team));
+  }
+  return {nodes, count, gpus, cpus_of(settings)};
+}
+
+Allocation allocation_for_fold(const Settings& settings) {
+  const int team = settings.run.devices_per_fold;
+  if (settings.slurm.gpus == 0) return {1, team, 0, cpus_of(settings)};
+  const int nodes = divide_up(team, settings.slurm.gpus);
+  return {nodes, team, divide_up(team, nodes), cpus_of(settings)};
+}
+
+std::optional<double> parse_duration(std::string_view text) {
+  if (lower(text) == "unlimited" || lower(text) == "infinite") return INFINITY;
+  const std::size_t dash = text.find('-');
+  const bool has_days = dash != std::string::npos;
+  const auto days = has_days ? whole_number(std::string(text.substr(0, dash))) : 0;
+  const auto parts = split(text.substr(has_days ? dash + 1 : 0), ':');
+  if (!days || parts.empty() || parts.size() > 3) return std::nullopt;
+
+  constexpr std::array<double, 3> units = {3600, 60, 1};
+  std::size_t unit = has_days || parts.size() == 3 ? 0 : 1;
+  double seconds = *days * 86400;
+  for (const std::string& part : parts) {
+    const auto number = whole_number(part);
+    if (!number) return std::nullopt;
+    seconds += *number * units.at(unit++);
+  }
+  return seconds;
+}
+
+double stop_margin(const Settings::Slurm& settings, double limit_seconds) {
+  return std::min<double>(settings.signal_seconds, limit_seconds / 2);
+}
+
+}  // namespace cleanfold::slurm

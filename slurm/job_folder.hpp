@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace cleanfold::slurm {
+
+/// The files of one submission, in a folder under RUN/.slurm.
+struct JobFolder {
+  /// RUN/.slurm/N, one past the last submission. Creates nothing.
+  static JobFolder next(const fs::path& run);
+  /// RUN/.slurm/job-ID, for a job from the user's own script.
+  static JobFolder of_own_script(const fs::path& run, const std::string& id);
+  /// Those that have jobs, the latest last.
+  static std::vector<JobFolder> all(const fs::path& run);
+
+  fs::path path;
+  fs::path experiment = path / "experiment.toml";  // the frozen settings
+  fs::path script = path / "job.sbatch";
+  fs::path summary_script = path / "summary.sbatch";
+  fs::path log = path / "job.log";
+  fs::path record = path / "job.json";
+  fs::path begun = path / "begun";  // there once the run has been brought into line with the submission
+  fs::path lease = path / ".lease";
+
+  /// SLURM's ids: the job's, or an array's and its summary job's.
+  std::vector<std::string> ids() const;
+  void record_ids(const std::vector<std::string>& ids) const;
+};
+
+}  // namespace cleanfold::slurm

@@ -1,0 +1,57 @@
+#include "slurm/milestones.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/problems.hpp"
+#include "folds/records/run_record.hpp"
+
+namespace cleanfold::slurm {
+namespace {
+
+// From the safetensors header alone, as the tensors would need LibTorch. 0 if the file is damaged or gone.
+std::int64_t step_of(const fs::path& checkpoint) {
+  try {
+    const MappedFile file(checkpoint);
+    std::uint64_t length = 0;
+    if (file.bytes().size() < sizeof length) return 0;
+    std::memcpy(&length, file.bytes().data(), sizeof length);
+    const Json header = parse_json(file.bytes().substr(sizeof length, length), checkpoint.string());
+    const std::string state = header.at("__metadata__").at("cleanfold.state");
+    return parse_json(state, checkpoint.string()).at("position").at("step");
+  } catch (const std::exception&) {
+    return 0;
+  }
+}
+
+std::int64_t saved_step(const FoldFiles& files) {
+  fs::path newest;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(files.checkpoints, absent)) {
+    if (entry.path().extension() == ".safetensors") newest = std::max(newest, entry.path());
+  }
+  return newest.empty() ? 0 : step_of(newest);
+}
+
+}  // namespace
+
+Milestones read_milestones(const fs::path& run, const std::function<bool(const FoldKey&)>& includes) {
+  Milestones milestones;
+  const auto record = RunRecord::read_if_present(run);
+  for (const FoldKey& key : record ? record->keys() : std::vector<FoldKey>()) {
+    if (!includes(key)) continue;
+    const FoldFiles files(run, key);
+    if (is_settled(files)) {
+      milestones[key] = read_file(files.result);
+    } else if (const std::int64_t step = saved_step(files); step > 0) {
+      milestones[key] = std::to_string(step);
+    }
+  }
+  return milestones;
+}
+
+bool made_progress(const Milestones& before, const Milestones& after) {
+  return !std::ranges::includes(before, after);
+}
+
+}  // namespace cleanfold::slurm

@@ -1,0 +1,63 @@
+#include "slurm/this_job.hpp"
+
+#include <cmath>
+
+#include "base/log.hpp"
+#include "base/machine.hpp"
+#include "slurm/allocation.hpp"
+#include "slurm/client.hpp"
+
+namespace cleanfold::slurm {
+namespace {
+
+constexpr double patience_seconds = 30;
+
+double time_in(const char* variable) {
+  const auto text = environment_variable(variable);
+  const double seconds = text ? std::strtod(text->c_str(), nullptr) : 0;
+  return seconds > 0 ? seconds : NAN;
+}
+
+}  // namespace
+
+std::optional<std::string> this_job_id() {
+  // One task of each array has the array's own id, which to scontrol means all of them.
+  const auto array = environment_variable("SLURM_ARRAY_JOB_ID");
+  const auto task = environment_variable("SLURM_ARRAY_TASK_ID");
+  return array && task ? *array + '_' + *task : environment_variable("SLURM_JOB_ID");
+}
+
+bool this_job_has_gpus() {
+  return environment_variable("SLURM_JOB_GPUS").has_value();
+}
+
+double stop_time(const Settings::Slurm& settings) {
+  const auto id = this_job_id();
+  if (!id) return NAN;
+  if (const double end = time_in("SLURM_JOB_END_TIME"); !std::isnan(end))
+    return end - stop_margin(settings, std::fmin(end - time_in("SLURM_JOB_START_TIME"), INFINITY));
+  try {
+    for (const QueuedJob& job : queued({*id}, patience_seconds)) {
+      const auto left = parse_duration(job.left);
+      const auto limit = parse_duration(job.limit);
+      if (left && limit && std::isfinite(*left))
+        return unix_seconds() + *left - stop_margin(settings, *limit);
+    }
+  } catch (const Error& error) {
+    log::warn("the time limit of job {} is not known ({}), so only a signal stops the folds before it", *id,
+              error.what());
+  }
+  return NAN;
+}
+
+bool requeue_this_job() {
+  // Cancellation and pre-emption send the same signal, and scontrol would bring a cancelled job back.
+  const std::string id = this_job_id().value_or("");
+  const std::vector<QueuedJob> jobs = queued({id}, patience_seconds);
+  if (jobs.empty() || jobs.front().state != "RUNNING") return false;
+  log::info("requeueing job {}", id);
+  requeue(id);
+  return true;
+}
+
+}  // namespace cleanfold::slurm

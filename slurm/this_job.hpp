@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "configs/schema/settings.hpp"
+
+/// The job that this process is part of.
+namespace cleanfold::slurm {
+
+/// "17", or "17_3" for a task of an array. Nothing outside a job.
+std::optional<std::string> this_job_id();
+
+bool this_job_has_gpus();
+
+/// The Unix time at which folds must stop to be saved before the time limit. NaN outside a job or without
+/// a limit; and, with a warning, if the limit cannot be found out.
+double stop_time(const Settings::Slurm& settings);
+
+/// Requeues the job and returns true, unless SLURM is ending it already: a cancelled job stays cancelled.
+/// Throws Error.
+bool requeue_this_job();
+
+}  // namespace cleanfold::slurm
