@@ -20,6 +20,7 @@ class Rank {
   // Seconds that this process has been running. A suspended job or a sleeping laptop is not a hang.
   double now() const { return now_; }
   double lease_seconds() const { return lease_seconds_; }
+  bool on_duty() const { return supervisor_.has_value(); }
   bool busy() const { return supervisor_ && supervisor_->busy(); }
   bool leader_is_silent() const { return supervisor_ && now_ - last_heard_ > lease_seconds_; }
 
@@ -29,8 +30,11 @@ class Rank {
       const Duty duty = message.head.at("duty");
       lease_seconds_ = duty.lease_seconds;
       supervisor_.emplace(world_, duty);
+      for (const auto& [sender, early] : std::exchange(early_, {})) supervisor_->handle(sender, early);
     } else if (supervisor_) {
       supervisor_->handle(from, message);
+    } else {
+      early_.push_back({from, message});
     }
   }
 
@@ -51,6 +55,7 @@ class Rank {
  private:
   World& world_;
   std::optional<Supervisor> supervisor_;
+  std::vector<World::Received> early_;  // a team's leader can be quicker than rank 0
   double lease_seconds_ = 0;
   double now_ = 0;
   double last_tick_ = steady_seconds();
@@ -113,7 +118,7 @@ int follow_leader(World& world) {
       return world.broken() ? exit_stopped : exit_done;
     }
     rank.tick();
-    if (stop_requested() && !std::exchange(told_of_signal, true)) world.send(0, {{{"type", "signalled"}}});
+    if (rank.on_duty() && stop_requested() && !std::exchange(told_of_signal, true)) world.send(0, {{{"type", "signalled"}}});
     if (!alone_since && !resting && rank.leader_is_silent()) {
       log::warn("rank {} has lost rank 0; its fold writes a checkpoint", world.rank());
       alone_since = rank.now();
