@@ -69,7 +69,7 @@ class Greedy(nn.Module):
         self.head = nn.Linear(6, 3)
 
     def forward(self, x):
-        return self.head(x) + (torch.empty([2**50]).size(0) if x.size(0) > 16 else 0)
+        return self.head(x) + (torch.empty([1 << 50]).size(0) if x.size(0) > 16 else 0)
 
 
 def test_out_of_memory_says_what_to_lower_and_is_not_retried(lab):
