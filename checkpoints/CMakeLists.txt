@@ -1,1 +1,1 @@
-cleanfold_torch_library(checkpoints SOURCES safetensors.cpp store.cpp PUBLIC cleanfold_records)
+cleanfold_torch_library(checkpoints SOURCES pickle.cpp safetensors.cpp store.cpp weights.cpp PUBLIC cleanfold_records)

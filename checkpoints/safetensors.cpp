@@ -65,7 +65,7 @@ at::Tensor read_tensor(const std::string& name, const Json& entry, std::string_v
 TensorFile parse(std::string_view bytes) {
   std::uint64_t header_size = 0;
   if (bytes.size() <= 8 || bytes[8] != '{') {
-    throw InputError("not a safetensors file; convert it with safetensors.torch.save_file(state_dict, path)");
+    throw InputError("not a safetensors file");
   }
   std::memcpy(&header_size, bytes.data(), 8);
   if (header_size > max_header_bytes || header_size > bytes.size() - 8) {

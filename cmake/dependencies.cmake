@@ -9,6 +9,7 @@ find_package(CURL REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
+find_path(BOOST_INCLUDE_DIR boost/math/distributions/students_t.hpp REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # libzip's own CMake package insists on its command-line tools, which distributions ship apart.

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "reports/comparison.hpp"
+#include "reports/moments.hpp"
 #include "reports/predictions.hpp"
 
 namespace cleanfold {
@@ -25,14 +26,8 @@ Json fold_entry(const RunRecord& run, const FoldKey& key) {
   return entry;
 }
 
-Json mean_and_deviation(const std::vector<double>& values) {
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return {{"mean", values.empty() ? Json() : Json(mean)},
-          {"std", values.size() < 2 ? Json() : Json(std::sqrt(squares / (count - 1)))},
-          {"n", values.size()}};
+Json finite_or_null(double value) {
+  return std::isfinite(value) ? Json(value) : Json();
 }
 
 Json arm_metrics(const Json& folds) {
@@ -48,7 +43,8 @@ Json arm_metrics(const Json& folds) {
   }
   Json metrics = Json::object();
   for (const std::string& name : names) {
-    metrics[name] = mean_and_deviation(values[name]);
+    const auto [mean, variance] = moments_of(values[name]);
+    metrics[name] = {{"mean", finite_or_null(mean)}, {"std", finite_or_null(std::sqrt(variance))}, {"n", values[name].size()}};
     if (reasons.contains(name)) metrics[name]["undefined"] = reasons[name];
   }
   return metrics;
@@ -109,7 +105,7 @@ Json summarize(const RunRecord& run) {
     flag_odd_folds(arm["folds"]);
     arm["metrics"] = arm_metrics(arm["folds"]);
   }
-  summary["comparisons"] = Json::array();
+  summary["comparisons"] = compare_arms(summary);
   summary["environment_changes"] = read_json_if_present(run.folder / "environment.json")
                                        .value_or(Json::object())
                                        .value("changes", Json::array());

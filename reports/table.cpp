@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "reports/comparison.hpp"
 
 namespace cleanfold {
 namespace {
@@ -140,6 +141,9 @@ std::string summary_table(const Json& summary) {
   std::string notes = remarks(summary);
   if (const Json& positive = summary.at("positive"); positive.is_string()) {
     notes.insert(0, fmt::format("The positive class is \"{}\".\n", positive.get<std::string>()));
+  }
+  for (const Json& comparison : summary.at("comparisons")) {
+    if (comparison.at("n") > 0) notes += describe_comparison(comparison) + '\n';
   }
   return notes.empty() ? text : text + '\n' + notes;
 }

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "base/problems.hpp"
+#include "checkpoints/weights.hpp"
 #include "trainers/device/errors.hpp"
 #include "trainers/models/pretrained.hpp"
 #include "trainers/tasks/pass.hpp"
@@ -68,7 +69,7 @@ void try_shapes(Model& model, const ModelSpec& spec) {
 Json inspect_model(const ModelSpec& spec, const fs::path& weights) {
   const auto model = build_model(spec, c10::kCPU);
   if (!weights.empty())
-    load_pretrained(*model, read_safetensors(weights).tensors, spec.settings.model.pretrained);
+    load_pretrained(*model, read_weights(weights).tensors, spec.settings.model.pretrained);
   if (!spec.settings.model.file.empty()) try_shapes(*model, spec);
   std::int64_t parameters = 0;
   std::int64_t trainable = 0;

@@ -142,7 +142,8 @@ std::vector<Declaration> training_settings() {
                     "submodules.",
      .used = own_model},
     {.field = CLEANFOLD_FIELD(model.pretrained), .initial = unset,
-     .description = "The backbone's weights: a safetensors file, or `hf://OWNER/NAME[@REVISION][/FILE]`.",
+     .description = "The backbone's weights: a safetensors, .pth, .pt or .ckpt file, or "
+                    "`hf://OWNER/NAME[@REVISION][/FILE]`.",
      .neutral = true, .path = true},
     {.field = CLEANFOLD_FIELD(model.backbone), .initial = unset,
      .description = "The submodule that `model.pretrained`, `model.freeze` and `train.backbone_lr` act on. "

@@ -92,6 +92,19 @@ def test_a_backbone_that_does_not_match_is_refused(lab, offered, asked, change, 
     assert message in lab.refused(lab.images() | RESNET | {"model.arch": asked})
 
 
+def test_a_checkpoint_from_torch_save_inflates_to_3d(lab):
+    weights = save_resnet(lab)
+    torch.save({"epoch": 3, "state_dict": {f"model.{name}": t for name, t in weights.items()}}, lab.folder / "last.ckpt")
+    settings = lab.images(rows=12) | RESNET | {"model.pretrained": "last.ckpt"}
+    np.savez(lab.folder / "images.npz", x=np.random.default_rng(0).random((12, 1, 8, 8, 8), np.float32), y=lab.y)
+    run = lab.run(settings, "--fold", 0)
+    assert 'under "model."' in run.stderr
+    assert "inflated 20 convolutions to 3-D" in run.stderr
+    inflated = run.weights()["layer2.0.conv1.weight"]
+    np.testing.assert_allclose(inflated.sum(2), weights["layer2.0.conv1.weight"], atol=1e-7)
+    assert np.array_equal(inflated[:, :, 0], inflated[:, :, 2])
+
+
 def test_a_truncated_file_is_refused_with_its_offset(lab):
     save_resnet(lab)
     file = lab.folder / "weights.safetensors"

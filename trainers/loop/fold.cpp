@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/hash.hpp"
+#include "checkpoints/weights.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/models/pretrained.hpp"
 
@@ -53,7 +54,7 @@ Scaling Fold::load_weights() {
   model->initialize(seeds);
   TensorFile pretrained;
   if (!recipe.weights.empty()) {
-    pretrained = read_safetensors(recipe.weights);
+    pretrained = read_weights(recipe.weights);
     load_pretrained(*model, pretrained.tensors, settings.model.pretrained);
   }
   return fit_scaling(recipe, pretrained, cache, rows.train, [&] { link.beat(); });

@@ -46,6 +46,11 @@ at::Tensor adapt_channels(const at::Tensor& weight, std::int64_t channels) {
          (static_cast<double>(weight.size(1)) / static_cast<double>(channels));
 }
 
+// Each slice gets an equal share, so a volume of equal slices gives the response of the image.
+at::Tensor inflate(const at::Tensor& weight, std::int64_t depth) {
+  return weight.unsqueeze(2).repeat({1, 1, depth, 1, 1}) / static_cast<double>(depth);
+}
+
 std::string shape_of(const at::Tensor& tensor) {
   return fmt::format("{}", fmt::join(tensor.sizes(), "x"));
 }
@@ -84,6 +89,7 @@ class Loader {
         fmt::format("pretrained weights: loaded {} from {}", count_of(loaded_, "tensor"), source);
     if (!prefix_.empty()) summary += fmt::format(", under \"{}\"", prefix_);
     for (const std::string& change : adapted_) summary += "; adapted " + change;
+    if (inflated_ > 0) summary += fmt::format("; inflated {} to 3-D", count_of(inflated_, "convolution"));
     if (!left_out.empty()) summary += "; left out " + list_some(left_out);
     if (!fresh_.empty()) summary += "; not pretrained: " + list_some({fresh_.begin(), fresh_.end()});
     model_.notes.push_back(summary);
@@ -106,6 +112,10 @@ class Loader {
       return;
     }
     at::Tensor values = entry.mapped().to(target.scalar_type());
+    if (values.dim() == 4 && target.dim() == 5) {
+      values = inflate(values, target.size(2));
+      ++inflated_;
+    }
     if (target.is_same(first_convolution_) && values.dim() == target.dim() &&
         values.size(1) != target.size(1) && values.size(1) > 0) {
       adapted_.push_back(
@@ -152,6 +162,7 @@ class Loader {
   std::string prefix_;
   at::Tensor first_convolution_;
   std::size_t loaded_ = 0;
+  std::size_t inflated_ = 0;
   std::set<std::string> fresh_;
   std::vector<std::string> adapted_, missing_, misshapen_, not_finite_;
 };

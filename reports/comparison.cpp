@@ -1,0 +1,100 @@
+#include "reports/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/math/distributions/students_t.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include "folds/metrics.hpp"
+#include "reports/moments.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr double significance = 0.05;
+
+// All but the arms' names.
+Json paired_test(const Json& a_folds, const Json& b_folds, const std::string& metric) {
+  std::vector<double> differences;
+  double held_out = 0;
+  double trained_on = 0;
+  int altered = 0;
+  for (std::size_t i = 0; i < a_folds.size(); ++i) {
+    const auto score = [&](const Json& folds) { return number_or_nan(folds[i].at("metrics").value(metric, Json())); };
+    const auto is_altered = [&](const Json& folds) { return folds[i].contains("amended") || folds[i].at("health").value("recovered", false); };
+    const double difference = score(a_folds) - score(b_folds);
+    if (std::isnan(difference)) continue;
+    differences.push_back(difference);
+    const Json& samples = a_folds[i].at("samples");
+    held_out += samples.at("held_out").get<double>();
+    trained_on += samples.at("train").get<double>() + samples.at("validation").get<double>();
+    if (is_altered(a_folds) || is_altered(b_folds)) ++altered;
+  }
+  const auto [mean, variance] = moments_of(differences);
+  Json test = {{"metric", metric}, {"difference", mean}, {"ci95", nullptr}, {"p", nullptr}, {"p_holm", nullptr},
+               {"n", differences.size()}, {"folds", a_folds.size()}, {"altered_folds", altered}};
+  // Equal differences, as between coarse scores, say nothing about their spread.
+  if (differences.size() < 2 || variance < 1e-24) {
+    test["undefined"] = differences.size() < 2 ? "fewer than two folds have a score in both arms" : "the difference is the same in every fold";
+    return test;
+  }
+  const auto count = static_cast<double>(differences.size());
+  const double error = std::sqrt(variance * (1 / count + held_out / trained_on));
+  const boost::math::students_t distribution(count - 1);
+  const double margin = error * quantile(complement(distribution, significance / 2));
+  test["ci95"] = {mean - margin, mean + margin};
+  test["p"] = 2 * cdf(complement(distribution, std::abs(mean) / error));
+  return test;
+}
+
+void add_holm(Json& comparisons) {
+  std::vector<Json*> tested;
+  for (Json& comparison : comparisons) {
+    if (comparison.at("p").is_number()) tested.push_back(&comparison);
+  }
+  std::ranges::sort(tested, {}, [](const Json* comparison) { return comparison->at("p").get<double>(); });
+  double adjusted = 0;
+  for (std::size_t i = 0; i < tested.size(); ++i) {
+    adjusted = std::max(adjusted, static_cast<double>(tested.size() - i) * tested[i]->at("p").get<double>());
+    (*tested[i])["p_holm"] = std::min(adjusted, 1.0);
+  }
+}
+
+}  // namespace
+
+Json compare_arms(const Json& summary) {
+  const Json& arms = summary.at("arms");
+  Json comparisons = Json::array();
+  for (auto a = arms.begin(); a != arms.end(); ++a) {
+    for (auto b = arms.begin(); b != a; ++b) {
+      comparisons.emplace_back(Json{{"a", a.key()}, {"b", b.key()}})
+          .update(paired_test(a->at("folds"), b->at("folds"), summary.at("primary_metric")));
+    }
+  }
+  add_holm(comparisons);
+  return comparisons;
+}
+
+std::string describe_comparison(const Json& comparison) {
+  const std::string a = comparison.at("a");
+  const std::string b = comparison.at("b");
+  const std::string metric = comparison.at("metric");
+  const double difference = number_or_nan(comparison.at("difference"));
+  if (comparison.contains("undefined")) {
+    return fmt::format("{} against {} cannot be tested: {}.", a, b, comparison.at("undefined").get<std::string>());
+  }
+  const double p = comparison.at("p_holm");
+  const int count = comparison.at("n");
+  const int folds = comparison.at("folds");
+  const int altered = comparison.at("altered_folds");
+  const std::string verdict = p >= significance ? fmt::format("{} and {} are not distinguishable with this many folds", a, b)
+      : fmt::format("{} is {} than {}", a, (difference < 0) == lower_is_better(metric) ? "better" : "worse", b);
+  return fmt::format("{}: {} {:+.3f} (95% interval {:+.3f} to {:+.3f}), p = {:.2g}{}, over {}{} folds{}.", verdict, metric, difference,
+                     comparison.at("ci95")[0].get<double>(), comparison.at("ci95")[1].get<double>(), p,
+                     comparison.at("p") == p ? "" : " after Holm's correction", count == folds ? "" : fmt::format("{} of ", count), folds,
+                     altered == 0 ? "" : fmt::format(", {} of them amended or recovered", altered));
+}
+
+}  // namespace cleanfold
