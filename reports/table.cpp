@@ -78,7 +78,8 @@ std::string describe_incident(const Json& incident) {
     if (incident.at("operator").is_string()) text += " (" + incident.at("operator").get<std::string>() + ")";
   }
   if (incident.contains("injected")) text += ", injected on purpose";
-  return text + ". " + incident.at("advice").get<std::string>();
+  return fmt::format("{}. {}{}", text, incident.at("advice").get<std::string>(),
+                     incident.contains("saved") ? " The step is saved for `cleanfold replay` in the fold's incidents/." : "");
 }
 
 std::vector<std::string> remarks_on(const Json& fold, const std::string& metric) {

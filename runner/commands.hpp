@@ -30,6 +30,8 @@ struct RunOptions {
   fs::path go_folder;   // see Go
   std::string only;     // the one fold that this task of an array trains
 
+  /// Whether nothing of an earlier run is kept.
+  bool starts_over() const { return restart && arms.empty() && folds.empty(); }
   /// Absolute.
   fs::path run_folder() const;
   /// All but `jobs` and the job's folders as a command line, each option with its value.

@@ -50,15 +50,7 @@ void Display::refresh() {
     return;
   }
   for (const auto& [key, since] : running_) {
-    if (now - since > 5) log::info("{}: {}", key.name(), describe_progress(progress_of(key)));
-  }
-}
-
-Progress Display::progress_of(const FoldKey& key) const {
-  try {
-    return read_json(FoldFiles(run_, key).progress).get<Progress>();
-  } catch (const std::exception&) {
-    return {};  // not written yet; the display is never worth a failure
+    if (now - since > 5) log::info("{}: {}", key.name(), describe_progress(read_progress({run_, key})));
   }
 }
 
@@ -68,7 +60,7 @@ void Display::draw() {
   std::vector<std::vector<std::string>> rows;
   for (const auto& [key, since] : running_) {
     if (std::ssize(rows) + 3 >= size.ws_row) break;
-    const Progress progress = progress_of(key);
+    const Progress progress = read_progress({run_, key});
     rows.push_back({key.name(), bar(progress), describe_progress(progress)});
   }
   if (!running_.empty()) rows.push_back({fmt::format("{} running, {} waiting", running_.size(), waiting_)});

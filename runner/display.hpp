@@ -32,7 +32,6 @@ class Display {
   void refresh();
 
  private:
-  Progress progress_of(const FoldKey& key) const;
   void draw();
   void erase();
 

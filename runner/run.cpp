@@ -43,7 +43,8 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, const Execut
   }
   log::info("{}", trim(describe_plan(plan, /*in_full=*/false)));
 
-  Order order{folder.string(), {}, plan.gpu_of_rank, slurm::stop_time(plan.record.shared().slurm)};
+  const slurm::Deadlines deadlines = slurm::deadlines(plan.record.shared().slurm);
+  Order order{folder.string(), {}, plan.gpu_of_rank, deadlines.stop, deadlines.abandon};
   int status = exit_done;
   for (const FoldKey& key : chosen) {
     const FoldFiles files(folder, key);
@@ -68,7 +69,8 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, const Execut
   if (status != exit_stopped) {
     log::info("Results are in {}", display_path(folder));
   } else if (!in_job) {
-    log::info("Stopped early; run the same command again to continue {}", display_path(folder));
+    log::info("Stopped early; run the same command again{} to continue {}",
+              options.restart ? ", without --restart," : "", display_path(folder));
   }
   return std::max(status, std::min(written, exit_failed));
 }

@@ -32,7 +32,10 @@ Json slurm_jobs(const fs::path& run) {
       add(job.id, lower(job.state),
           job.state == "RUNNING" ? fmt::format("on {}, time left {}", job.detail, job.left) : job.detail);
     }
-    if (jobs.empty()) add(latest, "ended", "(no longer in the queue)");
+    if (const fs::path failure = slurm::JobFolder{folders[latest]}.failure; jobs.empty()) {
+      add(latest, "ended", fs::exists(failure) ? fmt::format("with exit status {}, and its log says why", read_file(failure))
+                                               : "(no longer in the queue)");
+    }
   } catch (const slurm::Error& error) {
     add(latest, "unknown", fmt::format("({})", error.what()));
   }
@@ -75,7 +78,7 @@ int status_command(const fs::path& folder, bool as_json) {
       const auto holder = fold.at("status") == "pending" ? Lease::holder(files.lease) : std::nullopt;
       ++counts[holder ? "running" : fold.at("status").get<std::string>()];
       if (fold.at("status") != "pending" || (!holder && fold.at("attempts") == 0)) continue;
-      const Progress progress = read_json_if_present(files.progress).value_or(Json::object());
+      const Progress progress = read_progress(files);
       unfinished.push_back(
           {key.name(), holder ? fmt::format("running ({}): {}", *holder, describe_progress(progress))
                               : fmt::format("stopped in epoch {}", std::max(progress.epoch, 1))});

@@ -37,9 +37,36 @@ void warn_about_devices(const Plan& plan) {
         "this cleanfold was built without CUDA, so the job will fail; build it with ./dev build --cuda");
 }
 
+// A run keeps the threads that it began with, so its jobs need the CPUs for them.
+Settings settings_for_job(const Plan& plan, const RunOptions& options) {
+  Settings settings = plan.record.shared();
+  const auto earlier = RunRecord::read_if_present(plan.record.folder);
+  if (earlier && !options.starts_over() && !settings.run.threads) settings.run.threads = earlier->shared().run.threads;
+  if (settings.slurm.cpus && settings.run.threads > settings.slurm.cpus) {
+    log::warn("slurm.cpus is {}, and this run's workers have {} threads; raise it, or begin a run with fewer run.threads",
+              *settings.slurm.cpus, *settings.run.threads);
+  }
+  return settings;
+}
+
+void warn_of_queued_jobs(const fs::path& run) {
+  std::vector<std::string> ids;
+  for (const slurm::JobFolder& folder : slurm::JobFolder::all(run)) std::ranges::copy(folder.ids(), std::back_inserter(ids));
+  if (ids.empty()) return;
+  try {
+    if (const auto jobs = slurm::queued(ids, /*patience_seconds=*/5); !jobs.empty()) {
+      log::warn("job {} of this run is still in the queue. No fold is trained twice, but a job that waits for the other's "
+                "folds holds its devices meanwhile; scancel one of them", jobs.front().id);
+    }
+  } catch (const slurm::Error& error) {
+    log::info("whether this run has a job in the queue is not known ({})", error.what());
+  }
+}
+
 Scripts write_scripts(const RunOptions& options, const Settings& settings, const slurm::JobFolder& folder,
                       const std::vector<FoldKey>& folds, bool array) {
   RunOptions frozen = options;
+  frozen.out = options.run_folder();  // or it would follow the frozen file's name
   frozen.experiment = folder.experiment;
   frozen.overrides.clear();
   slurm::Batch batch{options.run_folder().filename(), folder, {{executable_path(), "job"}}};
@@ -105,10 +132,12 @@ int submit_command(RunOptions options, const SubmitOptions& submitting) {
     return exit_done;
   }
   warn_about_devices(plan);
+  if (!submitting.dry_run) warn_of_queued_jobs(run);
+  const Settings settings = settings_for_job(plan, options);
 
   for (;;) {
     const slurm::JobFolder folder = slurm::JobFolder::next(run);
-    const Scripts scripts = write_scripts(options, plan.record.shared(), folder, folds, submitting.array);
+    const Scripts scripts = write_scripts(options, settings, folder, folds, submitting.array);
     if (submitting.dry_run) {
       fmt::print("{}", scripts.job);
       if (submitting.array) log::info("A second job would follow the array and write the summary.");

@@ -23,6 +23,7 @@ struct JobFolder {
   fs::path log = path / "job.log";
   fs::path record = path / "job.json";
   fs::path begun = path / "begun";  // there once the run has been brought into line with the submission
+  fs::path failure = path / "failure";  // the exit status, if the job or one of its tasks failed
   fs::path lease = path / ".lease";
 
   /// SLURM's ids: the job's, or an array's and its summary job's.

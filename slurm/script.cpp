@@ -76,6 +76,9 @@ std::string extra_option(std::string_view option) {
                     "use cleanfold submit --array",
                     name));
   }
+  if (name == "--time" || name == "-t") {
+    throw InputError(fmt::format("slurm.options: {} would not move the signal before the limit; set slurm.time instead", name));
+  }
   std::string line = "#SBATCH " + directive_word(name, "slurm.options");
   if (end < option.size())
     line += option[end] + directive_word(trim(option.substr(end + 1)), "slurm.options");
@@ -120,7 +123,13 @@ std::string array_script(const Batch& batch, const Settings::Slurm& settings, co
   return text + ")\n" + exec_line(batch) + " \"${tasks[SLURM_ARRAY_TASK_ID]}\"\n";
 }
 
-std::string summary_script(const Batch& batch, const Settings::Slurm& settings) {
+std::string summary_script(const Batch& batch, const Settings::Slurm& asked) {
+  // It needs the options that admit a job, such as --qos, and none of those that make one large.
+  Settings::Slurm settings = asked;
+  std::erase_if(settings.options, [](const std::string& option) {
+    constexpr std::array resources = {"--gres", "--gpu", "-G", "--mem", "--cpus", "-c", "--ntasks", "-n", "--nodes", "-N", "--exclusive"};
+    return std::ranges::any_of(resources, [&](const char* name) { return trim(option).starts_with(name); });
+  });
   const double minutes = std::ceil(std::min(limit_of(settings), summary_seconds) / 60);
   return head(batch, settings, "job.log") +
          fmt::format("#SBATCH --nodes=1\n#SBATCH --ntasks=1\n#SBATCH --time={}\n", minutes) +

@@ -18,6 +18,10 @@ double time_in(const char* variable) {
   return seconds > 0 ? seconds : NAN;
 }
 
+Deadlines before(double end, double margin) {
+  return {end - margin, end - std::min(margin / 4, 20.0)};
+}
+
 }  // namespace
 
 std::optional<std::string> this_job_id() {
@@ -31,23 +35,27 @@ bool this_job_has_gpus() {
   return environment_variable("SLURM_JOB_GPUS").has_value();
 }
 
-double stop_time(const Settings::Slurm& settings) {
+Deadlines deadlines(const Settings::Slurm& settings) {
   const auto id = this_job_id();
-  if (!id) return NAN;
-  if (const double end = time_in("SLURM_JOB_END_TIME"); !std::isnan(end))
-    return end - stop_margin(settings, std::fmin(end - time_in("SLURM_JOB_START_TIME"), INFINITY));
+  if (!id) return {};
+  const double end = time_in("SLURM_JOB_END_TIME");
+  if (end < unix_seconds() - 300) {  // a shell can outlive its allocation
+    log::warn("SLURM_JOB_END_TIME says that job {} ended long ago, so it is ignored", *id);
+    return {};
+  }
+  if (!std::isnan(end)) return before(end, stop_margin(settings, std::fmin(end - time_in("SLURM_JOB_START_TIME"), INFINITY)));
   try {
     for (const QueuedJob& job : queued({*id}, patience_seconds)) {
       const auto left = parse_duration(job.left);
       const auto limit = parse_duration(job.limit);
       if (left && limit && std::isfinite(*left))
-        return unix_seconds() + *left - stop_margin(settings, *limit);
+        return before(unix_seconds() + *left, stop_margin(settings, *limit));
     }
   } catch (const Error& error) {
     log::warn("the time limit of job {} is not known ({}), so only a signal stops the folds before it", *id,
               error.what());
   }
-  return NAN;
+  return {};
 }
 
 bool requeue_this_job() {

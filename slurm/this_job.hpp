@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 
@@ -13,9 +14,14 @@ std::optional<std::string> this_job_id();
 
 bool this_job_has_gpus();
 
-/// The Unix time at which folds must stop to be saved before the time limit. NaN outside a job or without
-/// a limit; and, with a warning, if the limit cannot be found out.
-double stop_time(const Settings::Slurm& settings);
+/// Unix times before the job's time limit.
+struct Deadlines {
+  double stop = NAN;     // folds are asked to checkpoint
+  double abandon = NAN;  // those that have not are killed, so that the job can still requeue itself
+};
+
+/// NaN outside a job or without a limit; and, with a warning, if the limit cannot be found out.
+Deadlines deadlines(const Settings::Slurm& settings);
 
 /// Requeues the job and returns true, unless SLURM is ending it already: a cancelled job stays cancelled.
 /// Throws Error.

@@ -9,11 +9,11 @@ cleanfold_torch_library(trainers
   SOURCES amp/precision.cpp
           device/anomaly.cpp device/backend.cpp device/errors.cpp device/link.cpp device/team.cpp ${gpu_source}
           health/capsule.cpp health/diagnosis.cpp health/health.cpp health/incident.cpp health/layer_figures.cpp
-          health/operator_watch.cpp health/replay_command.cpp health/trace.cpp
+          health/operator_watch.cpp health/probabilities.cpp health/replay_command.cpp health/trace.cpp
           loop/batches.cpp loop/flat.cpp loop/fold.cpp loop/guard.cpp loop/journal.cpp loop/optimizer.cpp
           loop/state.cpp loop/stepper.cpp loop/train_fold.cpp loop/trainer.cpp
           models/draw.cpp models/model.cpp models/network.cpp models/pretrained.cpp models/reinitialize.cpp
-          models/resnet.cpp models/scripted.cpp models/simple.cpp
+          models/resnet.cpp models/script_graph.cpp models/scripted.cpp models/simple.cpp
           tasks/classification.cpp tasks/inputs.cpp tasks/pass.cpp
           inspect.cpp
   PUBLIC cleanfold_checkpoints cleanfold_cache

@@ -15,16 +15,7 @@ namespace {
 
 void try_once(Model& model, const ModelSpec& spec, const Part& part, bool training) {
   model.set_training(training);
-  // In the arm's own precision if the model needs it: one that casts to half by hand runs under autocast
-  // only.
-  at::Tensor logits;
-  try {
-    logits = forward_pass(model, part, {});
-  } catch (const std::exception&) {
-    const std::string& precision = spec.settings.train.precision;
-    if (precision != "fp16" && precision != "bf16") throw;
-    logits = forward_pass(model, part, {precision_named(precision)});
-  }
+  const at::Tensor logits = forward_pass(model, part, {});
   if (logits.dim() < 2 || logits.size(0) != part.inputs.size(0) || logits.size(1) != spec.outputs) {
     throw InputError(
         fmt::format("it returns {}; expected logits [{}, {}], one for each of the data's {} classes",

@@ -24,7 +24,7 @@ fs::path local_weights(const std::string& source) {
   if (fs::is_directory(weights)) weights /= hub::default_file;
   if (fs::is_regular_file(weights)) return weights;
   throw InputError(no_such_file(weights, display_path(weights)) +
-                   "; expected a safetensors file, a folder with model.safetensors, or hf://OWNER/NAME");
+                   "; expected a file of weights, a folder with model.safetensors, or hf://OWNER/NAME");
 }
 
 void store(const hub::RemoteFile& file, const hub::ModelCache& cache) {

@@ -24,7 +24,7 @@ const Condition own_model{"with model.file", [](S s) { return !s.model.file.empt
 const Condition with_mlp{R"(with model.arch = "mlp")", [](S s) { return s.model.arch == "mlp"; }};
 const Condition with_cnn{R"(with model.arch = "cnn")", [](S s) { return s.model.arch == "cnn"; }};
 const Condition with_backbone{"with model.pretrained, model.freeze or train.backbone_lr", [](S s) {
-                                return !s.model.pretrained.empty() || s.model.freeze || s.train.backbone_lr;
+                                return s.has_backbone();
                               }};
 const Condition unfrozen{"without model.freeze", [](S s) { return !s.model.freeze; }};
 const Condition with_sgd{R"(with train.optimizer = "sgd")", [](S s) { return s.train.optimizer == "sgd"; }};
@@ -147,7 +147,11 @@ std::vector<Declaration> training_settings() {
      .neutral = true, .path = true},
     {.field = CLEANFOLD_FIELD(model.backbone), .initial = unset,
      .description = "The submodule that `model.pretrained`, `model.freeze` and `train.backbone_lr` act on. "
-                    "Default: all but the last layer.",
+                    "Default: all but the head.",
+     .used = with_backbone},
+    {.field = CLEANFOLD_FIELD(model.head), .initial = unset,
+     .description = "The submodule that is never pretrained or frozen, even inside the backbone. Default: the "
+                    "layer that runs last, or the `fc`, `head`, `heads` or `classifier` around it.",
      .used = with_backbone},
     {.field = CLEANFOLD_FIELD(model.freeze), .initial = false,
      .description = "Keeps the backbone as it is, BatchNorm's running statistics included."},

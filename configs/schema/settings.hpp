@@ -54,7 +54,7 @@ struct Settings {
   } folds;
 
   struct Model {
-    std::string arch, backbone, pretrained;
+    std::string arch, backbone, head, pretrained;
     std::filesystem::path file;
     std::vector<int> hidden, channels;
     double dropout;
@@ -107,6 +107,8 @@ struct Settings {
     std::vector<std::string> setup, options;
   } slurm;
 
+  /// Whether the backbone is treated differently from the head.
+  bool has_backbone() const { return !model.pretrained.empty() || model.freeze || train.backbone_lr.has_value(); }
   /// Whether part of the training samples is set aside, for early stopping or to choose an epoch.
   bool validates() const { return train.patience.has_value() || train.select == "best"; }
 };

@@ -20,6 +20,14 @@ void FoldFiles::clear() const {
   }
 }
 
+Progress read_progress(const FoldFiles& files) {
+  try {
+    return read_json(files.progress).get<Progress>();
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
 std::vector<Attempt> read_attempts(const FoldFiles& files) {
   return read_json_if_present(files.attempts).value_or(Json::array()).get<std::vector<Attempt>>();
 }

@@ -54,6 +54,9 @@ struct Progress {
   CLEANFOLD_JSON_FIELDS(Progress, phase, epoch, epochs, step, steps, loss, seconds_left)
 };
 
+/// A fold that has written none, or whose unsynced file was lost with its node, is "starting".
+Progress read_progress(const FoldFiles& files);
+
 /// One worker's go at a fold; attempts.json lists them.
 struct Attempt {
   std::string host;

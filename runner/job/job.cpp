@@ -34,16 +34,16 @@ slurm::Milestones milestones_of(const RunOptions& options) {
   });
 }
 
+constexpr std::string_view how_to_continue = "submit again, without --restart, to continue";
+
 void come_back(const std::string& id) {
   try {
     if (!slurm::requeue_this_job()) {
       log::info(
-          "SLURM is ending job {}, so it does not requeue itself; if it was cancelled, submit again to "
-          "continue",
-          id);
+          "SLURM is ending job {}, so it does not requeue itself; if it was cancelled, {}", id, how_to_continue);
     }
   } catch (const slurm::Error& error) {
-    log::error("job {} could not requeue itself ({}); submit again to continue", id, error.what());
+    log::error("job {} could not requeue itself ({}); {}", id, error.what(), how_to_continue);
   }
 }
 
@@ -65,7 +65,10 @@ int job_command(RunOptions options) {
   const bool restarts = options.restart && !fs::exists(slurm::JobFolder{options.job_folder}.begun);
   const slurm::Milestones before = milestones_of(options);
   const std::optional<int> status = run_on_allocation(options, settings.slurm.launcher);
-  if (status && *status != exit_stopped) return *status;
+  if (status && *status != exit_stopped) {
+    if (*status != exit_done) write_atomically(slurm::JobFolder{options.job_folder}.failure, std::to_string(*status));
+    return *status;
+  }
 
   const bool restarted = restarts && fs::exists(slurm::JobFolder{options.job_folder}.begun);
   if (slurm::made_progress(restarted ? slurm::Milestones() : before, milestones_of(options))) {
@@ -74,7 +77,7 @@ int job_command(RunOptions options) {
   }
   log::error(
       "job {} made no progress: no fold finished and no checkpoint advanced, so it is not requeued.{}", *id,
-      status ? " If its time ran out, raise slurm.time or lower slurm.signal_seconds; then submit again"
+      status ? " If its time ran out, raise slurm.time or lower slurm.signal_seconds; then submit again, without --restart"
              : "");
   return status || stop_requested() ? exit_stopped : exit_failed;
 }

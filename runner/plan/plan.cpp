@@ -46,7 +46,7 @@ class Planner {
     plan_.versions = inspection.at("versions");
     choose_folds();
     if (planning_.depth == Depth::decode && planning_.for_this_machine && !plan_.chosen.empty()) {
-      const bool fresh = options_.restart && options_.arms.empty() && options_.folds.empty();
+      const bool fresh = options_.starts_over();
       resolve_hardware(plan_, fresh ? std::nullopt : RunRecord::read_if_present(plan_.record.folder),
                        options_.jobs, inspection.at("gpus"), problems_);
     }

@@ -82,7 +82,8 @@ void amend(Merge& merge, const Plan& plan, const RunOptions& options) {
         read_json_if_present(record.files_of(key).result).value_or(Json::object()).value("status", "") ==
         "failed";
     // The same command again goes on with the amendments that it made.
-    if (!changed && record.amendments.contains(key)) merge.chosen.push_back(key);
+    const bool under_way = !options.folds.empty() && !is_settled(record.files_of(key));
+    if (!changed && (record.amendments.contains(key) || under_way)) merge.chosen.push_back(key);
     if (!changed || (options.folds.empty() && !failed)) continue;
     merge.chosen.push_back(key);
     merge.discarded.push_back(key);
@@ -131,7 +132,7 @@ Merge merge_with(const std::optional<RunRecord>& earlier, const Plan& plan, cons
   if (!earlier && options.amend)
     throw InputError(fmt::format("--amend: there is no run in {} yet", display_path(plan.record.folder)));
   if (!earlier) return {plan.record, plan.chosen};
-  if (options.restart && options.arms.empty() && options.folds.empty())
+  if (options.starts_over())
     return {plan.record, plan.chosen, earlier->keys()};
   if (const auto differences = shared_differences(*earlier, plan.record, options.amend);
       !differences.empty()) {
@@ -237,7 +238,7 @@ std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options) {
 
   // Old results go before the record changes, so a kill in between never leaves them under new settings.
   discard(merge);
-  if (options.restart && options.arms.empty() && options.folds.empty())
+  if (options.starts_over())
     fs::remove(folder / "environment.json");
   const RunRecord& record = merge.record;
   record.write();

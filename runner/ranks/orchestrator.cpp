@@ -116,6 +116,10 @@ void Orchestrator::give_up(const FoldKey& key, const std::string& message) const
 void Orchestrator::tick(double now) {
   now_ = now;
   if (unix_seconds() >= order_.stop_at) stop("the time limit is near");
+  if (unix_seconds() >= order_.abandon_at) {
+    order_.abandon_at = NAN;
+    tell_leaders("abandon");
+  }
   check_for_silence();
   for (const auto& [slot, task] : scheduler_.assign(now)) {
     const FoldKey& key = order_.folds[task];
@@ -144,7 +148,11 @@ void Orchestrator::stop(const std::string& reason) {
   if (scheduler_.stopping()) return;
   scheduler_.stop();
   say(log::Level::info, reason + ": the running folds write their checkpoints");
-  for (int rank = 0; rank < world_.size(); rank += team_size_) world_.send(rank, {{{"type", "stop"}}});
+  tell_leaders("stop");
+}
+
+void Orchestrator::tell_leaders(const char* type) {
+  for (int rank = 0; rank < world_.size(); rank += team_size_) world_.send(rank, {{{"type", type}}});
 }
 
 bool Orchestrator::over() const {

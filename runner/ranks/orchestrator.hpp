@@ -30,6 +30,7 @@ class Orchestrator {
   void ended(int slot, const Json& report);
   void give_up(const FoldKey& key, const std::string& message) const;
   void check_for_silence();
+  void tell_leaders(const char* type);
   void say(log::Level level, std::string text, FoldKey ended = {}) const;
 
   World& world_;

@@ -146,7 +146,7 @@ class Lab:
         return {"data.path": "images.npz", "folds.k": 3, "model.arch": "cnn", "model.channels": [4, 8]}
 
     def long_run(self):
-        """Seconds of training with all kinds of state: dropout, BatchNorm, a scaler, a schedule, a best epoch."""
+        """Seconds of training with dropout, BatchNorm, a scaler, a schedule and a best epoch."""
         return self.images() | {
             "folds.k": 2,
             "model.dropout": 0.2,

@@ -184,9 +184,19 @@ def test_kills_at_random_moments_lose_nothing(lab):
     assert resumed > 0
 
 
-def test_a_killed_supervisor_leaves_no_orphan(lab):
+@pytest.mark.parametrize("moment", ["attempts.json", "progress.json"], ids=["loading", "training"])
+def test_a_killed_supervisor_leaves_no_orphan(lab, moment):
     process, run = lab.start(lab.table() | {"train.epochs": 10**6}, "-j", 1)
-    wait_for(lambda: run.file("progress.json").exists(), "training")
+    wait_for(run.file(moment).exists, moment)
     process.kill()
     wait_for(lambda: not lab.processes(), "the worker to die")
+    run.file("progress.json").write_text("")  # as a node that crashed may leave it
     assert "0 running" in lab("status", run.folder).stdout
+
+
+def test_a_hung_worker_does_not_hold_a_job_past_its_time_limit(lab):
+    now = time.time()
+    job = {"SLURM_JOB_ID": "1", "SLURM_JOB_START_TIME": str(int(now)), "SLURM_JOB_END_TIME": str(int(now + 16))}
+    run = lab.run(lab.table(), "-j", 1, status=75, env=job | wrap_worker(lab, "kill -STOP $$"))
+    assert "did not stop in time" in run.stderr
+    assert lab.run(lab.table(), env=job | {"SLURM_JOB_END_TIME": str(int(now - 3600))}).result()["status"] == "done"

@@ -171,7 +171,7 @@ def test_a_nan_born_in_a_distances_backward_names_operator_and_layer(lab, precis
     assert "returned nan values" in incident["anomaly_mode"]
     replayed = lab("replay", saved(run, "backward_nan", 0, "zero-distance"), "--precision", "fp64").stdout
     in_fp64 = next(line for line in replayed.splitlines() if "fp64 on cpu" in line)
-    assert "from SqrtBackward0, the backward of aten::sqrt at distance" in in_fp64
+    assert "from SqrtBackward0, the backward of aten::sqrt in distance" in in_fp64
 
 
 @pytest.mark.parametrize(("fault", "kind"), [("7", "backward_nan"), ("7:-300", "divergence")])
@@ -215,7 +215,7 @@ def test_a_final_softmax_is_flagged_and_its_overflow_ends_the_fold(lab):
     assert run.result()["health"]["steps"] == incidents["forward_overflow"]["step"] + 1 > 70
 
     replayed = lab("replay", saved(run, "forward_overflow")).stdout
-    assert "The runs part at conv2 (aten::linear): its largest value is inf in the first" in replayed
+    assert "The runs part in conv2 (aten::linear): its largest value is inf in the first" in replayed
     assert "do not part" in lab("replay", saved(run, "forward_overflow"), "--precision", "fp16").stdout
     assert "forward_overflow-step-" in lab("replay", run.folder, status=2).stderr
 
@@ -295,7 +295,8 @@ def test_layer_figures_match_pytorch(lab):
     ).float()
     train = ~run.held_out()
     functional.cross_entropy(model(x[train]), (torch.arange(120) // 4 % 3)[train]).backward()
-    first = run.result()["health"]["layers"][0]
+    given, first = run.result()["health"]["layers"][:2]
+    assert (given["layer"], given["largest_activation"]) == ("input", pytest.approx(x.abs().max().item()))
     gradients = torch.cat([p.grad.flatten() for p in model[0].parameters()]).abs()
     assert first["layer"] == "0"
     assert first["gradient_norm"] == pytest.approx(gradients.norm().item(), rel=1e-4)
@@ -303,10 +304,9 @@ def test_layer_figures_match_pytorch(lab):
         (gradients[gradients > 0] < 2**-14).float().mean().item()
     )
     assert first["largest_activation"] == pytest.approx(model[0](x).abs().max().item(), rel=1e-5)
-    assert run.result()["health"]["fp16"] == {
-        "layer": "0",
-        "headroom": pytest.approx(65504 / first["largest_activation"]),
-    }
+    tightest = max(given, first, key=lambda layer: layer["largest_activation"])
+    headroom = pytest.approx(65504 / tightest["largest_activation"])
+    assert run.result()["health"]["fp16"] == {"layer": tightest["layer"], "headroom": headroom}
 
 
 def test_a_fold_that_never_beats_the_majority_is_flagged(lab):
@@ -330,6 +330,75 @@ class Forgetful(Base):
 def test_a_fold_that_falls_back_to_guessing_is_flagged(lab):
     run = lab.run(lab.table() | lab.script(Forgetful()), "--fold", 0)
     assert [flag["kind"] for flag in run.result()["health"]["flags"]] == ["collapsed"]
+
+
+def test_a_fold_that_ends_in_a_spike_is_flagged(lab):
+    model = ReportedLosses()
+    model.losses[29] = 400
+    run = lab.run(lab.table() | lab.script(model), "--fold", 0)
+    assert [flag["kind"] for flag in run.result()["health"]["flags"]] == ["ended_high"]
+
+
+class RulesOut(Base):
+    """Minus infinity for a class that the sample cannot be."""
+
+    def forward(self, x):
+        return self.head(self.body(x)).masked_fill(x[:, :3] < -2, -math.inf)
+
+
+def test_a_class_masked_with_minus_infinity_is_no_fault(lab):
+    assert lab.run(lab.table() | lab.script(RulesOut()), "--fold", 0).result()["health"]["verdict"] == "healthy"
+
+
+class HalfByHand(Base):
+    def forward(self, x):
+        return self.head(self.body(x.half()))
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_a_half_model_that_casts_its_input_trains(lab, precision):
+    run = lab.run(lab.table() | lab.script(HalfByHand().half()) | {"train.precision": precision}, "--fold", 0)
+    assert run.result()["metrics"]["accuracy"] > 0.8
+
+
+class ReshapedSigmoid(Base):
+    def forward(self, x):
+        return self.head(self.body(x)).sigmoid().view(-1, 3)
+
+
+class SoftmaxIntoNll(Base):
+    def forward(self, x):
+        return self.head(self.body(x)).softmax(1)
+
+    @torch.jit.export
+    def loss(self, output, target):
+        return functional.nll_loss(output, target)
+
+
+class SoftmaxOnPurpose(SoftmaxIntoNll):
+    @torch.jit.export
+    def loss(self, output, target):
+        return functional.nll_loss(output.log(), target)
+
+
+@pytest.mark.parametrize(("model", "raised"), [(ReshapedSigmoid, True), (SoftmaxIntoNll, True), (SoftmaxOnPurpose, False)])
+def test_probabilities_are_flagged_where_the_loss_expects_logits(lab, model, raised):
+    run = lab.run(lab.table() | lab.script(model()), "--fold", 0)
+    assert ("probabilities_as_logits" in run.incidents()) == raised
+
+
+class OnlyInHalf(Base):
+    def forward(self, x):
+        hidden = self.body(x)
+        if x.size(0) > 8 and hidden.dtype != torch.float16:
+            raise ValueError("only in half")
+        return self.head(hidden * 1e5)
+
+
+def test_a_replay_that_cannot_run_still_leaves_an_incident(lab):
+    run = lab.run(lab.table() | lab.script(OnlyInHalf()) | {"train.precision": "fp16"}, "--fold", 0, status=1)
+    assert "only in half" in run.incidents()["forward_overflow"]["detail"]
+    assert run.result()["attempts"] == 1
 
 
 def test_a_fold_unlike_its_siblings_is_flagged(lab):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+import torchvision
 from safetensors.torch import save_file
 from torch import nn
 from torch.nn import functional
@@ -100,6 +101,50 @@ def test_a_backbone_behind_a_learned_stage_is_loaded_and_frozen(lab):
         "head.bias",
         "temperature",
     }
+
+
+class BehindAStage(nn.Module):
+    """The stage has as many outputs as there are classes, and is declared last."""
+
+    def __init__(self):
+        super().__init__()
+        self.encoder = torchvision.models.resnet18()
+        self.encoder.fc = nn.Sequential(nn.Linear(512, 8), nn.ReLU(), nn.Linear(8, 3))
+        self.down = nn.Conv2d(1, 3, 2, stride=2)
+
+    def forward(self, x):
+        return self.encoder(self.down(x))
+
+
+def test_the_head_is_what_runs_last_even_inside_the_backbone(lab):
+    save_file(torchvision.models.resnet18().state_dict(), lab.folder / "resnet.safetensors")
+    settings = lab.images() | lab.script(BehindAStage()) | {"model.backbone": "encoder", "model.freeze": True}
+    np.savez(lab.folder / "images.npz", x=lab.x[..., 0], y=np.arange(60) % 3)
+    plan = lab("check", lab.experiment(settings | {"model.pretrained": "resnet.safetensors"})).stdout
+    assert "not pretrained: down, encoder.fc.0, encoder.fc.2" in plan
+    assert f"{15 + 4104 + 27} trainable" in plan
+    assert f"{15 + 27} trainable" in lab("check", lab.experiment(settings | {"model.head": "encoder.fc.2"})).stdout
+
+
+class FrozenNorm(Linear):
+    def forward(self, x):
+        return self.head(functional.batch_norm(x.flatten(1), torch.zeros(64), torch.ones(64), training=False))
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.LSTM(8, 2, num_layers=2, dropout=0.5, batch_first=True)
+
+    def forward(self, x):
+        return self.lstm(x[:, 0])[0][:, -1]
+
+
+def test_a_mode_fixed_on_purpose_passes_and_a_traced_lstms_dropout_does_not(lab):
+    lab("check", lab.experiment(lab.images() | lab.script(FrozenNorm())))
+    lab("check", lab.experiment(lab.images() | lab.script(Recurrent())))
+    torch.jit.trace(Recurrent(), torch.rand(4, 1, 8, 8), check_trace=False).save(lab.folder / "model.pt")
+    assert "its dropout is fixed" in lab.refused(lab.images() | {"model.file": "model.pt"})
 
 
 def test_its_own_loss_is_used(lab):

@@ -159,3 +159,10 @@ def test_a_newer_format_is_refused(lab):
     assert read_json(record)["format"] == 1
     record.write_text(record.read_text().replace('"format":1', '"format":99'))
     assert "use a newer cleanfold" in lab("status", run.folder, status=2).stderr
+
+
+def test_a_job_asks_for_the_cpus_of_the_threads_that_the_run_began_with(lab):
+    file = lab.experiment(lab.table() | {"run.threads": 2})
+    lab.run(file, "--fold", 0)
+    file.write_text(file.read_text().replace("run.threads = 2\n", ""))
+    assert "--cpus-per-task=2" in lab("submit", file, "--dry-run").stdout

@@ -34,9 +34,9 @@ def undisturbed(request, tmp_path_factory):
 
 
 class Job(Run):
-    def __init__(self, lab, settings, *arguments, out="runs/exp"):
-        done = lab("submit", lab.experiment(settings), "--out", out, *arguments)
-        super().__init__(lab.folder / out, done)
+    def __init__(self, lab, settings, *arguments, out=None):
+        done = lab("submit", lab.experiment(settings), *(["--out", out] if out else []), *arguments)
+        super().__init__(lab.folder / (out or "runs/exp"), done)
         self.id, *self.later = re.findall(r"job (\d+)", done.stdout)
         self.files = max((self.folder / ".slurm").glob("[0-9]*"))
 

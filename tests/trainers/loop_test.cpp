@@ -69,12 +69,16 @@ int alarm_in(const std::vector<double>& losses) {
 TEST(Divergence, IsRaisedForARunawayLoss) {
   EXPECT_EQ(alarm_in({0.16, 8, 22, 52, 415, 17203}), 4);
   EXPECT_EQ(alarm_in({0.7, 0.5, 1e9}), 2);
+  std::vector<double> plateau = {0.7, 900};
+  plateau.resize(30, 800);
+  EXPECT_EQ(alarm_in(plateau), 20);
   EXPECT_EQ(alarm_in({0.7, 20, 0.5, 40, 0.1, 300}), 5) << "an oscillation is one rise";
 }
 
 TEST(Divergence, IsNotRaisedForSpikesOrALargeStart) {
   EXPECT_EQ(alarm_in({0.7, 9, 25, 14, 6, 1, 0.5}), -1);
   EXPECT_EQ(alarm_in({0.7, 1e-6, 1e-6, 500, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 500, 400}), -1);
+  EXPECT_EQ(alarm_in({0.7, 12.6, 1526, 26, 1036, 3, 0.4}), -1);
   EXPECT_EQ(alarm_in({5000, 9000, 7000, 3000}), -1);
   EXPECT_EQ(alarm_in({-3, -40, -500, -9000}), -1);
 }

@@ -15,6 +15,22 @@
 #include "trainers/device/gpu.hpp"
 
 namespace cleanfold {
+namespace {
+
+void allow_tf32(bool allowed) {
+  at::globalContext().setAllowTF32CuDNN(allowed);
+  at::globalContext().setAllowTF32CuBLAS(allowed);
+}
+
+}  // namespace
+
+ExactFloats::ExactFloats() : had_tf32_(at::globalContext().allowTF32CuDNN()) {
+  allow_tf32(false);
+}
+
+ExactFloats::~ExactFloats() {
+  allow_tf32(had_tf32_);
+}
 
 c10::Device open_backend(const Settings& settings, const std::string& device, int gpu_index) {
   at::set_num_threads(settings.run.threads.value_or(1));
@@ -28,8 +44,7 @@ c10::Device open_backend(const Settings& settings, const std::string& device, in
   context.setBenchmarkCuDNN(on_gpu && cuda.cudnn_benchmark && !cuda.deterministic);
   context.setDeterministicCuDNN(on_gpu && cuda.deterministic);
   context.setDeterministicAlgorithms(on_gpu && cuda.deterministic, /*warn_only=*/false);
-  context.setAllowTF32CuDNN(on_gpu && cuda.tf32);
-  context.setAllowTF32CuBLAS(on_gpu && cuda.tf32);
+  allow_tf32(on_gpu && cuda.tf32);
   if (!on_gpu) return c10::kCPU;
   if (cuda.deterministic) ::setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);
   return gpu::open(gpu_index);

@@ -16,6 +16,18 @@ Json backend_state(c10::Device device);
 /// The versions of the libraries that compute, and of the driver.
 Json library_versions();
 
+/// Full fp32 on a GPU, without TF32, for as long as it lives.
+class ExactFloats {
+ public:
+  ExactFloats();
+  ExactFloats(const ExactFloats&) = delete;
+  ExactFloats& operator=(const ExactFloats&) = delete;
+  ~ExactFloats();
+
+ private:
+  bool had_tf32_;
+};
+
 /// Restarts the generators that dropout and the like draw from.
 void seed_generators(c10::Device device, std::uint64_t seed);
 

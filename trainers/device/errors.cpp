@@ -42,6 +42,17 @@ bool is_out_of_memory(const std::exception& error) {
          says("ALLOC_FAILED") || says("could not create a memory");
 }
 
+std::optional<std::string> remedy_for_model(const std::exception& error) {
+  const std::string text = short_message(error);
+  if (text.find("to be on the same device") != std::string::npos) {
+    return "In model.file, make new tensors with device=x.device, and script the model instead of tracing it.";
+  }
+  if (text.find("does not have a deterministic implementation") != std::string::npos) {
+    return "Replace that operator in model.file, or turn cuda.deterministic off.";
+  }
+  return std::nullopt;
+}
+
 void log_torch_warnings() {
   static WarningLog handler;
   c10::WarningUtils::set_warning_handler(&handler);

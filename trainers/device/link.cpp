@@ -11,10 +11,11 @@ void Link::take_messages() {
     if (message->type() == "stop") stop_ = true;
     if (message->type() == "relay") relayed_[message->head.at("from")].push_back(std::move(message->payload));
   }
+  // It may have died while LibTorch was loading, before this process could ask to die with it.
+  if (channel_.closed()) throw std::runtime_error("the supervisor is gone");
 }
 
 void Link::wait_for_messages() {
-  if (channel_.closed()) throw std::runtime_error("the supervisor is gone");
   channel_.wait(1);
   take_messages();
 }

@@ -9,7 +9,7 @@
 namespace cleanfold {
 
 /// A worker's line to its supervisor, and through the supervisors to the other members of its fold.
-/// Whatever waits on it throws if the supervisor is gone.
+/// Whatever listens on it throws if the supervisor is gone.
 class Link {
  public:
   explicit Link(Descriptor socket) : channel_(std::move(socket)) {}

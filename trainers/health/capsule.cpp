@@ -35,6 +35,12 @@ Replay run(const Capsule& capsule, const ReplayOptions& options, bool anomaly_mo
     part.targets = part.targets.to(options.device);
     PassOptions pass{options.precision, options.scale, options.fault};
     if (options.traced) result.trace.attach(pass, part);
+    if (options.beat) {
+      pass.on_operation = [&options, trace = pass.on_operation](const Operation& operation) {
+        if (trace) trace(operation);
+        options.beat();
+      };
+    }
     if (capsule.training) {
       result.loss += training_pass(*model, objective, part, pass).loss.item<double>();
     } else {

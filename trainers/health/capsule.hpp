@@ -30,6 +30,7 @@ struct ReplayOptions {
   double scale = 1;
   std::optional<double> fault;
   bool traced = false;  // checks every operator; in anomaly mode too, unless health.anomaly is "off"
+  std::function<void()> beat;  // called after each operator of the forward pass
 };
 
 struct Replay {

@@ -3,16 +3,16 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <torch/csrc/autograd/function.h>
 
 #include <ranges>
 
+#include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
 
 namespace cleanfold {
 namespace {
 
-// TF32 and another order of summation move an ill-conditioned step by a few per cent.
+// Another order of summation moves an ill-conditioned step by a few per cent.
 constexpr double device_tolerance = 0.25;
 
 bool differ(double a, double b) {
@@ -38,37 +38,56 @@ class Diagnosis {
     return incidents;
   }
 
+  // What the symptom alone says.
+  Incident without_replay(const std::string& obstacle) const {
+    if (scaler_can_act()) return scaler_overflow(bad_.step, capsule_.scale, samples());
+    const bool narrow = capsule_.precision != Precision::fp32;
+    const IncidentKind kind = bad_.symptom == Symptom::runaway_loss          ? IncidentKind::divergence
+                              : bad_.symptom == Symptom::non_finite_gradient ? IncidentKind::backward_nan
+                              : narrow                                       ? IncidentKind::forward_overflow
+                                                                             : IncidentKind::forward_nan;
+    Incident incident = start(kind, std::nullopt);
+    incident.detail = fmt::format("the kind is judged by the symptom alone, as the step could not be replayed ({})", obstacle);
+    incident.advice = narrow && kind != IncidentKind::divergence ? wider_type_advice() : "Lower train.lr.";
+    return incident;
+  }
+
  private:
+  std::vector<std::string> samples() const {
+    std::vector<std::string> ids;
+    for (const Part& part : capsule_.parts) std::ranges::copy(capsule_.ids_of(part.rows), std::back_inserter(ids));
+    return ids;
+  }
+
   Replay on_device(Precision precision, double scale, bool traced) const {
-    bad_.beat();
-    try {
-      return replay(capsule_, {bad_.device, precision, scale, capsule_.fault, traced});
-    } catch (const std::exception& error) {
-      // A step that just fits a GPU in fp16 does not fit in fp32.
-      if (!bad_.device.is_cuda() || !is_out_of_memory(error)) throw;
-      return replay(capsule_, {c10::kCPU, precision, scale, capsule_.fault, traced});
-    }
+    return replay(capsule_, {bad_.device, precision, scale, capsule_.fault, traced, bad_.beat});
   }
 
   const Replay& in_fp32() {
     if (capsule_.precision == Precision::fp32) return original_;
-    if (!fp32_) fp32_ = on_device(Precision::fp32, 1, /*traced=*/true);
+    try {
+      if (!fp32_) fp32_ = on_device(Precision::fp32, 1, /*traced=*/true);
+    } catch (const std::exception& error) {
+      // A step that just fits a GPU in fp16 does not fit in fp32.
+      if (!bad_.device.is_cuda() || !is_out_of_memory(error)) throw;
+      fp32_ = replay(capsule_, {.traced = true, .beat = bad_.beat});
+      fp32_fits_device_ = false;
+    }
     return *fp32_;
+  }
+
+  bool scaler_can_act() const {
+    return bad_.symptom == Symptom::non_finite_gradient && capsule_.precision == Precision::fp16 && !bad_.scale_at_floor;
   }
 
   // If only fp32 cures it, a lower scale still may: the scaler is left to try, down to its floor.
   bool is_harmless_overflow() {
-    if (bad_.symptom != Symptom::non_finite_gradient || capsule_.precision != Precision::fp16 ||
-        bad_.scale_at_floor) {
-      return false;
-    }
+    if (!scaler_can_act()) return false;
     return (capsule_.scale > 1 && on_device(Precision::fp16, 1, false).finite()) || in_fp32().finite();
   }
 
   Incident start(IncidentKind kind, const std::optional<Birth>& birth) const {
-    Incident incident{.kind = kind, .step = bad_.step};
-    for (const Part& part : capsule_.parts)
-      std::ranges::copy(capsule_.ids_of(part.rows), std::back_inserter(incident.samples));
+    Incident incident{.kind = kind, .step = bad_.step, .samples = samples()};
     if (!capsule_.training) incident.more["phase"] = "evaluation";
     if (!birth) return incident;
     incident.where = birth->where;
@@ -96,7 +115,6 @@ class Diagnosis {
   }
 
   Incident divergence() {
-    const Settings::Train& train = capsule_.spec.settings.train;
     Incident incident = start(IncidentKind::divergence, std::nullopt);
     const auto& operations = in_fp32().trace.operations;
     auto in_model = operations | std::views::filter([](const auto& o) {
@@ -115,9 +133,7 @@ class Diagnosis {
         "the loss has run away ({:.4g}; an untrained network has {:.3g}), and the largest "
         "activations are here",
         fmt::join(losses, ", "), bad_.losses.yardstick);
-    incident.advice =
-        fmt::format("Lower train.lr (now {:g}) to {:g}, or add train.warmup_epochs or train.clip_norm.",
-                    train.lr, train.lr / 10);
+    incident.advice = "Lower train.lr tenfold, or add train.warmup_epochs or train.clip_norm.";
     return incident;
   }
 
@@ -131,8 +147,10 @@ class Diagnosis {
       const double largest = operations[birth->index].largest;
       incident.more["largest_activation"] = largest;
       incident.detail += fmt::format(", where this operator reaches {:.4g}", largest);
-      if (capsule_.precision == Precision::fp16 && largest > 65504)
-        incident.detail += " (fp16 ends at 65504)";
+      if (capsule_.precision == Precision::fp16) {
+        incident.detail += largest > 65504 ? " (fp16 ends at 65504)"
+                                           : ", so it is its input or a sum inside it that passes 65504; see preprocess.normalize";
+      }
     }
     incident.advice = "No loss scale can help. " + wider_type_advice();
     return incident;
@@ -209,20 +227,21 @@ class Diagnosis {
 
   std::optional<Incident> compare_with_cpu() {
     if (bad_.device.is_cpu() && !capsule_.fault) return std::nullopt;
-    const Replay& device = in_fp32();
-    bad_.beat();
-    const Replay cpu = replay(capsule_, {});
-    // A GPU and the CPU draw different dropout masks from one seed.
-    const bool comparable = bad_.device.is_cpu() || !cpu.drew_random_numbers;
-    const bool apart =
-        comparable && (differ(device.loss, cpu.loss) || differ(device.gradient_norm, cpu.gradient_norm));
-    if (device.finite() == cpu.finite() && !apart) return std::nullopt;
-    return mismatch(
-        fmt::format("in fp32 the training device ({}) gives a loss of {:.4g} and a gradient norm of {:.4g}, "
-                    "the CPU {:.4g} and {:.4g}{}",
-                    bad_.device.str(), device.loss, device.gradient_norm, cpu.loss, cpu.gradient_norm,
-                    comparable ? "" : " (with other random draws, which may explain it)"),
-        device.trace.forward ? device.trace.forward : device.trace.backward);
+    const bool finite_as_trained = in_fp32().finite();
+    if (!fp32_fits_device_) return std::nullopt;
+    const Replay cpu = replay(capsule_, {.beat = bad_.beat});
+    // A GPU and the CPU draw different dropout masks from one seed, which could explain any difference.
+    if (bad_.device.is_cuda() && cpu.drew_random_numbers) return std::nullopt;
+    const ExactFloats no_tf32;
+    const Replay device = on_device(Precision::fp32, 1, /*traced=*/true);
+    const bool apart = device.finite() != cpu.finite() || differ(device.loss, cpu.loss) || differ(device.gradient_norm, cpu.gradient_norm);
+    if (!apart && cpu.finite() && !finite_as_trained) {
+      return mismatch("the step is finite on the CPU, and on the GPU too once TF32 is off", in_fp32().trace.birth());
+    }
+    if (!apart) return std::nullopt;
+    return mismatch(fmt::format("in fp32 the training device ({}) gives a loss of {} and a gradient norm of {}, the CPU {} and {}",
+                                bad_.device.str(), format_figure(device.loss), format_figure(device.gradient_norm),
+                                format_figure(cpu.loss), format_figure(cpu.gradient_norm)), device.trace.birth());
   }
 
   const Case& bad_;
@@ -230,12 +249,19 @@ class Diagnosis {
   std::string type_;
   Replay original_;
   std::optional<Replay> fp32_;
+  bool fp32_fits_device_ = true;
 };
 
 }  // namespace
 
 std::vector<Incident> diagnose(const Case& bad) {
-  return Diagnosis(bad).run();
+  Diagnosis diagnosis(bad);
+  try {
+    return diagnosis.run();
+  } catch (const std::exception& error) {
+    // Such as no room for a second model. If the device itself is broken, the next step shows it.
+    return {diagnosis.without_replay(short_message(error))};
+  }
 }
 
 Incident scaler_overflow(std::int64_t step, double scale, std::vector<std::string> samples) {
@@ -249,25 +275,6 @@ Incident scaler_overflow(std::int64_t step, double scale, std::vector<std::strin
               "Harmless: this is how the scaler finds its range. A lower scaler.init_scale or a longer "
               "scaler.growth_interval skips fewer steps.",
           .samples = std::move(samples)};
-}
-
-std::optional<Incident> check_for_probabilities(const at::Tensor& outputs, std::int64_t step) {
-  const auto* maker = outputs.grad_fn().get();
-  while (maker != nullptr && maker->name().starts_with("ToCopy")) maker = maker->next_edge(0).function.get();
-  const bool sigmoid = maker != nullptr && maker->name().starts_with("Sigmoid");
-  const at::Tensor values = outputs.detach();
-  const bool softmax = values.min().item<double>() >= 0 && largest_magnitude(values.sum(1) - 1) < 0.01;
-  if (!softmax && !sigmoid) return std::nullopt;
-  return Incident{
-      .kind = IncidentKind::probabilities_as_logits,
-      .step = step,
-      .where = "output",
-      .op = sigmoid ? "aten::sigmoid" : "aten::softmax",
-      .detail =
-          "the model returns probabilities, and cross-entropy applies a softmax to them again. The "
-          "loss can then never get near 0, which drives the real logits up without bound",
-      .advice = fmt::format("Remove the final {} from model.file, so that it returns logits.",
-                            sigmoid ? "sigmoid" : "softmax")};
 }
 
 }  // namespace cleanfold

@@ -12,12 +12,14 @@ namespace cleanfold {
 ///
 /// The yardstick is the loss of an untrained network, not the recent loss: late in training, one hard batch
 /// can be a thousand times the running mean and mean nothing. A rise begins above 4 yardsticks and ends
-/// after 5 steps below. It is a divergence once a third high step is `factor` yardsticks high, or any step
-/// 100 times that.
+/// after 5 steps below. It is a divergence when a step is `factor` yardsticks high, if that is the rise's peak
+/// from its third high step on, or at all from its twentieth on; and when any step is 100 times higher still.
 struct DivergenceDetector {
   double yardstick = NAN;
   std::int64_t rise_began = -1;
   std::vector<double> rise;  // the last losses of the rise
+  double peak = 0;
+  int high_steps = 0;
   int calm_steps = 0;
 
   bool rising() const { return rise_began >= 0; }
@@ -36,12 +38,14 @@ struct DivergenceDetector {
     calm_steps = 0;
     if (rise.size() == 8) rise.erase(rise.begin());
     rise.push_back(loss);
-    return is_runaway(loss, rise.size() >= 3 ? factor : 100 * factor);
+    peak = std::max(peak, loss);
+    const bool persists = ++high_steps >= (loss == peak ? 3 : 20);
+    return is_runaway(loss, persists ? factor : 100 * factor);
   }
 
   void forget_rise() { *this = {yardstick}; }
 
-  CLEANFOLD_JSON_FIELDS(DivergenceDetector, yardstick, rise_began, rise, calm_steps)
+  CLEANFOLD_JSON_FIELDS(DivergenceDetector, yardstick, rise_began, rise, peak, high_steps, calm_steps)
 };
 
 }  // namespace cleanfold

@@ -52,6 +52,9 @@ struct Health {
 std::optional<Json> check_against_majority(const std::vector<double>& train_accuracies,
                                            const std::vector<int>& train_labels, const Predictions& held_out);
 
+/// A flag, if training ended while its loss was far up, so that the scored weights are those of a spike.
+std::optional<Json> check_ending(const DivergenceDetector& losses, double last_epochs_loss, double factor);
+
 /// A report on one line, for the log.
 std::string describe_health(const Json& report);
 

@@ -22,9 +22,17 @@ std::string name_of(IncidentKind kind) {
   return std::string(kind_names.at(static_cast<std::size_t>(kind)));
 }
 
+std::string place_of(const std::string& where) {
+  return where.starts_with("after ") ? where : "in " + where;
+}
+
+std::string format_figure(double value) {
+  return std::isnan(value) ? "NaN" : fmt::format("{:.6g}", value);
+}
+
 std::string Incident::describe() const {
   std::string text = fmt::format("{} at step {}", name_of(kind), step);
-  if (!where.empty()) text += (where.starts_with("after ") ? " " : " in ") + where;
+  if (!where.empty()) text += ' ' + place_of(where);
   if (!op.empty()) text += " (" + op + ")";
   return fmt::format("{}: {}. {}", text, detail, advice);
 }

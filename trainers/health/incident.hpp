@@ -20,6 +20,11 @@ enum class IncidentKind {
 
 std::string name_of(IncidentKind kind);
 
+/// "in layer1.0.conv1", "after layer1.0.conv1".
+std::string place_of(const std::string& where);
+/// Six digits, and a NaN without a sign.
+std::string format_figure(double value);
+
 /// Something numeric that happened to a fold, as result.json lists it.
 struct Incident {
   IncidentKind kind = IncidentKind::scaler_overflow;

@@ -20,9 +20,14 @@ LayerFigures& entry(std::vector<LayerFigures>& layers, const std::string& name) 
 
 void LayerTable::add_activations(const Operation& operation) {
   if (operation.last_layer.empty()) return;
-  LayerFigures& figures = entry(layers, operation.last_layer);
-  const double largest = largest_magnitude(operation.outputs.front());
-  if (std::isfinite(largest)) figures.largest_activation = std::max(figures.largest_activation, largest);
+  const auto add = [&](const std::string& layer, const at::Tensor& values) {
+    double& largest = entry(layers, layer).largest_activation;
+    if (const double found = largest_magnitude(values); std::isfinite(found)) largest = std::max(largest, found);
+  };
+  // Autocast narrows the first layer's input too.
+  const bool first = layers.size() < 2 || layers[1].layer == operation.where;
+  if (first && !operation.inputs.empty()) add("input", operation.inputs.front());
+  add(operation.last_layer, operation.outputs.front());
 }
 
 void LayerTable::add_gradients(const Model& model, double scale) {

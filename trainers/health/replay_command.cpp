@@ -36,14 +36,14 @@ double tolerance(const ReplayOptions& a, const ReplayOptions& b) {
 }
 
 std::string outcome(const Capsule& capsule, const Replay& run) {
-  std::string text = fmt::format("loss {:.6g}", run.loss);
-  if (capsule.training) text += fmt::format(", gradient norm {:.6g}", run.gradient_norm);
-  const std::optional<Birth>& birth = run.trace.forward ? run.trace.forward : run.trace.backward;
+  std::string text = "loss " + format_figure(run.loss);
+  if (capsule.training) text += ", gradient norm " + format_figure(run.gradient_norm);
+  const std::optional<Birth>& birth = run.trace.birth();
   if (!birth) return text + (run.finite() ? ": finite" : ": not finite");
   text += fmt::format(
-      ": first {} from {} at {}", birth->nan ? "NaN" : "infinity",
+      ": first {} from {} {}", birth->nan ? "NaN" : "infinity",
       birth->node.empty() ? birth->op : fmt::format("{}, the backward of {}", birth->node, birth->op),
-      birth->where);
+      place_of(birth->where));
   return birth->rows.empty() ? text : text + ", for samples " + list_some(capsule.ids_of(birth->rows));
 }
 
@@ -60,12 +60,11 @@ std::string first_parting(const Replay& first, const Replay& second, double limi
   for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
     const TracedOperation& a = left[i];
     const TracedOperation& b = right[i];
-    const std::string place = fmt::format("The runs part at {} ({})", a.where, a.op);
+    const std::string place = fmt::format("The runs part {} ({})", place_of(a.where), a.op);
     if (a.op != b.op || a.sample.sizes() != b.sample.sizes())
       return place + ": the model takes another branch.";
     if (std::isfinite(a.largest) != std::isfinite(b.largest)) {
-      return fmt::format("{}: its largest value is {:.6g} in the first and {:.6g} in the second.", place,
-                         a.largest, b.largest);
+      return fmt::format("{}: its largest value is {} in the first and {} in the second.", place, format_figure(a.largest), format_figure(b.largest));
     }
     const double size = std::max(a.sample.norm().item<double>(), b.sample.norm().item<double>());
     if (const double error = (a.sample - b.sample).norm().item<double>() / size; error > limit) {
@@ -75,7 +74,7 @@ std::string first_parting(const Replay& first, const Replay& second, double limi
   }
   if (first.trace.backward.has_value() != second.trace.backward.has_value()) {
     const Birth& birth = first.trace.backward ? *first.trace.backward : *second.trace.backward;
-    return fmt::format("The runs part in the backward pass, at {} ({}).", birth.where, birth.node);
+    return fmt::format("The runs part in the backward pass, {} ({}).", place_of(birth.where), birth.node);
   }
   if (std::abs(first.gradient_norm - second.gradient_norm) > 5 * limit * second.gradient_norm) {
     return "The runs part in the backward pass: the forward passes agree, the gradients do not.";

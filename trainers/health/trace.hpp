@@ -36,6 +36,8 @@ class Trace {
   std::optional<Birth> forward;   // of the first non-finite output or loss
   std::optional<Birth> backward;  // of the first non-finite gradient
 
+  const std::optional<Birth>& birth() const { return forward ? forward : backward; }
+
   /// Call it after a pass with what came out.
   void conclude(const at::Tensor& result);
 

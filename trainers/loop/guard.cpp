@@ -33,7 +33,7 @@ Symptom Guard::observe(const Reading& reading, std::span<const int> rows, bool s
   if (state_.precision == Precision::fp16) health.loss_scale.add(state_.loss_scale());
   if (!std::isfinite(reading.loss)) return Symptom::non_finite_loss;
 
-  if (health.steps == 1 && fold_.team->leads() && !fold_.settings.model.file.empty() &&
+  if (health.loss.count == 1 && fold_.team->leads() && !fold_.settings.model.file.empty() &&
       fold_.model->loss_expects_logits()) {
     if (auto incident = check_for_probabilities(reading.logits, step)) {
       incident->samples = fold_.ids_of(rows);

@@ -7,6 +7,19 @@
 
 namespace cleanfold {
 
+namespace {
+
+// CUDA copies a list in one kernel only if its tensors have one type.
+void copy_by_type(const std::vector<at::Tensor>& targets, const std::vector<at::Tensor>& sources) {
+  const at::NoGradGuard no_grad;
+  for (std::size_t begin = 0, end = 0; begin < targets.size(); begin = end) {
+    while (end < targets.size() && targets[end].dtype() == targets[begin].dtype()) ++end;
+    at::_foreach_copy_(at::TensorList(targets).slice(begin, end - begin), at::TensorList(sources).slice(begin, end - begin));
+  }
+}
+
+}  // namespace
+
 Stepper::Stepper(Model& model, const Objective& objective, Team& team, const Settings& settings,
                  Timing& timing)
     : model_(model),
@@ -16,10 +29,9 @@ Stepper::Stepper(Model& model, const Objective& objective, Team& team, const Set
       timing_(timing),
       parameters_(model),
       optimizer_(parameters_, settings.train) {
-  for (const auto& [name, tensor] : model.buffers()) {
-    buffers_.push_back(tensor);
-    buffers_before_.push_back(tensor.detach().clone());
-  }
+  for (const auto& [name, tensor] : model.buffers()) buffers_.push_back(tensor);
+  std::ranges::stable_sort(buffers_, {}, [](const at::Tensor& tensor) { return tensor.scalar_type(); });
+  for (const at::Tensor& tensor : buffers_) buffers_before_.push_back(tensor.detach().clone());
 }
 
 // Returns the loss and the hits.
@@ -40,8 +52,7 @@ Reading Stepper::measure(const std::vector<Part>& parts, const PassOptions& opti
   const Timer timer(timing_.step);
   if (!buffers_.empty()) {
     const Timer watching(timing_.watch, &timing_.step);
-    const at::NoGradGuard no_grad;
-    at::_foreach_copy_(buffers_before_, buffers_);
+    copy_by_type(buffers_before_, buffers_);
   }
   Reading reading;
   at::Tensor totals;
@@ -105,8 +116,7 @@ void Stepper::apply(const Reading& reading, double rate_factor) {
 }
 
 void Stepper::undo() {
-  const at::NoGradGuard no_grad;
-  if (!buffers_.empty()) at::_foreach_copy_(buffers_, buffers_before_);
+  copy_by_type(buffers_, buffers_before_);
 }
 
 }  // namespace cleanfold

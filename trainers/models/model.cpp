@@ -13,18 +13,15 @@
 namespace cleanfold {
 namespace {
 
-// The last layer with one output for each class, preferably outside the backbone. The order in which a
-// user's model declares its layers says little about the order in which it runs them.
-std::optional<std::string> find_head(const std::vector<NamedTensor>& parameters, const std::string& backbone,
-                                     int outputs) {
-  std::optional<std::string> anywhere;
-  std::optional<std::string> outside;
-  for (const auto& [name, tensor] : parameters) {
-    if (tensor.dim() < 2 || tensor.size(0) != outputs || owner_of(name).empty()) continue;
-    anywhere = owner_of(name);
-    if (!lies_in(name, backbone)) outside = anywhere;
+// A layer inside `fc` or `classifier` is only the end of a head of several layers.
+std::string head_around(const std::string& last_layer) {
+  constexpr std::array usual = {"fc", "head", "heads", "classifier"};
+  std::string head = last_layer;
+  for (std::string module = last_layer; !module.empty(); module = owner_of(module)) {
+    const std::string name = module.substr(module.rfind('.') + 1);
+    if (std::ranges::count(usual, name) > 0) head = module;
   }
-  return outside ? outside : anywhere;
+  return head;
 }
 
 }  // namespace
@@ -73,13 +70,13 @@ void Model::move_to(c10::Device device, c10::ScalarType type) {
 }
 
 bool Model::in_backbone(const std::string& name) const {
-  return lies_in(name, backbone_) && !(head_ && lies_in(name, *head_));
+  return lies_in(name, backbone_) && (head_.empty() || !lies_in(name, head_));
 }
 
 void Model::divide(const ModelSpec& spec) {
   backbone_ = spec.settings.model.backbone;
   frozen_ = spec.settings.model.freeze;
-  head_ = find_head(parameters_, backbone_, spec.outputs);
+  head_ = spec.settings.model.head.empty() ? head_around(last_layer()) : spec.settings.model.head;
 
   std::set<std::string> modules;
   for (const auto& [name, tensor] : parameters_) {
@@ -87,11 +84,15 @@ void Model::divide(const ModelSpec& spec) {
       modules.insert(module);
     if (is_frozen(name)) tensor.set_requires_grad(false);
   }
-  if (!backbone_.empty() && !modules.contains(backbone_)) {
+  for (const auto& [key, module] : {std::pair("model.backbone", backbone_), {"model.head", spec.settings.model.head}}) {
+    if (module.empty() || modules.contains(module)) continue;
     const std::vector<std::string> names(modules.begin(), modules.end());
-    throw InputError(
-        fmt::format("model.backbone: the model has no submodule \"{}\" with weights{}; it has {}", backbone_,
-                    did_you_mean(backbone_, names), list_some(names)));
+    throw InputError(fmt::format("{}: the model has no submodule \"{}\" with weights{}; it has {}", key, module,
+                                 did_you_mean(module, names), list_some(names)));
+  }
+  if (!spec.settings.model.file.empty() && spec.settings.has_backbone()) {
+    notes.push_back(head_.empty() ? "no head was found; name it in model.head"
+                                  : fmt::format("the head is \"{}\" (model.head), which is no part of the backbone", head_));
   }
   if (std::ranges::none_of(parameters_, [](const NamedTensor& p) { return p.tensor.requires_grad(); })) {
     throw InputError(frozen_

@@ -54,10 +54,10 @@ class Model {
   /// Floating-point tensors become `type`.
   void move_to(c10::Device device, c10::ScalarType type);
 
-  /// For the name of a tensor or of a submodule. The last layer is never part of the backbone.
+  /// For the name of a tensor or of a submodule. The head is never part of the backbone.
   bool in_backbone(const std::string& name) const;
   bool is_frozen(const std::string& name) const { return frozen_ && in_backbone(name); }
-  /// model.backbone; empty if it is all but the last layer.
+  /// model.backbone; empty if it is all but the head.
   const std::string& backbone() const { return backbone_; }
 
   /// What was done to the model that its user should know of.
@@ -65,6 +65,8 @@ class Model {
 
  protected:
   Model() = default;
+  /// The last layer with a matrix or filters that the forward pass runs; empty if that is not known.
+  virtual std::string last_layer() const = 0;
 
   std::vector<NamedTensor> parameters_;
   std::vector<NamedTensor> buffers_;
@@ -74,7 +76,7 @@ class Model {
   void divide(const ModelSpec& spec);
 
   std::string backbone_;
-  std::optional<std::string> head_;
+  std::string head_;
   bool frozen_ = false;
 };
 

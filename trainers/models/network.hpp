@@ -18,6 +18,8 @@ class Network : public Model {
  protected:
   explicit Network(const ModelSpec& spec);
 
+  std::string last_layer() const final { return "fc"; }
+
   enum class ConvolutionInit { pytorch, resnet };
 
   /// Throws InputError unless the samples are images.

@@ -1,8 +1,6 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 #include <torch/csrc/jit/api/module.h>
-#include <torch/csrc/jit/ir/constants.h>
-#include <torch/csrc/jit/passes/inliner.h>
 #include <torch/csrc/jit/runtime/interpreter.h>
 #include <torch/csrc/jit/serialization/import.h>
 
@@ -13,68 +11,28 @@
 #include "trainers/device/errors.hpp"
 #include "trainers/models/architectures.hpp"
 #include "trainers/models/reinitialize.hpp"
+#include "trainers/models/script_graph.hpp"
 
 namespace cleanfold {
 namespace {
 
 namespace jit = torch::jit;
 
-void visit_block(jit::Block* block, const std::function<void(jit::Node*)>& visit) {
-  for (jit::Node* node : block->nodes()) {
-    visit(node);
-    for (jit::Block* inner : node->blocks()) visit_block(inner, visit);
-  }
-}
-
-// Every node of a method and of what it calls.
-void visit_method(const jit::Method& method, const std::function<void(jit::Node*)>& visit) {
-  const auto graph = method.graph()->copy();
-  jit::Inline(*graph);
-  visit_block(graph->block(), visit);
-}
-
-// The layer that `node` is, if it should follow train() and eval() and cannot.
-std::optional<std::string> baked_mode(jit::Node* node) {
-  const std::string kind = node->kind().toQualString();
-  const auto constant = [&](std::size_t input) { return jit::toIValue(node->input(input)); };
-  if (kind.starts_with("aten::") && kind.find("dropout") != std::string::npos && node->inputs().size() == 3) {
-    const auto probability = constant(1);
-    if (constant(2) && !(probability && probability->isDouble() && probability->toDouble() == 0))
-      return "dropout";
-  }
-  if (kind == "aten::batch_norm" && constant(5) && !node->input(3)->mustBeNone()) return "BatchNorm";
-  return std::nullopt;
-}
-
 class Scripted final : public Model {
  public:
   Scripted(const jit::Module& module, const ModelSpec& spec)
       : module_(module), reinitialize_(spec.settings.model.reinitialize), loss_(module_.find_method("loss")) {
-    std::set<std::string> assigned;
-    const auto note_assignment = [&](jit::Node* node) {
-      if (node->kind() == c10::prim::SetAttr) assigned.insert(node->s(c10::attr::name));
-    };
-    visit_method(module_.get_method("forward"), [&](jit::Node* node) {
-      note_assignment(node);
-      if (const auto layer = baked_mode(node)) {
-        throw InputError(
-            fmt::format("its {} is fixed in one mode, as torch.jit.trace leaves it, so it cannot be both "
-                        "trained and scored. "
-                        "Save the model with torch.jit.script(model), and pass training=self.training to "
-                        "functional calls",
-                        *layer));
-      }
-    });
-    if (loss_) {
-      visit_method(*loss_, [&](jit::Node* node) {
-        note_assignment(node);
-        const std::string kind = node->kind().toQualString();
-        loss_applies_softmax_ |= kind == "aten::cross_entropy_loss" || kind == "aten::log_softmax";
-      });
+    promote_half_model();  // first, as reading the code compiles it
+    code_ = read_code(module_);
+    if (!code_.baked_mode.empty()) {
+      throw InputError(fmt::format(
+          "its {} is fixed in one mode, as torch.jit.trace leaves it, so it cannot be both trained and scored. Save the "
+          "model with torch.jit.script(model), and pass training=self.training to functional calls", code_.baked_mode));
     }
-    for (const auto& [name, submodule] : module_.named_modules()) adopt(name, submodule, assigned);
-    note_half_weights();
+    for (const auto& [name, submodule] : module_.named_modules()) adopt(name, submodule, code_.assigned);
     plan_reinitialization();
+    notes.emplace_back(loss_ ? "the loss is the model's own loss()"
+                             : "the loss is cross-entropy, as model.file has no loss() with @torch.jit.export");
   }
 
   at::Tensor forward(const at::Tensor& inputs) override {
@@ -85,7 +43,7 @@ class Scripted final : public Model {
     return loss_ ? std::optional(call(*loss_, {outputs, targets})) : std::nullopt;
   }
 
-  bool loss_expects_logits() const override { return !loss_ || loss_applies_softmax_; }
+  bool loss_expects_logits() const override { return !loss_ || code_.loss_expects_logits; }
 
   void set_training(bool training) override {
     for (auto [name, submodule] : module_.named_modules()) {
@@ -144,10 +102,17 @@ class Scripted final : public Model {
     }
   }
 
-  void note_half_weights() {
-    const auto half =
-        std::ranges::count_if(parameters_, [](const NamedTensor& p) { return p.tensor.element_size() == 2; });
+  std::string last_layer() const override {
+    const std::string& weight = code_.last_weight;
+    return owner_of(weight).empty() ? weight : owner_of(weight);
+  }
+
+  // Model::move_to converts the weights.
+  void promote_half_model() {
+    std::size_t half = 0;
+    for (const at::Tensor& weight : module_.parameters()) half += weight.element_size() == 2 ? 1 : 0;
     if (half == 0) return;
+    widen_half_casts(module_);
     notes.push_back(
         fmt::format("{} of model.file are in half precision and were promoted to fp32 masters; "
                     "train.precision chooses the type that is computed in",
@@ -209,7 +174,7 @@ class Scripted final : public Model {
   jit::Module module_;
   AllOrNames reinitialize_;
   std::optional<jit::Method> loss_;
-  bool loss_applies_softmax_ = false;
+  ScriptCode code_;
   std::map<std::string, std::string> module_types_;
   std::vector<Mirror> mirrors_;
   std::vector<std::pair<NamedTensor, Draw>> draws_;

@@ -37,7 +37,9 @@ at::Tensor Objective::loss(Model& model, const at::Tensor& logits, const at::Ten
                            double weight) const {
   if (const auto own = model.own_loss(logits, targets)) return own->reshape({});
   // Not nll_loss, which has no deterministic CUDA kernel for logits with further axes.
-  return (mean_over_positions(logits.log_softmax(1)) * coefficients_.index_select(0, targets)).sum() / weight;
+  const at::Tensor coefficients = coefficients_.index_select(0, targets);
+  // A class that the model rules out with minus infinity must add 0, not NaN.
+  return (mean_over_positions(logits.log_softmax(1)).masked_fill(coefficients == 0, 0) * coefficients).sum() / weight;
 }
 
 at::Tensor Objective::score(Model& model, const at::Tensor& logits, const at::Tensor& targets) {

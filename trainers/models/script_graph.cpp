@@ -1,0 +1,111 @@
+#include "trainers/models/script_graph.hpp"
+
+#include <torch/csrc/jit/api/module.h>
+#include <torch/csrc/jit/ir/constants.h>
+#include <torch/csrc/jit/passes/inliner.h>
+
+#include <map>
+
+namespace cleanfold {
+namespace {
+
+namespace jit = torch::jit;
+using Visit = std::function<void(jit::Node*)>;
+
+void visit_block(jit::Block* block, const Visit& visit) {
+  for (jit::Node* node : block->nodes()) {
+    visit(node);
+    for (jit::Block* inner : node->blocks()) visit_block(inner, visit);
+  }
+}
+
+// The nodes that each module's methods hold themselves, not those of the functions that they call.
+void visit_own_nodes(const jit::Module& root, const Visit& visit) {
+  for (const jit::Module& module : root.modules()) {
+    for (const jit::Method& method : module.get_methods()) visit_block(method.graph()->block(), visit);
+  }
+}
+
+std::shared_ptr<jit::Graph> inlined(const jit::Method& method) {
+  auto graph = method.graph()->copy();
+  jit::Inline(*graph);
+  return graph;
+}
+
+std::optional<std::size_t> argument_index(const jit::Node* node, const char* name) {
+  const c10::FunctionSchema* schema = node->kind().is_aten() ? node->maybeSchema() : nullptr;
+  const auto index = schema != nullptr ? schema->argumentIndexWithName(name) : std::nullopt;
+  return index && static_cast<std::size_t>(*index) < node->inputs().size() ? std::optional<std::size_t>(*index) : std::nullopt;
+}
+
+std::optional<c10::IValue> constant(const jit::Node* node, const char* name) {
+  const auto index = argument_index(node, name);
+  return index ? jit::toIValue(node->input(*index)) : std::nullopt;
+}
+
+bool has_baked_dropout(const jit::Node* node) {
+  const auto is_zero = [](const std::optional<c10::IValue>& p) { return p && p->isDouble() && p->toDouble() == 0; };
+  if (const auto attention = constant(node, "dropout_p")) return !is_zero(attention);
+  const char* probability = argument_index(node, "dropout") ? "dropout" : "p";  // a recurrent layer's, or dropout's own
+  return constant(node, "train") && argument_index(node, probability) && !is_zero(constant(node, probability));
+}
+
+// A script reaches this operator through functional.batch_norm, where a fixed mode is its author's choice.
+bool is_traced_batch_norm(const jit::Node* node) {
+  return node->kind() == c10::aten::batch_norm && constant(node, "training") && !node->input(3)->mustBeNone();
+}
+
+std::string last_weight_in(jit::Graph& graph, const jit::Module& module) {
+  std::set<std::string> weights;
+  for (const auto& [name, tensor] : module.named_parameters()) {
+    if (tensor.dim() >= 2) weights.insert(name);
+  }
+  std::map<const jit::Value*, std::string> paths = {{graph.inputs()[0], ""}};
+  std::string last;
+  visit_block(graph.block(), [&](jit::Node* node) {
+    for (const jit::Value* input : node->inputs()) {
+      const auto path = paths.find(input);
+      if (path == paths.end()) continue;
+      if (node->kind() == c10::prim::GetAttr) {
+        paths[node->output()] = (path->second.empty() ? "" : path->second + '.') + node->s(c10::attr::name);
+      } else if (weights.contains(path->second)) {
+        last = path->second;
+      }
+    }
+  });
+  return last;
+}
+
+}  // namespace
+
+ScriptCode read_code(const jit::Module& module) {
+  ScriptCode code;
+  visit_own_nodes(module, [&](jit::Node* node) {
+    if (is_traced_batch_norm(node)) code.baked_mode = "BatchNorm";
+    if (node->kind() == c10::prim::SetAttr) code.assigned.insert(node->s(c10::attr::name));
+  });
+  const auto forward = inlined(module.get_method("forward"));
+  code.last_weight = last_weight_in(*forward, module);
+  visit_block(forward->block(), [&](jit::Node* node) {
+    if (has_baked_dropout(node)) code.baked_mode = "dropout";
+  });
+  if (const auto loss = module.find_method("loss")) {
+    std::set<std::string> calls;
+    visit_block(inlined(*loss)->block(), [&](jit::Node* node) { calls.insert(node->kind().toUnqualString()); });
+    code.loss_expects_logits = !calls.contains("log") && std::ranges::any_of(calls, [](const std::string& call) {
+      return call == "cross_entropy_loss" || call == "log_softmax" || call.starts_with("nll_loss");
+    });
+  }
+  return code;
+}
+
+void widen_half_casts(const jit::Module& module) {
+  visit_own_nodes(module, [](jit::Node* node) {
+    const auto type = constant(node, "dtype");
+    if (!type || !type->isInt() || (type->toScalarType() != at::kHalf && type->toScalarType() != at::kBFloat16)) return;
+    const jit::WithInsertPoint before(node);
+    node->replaceInput(*argument_index(node, "dtype"), node->owningGraph()->insertConstant(at::kFloat));
+  });
+}
+
+}  // namespace cleanfold
