@@ -8,8 +8,16 @@ find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# -DCMAKE_DISABLE_FIND_PACKAGE_ITK=ON leaves it out.
+find_package(ITK 5.1 QUIET COMPONENTS ITKGDCM ITKIOMeta ITKIONRRD)
+if(NOT ITK_FOUND)
+  message(NOTICE "Building without ITK: NRRD, MetaImage and JPEG-compressed DICOM files will be refused")
+endif()
 
 # libzip's own CMake package insists on its command-line tools, which distributions ship apart.
 find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
