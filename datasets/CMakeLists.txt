@@ -2,10 +2,22 @@ cleanfold_library(cache SOURCES cache.cpp PUBLIC cleanfold_base)
 
 cleanfold_library(datasets
   SOURCES cache_builder.cpp columns.cpp dataset.cpp identities.cpp labels.cpp preprocess.cpp
-          problem_list.cpp spelling.cpp table.cpp
-          formats/csv.cpp formats/csv_records.cpp formats/exif.cpp formats/image.cpp formats/jpeg.cpp
-          formats/npy.cpp formats/npz.cpp formats/number.cpp formats/png.cpp
+          problem_list.cpp spelling.cpp table.cpp taps.cpp
+          formats/array.cpp formats/csv.cpp formats/csv_records.cpp formats/dicom_elements.cpp
+          formats/dicom_file.cpp formats/dicom_fragments.cpp formats/dicom_series.cpp formats/exif.cpp
+          formats/image.cpp formats/inflate.cpp formats/jpeg.cpp formats/nifti.cpp formats/npy.cpp formats/npz.cpp
+          formats/number.cpp formats/png.cpp formats/text_header.cpp formats/tiff.cpp formats/tiff_reader.cpp
+          formats/volume.cpp formats/volume_file.cpp
           layouts/archive.cpp layouts/class_folders.cpp layouts/spreadsheet.cpp
-          sources/arrays.cpp sources/features.cpp sources/image_files.cpp
+          sources/arrays.cpp sources/features.cpp sources/row_array.cpp sources/sample_files.cpp
+          volumes/layout.cpp volumes/orient.cpp volumes/preprocess.cpp
   PUBLIC cleanfold_cache cleanfold_configs
-  PRIVATE JPEG::JPEG PNG::PNG libzip::zip)
+  PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB libzip::zip)
+
+if(ITK_FOUND)
+  target_sources(cleanfold_datasets PRIVATE formats/itk_present.cpp)
+  target_include_directories(cleanfold_datasets SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+  target_link_libraries(cleanfold_datasets PRIVATE ${ITKIOMeta_LIBRARIES} ${ITKIONRRD_LIBRARIES} ${ITKGDCM_LIBRARIES})
+else()
+  target_sources(cleanfold_datasets PRIVATE formats/itk_absent.cpp)
+endif()

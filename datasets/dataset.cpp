@@ -17,13 +17,26 @@ namespace {
 Listing list_samples(const Settings& settings, Problems& problems) {
   const fs::path& path = settings.data.path;
   if (!fs::exists(path)) throw InputError("data.path: " + no_such_file(path, display_path(path)));
+  if (!settings.data.array.empty() &&
+      (fs::is_directory(path) || lower(path.extension().string()) == ".npz")) {
+    throw InputError(
+        fmt::format("data.array follows the rows of a CSV file, but data.path is {}; remove "
+                    "data.array, or set data.path to the table of its labels",
+                    display_path(path)));
+  }
   if (fs::is_directory(path)) return list_class_folders(settings, problems);
   if (!fs::is_regular_file(path)) {
     throw InputError(fmt::format("data.path: {} is neither a file nor a folder", display_path(path)));
   }
   const std::string extension = lower(path.extension().string());
   if (extension == ".npz") return list_archive(settings, problems);
-  for (const char* foreign : {".xlsx", ".xls", ".ods", ".parquet", ".json", ".npy", ".zip", ".gz"}) {
+  if (extension == ".npy") {
+    throw InputError(
+        fmt::format("{}: an .npy file has no labels; set data.array to it, and data.path to a CSV "
+                    "file with a row for each sample",
+                    display_path(path)));
+  }
+  for (const char* foreign : {".xlsx", ".xls", ".ods", ".parquet", ".json", ".zip", ".gz"}) {
     if (extension != foreign) continue;
     throw InputError(
         fmt::format("{}: expected a CSV file, a folder of class folders or an .npz file, found a {} "
@@ -49,11 +62,12 @@ std::vector<Column> other_columns(const Table& table, const Roles& roles) {
 
 void warn_of_unused_preprocessing(const Settings& settings, const Listing& listing, Problems& problems) {
   if (listing.source->layout().shape.size() > 1) return;
-  if (settings.preprocess.size.empty() && !settings.preprocess.channels) return;
-  problems.warn(
-      fmt::format("{}: preprocess.size and preprocess.channels are for images, so they do nothing "
-                  "to these features",
-                  listing.table->source()));
+  const Settings::Preprocess& steps = settings.preprocess;
+  if (steps.size.empty() && steps.spacing.empty() && steps.window.empty() && !steps.channels) return;
+  problems.warn(fmt::format(
+      "{}: preprocess.size, spacing, window and channels are for images and volumes, so they do nothing "
+      "to these features",
+      listing.table->source()));
 }
 
 Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth depth, Problems& problems) {
@@ -71,6 +85,9 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   if (!listing.source) return dataset;
   dataset.layout = listing.source->layout();
   warn_of_unused_preprocessing(settings, listing, problems);
+  if (settings.data.group.column.empty() && !settings.data.group.declined) {
+    warn_of_repeated_patients(table.source(), dataset.samples.ids, listing.source->patients(), problems);
+  }
 
   // Bad cells do not stop the search for bad files, but nobody should wait for that over a misspelt setting.
   if (depth == Depth::headers || !roles.complete) return dataset;

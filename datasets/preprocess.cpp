@@ -1,59 +1,24 @@
 #include "datasets/preprocess.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 
+#include "base/problems.hpp"
+#include "datasets/value_range.hpp"
+
 namespace cleanfold {
 namespace {
-
-// An output value is the weighted sum of a run of inputs. With no weights it is padding.
-struct Taps {
-  std::size_t first = 0;
-  std::vector<double> weights;
-};
-
-// A triangle filter that widens with the reduction, so that every input contributes.
-std::vector<Taps> resize_taps(std::size_t from, std::size_t to) {
-  const double step = static_cast<double>(from) / static_cast<double>(to);
-  const double radius = std::max(step, 1.0);
-  std::vector<Taps> all(to);
-  for (std::size_t i = 0; i < to; ++i) {
-    const double centre = (static_cast<double>(i) + 0.5) * step;
-    Taps& taps = all[i];
-    taps.first = static_cast<std::size_t>(std::max(0.0, std::round(centre - radius)));
-    const std::size_t end = std::min(from, static_cast<std::size_t>(std::round(centre + radius)));
-    double total = 0;
-    for (std::size_t j = taps.first; j < end; ++j) {
-      const double distance = std::abs(static_cast<double>(j) + 0.5 - centre) / radius;
-      total += taps.weights.emplace_back(std::max(0.0, 1 - distance));
-    }
-    for (double& weight : taps.weights) weight /= total;
-  }
-  return all;
-}
-
-// Of an odd difference, the extra row or column is cut or added at the end.
-std::vector<Taps> crop_pad_taps(std::size_t from, std::size_t to) {
-  const std::size_t cut = from > to ? (from - to) / 2 : 0;
-  const std::size_t added = to > from ? (to - from) / 2 : 0;
-  std::vector<Taps> all(to);
-  for (std::size_t i = 0; i < std::min(from, to); ++i) all[added + i] = {cut + i, {1.0}};
-  return all;
-}
-
-std::vector<Taps> taps_for(Fit fit, std::size_t from, std::size_t to) {
-  return fit == Fit::resize && from != to ? resize_taps(from, to) : crop_pad_taps(from, to);
-}
 
 float rounded_for(ElementType type, double value) {
   return static_cast<float>(type == ElementType::float32 ? value : std::floor(value + 0.5));
 }
 
-float weigh(const Taps& taps, const float* values, std::size_t stride, ElementType type) {
+float weigh(const Taps& taps, const float* values, std::size_t stride, ElementType type, float padding) {
+  if (taps.weights.empty()) return padding;
   double sum = 0;
   for (std::size_t j = 0; j < taps.weights.size(); ++j)
     sum += taps.weights[j] * values[(taps.first + j) * stride];
@@ -73,11 +38,9 @@ void convert_line(const Image& image, const SampleLayout& layout, std::size_t ch
                   std::vector<float>& line) {
   const std::size_t width = image.info.width;
   if (image.info.channels == 3 && layout.shape[0] == 1) {
-    constexpr std::array<double, 3> luma{19595 / 65536.0, 38470 / 65536.0, 7471 / 65536.0};  // ITU-R 601
     for (std::size_t c = 0; c < 3; ++c) read_line(image, c, y, &line[c * width]);
     for (std::size_t x = 0; x < width; ++x) {
-      line[x] = rounded_for(layout.type,
-                            luma[0] * line[x] + luma[1] * line[width + x] + luma[2] * line[2 * width + x]);
+      line[x] = rounded_for(layout.type, grey_of(line[x], line[width + x], line[2 * width + x]));
     }
   } else {
     read_line(image, std::min(channel, image.info.channels - 1), y, line.data());
@@ -98,17 +61,30 @@ std::string pack(std::span<const float> values) {
 
 }  // namespace
 
-Fit fit_of(const Settings::Preprocess& preprocess) {
-  return !preprocess.size.empty() && preprocess.fit == "crop_pad" ? Fit::crop_pad : Fit::resize;
+std::string fingerprint_of(const Settings::Preprocess& preprocess) {
+  return fmt::format("{} {} {} {}", preprocess.spacing, preprocess.window, preprocess.size,
+                     fit_of(preprocess) == Fit::resize ? "resized" : "cropped");
 }
 
 SampleLayout common_layout(const std::vector<ImageInfo>& images, const Settings::Preprocess& preprocess,
                            std::vector<std::string>& notes) {
+  if (!preprocess.spacing.empty()) {
+    throw InputError(
+        "preprocess.spacing is set, but these images do not give their own spacing; remove the setting and "
+        "use preprocess.size alone");
+  }
+  if (preprocess.size.size() == 3)
+    throw InputError("preprocess.size has 3 numbers, but the images have 2 axes; give [y, x]");
   const ImageInfo deepest = std::ranges::max(images, {}, &ImageInfo::full_scale);
   const std::size_t most_channels = std::ranges::max(images, {}, &ImageInfo::channels).channels;
   SampleLayout layout{.type = deepest.type, .full_scale = deepest.full_scale};
   for (const std::size_t length : {most_channels, images[0].height, images[0].width}) {
     layout.shape.push_back(static_cast<std::int64_t>(length));
+  }
+  if (!preprocess.window.empty() && layout.type != ElementType::float32) {
+    const auto bits = static_cast<int>(8 * element_bytes(layout.type));
+    layout.type =
+        ValueRange::of_bits(bits, layout.type == ElementType::int16).windowed(preprocess.window).type();
   }
   if (preprocess.channels) layout.shape[0] = *preprocess.channels;
   if (preprocess.size.size() == 2) std::ranges::copy(preprocess.size, layout.shape.begin() + 1);
@@ -130,7 +106,9 @@ SampleLayout common_layout(const std::vector<ImageInfo>& images, const Settings:
   return layout;
 }
 
-std::string preprocess_image(const Image& image, const SampleLayout& layout, Fit fit) {
+std::string preprocess_image(const Image& image, const SampleLayout& layout, Fit fit,
+                             const std::vector<double>& window) {
+  const auto padding = static_cast<float>(window.empty() ? 0 : window[0]);
   const std::size_t channels = layout.shape[0];
   const std::size_t height = layout.shape[1];
   const std::size_t width = layout.shape[2];
@@ -143,16 +121,27 @@ std::string preprocess_image(const Image& image, const SampleLayout& layout, Fit
   for (std::size_t channel = 0; channel < channels; ++channel) {
     for (std::size_t y = 0; y < image.info.height; ++y) {
       convert_line(image, layout, channel, y, line);
+      clip_to_window(line, window);
       for (std::size_t x = 0; x < width; ++x)
-        narrowed[y * width + x] = weigh(across[x], line.data(), 1, layout.type);
+        narrowed[y * width + x] = weigh(across[x], line.data(), 1, layout.type, padding);
     }
     for (std::size_t y = 0; y < height; ++y) {
       for (std::size_t x = 0; x < width; ++x)
-        plane[y * width + x] = weigh(down[y], &narrowed[x], width, layout.type);
+        plane[y * width + x] = weigh(down[y], &narrowed[x], width, layout.type, padding);
     }
     elements += to_elements(plane, layout.type);
   }
   return elements;
+}
+
+double grey_of(double red, double green, double blue) {
+  return (19595 * red + 38470 * green + 7471 * blue) / 65536;
+}
+
+void clip_to_window(std::span<float> values, const std::vector<double>& window) {
+  if (window.empty()) return;
+  for (float& value : values)
+    value = std::clamp(value, static_cast<float>(window[0]), static_cast<float>(window[1]));
 }
 
 std::string to_elements(std::span<const float> values, ElementType type) {

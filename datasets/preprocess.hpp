@@ -6,21 +6,29 @@
 
 #include "configs/schema/settings.hpp"
 #include "datasets/formats/image.hpp"
+#include "datasets/taps.hpp"
 
 namespace cleanfold {
 
-enum class Fit { resize, crop_pad };
-
-Fit fit_of(const Settings::Preprocess& preprocess);
+/// All of `preprocess` that changes decoded values and may not show in their layout.
+std::string fingerprint_of(const Settings::Preprocess& preprocess);
 
 /// The layout that holds all of these images without loss, unless `preprocess` asks for less. Without
-/// preprocess.size, it has the size of the first.
+/// preprocess.size, it has the size of the first. Throws InputError, with the reason alone, at settings
+/// that are for volumes.
 SampleLayout common_layout(const std::vector<ImageInfo>& images, const Settings::Preprocess& preprocess,
                            std::vector<std::string>& notes);
 
 /// The elements of the image in `layout`. Grey is Pillow's convert("L"), and resizing is its antialiased
 /// BILINEAR within one level.
-std::string preprocess_image(const Image& image, const SampleLayout& layout, Fit fit);
+std::string preprocess_image(const Image& image, const SampleLayout& layout, Fit fit,
+                             const std::vector<double>& window = {});
+
+/// As ITU-R 601 weighs them.
+double grey_of(double red, double green, double blue);
+
+/// Does nothing if preprocess.window is empty.
+void clip_to_window(std::span<float> values, const std::vector<double>& window);
 
 /// Values within the range of `type`, and whole unless it is float32, as its elements.
 std::string to_elements(std::span<const float> values, ElementType type);

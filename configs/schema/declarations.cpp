@@ -60,7 +60,12 @@ std::vector<Declaration> data_settings() {
      .description = "What is predicted.",
      .choices = {"classification"}, .shared = true},
     {.field = CLEANFOLD_FIELD(data.input), .initial = unset,
-     .description = "The column of file paths. Without it, the other columns are the features."},
+     .description = "The column of paths: images, volumes, .npy files or DICOM folders. Without it, the other "
+                    "columns are the features."},
+    {.field = CLEANFOLD_FIELD(data.array), .initial = unset,
+     .description = "Instead of `data.input`: an .npy file whose first axis follows the rows. Samples keep "
+                    "their shape.",
+     .neutral = true, .path = true},
     {.field = CLEANFOLD_FIELD(data.label), .initial = "label",
      .description = "The column of class names.",
      .shared = true},
@@ -80,12 +85,20 @@ std::vector<Declaration> data_settings() {
     {.field = CLEANFOLD_FIELD(data.ignore), .initial = empty_list,
      .description = "Columns of a table that are not features."},
 
+    {.field = CLEANFOLD_FIELD(preprocess.spacing), .initial = empty_list,
+     .description = "`[z, y, x]` in millimetres that scans are resampled to, or `[y, x]` for single slices.",
+     .range = above_zero},
+    {.field = CLEANFOLD_FIELD(preprocess.window), .initial = empty_list,
+     .description = "`[low, high]` that values are clipped to, in the file's units, such as Hounsfield's.",
+     .range = {.low = -3e38, .high = 3e38}},
     {.field = CLEANFOLD_FIELD(preprocess.size), .initial = empty_list,
-     .description = "`[height, width]` that images are brought to. Required if their sizes differ.",
+     .description = "`[y, x]` that images are brought to, or `[z, y, x]` for volumes. Required if their sizes "
+                    "differ.",
      .range = {.low = 1, .high = 16384}},
-    {.field = CLEANFOLD_FIELD(preprocess.fit), .initial = "resize",
-     .description = "How images reach that size: stretched, or cut and padded with zeros around the centre.",
-     .choices = {"resize", "crop_pad"}, .used = with_size},
+    {.field = CLEANFOLD_FIELD(preprocess.fit), .initial = "auto",
+     .description = "How samples reach that size: stretched, or cut and padded around the centre. `auto` is "
+                    "`crop_pad` with `preprocess.spacing`, else `resize`.",
+     .choices = {"auto", "resize", "crop_pad"}, .used = with_size},
     {.field = CLEANFOLD_FIELD(preprocess.channels), .initial = unset,
      .description = "1 makes images grey and 3 makes them RGB. Default: 3 if any file is stored in colour, else 1.",
      .range = {.low = 1, .high = 3}},

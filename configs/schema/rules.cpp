@@ -50,8 +50,21 @@ void check_rules(const Arm& arm, Problems& problems) {
     if (!holds) problems.error(arm.where(key) + ": " + message);
   };
   require(!s.data.path.empty(), "data.path", "not set; add a [data] section with path = \"cases.csv\"");
-  require(s.preprocess.size.empty() || s.preprocess.size.size() == 2, "preprocess.size",
-          fmt::format("expected [height, width], found {}", toml_value(s.preprocess.size)));
+  require(s.data.array.empty() || (s.data.input.empty() && s.data.features.empty()), "data.array",
+          "data.input or data.features gives the samples as well; remove one of the two");
+  const Settings::Preprocess& steps = s.preprocess;
+  require(steps.size.size() != 1 && steps.size.size() <= 3, "preprocess.size",
+          fmt::format("expected [y, x] or [z, y, x], found {}", toml_value(steps.size)));
+  require(steps.spacing.size() != 1 && steps.spacing.size() <= 3, "preprocess.spacing",
+          fmt::format("expected [y, x] or [z, y, x], found {}", toml_value(steps.spacing)));
+  require(steps.size.empty() || steps.spacing.empty() || steps.size.size() == steps.spacing.size(),
+          "preprocess.spacing",
+          fmt::format("expected a number for each axis of preprocess.size = {}, found {}",
+                      toml_value(steps.size), toml_value(steps.spacing)));
+  require(steps.window.empty() || (steps.window.size() == 2 && steps.window[0] < steps.window[1]),
+          "preprocess.window",
+          fmt::format("expected [low, high], not level and width, such as [-1000, 400], found {}",
+                      toml_value(steps.window)));
   require(s.preprocess.channels != 2, "preprocess.channels", "expected 1 (grey) or 3 (RGB), found 2");
   require(!s.folds.leave_one_group_out || !s.data.group.column.empty(), "folds.leave_one_group_out",
           "needs groups; set data.group to their column");

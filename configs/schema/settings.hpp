@@ -34,13 +34,14 @@ struct Settings {
   std::int64_t seed;
 
   struct Data {
-    std::filesystem::path path;
+    std::filesystem::path path, array;
     std::string task, input, label, positive, id;
     ColumnOrFalse group;
     std::vector<std::string> features, ignore;
   } data;
 
   struct Preprocess {
+    std::vector<double> spacing, window;
     std::vector<int> size;
     std::string fit, normalize;
     std::optional<int> channels;

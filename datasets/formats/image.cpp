@@ -8,11 +8,10 @@
 #include "base/problems.hpp"
 #include "datasets/formats/jpeg.hpp"
 #include "datasets/formats/png.hpp"
+#include "datasets/formats/tiff.hpp"
 
 namespace cleanfold {
 namespace {
-
-using namespace std::string_view_literals;
 
 struct Format {
   std::string_view magic;
@@ -22,16 +21,14 @@ struct Format {
 
 constexpr std::array formats{Format{"\x89PNG", read_png_info, decode_png},
                              Format{"\xff\xd8\xff", read_jpeg_info, decode_jpeg}};
+constexpr Format tiff{"", read_tiff_info, decode_tiff};
 
 std::string_view describe_foreign(std::string_view bytes) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> known{{
-      {"II*\0"sv, "a TIFF file"},
-      {"MM\0*"sv, "a TIFF file"},
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> known{{
       {"GIF8", "a GIF file"},
       {"BM", "a BMP file"},
       {"RIFF", "a WebP or other RIFF file"},
-      {"\x1f\x8b", "a gzip file"},
-      {"\x93NUMPY", "a NumPy file"},
+      {"\x1f\x8b", "a gzip file that does not start with a NIfTI header"},
       {"version https://git-lfs", "a Git LFS pointer (run git lfs pull)"},
   }};
   for (const auto& [magic, name] : known) {
@@ -44,13 +41,16 @@ const Format& format_of(std::string_view bytes) {
   for (const Format& format : formats) {
     if (bytes.starts_with(format.magic)) return format;
   }
-  throw InputError(fmt::format("expected PNG or JPEG, found {}", describe_foreign(bytes)));
+  if (is_tiff(bytes)) return tiff;
+  throw InputError(fmt::format("expected PNG, JPEG, TIFF, NIfTI, DICOM, NRRD, MetaImage or .npy, found {}",
+                               describe_foreign(bytes)));
 }
 
 }  // namespace
 
 bool is_image(std::string_view bytes) {
-  return std::ranges::any_of(formats, [&](const Format& format) { return bytes.starts_with(format.magic); });
+  return is_tiff(bytes) ||
+         std::ranges::any_of(formats, [&](const Format& format) { return bytes.starts_with(format.magic); });
 }
 
 ImageInfo read_image_info(std::string_view bytes) {

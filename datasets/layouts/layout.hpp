@@ -19,9 +19,9 @@ struct Listing {
 
 // Each reads data.path. It throws InputError if no sample can be listed, and adds other faults to `problems`.
 
-/// A CSV file of features, or of paths in the column data.input.
+/// A CSV file of features, of paths in the column data.input, or of the labels of data.array.
 Listing list_spreadsheet(const Settings& settings, Problems& problems);
-/// A folder with a folder of images for each class, in the byte order of their relative paths.
+/// A folder with a folder of images or scans for each class, in the byte order of their relative paths.
 Listing list_class_folders(const Settings& settings, Problems& problems);
 /// An .npz file.
 Listing list_archive(const Settings& settings, Problems& problems);

@@ -7,7 +7,8 @@
 #include "datasets/formats/csv.hpp"
 #include "datasets/layouts/layout.hpp"
 #include "datasets/sources/features.hpp"
-#include "datasets/sources/image_files.hpp"
+#include "datasets/sources/row_array.hpp"
+#include "datasets/sources/sample_files.hpp"
 #include "datasets/spelling.hpp"
 
 namespace cleanfold {
@@ -36,12 +37,13 @@ void refuse_summary_row(const Table& table, Problems& problems) {
 }
 
 bool looks_like_a_path(std::string_view cell, const fs::path& folder) {
-  constexpr std::array<std::string_view, 10> endings{".png", ".jpg", ".jpeg", ".tif", ".tiff",
-                                                     ".bmp", ".nii", ".gz",   ".dcm", ".npy"};
+  constexpr std::array<std::string_view, 14> endings{".png",  ".jpg",  ".jpeg", ".tif", ".tiff",
+                                                     ".bmp",  ".nii",  ".gz",   ".dcm", ".npy",
+                                                     ".nrrd", ".nhdr", ".mha",  ".mhd"};
   const std::string small = lower(cell);
   std::error_code ignored;
   return std::ranges::any_of(endings, [&](auto ending) { return small.ends_with(ending); }) ||
-         (small.find('/') != std::string::npos && fs::is_regular_file(folder / cell, ignored));
+         (small.find('/') != std::string::npos && fs::exists(folder / cell, ignored));
 }
 
 std::unique_ptr<SampleSource> open_feature_columns(const Listing& listing, char delimiter,
@@ -81,6 +83,10 @@ Listing list_spreadsheet(const Settings& settings, Problems& problems) {
   if (table.rows() == 0) throw InputError(table.source() + ": no samples; expected rows below the header");
   refuse_summary_row(table, problems);
 
+  if (!data.array.empty()) {
+    listing.source = open_row_array(settings, table, listing.notes);
+    return listing;
+  }
   if (data.input.empty()) {
     choose_features(table, data, roles, problems);
     listing.source = open_feature_columns(listing, csv.delimiter, data.path.parent_path(), problems);
@@ -94,11 +100,11 @@ Listing list_spreadsheet(const Settings& settings, Problems& problems) {
     const auto where = [rows = listing.table, column = *roles.input](std::size_t row) {
       return rows->where(row, column);
     };
-    listing.source = open_image_files({.source = table.source(),
-                                       .folder = data.path.parent_path(),
-                                       .paths = table.column(*roles.input).cells,
-                                       .where = where},
-                                      settings.preprocess, listing.notes, problems);
+    listing.source = open_sample_files({.source = table.source(),
+                                        .folder = data.path.parent_path(),
+                                        .paths = table.column(*roles.input).cells,
+                                        .where = where},
+                                       settings.preprocess, listing.notes, problems);
   }
   return listing;
 }

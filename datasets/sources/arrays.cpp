@@ -10,14 +10,16 @@
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/problems.hpp"
+#include "datasets/formats/array.hpp"
 #include "datasets/formats/number.hpp"
 #include "datasets/preprocess.hpp"
+#include "datasets/volumes/layout.hpp"
+#include "datasets/volumes/preprocess.hpp"
 
 namespace cleanfold {
 namespace {
 
 constexpr std::size_t block_bytes = 32 << 20;
-constexpr std::size_t most_channels = 4;
 
 ElementType element_type_for(const NpyType& type) {
   if (type.kind == 'f' || type.bytes > 2) return ElementType::float32;
@@ -53,31 +55,13 @@ std::string convert(const NpyHeader& header, std::size_t row, std::string_view r
   return to_elements(values, type);
 }
 
-ImageInfo image_info(const NpzArray& array, std::vector<std::string>& notes) {
-  const auto& shape = array.header().shape;
-  const NpyType& type = array.header().type;
-  ImageInfo info{.channels = 1, .height = shape[1], .width = shape[2], .type = element_type_for(type)};
-  info.full_scale =
-      type.kind == 'u' && type.bytes <= 2 ? std::ldexp(1, 8 * static_cast<int>(type.bytes)) - 1 : 1;
-  std::string_view order = "grey images, [H, W]";
-  if (shape.size() == 4 && shape[3] <= most_channels && (shape[1] > most_channels || shape[3] % 2 == 1)) {
-    info.channels = shape[3];
-    order = "images with channels last, [H, W, C]";
-  } else if (shape.size() == 4 && shape[1] <= most_channels) {
-    info.channels = shape[1];
-    info.height = shape[2];
-    info.width = shape[3];
-    info.planar = true;
-    order = "images with channels first, [C, H, W]";
-  } else if (shape.size() > 3) {
-    throw InputError(
-        fmt::format("{}: expected features [N, F] or images [N, H, W], [N, H, W, C] or [N, C, H, W] "
-                    "with up to {} channels, found {}; volumes cannot be read",
-                    array.where(), most_channels, shape));
-  }
-  notes.push_back(
-      fmt::format("Samples of shape {} are read as {}.", std::vector(shape.begin() + 1, shape.end()), order));
-  return info;
+ImageInfo image_info(const VolumeInfo& grid, const NpyType& type) {
+  return {.channels = grid.channels,
+          .height = grid.size[1],
+          .width = grid.size[2],
+          .type = element_type_for(type),
+          .full_scale = type.kind == 'u' && type.bytes <= 2 ? grid.range.high : 1,
+          .planar = !grid.channels_last};
 }
 
 void check_parts(const Npz& archive, const std::vector<std::string>& parts) {
@@ -110,7 +94,7 @@ class Arrays final : public SampleSource {
  public:
   Arrays(std::shared_ptr<const Npz> archive, std::vector<std::string> parts,
          const Settings::Preprocess& preprocess, std::vector<std::string>& notes)
-      : archive_(std::move(archive)), parts_(std::move(parts)), fit_(fit_of(preprocess)) {
+      : archive_(std::move(archive)), parts_(std::move(parts)), preprocess_(preprocess) {
     check_parts(*archive_, parts_);
     const NpzArray array = archive_->open(parts_[0]);
     const NpyHeader& header = array.header();
@@ -118,14 +102,11 @@ class Arrays final : public SampleSource {
       layout_ = {element_type_for(header.type), {static_cast<std::int64_t>(header.row_elements())}};
       return;
     }
-    image_ = image_info(array, notes);
-    if (preprocess.channels && image_->channels != 1 && image_->channels != 3) {
-      throw InputError(
-          fmt::format("{}: preprocess.channels converts between grey and RGB, but there are {} "
-                      "channels; remove the setting to keep them all",
-                      array.where(), image_->channels));
+    try {
+      plan_grid(header, notes);
+    } catch (const InputError& error) {
+      throw InputError(array.where() + ": " + error.what());
     }
-    layout_ = common_layout({*image_}, preprocess, notes);
   }
 
   bool sound() const override { return true; }
@@ -133,7 +114,7 @@ class Arrays final : public SampleSource {
 
   std::string fingerprint() const override {
     Hasher hasher;
-    hasher.add_field(fit_ == Fit::resize ? "resized arrays" : "cropped arrays");
+    hasher.add_field("arrays " + fingerprint_of(preprocess_));
     for (const std::string& part : parts_) hasher.add_field(part);
     return hasher.add(hash_file(archive_->path())).hex();
   }
@@ -151,9 +132,7 @@ class Arrays final : public SampleSource {
         parallel_for(block.size() / size, [&](std::size_t i) {
           const std::size_t row = start + i;
           try {
-            std::string elements = convert(header, row, {&block[i * size], size}, layout_.type);
-            if (image_) elements = preprocess_image({*image_, std::move(elements)}, layout_, fit_);
-            sink.put(rows_before + row, elements);
+            sink.put(rows_before + row, elements_of(header, row, {&block[i * size], size}));
           } catch (const InputError& error) {
             sink.reject(rows_before + row, array.where() + ", " + error.what());
           }
@@ -164,10 +143,42 @@ class Arrays final : public SampleSource {
   }
 
  private:
+  void plan_grid(const NpyHeader& header, std::vector<std::string>& notes) {
+    const auto shape = std::span(header.shape).subspan(1);
+    VolumeInfo grid = guess_array_info(header.type, shape, preprocess_.size.size() == 3);
+    notes.push_back(fmt::format("Samples of shape {} are read as {}.", shape, std::exchange(grid.note, "")));
+    if (grid.axes == 3) {
+      layout_ = common_volume_layout({{"a sample", grid}}, preprocess_, notes);
+      volume_ = std::move(grid);
+      return;
+    }
+    image_ = image_info(grid, header.type);
+    if (preprocess_.channels && grid.channels != 1 && grid.channels != 3) {
+      throw InputError(
+          fmt::format("preprocess.channels converts between grey and RGB, but there are {} channels; remove "
+                      "the setting to keep them all",
+                      grid.channels));
+    }
+    layout_ = common_layout({*image_}, preprocess_, notes);
+  }
+
+  std::string elements_of(const NpyHeader& header, std::size_t row, std::string_view raw) const {
+    const ElementType type = element_type_for(header.type);
+    std::string elements = convert(header, row, raw, type);
+    if (image_)
+      return preprocess_image({*image_, std::move(elements)}, layout_, fit_of(preprocess_),
+                              preprocess_.window);
+    if (!volume_) return elements;
+    Volume volume{*volume_, std::vector<float>(volume_->values())};
+    to_floats(type, elements.data(), volume.values.size(), 1, volume.values.data());
+    return preprocess_volume(std::move(volume), layout_, preprocess_);
+  }
+
   std::shared_ptr<const Npz> archive_;
   std::vector<std::string> parts_;
-  Fit fit_;
-  std::optional<ImageInfo> image_;  // empty for features
+  Settings::Preprocess preprocess_;
+  std::optional<ImageInfo> image_;  // features have neither
+  std::optional<VolumeInfo> volume_;
   SampleLayout layout_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "datasets/cache.hpp"
 
@@ -29,6 +30,8 @@ class SampleSource {
   virtual std::string fingerprint() const = 0;
   /// Puts or rejects each sample that has not been reported yet, holding only a few at a time.
   virtual void decode(SampleSink& sink) const = 0;
+  /// The patient id that each sample's file gives, which may be blank. Empty if the files give none.
+  virtual std::vector<std::string> patients() const { return {}; }
 };
 
 }  // namespace cleanfold

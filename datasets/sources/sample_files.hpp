@@ -11,7 +11,7 @@
 
 namespace cleanfold {
 
-/// One image file for each sample.
+/// One file, or one folder of a DICOM series, for each sample.
 struct FileList {
   std::string source;  // what lists them, for messages
   fs::path folder;
@@ -19,8 +19,9 @@ struct FileList {
   std::function<std::string(std::size_t row)> where;
 };
 
-/// Reads every header and settles the common size, channels and depth. Null if no file can be read.
-std::unique_ptr<SampleSource> open_image_files(FileList files, const Settings::Preprocess& preprocess,
-                                               std::vector<std::string>& notes, Problems& problems);
+/// Reads every header and settles the common size, channels and depth. Null if no file can be read, or if
+/// they have no layout in common.
+std::unique_ptr<SampleSource> open_sample_files(FileList files, const Settings::Preprocess& preprocess,
+                                                std::vector<std::string>& notes, Problems& problems);
 
 }  // namespace cleanfold

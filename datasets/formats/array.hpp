@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "datasets/formats/volume.hpp"
+
+namespace cleanfold {
+
+// NumPy arrays as samples. These throw InputError with the reason alone.
+
+/// An axis of up to this length, first or last, is taken for channels.
+inline constexpr std::size_t most_array_channels = 4;
+
+/// A whole .npy file of numbers.
+struct NpyFile {
+  NpyHeader header;
+  std::string_view elements;
+};
+
+NpyFile read_npy(std::string_view bytes);
+
+/// Tells features, an image or a volume from the shape of one sample. `three_axes` says that the user
+/// expects volumes, however thin.
+VolumeInfo guess_array_info(const NpyType& type, std::span<const std::size_t> shape, bool three_axes);
+
+/// `elements` are in C order.
+Volume array_volume(VolumeInfo info, const NpyType& type, std::string_view elements);
+
+// A file that holds one sample.
+VolumeInfo read_npy_info(std::string_view bytes, bool three_axes);
+Volume decode_npy(std::string_view bytes, bool three_axes);
+
+}  // namespace cleanfold

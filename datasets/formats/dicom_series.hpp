@@ -1,0 +1,16 @@
+#pragma once
+
+#include "datasets/formats/volume.hpp"
+
+namespace cleanfold {
+
+// `path` is a DICOM file, or a folder with one series at any depth. Slices are ordered by their positions,
+// never by name or number. Several series, a gap or a repeated position is an InputError with the reason.
+
+/// Whether the file is DICOM by its content, or is named so.
+bool is_dicom_file(const fs::path& file);
+
+VolumeInfo read_dicom_info(const fs::path& path);
+Volume decode_dicom(const fs::path& path);
+
+}  // namespace cleanfold

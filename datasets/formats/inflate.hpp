@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cleanfold {
+
+// These take a gzip or zlib stream. Their memory grows with what really comes out of it.
+
+inline constexpr std::size_t best_deflate_ratio = 1032;
+
+/// The first `count` bytes, or as many as there are before the end or any damage.
+std::string inflate_start(std::string_view stream, std::size_t count);
+/// The first `count` bytes. Throws InputError, with the reason alone, if there are fewer, or if the stream
+/// is damaged anywhere.
+std::string inflate_checked(std::string_view stream, std::size_t count);
+
+}  // namespace cleanfold

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "datasets/formats/volume.hpp"
+
+namespace cleanfold {
+
+// NIfTI-1 and NIfTI-2 in one file, gzipped or not, with nibabel's values and its choice between the two
+// transforms. ITK is not used: it reads no NIfTI-2, and turns NaN into 0 without a word.
+
+bool is_nifti(std::string_view bytes);
+VolumeInfo read_nifti_info(std::string_view bytes);
+Volume decode_nifti(std::string_view bytes);
+
+}  // namespace cleanfold

@@ -1,0 +1,85 @@
+#include "datasets/formats/text_header.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/problems.hpp"
+#include "base/text.hpp"
+#include "datasets/formats/number.hpp"
+#include "datasets/spelling.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr std::size_t max_header_bytes = 1 << 20;
+// MetaIO copies values into buffers of a fixed size.
+constexpr std::size_t max_metaimage_line = 490;
+
+void set_data_file(TextHeader& header, std::string_view name) {
+  if (name.starts_with("LIST") || name.find('%') != std::string_view::npos) {
+    throw InputError("expected the voxels in one file, found a list of files; save the volume as one");
+  }
+  header.data_file = header.path.parent_path() / name;
+  header.offset = 0;
+  std::error_code ignored;
+  if (!fs::is_regular_file(header.data_file, ignored)) {
+    throw InputError(fmt::format("its voxels are missing: {}; put that file beside the header",
+                                 no_such_file(header.data_file, std::string(name))));
+  }
+}
+
+// Returns whether the header ends with this line.
+bool read_metaimage_line(TextHeader& header, const std::string& key, std::string_view value) {
+  const bool yes = value.starts_with('T') || value.starts_with('t') || value.starts_with('1');
+  if (key == "compresseddata") header.compressed = yes;
+  if (key == "binarydata") header.ascii = !yes;
+  if (key.ends_with("byteordermsb")) header.big_endian = yes;
+  if (key == "ndims") {
+    const double axes = read_number(value).with_point.value_or(0);
+    if (!(axes >= 2 && axes <= 7)) throw InputError("expected NDims from 2 to 7, found " + in_quotes(value));
+  }
+  if (key != "elementdatafile") return false;
+  if (value.size() > max_metaimage_line)
+    throw InputError("damaged MetaImage header: ElementDataFile is too long");
+  if (lower(value) != "local") set_data_file(header, value);
+  return true;
+}
+
+}  // namespace
+
+bool has_text_header(std::string_view bytes) {
+  constexpr std::array<std::string_view, 4> starts{"NRRD000", "ObjectType", "NDims", "Comment ="};
+  return std::ranges::any_of(starts, [&](auto start) { return bytes.starts_with(start); });
+}
+
+TextHeader read_text_header(const fs::path& path) {
+  const MappedFile file(path);
+  const std::string_view text = file.bytes().substr(0, max_header_bytes);
+  TextHeader header{.path = path, .nrrd = text.starts_with("NRRD"), .data_file = path};
+  std::string_view detached;
+  bool ended = false;
+  while (!ended && header.offset < text.size()) {
+    const std::string_view line = text.substr(header.offset, text.find('\n', header.offset) - header.offset);
+    header.offset = std::min(header.offset + line.size() + 1, text.size());
+    const std::size_t mark = line.find(header.nrrd ? ": " : "=");
+    const std::string key = lower(trim(line.substr(0, mark)));
+    const std::string_view value = mark == std::string_view::npos ? "" : trim(line.substr(mark + 1));
+    ended = header.nrrd ? trim(line).empty() : read_metaimage_line(header, key, value);
+    if (!header.nrrd) continue;
+    if (key == "data file" || key == "datafile") detached = value;
+    if (key == "encoding") {
+      header.compressed = lower(value).starts_with("gz") || lower(value).starts_with("bz");
+      header.ascii = !header.compressed && lower(value) != "raw";
+    }
+  }
+  if (!detached.empty()) {
+    set_data_file(header, detached);
+  } else if (!ended) {
+    throw InputError(fmt::format("damaged {} header: it has no end", header.format()));
+  }
+  return header;
+}
+
+}  // namespace cleanfold

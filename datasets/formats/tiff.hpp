@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "datasets/formats/image.hpp"
+#include "datasets/formats/volume.hpp"
+
+namespace cleanfold {
+
+bool is_tiff(std::string_view bytes);
+/// Whether it is one page of unsigned values of up to 16 bits, as an Image holds.
+bool is_tiff_image(std::string_view bytes);
+
+// read_image_info() and decode_image() for one format.
+ImageInfo read_tiff_info(std::string_view bytes);
+Image decode_tiff(std::string_view bytes);
+
+// Any TIFF file, with its pages along z. Thumbnails are not pages.
+VolumeInfo read_tiff_stack_info(std::string_view bytes);
+Volume decode_tiff_stack(std::string_view bytes);
+
+}  // namespace cleanfold

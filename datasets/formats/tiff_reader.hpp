@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "datasets/formats/npy.hpp"
+
+struct tiff;
+
+namespace cleanfold {
+
+struct TiffPage {
+  std::size_t height = 0;
+  std::size_t width = 0;
+  std::size_t channels = 0;  // 1 or 3
+  NpyType type;
+  int orientation = 1;          // as in EXIF
+  std::size_t least_bytes = 0;  // that its compression needs at the very best
+  bool plain = false;  // it stores the values themselves, not a palette's indices, ink or single bits
+};
+
+/// Goes through the pages of a TIFF file in memory. Every fault is an InputError with the reason alone.
+class TiffReader {
+ public:
+  explicit TiffReader(std::string_view bytes);
+  TiffReader(const TiffReader&) = delete;
+  TiffReader& operator=(const TiffReader&) = delete;
+
+  TiffPage page() const;
+  /// Skips thumbnails and masks. False after the last page.
+  bool next_page();
+  /// The page as it is stored, with channels last, without alpha, and in the machine's byte order.
+  std::string decode();
+
+ private:
+  [[noreturn]] void fail() const;
+  std::string decode_plain(const TiffPage& page);
+  std::string decode_colours(const TiffPage& page);
+
+  std::string_view bytes_;
+  std::uint64_t position_ = 0;
+  std::string failure_;
+  std::unique_ptr<tiff, void (*)(tiff*)> file_;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "datasets/formats/npy.hpp"
+#include "datasets/value_range.hpp"
+
+namespace cleanfold {
+
+inline constexpr std::size_t max_voxels = std::size_t{1} << 30;
+
+/// Lengths along z, y and x.
+using Extent = std::array<std::size_t, 3>;
+/// Millimetres towards the patient's left, back and head (LPS).
+using Vector = std::array<double, 3>;
+
+/// Numbers on a grid, as a file stores them. The arrays run z, y, x, of which x changes fastest.
+struct VolumeInfo {
+  std::size_t axes = 3;  // 2 for a single slice, and 0 for features, which are channels
+  std::size_t channels = 1;
+  bool channels_last = false;
+  Extent size{1, 1, 1};
+  std::array<double, 3> spacing{};                                     // 0 where the file gives none
+  std::array<Vector, 3> direction{{{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}};  // of unit length
+  ValueRange range;
+  std::string patient;          // DICOM's patient id
+  std::vector<fs::path> files;  // all that it is read from
+  std::string note;             // of an array: what its shape was taken for
+
+  std::size_t values() const { return channels * size[0] * size[1] * size[2]; }
+  /// Takes spacing and direction from the way between two neighbours, unless that is zero or not finite.
+  void set_step(std::size_t axis, const Vector& way, double scale = 1);
+};
+
+struct Volume {
+  VolumeInfo info;
+  std::vector<float> values;  // in the file's units; NaN and infinity are kept
+};
+
+/// From stored numbers to the file's units.
+struct Rescale {
+  double slope = 1;
+  double intercept = 0;
+
+  ValueRange operator()(const ValueRange& stored) const;
+};
+
+ValueRange range_of(const NpyType& type);
+
+/// Converts all of `elements`. What is beyond float32 becomes infinite.
+void read_values(const NpyType& type, std::string_view elements, const Rescale& rescale, float* out);
+
+/// For readers, before they allocate: throws InputError for no voxels, for too many, and for more than
+/// `room` bytes can hold.
+void check_claimed_voxels(const VolumeInfo& info, std::size_t bytes_each, std::size_t room);
+
+}  // namespace cleanfold

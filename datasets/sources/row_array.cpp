@@ -1,0 +1,109 @@
+#include "datasets/sources/row_array.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+#include "base/problems.hpp"
+#include "datasets/cache_format.hpp"
+#include "datasets/formats/array.hpp"
+#include "datasets/preprocess.hpp"
+#include "datasets/volumes/layout.hpp"
+#include "datasets/volumes/preprocess.hpp"
+
+namespace cleanfold {
+namespace {
+
+// A sample as a grid with channels first, for settings that change its shape.
+VolumeInfo grid_of(std::span<const std::size_t> shape, const Settings::Preprocess& preprocess) {
+  VolumeInfo info{.axes = preprocess.size.empty() ? std::max<std::size_t>(shape.size() - 1, 2)
+                                                  : preprocess.size.size()};
+  if (info.axes > 3 || shape.size() < info.axes || shape.size() > info.axes + 1) {
+    throw InputError(fmt::format(
+        "preprocess.size and preprocess.channels expect samples of [C,] {}, found {}; change or remove them",
+        info.axes == 2 ? "H, W" : "D, H, W", shape));
+  }
+  if (shape.size() > info.axes) info.channels = shape[0];
+  std::ranges::copy_backward(shape.last(info.axes), info.size.end());
+  return info;
+}
+
+class RowArray final : public SampleSource {
+ public:
+  RowArray(const Settings& settings, const Table& table, std::vector<std::string>& notes)
+      : name_(display_path(settings.data.array)),
+        preprocess_(settings.preprocess),
+        file_(settings.data.array),
+        array_(read_npy(file_.bytes())) {
+    const NpyHeader& header = array_.header;
+    if (header.rows() != table.rows()) {
+      throw InputError(fmt::format(
+          "expected a first axis of {}, one for each row of {}, found shape {}; save both in the same order",
+          table.rows(), table.source(), header.shape));
+    }
+    const auto shape = std::span(header.shape).subspan(1);
+    if (shape.size() > CacheHeader().shape.size()) {
+      throw InputError(fmt::format("a sample has {} axes, and the limit is {}; join some", shape.size(),
+                                   CacheHeader().shape.size()));
+    }
+    const bool kept = preprocess_.size.empty() && !preprocess_.channels;
+    if (shape.size() <= 1) {
+      info_ = {.axes = 0, .channels = header.row_elements()};
+    } else {
+      info_ =
+          kept ? VolumeInfo{.axes = 2, .size = {1, 1, header.row_elements()}} : grid_of(shape, preprocess_);
+    }
+    info_.range = range_of(header.type);
+    check_claimed_voxels(info_, 1, max_voxels);
+    layout_ = grid_layout_ = common_volume_layout({{"a sample", info_}}, preprocess_, notes);
+    if (kept && !shape.empty()) layout_.shape.assign(shape.begin(), shape.end());
+  }
+
+  bool sound() const override { return true; }
+  const SampleLayout& layout() const override { return layout_; }
+
+  std::string fingerprint() const override {
+    return Hasher().add_field("rows " + fingerprint_of(preprocess_)).add(file_.bytes()).hex();
+  }
+
+  void decode(SampleSink& sink) const override {
+    const NpyHeader& header = array_.header;
+    parallel_for(header.rows(), [&](std::size_t row) {
+      const std::string elements =
+          header.fortran_order
+              ? rows_from_fortran_order(header, array_.elements, row, 1)
+              : std::string(array_.elements.substr(row * header.row_bytes(), header.row_bytes()));
+      try {
+        sink.put(row,
+                 preprocess_volume(array_volume(info_, header.type, elements), grid_layout_, preprocess_));
+      } catch (const InputError& error) {
+        sink.reject(row, fmt::format("{}, row {}: {}", name_, row, error.what()));
+      }
+    });
+  }
+
+ private:
+  std::string name_;
+  Settings::Preprocess preprocess_;
+  MappedFile file_;
+  NpyFile array_;
+  VolumeInfo info_;
+  SampleLayout grid_layout_;  // a sample that keeps its shape is preprocessed as one long line
+  SampleLayout layout_;
+};
+
+}  // namespace
+
+std::unique_ptr<SampleSource> open_row_array(const Settings& settings, const Table& table,
+                                             std::vector<std::string>& notes) {
+  const fs::path& path = settings.data.array;
+  if (!fs::is_regular_file(path)) throw InputError("data.array: " + no_such_file(path, display_path(path)));
+  try {
+    return std::make_unique<RowArray>(settings, table, notes);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("data.array: {}: {}", display_path(path), error.what()));
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "configs/schema/settings.hpp"
+#include "datasets/sources/source.hpp"
+#include "datasets/table.hpp"
+
+namespace cleanfold {
+
+/// data.array: an .npy file whose first axis follows the rows of `table`. A sample keeps its shape, of
+/// which the first axis counts as channels. Throws InputError if the file does not fit.
+std::unique_ptr<SampleSource> open_row_array(const Settings& settings, const Table& table,
+                                             std::vector<std::string>& notes);
+
+}  // namespace cleanfold

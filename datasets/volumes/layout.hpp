@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "configs/schema/settings.hpp"
+#include "datasets/formats/volume.hpp"
+
+namespace cleanfold {
+
+struct NamedVolume {
+  std::string name;  // for messages
+  VolumeInfo info;
+};
+
+/// The layout that preprocess_volume() can bring all of these to. Its type is the narrowest that loses
+/// nothing, which after any interpolation is float32. Throws InputError, with the reason alone, if they
+/// disagree with each other or with `preprocess`.
+SampleLayout common_volume_layout(std::vector<NamedVolume> volumes, const Settings::Preprocess& preprocess,
+                                  std::vector<std::string>& notes);
+
+}  // namespace cleanfold
