@@ -1,7 +1,7 @@
 cleanfold_library(cache SOURCES cache.cpp PUBLIC cleanfold_base)
 
 cleanfold_library(datasets
-  SOURCES cache_builder.cpp columns.cpp dataset.cpp identities.cpp labels.cpp preprocess.cpp
+  SOURCES cache_builder.cpp cache_leftovers.cpp columns.cpp dataset.cpp identities.cpp labels.cpp preprocess.cpp
           problem_list.cpp spelling.cpp table.cpp taps.cpp
           formats/array.cpp formats/csv.cpp formats/csv_records.cpp formats/dicom_elements.cpp
           formats/dicom_file.cpp formats/dicom_fragments.cpp formats/dicom_series.cpp formats/exif.cpp

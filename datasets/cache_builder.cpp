@@ -12,6 +12,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "datasets/cache_format.hpp"
+#include "datasets/cache_leftovers.hpp"
 #include "datasets/problem_list.hpp"
 
 namespace cleanfold {
@@ -105,6 +106,7 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
     checker.report(name, problems);
     return std::nullopt;
   }
+  remove_cache_leftovers(folder);
   const std::string key = Hasher().add(bytes_of(header)).add(source.fingerprint()).hex();
   fs::path target = folder / (key + ".samples");
   if (fs::exists(target)) {
@@ -112,7 +114,7 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
     log::warn("{} is damaged, so the samples are decoded again", display_path(target));
   }
   fs::create_directories(folder);
-  const fs::path built = folder / fmt::format(".{}.{}", key, unique_token());
+  const fs::path built = unfinished_cache_path(folder);
   AtomicFile file(built);
   file.write(bytes_of(header));
   CacheWriter writer(&file, header);
