@@ -1,5 +1,6 @@
 #include <future>
 
+#include "datasets/cache_leftovers.hpp"
 #include "tests/datasets/loading.hpp"
 
 namespace cleanfold {
@@ -69,6 +70,18 @@ TEST_F(Cache, RivalBuildersLeaveOneFile) {
   for (auto& rival : rivals) results.push_back(rival.get());
   EXPECT_THAT(results, testing::Each(values(load(data))));
   EXPECT_EQ(std::distance(fs::directory_iterator(scratch / "cache"), {}), 1);
+}
+
+TEST_F(Cache, OnlyAbandonedBuildsAreRemoved) {
+  const fs::path living = scratch.write(unfinished_cache_path("cache"), "");
+  const fs::path elsewhere = scratch.write("cache/..unfinished-cache.other-host.1.a.part", "");
+  const fs::path abandoned = scratch.write("cache/..unfinished-cache.other-host.2.b.part", "");
+  const fs::path foreign = scratch.write("cache/.download.part", "");
+  for (const fs::path& file : {abandoned, foreign})
+    fs::last_write_time(file, fs::last_write_time(file) - std::chrono::hours(2));
+  const fs::path built = load(data).cache;
+  EXPECT_THAT(std::vector<fs::path>(fs::directory_iterator(scratch / "cache"), {}),
+              testing::UnorderedElementsAre(living, elsewhere, foreign, built));
 }
 
 TEST_F(Cache, HeadersAloneWriteAndDecodeNothing) {

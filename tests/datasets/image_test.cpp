@@ -59,6 +59,14 @@ TEST_F(Images, AreCutAndPaddedAroundTheCentre) {
               ElementsAre(0, 0, 2, 3, 0, 0, 0, 0));
 }
 
+TEST_F(Images, AreClippedToTheWindowAndPaddedWithItsLowEnd) {
+  const Image image{{.channels = 1, .height = 1, .width = 3}, "\1\3\5"};
+  EXPECT_EQ(preprocess_image(image, {ElementType::uint8, {1, 1, 5}, 255}, Fit::crop_pad, {2, 4}),
+            "\2\2\3\4\2");
+  std::vector<std::string> notes;
+  EXPECT_EQ(common_layout({image.info}, {.window = {-10, 4}}, notes).type, ElementType::int16);
+}
+
 TEST_F(Images, TruncatedOrLyingFilesAreRefused) {
   for (const char* name : {"RGB.png", "RGB.jpg", "progressive.jpg"}) {
     const std::string bytes = read_file(reference(name));
@@ -95,7 +103,7 @@ TEST_F(Images, EveryBadFileIsListed) {
   const std::string message =
       errors(csv("path,label\nscan.png,x\nscna.png,y\ncut.png,x\ntext.png,y\n./scan.png,x\ntall.jpg,y\n"));
   for (const char* part : {R"(t.csv:3: column "path": no file "scna.png" (did you mean "scan.png"?))",
-                           R"(t.csv:4: column "path": cannot read "cut.png")", "expected PNG or JPEG",
+                           R"(t.csv:4: column "path": cannot read "cut.png")", "expected PNG, JPEG",
                            "list each file once", "preprocess.size = [21, 34]"}) {
     EXPECT_THAT(message, HasSubstr(part));
   }

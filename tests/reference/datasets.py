@@ -1,4 +1,4 @@
-"""Writes images and arrays, and the values Pillow and NumPy give. Usage: datasets.py OUT_DIR DATA_DIR"""
+"""Writes images, arrays and scans, and the values they must give. Usage: datasets.py OUT_DIR DATA_DIR"""
 
 import json
 import sys
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
+from volumes import write_volumes
 
 OUT, DATA = Path(sys.argv[1]), Path(sys.argv[2])
 RANDOM = np.random.default_rng(0)
@@ -112,3 +113,4 @@ def archives():
 OUT.mkdir(parents=True, exist_ok=True)
 for make in (generated_images, public_images, resized_images, archives):
     (OUT / f"{make.__name__}.json").write_text(json.dumps(make()))
+write_volumes(OUT / "volumes", DATA)
