@@ -70,7 +70,9 @@ TextHeader read_text_header(const fs::path& path) {
     if (!header.nrrd) continue;
     if (key == "data file" || key == "datafile") detached = value;
     if (key == "encoding") {
-      header.compressed = lower(value).starts_with("gz") || lower(value).starts_with("bz");
+      if (lower(value).starts_with("bz"))
+        throw InputError("NRRD in bzip2 is not read; save it raw or with gzip");
+      header.compressed = lower(value).starts_with("gz");
       header.ascii = !header.compressed && lower(value) != "raw";
     }
   }

@@ -88,6 +88,11 @@ TEST_F(ExperimentFile, QuotedNumbersAndEmptyTextAreExplained) {
 TEST_F(ExperimentFile, ContradictionsAreRefused) {
   EXPECT_THAT(error_for("folds.leave_one_group_out = true"),
               HasSubstr("exp.toml:2: folds.leave_one_group_out: needs groups"));
+  EXPECT_THAT(error_for("preprocess.window = [400, 40]"), HasSubstr("expected [low, high]"));
+  EXPECT_THAT(error_for("preprocess.size = [8]"), HasSubstr("expected [y, x] or [z, y, x]"));
+  EXPECT_THAT(error_for("preprocess.size = [8, 8]\npreprocess.spacing = [1, 1, 1]"),
+              HasSubstr("for each axis"));
+  EXPECT_THAT(error_for("data.array = 'x.npy'\ndata.input = 'path'"), HasSubstr("remove one of the two"));
   EXPECT_THAT(error_from([&] { load_experiment(scratch.write("empty.toml", ""), {}); }),
               HasSubstr("data.path: not set"));
 }
