@@ -6,6 +6,7 @@
 
 #include "base/machine.hpp"
 #include "base/text.hpp"
+#include "datasets/taps.hpp"
 
 namespace cleanfold {
 namespace {
@@ -63,6 +64,7 @@ void resolve_from_data(Arm& arm, const Dataset& data, Problems& problems) {
   const bool images = data.layout.shape.size() >= 3;
   if (s.model.file.empty()) resolve(s.model.arch, images ? "resnet18" : "mlp");
   resolve(s.preprocess.normalize, pretrained ? "pretrained" : s.model.file.empty() ? "train" : "none");
+  resolve(s.preprocess.fit, fit_of(s.preprocess) == Fit::resize ? "resize" : "crop_pad");
   resolve(s.train.select, s.train.patience ? "best" : "last");
   resolve(s.metrics.primary, samples.classes.size() == 2 ? "auc" : "accuracy");
   if (!s.train.weight_decay) s.train.weight_decay = s.train.optimizer == "adamw" ? 0.01 : 0;

@@ -1,4 +1,7 @@
-"""Writes what PyTorch gives for the scaler, its own files and a pretrained ResNet-18. usage: trainers.py OUT_DIR DATA_DIR"""
+"""Writes what PyTorch gives for the scaler, its own files and a pretrained ResNet-18.
+
+usage: trainers.py OUT_DIR DATA_DIR|WEIGHTS
+"""
 
 import argparse
 import json

@@ -90,7 +90,9 @@ Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, const Sa
   // Only 8-bit images say where black and white are: 16-bit files often use 12 bits, and floats any range.
   double black = 0;
   double white = cache.layout().full_scale;
-  if (white != 255) {
+  if (const std::vector<double>& window = recipe.settings.preprocess.window; !window.empty()) {
+    std::tie(black, white) = std::pair(window[0], window[1]);
+  } else if (white != 255) {
     const Statistics found = measure(cache, train_rows, beat);
     if (found.lowest < 0 || found.highest > 1)
       std::tie(black, white) = std::pair(found.lowest, found.highest);
