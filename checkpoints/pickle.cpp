@@ -21,9 +21,11 @@ class Pickle::Machine {
   Pickle run() {
     for (char opcode = 0; (opcode = take(1)[0]) != '.';) {
       if (!read_atom(opcode) && !build(opcode) && !shuffle(opcode)) {
-        fail(fmt::format("the opcode 0x{:02x}, which torch.save does not write", static_cast<unsigned char>(opcode)));
+        fail(fmt::format("the opcode 0x{:02x}, which torch.save does not write",
+                         static_cast<unsigned char>(opcode)));
       }
-      if (pickle_.nodes_.size() + stack_.size() + marks_.size() + memo_.size() > most_values) fail("over five million values");
+      if (pickle_.nodes_.size() + stack_.size() + marks_.size() + memo_.size() > most_values)
+        fail("over five million values");
     }
     pickle_.root_ = pop();
     return std::move(pickle_);
@@ -31,7 +33,8 @@ class Pickle::Machine {
 
  private:
   [[noreturn]] void fail(const std::string& found) const {
-    throw InputError(fmt::format("damaged: its pickle has {} at byte {}; fetch it again", found, size_ - rest_.size()));
+    throw InputError(
+        fmt::format("damaged: its pickle has {} at byte {}; fetch it again", found, size_ - rest_.size()));
   }
 
   std::string_view take(std::uint64_t count) {
@@ -43,7 +46,8 @@ class Pickle::Machine {
 
   std::uint64_t little_endian(std::size_t width) {
     std::uint64_t value = 0;
-    for (std::size_t i = 0; i < width; ++i) value |= std::uint64_t{static_cast<unsigned char>(take(1)[0])} << (8 * i);
+    for (std::size_t i = 0; i < width; ++i)
+      value |= std::uint64_t{static_cast<unsigned char>(take(1)[0])} << (8 * i);
     return value;
   }
 
@@ -58,7 +62,9 @@ class Pickle::Machine {
     pickle_.nodes_.push_back(std::move(node));
     return true;
   }
-  bool push_text(std::size_t length_width) { return push({Kind::text, 0, std::string(take(little_endian(length_width)))}); }
+  bool push_text(std::size_t length_width) {
+    return push({Kind::text, 0, std::string(take(little_endian(length_width)))});
+  }
   bool push_integer(std::uint64_t value) { return push({Kind::integer, static_cast<std::int64_t>(value)}); }
   bool push_signed(std::uint64_t width) {
     if (width > 8) return !take(width).empty() && push({});

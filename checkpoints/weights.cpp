@@ -23,13 +23,15 @@ constexpr std::string_view remedy = "save the weights with torch.save(model.stat
 struct Storage {
   Storage(const Pickle& pickle, const Node& persistent) {
     static const std::map<std::string, at::ScalarType> types = {
-        {"FloatStorage", at::kFloat}, {"DoubleStorage", at::kDouble}, {"HalfStorage", at::kHalf}, {"BFloat16Storage", at::kBFloat16},
-        {"LongStorage", at::kLong}, {"IntStorage", at::kInt}, {"ShortStorage", at::kShort}, {"CharStorage", at::kChar},
-        {"ByteStorage", at::kByte}, {"BoolStorage", at::kBool}};
+        {"FloatStorage", at::kFloat},       {"DoubleStorage", at::kDouble}, {"HalfStorage", at::kHalf},
+        {"BFloat16Storage", at::kBFloat16}, {"LongStorage", at::kLong},     {"IntStorage", at::kInt},
+        {"ShortStorage", at::kShort},       {"CharStorage", at::kChar},     {"ByteStorage", at::kByte},
+        {"BoolStorage", at::kBool}};
     const Node& id = pickle.item(persistent, 0, Kind::sequence);
     const std::string& name = pickle.item(id, 1, Kind::global).text;
     const auto known = types.find(name.substr(name.rfind('.') + 1));
-    if (known == types.end()) throw InputError(fmt::format("it holds a {}; convert the weights to float32", name));
+    if (known == types.end())
+      throw InputError(fmt::format("it holds a {}; convert the weights to float32", name));
     type = known->second;
     key = pickle.item(id, 2, Kind::text).text;
   }
@@ -55,7 +57,8 @@ class StateDictionary {
     for (std::size_t i = 0; i < weights.entries.size(); i += 2) {
       const Node& name = pickle_[weights.entries[i]];
       const Node* arguments = tensor_arguments(pickle_[weights.entries[i + 1]]);
-      if (arguments != nullptr && name.kind == Kind::text && name.text.size() <= 1024) found[name.text] = make_tensor(name.text, *arguments);
+      if (arguments != nullptr && name.kind == Kind::text && name.text.size() <= 1024)
+        found[name.text] = make_tensor(name.text, *arguments);
     }
     return found;
   }
@@ -67,8 +70,10 @@ class StateDictionary {
     for (int wrappers = 0; wrappers < 3 && call->kind == Kind::call; ++wrappers) {
       const std::string& function = pickle_[call->items[0]].text;
       const Node& arguments = pickle_[call->items[1]];
-      if (function == "torch._utils._rebuild_tensor_v2" || function == "torch._utils._rebuild_tensor") return &arguments;
-      if (function.starts_with("torch._tensor._rebuild_from_type")) return &pickle_.item(arguments, 2, Kind::sequence);
+      if (function == "torch._utils._rebuild_tensor_v2" || function == "torch._utils._rebuild_tensor")
+        return &arguments;
+      if (function.starts_with("torch._tensor._rebuild_from_type"))
+        return &pickle_.item(arguments, 2, Kind::sequence);
       if (!function.starts_with("torch._utils._rebuild_parameter")) break;
       call = &pickle_.item(arguments, 0, Kind::call);
     }
@@ -76,7 +81,8 @@ class StateDictionary {
   }
 
   bool holds_tensors(const Node& node) const {
-    return std::ranges::any_of(node.entries, [&](Pickle::Id id) { return tensor_arguments(pickle_[id]) != nullptr; });
+    return std::ranges::any_of(node.entries,
+                               [&](Pickle::Id id) { return tensor_arguments(pickle_[id]) != nullptr; });
   }
 
   const Node& locate() const {
@@ -87,22 +93,28 @@ class StateDictionary {
         const Node& value = pickle_[node->entries[i + 1]];
         if (!value.entries.empty()) inner[pickle_[node->entries[i]].text.substr(0, 100)] = &value;
       }
-      constexpr std::array usual = {"state_dict", "model_state_dict", "model", "network_weights", "net", "model_state", "module"};
-      if (const auto* key = std::ranges::find_if(usual, [&](const char* k) { return inner.contains(k); }); key != usual.end()) {
+      constexpr std::array usual = {"state_dict", "model_state_dict", "model", "network_weights",
+                                    "net",        "model_state",      "module"};
+      if (const auto* key = std::ranges::find_if(usual, [&](const char* k) { return inner.contains(k); });
+          key != usual.end()) {
         node = inner.at(*key);
         continue;
       }
       std::erase_if(inner, [&](const auto& entry) { return !holds_tensors(*entry.second); });
-      if (inner.size() == 1 && (!holds_tensors(*node) || inner.begin()->second->entries.size() > node->entries.size())) {
+      if (inner.size() == 1 &&
+          (!holds_tensors(*node) || inner.begin()->second->entries.size() > node->entries.size())) {
         return *inner.begin()->second;
       }
       if (holds_tensors(*node)) return *node;
       std::vector<std::string> keys;
       for (const auto& entry : inner) keys.push_back('"' + entry.first + '"');
-      if (!keys.empty()) throw InputError(fmt::format("it has weights under each of {}; to choose, {}", list_some(keys), remedy));
+      if (!keys.empty())
+        throw InputError(
+            fmt::format("it has weights under each of {}; to choose, {}", list_some(keys), remedy));
       break;
     }
-    throw InputError(fmt::format("it holds no dictionary of tensors (a whole pickled model is code, and is not run); {}", remedy));
+    throw InputError(fmt::format(
+        "it holds no dictionary of tensors (a whole pickled model is code, and is not run); {}", remedy));
   }
 
   at::Tensor make_tensor(const std::string& name, const Node& arguments) {
@@ -112,7 +124,8 @@ class StateDictionary {
     const auto numbers = [&](std::size_t index) {
       const Node& list = pickle_.item(arguments, index, Kind::sequence);
       std::vector<std::int64_t> values;
-      while (values.size() < std::min<std::size_t>(list.items.size(), 32)) values.push_back(pickle_.item(list, values.size(), Kind::integer).number);
+      while (values.size() < std::min<std::size_t>(list.items.size(), 32))
+        values.push_back(pickle_.item(list, values.size(), Kind::integer).number);
       return values;
     };
     const std::vector<std::int64_t> sizes = numbers(2);
@@ -120,7 +133,8 @@ class StateDictionary {
     const std::int64_t offset = pickle_.item(arguments, 1, Kind::integer).number;
 
     // In floating point, where a lie cannot overflow.
-    const auto available = static_cast<double>(bytes.numel()) / static_cast<double>(at::elementSize(storage.type));
+    const auto available =
+        static_cast<double>(bytes.numel()) / static_cast<double>(at::elementSize(storage.type));
     double count = 1;
     auto last = static_cast<double>(offset);
     bool sound = sizes.size() == strides.size() && offset >= 0;
@@ -130,9 +144,11 @@ class StateDictionary {
       last += (static_cast<double>(sizes[i]) - 1) * static_cast<double>(strides[i]);
     }
     if (!sound || (count > 0 && last >= available) || count > std::max(available, 1e6)) {
-      throw InputError(fmt::format("damaged: tensor \"{}\" does not fit its {} bytes; fetch it again", name, bytes.numel()));
+      throw InputError(fmt::format("damaged: tensor \"{}\" does not fit its {} bytes; fetch it again", name,
+                                   bytes.numel()));
     }
-    return count == 0 ? at::empty(sizes, storage.type) : bytes.view(storage.type).as_strided(sizes, strides, offset);
+    return count == 0 ? at::empty(sizes, storage.type)
+                      : bytes.view(storage.type).as_strided(sizes, strides, offset);
   }
 
   const Pickle& pickle_;
@@ -142,11 +158,13 @@ class StateDictionary {
 
 TensorMap read_zip(const fs::path& file) {
   caffe2::serialize::PyTorchStreamReader archive(file.string());
-  if (archive.hasRecord("constants.pkl")) throw InputError("it is a TorchScript model, which belongs in model.file");
+  if (archive.hasRecord("constants.pkl"))
+    throw InputError("it is a TorchScript model, which belongs in model.file");
   at::DataPtr held;
   const auto record = [&](const std::string& name) {
     // torch.save does not compress, and weights hardly shrink if somebody else does.
-    if (archive.getRecordSize(name) / 100 > fs::file_size(file)) throw InputError(fmt::format("damaged: {} claims an absurd size; fetch it again", name));
+    if (archive.getRecordSize(name) / 100 > fs::file_size(file))
+      throw InputError(fmt::format("damaged: {} claims an absurd size; fetch it again", name));
     std::size_t size = 0;
     std::tie(held, size) = archive.getRecord(name);
     return std::string_view(static_cast<const char*>(held.get()), size);
@@ -167,7 +185,9 @@ TensorMap read_legacy(std::string_view bytes) {
   const Pickle keys = Pickle::take(bytes);
   std::map<std::string, std::size_t> widths;
   for (const Node& node : pickle.nodes()) {
-    if (node.kind != Kind::persistent || pickle.item(pickle.item(node, 0, Kind::sequence), 0, Kind::text).text != "storage") continue;
+    if (node.kind != Kind::persistent ||
+        pickle.item(pickle.item(node, 0, Kind::sequence), 0, Kind::text).text != "storage")
+      continue;
     const Storage storage(pickle, node);
     widths[storage.key] = at::elementSize(storage.type);
   }
@@ -177,7 +197,8 @@ TensorMap read_legacy(std::string_view bytes) {
     std::uint64_t count = 0;
     if (bytes.size() >= 8) std::memcpy(&count, bytes.data(), 8);
     if (bytes.size() < 8 || width == widths.end() || count > (bytes.size() - 8) / width->second) {
-      throw InputError(fmt::format("truncated or damaged {} bytes before its end; fetch it again", bytes.size()));
+      throw InputError(
+          fmt::format("truncated or damaged {} bytes before its end; fetch it again", bytes.size()));
     }
     storages[width->first] = bytes.substr(8, count * width->second);
     bytes.remove_prefix(8 + count * width->second);
@@ -193,10 +214,12 @@ TensorFile read_weights(const fs::path& file) {
   if (bytes.size() > 8 && bytes[8] == '{') return read_safetensors(file);
   try {
     if (bytes.starts_with("PK")) return {read_zip(file)};
-    if (bytes.substr(0, 32).find("\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19") != std::string_view::npos) return {read_legacy(bytes)};
-    throw InputError(bytes.size() > 262 && bytes.substr(257, 5) == "ustar"
-                         ? "it is a tar archive, as PyTorch wrote until 2017; load it in PyTorch and save it again"
-                         : fmt::format("neither a safetensors file nor one that torch.save wrote; {}", remedy));
+    if (bytes.substr(0, 32).find("\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19") != std::string_view::npos)
+      return {read_legacy(bytes)};
+    throw InputError(
+        bytes.size() > 262 && bytes.substr(257, 5) == "ustar"
+            ? "it is a tar archive, as PyTorch wrote until 2017; load it in PyTorch and save it again"
+            : fmt::format("neither a safetensors file nor one that torch.save wrote; {}", remedy));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", display_path(file), error.what()));
   } catch (const c10::Error& error) {

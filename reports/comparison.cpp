@@ -1,8 +1,7 @@
 #include "reports/comparison.hpp"
 
-#include <fmt/format.h>
-
 #include <boost/math/distributions/students_t.hpp>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -22,8 +21,12 @@ Json paired_test(const Json& a_folds, const Json& b_folds, const std::string& me
   double trained_on = 0;
   int altered = 0;
   for (std::size_t i = 0; i < a_folds.size(); ++i) {
-    const auto score = [&](const Json& folds) { return number_or_nan(folds[i].at("metrics").value(metric, Json())); };
-    const auto is_altered = [&](const Json& folds) { return folds[i].contains("amended") || folds[i].at("health").value("recovered", false); };
+    const auto score = [&](const Json& folds) {
+      return number_or_nan(folds[i].at("metrics").value(metric, Json()));
+    };
+    const auto is_altered = [&](const Json& folds) {
+      return folds[i].contains("amended") || folds[i].at("health").value("recovered", false);
+    };
     const double difference = score(a_folds) - score(b_folds);
     if (std::isnan(difference)) continue;
     differences.push_back(difference);
@@ -33,11 +36,13 @@ Json paired_test(const Json& a_folds, const Json& b_folds, const std::string& me
     if (is_altered(a_folds) || is_altered(b_folds)) ++altered;
   }
   const auto [mean, variance] = moments_of(differences);
-  Json test = {{"metric", metric}, {"difference", mean}, {"ci95", nullptr}, {"p", nullptr}, {"p_holm", nullptr},
-               {"n", differences.size()}, {"folds", a_folds.size()}, {"altered_folds", altered}};
+  Json test = {
+      {"metric", metric},  {"difference", mean},      {"ci95", nullptr},         {"p", nullptr},
+      {"p_holm", nullptr}, {"n", differences.size()}, {"folds", a_folds.size()}, {"altered_folds", altered}};
   // Equal differences, as between coarse scores, say nothing about their spread.
   if (differences.size() < 2 || variance < 1e-24) {
-    test["undefined"] = differences.size() < 2 ? "fewer than two folds have a score in both arms" : "the difference is the same in every fold";
+    test["undefined"] = differences.size() < 2 ? "fewer than two folds have a score in both arms"
+                                               : "the difference is the same in every fold";
     return test;
   }
   const auto count = static_cast<double>(differences.size());
@@ -83,17 +88,22 @@ std::string describe_comparison(const Json& comparison) {
   const std::string metric = comparison.at("metric");
   const double difference = number_or_nan(comparison.at("difference"));
   if (comparison.contains("undefined")) {
-    return fmt::format("{} against {} cannot be tested: {}.", a, b, comparison.at("undefined").get<std::string>());
+    return fmt::format("{} against {} cannot be tested: {}.", a, b,
+                       comparison.at("undefined").get<std::string>());
   }
   const double p = comparison.at("p_holm");
   const int count = comparison.at("n");
   const int folds = comparison.at("folds");
   const int altered = comparison.at("altered_folds");
-  const std::string verdict = p >= significance ? fmt::format("{} and {} are not distinguishable with this many folds", a, b)
-      : fmt::format("{} is {} than {}", a, (difference < 0) == lower_is_better(metric) ? "better" : "worse", b);
-  return fmt::format("{}: {} {:+.3f} (95% interval {:+.3f} to {:+.3f}), p = {:.2g}{}, over {}{} folds{}.", verdict, metric, difference,
-                     comparison.at("ci95")[0].get<double>(), comparison.at("ci95")[1].get<double>(), p,
-                     comparison.at("p") == p ? "" : " after Holm's correction", count == folds ? "" : fmt::format("{} of ", count), folds,
+  const std::string verdict =
+      p >= significance ? fmt::format("{} and {} are not distinguishable with this many folds", a, b)
+                        : fmt::format("{} is {} than {}", a,
+                                      (difference < 0) == lower_is_better(metric) ? "better" : "worse", b);
+  return fmt::format("{}: {} {:+.3f} (95% interval {:+.3f} to {:+.3f}), p = {:.2g}{}, over {}{} folds{}.",
+                     verdict, metric, difference, comparison.at("ci95")[0].get<double>(),
+                     comparison.at("ci95")[1].get<double>(), p,
+                     comparison.at("p") == p ? "" : " after Holm's correction",
+                     count == folds ? "" : fmt::format("{} of ", count), folds,
                      altered == 0 ? "" : fmt::format(", {} of them amended or recovered", altered));
 }
 

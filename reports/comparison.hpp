@@ -7,9 +7,9 @@
 namespace cleanfold {
 
 /// The "comparisons" of a summary: each arm against each one before it, on the primary metric, paired over
-/// the folds that both have scored. The interval and the two-sided p are those of Nadeau and Bengio's corrected
-/// t-test, as folds share training data and a plain t-test would find differences that are not there.
-/// "p_holm" allows for the number of comparisons.
+/// the folds that both have scored. The interval and the two-sided p are those of Nadeau and Bengio's
+/// corrected t-test, as folds share training data and a plain t-test would find differences that are not
+/// there. "p_holm" allows for the number of comparisons.
 Json compare_arms(const Json& summary);
 
 /// One plain sentence: better, worse, or not distinguishable.

@@ -19,8 +19,9 @@ std::string predictions_csv(const RunRecord& run, const std::string& arm) {
         read_json_if_present(files.result).value_or(Json::object()).value("status", "") != "done")
       continue;
     if (!fs::exists(files.predictions)) {
-      throw InputError(fmt::format("{} is gone; put it back, or run the fold again with --restart --arm {} --fold {}",
-                                   display_path(files.predictions), key.arm, key.fold));
+      throw InputError(
+          fmt::format("{} is gone; put it back, or run the fold again with --restart --arm {} --fold {}",
+                      display_path(files.predictions), key.arm, key.fold));
     }
     const Json saved = read_json(files.predictions);
     const std::vector<double> all = saved.at("probabilities");

@@ -44,7 +44,9 @@ Json arm_metrics(const Json& folds) {
   Json metrics = Json::object();
   for (const std::string& name : names) {
     const auto [mean, variance] = moments_of(values[name]);
-    metrics[name] = {{"mean", finite_or_null(mean)}, {"std", finite_or_null(std::sqrt(variance))}, {"n", values[name].size()}};
+    metrics[name] = {{"mean", finite_or_null(mean)},
+                     {"std", finite_or_null(std::sqrt(variance))},
+                     {"n", values[name].size()}};
     if (reasons.contains(name)) metrics[name]["undefined"] = reasons[name];
   }
   return metrics;

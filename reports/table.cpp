@@ -79,7 +79,9 @@ std::string describe_incident(const Json& incident) {
   }
   if (incident.contains("injected")) text += ", injected on purpose";
   return fmt::format("{}. {}{}", text, incident.at("advice").get<std::string>(),
-                     incident.contains("saved") ? " The step is saved for `cleanfold replay` in the fold's incidents/." : "");
+                     incident.contains("saved")
+                         ? " The step is saved for `cleanfold replay` in the fold's incidents/."
+                         : "");
 }
 
 std::vector<std::string> remarks_on(const Json& fold, const std::string& metric) {

@@ -33,8 +33,9 @@ Json slurm_jobs(const fs::path& run) {
           job.state == "RUNNING" ? fmt::format("on {}, time left {}", job.detail, job.left) : job.detail);
     }
     if (const fs::path failure = slurm::JobFolder{folders[latest]}.failure; jobs.empty()) {
-      add(latest, "ended", fs::exists(failure) ? fmt::format("with exit status {}, and its log says why", read_file(failure))
-                                               : "(no longer in the queue)");
+      add(latest, "ended",
+          fs::exists(failure) ? fmt::format("with exit status {}, and its log says why", read_file(failure))
+                              : "(no longer in the queue)");
     }
   } catch (const slurm::Error& error) {
     add(latest, "unknown", fmt::format("({})", error.what()));

@@ -41,22 +41,29 @@ void warn_about_devices(const Plan& plan) {
 Settings settings_for_job(const Plan& plan, const RunOptions& options) {
   Settings settings = plan.record.shared();
   const auto earlier = RunRecord::read_if_present(plan.record.folder);
-  if (earlier && !options.starts_over() && !settings.run.threads) settings.run.threads = earlier->shared().run.threads;
+  if (earlier && !options.starts_over() && !settings.run.threads)
+    settings.run.threads = earlier->shared().run.threads;
   if (settings.slurm.cpus && settings.run.threads > settings.slurm.cpus) {
-    log::warn("slurm.cpus is {}, and this run's workers have {} threads; raise it, or begin a run with fewer run.threads",
-              *settings.slurm.cpus, *settings.run.threads);
+    log::warn(
+        "slurm.cpus is {}, and this run's workers have {} threads; raise it, or begin a run with fewer "
+        "run.threads",
+        *settings.slurm.cpus, *settings.run.threads);
   }
   return settings;
 }
 
 void warn_of_queued_jobs(const fs::path& run) {
   std::vector<std::string> ids;
-  for (const slurm::JobFolder& folder : slurm::JobFolder::all(run)) std::ranges::copy(folder.ids(), std::back_inserter(ids));
+  for (const slurm::JobFolder& folder : slurm::JobFolder::all(run))
+    std::ranges::copy(folder.ids(), std::back_inserter(ids));
   if (ids.empty()) return;
   try {
     if (const auto jobs = slurm::queued(ids, /*patience_seconds=*/5); !jobs.empty()) {
-      log::warn("job {} of this run is still in the queue. No fold is trained twice, but a job that waits for the other's "
-                "folds holds its devices meanwhile; scancel one of them", jobs.front().id);
+      log::warn(
+          "job {} of this run is still in the queue. No fold is trained twice, but a job that waits for the "
+          "other's "
+          "folds holds its devices meanwhile; scancel one of them",
+          jobs.front().id);
     }
   } catch (const slurm::Error& error) {
     log::info("whether this run has a job in the queue is not known ({})", error.what());

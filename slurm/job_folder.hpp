@@ -22,7 +22,7 @@ struct JobFolder {
   fs::path summary_script = path / "summary.sbatch";
   fs::path log = path / "job.log";
   fs::path record = path / "job.json";
-  fs::path begun = path / "begun";  // there once the run has been brought into line with the submission
+  fs::path begun = path / "begun";      // there once the run has been brought into line with the submission
   fs::path failure = path / "failure";  // the exit status, if the job or one of its tasks failed
   fs::path lease = path / ".lease";
 

@@ -77,7 +77,8 @@ std::string extra_option(std::string_view option) {
                     name));
   }
   if (name == "--time" || name == "-t") {
-    throw InputError(fmt::format("slurm.options: {} would not move the signal before the limit; set slurm.time instead", name));
+    throw InputError(fmt::format(
+        "slurm.options: {} would not move the signal before the limit; set slurm.time instead", name));
   }
   std::string line = "#SBATCH " + directive_word(name, "slurm.options");
   if (end < option.size())
@@ -127,7 +128,8 @@ std::string summary_script(const Batch& batch, const Settings::Slurm& asked) {
   // It needs the options that admit a job, such as --qos, and none of those that make one large.
   Settings::Slurm settings = asked;
   std::erase_if(settings.options, [](const std::string& option) {
-    constexpr std::array resources = {"--gres", "--gpu", "-G", "--mem", "--cpus", "-c", "--ntasks", "-n", "--nodes", "-N", "--exclusive"};
+    constexpr std::array resources = {"--gres",   "--gpu", "-G",      "--mem", "--cpus",     "-c",
+                                      "--ntasks", "-n",    "--nodes", "-N",    "--exclusive"};
     return std::ranges::any_of(resources, [&](const char* name) { return trim(option).starts_with(name); });
   });
   const double minutes = std::ceil(std::min(limit_of(settings), summary_seconds) / 60);

@@ -43,7 +43,8 @@ Deadlines deadlines(const Settings::Slurm& settings) {
     log::warn("SLURM_JOB_END_TIME says that job {} ended long ago, so it is ignored", *id);
     return {};
   }
-  if (!std::isnan(end)) return before(end, stop_margin(settings, std::fmin(end - time_in("SLURM_JOB_START_TIME"), INFINITY)));
+  if (!std::isnan(end))
+    return before(end, stop_margin(settings, std::fmin(end - time_in("SLURM_JOB_START_TIME"), INFINITY)));
   try {
     for (const QueuedJob& job : queued({*id}, patience_seconds)) {
       const auto left = parse_duration(job.left);

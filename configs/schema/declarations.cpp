@@ -23,9 +23,8 @@ const Condition built_in{"without model.file", [](S s) { return s.model.file.emp
 const Condition own_model{"with model.file", [](S s) { return !s.model.file.empty(); }};
 const Condition with_mlp{R"(with model.arch = "mlp")", [](S s) { return s.model.arch == "mlp"; }};
 const Condition with_cnn{R"(with model.arch = "cnn")", [](S s) { return s.model.arch == "cnn"; }};
-const Condition with_backbone{"with model.pretrained, model.freeze or train.backbone_lr", [](S s) {
-                                return s.has_backbone();
-                              }};
+const Condition with_backbone{"with model.pretrained, model.freeze or train.backbone_lr",
+                              [](S s) { return s.has_backbone(); }};
 const Condition unfrozen{"without model.freeze", [](S s) { return !s.model.freeze; }};
 const Condition with_sgd{R"(with train.optimizer = "sgd")", [](S s) { return s.train.optimizer == "sgd"; }};
 const Condition with_adam{R"(with train.optimizer = "adam" or "adamw")",

@@ -109,7 +109,9 @@ struct Settings {
   } slurm;
 
   /// Whether the backbone is treated differently from the head.
-  bool has_backbone() const { return !model.pretrained.empty() || model.freeze || train.backbone_lr.has_value(); }
+  bool has_backbone() const {
+    return !model.pretrained.empty() || model.freeze || train.backbone_lr.has_value();
+  }
   /// Whether part of the training samples is set aside, for early stopping or to choose an epoch.
   bool validates() const { return train.patience.has_value() || train.select == "best"; }
 };

@@ -39,8 +39,8 @@ constexpr std::string_view how_to_continue = "submit again, without --restart, t
 void come_back(const std::string& id) {
   try {
     if (!slurm::requeue_this_job()) {
-      log::info(
-          "SLURM is ending job {}, so it does not requeue itself; if it was cancelled, {}", id, how_to_continue);
+      log::info("SLURM is ending job {}, so it does not requeue itself; if it was cancelled, {}", id,
+                how_to_continue);
     }
   } catch (const slurm::Error& error) {
     log::error("job {} could not requeue itself ({}); {}", id, error.what(), how_to_continue);
@@ -66,7 +66,8 @@ int job_command(RunOptions options) {
   const slurm::Milestones before = milestones_of(options);
   const std::optional<int> status = run_on_allocation(options, settings.slurm.launcher);
   if (status && *status != exit_stopped) {
-    if (*status != exit_done) write_atomically(slurm::JobFolder{options.job_folder}.failure, std::to_string(*status));
+    if (*status != exit_done)
+      write_atomically(slurm::JobFolder{options.job_folder}.failure, std::to_string(*status));
     return *status;
   }
 
@@ -75,10 +76,11 @@ int job_command(RunOptions options) {
     come_back(*id);
     return exit_stopped;
   }
-  log::error(
-      "job {} made no progress: no fold finished and no checkpoint advanced, so it is not requeued.{}", *id,
-      status ? " If its time ran out, raise slurm.time or lower slurm.signal_seconds; then submit again, without --restart"
-             : "");
+  log::error("job {} made no progress: no fold finished and no checkpoint advanced, so it is not requeued.{}",
+             *id,
+             status ? " If its time ran out, raise slurm.time or lower slurm.signal_seconds; then submit "
+                      "again, without --restart"
+                    : "");
   return status || stop_requested() ? exit_stopped : exit_failed;
 }
 

@@ -132,8 +132,7 @@ Merge merge_with(const std::optional<RunRecord>& earlier, const Plan& plan, cons
   if (!earlier && options.amend)
     throw InputError(fmt::format("--amend: there is no run in {} yet", display_path(plan.record.folder)));
   if (!earlier) return {plan.record, plan.chosen};
-  if (options.starts_over())
-    return {plan.record, plan.chosen, earlier->keys()};
+  if (options.starts_over()) return {plan.record, plan.chosen, earlier->keys()};
   if (const auto differences = shared_differences(*earlier, plan.record, options.amend);
       !differences.empty()) {
     refuse(*earlier, differences, "--out for a new run, or --restart without --arm and --fold to start over");
@@ -238,8 +237,7 @@ std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options) {
 
   // Old results go before the record changes, so a kill in between never leaves them under new settings.
   discard(merge);
-  if (options.starts_over())
-    fs::remove(folder / "environment.json");
+  if (options.starts_over()) fs::remove(folder / "environment.json");
   const RunRecord& record = merge.record;
   record.write();
   std::vector<Arm> arms;

@@ -13,7 +13,7 @@ struct Order {
   std::vector<FoldKey> folds;
   std::vector<int> gpu_of_rank;  // one for each rank, on the CPU too
   double stop_at = NAN;          // Unix time at which all folds checkpoint and stop
-  double abandon_at = NAN;  // and at which those that have not are killed
+  double abandon_at = NAN;       // and at which those that have not are killed
   CLEANFOLD_JSON_FIELDS(Order, run, folds, gpu_of_rank, stop_at, abandon_at)
 };
 

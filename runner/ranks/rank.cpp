@@ -118,7 +118,8 @@ int follow_leader(World& world) {
       return world.broken() ? exit_stopped : exit_done;
     }
     rank.tick();
-    if (rank.on_duty() && stop_requested() && !std::exchange(told_of_signal, true)) world.send(0, {{{"type", "signalled"}}});
+    if (rank.on_duty() && stop_requested() && !std::exchange(told_of_signal, true))
+      world.send(0, {{{"type", "signalled"}}});
     if (!alone_since && !resting && rank.leader_is_silent()) {
       log::warn("rank {} has lost rank 0; its fold writes a checkpoint", world.rank());
       alone_since = rank.now();

@@ -53,7 +53,8 @@ void Supervisor::handle(int from, const Message& message) {
   }
   if (!worker_) return;
   if (type == "stop") worker_->channel.send(message);
-  if (type == "abandon") end_worker({{"outcome", "stopped"}, {"message", "did not stop in time; its last checkpoint stands"}});
+  if (type == "abandon")
+    end_worker({{"outcome", "stopped"}, {"message", "did not stop in time; its last checkpoint stands"}});
   if (head.value("ticket", "") != ticket_) return;
   if (type == "relay")
     worker_->channel.send({{{"type", "relay"}, {"from", from - leader()}}, message.payload});

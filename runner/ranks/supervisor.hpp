@@ -9,9 +9,9 @@ namespace cleanfold {
 
 /// Runs one rank's workers, a new process for each attempt, and survives whatever they do.
 ///
-/// The first rank of a team gets "assign", "stop" and "abandon" from the orchestrator and answers "started", "warning"
-/// and "ended". It holds the fold's lease, watches the worker's progress and writes the result. It sends
-/// "join" and "dismiss" to the other members, which answer "left". All pass "relay" on, both ways.
+/// The first rank of a team gets "assign", "stop" and "abandon" from the orchestrator and answers "started",
+/// "warning" and "ended". It holds the fold's lease, watches the worker's progress and writes the result. It
+/// sends "join" and "dismiss" to the other members, which answer "left". All pass "relay" on, both ways.
 class Supervisor {
  public:
   Supervisor(World& world, Duty duty) : world_(world), duty_(std::move(duty)) {}

@@ -4,13 +4,22 @@ import numpy as np
 import pytest
 from scipy import stats
 
-ARMS = {"arms.slow.train.lr": 1e-4, "arms.fast": None, "arms.similar.train.lr": 0.021, "metrics.primary": "loss"}
+ARMS = {
+    "arms.slow.train.lr": 1e-4,
+    "arms.fast": None,
+    "arms.similar.train.lr": 0.021,
+    "metrics.primary": "loss",
+}
 
 
 def test_the_corrected_t_test_and_holms_correction(lab):
     run = lab.run(lab.table() | ARMS, "-j", 2)
     comparisons = run.summary["comparisons"]
-    assert [(c["a"], c["b"]) for c in comparisons] == [("fast", "slow"), ("similar", "slow"), ("similar", "fast")]
+    assert [(c["a"], c["b"]) for c in comparisons] == [
+        ("fast", "slow"),
+        ("similar", "slow"),
+        ("similar", "fast"),
+    ]
     for comparison in comparisons:
         a, b = (np.array([fold["metrics"]["loss"] for fold in run.folds(comparison[key])]) for key in "ab")
         widening = np.sqrt(1 + 3 * 40 / 80)

@@ -196,7 +196,14 @@ def test_a_killed_supervisor_leaves_no_orphan(lab, moment):
 
 def test_a_hung_worker_does_not_hold_a_job_past_its_time_limit(lab):
     now = time.time()
-    job = {"SLURM_JOB_ID": "1", "SLURM_JOB_START_TIME": str(int(now)), "SLURM_JOB_END_TIME": str(int(now + 16))}
+    job = {
+        "SLURM_JOB_ID": "1",
+        "SLURM_JOB_START_TIME": str(int(now)),
+        "SLURM_JOB_END_TIME": str(int(now + 16)),
+    }
     run = lab.run(lab.table(), "-j", 1, status=75, env=job | wrap_worker(lab, "kill -STOP $$"))
     assert "did not stop in time" in run.stderr
-    assert lab.run(lab.table(), env=job | {"SLURM_JOB_END_TIME": str(int(now - 3600))}).result()["status"] == "done"
+    assert (
+        lab.run(lab.table(), env=job | {"SLURM_JOB_END_TIME": str(int(now - 3600))}).result()["status"]
+        == "done"
+    )

@@ -347,7 +347,9 @@ class RulesOut(Base):
 
 
 def test_a_class_masked_with_minus_infinity_is_no_fault(lab):
-    assert lab.run(lab.table() | lab.script(RulesOut()), "--fold", 0).result()["health"]["verdict"] == "healthy"
+    assert (
+        lab.run(lab.table() | lab.script(RulesOut()), "--fold", 0).result()["health"]["verdict"] == "healthy"
+    )
 
 
 class HalfByHand(Base):
@@ -381,7 +383,9 @@ class SoftmaxOnPurpose(SoftmaxIntoNll):
         return functional.nll_loss(output.log(), target)
 
 
-@pytest.mark.parametrize(("model", "raised"), [(ReshapedSigmoid, True), (SoftmaxIntoNll, True), (SoftmaxOnPurpose, False)])
+@pytest.mark.parametrize(
+    ("model", "raised"), [(ReshapedSigmoid, True), (SoftmaxIntoNll, True), (SoftmaxOnPurpose, False)]
+)
 def test_probabilities_are_flagged_where_the_loss_expects_logits(lab, model, raised):
     run = lab.run(lab.table() | lab.script(model()), "--fold", 0)
     assert ("probabilities_as_logits" in run.incidents()) == raised

@@ -123,7 +123,10 @@ def test_the_head_is_what_runs_last_even_inside_the_backbone(lab):
     plan = lab("check", lab.experiment(settings | {"model.pretrained": "resnet.safetensors"})).stdout
     assert "not pretrained: down, encoder.fc.0, encoder.fc.2" in plan
     assert f"{15 + 4104 + 27} trainable" in plan
-    assert f"{15 + 27} trainable" in lab("check", lab.experiment(settings | {"model.head": "encoder.fc.2"})).stdout
+    assert (
+        f"{15 + 27} trainable"
+        in lab("check", lab.experiment(settings | {"model.head": "encoder.fc.2"})).stdout
+    )
 
 
 class FrozenNorm(Linear):

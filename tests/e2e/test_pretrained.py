@@ -94,9 +94,14 @@ def test_a_backbone_that_does_not_match_is_refused(lab, offered, asked, change, 
 
 def test_a_checkpoint_from_torch_save_inflates_to_3d(lab):
     weights = save_resnet(lab)
-    torch.save({"epoch": 3, "state_dict": {f"model.{name}": t for name, t in weights.items()}}, lab.folder / "last.ckpt")
+    torch.save(
+        {"epoch": 3, "state_dict": {f"model.{name}": t for name, t in weights.items()}},
+        lab.folder / "last.ckpt",
+    )
     settings = lab.images(rows=12) | RESNET | {"model.pretrained": "last.ckpt", "preprocess.window": [-1, 3]}
-    np.savez(lab.folder / "images.npz", x=np.random.default_rng(0).random((12, 1, 8, 8, 8), np.float32), y=lab.y)
+    np.savez(
+        lab.folder / "images.npz", x=np.random.default_rng(0).random((12, 1, 8, 8, 8), np.float32), y=lab.y
+    )
     run = lab.run(settings, "--fold", 0)
     assert 'under "model."' in run.stderr
     assert "inflated 20 convolutions to 3-D" in run.stderr

@@ -80,8 +80,15 @@ def torch_files():
     }
     plain = {name: torch.tensor(t.tolist(), dtype=t.dtype).view(t.shape) for name, t in weights.items()}
     save_file(plain, out / "expected.safetensors")
-    extras = {"epoch": -3, "best": torch.tensor(0.9), "args": argparse.Namespace(lr=0.1, tags={"a"}, seed=2**70)}
-    extras["optimizer"] = {"state": {0: {"exp_avg": torch.zeros(3)}}, "param_groups": [{"betas": (0.9, 0.99)}]}
+    extras = {
+        "epoch": -3,
+        "best": torch.tensor(0.9),
+        "args": argparse.Namespace(lr=0.1, tags={"a"}, seed=2**70),
+    }
+    extras["optimizer"] = {
+        "state": {0: {"exp_avg": torch.zeros(3)}},
+        "param_groups": [{"betas": (0.9, 0.99)}],
+    }
     nestings = {
         "plain": weights,
         "lightning": extras | {"state_dict": weights},

@@ -22,7 +22,8 @@ TEST(TorchFiles, GiveTheTensorsThatPyTorchSaved) {
     for (const char* format : {"-zip.pth", "-old.pth", "-protocol5.pth"}) {
       const TensorMap found = read_weights(saved(nesting + format)).tensors;
       ASSERT_EQ(found.size(), expected.size()) << nesting << format;
-      for (const auto& [name, tensor] : expected) EXPECT_TRUE(found.at(name).equal(tensor)) << nesting << format << name;
+      for (const auto& [name, tensor] : expected)
+        EXPECT_TRUE(found.at(name).equal(tensor)) << nesting << format << name;
     }
   }
 }
@@ -49,10 +50,12 @@ TEST(TorchFiles, ADamagedOneIsReadOrRefusedWithAnInputError) {
     int refused = 0;
     for (int trial = 0; trial < trials; ++trial) {
       std::string bytes = whole;
-      for (int i = 0; i <= trial % 3; ++i) bytes[random.below(bytes.size())] = static_cast<char>(random.below(256));
+      for (int i = 0; i <= trial % 3; ++i)
+        bytes[random.below(bytes.size())] = static_cast<char>(random.below(256));
       if (trial % 10 == 0) bytes.resize(random.below(bytes.size()));
       try {
-        for (const auto& entry : read_weights(folder.write("a", bytes)).tensors) entry.second.clone();  // reads all of it
+        for (const auto& entry : read_weights(folder.write("a", bytes)).tensors)
+          entry.second.clone();  // reads all of it
       } catch (const InputError&) {
         ++refused;
       }

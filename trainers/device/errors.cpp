@@ -45,7 +45,8 @@ bool is_out_of_memory(const std::exception& error) {
 std::optional<std::string> remedy_for_model(const std::exception& error) {
   const std::string text = short_message(error);
   if (text.find("to be on the same device") != std::string::npos) {
-    return "In model.file, make new tensors with device=x.device, and script the model instead of tracing it.";
+    return "In model.file, make new tensors with device=x.device, and script the model instead of tracing "
+           "it.";
   }
   if (text.find("does not have a deterministic implementation") != std::string::npos) {
     return "Replace that operator in model.file, or turn cuda.deterministic off.";

@@ -29,7 +29,7 @@ struct ReplayOptions {
   Precision precision = Precision::fp32;
   double scale = 1;
   std::optional<double> fault;
-  bool traced = false;  // checks every operator; in anomaly mode too, unless health.anomaly is "off"
+  bool traced = false;         // checks every operator; in anomaly mode too, unless health.anomaly is "off"
   std::function<void()> beat;  // called after each operator of the forward pass
 };
 

@@ -47,7 +47,8 @@ class Diagnosis {
                               : narrow                                       ? IncidentKind::forward_overflow
                                                                              : IncidentKind::forward_nan;
     Incident incident = start(kind, std::nullopt);
-    incident.detail = fmt::format("the kind is judged by the symptom alone, as the step could not be replayed ({})", obstacle);
+    incident.detail = fmt::format(
+        "the kind is judged by the symptom alone, as the step could not be replayed ({})", obstacle);
     incident.advice = narrow && kind != IncidentKind::divergence ? wider_type_advice() : "Lower train.lr.";
     return incident;
   }
@@ -55,7 +56,8 @@ class Diagnosis {
  private:
   std::vector<std::string> samples() const {
     std::vector<std::string> ids;
-    for (const Part& part : capsule_.parts) std::ranges::copy(capsule_.ids_of(part.rows), std::back_inserter(ids));
+    for (const Part& part : capsule_.parts)
+      std::ranges::copy(capsule_.ids_of(part.rows), std::back_inserter(ids));
     return ids;
   }
 
@@ -77,7 +79,8 @@ class Diagnosis {
   }
 
   bool scaler_can_act() const {
-    return bad_.symptom == Symptom::non_finite_gradient && capsule_.precision == Precision::fp16 && !bad_.scale_at_floor;
+    return bad_.symptom == Symptom::non_finite_gradient && capsule_.precision == Precision::fp16 &&
+           !bad_.scale_at_floor;
   }
 
   // If only fp32 cures it, a lower scale still may: the scaler is left to try, down to its floor.
@@ -148,8 +151,10 @@ class Diagnosis {
       incident.more["largest_activation"] = largest;
       incident.detail += fmt::format(", where this operator reaches {:.4g}", largest);
       if (capsule_.precision == Precision::fp16) {
-        incident.detail += largest > 65504 ? " (fp16 ends at 65504)"
-                                           : ", so it is its input or a sum inside it that passes 65504; see preprocess.normalize";
+        incident.detail +=
+            largest > 65504
+                ? " (fp16 ends at 65504)"
+                : ", so it is its input or a sum inside it that passes 65504; see preprocess.normalize";
       }
     }
     incident.advice = "No loss scale can help. " + wider_type_advice();
@@ -234,14 +239,19 @@ class Diagnosis {
     if (bad_.device.is_cuda() && cpu.drew_random_numbers) return std::nullopt;
     const ExactFloats no_tf32;
     const Replay device = on_device(Precision::fp32, 1, /*traced=*/true);
-    const bool apart = device.finite() != cpu.finite() || differ(device.loss, cpu.loss) || differ(device.gradient_norm, cpu.gradient_norm);
+    const bool apart = device.finite() != cpu.finite() || differ(device.loss, cpu.loss) ||
+                       differ(device.gradient_norm, cpu.gradient_norm);
     if (!apart && cpu.finite() && !finite_as_trained) {
-      return mismatch("the step is finite on the CPU, and on the GPU too once TF32 is off", in_fp32().trace.birth());
+      return mismatch("the step is finite on the CPU, and on the GPU too once TF32 is off",
+                      in_fp32().trace.birth());
     }
     if (!apart) return std::nullopt;
-    return mismatch(fmt::format("in fp32 the training device ({}) gives a loss of {} and a gradient norm of {}, the CPU {} and {}",
-                                bad_.device.str(), format_figure(device.loss), format_figure(device.gradient_norm),
-                                format_figure(cpu.loss), format_figure(cpu.gradient_norm)), device.trace.birth());
+    return mismatch(
+        fmt::format("in fp32 the training device ({}) gives a loss of {} and a gradient norm of {}, the CPU "
+                    "{} and {}",
+                    bad_.device.str(), format_figure(device.loss), format_figure(device.gradient_norm),
+                    format_figure(cpu.loss), format_figure(cpu.gradient_norm)),
+        device.trace.birth());
   }
 
   const Case& bad_;

@@ -12,8 +12,9 @@ namespace cleanfold {
 ///
 /// The yardstick is the loss of an untrained network, not the recent loss: late in training, one hard batch
 /// can be a thousand times the running mean and mean nothing. A rise begins above 4 yardsticks and ends
-/// after 5 steps below. It is a divergence when a step is `factor` yardsticks high, if that is the rise's peak
-/// from its third high step on, or at all from its twentieth on; and when any step is 100 times higher still.
+/// after 5 steps below. It is a divergence when a step is `factor` yardsticks high, if that is the rise's
+/// peak from its third high step on, or at all from its twentieth on; and when any step is 100 times higher
+/// still.
 struct DivergenceDetector {
   double yardstick = NAN;
   std::int64_t rise_began = -1;

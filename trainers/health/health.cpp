@@ -130,10 +130,12 @@ std::optional<Json> check_against_majority(const std::vector<double>& train_accu
 
 std::optional<Json> check_ending(const DivergenceDetector& losses, double last_epochs_loss, double factor) {
   if (!losses.is_runaway(last_epochs_loss, 4) && !losses.is_runaway(losses.peak, factor)) return std::nullopt;
-  return Json{{"kind", "ended_high"},
-              {"message", fmt::format("training ended with its loss far up ({:.3g}; an untrained network has {:.3g}); lower "
-                                      "train.lr, or set train.clip_norm or train.select = \"best\"",
-                                      std::max(last_epochs_loss, losses.peak), losses.yardstick)}};
+  return Json{
+      {"kind", "ended_high"},
+      {"message",
+       fmt::format("training ended with its loss far up ({:.3g}; an untrained network has {:.3g}); lower "
+                   "train.lr, or set train.clip_norm or train.select = \"best\"",
+                   std::max(last_epochs_loss, losses.peak), losses.yardstick)}};
 }
 
 std::string describe_health(const Json& report) {

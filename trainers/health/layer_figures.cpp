@@ -22,7 +22,8 @@ void LayerTable::add_activations(const Operation& operation) {
   if (operation.last_layer.empty()) return;
   const auto add = [&](const std::string& layer, const at::Tensor& values) {
     double& largest = entry(layers, layer).largest_activation;
-    if (const double found = largest_magnitude(values); std::isfinite(found)) largest = std::max(largest, found);
+    if (const double found = largest_magnitude(values); std::isfinite(found))
+      largest = std::max(largest, found);
   };
   // Autocast narrows the first layer's input too.
   const bool first = layers.size() < 2 || layers[1].layer == operation.where;

@@ -8,7 +8,8 @@ namespace cleanfold {
 namespace {
 
 bool only_rearranges(const std::string& node) {
-  constexpr std::array kinds = {"ToCopy", "View", "UnsafeView", "Reshape", "Squeeze", "Unsqueeze", "Permute", "Transpose", "Clone"};
+  constexpr std::array kinds = {"ToCopy",    "View",    "UnsafeView", "Reshape", "Squeeze",
+                                "Unsqueeze", "Permute", "Transpose",  "Clone"};
   return std::ranges::any_of(kinds, [&](const char* kind) { return node.starts_with(kind); });
 }
 
@@ -21,16 +22,15 @@ std::optional<Incident> check_for_probabilities(const at::Tensor& outputs, std::
   const at::Tensor values = outputs.detach();
   const bool softmax = values.min().item<double>() >= 0 && largest_magnitude(values.sum(1) - 1) < 0.01;
   if (!softmax && !sigmoid) return std::nullopt;
-  return Incident{
-      .kind = IncidentKind::probabilities_as_logits,
-      .step = step,
-      .where = "output",
-      .op = sigmoid ? "aten::sigmoid" : "aten::softmax",
-      .detail =
-          "the model returns probabilities, and its loss takes them for logits. The "
-          "loss can then never get near 0, which drives the real logits up without bound",
-      .advice = fmt::format("Remove the final {} from model.file, so that it returns logits.",
-                            sigmoid ? "sigmoid" : "softmax")};
+  return Incident{.kind = IncidentKind::probabilities_as_logits,
+                  .step = step,
+                  .where = "output",
+                  .op = sigmoid ? "aten::sigmoid" : "aten::softmax",
+                  .detail =
+                      "the model returns probabilities, and its loss takes them for logits. The "
+                      "loss can then never get near 0, which drives the real logits up without bound",
+                  .advice = fmt::format("Remove the final {} from model.file, so that it returns logits.",
+                                        sigmoid ? "sigmoid" : "softmax")};
 }
 
 }  // namespace cleanfold

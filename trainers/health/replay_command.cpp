@@ -64,7 +64,8 @@ std::string first_parting(const Replay& first, const Replay& second, double limi
     if (a.op != b.op || a.sample.sizes() != b.sample.sizes())
       return place + ": the model takes another branch.";
     if (std::isfinite(a.largest) != std::isfinite(b.largest)) {
-      return fmt::format("{}: its largest value is {} in the first and {} in the second.", place, format_figure(a.largest), format_figure(b.largest));
+      return fmt::format("{}: its largest value is {} in the first and {} in the second.", place,
+                         format_figure(a.largest), format_figure(b.largest));
     }
     const double size = std::max(a.sample.norm().item<double>(), b.sample.norm().item<double>());
     if (const double error = (a.sample - b.sample).norm().item<double>() / size; error > limit) {

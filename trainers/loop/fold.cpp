@@ -23,8 +23,9 @@ const Recipe& verified(const Recipe& recipe) {
   }
   if (!fs::exists(recipe.cache)) {
     throw InputError(
-        fmt::format("the sample cache {} is gone, or this node cannot see it; run again (an amended fold with its --amend), with "
-"run.cache_dir on a shared file system",
+        fmt::format("the sample cache {} is gone, or this node cannot see it; run again (an amended fold "
+                    "with its --amend), with "
+                    "run.cache_dir on a shared file system",
                     recipe.cache.string()));
   }
   return recipe;

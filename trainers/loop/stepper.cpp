@@ -14,7 +14,8 @@ void copy_by_type(const std::vector<at::Tensor>& targets, const std::vector<at::
   const at::NoGradGuard no_grad;
   for (std::size_t begin = 0, end = 0; begin < targets.size(); begin = end) {
     while (end < targets.size() && targets[end].dtype() == targets[begin].dtype()) ++end;
-    at::_foreach_copy_(at::TensorList(targets).slice(begin, end - begin), at::TensorList(sources).slice(begin, end - begin));
+    at::_foreach_copy_(at::TensorList(targets).slice(begin, end - begin),
+                       at::TensorList(sources).slice(begin, end - begin));
   }
 }
 

@@ -60,7 +60,8 @@ Json findings_of(const Fold& fold, const TrainingState& state,
     const auto flag = check_against_majority(accuracies, fold.labels_of(fold.rows.train), *predictions);
     if (flag) flags.push_back(*flag);
     if (!state.history.empty() && state.best_weights.empty()) {
-      const auto spike = check_ending(state.health.divergence, state.history.back().at("train_loss"), fold.settings.health.divergence_factor);
+      const auto spike = check_ending(state.health.divergence, state.history.back().at("train_loss"),
+                                      fold.settings.health.divergence_factor);
       if (spike) flags.push_back(*spike);
     }
   }
@@ -129,7 +130,8 @@ Json train_fold(Link& link) {
   } catch (const std::exception& error) {
     if (is_out_of_memory(error)) return failure("memory", out_of_memory_message(short_message(error)));
     if (is_disk_full(error)) return failure("disk", disk_full_message(error.what()));
-    if (const auto remedy = remedy_for_model(error)) return failure("input", short_message(error) + ' ' + *remedy);
+    if (const auto remedy = remedy_for_model(error))
+      return failure("input", short_message(error) + ' ' + *remedy);
     log::error("{}", error.what());
     return {{"outcome", "crashed"}, {"message", short_message(error)}};
   }

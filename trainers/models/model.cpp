@@ -84,15 +84,18 @@ void Model::divide(const ModelSpec& spec) {
       modules.insert(module);
     if (is_frozen(name)) tensor.set_requires_grad(false);
   }
-  for (const auto& [key, module] : {std::pair("model.backbone", backbone_), {"model.head", spec.settings.model.head}}) {
+  for (const auto& [key, module] :
+       {std::pair("model.backbone", backbone_), {"model.head", spec.settings.model.head}}) {
     if (module.empty() || modules.contains(module)) continue;
     const std::vector<std::string> names(modules.begin(), modules.end());
-    throw InputError(fmt::format("{}: the model has no submodule \"{}\" with weights{}; it has {}", key, module,
-                                 did_you_mean(module, names), list_some(names)));
+    throw InputError(fmt::format("{}: the model has no submodule \"{}\" with weights{}; it has {}", key,
+                                 module, did_you_mean(module, names), list_some(names)));
   }
   if (!spec.settings.model.file.empty() && spec.settings.has_backbone()) {
-    notes.push_back(head_.empty() ? "no head was found; name it in model.head"
-                                  : fmt::format("the head is \"{}\" (model.head), which is no part of the backbone", head_));
+    notes.push_back(
+        head_.empty()
+            ? "no head was found; name it in model.head"
+            : fmt::format("the head is \"{}\" (model.head), which is no part of the backbone", head_));
   }
   if (std::ranges::none_of(parameters_, [](const NamedTensor& p) { return p.tensor.requires_grad(); })) {
     throw InputError(frozen_

@@ -35,7 +35,9 @@ std::shared_ptr<jit::Graph> inlined(const jit::Method& method) {
 std::optional<std::size_t> argument_index(const jit::Node* node, const char* name) {
   const c10::FunctionSchema* schema = node->kind().is_aten() ? node->maybeSchema() : nullptr;
   const auto index = schema != nullptr ? schema->argumentIndexWithName(name) : std::nullopt;
-  return index && static_cast<std::size_t>(*index) < node->inputs().size() ? std::optional<std::size_t>(*index) : std::nullopt;
+  return index && static_cast<std::size_t>(*index) < node->inputs().size()
+             ? std::optional<std::size_t>(*index)
+             : std::nullopt;
 }
 
 std::optional<c10::IValue> constant(const jit::Node* node, const char* name) {
@@ -44,10 +46,14 @@ std::optional<c10::IValue> constant(const jit::Node* node, const char* name) {
 }
 
 bool has_baked_dropout(const jit::Node* node) {
-  const auto is_zero = [](const std::optional<c10::IValue>& p) { return p && p->isDouble() && p->toDouble() == 0; };
+  const auto is_zero = [](const std::optional<c10::IValue>& p) {
+    return p && p->isDouble() && p->toDouble() == 0;
+  };
   if (const auto attention = constant(node, "dropout_p")) return !is_zero(attention);
-  const char* probability = argument_index(node, "dropout") ? "dropout" : "p";  // a recurrent layer's, or dropout's own
-  return constant(node, "train") && argument_index(node, probability) && !is_zero(constant(node, probability));
+  const char* probability =
+      argument_index(node, "dropout") ? "dropout" : "p";  // a recurrent layer's, or dropout's own
+  return constant(node, "train") && argument_index(node, probability) &&
+         !is_zero(constant(node, probability));
 }
 
 // A script reaches this operator through functional.batch_norm, where a fixed mode is its author's choice.
@@ -91,10 +97,12 @@ ScriptCode read_code(const jit::Module& module) {
   });
   if (const auto loss = module.find_method("loss")) {
     std::set<std::string> calls;
-    visit_block(inlined(*loss)->block(), [&](jit::Node* node) { calls.insert(node->kind().toUnqualString()); });
-    code.loss_expects_logits = !calls.contains("log") && std::ranges::any_of(calls, [](const std::string& call) {
-      return call == "cross_entropy_loss" || call == "log_softmax" || call.starts_with("nll_loss");
-    });
+    visit_block(inlined(*loss)->block(),
+                [&](jit::Node* node) { calls.insert(node->kind().toUnqualString()); });
+    code.loss_expects_logits =
+        !calls.contains("log") && std::ranges::any_of(calls, [](const std::string& call) {
+          return call == "cross_entropy_loss" || call == "log_softmax" || call.starts_with("nll_loss");
+        });
   }
   return code;
 }
@@ -102,7 +110,9 @@ ScriptCode read_code(const jit::Module& module) {
 void widen_half_casts(const jit::Module& module) {
   visit_own_nodes(module, [](jit::Node* node) {
     const auto type = constant(node, "dtype");
-    if (!type || !type->isInt() || (type->toScalarType() != at::kHalf && type->toScalarType() != at::kBFloat16)) return;
+    if (!type || !type->isInt() ||
+        (type->toScalarType() != at::kHalf && type->toScalarType() != at::kBFloat16))
+      return;
     const jit::WithInsertPoint before(node);
     node->replaceInput(*argument_index(node, "dtype"), node->owningGraph()->insertConstant(at::kFloat));
   });

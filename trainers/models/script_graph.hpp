@@ -11,9 +11,9 @@ namespace cleanfold {
 
 /// What the code of a TorchScript model shows without being run.
 struct ScriptCode {
-  std::string baked_mode;            // "dropout" or "BatchNorm", if one cannot follow train() and eval()
-  std::set<std::string> assigned;    // the attributes that forward() or loss() assign to, without their modules
-  std::string last_weight;           // the last matrix or filter bank that forward() uses
+  std::string baked_mode;          // "dropout" or "BatchNorm", if one cannot follow train() and eval()
+  std::set<std::string> assigned;  // the attributes that forward() or loss() assign to, without their modules
+  std::string last_weight;         // the last matrix or filter bank that forward() uses
   bool loss_expects_logits = false;  // or log-probabilities
 };
 

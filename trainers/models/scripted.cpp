@@ -26,13 +26,16 @@ class Scripted final : public Model {
     code_ = read_code(module_);
     if (!code_.baked_mode.empty()) {
       throw InputError(fmt::format(
-          "its {} is fixed in one mode, as torch.jit.trace leaves it, so it cannot be both trained and scored. Save the "
-          "model with torch.jit.script(model), and pass training=self.training to functional calls", code_.baked_mode));
+          "its {} is fixed in one mode, as torch.jit.trace leaves it, so it cannot be both trained and "
+          "scored. Save the "
+          "model with torch.jit.script(model), and pass training=self.training to functional calls",
+          code_.baked_mode));
     }
     for (const auto& [name, submodule] : module_.named_modules()) adopt(name, submodule, code_.assigned);
     plan_reinitialization();
-    notes.emplace_back(loss_ ? "the loss is the model's own loss()"
-                             : "the loss is cross-entropy, as model.file has no loss() with @torch.jit.export");
+    notes.emplace_back(loss_
+                           ? "the loss is the model's own loss()"
+                           : "the loss is cross-entropy, as model.file has no loss() with @torch.jit.export");
   }
 
   at::Tensor forward(const at::Tensor& inputs) override {

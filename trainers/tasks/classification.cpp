@@ -39,7 +39,8 @@ at::Tensor Objective::loss(Model& model, const at::Tensor& logits, const at::Ten
   // Not nll_loss, which has no deterministic CUDA kernel for logits with further axes.
   const at::Tensor coefficients = coefficients_.index_select(0, targets);
   // A class that the model rules out with minus infinity must add 0, not NaN.
-  return (mean_over_positions(logits.log_softmax(1)).masked_fill(coefficients == 0, 0) * coefficients).sum() / weight;
+  return (mean_over_positions(logits.log_softmax(1)).masked_fill(coefficients == 0, 0) * coefficients).sum() /
+         weight;
 }
 
 at::Tensor Objective::score(Model& model, const at::Tensor& logits, const at::Tensor& targets) {
