@@ -67,9 +67,8 @@ def main(size: int) -> None:
         f"cleanfold: {1000 * step:.0f} ms a step, {1000 * watch:.1f} ms more for watching: {watch / step:.1%}"
     )
     plain, checked = pytorch_seconds(size)
-    print(
-        f"PyTorch: {1000 * plain:.0f} ms a step, {1000 * checked:.0f} ms in anomaly mode: {checked / plain - 1:.1%}"
-    )
+    extra = checked / plain - 1
+    print(f"PyTorch: {1000 * plain:.0f} ms a step, {1000 * checked:.0f} ms in anomaly mode: {extra:.1%}")
 
 
 if __name__ == "__main__":

@@ -150,6 +150,15 @@ def test_a_mode_fixed_on_purpose_passes_and_a_traced_lstms_dropout_does_not(lab)
     assert "its dropout is fixed" in lab.refused(lab.images() | {"model.file": "model.pt"})
 
 
+def test_a_scripted_transformer_trains_from_new_weights(lab):
+    attention = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    model = nn.Sequential(nn.Flatten(1, 2), attention, nn.Flatten(), nn.Linear(64, 2))
+    settings = {"model.reinitialize": True, "preprocess.normalize": "train", "train.lr": 0.01}
+    run = lab.run(lab.images() | lab.script(model) | settings, "--fold", 0)
+    assert "could not draw" not in run.stderr
+    assert run.result()["metrics"]["auc"] > 0.9
+
+
 def test_its_own_loss_is_used(lab):
     torch.manual_seed(0)
     lab.script(Linear(), "plain.pt")
@@ -200,7 +209,7 @@ def test_check_tries_the_model(lab, model, settings, message):
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize(("layer", "name"), [(nn.Dropout(0.5), "dropout"), (nn.BatchNorm1d(64), "BatchNorm")])
 def test_a_traced_model_with_a_baked_mode_is_refused(lab, training, layer, name):
-    model = nn.Sequential(nn.Flatten(), layer, nn.Linear(64, 2)).train(training)
+    model = nn.Sequential(nn.Flatten(), nn.Sequential(nn.Sequential(layer)), nn.Linear(64, 2)).train(training)
     torch.jit.trace(model, torch.rand(4, 1, 8, 8), check_trace=False).save(lab.folder / "traced.pt")
     message = lab.refused(lab.images() | {"model.file": "traced.pt"})
     assert f"its {name} is fixed in one mode" in message

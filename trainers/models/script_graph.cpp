@@ -28,7 +28,15 @@ void visit_own_nodes(const jit::Module& root, const Visit& visit) {
 
 std::shared_ptr<jit::Graph> inlined(const jit::Method& method) {
   auto graph = method.graph()->copy();
-  jit::Inline(*graph);
+  // With the optimiser off, each pass inlines only one level of calls.
+  bool has_calls = true;
+  for (int depth = 0; has_calls && depth < 64; ++depth) {
+    jit::Inline(*graph);
+    has_calls = false;
+    visit_block(graph->block(), [&](const jit::Node* node) {
+      has_calls |= node->kind() == c10::prim::CallMethod || node->kind() == c10::prim::CallFunction;
+    });
+  }
   return graph;
 }
 
@@ -45,15 +53,13 @@ std::optional<c10::IValue> constant(const jit::Node* node, const char* name) {
   return index ? jit::toIValue(node->input(*index)) : std::nullopt;
 }
 
+// A probability that is computed may be how the mode gets there, as in MultiheadAttention.
 bool has_baked_dropout(const jit::Node* node) {
-  const auto is_zero = [](const std::optional<c10::IValue>& p) {
-    return p && p->isDouble() && p->toDouble() == 0;
+  const auto drops = [&](const char* argument) {
+    const auto probability = constant(node, argument);
+    return probability && probability->isDouble() && probability->toDouble() > 0;
   };
-  if (const auto attention = constant(node, "dropout_p")) return !is_zero(attention);
-  const char* probability =
-      argument_index(node, "dropout") ? "dropout" : "p";  // a recurrent layer's, or dropout's own
-  return constant(node, "train") && argument_index(node, probability) &&
-         !is_zero(constant(node, probability));
+  return drops("dropout_p") || (constant(node, "train") && (drops("p") || drops("dropout")));
 }
 
 // A script reaches this operator through functional.batch_norm, where a fixed mode is its author's choice.
