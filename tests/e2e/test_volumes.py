@@ -15,7 +15,7 @@ EXAMPLE = CONFIGS / "phantoms/phantoms.toml"
 @pytest.fixture(scope="module")
 def phantoms(tmp_path_factory):
     folder = tmp_path_factory.mktemp("phantoms")
-    subprocess.run([sys.executable, CONFIGS / "phantoms/make_data.py", folder], check=True)
+    subprocess.run([sys.executable, CONFIGS / "phantoms/make_phantoms.py", folder], check=True)
     return folder / "cases.csv"
 
 

@@ -1,4 +1,4 @@
-"""Writes chest CT phantoms as DICOM series and as NIfTI, and cases.csv. Usage: make_data.py OUT_DIR"""
+"""Writes chest CT phantoms as DICOM series and as NIfTI, and cases.csv. Usage: make_phantoms.py OUT_DIR"""
 
 import sys
 from pathlib import Path
