@@ -31,6 +31,8 @@ add_subdirectory(reports)
 add_subdirectory(slurm)
 add_subdirectory(runner)
 
+include(cmake/packaging.cmake)
+
 if(CLEANFOLD_TESTS)
   enable_testing()
   add_subdirectory(tests)

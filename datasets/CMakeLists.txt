@@ -8,11 +8,13 @@ cleanfold_library(datasets
           formats/image.cpp formats/inflate.cpp formats/jpeg.cpp formats/nifti.cpp formats/npy.cpp formats/npz.cpp
           formats/number.cpp formats/png.cpp formats/text_header.cpp formats/tiff.cpp formats/tiff_reader.cpp
           formats/volume.cpp formats/volume_file.cpp
-          layouts/archive.cpp layouts/class_folders.cpp layouts/spreadsheet.cpp
-          sources/arrays.cpp sources/features.cpp sources/row_array.cpp sources/sample_files.cpp
+          sources/arrays.cpp sources/row_array.cpp sources/sample_files.cpp
           volumes/layout.cpp volumes/orient.cpp volumes/preprocess.cpp
   PUBLIC cleanfold_cache cleanfold_configs
   PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB libzip::zip)
+
+add_subdirectory(layouts)
+add_subdirectory(tables)
 
 if(ITK_FOUND)
   target_sources(cleanfold_datasets PRIVATE formats/itk_present.cpp)

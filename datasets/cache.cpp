@@ -78,6 +78,10 @@ SampleCache::SampleCache(const fs::path& file) : file_(file) {
   data_offset_ = header.data_offset();
 }
 
+std::vector<std::int64_t> SampleCache::shape_of(std::size_t) const {
+  return layout_.shape;
+}
+
 std::string_view SampleCache::row(std::size_t index) const {
   if (index >= rows_) throw std::out_of_range(fmt::format("row {} of a cache of {} rows", index, rows_));
   return file_.bytes().substr(data_offset_ + index * layout_.bytes(), layout_.bytes());

@@ -18,7 +18,8 @@ void to_floats(ElementType type, const char* elements, std::size_t count, std::s
 /// What the rows of a cache look like.
 struct SampleLayout {
   ElementType type = ElementType::float32;
-  std::vector<std::int64_t> shape;  // of one sample: [features], or channels first
+  /// Of one sample: [features], or channels first. For segmentation an axis is 0 if its length varies.
+  std::vector<std::int64_t> shape;
   /// The value of white: 255 for 8-bit images, 65535 for 16-bit ones, 1 for anything else.
   double full_scale = 1;
 
@@ -28,7 +29,7 @@ struct SampleLayout {
 };
 
 /// Decoded samples in their files' units, mapped from a file that is named by its content and never
-/// changed. Every value is finite.
+/// changed. Every value is finite, but for the NaN of a table's empty cell.
 class SampleCache {
  public:
   /// Throws if the file is not a whole cache.
@@ -36,9 +37,11 @@ class SampleCache {
 
   std::size_t rows() const { return rows_; }
   const SampleLayout& layout() const { return layout_; }
+  /// layout().shape, with this sample's lengths where they vary.
+  std::vector<std::int64_t> shape_of(std::size_t index) const;
   /// The elements of one sample, aligned for their type.
   std::string_view row(std::size_t index) const;
-  /// The same, converted: `out` takes layout().elements() values.
+  /// The same, converted: `out` takes as many values as shape_of(index) has.
   void read_row(std::size_t index, float* out) const;
   /// The hash of row(index), as recorded when the file was written.
   std::string_view content_hash(std::size_t index) const;

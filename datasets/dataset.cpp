@@ -14,38 +14,6 @@
 namespace cleanfold {
 namespace {
 
-Listing list_samples(const Settings& settings, Problems& problems) {
-  const fs::path& path = settings.data.path;
-  if (!fs::exists(path)) throw InputError("data.path: " + no_such_file(path, display_path(path)));
-  if (!settings.data.array.empty() &&
-      (fs::is_directory(path) || lower(path.extension().string()) == ".npz")) {
-    throw InputError(
-        fmt::format("data.array follows the rows of a CSV file, but data.path is {}; remove "
-                    "data.array, or set data.path to the table of its labels",
-                    display_path(path)));
-  }
-  if (fs::is_directory(path)) return list_class_folders(settings, problems);
-  if (!fs::is_regular_file(path)) {
-    throw InputError(fmt::format("data.path: {} is neither a file nor a folder", display_path(path)));
-  }
-  const std::string extension = lower(path.extension().string());
-  if (extension == ".npz") return list_archive(settings, problems);
-  if (extension == ".npy") {
-    throw InputError(
-        fmt::format("{}: an .npy file has no labels; set data.array to it, and data.path to a CSV "
-                    "file with a row for each sample",
-                    display_path(path)));
-  }
-  for (const char* foreign : {".xlsx", ".xls", ".ods", ".parquet", ".json", ".zip", ".gz"}) {
-    if (extension != foreign) continue;
-    throw InputError(
-        fmt::format("{}: expected a CSV file, a folder of class folders or an .npz file, found a {} "
-                    "file; save or unpack it as one of those",
-                    display_path(path), extension));
-  }
-  return list_spreadsheet(settings, problems);
-}
-
 // Features are included, since a numeric patient id may be among them. Of a wide table, copying them all
 // would take ten times the memory of its file, so there the name decides.
 std::vector<Column> other_columns(const Table& table, const Roles& roles) {
@@ -76,6 +44,7 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   const Roles& roles = listing.roles;
 
   Dataset dataset{.other_columns = other_columns(table, roles), .notes = listing.notes};
+  dataset.samples.task = task_named(settings.data.task);
   dataset.samples.ids = read_ids(table, roles, problems);
   if (roles.label) {
     read_classes(table, *roles.label, settings.data.positive, dataset.samples, dataset.notes, problems);

@@ -17,11 +17,16 @@ struct Dataset {
   std::vector<std::string> supplied_folds;  // the cells of folds.column
   std::vector<Column> other_columns;        // those that are not the input, label, group or folds.column
   SampleLayout layout;
-  std::vector<std::string> notes;  // what was decided on the user's behalf, a sentence each
+  std::vector<std::int64_t> median_shape;  // for segmentation: of the samples, axis by axis, channels first
+  std::vector<Feature> features;           // for a table
+  std::vector<std::string> notes;          // what was decided on the user's behalf, a sentence each
 
   // Empty with Depth::headers.
   fs::path cache;
+  fs::path masks;                           // for segmentation: a MaskCache
+  fs::path edges;                           // for a graph: see read_edges()
   std::vector<std::string> content_hashes;  // of each sample's decoded values
+  std::vector<std::string> other_hashes;    // of all else that results depend on, such as masks and edges
 };
 
 enum class Depth {

@@ -5,15 +5,39 @@
 
 namespace cleanfold {
 
+enum class Task { classification, multilabel, regression, segmentation };
+
+/// From the value of data.task.
+inline Task task_named(const std::string& name) {
+  if (name == "multilabel") return Task::multilabel;
+  if (name == "regression") return Task::regression;
+  return name == "segmentation" ? Task::segmentation : Task::classification;
+}
+
 /// What is known of each sample apart from its values. All arms share it.
 struct Samples {
-  std::vector<std::string> ids;      // unique
-  std::vector<std::string> groups;   // one for each sample, or empty if there are none
-  std::vector<int> labels;           // indices into `classes`
-  std::vector<std::string> classes;  // at least two; numbers by value, else in natural order
-  int positive = -1;                 // the class that is scored, if there are exactly two
+  std::vector<std::string> ids;     // unique
+  std::vector<std::string> groups;  // one for each sample, or empty if there are none
+  std::vector<int> labels;          // for classification alone: indices into `classes`
+  /// What the network has an output for: classes, labels or targets. Classes are at least two; those of
+  /// masks start with the background, and others go by value or in natural order.
+  std::vector<std::string> classes;
+  int positive = -1;  // the class that is scored, in a classification of exactly two
+  Task task = Task::classification;
+  std::vector<double> targets;  // for multilabel (0 or 1) and regression: classes.size() for each sample
+  /// In a graph the samples are the nodes that have a label, and the cache holds all nodes: this is the
+  /// row of each sample there. Empty for other data, where the rows are the same.
+  std::vector<int> nodes;
 
   std::size_t size() const { return ids.size(); }
+  int cache_row(int sample) const { return nodes.empty() ? sample : nodes[sample]; }
+};
+
+/// A column of a table that is trained on. The cache holds its numbers, or indices into `categories`, and
+/// NaN for an empty cell.
+struct Feature {
+  std::string name;
+  std::vector<std::string> categories;  // in natural order; empty for a column of numbers
 };
 
 /// A column of the user's table, as text.

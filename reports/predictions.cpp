@@ -18,15 +18,9 @@ std::string predictions_csv(const RunRecord& run, const std::string& arm) {
     if (key.arm != arm ||
         read_json_if_present(files.result).value_or(Json::object()).value("status", "") != "done")
       continue;
-    if (!fs::exists(files.predictions)) {
-      throw InputError(
-          fmt::format("{} is gone; put it back, or run the fold again with --restart --arm {} --fold {}",
-                      display_path(files.predictions), key.arm, key.fold));
-    }
-    const Json saved = read_json(files.predictions);
-    const std::vector<double> all = saved.at("probabilities");
-    std::span<const double> rest = all;
-    for (const int row : saved.at("rows")) {
+    const Outputs saved = read_outputs(run, key);
+    std::span<const double> rest = saved.values;
+    for (const int row : saved.rows) {
       const auto probabilities = rest.first(classes);
       rest = rest.subspan(classes);
       std::vector<std::string> cells = {

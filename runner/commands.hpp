@@ -47,6 +47,7 @@ struct SubmitOptions {
 int report_errors(const std::function<int()>& command);
 
 // Each returns its exit status, or throws InputError.
+int init_command(const fs::path& data);
 int check_command(const RunOptions& options, const fs::path& dump);
 int run_folds_command(const RunOptions& options);
 int submit_command(RunOptions options, const SubmitOptions& submitting);

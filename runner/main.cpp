@@ -53,6 +53,11 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   int status = exit_done;
 
+  fs::path data;
+  CLI::App* init = app.add_subcommand("init", "Look at the data and print an experiment file for it");
+  init->add_option("DATA", data, "A table, an archive or a folder")->required()->type_name("");
+  init->callback([&] { status = init_command(data); });
+
   RunOptions options;
   fs::path dump;
   CLI::App* check = app.add_subcommand("check", "Validate the settings, data and models, and print the plan");

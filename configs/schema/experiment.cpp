@@ -27,12 +27,27 @@ struct Assignment {
   fs::path folder;  // that a relative path starts from
 };
 
+// toml++ sorts keys; arms, classes and errors should come in the order that the user wrote.
+std::vector<std::pair<std::string, const toml::node*>> in_file_order(const toml::table& table) {
+  std::vector<std::pair<std::string, const toml::node*>> entries;
+  for (const auto& [key, node] : table) entries.emplace_back(key.str(), &node);
+  std::ranges::stable_sort(entries, {}, [](const auto& entry) {
+    const toml::source_position& place = entry.second->source().begin;
+    return std::pair(place.line, place.column);
+  });
+  return entries;
+}
+
 Json to_json(const toml::node& node) {
   if (node.is_boolean()) return node.as_boolean()->get();
   if (node.is_integer()) return node.as_integer()->get();
   if (node.is_floating_point()) return node.as_floating_point()->get();
   if (node.is_string()) return node.as_string()->get();
-  if (node.is_table()) return Json::object();
+  if (node.is_table()) {
+    Json table = Json::object();
+    for (const auto& [key, item] : in_file_order(*node.as_table())) table[key] = to_json(*item);
+    return table;
+  }
   if (node.is_array()) {
     Json items = Json::array();
     for (const auto& item : *node.as_array()) items.push_back(to_json(item));
@@ -41,14 +56,6 @@ Json to_json(const toml::node& node) {
   std::ostringstream date;
   node.visit([&](const auto& value) { date << value; });
   return date.str();
-}
-
-// toml++ sorts keys; arms and errors should come in the order that the user wrote.
-std::vector<std::pair<std::string, const toml::node*>> in_file_order(const toml::table& table) {
-  std::vector<std::pair<std::string, const toml::node*>> entries;
-  for (const auto& [key, node] : table) entries.emplace_back(key.str(), &node);
-  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.second->source().begin.line; });
-  return entries;
 }
 
 // toml++ recurses once for each part of a dotted key, with no limit of its own.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cctype>
 #include <limits>
 
 #include "configs/schema/schema.hpp"
@@ -119,6 +121,62 @@ struct Of<WordOrNumbers> {
     if (value.is_string()) return WordOrNumbers{value.get<std::string>(), {}};
     const auto numbers = Of<std::vector<double>>::read(value);
     return numbers ? std::optional(WordOrNumbers{"", *numbers}) : std::nullopt;
+  }
+};
+
+template <>
+struct Of<OneOrMore> {
+  static std::string name() { return "text or a list of texts"; }
+  static Json write(const OneOrMore& value) {
+    return value.names.size() == 1 ? Json(value.names.front()) : Json(value.names);
+  }
+  static std::optional<OneOrMore> read(const Json& value) {
+    const auto names = Of<std::vector<std::string>>::read(value.is_string() ? Json::array({value}) : value);
+    if (!names || names->empty() || std::ranges::count(*names, "") > 0) return std::nullopt;
+    return OneOrMore{*names};
+  }
+};
+
+template <>
+struct Of<MaskValues> {
+  static std::string name() { return R"(a whole number, a colour such as "#804080", or a list of those)"; }
+  static Json write(const MaskValues& painted) {
+    Json items = Json::array();
+    for (const std::string& text : painted.values)
+      items.push_back(text.starts_with('#') ? Json(text) : Json(std::stoll(text)));
+    return items.size() == 1 ? items.front() : items;
+  }
+  static std::optional<MaskValues> read(const Json& value) {
+    MaskValues painted;
+    for (const Json& item : value.is_array() ? value : Json::array({value})) {
+      std::string text = item.is_string() ? item.get<std::string>() : item.dump();
+      for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+      const bool colour = item.is_string() && text.size() == 7 && text[0] == '#' &&
+                          text.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
+      if (!colour && !item.is_number_integer()) return std::nullopt;
+      painted.values.push_back(text);
+    }
+    return painted;
+  }
+};
+
+template <>
+struct Of<std::vector<MaskClass>> {
+  static std::string name() { return "a table that gives each class " + Of<MaskValues>::name(); }
+  static Json write(const std::vector<MaskClass>& classes) {
+    Json table;
+    for (const MaskClass& entry : classes) table[entry.name] = Of<MaskValues>::write(entry.painted);
+    return table;
+  }
+  static std::optional<std::vector<MaskClass>> read(const Json& value) {
+    if (!value.is_object() && !value.is_null()) return std::nullopt;
+    std::vector<MaskClass> classes;
+    for (const auto& [name, item] : value.items()) {
+      const auto painted = Of<MaskValues>::read(item);
+      if (!painted || painted->values.empty()) return std::nullopt;
+      classes.push_back({name, *painted});
+    }
+    return classes;
   }
 };
 

@@ -70,7 +70,22 @@ void check_rules(const Arm& arm, Problems& problems) {
           "needs groups; set data.group to their column");
   require(!s.folds.leave_one_group_out || s.folds.column.empty(), "folds.leave_one_group_out",
           "folds.column gives the folds as well; remove one of the two");
-  require(s.model.arch != "cnn" || !s.model.channels.empty(), "model.channels",
+  require(s.folds.file.empty() || (s.folds.column.empty() && !s.folds.leave_one_group_out), "folds.file",
+          "folds.column or folds.leave_one_group_out gives the folds as well; remove one of the two");
+  require(s.data.label.names.size() == 1 || s.data.task == "multilabel" || s.data.task == "regression",
+          "data.label", R"(several columns need data.task = "multilabel" or "regression")");
+  require(!s.is_graph() || (s.data.input.empty() && !s.segments()), "data.edges",
+          "a graph's nodes are the rows of a table of features; remove data.input and segmentation, or the "
+          "edges");
+  require(!s.is_graph() || s.run.devices_per_fold == 1, "run.devices_per_fold",
+          "a graph is one batch, which cannot be split over devices; use 1");
+  require(s.train.patch.size() != 1 && s.train.patch.size() <= 3, "train.patch",
+          fmt::format("expected [y, x] or [z, y, x], found {}", toml_value(s.train.patch)));
+  for (const std::string& axis : s.augment.flip) {
+    require(axis == "x" || axis == "y" || axis == "z", "augment.flip",
+            fmt::format(R"(expected "x", "y" or "z", found {})", toml_value(axis)));
+  }
+  require((s.model.arch != "cnn" && s.model.arch != "unet") || !s.model.channels.empty(), "model.channels",
           "expected at least one width, such as [16, 32, 64]");
   require(s.train.betas.size() == 2, "train.betas", "expected two numbers, such as [0.9, 0.999]");
   require(!s.train.nesterov || s.train.optimizer != "sgd" || s.train.momentum > 0, "train.nesterov",

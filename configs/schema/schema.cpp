@@ -135,7 +135,12 @@ std::vector<std::string> result_differences(const Settings& before, const Settin
 
 std::string toml_value(const Json& value) {
   if (value.is_null()) return "not set";
-  if (value.is_object()) return "a table";
+  if (value.is_object()) {
+    std::vector<std::string> entries;
+    for (const auto& [key, item] : value.items())
+      entries.push_back(fmt::format("{} = {}", toml_value(key), toml_value(item)));
+    return entries.empty() ? "a table" : fmt::format("{{ {} }}", fmt::join(entries, ", "));
+  }
   if (value.is_number_float() && !std::isfinite(value.get<double>()))
     return fmt::format("{}", value.get<double>());
   if (!value.is_array()) {

@@ -28,14 +28,33 @@ struct WordOrNumbers {
   std::vector<double> numbers;
 };
 
-/// The settings of one arm. Each member's path is its key; declarations.cpp gives its default, range and
+/// A value in a mask, as text: a whole number, or a colour as "#rrggbb" in lower case.
+struct MaskValues {
+  std::vector<std::string> values;
+};
+
+/// An entry of data.classes.
+struct MaskClass {
+  std::string name;
+  MaskValues painted;
+};
+
+/// One name, or a list of them.
+struct OneOrMore {
+  std::vector<std::string> names;
+};
+
+/// The settings of one arm. Each member's path is its key; declared/ gives its default, range and
 /// meaning. Empty text, an empty list and an empty optional mean "not set". Paths are absolute.
 struct Settings {
   std::int64_t seed;
 
   struct Data {
-    std::filesystem::path path, array;
-    std::string task, input, label, positive, id;
+    std::filesystem::path path, array, edges, test;
+    std::string task, input, positive, id;
+    OneOrMore label;
+    std::vector<MaskClass> classes;
+    MaskValues ignore_label;
     ColumnOrFalse group;
     std::vector<std::string> features, ignore;
   } data;
@@ -50,12 +69,18 @@ struct Settings {
   struct Folds {
     int k, repeats;
     bool stratify, leave_one_group_out;
-    std::string column;
-    double validation_fraction;
+    std::string column, compatible;
+    std::filesystem::path file;
+    double validation_fraction, train_fraction;
   } folds;
 
+  struct Augment {
+    std::vector<std::string> flip;
+    double crop, rotate, scale, shift, brightness, contrast, noise;
+  } augment;
+
   struct Model {
-    std::string arch, backbone, head, pretrained;
+    std::string arch, encoder, backbone, head, pretrained;
     std::filesystem::path file;
     std::vector<int> hidden, channels;
     double dropout;
@@ -72,6 +97,8 @@ struct Settings {
     std::optional<int> patience;
     std::vector<double> betas;
     WordOrNumbers class_weights;
+    std::vector<int> patch;
+    double foreground, overlap;
   } train;
 
   struct Scaler {
@@ -99,6 +126,7 @@ struct Settings {
     int devices_per_fold, retries;
     double checkpoint_seconds, stall_seconds, lease_seconds;
     std::filesystem::path cache_dir;
+    std::string stage_dir;
   } run;
 
   struct Slurm {
@@ -112,6 +140,8 @@ struct Settings {
   bool has_backbone() const {
     return !model.pretrained.empty() || model.freeze || train.backbone_lr.has_value();
   }
+  bool segments() const { return data.task == "segmentation"; }
+  bool is_graph() const { return !data.edges.empty(); }
   /// Whether part of the training samples is set aside, for early stopping or to choose an epoch.
   bool validates() const { return train.patience.has_value() || train.select == "best"; }
 };

@@ -22,7 +22,7 @@ std::string toml_line(const std::string& key, const Json& value) {
 
 constexpr std::string_view reference_introduction = R"(# Settings
 
-`cleanfold settings` prints this page from the declarations in `configs/schema/declarations.cpp`.
+`cleanfold settings` prints this page from the declarations in `configs/schema/declared/`.
 
 An experiment is one TOML file. Paths are relative to that file. Each `[arms.NAME]` table overrides
 settings for one arm; without any there is one arm, `main`. `--set KEY=VALUE` overrides every arm, and

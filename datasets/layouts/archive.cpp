@@ -93,9 +93,10 @@ Listing list_archive(const Settings& settings, Problems& problems) {
   const JoinedArrays arrays(*archive);
   const std::string input =
       arrays.choose(data.input.empty() ? Names{"x", "X", "images"} : Names{data.input}, "data.input");
-  const bool default_label = data.label == default_settings().data.label;
+  const std::string& label = data.label.names.front();
+  const bool default_label = data.label.names == default_settings().data.label.names;
   const std::string label =
-      arrays.choose(default_label ? Names{data.label, "y", "Y", "labels"} : Names{data.label}, "data.label");
+      arrays.choose(default_label ? Names{label, "y", "Y", "labels"} : Names{label}, "data.label");
   if (!data.features.empty() || !data.ignore.empty()) {
     problems.warn(archive->source() +
                   ": data.features and data.ignore are for CSV tables; they do nothing here");

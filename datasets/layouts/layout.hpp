@@ -15,7 +15,14 @@ struct Listing {
   Roles roles;
   std::unique_ptr<SampleSource> source;  // null after an error that leaves nothing to read
   std::vector<std::string> notes;
+  fs::path folder;  // that the paths in the table start from
+  // What a layout's own files say of its masks, for where data.classes and data.ignore_label are not set.
+  std::vector<MaskClass> classes;
+  MaskValues ignore_label;
 };
+
+/// Reads data.path in whichever layout it has.
+Listing list_samples(const Settings& settings, Problems& problems);
 
 // Each reads data.path. It throws InputError if no sample can be listed, and adds other faults to `problems`.
 

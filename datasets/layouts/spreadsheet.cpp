@@ -6,17 +6,18 @@
 #include "base/text.hpp"
 #include "datasets/formats/csv.hpp"
 #include "datasets/layouts/layout.hpp"
-#include "datasets/sources/features.hpp"
 #include "datasets/sources/row_array.hpp"
 #include "datasets/sources/sample_files.hpp"
 #include "datasets/spelling.hpp"
+#include "datasets/tables/features.hpp"
 
 namespace cleanfold {
 namespace {
 
 std::vector<std::string> named_columns(const Settings& settings) {
   const Settings::Data& data = settings.data;
-  std::vector<std::string> names{data.label, data.input, data.group.column, data.id, settings.folds.column};
+  std::vector<std::string> names{data.input, data.group.column, data.id, settings.folds.column};
+  names.insert(names.begin(), data.label.names.begin(), data.label.names.end());
   std::erase(names, "");
   return names;
 }
@@ -76,10 +77,12 @@ std::unique_ptr<SampleSource> open_feature_columns(const Listing& listing, char 
 Listing list_spreadsheet(const Settings& settings, Problems& problems) {
   const Settings::Data& data = settings.data;
   CsvFile csv = read_csv(data.path, named_columns(settings), problems);
-  Listing listing{.table = std::make_shared<Table>(std::move(csv.table)), .notes = std::move(csv.notes)};
+  Listing listing{.table = std::make_shared<Table>(std::move(csv.table)),
+                  .notes = std::move(csv.notes),
+                  .folder = data.path.parent_path()};
   const Table& table = *listing.table;
   Roles& roles = listing.roles;
-  roles = find_roles(table, data.label, settings, problems);
+  roles = find_roles(table, data.label.names.front(), settings, problems);
   if (table.rows() == 0) throw InputError(table.source() + ": no samples; expected rows below the header");
   refuse_summary_row(table, problems);
 

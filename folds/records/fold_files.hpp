@@ -34,6 +34,7 @@ struct FoldFiles {
   fs::path predictions = folder / "predictions.json";
   fs::path log = folder / "log.txt";
   fs::path model = folder / "model.safetensors";
+  fs::path masks = folder / "masks";
   fs::path checkpoints = folder / "checkpoint";
   fs::path incidents = folder / "incidents";
   fs::path lease = folder / ".lease";

@@ -13,19 +13,40 @@ namespace {
 
 Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
   // A cache inside the run directory moves with it.
-  const fs::path inside = recipe.cache.lexically_relative(run);
+  const auto place = [&](const fs::path& file) {
+    const fs::path inside = file.lexically_relative(run);
+    return (inside.empty() || *inside.begin() == ".." ? file : inside).string();
+  };
+  Json features = Json::array();
+  for (const Feature& feature : recipe.features) {
+    features.push_back({{"name", feature.name}});
+    if (!feature.categories.empty()) features.back()["categories"] = feature.categories;
+  }
   return {{"settings", settings_to_json(recipe.settings)},
           {"automatic_precision", recipe.automatic_precision},
-          {"cache", (inside.empty() || *inside.begin() == ".." ? recipe.cache : inside).string()},
+          {"cache", place(recipe.cache)},
+          {"masks", place(recipe.masks)},
+          {"edges", place(recipe.edges)},
+          {"features", features},
           {"weights", recipe.weights.string()},
           {"weights_config", recipe.weights_config},
           {"hashes", recipe.hashes}};
 }
 
 Recipe recipe_from_json(const Json& json, const fs::path& run) {
+  const auto place = [&](const char* key) {
+    const std::string file = json.at(key);
+    return file.empty() ? fs::path() : run / file;
+  };
+  std::vector<Feature> features;
+  for (const Json& feature : json.at("features"))
+    features.push_back({feature.at("name"), feature.value("categories", std::vector<std::string>())});
   return {settings_from_json(json.at("settings")),
           json.at("automatic_precision"),
-          run / json.at("cache").get<std::string>(),
+          place("cache"),
+          place("masks"),
+          place("edges"),
+          std::move(features),
           json.at("weights").get<std::string>(),
           json.at("weights_config"),
           json.at("hashes")};
@@ -33,10 +54,11 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
 
 RunRecord record_from_json(const Json& json, const fs::path& folder) {
   const Json& samples = json.at("samples");
-  RunRecord record{folder,
-                   {samples.at("ids"), samples.at("groups"), samples.at("labels"), samples.at("classes"),
-                    samples.at("positive")},
-                   json.at("splits")};
+  RunRecord record{
+      folder,
+      {samples.at("ids"), samples.at("groups"), samples.at("labels"), samples.at("classes"),
+       samples.at("positive"), task_named(samples.at("task")), samples.at("targets"), samples.at("nodes")},
+      json.at("splits")};
   for (const Json& arm : json.at("arms"))
     record.arms.push_back({arm.at("name"), recipe_from_json(arm, folder)});
   for (const Json& fold : json.at("amendments")) record.amendments[fold] = recipe_from_json(fold, folder);
@@ -92,11 +114,10 @@ void RunRecord::write() const {
   }
   for (const auto& [key, recipe] : amendments)
     json["amendments"].emplace_back(key).update(recipe_to_json(recipe, folder));
-  json["samples"] = {{"ids", samples.ids},
-                     {"groups", samples.groups},
-                     {"labels", samples.labels},
-                     {"classes", samples.classes},
-                     {"positive", samples.positive}};
+  json["samples"] = {{"ids", samples.ids},           {"groups", samples.groups},
+                     {"labels", samples.labels},     {"classes", samples.classes},
+                     {"positive", samples.positive}, {"task", shared().data.task},
+                     {"targets", samples.targets},   {"nodes", samples.nodes}};
   json["splits"] = splits;
   write_atomically(folder / "run.json", json_line(json) + '\n');
 }
@@ -124,6 +145,21 @@ RunRecord RunRecord::read(const fs::path& folder) {
   throw InputError(
       fmt::format("{} is no run directory: it has no run.json{}", display_path(folder),
                   fs::exists(guess / "run.json") ? fmt::format(" (did you mean {}?)", guess.string()) : ""));
+}
+
+Json outputs_to_json(const Outputs& outputs) {
+  return {{"rows", outputs.rows}, {"values", outputs.values}, {"losses", outputs.losses}};
+}
+
+Outputs read_outputs(const RunRecord& run, const FoldKey& key) {
+  const fs::path file = run.files_of(key).predictions;
+  if (!fs::exists(file)) {
+    throw InputError(
+        fmt::format("{} is gone; put it back, or run the fold again with --restart --arm {} --fold {}",
+                    display_path(file), key.arm, key.fold));
+  }
+  const Json saved = read_json(file);
+  return {saved.at("rows"), saved.at("values"), saved.at("losses")};
 }
 
 }  // namespace cleanfold

@@ -7,6 +7,7 @@
 
 #include "configs/schema/settings.hpp"
 #include "folds/records/fold_files.hpp"
+#include "folds/scoring.hpp"
 #include "folds/split.hpp"
 
 namespace cleanfold {
@@ -19,6 +20,9 @@ struct Recipe {
   Settings settings = default_settings();  // with each `auto` resolved
   bool automatic_precision = false;
   fs::path cache;
+  fs::path masks;                             // for segmentation: a MaskCache
+  fs::path edges;                             // for a graph: see read_edges()
+  std::vector<Feature> features;              // for a table
   fs::path weights;                           // model.pretrained, on this machine
   Json weights_config;                        // the config.json beside them
   std::map<std::string, std::string> hashes;  // of the content of "data", "model.pretrained", "model.file"
@@ -53,5 +57,9 @@ struct RunRecord {
   /// Throws InputError if the folder holds no run.
   static RunRecord read(const fs::path& folder);
 };
+
+/// A fold's predictions.json. Reading throws InputError if it is gone.
+Json outputs_to_json(const Outputs& outputs);
+Outputs read_outputs(const RunRecord& run, const FoldKey& key);
 
 }  // namespace cleanfold

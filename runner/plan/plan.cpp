@@ -77,9 +77,13 @@ class Planner {
     if (arm.settings.validates()) check_validation_splits(arm.settings);
     recipe.settings = arm.settings;
     recipe.cache = data->cache;
+    recipe.masks = data->masks;
+    recipe.edges = data->edges;
+    recipe.features = data->features;
     if (planning_.depth == Depth::decode) {
       Hasher hasher;
       for (const std::string& hash : data->content_hashes) hasher.add(hash);
+      for (const std::string& hash : data->other_hashes) hasher.add(hash);
       recipe.hashes["data"] = hasher.hex();
     }
     plan_.record.arms.push_back({arm.name, std::move(recipe)});

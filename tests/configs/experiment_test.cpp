@@ -80,7 +80,8 @@ TEST_F(ExperimentFile, SyntaxErrorsGetAHint) {
 
 TEST_F(ExperimentFile, QuotedNumbersAndEmptyTextAreExplained) {
   EXPECT_THAT(error_for("train.lr = '0.003'"), HasSubstr("found \"0.003\"; write it without quotes"));
-  EXPECT_THAT(error_for("data.label = ''"), HasSubstr("exp.toml:2: data.label: expected text, found \"\""));
+  EXPECT_THAT(error_for("data.label = ''"),
+              HasSubstr("exp.toml:2: data.label: expected text or a list of texts, found \"\""));
   EXPECT_EQ(load("model.pretrained = 'hf://a/b'", {"model.pretrained="}).arms[0].settings.model.pretrained,
             "");
 }
@@ -122,7 +123,7 @@ TEST_F(ExperimentFile, SetTakesTextWithoutQuotes) {
           .arms[0]
           .settings;
   EXPECT_EQ(settings.model.arch, "cnn");
-  EXPECT_EQ(settings.data.label, "2020");
+  EXPECT_THAT(settings.data.label.names, testing::ElementsAre("2020"));
   EXPECT_TRUE(settings.data.group.declined);
   EXPECT_THAT(settings.model.channels, ElementsAre(4, 8));
   EXPECT_THAT(error_for("", {"train.lr"}), HasSubstr("expected KEY=VALUE"));

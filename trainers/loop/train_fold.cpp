@@ -29,9 +29,8 @@ void log_setup(const Fold& fold, const Json& start) {
 }
 
 void publish_outputs(const Fold& fold, const Predictions& predictions) {
-  const Json saved = {{"rows", fold.rows.held_out},
-                      {"probabilities", predictions.probabilities},
-                      {"losses", predictions.losses}};
+  const Json saved = {
+      {"rows", fold.rows.held_out}, {"values", predictions.probabilities}, {"losses", predictions.losses}};
   AtomicFile file(fold.files.predictions, fold.job.staging);
   file.write(json_line(saved));
   file.publish();

@@ -1,4 +1,4 @@
-#include "datasets/sources/features.hpp"
+#include "datasets/tables/features.hpp"
 
 #include <fmt/format.h>
 

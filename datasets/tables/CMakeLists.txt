@@ -1,0 +1,1 @@
+target_sources(cleanfold_datasets PRIVATE features.cpp)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace cleanfold {
+
+/// Two rows of the sample cache, the lower first.
+using Edge = std::array<std::int64_t, 2>;
+
+/// A graph's edges from the file that the cache keeps them in: sorted, each once, and none from a node to
+/// itself. Throws if the file is not whole.
+std::vector<Edge> read_edges(const fs::path& file);
+
+}  // namespace cleanfold
