@@ -157,7 +157,9 @@ void report_possible_groups(const std::vector<Column>& columns, const Settings& 
   if (data.group.declined || !data.group.column.empty()) return;
   for (const Column& column : columns) {
     const std::string& name = column.name;
-    if (name.empty() || name == data.label || name == data.input || name == settings.folds.column) continue;
+    if (name.empty() || std::ranges::count(data.label.names, name) > 0 || name == data.input ||
+        name == settings.folds.column)
+      continue;
     const Repetition values = repetition_in(column);
     if (!looks_like_groups(name, values)) continue;
     problems.warn(fmt::format(

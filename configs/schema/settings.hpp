@@ -136,6 +136,8 @@ struct Settings {
     std::vector<std::string> setup, options;
   } slurm;
 
+  bool tuned = false;  // no key of its own: whether the arm has a [tune] grid
+
   /// Whether the backbone is treated differently from the head.
   bool has_backbone() const {
     return !model.pretrained.empty() || model.freeze || train.backbone_lr.has_value();

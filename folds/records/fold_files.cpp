@@ -5,13 +5,14 @@
 namespace cleanfold {
 
 std::string FoldKey::name() const {
-  return repeat == 0 ? fmt::format("{} fold {}", arm, fold)
-                     : fmt::format("{} repeat {} fold {}", arm, repeat, fold);
+  return fmt::format("{}{} fold {}{}", arm, repeat == 0 ? "" : fmt::format(" repeat {}", repeat), fold,
+                     is_trial() ? fmt::format(" trial {}", trial) : "");
 }
 
 FoldFiles::FoldFiles(const fs::path& run, const FoldKey& key)
     : folder(run / key.arm / (key.repeat == 0 ? "" : fmt::format("repeat-{}", key.repeat)) /
-             fmt::format("fold-{}", key.fold)) {}
+             (key.is_trial() ? fmt::format("fold-{}/trial-{}", key.fold, key.trial)
+                             : fmt::format("fold-{}", key.fold))) {}
 
 void FoldFiles::clear() const {
   fs::remove(result);

@@ -15,11 +15,13 @@ struct FoldKey {
   std::string arm;
   int repeat = 0;
   int fold = 0;
+  int trial = -1;  // from 0: not the fold itself, but this candidate of [tune] on its validation split
 
-  /// "scratch fold 2", "scratch repeat 1 fold 2".
+  bool is_trial() const { return trial >= 0; }
+  /// "scratch fold 2", "scratch repeat 1 fold 2", "scratch fold 2 trial 0".
   std::string name() const;
   auto operator<=>(const FoldKey&) const = default;
-  CLEANFOLD_JSON_FIELDS(FoldKey, arm, repeat, fold)
+  CLEANFOLD_JSON_FIELDS(FoldKey, arm, repeat, fold, trial)
 };
 
 /// Where a fold's files lie. Only the holder of its lease writes them.
@@ -35,6 +37,7 @@ struct FoldFiles {
   fs::path log = folder / "log.txt";
   fs::path model = folder / "model.safetensors";
   fs::path masks = folder / "masks";
+  fs::path previews = folder / "previews.json";
   fs::path checkpoints = folder / "checkpoint";
   fs::path incidents = folder / "incidents";
   fs::path lease = folder / ".lease";

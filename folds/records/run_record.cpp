@@ -30,7 +30,8 @@ Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
           {"features", features},
           {"weights", recipe.weights.string()},
           {"weights_config", recipe.weights_config},
-          {"hashes", recipe.hashes}};
+          {"hashes", recipe.hashes},
+          {"tune", recipe.tune}};
 }
 
 Recipe recipe_from_json(const Json& json, const fs::path& run) {
@@ -41,7 +42,9 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
   std::vector<Feature> features;
   for (const Json& feature : json.at("features"))
     features.push_back({feature.at("name"), feature.value("categories", std::vector<std::string>())});
-  return {settings_from_json(json.at("settings")),
+  Settings settings = settings_from_json(json.at("settings"));
+  settings.tuned = !json.at("tune").empty();
+  return {std::move(settings),
           json.at("automatic_precision"),
           place("cache"),
           place("masks"),
@@ -49,7 +52,8 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
           std::move(features),
           json.at("weights").get<std::string>(),
           json.at("weights_config"),
-          json.at("hashes")};
+          json.at("hashes"),
+          json.at("tune").get<std::vector<Json>>()};
 }
 
 RunRecord record_from_json(const Json& json, const fs::path& folder) {
@@ -69,6 +73,10 @@ RunRecord record_from_json(const Json& json, const fs::path& folder) {
 
 std::vector<std::string> recipe_differences(const Recipe& before, const Recipe& after) {
   std::vector<std::string> differences = result_differences(before.settings, after.settings);
+  if (before.tune != after.tune) {
+    differences.push_back(
+        fmt::format("tune: was {}, is now {}", toml_value(before.tune), toml_value(after.tune)));
+  }
   std::set<std::string> keys;
   for (const auto& entry : before.hashes) keys.insert(entry.first);
   for (const auto& entry : after.hashes) keys.insert(entry.first);
@@ -91,7 +99,8 @@ const ArmRecord* RunRecord::find_arm(const std::string& name) const {
 }
 
 const Recipe& RunRecord::recipe_of(const FoldKey& key) const {
-  if (const auto amended = amendments.find(key); amended != amendments.end()) return amended->second;
+  if (const auto amended = amendments.find({key.arm, key.repeat, key.fold}); amended != amendments.end())
+    return amended->second;
   if (const ArmRecord* arm = find_arm(key.arm)) return arm->recipe;
   throw InputError(fmt::format("{} has no arm \"{}\"", display_path(folder), key.arm));
 }
@@ -105,6 +114,13 @@ std::vector<FoldKey> RunRecord::keys() const {
     }
   }
   return keys;
+}
+
+std::vector<FoldKey> RunRecord::trials_of(const FoldKey& key) const {
+  std::vector<FoldKey> trials;
+  for (int trial = 0; trial < std::ssize(recipe_of(key).tune); ++trial)
+    trials.push_back({key.arm, key.repeat, key.fold, trial});
+  return trials;
 }
 
 void RunRecord::write() const {

@@ -26,6 +26,7 @@ struct Recipe {
   fs::path weights;                           // model.pretrained, on this machine
   Json weights_config;                        // the config.json beside them
   std::map<std::string, std::string> hashes;  // of the content of "data", "model.pretrained", "model.file"
+  std::vector<Json> tune;                     // the candidates, each an object of keys and values
 };
 
 /// What differs between two recipes and can change a result, a line each.
@@ -51,6 +52,8 @@ struct RunRecord {
   FoldFiles files_of(const FoldKey& key) const { return {folder, key}; }
   /// Arm by arm, then by repeat and fold.
   std::vector<FoldKey> keys() const;
+  /// What has to be trained before the fold itself: one for each candidate of [tune].
+  std::vector<FoldKey> trials_of(const FoldKey& key) const;
 
   void write() const;
   static std::optional<RunRecord> read_if_present(const fs::path& folder);

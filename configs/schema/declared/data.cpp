@@ -116,7 +116,7 @@ std::vector<Declaration> data_settings() {
      .range = {.low = 0, .high = 1, .open_low = true}},
     {.field = CLEANFOLD_FIELD(folds.validation_fraction), .initial = 0.2,
      .description = "The share of a fold's training part that is set aside, whole groups at a time, to stop "
-                    "early or choose an epoch.",
+                    "early, or to choose an epoch or a candidate.",
      .range = {.low = 0, .high = 0.5, .open_low = true}, .used = validating, .shared = true},
   };
 }

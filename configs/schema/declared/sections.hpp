@@ -24,7 +24,7 @@ inline constexpr Range float_scale{.low = 1e-30, .high = 3e38};
 
 using S = const Settings&;
 inline const Condition segmenting{R"(with data.task = "segmentation")", [](S s) { return s.segments(); }};
-inline const Condition validating{R"(with train.patience or train.select = "best")",
-                                  [](S s) { return s.validates(); }};
+inline const Condition validating{R"(with [tune], train.patience or train.select = "best")",
+                                  [](S s) { return s.tuned || s.validates(); }};
 
 }  // namespace cleanfold::declared

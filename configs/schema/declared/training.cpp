@@ -162,7 +162,7 @@ std::vector<Declaration> training_settings() {
                     "with `train.patience`, else `last`.",
      .choices = {"auto", "last", "best"}},
     {.field = CLEANFOLD_FIELD(train.monitor), .initial = "loss",
-     .description = "What makes an epoch the best.",
+     .description = "What makes an epoch, or a candidate of `[tune]`, the best.",
      .choices = metrics_and({}), .used = validating},
   };
 }
