@@ -4,13 +4,14 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 
 #include "base/encoding.hpp"
 #include "base/files.hpp"
-#include "base/machine.hpp"
 #include "base/text.hpp"
-#include "configs/schema/schema.hpp"
+#include "configs/schema/arm_names.hpp"
+#include "configs/schema/grid.hpp"
 #include "configs/schema/write.hpp"
 
 namespace cleanfold {
@@ -18,14 +19,6 @@ namespace {
 
 constexpr std::uintmax_t max_file_bytes = 1 << 20;
 constexpr int max_depth = 16;
-
-struct Assignment {
-  std::string arm;  // empty: every arm
-  std::string key;
-  Json value;
-  std::string origin;
-  fs::path folder;  // that a relative path starts from
-};
 
 // toml++ sorts keys; arms, classes and errors should come in the order that the user wrote.
 std::vector<std::pair<std::string, const toml::node*>> in_file_order(const toml::table& table) {
@@ -110,10 +103,6 @@ toml::table parse_file(const fs::path& file) {
   }
 }
 
-bool is_section(const std::string& key) {
-  return std::ranges::any_of(declarations(), [&](const auto& d) { return d.key().starts_with(key + '.'); });
-}
-
 class Reader {
  public:
   Reader(const fs::path& file, Problems& problems) : file_(file), problems_(problems) {}
@@ -128,7 +117,12 @@ class Reader {
         for (const auto& [name, arm] : in_file_order(*node->as_table())) read_arm(name, *arm);
       }
     }
-    if (arm_names.empty()) arm_names.emplace_back("main");
+    names_its_arms = !arm_names.empty();
+    if (!names_its_arms) arm_names.emplace_back("main");
+    // An arm wins over the rest of the file, and on each level a grid wins over a single value.
+    std::ranges::stable_sort(assignments, {}, [](const Assignment& assignment) {
+      return std::pair(!assignment.arm.empty(), key_in_grid(assignment.key).has_value());
+    });
   }
 
   void read_override(const std::string& text) {
@@ -156,6 +150,7 @@ class Reader {
   }
 
   std::vector<std::string> arm_names;
+  bool names_its_arms = false;
   std::vector<Assignment> assignments;
 
  private:
@@ -165,7 +160,11 @@ class Reader {
     try {
       value = to_json(*toml::parse("value = " + text).get("value"));
     } catch (const toml::parse_error&) {
-      return text;
+      const auto setting = key_in_grid(key);
+      if (!setting || !text.starts_with('[') || !text.ends_with(']')) return text;
+      value = Json::array();
+      for (const auto& item : split(text.substr(1, text.size() - 2), ','))
+        value.push_back(override_value(key_in_grid(*setting) ? "" : *setting, std::string(trim(item))));
     }
     const Declaration* declaration = find_declaration(key);
     Settings trial{};
@@ -179,12 +178,7 @@ class Reader {
   }
 
   void read_arm(const std::string& name, const toml::node& node) {
-    const auto allowed = [](unsigned char c) {
-      return std::isalnum(c) != 0 || c >= 0x80 || c == '_' || c == '-' || c == '.';
-    };
-    const bool taken = name == "cache" || name.starts_with('.') || name.ends_with(".json") ||
-                       name.ends_with(".csv") || name.ends_with(".toml") || name.ends_with(".html");
-    if (name.empty() || name.size() > 100 || taken || !std::ranges::all_of(name, allowed)) {
+    if (!can_name_an_arm(name)) {
       problems_.error(
           fmt::format("{}: \"{}\" cannot name an arm, whose name is also its folder's; use letters, "
                       "digits, - and _, and not \"cache\"",
@@ -213,45 +207,32 @@ class Reader {
   Problems& problems_;
 };
 
-std::string unknown_key(const Assignment& assignment) {
-  const std::string& key = assignment.key;
-  const std::string start = fmt::format("{}: unknown setting \"{}\"", assignment.origin, key);
-  if (key.starts_with("arm.")) return start + " (did you mean \"arms" + key.substr(3) + "\"?)";
-  if (is_section(key)) return fmt::format("{}: that is a section, written as [{}]", start, key);
-  if (const auto near = nearest_key(key)) return fmt::format("{} (did you mean \"{}\"?)", start, *near);
-  return start + "; `cleanfold settings` lists them all";
+std::vector<Arm> arms_of(const Reader& reader, Problems& problems) {
+  std::vector<Arm> arms;
+  std::set<std::string> names;
+  for (const auto& name : reader.arm_names) {
+    std::vector<Assignment> own;
+    std::ranges::copy_if(reader.assignments, std::back_inserter(own),
+                         [&](const Assignment& a) { return a.arm.empty() || a.arm == name; });
+    for (Arm& arm : expand_arm(reader.names_its_arms ? name : "", own, problems)) {
+      if (!names.insert(arm.name).second && problems.errors().empty()) {
+        problems.error(fmt::format("[sweep] makes two arms named \"{}\"; rename or remove one", arm.name));
+      }
+      arms.push_back(std::move(arm));
+    }
+    if (arms.size() > max_arms) {
+      problems.error(
+          fmt::format("the experiment has over {} arms, which is the limit; split it up", max_arms));
+      break;
+    }
+  }
+  return arms;
 }
 
-std::string resolve_path(std::string text, const fs::path& folder) {
-  if (text.empty() || text.find("://") != std::string::npos) return text;
-  if (const auto home = environment_variable("HOME"); home && text.starts_with("~/"))
-    text.replace(0, 1, *home);
-  if (!fs::exists(folder / text)) std::ranges::replace(text, '\\', '/');
-  return fs::weakly_canonical(folder / text).string();
-}
-
-void apply(const Assignment& assignment, Arm& arm, Problems& problems) {
-  const Declaration* declaration = find_declaration(assignment.key);
-  if (declaration == nullptr) {
-    problems.error(unknown_key(assignment));
-    return;
-  }
-  if (declaration->shared && !assignment.arm.empty()) {
-    problems.error(
-        fmt::format("{}: an arm cannot change {}, which all arms share so that they can be compared; "
-                    "set it outside [arms.{}]",
-                    assignment.origin, assignment.key, arm.name));
-    return;
-  }
-  Json value = assignment.value;
-  if (declaration->path && value.is_string()) value = resolve_path(value, assignment.folder);
-  // A class may be named by a number or a truth value, which nobody quotes.
-  if (assignment.key == "data.positive" && value.is_primitive() && !value.is_string()) value = value.dump();
-  if (const auto wrong = declaration->assign(arm.settings, value)) {
-    problems.error(assignment.origin + ": " + *wrong);
-  } else {
-    arm.origins[assignment.key] = assignment.origin;
-  }
+// Warnings look at an arm's settings, which are those of its first candidate only.
+bool only_later_candidates_use(const std::string& key, const std::vector<Arm>& candidates) {
+  const auto uses = [&](const Arm& arm) { return find_declaration(key)->used_by(arm.settings); };
+  return !uses(candidates.front()) && std::ranges::any_of(candidates, uses);
 }
 
 }  // namespace
@@ -265,27 +246,24 @@ Experiment load_experiment(const fs::path& file, const std::vector<std::string>&
   Problems problems;
   Reader reader(file, problems);
   reader.read_document(parse_file(file));
-  std::ranges::stable_partition(reader.assignments, [](const Assignment& a) { return a.arm.empty(); });
   for (const auto& text : overrides) reader.read_override(text);
-
-  Experiment experiment;
-  for (const auto& name : reader.arm_names) {
-    Arm arm{name, default_settings(), {}};
-    for (const auto& assignment : reader.assignments) {
-      if (assignment.arm.empty() || assignment.arm == name) apply(assignment, arm, problems);
-    }
-    experiment.arms.push_back(std::move(arm));
-  }
-  if (problems.errors().empty()) {
-    for (const Arm& arm : experiment.arms) check_rules(arm, problems);
-  }
+  Experiment experiment{.arms = arms_of(reader, problems)};
   problems.throw_if_errors();
 
   // A file that cleanfold wrote lists every setting on purpose.
   if (!fs::is_regular_file(file) || !read_file(file).starts_with(resolved_file_header)) {
-    for (const auto& assignment : reader.assignments)
-      experiment.written.emplace_back(assignment.key, assignment.origin);
+    for (const auto& assignment : reader.assignments) {
+      const std::string key = key_in_grid(assignment.key).value_or(assignment.key);
+      if (find_declaration(key) != nullptr) experiment.written.emplace_back(key, assignment.origin);
+    }
   }
+  for (const Arm& arm : experiment.arms) {
+    const std::vector<Arm> candidates = candidates_of(arm);
+    for (const Arm& candidate : candidates) check_rules(candidate, problems);
+    std::erase_if(experiment.written,
+                  [&](const auto& entry) { return only_later_candidates_use(entry.first, candidates); });
+  }
+  problems.throw_if_errors();
   return experiment;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.hpp"
 #include "base/problems.hpp"
 #include "configs/schema/settings.hpp"
 
@@ -15,13 +16,18 @@ struct Arm {
   Settings settings;
   /// Where each key that is not at its default was set: "exp.toml:12" or "--set".
   std::map<std::string, std::string> origins;
+  /// The candidates of [tune], each a flat object of keys and values: every combination, with the last key
+  /// changing fastest. `settings` has the first one's values. Empty if the arm is not tuned.
+  std::vector<Json> tune;
 
   /// "exp.toml:12: train.lr", or the key alone if it was not set.
   std::string where(const std::string& key) const;
 };
 
+inline constexpr std::size_t max_arms = 1024;
+
 struct Experiment {
-  std::vector<Arm> arms;  // in the file's order; "main" if it has none
+  std::vector<Arm> arms;  // in the file's order, each multiplied by [sweep]; "main" if it has none
   /// Each (key, origin) of the file that is worth a warning if no arm uses it.
   std::vector<std::pair<std::string, std::string>> written;
 };

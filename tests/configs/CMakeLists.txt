@@ -1,1 +1,1 @@
-cleanfold_tests(configs SOURCES experiment_test.cpp schema_test.cpp LINK cleanfold_configs)
+cleanfold_tests(configs SOURCES experiment_test.cpp grid_test.cpp schema_test.cpp LINK cleanfold_configs)

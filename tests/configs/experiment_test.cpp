@@ -2,7 +2,7 @@
 
 #include "configs/schema/schema.hpp"
 #include "configs/schema/write.hpp"
-#include "tests/support/fixtures.hpp"
+#include "tests/configs/experiment_file.hpp"
 
 namespace cleanfold::test {
 namespace {
@@ -11,27 +11,6 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-class ExperimentFile : public testing::Test {
- protected:
-  /// `text` starts on line 2.
-  Experiment load(const std::string& text, const std::vector<std::string>& overrides = {}) const {
-    return load_experiment(scratch.write("exp.toml", "data.path = 'cases.csv'\n" + text), overrides);
-  }
-
-  std::string error_for(const std::string& text, const std::vector<std::string>& overrides = {}) const {
-    return error_from([&] { load(text, overrides); });
-  }
-
-  std::vector<std::string> warnings_for(const std::string& text,
-                                        const std::vector<std::string>& overrides = {}) const {
-    Problems problems;
-    warn_about_settings(load(text, overrides), problems);
-    return problems.warnings();
-  }
-
-  Scratch scratch;
-};
 
 TEST_F(ExperimentFile, HasOneArmOfDefaultsAndPathsRelativeToItself) {
   const Experiment experiment = load("model.pretrained = 'hf://a/b'");
