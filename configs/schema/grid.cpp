@@ -168,6 +168,7 @@ class Expander {
 
   void add_candidates() {
     if (tune_.axes.empty()) return;
+    base_.settings.tuned = true;
     for (const auto& point : points_of(tune_.axes)) {
       Json& candidate = base_.tune.emplace_back(Json::object());
       for (const Assignment& value : point) {

@@ -159,6 +159,7 @@ TEST_F(Grids, TheResolvedFileLoadsToTheSameArmsAndCandidates) {
   for (std::size_t i = 0; i < 4; ++i) {
     EXPECT_EQ(second.arms[i].name, first.arms[i].name);
     EXPECT_EQ(second.arms[i].tune.size(), i < 2 ? 8 : 0);
+    EXPECT_EQ(second.arms[i].settings.tuned, i < 2);
     EXPECT_EQ(second.arms[i].tune, first.arms[i].tune);
     EXPECT_EQ(settings_to_json(second.arms[i].settings), settings_to_json(first.arms[i].settings));
   }
