@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <functional>
 #include <numeric>
@@ -28,6 +29,7 @@ bool describes(const CacheHeader& header, std::size_t file_bytes) {
       header.data_offset() > file_bytes) {
     return false;
   }
+  if (header.varies()) return std::ranges::all_of(header.shape, [](auto length) { return length >= 0; });
   std::size_t left = file_bytes - header.data_offset();
   for (std::size_t axis = 0; axis < header.rank; ++axis) {
     if (header.shape[axis] <= 0 || left % header.shape[axis] != 0) return false;
@@ -56,7 +58,7 @@ void to_floats(ElementType type, const char* elements, std::size_t count, std::s
   }
 }
 
-std::size_t SampleLayout::elements() const {
+std::size_t elements_in(std::span<const std::int64_t> shape) {
   return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
 }
 
@@ -65,30 +67,58 @@ SampleCache::SampleCache(const fs::path& file) : file_(file) {
   const CacheHeader expected;
   CacheHeader header;
   if (bytes.size() >= sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
-  if (header.magic != expected.magic || header.version != expected.version ||
-      !describes(header, bytes.size())) {
-    throw std::runtime_error(
+  const auto refusal = [&] {
+    return std::runtime_error(
         fmt::format("{}: not a whole sample cache of version {}; run again to rebuild it", display_path(file),
                     expected.version));
-  }
+  };
+  if (header.magic != expected.magic || header.version != expected.version ||
+      !describes(header, bytes.size()))
+    throw refusal();
   layout_.type = static_cast<ElementType>(header.type);
   layout_.shape.assign(header.shape.data(), header.shape.data() + header.rank);
   layout_.full_scale = header.full_scale;
   rows_ = header.rows;
+  entries_offset_ = header.entry_offset(0);
   data_offset_ = header.data_offset();
+  try {
+    if (row(rows_ - 1).end() != bytes.end()) throw refusal();
+  } catch (const std::runtime_error&) {
+    throw refusal();
+  }
 }
 
-std::vector<std::int64_t> SampleCache::shape_of(std::size_t) const {
-  return layout_.shape;
+std::span<const std::int64_t> SampleCache::entry(std::size_t index) const {
+  if (index >= rows_) throw std::out_of_range(fmt::format("row {} of a cache of {} rows", index, rows_));
+  const std::string_view bytes = file_.bytes();
+  const std::size_t length = 1 + layout_.shape.size();
+  const std::span found(reinterpret_cast<const std::int64_t*>(&bytes[entries_offset_]) + index * length,
+                        length);
+  const auto offset = static_cast<std::size_t>(found[0]);
+  const bool placed =
+      offset >= data_offset_ && offset < bytes.size() && offset == CacheHeader::aligned(offset);
+  std::size_t room = placed ? (bytes.size() - offset) / element_bytes(layout_.type) : 0;
+  for (const std::int64_t axis : found.subspan(1)) room = axis > 0 ? room / axis : 0;
+  if (room == 0) throw std::runtime_error("the sample cache is damaged; run again to rebuild it");
+  return found;
+}
+
+std::vector<std::int64_t> SampleCache::shape_of(std::size_t index) const {
+  if (!layout_.varies()) return layout_.shape;
+  const auto shape = entry(index).subspan(1);
+  return {shape.begin(), shape.end()};
 }
 
 std::string_view SampleCache::row(std::size_t index) const {
-  if (index >= rows_) throw std::out_of_range(fmt::format("row {} of a cache of {} rows", index, rows_));
-  return file_.bytes().substr(data_offset_ + index * layout_.bytes(), layout_.bytes());
+  if (const std::size_t size = layout_.bytes(); size > 0 && index < rows_)
+    return file_.bytes().substr(data_offset_ + index * size, size);
+  const auto found = entry(index);
+  return file_.bytes().substr(found[0], elements_in(found.subspan(1)) * element_bytes(layout_.type));
 }
 
 void SampleCache::read_row(std::size_t index, float* out) const {
-  to_floats(layout_.type, &row(index).front(), layout_.elements(), 1, out);
+  const std::string_view elements = row(index);
+  to_floats(layout_.type, &elements.front(), elements.size() / element_bytes(layout_.type), 1, out);
 }
 
 std::string_view SampleCache::content_hash(std::size_t index) const {

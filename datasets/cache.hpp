@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,8 @@ std::size_t element_bytes(ElementType type);
 /// Converts `count` elements, which lie `stride` elements apart.
 void to_floats(ElementType type, const char* elements, std::size_t count, std::size_t stride, float* out);
 
+std::size_t elements_in(std::span<const std::int64_t> shape);
+
 /// What the rows of a cache look like.
 struct SampleLayout {
   ElementType type = ElementType::float32;
@@ -23,7 +26,9 @@ struct SampleLayout {
   /// The value of white: 255 for 8-bit images, 65535 for 16-bit ones, 1 for anything else.
   double full_scale = 1;
 
-  std::size_t elements() const;
+  bool varies() const { return elements() == 0; }
+  /// 0 if the shape varies.
+  std::size_t elements() const { return elements_in(shape); }
   std::size_t bytes() const { return elements() * element_bytes(type); }
   bool operator==(const SampleLayout&) const = default;
 };
@@ -47,9 +52,13 @@ class SampleCache {
   std::string_view content_hash(std::size_t index) const;
 
  private:
+  /// Of a row in a cache whose shapes vary: its offset, then its shape. Throws unless it is within the file.
+  std::span<const std::int64_t> entry(std::size_t index) const;
+
   MappedFile file_;
   SampleLayout layout_;
   std::size_t rows_ = 0;
+  std::size_t entries_offset_ = 0;
   std::size_t data_offset_ = 0;
 };
 

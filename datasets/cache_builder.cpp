@@ -11,43 +11,30 @@
 #include "base/machine.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "datasets/cache_format.hpp"
 #include "datasets/cache_leftovers.hpp"
+#include "datasets/cache_plan.hpp"
 #include "datasets/problem_list.hpp"
 
 namespace cleanfold {
 namespace {
 
-CacheHeader header_for(const SampleLayout& layout, std::size_t rows) {
-  CacheHeader header{.rows = rows,
-                     .type = static_cast<std::uint64_t>(layout.type),
-                     .rank = layout.shape.size(),
-                     .full_scale = layout.full_scale};
-  for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) header.shape.at(axis) = layout.shape[axis];
-  return header;
-}
-
-std::string_view bytes_of(const CacheHeader& header) {
-  return {reinterpret_cast<const char*>(&header), sizeof header};
-}
-
 // Writes each sample to its own place, so that the file does not depend on the order of the threads.
 class CacheWriter final : public SampleSink {
  public:
   // Without a file, it only gathers the rejections.
-  CacheWriter(AtomicFile* file, const CacheHeader& header) : file_(file), header_(header) {}
+  CacheWriter(AtomicFile* file, const CachePlan& plan) : file_(file), plan_(plan) {}
 
   void put(std::size_t row, std::string_view elements) override {
     if (file_ != nullptr) {
       file_->write_at(CacheHeader::hash_offset(row), hash_bytes(elements));
-      file_->write_at(header_.data_offset() + row * elements.size(), elements);
+      file_->write_at(plan_.offset_of(row), elements);
     }
     const std::scoped_lock lock(mutex_);
     ++done_;
     const double now = steady_seconds();
     if (now < next_report_) return;
     next_report_ = now + 10;
-    log::info("decoding samples: {} of {} after {}", done_, header_.rows, format_seconds(now - start_));
+    log::info("decoding samples: {} of {} after {}", done_, plan_.rows(), format_seconds(now - start_));
   }
 
   void reject(std::size_t row, std::string message) override {
@@ -64,7 +51,7 @@ class CacheWriter final : public SampleSink {
 
  private:
   AtomicFile* file_;
-  CacheHeader header_;
+  const CachePlan& plan_;
   std::mutex mutex_;
   std::map<std::size_t, std::string> rejected_;
   std::size_t done_ = 0;
@@ -99,15 +86,15 @@ void adopt(const fs::path& built, const fs::path& target, const SampleLayout& la
 
 std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t rows, const std::string& name,
                                      const fs::path& folder, Problems& problems) {
-  const CacheHeader header = header_for(source.layout(), rows);
+  const CachePlan plan(source, rows);
   if (!source.sound()) {
-    CacheWriter checker(nullptr, header);
+    CacheWriter checker(nullptr, plan);
     source.decode(checker);
     checker.report(name, problems);
     return std::nullopt;
   }
   remove_cache_leftovers(folder);
-  const std::string key = Hasher().add(bytes_of(header)).add(source.fingerprint()).hex();
+  const std::string key = Hasher().add(plan.header_bytes()).add(source.fingerprint()).hex();
   fs::path target = folder / (key + ".samples");
   if (fs::exists(target)) {
     if (is_intact(target, source.layout(), rows)) return target;
@@ -116,8 +103,9 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
   fs::create_directories(folder);
   const fs::path built = unfinished_cache_path(folder);
   AtomicFile file(built);
-  file.write(bytes_of(header));
-  CacheWriter writer(&file, header);
+  file.write(plan.header_bytes());
+  file.write_at(plan.header().entry_offset(0), plan.entry_bytes());
+  CacheWriter writer(&file, plan);
   source.decode(writer);
   if (!writer.report(name, problems)) return std::nullopt;
   file.publish();

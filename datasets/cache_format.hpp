@@ -1,12 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
 namespace cleanfold {
 
-/// The start of a cache file, in the machine's byte order. The hash of each row follows it, then the rows.
+/// The start of a cache file, in the machine's byte order. The hash of each row follows it. If an axis has
+/// length 0, an entry for each row comes next: its offset and its shape, as int64. The rows come last.
 struct CacheHeader {
   static constexpr std::size_t hash_bytes = 32;
 
@@ -20,7 +22,12 @@ struct CacheHeader {
   double full_scale = 1;
 
   static std::size_t hash_offset(std::size_t row) { return sizeof(CacheHeader) + row * hash_bytes; }
-  std::size_t data_offset() const { return (hash_offset(rows) + 63) / 64 * 64; }
+  static std::size_t aligned(std::size_t offset) { return (offset + 63) / 64 * 64; }
+  bool varies() const { return std::count(shape.begin(), shape.begin() + rank, 0) > 0; }
+  std::size_t entry_offset(std::size_t row) const {
+    return hash_offset(rows) + (varies() ? row * (1 + rank) * sizeof(std::int64_t) : 0);
+  }
+  std::size_t data_offset() const { return aligned(entry_offset(rows)); }
 };
 
 }  // namespace cleanfold

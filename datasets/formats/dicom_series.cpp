@@ -150,6 +150,23 @@ void order_slices(Series& series) {
   if (series.slices.size() > 1) series.info.spacing[0] = even_spacing(series);
 }
 
+// A tilted gantry shifts each slice against the one before.
+void place(Series& series) {
+  const auto position = [&](const Slice& slice) {
+    return series.files[slice.file].frames[slice.frame].position;
+  };
+  const auto first = position(series.slices.front());
+  const auto last = position(series.slices.back());
+  if (!first) return;
+  std::optional<Vector> step;
+  if (last && series.slices.size() > 1) {
+    step.emplace();
+    for (std::size_t i = 0; i < 3; ++i)
+      (*step)[i] = ((*last)[i] - (*first)[i]) / static_cast<double>(series.slices.size() - 1);
+  }
+  series.info.place_at(*first, step);
+}
+
 Series read_series(const fs::path& path) {
   Series series{.files = read_headers(path)};
   check_one_series(series.files);
@@ -166,6 +183,8 @@ Series read_series(const fs::path& path) {
   }
   info.size[0] = series.slices.size();
   if (info.size[0] == 1) info.axes = 2;
+  info.kind = VolumeKind::dicom;
+  place(series);
   check_claimed_voxels(info, 1, max_voxels);
   return series;
 }

@@ -48,6 +48,21 @@ const Format& format_of(std::string_view bytes) {
 
 }  // namespace
 
+VolumeInfo as_volume(const ImageInfo& info) {
+  return {.axes = 2,
+          .channels = info.channels,
+          .channels_last = true,
+          .size = {1, info.height, info.width},
+          .range = {0, info.full_scale, true}};
+}
+
+Volume as_volume(const Image& image) {
+  Volume volume{as_volume(image.info)};
+  volume.values.resize(volume.info.values());
+  to_floats(image.info.type, image.elements.data(), volume.values.size(), 1, volume.values.data());
+  return volume;
+}
+
 bool is_image(std::string_view bytes) {
   return is_tiff(bytes) ||
          std::ranges::any_of(formats, [&](const Format& format) { return bytes.starts_with(format.magic); });

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "datasets/cache.hpp"
+#include "datasets/formats/volume.hpp"
 
 namespace cleanfold {
 
@@ -24,6 +25,10 @@ struct Image {
   ImageInfo info;
   std::string elements;  // in the machine's byte order
 };
+
+/// As a single slice. The image is one that was decoded from a file.
+VolumeInfo as_volume(const ImageInfo& info);
+Volume as_volume(const Image& image);
 
 // These take a file's content and tell its format from its first bytes. They throw InputError with the
 // reason alone, since only the caller knows where the file was named.

@@ -161,6 +161,13 @@ class NiftiReader {
       const Vector ras = step(i);
       info_.set_step(2 - i, {-ras[0], -ras[1], ras[2]}, millimetres);
     }
+    info_.kind = VolumeKind::scan;
+    const bool has_sform = get(version_->form_codes, 1) > 0;
+    if (!has_sform && get(version_->form_codes) <= 0) return;
+    const auto start = [&](std::size_t i) {
+      return millimetres * (has_sform ? get(version_->srow, 4 * i + 3) : get(version_->quaternion, 3 + i));
+    };
+    info_.place_at({-start(0), -start(1), start(2)});
   }
 
   std::string_view bytes_;

@@ -30,6 +30,17 @@ void VolumeInfo::set_step(std::size_t axis, const Vector& way, double scale) {
   for (std::size_t i = 0; i < 3; ++i) direction[axis][i] = way[i] / std::copysign(length, scale);
 }
 
+void VolumeInfo::place_at(const Vector& origin, const std::optional<Vector>& slice_step) {
+  Affine placed{origin, direction};
+  if (size[0] == 1) placed.steps[0] = cross(direction[2], direction[1]);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const bool unknown_thickness = size[axis] == 1 && spacing[axis] == 0;
+    for (double& part : placed.steps[axis]) part *= unknown_thickness ? 1 : spacing[axis];
+  }
+  if (slice_step) placed.steps[0] = *slice_step;
+  if (std::isnormal(placed.determinant()) && std::isfinite(origin[0] + origin[1] + origin[2])) frame = placed;
+}
+
 ValueRange Rescale::operator()(const ValueRange& stored) const {
   if (!stored.whole || slope != std::floor(slope) || intercept != std::floor(intercept)) return {};
   const auto [low, high] = std::minmax({stored.low * slope + intercept, stored.high * slope + intercept});

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "datasets/affine.hpp"
 #include "datasets/formats/npy.hpp"
 #include "datasets/value_range.hpp"
 
@@ -12,10 +14,11 @@ namespace cleanfold {
 
 inline constexpr std::size_t max_voxels = std::size_t{1} << 30;
 
-/// Lengths along z, y and x.
-using Extent = std::array<std::size_t, 3>;
-/// Millimetres towards the patient's left, back and head (LPS).
-using Vector = std::array<double, 3>;
+enum class VolumeKind {
+  array,  // or an image: rows and columns, with no orientation
+  scan,   // NIfTI, NRRD or MetaImage
+  dicom,
+};
 
 /// Numbers on a grid, as a file stores them. The arrays run z, y, x, of which x changes fastest.
 struct VolumeInfo {
@@ -29,10 +32,15 @@ struct VolumeInfo {
   std::string patient;          // DICOM's patient id
   std::vector<fs::path> files;  // all that it is read from
   std::string note;             // of an array: what its shape was taken for
+  VolumeKind kind = VolumeKind::array;
+  std::optional<Affine> frame;  // where its voxels lie in the patient, if the file says
 
   std::size_t values() const { return channels * size[0] * size[1] * size[2]; }
   /// Takes spacing and direction from the way between two neighbours, unless that is zero or not finite.
   void set_step(std::size_t axis, const Vector& way, double scale = 1);
+  /// Sets the frame from spacing and direction, unless they span no space. `slice_step` is for slices that
+  /// are not stacked along their normal.
+  void place_at(const Vector& origin, const std::optional<Vector>& slice_step = std::nullopt);
 };
 
 struct Volume {

@@ -16,7 +16,7 @@ namespace cleanfold {
 namespace {
 
 // A sample as a grid with channels first, for settings that change its shape.
-VolumeInfo grid_of(std::span<const std::size_t> shape, const Settings::Preprocess& preprocess) {
+VolumeInfo as_grid(std::span<const std::size_t> shape, const Settings::Preprocess& preprocess) {
   VolumeInfo info{.axes = preprocess.size.empty() ? std::max<std::size_t>(shape.size() - 1, 2)
                                                   : preprocess.size.size()};
   if (info.axes > 3 || shape.size() < info.axes || shape.size() > info.axes + 1) {
@@ -52,7 +52,7 @@ class RowArray final : public SampleSource {
       info_ = {.axes = 0, .channels = header.row_elements()};
     } else {
       info_ =
-          kept ? VolumeInfo{.axes = 2, .size = {1, 1, header.row_elements()}} : grid_of(shape, preprocess_);
+          kept ? VolumeInfo{.axes = 2, .size = {1, 1, header.row_elements()}} : as_grid(shape, preprocess_);
     }
     info_.range = range_of(header.type);
     check_claimed_voxels(info_, 1, max_voxels);

@@ -4,16 +4,13 @@
 
 #include <algorithm>
 #include <map>
-#include <semaphore>
 
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
-#include "base/text.hpp"
-#include "datasets/formats/image.hpp"
-#include "datasets/formats/volume_file.hpp"
 #include "datasets/preprocess.hpp"
 #include "datasets/problem_list.hpp"
 #include "datasets/spelling.hpp"
+#include "datasets/volumes/align.hpp"
 #include "datasets/volumes/layout.hpp"
 #include "datasets/volumes/orient.hpp"
 #include "datasets/volumes/preprocess.hpp"
@@ -21,68 +18,57 @@
 namespace cleanfold {
 namespace {
 
-// Volumes are decoded on as many cores as keep their values within this, and on one at least.
-constexpr std::size_t decoding_bytes = std::size_t{4} << 30;
-
-struct File {
-  fs::path path;
-  std::optional<ImageInfo> image;
-  std::optional<VolumeInfo> volume;
-  std::string failure;  // with neither: why the header cannot be read, or empty if there is no such file
-
-  bool readable() const { return image || volume; }
-};
-
-File inspect(const fs::path& folder, std::string written, bool three_axes) {
-  std::error_code ignored;
-  if (!fs::exists(folder / written, ignored)) std::ranges::replace(written, '\\', '/');
-  File file{.path = folder / written};
-  if (written.empty() || !fs::exists(file.path, ignored)) return file;
-  try {
-    if (fs::is_other(file.path)) throw InputError("expected a file or a folder, found a device or a pipe");
-    file.volume = read_volume_info(file.path, three_axes);
-    if (!file.volume) file.image = read_image_info(MappedFile(file.path).bytes());
-  } catch (const std::runtime_error& error) {
-    file.failure = error.what();
+// Channels are stacked once each is in LPS, so that has to bring them to the same voxels.
+void check_channel(const VolumeInfo& channel, const VolumeInfo& first, const std::string& first_name) {
+  const Alignment found = align(channel, first, "the first channel, " + first_name);
+  if (found.kind != Alignment::Kind::other_grid && to_lps(channel).size == to_lps(first).size &&
+      found.to_other == lps_to_stored(channel)) {
+    return;
   }
-  return file;
+  throw InputError(fmt::format(
+      "it lies on another grid than the first channel, {}; resample all channels of a case to one",
+      first_name));
 }
 
 class SampleFiles final : public SampleSource {
  public:
-  SampleFiles(FileList list, const Settings::Preprocess& preprocess)
-      : list_(std::move(list)), files_(list_.paths.size()), preprocess_(preprocess) {
-    parallel_for(files_.size(), [&](std::size_t row) {
-      files_[row] = inspect(list_.folder, list_.paths[row], three_axes());
-    });
-  }
+  SampleFiles(FileList list, const Settings& settings)
+      : list_(std::move(list)),
+        preprocess_(settings.preprocess),
+        own_sizes_(settings.segments() && preprocess_.size.empty()) {}
 
   // Returns whether there is anything to decode.
   bool plan(std::vector<std::string>& notes, Problems& problems) {
-    report_unreadable(problems);
+    files_ = inspect_files(list_, three_axes(), problems);
+    for (std::vector<std::string>& paths : list_.more_channels) add_channel(std::move(paths), problems);
     std::vector<ImageInfo> images;
     std::vector<NamedVolume> volumes;
     std::string an_image;
     for (std::size_t row = 0; row < files_.size(); ++row) {
-      const File& file = files_[row];
-      if (file.volume) volumes.push_back({in_quotes(list_.paths[row]), *file.volume});
-      if (file.image) images.push_back(*file.image);
-      if (file.image && images.size() == 1) an_image = in_quotes(list_.paths[row]);
+      if (!readable(row)) continue;
+      const ListedFile& file = files_[row];
+      if (!file.image || !more_.empty()) {
+        volumes.push_back({in_quotes(list_.paths[row]), stacked_info(row)});
+        continue;
+      }
+      images.push_back(*file.image);
+      if (images.size() == 1) an_image = in_quotes(list_.paths[row]);
     }
     if (images.empty() && volumes.empty()) return false;
-    sound_ = std::ranges::all_of(files_, &File::readable);
+    sound_ = images.size() + volumes.size() == files_.size();
     try {
       if (volumes.empty()) {
         layout_ = common_layout(images, preprocess_, notes);
-        sound_ &= !preprocess_.size.empty() || have_one_size(problems);
+        sound_ &= own_sizes_ || !preprocess_.size.empty() || have_one_size(problems);
       } else if (images.empty()) {
-        layout_ = common_volume_layout(std::move(volumes), preprocess_, notes);
+        layout_ = common_volume_layout(std::move(volumes), preprocess_, notes, own_sizes_);
       } else {
         throw InputError(
             fmt::format("{} is an image, but {} is a scan or an array, whose values have other units; list "
                         "files of one kind",
                         an_image, volumes[0].name));
       }
+      open_varying_axes();
       return true;
     } catch (const InputError& error) {
       problems.error(list_.source + ": " + error.what());
@@ -93,12 +79,23 @@ class SampleFiles final : public SampleSource {
   bool sound() const override { return sound_; }
   const SampleLayout& layout() const override { return layout_; }
 
+  std::vector<std::int64_t> shape_of(std::size_t row) const override {
+    std::vector<std::int64_t> shape = layout_.shape;
+    if (!own_sizes_ || !readable(row)) return shape;
+    const Extent size = size_at_spacing(to_lps(files_[row].grid()), preprocess_.spacing);
+    std::ranges::copy(std::span(size).last(shape.size() - 1), shape.begin() + 1);
+    return shape;
+  }
+
+  std::optional<VolumeInfo> grid_of(std::size_t row) const override {
+    return files_[row].readable() ? std::optional(files_[row].grid()) : std::nullopt;
+  }
+
   std::string fingerprint() const override {
     std::vector<std::string> hashes(files_.size());
     parallel_for(files_.size(), [&](std::size_t row) {
-      const File& file = files_[row];
-      for (const fs::path& part : file.volume ? file.volume->files : std::vector{file.path})
-        hashes[row] += hash_file(part);
+      hashes[row] = files_[row].fingerprint();
+      for (const auto& channel : more_) hashes[row] += channel[row].fingerprint();
     });
     Hasher hasher;
     hasher.add_field("files " + fingerprint_of(preprocess_));
@@ -107,79 +104,92 @@ class SampleFiles final : public SampleSource {
   }
 
   void decode(SampleSink& sink) const override {
-    std::counting_semaphore<> room(most_at_once());
-    parallel_for(files_.size(), [&](std::size_t row) {
-      if (!files_[row].readable()) return;
-      room.acquire();
-      const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> turn(
-          &room, [](auto* taken) { taken->release(); });
-      try {
-        sink.put(row, elements_of(files_[row]));
-      } catch (const InputError& error) {
-        sink.reject(row, cannot_read(row, error.what()));
-      }
+    decode_files(list_, most_values(), sink, [&](std::size_t row) {
+      return readable(row) ? std::optional(elements_of(row)) : std::nullopt;
     });
   }
 
   std::vector<std::string> patients() const override {
     std::vector<std::string> ids;
-    for (const File& file : files_) ids.push_back(file.volume ? file.volume->patient : "");
+    for (const ListedFile& file : files_) ids.push_back(file.volume ? file.volume->patient : "");
     return ids;
   }
 
  private:
   bool three_axes() const { return preprocess_.size.size() == 3; }
 
-  std::ptrdiff_t most_at_once() const {
-    std::size_t largest = layout_.elements();
-    for (const File& file : files_) {
-      if (file.volume) largest = std::max({largest, file.volume->values(), resampled_values(*file.volume)});
-    }
-    // Each step holds its input and its output.
-    return static_cast<std::ptrdiff_t>(
-        std::max<std::size_t>(1, decoding_bytes / (2 * sizeof(float) * largest)));
+  bool readable(std::size_t row) const {
+    return files_[row].readable() &&
+           std::ranges::all_of(more_, [&](const auto& channel) { return channel[row].readable(); });
   }
 
-  std::size_t resampled_values(const VolumeInfo& stored) const {
-    VolumeInfo info = to_lps(stored);
-    if (info.axes > 0) info.size = size_at_spacing(info, preprocess_.spacing);
-    return info.values();
-  }
-
-  std::string elements_of(const File& file) const {
-    if (file.volume) return preprocess_volume(decode_volume(file.path, three_axes()), layout_, preprocess_);
-    const Image image = decode_image(read_file(file.path));
-    return sound_ ? preprocess_image(image, layout_, fit_of(preprocess_), preprocess_.window) : "";
-  }
-
-  // A reason may bring advice of its own, after a semicolon.
-  std::string cannot_read(std::size_t row, std::string_view reason) const {
-    return fmt::format(
-        "{}: cannot read {}: {}{}", list_.where(row), in_quotes(list_.paths[row]), reason,
-        reason.find("; ") == std::string_view::npos ? "; replace the file or leave it out" : "");
-  }
-
-  std::string missing(std::size_t row) const {
-    if (list_.paths[row].empty()) return "expected a path, found an empty cell; fill it in or remove the row";
-    std::string written = list_.paths[row];
-    std::ranges::replace(written, '\\', '/');
-    std::error_code ignored;
-    const fs::path parent = files_[row].path.parent_path();
-    if (fs::is_directory(parent, ignored)) return no_such_file(files_[row].path, written);
-    return fmt::format("no file {}: there is no folder {} (paths start from the folder of {})",
-                       in_quotes(written), in_quotes(display_path(parent)), list_.source);
-  }
-
-  void report_unreadable(Problems& problems) const {
-    ProblemList absent(problems, list_.source, "missing files");
-    ProblemList unreadable(problems, list_.source, "files that cannot be read");
+  void add_channel(std::vector<std::string> paths, Problems& problems) {
+    const FileList list{list_.source, list_.folder, std::move(paths), list_.where};
+    std::vector<ListedFile>& channel = more_.emplace_back(inspect_files(list, three_axes(), problems));
+    ProblemList misplaced(problems, list.source, "channels that do not lie on their first");
     for (std::size_t row = 0; row < files_.size(); ++row) {
-      if (files_[row].readable()) continue;
-      if (files_[row].failure.empty()) {
-        absent.add([&] { return list_.where(row) + ": " + missing(row); });
-      } else {
-        unreadable.add(cannot_read(row, files_[row].failure));
+      if (!readable(row)) continue;
+      try {
+        check_channel(channel[row].grid(), files_[row].grid(), in_quotes(list_.paths[row]));
+      } catch (const InputError& error) {
+        misplaced.add(list.cannot_read(row, error.what()));
+        channel[row] = {};
       }
+    }
+  }
+
+  VolumeInfo stacked_info(std::size_t row) const {
+    VolumeInfo info = files_[row].grid();
+    for (const auto& channel : more_) {
+      const VolumeInfo other = channel[row].grid();
+      info.channels += other.channels;
+      info.range = info.range.joined(other.range);
+    }
+    return info;
+  }
+
+  void open_varying_axes() {
+    for (std::size_t row = 0; own_sizes_ && row < files_.size(); ++row) {
+      const std::vector<std::int64_t> shape = shape_of(row);
+      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        if (shape[axis] != layout_.shape[axis]) layout_.shape[axis] = 0;
+      }
+    }
+  }
+
+  std::size_t most_values() const {
+    std::size_t largest = layout_.elements();
+    for (std::size_t row = 0; row < files_.size(); ++row) {
+      if (!readable(row)) continue;
+      const VolumeInfo info = to_lps(stacked_info(row));
+      const Extent resampled = info.axes > 0 ? size_at_spacing(info, preprocess_.spacing) : info.size;
+      largest = std::max({largest, info.values(), info.channels * voxels_in(resampled)});
+    }
+    return largest;
+  }
+
+  std::string elements_of(std::size_t row) const {
+    const SampleLayout layout{layout_.type, shape_of(row), layout_.full_scale};
+    if (files_[row].image && more_.empty()) {
+      const Image image = decode_image(read_file(files_[row].path));
+      return sound_ ? preprocess_image(image, layout, fit_of(preprocess_), preprocess_.window) : "";
+    }
+    Volume volume = files_[row].decode(three_axes());
+    for (const auto& channel : more_) {
+      volume = to_lps(std::move(volume));
+      const Volume other = to_lps(decode_channel(channel[row]));
+      volume.values.insert(volume.values.end(), other.values.begin(), other.values.end());
+      volume.info.channels += other.info.channels;
+    }
+    return preprocess_volume(std::move(volume), layout, preprocess_);
+  }
+
+  Volume decode_channel(const ListedFile& file) const {
+    try {
+      return file.decode(three_axes());
+    } catch (const InputError& error) {
+      throw InputError(
+          fmt::format("its channel {}: {}", in_quotes(file.path.filename().string()), error.what()));
     }
   }
 
@@ -209,19 +219,28 @@ class SampleFiles final : public SampleSource {
   }
 
   FileList list_;
-  std::vector<File> files_;
   Settings::Preprocess preprocess_;
+  bool own_sizes_;
+  std::vector<ListedFile> files_;
+  std::vector<std::vector<ListedFile>> more_;  // like FileList::more_channels
   SampleLayout layout_;
   bool sound_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<SampleSource> open_sample_files(FileList files, const Settings::Preprocess& preprocess,
+std::unique_ptr<SampleSource> open_sample_files(FileList files, const Settings& settings,
                                                 std::vector<std::string>& notes, Problems& problems) {
-  auto source = std::make_unique<SampleFiles>(std::move(files), preprocess);
+  auto source = std::make_unique<SampleFiles>(std::move(files), settings);
   if (!source->plan(notes, problems)) return nullptr;
   return source;
+}
+
+std::unique_ptr<SampleSource> open_sample_files(FileList files, const Settings::Preprocess& preprocess,
+                                                std::vector<std::string>& notes, Problems& problems) {
+  Settings settings = default_settings();
+  settings.preprocess = preprocess;
+  return open_sample_files(std::move(files), settings, notes, problems);
 }
 
 }  // namespace cleanfold

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "datasets/cache.hpp"
+#include "datasets/formats/volume.hpp"
 
 namespace cleanfold {
 
@@ -26,6 +28,10 @@ class SampleSource {
   /// False if opening it reported an error; then decode() serves only to find more of them.
   virtual bool sound() const = 0;
   virtual const SampleLayout& layout() const = 0;
+  /// layout().shape, with this sample's lengths where they vary.
+  virtual std::vector<std::int64_t> shape_of(std::size_t) const { return layout().shape; }
+  /// The grid of the sample's file, as it is stored. Empty unless it has a readable file of its own.
+  virtual std::optional<VolumeInfo> grid_of(std::size_t) const { return std::nullopt; }
   /// A hash of all that decode() depends on apart from the layout: contents and settings, never paths.
   virtual std::string fingerprint() const = 0;
   /// Puts or rejects each sample that has not been reported yet, holding only a few at a time.

@@ -127,7 +127,7 @@ void check_one_size(const Volumes& volumes, bool resampled) {
 }  // namespace
 
 SampleLayout common_volume_layout(Volumes volumes, const Settings::Preprocess& preprocess,
-                                  std::vector<std::string>& notes) {
+                                  std::vector<std::string>& notes, bool sizes_may_differ) {
   check_alike(volumes, preprocess);
   ValueRange range = volumes[0].info.range;
   std::set<std::string> readings;
@@ -143,14 +143,14 @@ SampleLayout common_volume_layout(Volumes volumes, const Settings::Preprocess& p
 
   if (preprocess.spacing.empty()) note_spacings(volumes, notes);
   bool blended = !preprocess.spacing.empty() && resample(volumes, preprocess.spacing);
-  if (preprocess.size.empty()) check_one_size(volumes, !preprocess.spacing.empty());
+  if (preprocess.size.empty() && !sizes_may_differ) check_one_size(volumes, !preprocess.spacing.empty());
   VolumeInfo result = volumes[0].info;
   std::ranges::copy_backward(preprocess.size, result.size.end());
   if (preprocess.channels) result.channels = *preprocess.channels;
   check_limit(result, "a sample", "lower preprocess.size");
+  const bool stretched = !preprocess.size.empty() && fit_of(preprocess) == Fit::resize;
   for (const auto& [name, info] : volumes) {
-    blended |=
-        info.channels > result.channels || (info.size != result.size && fit_of(preprocess) == Fit::resize);
+    blended |= info.channels > result.channels || (stretched && info.size != result.size);
   }
 
   SampleLayout layout{.type = blended ? ElementType::float32 : range.windowed(preprocess.window).type()};

@@ -41,10 +41,22 @@ Turn turn_for(const VolumeInfo& info) {
 
 }  // namespace
 
+Affine lps_to_stored(const VolumeInfo& info) {
+  const Turn turn = turn_for(info);
+  Affine map{.steps = {}};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::size_t stored = turn.source[axis];
+    map.steps[axis][stored] = turn.reversed[axis] ? -1 : 1;
+    if (turn.reversed[axis]) map.origin[stored] = static_cast<double>(info.size[stored] - 1);
+  }
+  return map;
+}
+
 VolumeInfo to_lps(const VolumeInfo& info) {
   const Turn turn = turn_for(info);
   VolumeInfo turned = info;
   turned.channels_last = false;
+  if (info.frame) turned.frame = lps_to_stored(info).then(*info.frame);
   for (std::size_t axis = 0; axis < 3; ++axis) {
     turned.size[axis] = info.size[turn.source[axis]];
     turned.spacing[axis] = info.spacing[turn.source[axis]];

@@ -10,5 +10,7 @@ namespace cleanfold {
 Volume to_lps(Volume volume);
 /// What to_lps() will give.
 VolumeInfo to_lps(const VolumeInfo& info);
+/// From the indices of what to_lps() gives to those of what it is given.
+Affine lps_to_stored(const VolumeInfo& info);
 
 }  // namespace cleanfold

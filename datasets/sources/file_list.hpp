@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/problems.hpp"
+#include "datasets/formats/image.hpp"
+#include "datasets/sources/source.hpp"
+
+namespace cleanfold {
+
+/// One file, or one folder of a DICOM series, for each sample.
+struct FileList {
+  std::string source;  // what lists them, for messages
+  fs::path folder;
+  std::vector<std::string> paths;  // as written: absolute or relative to `folder`, with either slash
+  std::function<std::string(std::size_t row)> where;
+  /// For each further channel, a path for each row. A row's files must lie on one grid.
+  std::vector<std::vector<std::string>> more_channels;
+
+  /// The message for a row whose file is there but of no use.
+  std::string cannot_read(std::size_t row, std::string_view reason) const;
+};
+
+/// What the header of a listed file says. It is an image or a volume, unless it cannot be read.
+struct ListedFile {
+  fs::path path;
+  std::optional<ImageInfo> image;
+  std::optional<VolumeInfo> volume;
+
+  bool readable() const { return image || volume; }
+  /// Of either kind.
+  VolumeInfo grid() const;
+  Volume decode(bool three_axes) const;
+  /// A hash of all that it is read from.
+  std::string fingerprint() const;
+};
+
+/// Reads the header of each of `list.paths`, and reports those that are missing or unreadable. `three_axes`
+/// is as in guess_array_info().
+std::vector<ListedFile> inspect_files(const FileList& list, bool three_axes, Problems& problems);
+
+/// Gives `sink` what `elements_of` makes of each row, or its InputError; nothing skips a row. It runs on as
+/// many cores as have room for samples of `most_values` each.
+void decode_files(const FileList& list, std::size_t most_values, SampleSink& sink,
+                  const std::function<std::optional<std::string>(std::size_t row)>& elements_of);
+
+}  // namespace cleanfold
