@@ -1,3 +1,4 @@
 cleanfold_library(folds
-  SOURCES balance.cpp coverage.cpp leakage.cpp metrics.cpp scoring.cpp numbering.cpp split.cpp validation.cpp
+  SOURCES balance.cpp case_names.cpp coverage.cpp leakage.cpp metrics.cpp nnunet.cpp numbering.cpp scoring.cpp
+          split.cpp strata.cpp validation.cpp
   PUBLIC cleanfold_configs)

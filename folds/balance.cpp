@@ -17,6 +17,29 @@ std::vector<int> shuffled_indices(std::size_t count, Random& random) {
   return order;
 }
 
+std::vector<std::int64_t> stratum_totals(const std::vector<Group>& groups) {
+  std::vector<std::int64_t> totals;
+  for (const Group& group : groups) {
+    for (const auto [stratum, count] : group.counts) {
+      if (std::ssize(totals) <= stratum) totals.resize(stratum + 1);
+      totals[stratum] += count;
+    }
+  }
+  return totals;
+}
+
+// For each group, the total and the number of the rarest stratum that it holds.
+std::vector<std::pair<std::int64_t, int>> rarest_strata(const std::vector<Group>& groups) {
+  const std::vector<std::int64_t> totals = stratum_totals(groups);
+  std::vector<std::pair<std::int64_t, int>> rarest;
+  for (const Group& group : groups) {
+    auto& least = rarest.emplace_back(INT64_MAX, static_cast<int>(totals.size()));
+    for (const StratumCount held : group.counts)
+      least = std::min(least, {totals[held.stratum], held.stratum});
+  }
+  return rarest;
+}
+
 // The cost of an assignment is the sum, over parts and strata, of the squared difference between the
 // fraction of the stratum that the part has and the fraction that it should have. Size is one more stratum.
 class Ledger {
@@ -25,15 +48,9 @@ class Ledger {
       : groups_(groups),
         members_(options.shares.size()),
         whole_(std::reduce(options.shares.begin(), options.shares.end(), std::int64_t{0})) {
-    std::vector<std::int64_t> totals;
+    std::vector<std::int64_t> totals = stratum_totals(groups);
     std::int64_t samples = 0;
-    for (const Group& group : groups) {
-      samples += group.size;
-      for (const auto [stratum, count] : group.counts) {
-        if (std::ssize(totals) <= stratum) totals.resize(stratum + 1);
-        totals[stratum] += count;
-      }
-    }
+    for (const Group& group : groups) samples += group.size;
     totals.push_back(samples);
     for (const Cost total : totals) weights_.push_back(total == 0 ? 0 : (Cost{1} << 76) / (total * total));
     weights_.back() =
@@ -85,11 +102,16 @@ class Ledger {
 
 // Large groups go first, so that small ones can even out what they leave. The order is blurred, or groups
 // that all differ in size would be placed alike for every seed.
-std::vector<int> place_greedily(const std::vector<Group>& groups, Ledger& ledger, Random& random) {
+std::vector<int> place_greedily(const std::vector<Group>& groups, bool rarest_first, Ledger& ledger,
+                                Random& random) {
   std::vector<std::uint64_t> bulk;
   for (const Group& group : groups) bulk.push_back(group.size * (256 + random.below(256)));
   std::vector<int> order = shuffled_indices(groups.size(), random);
   std::ranges::stable_sort(order, std::greater(), [&](int group) { return bulk[group]; });
+  if (rarest_first) {
+    const auto rarest = rarest_strata(groups);
+    std::ranges::stable_sort(order, {}, [&](int group) { return rarest[group]; });
+  }
 
   std::vector<int> part_of(groups.size());
   auto groups_left = std::ssize(groups);
@@ -156,17 +178,18 @@ void search(std::vector<int>& part_of, Ledger& ledger, Random& random) {
 
 }  // namespace
 
-std::vector<Group> tally_groups(const std::vector<int>& groups, const std::vector<int>& strata) {
+std::vector<Group> tally_groups(const std::vector<int>& groups, const Strata& strata) {
   std::vector<Group> tallies(groups.empty() ? 0 : std::ranges::max(groups) + 1);
   for (std::size_t i = 0; i < groups.size(); ++i) {
     Group& group = tallies[groups[i]];
     ++group.size;
     if (strata.empty()) continue;
-    auto found = std::ranges::lower_bound(group.counts, strata[i], {}, &StratumCount::stratum);
-    if (found == group.counts.end() || found->stratum != strata[i]) {
-      found = group.counts.insert(found, {strata[i], 0});
+    for (const int stratum : strata[i]) {
+      auto found = std::ranges::lower_bound(group.counts, stratum, {}, &StratumCount::stratum);
+      if (found == group.counts.end() || found->stratum != stratum)
+        found = group.counts.insert(found, {stratum, 0});
+      ++found->count;
     }
-    ++found->count;
   }
   return tallies;
 }
@@ -174,9 +197,39 @@ std::vector<Group> tally_groups(const std::vector<int>& groups, const std::vecto
 std::vector<int> balance_groups(const std::vector<Group>& groups, const BalanceOptions& options,
                                 Random& random) {
   Ledger ledger(groups, options);
-  std::vector<int> part_of = place_greedily(groups, ledger, random);
+  std::vector<int> part_of = place_greedily(groups, options.rarest_first, ledger, random);
   if (options.search) search(part_of, ledger, random);
   return part_of;
+}
+
+// Groups queue by their rarest stratum, and the queue that has given the least of its samples goes next.
+EvenOrder order_evenly(const std::vector<Group>& groups, Random& random) {
+  const auto rarest = rarest_strata(groups);
+  std::vector<int> order = shuffled_indices(groups.size(), random);
+  std::vector<std::int64_t> queued(stratum_totals(groups).size() + 1);
+  std::vector<std::int64_t> ahead(groups.size());
+  for (const int group : order) {
+    ahead[group] = queued[rarest[group].second];
+    queued[rarest[group].second] += groups[group].size;
+  }
+  std::ranges::stable_sort(order, [&](int a, int b) {
+    return ahead[a] * queued[rarest[b].second] < ahead[b] * queued[rarest[a].second];
+  });
+
+  EvenOrder even;
+  std::vector<int> rest;
+  std::vector<bool> covered(queued.size());
+  for (const int group : order) {
+    bool adds = false;
+    for (const StratumCount held : groups[group].counts) {
+      adds = adds || !covered[held.stratum];
+      covered[held.stratum] = true;
+    }
+    (adds ? even.groups : rest).push_back(group);
+  }
+  even.covering = even.groups.size();
+  even.groups.insert(even.groups.end(), rest.begin(), rest.end());
+  return even;
 }
 
 std::vector<int> deal_samples(const std::vector<int>& strata, int parts, Random& random) {

@@ -18,8 +18,11 @@ struct Group {
   std::vector<StratumCount> counts;  // each stratum at most once
 };
 
+/// For each sample, the strata that it counts in.
+using Strata = std::vector<std::vector<int>>;
+
 /// The groups of samples whose `groups` are numbered from 0 without gaps. `strata` may be empty.
-std::vector<Group> tally_groups(const std::vector<int>& groups, const std::vector<int>& strata);
+std::vector<Group> tally_groups(const std::vector<int>& groups, const Strata& strata);
 
 /// What yields when the strata and the sizes of the parts cannot both be even.
 enum class Priority { strata, sizes };
@@ -27,13 +30,22 @@ enum class Priority { strata, sizes };
 struct BalanceOptions {
   std::vector<int> shares;  // the relative size of each part; no more parts than groups
   Priority priority = Priority::strata;
-  bool search = true;  // false leaves the greedy result, which is less even and varies more
+  bool search = true;         // false leaves the greedy result, which is less even and varies more
+  bool rarest_first = false;  // places the groups of rare strata first, as iterative stratification does
 };
 
 /// The part of each group, such that every part has close to its share of each stratum and of all samples,
 /// and none is empty. The result depends on the arguments alone, on every platform.
 std::vector<int> balance_groups(const std::vector<Group>& groups, const BalanceOptions& options,
                                 Random& random);
+
+/// The groups in a random order of which every beginning has close to its share of each stratum. The first
+/// `covering` of them hold every stratum.
+struct EvenOrder {
+  std::vector<int> groups;
+  std::size_t covering = 0;
+};
+EvenOrder order_evenly(const std::vector<Group>& groups, Random& random);
 
 /// The part of each single sample. The parts differ by at most one in size and in each stratum.
 std::vector<int> deal_samples(const std::vector<int>& strata, int parts, Random& random);

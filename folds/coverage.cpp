@@ -19,16 +19,28 @@ std::size_t distinct_values(const std::vector<int>& values, const std::vector<in
 const char* remedy_for_gaps(const Settings::Folds& folds, bool too_rare) {
   if (folds.leave_one_group_out) return "Score the pooled predictions, or use folds.k for larger folds";
   if (!folds.column.empty()) return "Spread the class over the folds of folds.column, or merge rare classes";
+  if (!folds.file.empty()) return "Spread the class over the folds of folds.file, or merge rare classes";
+  if (folds.compatible != "none" && !too_rare) return "Remove folds.compatible to have the folds stratified";
   if (!folds.stratify && !too_rare) return "Set folds.stratify = true";
   return "Lower folds.k, or merge rare classes";
+}
+
+// The samples of each class, or those that have each label.
+std::vector<std::vector<int>> rows_by_class(const Samples& samples) {
+  const std::size_t classes = samples.classes.size();
+  std::vector<std::vector<int>> rows_of(classes);
+  for (int row = 0; row < std::ssize(samples.labels); ++row) rows_of[samples.labels[row]].push_back(row);
+  for (std::size_t i = 0; i < samples.targets.size(); ++i) {
+    if (samples.targets[i] == 1) rows_of[i % classes].push_back(static_cast<int>(i / classes));
+  }
+  return rows_of;
 }
 
 }  // namespace
 
 void warn_of_rare_classes(const Samples& samples, const std::vector<int>& groups,
                           const std::vector<Split>& splits, const Settings& settings, Problems& problems) {
-  std::vector<std::vector<int>> rows_of(samples.classes.size());
-  for (int row = 0; row < std::ssize(samples.labels); ++row) rows_of[samples.labels[row]].push_back(row);
+  const auto rows_of = rows_by_class(samples);
   const auto folds = static_cast<std::size_t>(fold_count(splits.front()));
 
   std::vector<std::string> not_held_out;

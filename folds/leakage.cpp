@@ -123,14 +123,19 @@ bool looks_like_groups(const std::string& name, const Repetition& values) {
 }  // namespace
 
 void report_identical_samples(const Samples& samples, const std::vector<std::string>& content_hashes,
-                              const std::vector<Split>& splits, Problems& problems) {
+                              const std::vector<Split>& splits, Problems& problems, double chance_pairs) {
+  if (!samples.nodes.empty()) return;  // nodes with the same values still differ in their edges
   std::unordered_map<std::string_view, std::size_t> set_of_hash;
+  double pairs = 0;
   std::vector<std::vector<std::size_t>> sets;
   for (std::size_t row = 0; row < content_hashes.size(); ++row) {
     const auto [entry, is_new] = set_of_hash.try_emplace(content_hashes[row], sets.size());
     if (is_new) sets.emplace_back();
+    pairs += static_cast<double>(sets[entry->second].size());
     sets[entry->second].push_back(row);
   }
+  // The margin is wide because features that go together agree far more often than independent ones.
+  if (pairs <= 20 * chance_pairs) return;
 
   std::vector<std::string> leaks;
   std::size_t affected = 0;
@@ -157,9 +162,8 @@ void report_possible_groups(const std::vector<Column>& columns, const Settings& 
   if (data.group.declined || !data.group.column.empty()) return;
   for (const Column& column : columns) {
     const std::string& name = column.name;
-    if (name.empty() || std::ranges::count(data.label.names, name) > 0 || name == data.input ||
-        name == settings.folds.column)
-      continue;
+    const bool is_label = std::ranges::find(data.label.names, name) != data.label.names.end();
+    if (name.empty() || is_label || name == data.input || name == settings.folds.column) continue;
     const Repetition values = repetition_in(column);
     if (!looks_like_groups(name, values)) continue;
     problems.warn(fmt::format(

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -14,6 +15,20 @@ using Score = std::optional<double>;
 Score ratio(double part, double whole) {
   return whole > 0 ? Score(part / whole) : std::nullopt;
 }
+
+/// Of the scores that are defined.
+class Mean {
+ public:
+  void add(Score score) {
+    sum_ += score.value_or(0);
+    count_ += score ? 1 : 0;
+  }
+  Score value() const { return ratio(sum_, count_); }
+
+ private:
+  double sum_ = 0;
+  double count_ = 0;
+};
 
 /// One class against the rest.
 struct ClassScores {
@@ -64,17 +79,12 @@ ClassScores score_class(const Predictions& predictions, const std::vector<int>& 
 }
 
 Score mean_where_defined(const std::vector<ClassScores>& classes, Score ClassScores::* score) {
-  double sum = 0;
-  double count = 0;
-  for (const ClassScores& scores : classes) {
-    if (!(scores.*score)) continue;
-    sum += *(scores.*score);
-    ++count;
-  }
-  return ratio(sum, count);
+  Mean mean;
+  for (const ClassScores& scores : classes) mean.add(scores.*score);
+  return mean.value();
 }
 
-Metric metric(const char* name, Score value, const std::string& reason) {
+Metric metric(const std::string& name, Score value, const std::string& reason) {
   return {name, value, value ? "" : reason};
 }
 
@@ -85,11 +95,19 @@ Metric mean_loss(const std::vector<double>& losses) {
   return metric("loss", mean, "no sample has a loss");
 }
 
-std::optional<std::string> why_unscorable(const Predictions& predictions) {
-  if (predictions.labels.empty()) return "there are no samples";
-  if (std::ranges::all_of(predictions.probabilities, [](double p) { return std::isfinite(p); })) return {};
-  return "a predicted probability is not finite";
+// All metrics but the loss, as undefined, if the predictions cannot be scored at all.
+bool add_undefined(std::vector<Metric>& metrics, std::span<const char* const> names,
+                   const std::vector<double>& predicted) {
+  const bool finite = std::ranges::all_of(predicted, [](double value) { return std::isfinite(value); });
+  if (finite && !predicted.empty()) return false;
+  for (const char* name : names) {
+    metrics.push_back(metric(name, {}, finite ? "there are no samples" : "a prediction is not finite"));
+  }
+  return true;
 }
+
+constexpr std::array class_metric_names{"accuracy",          "balanced_accuracy", "f1",         "auc",
+                                        "average_precision", "sensitivity",       "specificity"};
 
 }  // namespace
 
@@ -101,13 +119,7 @@ int Predictions::predicted(std::size_t sample) const {
 std::vector<Metric> classification_metrics(const Predictions& predictions,
                                            const std::vector<std::string>& class_names, int positive) {
   std::vector<Metric> metrics{mean_loss(predictions.losses)};
-  if (const auto reason = why_unscorable(predictions)) {
-    for (const char* name :
-         {"accuracy", "balanced_accuracy", "f1", "auc", "average_precision", "sensitivity", "specificity"}) {
-      metrics.push_back(metric(name, {}, *reason));
-    }
-    return metrics;
-  }
+  if (add_undefined(metrics, class_metric_names, predictions.probabilities)) return metrics;
 
   const std::vector<int>& labels = predictions.labels;
   std::vector<int> predicted;
@@ -138,6 +150,88 @@ std::vector<Metric> classification_metrics(const Predictions& predictions,
   metrics.push_back(metric("average_precision", overall(&ClassScores::average_precision), reason));
   metrics.push_back(metric("sensitivity", overall(&ClassScores::sensitivity), reason));
   metrics.push_back(metric("specificity", overall(&ClassScores::specificity), reason));
+  return metrics;
+}
+
+std::vector<Metric> multilabel_metrics(const Estimates& estimates) {
+  std::vector<Metric> metrics{mean_loss(estimates.losses)};
+  if (add_undefined(metrics, class_metric_names, estimates.predicted)) return metrics;
+  std::array<Mean, class_metric_names.size()> means;
+  for (std::size_t label = 0; label < estimates.width; ++label) {
+    Predictions binary{.classes = 2};
+    for (std::size_t i = label; i < estimates.truth.size(); i += estimates.width) {
+      binary.labels.push_back(static_cast<int>(estimates.truth[i]));
+      binary.probabilities.insert(binary.probabilities.end(), {label_threshold, estimates.predicted[i]});
+    }
+    const std::vector<Metric> own = classification_metrics(binary, {"0", "1"}, 1);
+    for (std::size_t i = 0; i < means.size(); ++i) means[i].add(own[i + 1].value);
+  }
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    metrics.push_back(metric(class_metric_names[i], means[i].value(), "every sample has the same labels"));
+  }
+  return metrics;
+}
+
+std::vector<Metric> regression_metrics(const Estimates& estimates) {
+  std::vector<Metric> metrics{mean_loss(estimates.losses)};
+  if (add_undefined(metrics, std::array{"mae", "rmse", "r2"}, estimates.predicted)) return metrics;
+  const std::vector<double>& truth = estimates.truth;
+  Mean mae;
+  Mean rmse;
+  Mean r2;
+  for (std::size_t target = 0; target < estimates.width; ++target) {
+    // Taken from the first value, a target that does not vary has a spread of exactly 0.
+    double count = 0;
+    double shifts = 0;
+    for (std::size_t i = target; i < truth.size(); i += estimates.width, ++count)
+      shifts += truth[i] - truth[target];
+    const double centre = truth[target] + shifts / count;
+    double absolute = 0;
+    double squared = 0;
+    double spread = 0;
+    for (std::size_t i = target; i < truth.size(); i += estimates.width) {
+      const double error = estimates.predicted[i] - truth[i];
+      absolute += std::abs(error);
+      squared += error * error;
+      spread += (truth[i] - centre) * (truth[i] - centre);
+    }
+    mae.add(absolute / count);
+    rmse.add(std::sqrt(squared / count));
+    if (spread > 0) r2.add(1 - squared / spread);
+  }
+  metrics.push_back({"mae", mae.value()});
+  metrics.push_back({"rmse", rmse.value()});
+  metrics.push_back(metric("r2", r2.value(), "every sample has the same target"));
+  return metrics;
+}
+
+Overlap overlap_of(std::span<const double> counts, std::size_t class_number) {
+  const double both = counts[3 * class_number];
+  const double sum = counts[3 * class_number + 1] + counts[3 * class_number + 2];
+  return {ratio(2 * both, sum), ratio(both, sum - both)};
+}
+
+std::vector<Metric> segmentation_metrics(std::span<const double> counts, const std::vector<double>& losses,
+                                         const std::vector<std::string>& class_names) {
+  const auto reason = [&](std::string_view what) {
+    return counts.empty() ? "there are no samples" : fmt::format("{} is neither present nor predicted", what);
+  };
+  std::vector<Metric> metrics{mean_loss(losses)};
+  std::vector<Metric> of_classes;
+  for (const auto& [name, score] : {std::pair("dice", &Overlap::dice), std::pair("iou", &Overlap::iou)}) {
+    Mean overall;
+    for (std::size_t number = 1; number < class_names.size(); ++number) {
+      Mean mean;
+      for (std::size_t start = 0; start < counts.size(); start += 3 * class_names.size()) {
+        mean.add(overlap_of(counts.subspan(start), number).*score);
+      }
+      overall.add(mean.value());
+      of_classes.push_back(metric(fmt::format("{}_{}", name, class_names[number]), mean.value(),
+                                  reason(fmt::format("class \"{}\"", class_names[number]))));
+    }
+    metrics.push_back(metric(name, overall.value(), reason("the foreground")));
+  }
+  metrics.insert(metrics.end(), of_classes.begin(), of_classes.end());
   return metrics;
 }
 

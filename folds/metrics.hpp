@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,35 @@ struct Metric {
 /// order. Two classes are scored on `positive`; more are macro-averaged, each against the rest.
 std::vector<Metric> classification_metrics(const Predictions& predictions,
                                            const std::vector<std::string>& class_names, int positive);
+
+/// Several numbers for each sample: the probability of each label, or the value of each target.
+struct Estimates {
+  std::size_t width = 0;
+  std::vector<double> truth, predicted;  // `width` for each sample
+  std::vector<double> losses;            // one for each sample
+};
+
+/// A label is predicted if its probability is above this.
+inline constexpr double label_threshold = 0.5;
+
+/// The metrics of a classification, each averaged over the labels for which it is defined.
+std::vector<Metric> multilabel_metrics(const Estimates& estimates);
+
+/// loss, mae, rmse and r2, each averaged over the targets for which it is defined.
+std::vector<Metric> regression_metrics(const Estimates& estimates);
+
+/// Of one class in one case. Neither is defined if the class is neither there nor predicted.
+struct Overlap {
+  std::optional<double> dice, iou;
+};
+
+/// `counts` are a case's three for each class: predicted and true, predicted, true.
+Overlap overlap_of(std::span<const double> counts, std::size_t class_number);
+
+/// loss, dice, iou, then dice_CLASS and iou_CLASS for each class but the first. A class's score is the mean
+/// over the cases where it is defined, and the overall one is the mean of those.
+std::vector<Metric> segmentation_metrics(std::span<const double> counts, const std::vector<double>& losses,
+                                         const std::vector<std::string>& class_names);
 
 bool lower_is_better(std::string_view metric);
 

@@ -8,13 +8,16 @@
 #include "base/text.hpp"
 #include "folds/balance.hpp"
 #include "folds/coverage.hpp"
+#include "folds/nnunet.hpp"
 #include "folds/numbering.hpp"
+#include "folds/strata.hpp"
 
 namespace cleanfold {
 namespace {
 
-void refuse_divided_groups(const Numbering& groups, const Numbering& folds, const std::string& column,
-                           Problems& problems) {
+// The split, or an error and none if it divides a group. `origin` is the setting that it came from.
+Split unless_divided(const Numbering& groups, const Numbering& folds, const std::string& origin,
+                     std::string_view remedy, Problems& problems) {
   std::vector<std::set<int>> folds_of(groups.names.size());
   for (std::size_t i = 0; i < groups.numbers.size(); ++i)
     folds_of[groups.numbers[i]].insert(folds.numbers[i]);
@@ -25,11 +28,16 @@ void refuse_divided_groups(const Numbering& groups, const Numbering& folds, cons
     for (const int fold : folds_of[group]) names.push_back(folds.names[fold]);
     divided.push_back(fmt::format("\"{}\" (folds {})", groups.names[group], list_some(names, 5)));
   }
-  if (divided.empty()) return;
-  problems.error(
-      fmt::format("folds.column = \"{}\": expected each group in one fold, found {} in several: {}. Give all "
-                  "samples of a group the same fold, or remove folds.column to have the folds drawn",
-                  column, count_of(divided.size(), "group"), list_some(divided)));
+  if (divided.empty()) return folds.numbers;
+  problems.error(fmt::format("{}: expected each group in one fold, found {} in several: {}. {}", origin,
+                             count_of(divided.size(), "group"), list_some(divided), remedy));
+  return {};
+}
+
+Numbering numbered(Split split) {
+  std::vector<std::string> names;
+  for (const int fold : first_rows(fold_count(split))) names.push_back(std::to_string(fold));
+  return {std::move(names), std::move(split)};
 }
 
 Split supplied_split(const Samples& samples, const Numbering& groups,
@@ -56,10 +64,18 @@ Split supplied_split(const Samples& samples, const Numbering& groups,
         column, list_some(folds.names)));
     return {};
   }
-  Problems divided;
-  refuse_divided_groups(groups, folds, column, divided);
-  for (const auto& message : divided.errors()) problems.error(message);
-  return divided.errors().empty() ? folds.numbers : Split();
+  return unless_divided(
+      groups, folds, fmt::format("folds.column = \"{}\"", column),
+      "Give all samples of a group the same fold, or remove folds.column to have the folds drawn", problems);
+}
+
+Split split_from_file(const Samples& samples, const Numbering& groups, const fs::path& file,
+                      Problems& problems) {
+  Split split = read_nnunet_splits(file, samples, problems);
+  if (split.empty()) return {};
+  return unless_divided(
+      groups, numbered(std::move(split)), display_path(file),
+      "Give all samples of a group the same fold, or remove folds.file to have the folds drawn", problems);
 }
 
 Split split_by_group(const Numbering& groups, Problems& problems) {
@@ -83,31 +99,57 @@ std::uint64_t fingerprint(const Split& split, int folds) {
   return state;
 }
 
+// `12 groups`, or without groups `40 samples`.
+std::string count_units(const Samples& samples, const Numbering& groups) {
+  return groups.names.empty() ? count_of(samples.size(), "sample") : count_of(groups.names.size(), "group");
+}
+
+bool fills_folds(const Samples& samples, const Numbering& groups, int k, Problems& problems) {
+  const bool grouped = !groups.names.empty();
+  const std::size_t units = grouped ? groups.names.size() : samples.size();
+  if (std::cmp_less_equal(k, units)) return true;
+  problems.error(fmt::format(
+      "folds.k = {}: each fold needs a {} of its own, but the data has {}. {}", k,
+      grouped ? "group" : "sample", count_units(samples, groups),
+      units >= 2 ? fmt::format("Set folds.k to {} or less", units)
+                 : std::string(grouped ? "Check that data.group names the right column" : "Add samples")));
+  return false;
+}
+
+Split split_like_nnunet(const Samples& samples, const Numbering& groups, int k, Problems& problems) {
+  if (!fills_folds(samples, groups, k, problems)) return {};
+  return unless_divided(groups, numbered(nnunet_split(samples, k)), "folds.compatible = \"nnunet\"",
+                        "nnU-Net's default split knows no groups. Remove folds.compatible, and give nnU-Net "
+                        "the run's splits_final.json",
+                        problems);
+}
+
 std::vector<Split> drawn_splits(const Samples& samples, const Numbering& groups, const Settings& settings,
                                 Problems& problems) {
   const int k = settings.folds.k;
-  const bool grouped = !groups.names.empty();
-  const std::size_t units = grouped ? groups.names.size() : samples.size();
-  const std::string unit_count = count_of(units, grouped ? "group" : "sample");
-  if (std::cmp_greater(k, units)) {
-    problems.error(fmt::format(
-        "folds.k = {}: each fold needs a {} of its own, but the data has {}. {}", k,
-        grouped ? "group" : "sample", unit_count,
-        units >= 2 ? fmt::format("Set folds.k to {} or less", units)
-                   : std::string(grouped ? "Check that data.group names the right column" : "Add samples")));
-    return {};
-  }
+  if (!fills_folds(samples, groups, k, problems)) return {};
 
-  const std::vector<int> strata = settings.folds.stratify ? samples.labels : std::vector<int>(samples.size());
-  const std::vector<Group> tallies = tally_groups(groups.numbers, strata);
+  const std::vector<int> rows = first_rows(samples.size());
+  const Strata strata = settings.folds.stratify ? strata_of(samples, rows) : Strata(rows.size(), {0});
+  const bool grouped = !groups.names.empty();
+  const bool dealt = !grouped && std::ranges::all_of(strata, [](const auto& own) { return own.size() == 1; });
+  const std::vector<int>& group_of = grouped ? groups.numbers : rows;
+  const std::vector<Group> tallies = tally_groups(group_of, strata);
   const auto draw = [&](int repeat, int attempt) {
     Random random(Seeds{settings.seed, repeat, 0}.of("split", attempt));
-    if (!grouped) return deal_samples(strata, k, random);
+    if (dealt) {
+      std::vector<int> stratum_of;
+      for (const auto& own : strata) stratum_of.push_back(own.front());
+      return deal_samples(stratum_of, k, random);
+    }
     // With few groups the search may always end in the one best split, so later attempts go without it.
-    const auto fold_of =
-        balance_groups(tallies, {.shares = std::vector<int>(k, 1), .search = attempt < 4}, random);
+    const auto fold_of = balance_groups(tallies,
+                                        {.shares = std::vector<int>(k, 1),
+                                         .search = attempt < 4,
+                                         .rarest_first = samples.task == Task::multilabel},
+                                        random);
     Split split;
-    for (const int group : groups.numbers) split.push_back(fold_of[group]);
+    for (const int group : group_of) split.push_back(fold_of[group]);
     return split;
   };
 
@@ -122,10 +164,10 @@ std::vector<Split> drawn_splits(const Samples& samples, const Numbering& groups,
     splits.push_back(attempt < attempts ? std::move(split) : draw(repeat, 0));
   }
   if (distinct.size() < splits.size()) {
-    problems.warn(
-        fmt::format("folds.repeats = {}: found only {} of {} into {} folds, so some repeats differ in their "
-                    "weights and batches alone. Lower folds.repeats or folds.k",
-                    splits.size(), count_of(distinct.size(), "balanced split"), unit_count, k));
+    problems.warn(fmt::format(
+        "folds.repeats = {}: found only {} of {} into {} folds, so some repeats differ in their "
+        "weights and batches alone. Lower folds.repeats or folds.k",
+        splits.size(), count_of(distinct.size(), "balanced split"), count_units(samples, groups), k));
   }
   return splits;
 }
@@ -140,15 +182,23 @@ std::vector<Split> make_splits(const Samples& samples, const std::vector<std::st
                                const Settings& settings, Problems& problems) {
   const Numbering groups = number_texts(samples.groups);
   std::vector<Split> splits;
-  if (settings.folds.column.empty() && !settings.folds.leave_one_group_out) {
-    splits = drawn_splits(samples, groups, settings, problems);
+  const Settings::Folds& folds = settings.folds;
+  const auto in_every_repeat = [&](const Split& split) {
+    if (!split.empty()) splits.assign(folds.repeats, split);
+  };
+  if (folds.leave_one_group_out) {
+    in_every_repeat(split_by_group(groups, problems));
+  } else if (!folds.column.empty()) {
+    in_every_repeat(supplied_split(samples, groups, supplied, folds.column, problems));
+  } else if (!folds.file.empty()) {
+    in_every_repeat(split_from_file(samples, groups, folds.file, problems));
+  } else if (folds.compatible == "nnunet") {
+    in_every_repeat(split_like_nnunet(samples, groups, folds.k, problems));
   } else {
-    const Split split = settings.folds.leave_one_group_out
-                            ? split_by_group(groups, problems)
-                            : supplied_split(samples, groups, supplied, settings.folds.column, problems);
-    if (!split.empty()) splits.assign(settings.folds.repeats, split);
+    splits = drawn_splits(samples, groups, settings, problems);
   }
-  if (!splits.empty()) warn_of_rare_classes(samples, groups.numbers, splits, settings, problems);
+  if (!splits.empty() && strata_are_classes(samples))
+    warn_of_rare_classes(samples, groups.numbers, splits, settings, problems);
   return splits;
 }
 

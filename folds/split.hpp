@@ -28,8 +28,9 @@ struct FoldRows {
   std::vector<int> held_out;
 };
 
-/// The rows of fold `seeds.fold`. The validation part is drawn from the training part alone, whole groups
-/// at a time and stratified like the folds. Throws InputError if it cannot be.
+/// The rows of fold `seeds.fold`. The training part is cut to folds.train_fraction, and the validation part
+/// is drawn from what is left, both whole groups at a time and stratified like the folds. Throws InputError
+/// if it cannot be.
 FoldRows rows_of_fold(const Samples& samples, const Split& split, const Settings& settings,
                       const Seeds& seeds);
 

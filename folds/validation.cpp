@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "folds/balance.hpp"
 #include "folds/numbering.hpp"
 #include "folds/split.hpp"
+#include "folds/strata.hpp"
 
 namespace cleanfold {
 namespace {
@@ -16,11 +16,7 @@ constexpr int validation = 1;
 
 // Without groups, each row is one.
 std::vector<int> groups_of_rows(const Samples& samples, const std::vector<int>& rows) {
-  if (samples.groups.empty()) {
-    std::vector<int> numbers(rows.size());
-    std::iota(numbers.begin(), numbers.end(), 0);
-    return numbers;
-  }
+  if (samples.groups.empty()) return first_rows(rows.size());
   std::vector<std::string> names;
   for (const int row : rows) names.push_back(samples.groups[row]);
   return number_texts(names).numbers;
@@ -34,8 +30,7 @@ void keep_classes_in_training(const std::vector<Group>& groups, std::size_t clas
   const auto book = [&](int group, int sign) {
     for (const auto [label, count] : groups[group].counts) trained[label] += sign * count;
   };
-  std::vector<int> order(groups.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int> order = first_rows(groups.size());
   random.shuffle(order);
   int wanted = 0;
   for (const int group : order) {
@@ -64,6 +59,29 @@ void keep_classes_in_training(const std::vector<Group>& groups, std::size_t clas
   if (missing < wanted) part_of = std::move(repaired);
 }
 
+// The order of the groups does not depend on the fraction, so a smaller one takes part of a larger.
+std::vector<int> take_fraction(const Samples& samples, const std::vector<int>& rows, const Settings& settings,
+                               const Seeds& seeds) {
+  const std::vector<int> group_of = groups_of_rows(samples, rows);
+  const auto groups = tally_groups(group_of, settings.folds.stratify ? strata_of(samples, rows) : Strata());
+  Random random(seeds.of("train_fraction"));
+  const EvenOrder order = order_evenly(groups, random);
+  const std::size_t fewest = std::max<std::size_t>(1, strata_are_classes(samples) ? order.covering : 0);
+  auto wanted = std::lround(settings.folds.train_fraction * static_cast<double>(rows.size()));
+  std::vector<bool> taken(groups.size());
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const int group = order.groups[i];
+    if (i >= fewest && groups[group].size > 2 * wanted) break;
+    taken[group] = true;
+    wanted -= groups[group].size;
+  }
+  std::vector<int> kept;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (taken[group_of[i]]) kept.push_back(rows[i]);
+  }
+  return kept;
+}
+
 }  // namespace
 
 FoldRows rows_of_fold(const Samples& samples, const Split& split, const Settings& settings,
@@ -72,27 +90,29 @@ FoldRows rows_of_fold(const Samples& samples, const Split& split, const Settings
   for (int row = 0; row < std::ssize(split); ++row) {
     (split[row] == seeds.fold ? rows.held_out : rows.train).push_back(row);
   }
+  if (settings.folds.train_fraction < 1) rows.train = take_fraction(samples, rows.train, settings, seeds);
   if (!settings.validates()) return rows;
 
   const std::vector<int> pool = std::exchange(rows.train, {});
   const std::vector<int> group_of = groups_of_rows(samples, pool);
-  std::vector<int> labels;
-  for (const int row : pool) labels.push_back(samples.labels[row]);
-  const std::vector<Group> groups = tally_groups(group_of, labels);
+  const std::vector<Group> groups = tally_groups(group_of, strata_of(samples, pool));
   if (groups.size() < 2) {
-    throw InputError(fmt::format(
-        "fold {}: a validation part needs at least 2 {} to train on, found {}. Use more folds, or remove "
-        "train.patience and train.select",
-        seeds.fold, samples.groups.empty() ? "samples" : "groups", groups.size()));
+    throw InputError(
+        fmt::format("fold {}: a validation part needs at least 2 {} to train on, found {}. {}, or remove "
+                    "train.patience and train.select",
+                    seeds.fold, samples.groups.empty() ? "samples" : "groups", groups.size(),
+                    settings.folds.train_fraction < 1 ? "Raise folds.train_fraction" : "Use more folds"));
   }
 
   constexpr int whole = 10'000;
   const int share = std::max(1, static_cast<int>(std::lround(settings.folds.validation_fraction * whole)));
   Random random(seeds.of("validation"));
-  std::vector<int> part_of =
-      balance_groups(settings.folds.stratify ? groups : tally_groups(group_of, {}),
-                     {.shares = {whole - share, share}, .priority = Priority::sizes}, random);
-  keep_classes_in_training(groups, samples.classes.size(), part_of, random);
+  std::vector<int> part_of = balance_groups(settings.folds.stratify ? groups : tally_groups(group_of, {}),
+                                            {.shares = {whole - share, share},
+                                             .priority = Priority::sizes,
+                                             .rarest_first = samples.task == Task::multilabel},
+                                            random);
+  if (strata_are_classes(samples)) keep_classes_in_training(groups, samples.classes.size(), part_of, random);
   for (std::size_t i = 0; i < pool.size(); ++i) {
     (part_of[group_of[i]] == validation ? rows.validation : rows.train).push_back(pool[i]);
   }

@@ -4,14 +4,96 @@
 
 #include <algorithm>
 #include <span>
+#include <unordered_map>
 
 #include "base/text.hpp"
 
 namespace cleanfold {
+namespace {
+
+using Cells = std::vector<std::string>;
+using Values = std::span<const double>;
+
+void add_numbers(Cells& cells, Values values) {
+  for (const double value : values) cells.push_back(fmt::format("{}", value));
+}
+
+// `Edema|Mass`.
+std::string present_labels(const Samples& samples, Values values) {
+  std::string names;
+  for (std::size_t label = 0; label < values.size(); ++label) {
+    if (values[label] > label_threshold) names += (names.empty() ? "" : "|") + samples.classes[label];
+  }
+  return names;
+}
+
+Cells header(const Samples& samples) {
+  Cells cells{"id", "group", "repeat", "fold"};
+  const auto for_each_class = [&](const char* prefix, std::size_t first = 0) {
+    for (const std::string& name : std::span(samples.classes).subspan(first)) cells.push_back(prefix + name);
+  };
+  if (samples.task == Task::segmentation) {
+    for_each_class("dice_", 1);
+    for_each_class("iou_", 1);
+    cells.emplace_back("mask");
+  } else if (samples.task == Task::regression && samples.classes.size() > 1) {
+    for_each_class("label_");
+    for_each_class("prediction_");
+  } else {
+    cells.insert(cells.end(), {"label", "prediction"});
+    if (samples.task != Task::regression) for_each_class("p_");
+    if (samples.task == Task::multilabel) for_each_class("label_");
+  }
+  return cells;
+}
+
+// All that follows the fold, but for a mask.
+void add_outcome(Cells& cells, const Samples& samples, int row, Values values) {
+  const std::size_t width = samples.classes.size();
+  const Values targets =
+      samples.targets.empty() ? Values() : Values(samples.targets).subspan(row * width, width);
+  switch (samples.task) {
+    case Task::classification:
+      cells.push_back(samples.classes[samples.labels[row]]);
+      cells.push_back(samples.classes[std::ranges::max_element(values) - values.begin()]);
+      add_numbers(cells, values);
+      break;
+    case Task::multilabel:
+      cells.push_back(present_labels(samples, targets));
+      cells.push_back(present_labels(samples, values));
+      add_numbers(cells, values);
+      add_numbers(cells, targets);
+      break;
+    case Task::regression:
+      add_numbers(cells, targets);
+      add_numbers(cells, values);
+      break;
+    case Task::segmentation:
+      for (const auto score : {&Overlap::dice, &Overlap::iou}) {
+        for (std::size_t number = 1; number < width; ++number) {
+          const auto value = overlap_of(values, number).*score;
+          cells.push_back(value ? fmt::format("{}", *value) : "");
+        }
+      }
+  }
+}
+
+// By their stems, as paths from the arm's folder.
+std::unordered_map<std::string, std::string> mask_files(const fs::path& masks, const fs::path& arm_folder) {
+  std::unordered_map<std::string, std::string> files;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(masks, absent)) {
+    files[file_stem(entry.path().filename().string())] = entry.path().lexically_relative(arm_folder).string();
+  }
+  return files;
+}
+
+}  // namespace
 
 std::string predictions_csv(const RunRecord& run, const std::string& arm) {
   const Samples& samples = run.samples;
-  const std::size_t classes = samples.classes.size();
+  const std::size_t width = values_per_sample(samples);
+  const Cells stems = samples.task == Task::segmentation ? mask_stems(samples) : Cells();
   std::map<std::pair<int, int>, std::string> lines;  // by repeat and row
   for (const FoldKey& key : run.keys()) {
     const FoldFiles files = run.files_of(key);
@@ -19,24 +101,17 @@ std::string predictions_csv(const RunRecord& run, const std::string& arm) {
         read_json_if_present(files.result).value_or(Json::object()).value("status", "") != "done")
       continue;
     const Outputs saved = read_outputs(run, key);
-    std::span<const double> rest = saved.values;
-    for (const int row : saved.rows) {
-      const auto probabilities = rest.first(classes);
-      rest = rest.subspan(classes);
-      std::vector<std::string> cells = {
-          samples.ids[row],
-          samples.groups.empty() ? "" : samples.groups[row],
-          std::to_string(key.repeat),
-          std::to_string(key.fold),
-          samples.classes[samples.labels[row]],
-          samples.classes[std::ranges::max_element(probabilities) - probabilities.begin()]};
-      for (const double probability : probabilities) cells.push_back(fmt::format("{}", probability));
+    auto masks = mask_files(files.masks, run.folder / arm);
+    for (std::size_t i = 0; i < saved.rows.size(); ++i) {
+      const int row = saved.rows[i];
+      Cells cells{samples.ids[row], samples.groups.empty() ? "" : samples.groups[row],
+                  std::to_string(key.repeat), std::to_string(key.fold)};
+      add_outcome(cells, samples, row, Values(saved.values).subspan(i * width, width));
+      if (!stems.empty()) cells.push_back(masks[stems[row]]);
       lines[{key.repeat, row}] = csv_line(cells);
     }
   }
-  std::vector<std::string> header = {"id", "group", "repeat", "fold", "label", "prediction"};
-  for (const std::string& name : samples.classes) header.push_back("p_" + name);
-  std::string text = csv_line(header);
+  std::string text = csv_line(header(samples));
   for (const auto& [place, line] : lines) text += line;
   return text;
 }

@@ -85,7 +85,7 @@ TEST(PossibleGroups, AreReportedWithBothRemediesUntilOneIsTaken) {
   EXPECT_THAT(warnings_for(column, settings), IsEmpty());
   settings.data.group = {.declined = true};
   EXPECT_THAT(warnings_for(column, settings), IsEmpty());
-  settings.data = {.label = "patient"};
+  settings.data = {.label = {{"patient"}}};
   EXPECT_THAT(warnings_for(column, settings), IsEmpty());
 }
 
