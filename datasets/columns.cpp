@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/text.hpp"
@@ -35,6 +36,17 @@ std::vector<std::size_t> find_each(const Table& table, const std::vector<std::st
 
 }  // namespace
 
+std::vector<std::size_t> Roles::labels() const {
+  std::vector<std::size_t> columns = further_labels;
+  if (label) columns.insert(columns.begin(), *label);
+  return columns;
+}
+
+bool Roles::claims(std::size_t column) const {
+  return column == input || column == label || column == group || column == fold ||
+         std::ranges::find(further_labels, column) != further_labels.end();
+}
+
 std::optional<std::size_t> find_column(const Table& table, const std::string& name, std::string_view key,
                                        Problems& problems) {
   const auto& names = table.names();
@@ -61,16 +73,30 @@ std::optional<std::size_t> find_column(const Table& table, const std::string& na
   return std::nullopt;
 }
 
-Roles find_roles(const Table& table, const std::string& label, const Settings& settings, Problems& problems) {
+Roles find_roles(const Table& table, const std::vector<std::string>& labels, const Settings& settings,
+                 Problems& problems) {
   Roles roles;
   const auto find = [&](const std::string& name, std::string_view key) {
     const auto column = find_column(table, name, key, problems);
     roles.complete &= column.has_value();
     return column;
   };
-  roles.label = find(label, "data.label");
+  const auto columns = find_each(table, labels, "data.label", roles, problems);
+  if (std::set(columns.begin(), columns.end()).size() < columns.size()) {
+    problems.error(
+        fmt::format("{}: data.label names a {} twice; list each once", table.source(), table.noun()));
+  }
+  if (roles.complete && !columns.empty()) {
+    roles.label = columns.front();
+    roles.further_labels.assign(columns.begin() + 1, columns.end());
+  }
   if (!settings.data.group.column.empty()) roles.group = find(settings.data.group.column, "data.group");
-  if (!settings.data.id.empty()) roles.id = find(settings.data.id, "data.id");
+  const auto is_id = [](const std::string& name) { return fold_name(name) == "id"; };
+  if (!settings.data.id.empty()) {
+    roles.id = find(settings.data.id, "data.id");
+  } else if (settings.is_graph() && std::ranges::any_of(table.names(), is_id)) {
+    roles.id = find("id", "data.id");
+  }
   if (!settings.folds.column.empty()) roles.fold = find(settings.folds.column, "folds.column");
   return roles;
 }
@@ -90,10 +116,11 @@ void choose_features(const Table& table, const Settings::Data& data, Roles& role
   }
   std::erase_if(roles.features, [&](std::size_t column) { return ignored.contains(column); });
 
+  const std::vector<std::size_t> labels = roles.labels();
   std::set<std::string_view> seen;
   ProblemList repeated(problems, table.source(), "repeated columns");
   for (const std::size_t column : roles.features) {
-    if (column == roles.label) {
+    if (std::ranges::find(labels, column) != labels.end()) {
       problems.error(table.where(column) + ": the label cannot be a feature; remove it from data.features");
     } else if (!seen.insert(table.names()[column]).second) {
       repeated.add(table.where(column) + ": two features have this name; rename or remove one of them");

@@ -3,13 +3,18 @@
 #include <fmt/format.h>
 
 #include <system_error>
+#include <utility>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "datasets/cache_builder.hpp"
 #include "datasets/identities.hpp"
 #include "datasets/labels.hpp"
 #include "datasets/layouts/layout.hpp"
 #include "datasets/spelling.hpp"
+#include "datasets/tables/features.hpp"
+#include "datasets/tables/graph.hpp"
+#include "datasets/tables/targets.hpp"
 
 namespace cleanfold {
 namespace {
@@ -38,21 +43,86 @@ void warn_of_unused_preprocessing(const Settings& settings, const Listing& listi
       listing.table->source()));
 }
 
+// All that is known of the samples but their ids, their values and their masks.
+void describe_samples(const Table& table, const Roles& roles, const Settings& settings, Dataset& dataset,
+                      Problems& problems) {
+  Samples& samples = dataset.samples;
+  dataset.other_columns = other_columns(table, roles);
+  if (roles.label && samples.task == Task::classification) {
+    read_classes(table, *roles.label, settings.data.positive, samples, dataset.notes, problems);
+  }
+  if (roles.label && samples.task == Task::multilabel) read_label_sets(table, roles, dataset, problems);
+  if (roles.label && samples.task == Task::regression) read_targets(table, roles, dataset, problems);
+  if (roles.group) samples.groups = read_groups(table, *roles.group, problems);
+  if (roles.fold) dataset.supplied_folds = read_filled(table, *roles.fold, "a fold", problems);
+}
+
+// The ids are those of all nodes at first, and then of those that have a label.
+void describe_nodes(const Table& table, const Roles& roles, const Settings& settings, Dataset& dataset,
+                    Problems& problems) {
+  if (!roles.label) return;
+  Samples& samples = dataset.samples;
+  samples.nodes = labelled_nodes(table, roles);
+  if (samples.nodes.empty()) {
+    problems.error(table.where(*roles.label) + ": no node has a label; check data.label and data.path");
+    return;
+  }
+  const std::vector<std::string> ids = std::exchange(samples.ids, {});
+  for (const int row : samples.nodes) samples.ids.push_back(ids[row]);
+  if (samples.size() < ids.size()) {
+    dataset.notes.push_back(
+        fmt::format("Nodes with no label, {} of {}, stay in the graph but are not scored.",
+                    ids.size() - samples.size(), ids.size()));
+  }
+  describe_samples(table.select(samples.nodes), roles, settings, dataset, problems);
+  if (samples.task == Task::classification && samples.classes.size() > 2 && samples.classes.front() == "-1") {
+    problems.warn(table.where(*roles.label) +
+                  ": -1 is taken as a class; if it means \"no label\", empty those cells");
+  }
+}
+
+void take_hashes(Dataset& dataset) {
+  const SampleCache cache(dataset.cache);
+  const Samples& samples = dataset.samples;
+  for (int sample = 0; sample < std::ssize(samples.ids); ++sample) {
+    dataset.content_hashes.emplace_back(cache.content_hash(samples.cache_row(sample)));
+  }
+  if (!samples.nodes.empty()) {
+    Hasher nodes;
+    for (std::size_t row = 0; row < cache.rows(); ++row) nodes.add(cache.content_hash(row));
+    for (const int row : samples.nodes) nodes.add_field(std::to_string(row));
+    dataset.other_hashes.push_back(nodes.hex());
+  }
+  // The same codes give other inputs as categories than as numbers.
+  for (std::size_t i = 0; i < dataset.features.size(); ++i) {
+    const std::size_t categories = dataset.features[i].categories.size();
+    if (categories > 0) dataset.other_hashes.push_back(hash_bytes(fmt::format("{} {}", i, categories)));
+  }
+}
+
 Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth depth, Problems& problems) {
-  const Listing listing = list_samples(settings, problems);
+  Listing listing = list_samples(settings, problems);
   const Table& table = *listing.table;
   const Roles& roles = listing.roles;
 
-  Dataset dataset{.other_columns = other_columns(table, roles), .notes = listing.notes};
+  Dataset dataset{.notes = listing.notes};
   dataset.samples.task = task_named(settings.data.task);
+  if (!roles.features.empty()) listing.source = open_features(table, roles, settings.data, dataset, problems);
   dataset.samples.ids = read_ids(table, roles, problems);
-  if (roles.label) {
-    read_classes(table, *roles.label, settings.data.positive, dataset.samples, dataset.notes, problems);
+  std::vector<Edge> edges;
+  if (!settings.is_graph()) {
+    describe_samples(table, roles, settings, dataset, problems);
+  } else if (roles.complete) {
+    edges = read_edge_list(settings.data.edges, dataset.samples.ids, dataset.notes, problems);
+    describe_nodes(table, roles, settings, dataset, problems);
   }
-  if (roles.group) dataset.samples.groups = read_groups(table, *roles.group, problems);
-  if (roles.fold) dataset.supplied_folds = read_filled(table, *roles.fold, "a fold", problems);
   if (!listing.source) return dataset;
   dataset.layout = listing.source->layout();
+  if (settings.is_graph() && dataset.layout.shape.size() > 1) {
+    throw InputError(table.source() +
+                     ": data.edges needs a row of features for each node, found images or "
+                     "volumes; flatten them, or remove data.edges");
+  }
   warn_of_unused_preprocessing(settings, listing, problems);
   if (settings.data.group.column.empty() && !settings.data.group.declined) {
     warn_of_repeated_patients(table.source(), dataset.samples.ids, listing.source->patients(), problems);
@@ -62,10 +132,11 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   if (depth == Depth::headers || !roles.complete) return dataset;
   if (const auto file = ensure_cache(*listing.source, table.rows(), table.source(), cache_dir, problems)) {
     dataset.cache = *file;
-    const SampleCache cache(*file);
-    for (std::size_t row = 0; row < cache.rows(); ++row) {
-      dataset.content_hashes.emplace_back(cache.content_hash(row));
-    }
+    take_hashes(dataset);
+  }
+  if (!edges.empty()) {
+    dataset.edges = store_edges(edges, cache_dir);
+    dataset.other_hashes.push_back(dataset.edges.stem().string());
   }
   return dataset;
 }

@@ -19,7 +19,8 @@ struct Dataset {
   SampleLayout layout;
   std::vector<std::int64_t> median_shape;  // for segmentation: of the samples, axis by axis, channels first
   std::vector<Feature> features;           // for a table
-  std::vector<std::string> notes;          // what was decided on the user's behalf, a sentence each
+  double chance_pairs = 0;  // for a table: how many pairs of rows independent features would make equal
+  std::vector<std::string> notes;  // what was decided on the user's behalf, a sentence each
 
   // Empty with Depth::headers.
   fs::path cache;

@@ -165,9 +165,10 @@ void read_classes(const Table& table, std::size_t column, const std::string& pos
   if (looks_continuous(classes, table.rows())) {
     problems.error(fmt::format(
         "{}: expected classes, found {} different values in {} ({}), which looks {}; set data.label to a "
-        "column of classes, or sort the values into classes",
+        "column of classes{}",
         where, classes.names.size(), count_of(table.rows(), "row"), list_some(classes.names, 4),
-        classes.values.empty() ? "like an id" : "continuous"));
+        classes.values.empty() ? "like an id" : "continuous",
+        classes.values.empty() ? "" : R"(, or data.task = "regression")"));
     return;
   }
   samples.classes = classes.names;

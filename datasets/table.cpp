@@ -6,15 +6,16 @@
 
 namespace cleanfold {
 
-Table::Table(std::string source, std::vector<std::string> names, std::string noun)
-    : source_(std::move(source)), names_(std::move(names)), noun_(std::move(noun)) {}
+Table::Table(std::string source, std::vector<std::string> names, std::string noun, char delimiter)
+    : source_(std::move(source)), names_(std::move(names)), noun_(std::move(noun)), delimiter_(delimiter) {}
 
 void Table::add_row(const std::vector<std::string>& cells, std::size_t line) {
   for (std::size_t column = 0; column < names_.size(); ++column) {
     text_ += cells.at(column);
     starts_.push_back(text_.size());
   }
-  lines_.push_back(line);
+  has_lines_ = line > 0;
+  places_.push_back(has_lines_ ? line : rows());
 }
 
 std::string_view Table::cell(std::size_t row, std::size_t column) const {
@@ -28,13 +29,26 @@ Column Table::column(std::size_t column) const {
   return result;
 }
 
+Table Table::select(const std::vector<int>& rows) const {
+  Table part(source_, names_, noun_, delimiter_);
+  part.has_lines_ = has_lines_;
+  for (const int row : rows) {
+    for (std::size_t column = 0; column < names_.size(); ++column) {
+      part.text_ += cell(row, column);
+      part.starts_.push_back(part.text_.size());
+    }
+    part.places_.push_back(places_[row]);
+  }
+  return part;
+}
+
 std::string Table::place(std::size_t row) const {
-  return lines_[row] > 0 ? fmt::format("line {}", lines_[row]) : fmt::format("row {}", row);
+  return fmt::format("{} {}", has_lines_ ? "line" : "row", places_[row]);
 }
 
 std::string Table::where(std::size_t row, std::size_t column) const {
-  if (lines_[row] == 0) return fmt::format("{}, row {}", where(column), row);
-  return fmt::format("{}:{}: {} {}", source_, lines_[row], noun_, in_quotes(names_[column]));
+  if (!has_lines_) return fmt::format("{}, {}", where(column), place(row));
+  return fmt::format("{}:{}: {} {}", source_, places_[row], noun_, in_quotes(names_[column]));
 }
 
 std::string Table::where(std::size_t column) const {

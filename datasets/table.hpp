@@ -12,8 +12,10 @@ namespace cleanfold {
 /// read into one, with a row for each sample.
 class Table {
  public:
-  /// `noun` is what the user knows a column as: "column", or "array".
-  Table(std::string source, std::vector<std::string> names, std::string noun = "column");
+  /// `noun` is what the user knows a column as: "column", or "array". A file's `delimiter` hints at its
+  /// decimal mark.
+  Table(std::string source, std::vector<std::string> names, std::string noun = "column",
+        char delimiter = ',');
 
   /// Takes the first names().size() cells. `line` counts from 1; it is 0 if the source has no lines.
   void add_row(const std::vector<std::string>& cells, std::size_t line = 0);
@@ -21,9 +23,12 @@ class Table {
   const std::string& source() const { return source_; }
   const std::string& noun() const { return noun_; }
   const std::vector<std::string>& names() const { return names_; }
-  std::size_t rows() const { return lines_.size(); }
+  char delimiter() const { return delimiter_; }
+  std::size_t rows() const { return places_.size(); }
   std::string_view cell(std::size_t row, std::size_t column) const;
   Column column(std::size_t column) const;
+  /// These rows alone, which keep their places in messages.
+  Table select(const std::vector<int>& rows) const;
 
   /// `line 41`, or without lines `row 39`.
   std::string place(std::size_t row) const;
@@ -36,9 +41,11 @@ class Table {
   std::string source_;
   std::vector<std::string> names_;
   std::string noun_;
+  char delimiter_;
   std::string text_;  // all cells end to end: a string for each would take four times the memory
   std::vector<std::size_t> starts_{0};
-  std::vector<std::size_t> lines_;
+  std::vector<std::size_t> places_;  // in the source: lines, or without them rows
+  bool has_lines_ = false;
 };
 
 }  // namespace cleanfold

@@ -115,7 +115,7 @@ CsvFile parse_csv(std::string_view bytes, const std::string& source, const std::
   }
   const std::size_t width = header.width();
   header.cells.resize(width);
-  CsvFile csv{.table = Table(source, header.cells), .delimiter = dialect.delimiter};
+  CsvFile csv{.table = Table(source, header.cells, "column", dialect.delimiter)};
   if (titles > 0) {
     csv.notes.push_back(
         fmt::format("The header of {} is on line {}; what is above it is skipped.", source, header.line));
@@ -125,7 +125,7 @@ CsvFile parse_csv(std::string_view bytes, const std::string& source, const std::
   for (CsvRecord record; records.next(record);) {
     if (record.cells.size() < width || record.width() > width) {
       ragged.add(
-          fmt::format("{}:{}: {}", source, record.line, describe_ragged(record, header, csv.delimiter)));
+          fmt::format("{}:{}: {}", source, record.line, describe_ragged(record, header, dialect.delimiter)));
     } else if (width > 1 && std::equal(header.cells.begin(), header.cells.end(), record.cells.begin())) {
       problems.warn(source + ": rows that repeat the header are skipped");
     } else {

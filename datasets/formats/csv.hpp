@@ -12,7 +12,6 @@ namespace cleanfold {
 
 struct CsvFile {
   Table table;
-  char delimiter = ',';
   std::vector<std::string> notes;
 };
 

@@ -50,8 +50,21 @@ class JoinedArrays {
                                  key, list_some(archive_.names(), 12)));
   }
 
-  // The values of an array that has one for each sample. `part_rows` are the lengths of the input's parts.
-  Names cells(const std::string& name, const std::vector<std::size_t>& part_rows) const {
+  // The width of an array of shape [rows, width], else 1.
+  std::size_t width(const std::string& name) const {
+    const NpzArray array = archive_.open(parts(name).front());
+    const std::vector<std::size_t>& shape = array.header().shape;
+    if (shape.size() != 2 || shape[1] == 0) return 1;
+    if (shape[1] <= max_label_columns) return shape[1];
+    throw InputError(
+        fmt::format("{}: expected at most {} labels or targets for each sample, found {}; check data.label",
+                    array.where(), max_label_columns, shape[1]));
+  }
+
+  // The columns of an array that has `width` values for each sample. `part_rows` are the lengths of the
+  // input's parts.
+  std::vector<Names> columns(const std::string& name, std::size_t width,
+                             const std::vector<std::size_t>& part_rows) const {
     const Names members = parts(name);
     std::size_t total = 0;
     for (const std::size_t rows : part_rows) total += rows;
@@ -60,20 +73,22 @@ class JoinedArrays {
                                    archive_.source(), count_of(part_rows.size(), "part"), in_quotes(name),
                                    members.size(), list_some(members)));
     }
-    Names texts;
+    std::vector<Names> texts(width);
     for (std::size_t part = 0; part < members.size(); ++part) {
       NpzArray array = archive_.open(members[part]);
       const NpyHeader& header = array.header();
       const std::size_t rows = members.size() == 1 ? total : part_rows[part];
-      if (header.rows() != rows || header.row_elements() != 1) {
-        throw InputError(
-            fmt::format("{0}: expected one value for each sample, in shape [{1}] or [{1}, 1], found "
-                        "{2}; save it so (one-hot labels as their argmax)",
-                        array.where(), rows, header.shape));
+      if (header.rows() != rows || header.row_elements() != width) {
+        throw InputError(fmt::format(
+            "{}: expected {} for each sample, in shape [{}, {}], found {}; save it so{}", array.where(),
+            width == 1 ? "one value" : count_of(width, "value"), rows, width, header.shape,
+            header.rows() == rows && width == 1
+                ? R"( (one-hot labels as their argmax), or set data.task to "multilabel" or "regression")"
+                : ""));
       }
       const std::string bytes = array.read_rows(rows);
-      for (std::size_t row = 0; row < rows; ++row) {
-        texts.emplace_back(strip(header.type.text(&bytes[row * header.type.bytes])));
+      for (std::size_t i = 0; i < rows * width; ++i) {
+        texts[i % width].emplace_back(strip(header.type.text(&bytes[i * header.type.bytes])));
       }
     }
     return texts;
@@ -93,10 +108,14 @@ Listing list_archive(const Settings& settings, Problems& problems) {
   const JoinedArrays arrays(*archive);
   const std::string input =
       arrays.choose(data.input.empty() ? Names{"x", "X", "images"} : Names{data.input}, "data.input");
-  const std::string& label = data.label.names.front();
   const bool default_label = data.label.names == default_settings().data.label.names;
-  const std::string label =
-      arrays.choose(default_label ? Names{label, "y", "Y", "labels"} : Names{label}, "data.label");
+  Names labels;
+  for (const std::string& name : data.label.names) {
+    labels.push_back(
+        arrays.choose(default_label ? Names{name, "y", "Y", "labels"} : Names{name}, "data.label"));
+    if (labels.back() == input)
+      throw InputError(archive->source() + ": data.label and data.input name the same array");
+  }
   if (!data.features.empty() || !data.ignore.empty()) {
     problems.warn(archive->source() +
                   ": data.features and data.ignore are for CSV tables; they do nothing here");
@@ -110,21 +129,27 @@ Listing list_archive(const Settings& settings, Problems& problems) {
   std::vector<std::size_t> part_rows;
   for (const std::string& part : parts) part_rows.push_back(archive->open(part).header().rows());
 
-  const Names needed{label, data.group.column, data.id, settings.folds.column};
   Names names;
   std::vector<Names> columns;
+  const bool several = data.task == "multilabel" || data.task == "regression";
+  for (const std::string& label : labels) {
+    const std::size_t width = several ? arrays.width(label) : 1;
+    std::ranges::move(arrays.columns(label, width, part_rows), std::back_inserter(columns));
+    for (std::size_t i = 0; i < width; ++i)
+      names.push_back(width == 1 ? label : fmt::format("{}_{}", label, i));
+  }
+  const Names label_columns = names;
+  const Names needed{data.group.column, data.id, settings.folds.column};
   for (const std::string& name : arrays.names()) {
-    if (name == input) continue;
+    if (name == input || std::ranges::find(labels, name) != labels.end()) continue;
     try {
-      columns.push_back(arrays.cells(name, part_rows));
+      columns.push_back(arrays.columns(name, 1, part_rows).front());
       names.push_back(name);
     } catch (const InputError&) {
       // An archive may hold anything else beside the arrays that the settings name.
       if (std::ranges::find(needed, name) != needed.end()) throw;
     }
   }
-  if (columns.empty())
-    throw InputError(archive->source() + ": data.label and data.input name the same array");
 
   const auto table = std::make_shared<Table>(archive->source(), names, "array");
   Names cells(columns.size());
@@ -133,7 +158,7 @@ Listing list_archive(const Settings& settings, Problems& problems) {
     table->add_row(cells);
   }
   listing.table = table;
-  listing.roles = find_roles(*table, label, settings, problems);
+  listing.roles = find_roles(*table, label_columns, settings, problems);
   return listing;
 }
 

@@ -9,7 +9,6 @@
 #include "datasets/sources/row_array.hpp"
 #include "datasets/sources/sample_files.hpp"
 #include "datasets/spelling.hpp"
-#include "datasets/tables/features.hpp"
 
 namespace cleanfold {
 namespace {
@@ -47,29 +46,28 @@ bool looks_like_a_path(std::string_view cell, const fs::path& folder) {
          (small.find('/') != std::string::npos && fs::exists(folder / cell, ignored));
 }
 
-std::unique_ptr<SampleSource> open_feature_columns(const Listing& listing, char delimiter,
-                                                   const fs::path& folder, Problems& problems) {
+bool has_sound_features(const Listing& listing, Problems& problems) {
   const Table& table = *listing.table;
   std::vector<std::size_t> candidates = listing.roles.features;
   if (candidates.empty() && listing.roles.id) candidates.push_back(*listing.roles.id);
   for (const std::size_t column : candidates) {
-    if (!looks_like_a_path(table.cell(0, column), folder)) continue;
+    if (!looks_like_a_path(table.cell(0, column), listing.folder)) continue;
     problems.error(
         fmt::format("{}: expected numbers, found file paths such as {}; set data.input = {} to train "
                     "on those files, or list the column in data.ignore",
                     table.where(column), in_quotes(table.cell(0, column)), in_quotes(table.names()[column])));
-    return nullptr;
+    return false;
   }
   // The column that a misspelt setting meant would be blamed as a feature.
-  if (!listing.roles.complete) return nullptr;
+  if (!listing.roles.complete) return false;
   if (listing.roles.features.empty()) {
     problems.error(
         fmt::format("{}: no column is left as a feature; add some, or set data.input to a column of "
                     "file paths",
                     table.source()));
-    return nullptr;
+    return false;
   }
-  return open_features(table, listing.roles.features, delimiter, problems);
+  return true;
 }
 
 }  // namespace
@@ -82,7 +80,7 @@ Listing list_spreadsheet(const Settings& settings, Problems& problems) {
                   .folder = data.path.parent_path()};
   const Table& table = *listing.table;
   Roles& roles = listing.roles;
-  roles = find_roles(table, data.label.names.front(), settings, problems);
+  roles = find_roles(table, data.label.names, settings, problems);
   if (table.rows() == 0) throw InputError(table.source() + ": no samples; expected rows below the header");
   refuse_summary_row(table, problems);
 
@@ -92,7 +90,7 @@ Listing list_spreadsheet(const Settings& settings, Problems& problems) {
   }
   if (data.input.empty()) {
     choose_features(table, data, roles, problems);
-    listing.source = open_feature_columns(listing, csv.delimiter, data.path.parent_path(), problems);
+    if (!has_sound_features(listing, problems)) roles.features.clear();
     return listing;
   }
   if (!data.features.empty()) {

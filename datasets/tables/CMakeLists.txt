@@ -1,1 +1,3 @@
-target_sources(cleanfold_datasets PRIVATE features.cpp)
+target_sources(cleanfold_cache PRIVATE edges.cpp)
+target_sources(cleanfold_datasets PRIVATE categories.cpp features.cpp graph.cpp numbers.cpp targets.cpp)
+target_link_libraries(cleanfold_datasets PRIVATE cleanfold_folds)

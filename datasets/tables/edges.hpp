@@ -15,4 +15,7 @@ using Edge = std::array<std::int64_t, 2>;
 /// itself. Throws if the file is not whole.
 std::vector<Edge> read_edges(const fs::path& file);
 
+/// Writes such edges, at least one, to a file in `folder` that is named by its content, unless it is there.
+fs::path store_edges(const std::vector<Edge>& edges, const fs::path& folder);
+
 }  // namespace cleanfold

@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
-#include "datasets/formats/number.hpp"
-#include "datasets/problem_list.hpp"
 #include "datasets/spelling.hpp"
+#include "datasets/tables/categories.hpp"
 
 namespace cleanfold {
 namespace {
@@ -38,135 +37,107 @@ class Features final : public SampleSource {
   SampleLayout layout_;
 };
 
-// The decimal marks seen in cells that can be read in only one way.
-struct Marks {
-  bool point = false;
-  bool comma = false;
+using Values = std::vector<float>;
 
-  bool any() const { return point || comma; }
-};
-
-struct Survey {
-  Marks marks;
-  std::size_t numbers = 0;
-  std::size_t texts = 0;
-  std::size_t first_text = 0;
-};
-
-NumberReadings read_feature(std::string_view cell) {
-  const NumberReadings readings = read_number(cell);
-  if (readings.with_point || readings.with_comma) return readings;
-  const std::string word = lower(cell);
-  if (word == "true") return {1.0, 1.0};
-  return word == "false" ? NumberReadings{0.0, 0.0} : readings;
-}
-
-Survey survey_column(const Table& table, std::size_t column) {
-  Survey survey;
+Values read_numbers(const Table& table, const NumberColumns& numbers, std::size_t column,
+                    ProblemList& bad_cells) {
+  Values values(table.rows(), NAN);
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    const std::string_view cell = table.cell(row, column);
-    const auto [point, comma] = read_feature(cell);
-    survey.marks.point |= point && !comma;
-    survey.marks.comma |= comma && !point;
-    if (point || comma) {
-      ++survey.numbers;
-    } else if (!cell.empty() && !is_missing_marker(cell) && survey.texts++ == 0) {
-      survey.first_text = row;
+    if (const auto value = numbers.value(row, column)) {
+      values[row] = static_cast<float>(*value);
+    } else if (!is_missing_number(table.cell(row, column))) {
+      bad_cells.add([&] {
+        return numbers.fault(row, column, "empty it to have it filled in, or list the column in data.ignore");
+      });
     }
   }
-  return survey;
+  return values;
 }
 
-// Settles "1,234" and "1.234" by the other cells. A lone point is never taken to mark thousands: a column
-// that was typed with both marks would be misread a thousandfold.
-std::optional<double> settle(std::string_view cell, const NumberReadings& readings, Marks marks,
-                             char delimiter) {
-  if (!readings.ambiguous()) return readings.with_point ? readings.with_point : readings.with_comma;
-  if (cell.find('.') != std::string_view::npos) return marks.comma ? std::nullopt : readings.with_point;
-  if (!marks.point && (marks.comma || delimiter == ';')) return readings.with_comma;
-  if (marks.point && !marks.comma && delimiter != ';') return readings.with_point;
-  return std::nullopt;
+double pairs_among(std::size_t count) {
+  return static_cast<double>(count) * (static_cast<double>(count) - 1) / 2;
 }
 
-std::string describe_text_column(const Table& table, std::size_t column, std::size_t row) {
-  const std::string name = in_quotes(table.names()[column]);
-  std::string remedy = fmt::format(
-      "code it as numbers, leave it out with data.ignore = [{}], or make it data.group "
-      "or data.id",
-      name);
-  if (names_an_identifier(table.names()[column])) {
-    const auto cells = table.column(column).cells;
-    const bool repeats = std::set(cells.begin(), cells.end()).size() < cells.size();
-    remedy = fmt::format(
-        repeats ? fmt::runtime("if it names the patient, set data.group = {0}, else data.ignore = [{0}]")
-                : fmt::runtime("set data.id = {0} if it names the sample, data.group = {0} if it "
-                               "names the patient, else data.ignore = [{0}]"),
-        name);
+// The share of all pairs of rows that agree in this column.
+double agreement(Values values) {
+  const double all = pairs_among(values.size());
+  double equal = pairs_among(std::erase_if(values, [](float value) { return std::isnan(value); }));
+  std::ranges::sort(values);
+  for (auto run = values.begin(); run != values.end();) {
+    const auto end = std::upper_bound(run, values.end(), *run);
+    equal += pairs_among(end - run);
+    run = end;
   }
-  return fmt::format("{}: expected a number, found text such as {}; {}", table.where(row, column),
-                     in_quotes(table.cell(row, column)), remedy);
+  return all > 0 ? equal / all : 0;
 }
 
-// Why a cell has no finite value.
-std::string describe_cell(std::string_view cell, const NumberReadings& readings,
-                          std::optional<double> value) {
-  constexpr std::string_view or_ignore = "remove the row, or list the column in data.ignore";
-  if (cell.empty()) return fmt::format("expected a number, found an empty cell; fill it in, {}", or_ignore);
-  if (value) {
-    return fmt::format("expected a finite number, found {}{}; correct it, {}", in_quotes(cell),
-                       std::isfinite(*value) ? ", which is beyond float32 (3.4e38)" : "", or_ignore);
+// Files are often sorted by their label, which a running number then gives away.
+void warn_of_numeric_id(const Table& table, std::size_t column, const Values& values, Problems& problems) {
+  const std::string& name = table.names()[column];
+  const std::string small = lower(name);
+  const bool named_so =
+      small == "id" || small.ends_with("_id") || small.ends_with(" id") || name.ends_with("ID");
+  if (!named_so || agreement(values) > 0) return;
+  problems.warn(
+      fmt::format("{}: it looks like an id but is trained on; set data.id = {}, or list it in data.features "
+                  "if it is a feature",
+                  table.where(column), in_quotes(name)));
+}
+
+void note_features(const Values& values, Dataset& dataset) {
+  const std::vector<Feature>& features = dataset.features;
+  std::vector<std::size_t> gaps(features.size());
+  for (std::size_t i = 0; i < values.size(); ++i) gaps[i % gaps.size()] += std::isnan(values[i]) ? 1 : 0;
+  std::vector<std::string> coded;
+  std::vector<std::string> filled;
+  for (std::size_t i = 0; i < features.size(); ++i) {
+    const std::string name = in_quotes(features[i].name);
+    if (!features[i].categories.empty())
+      coded.push_back(fmt::format("{} ({})", name, list_some(features[i].categories, 5)));
+    if (gaps[i] > 0) filled.push_back(fmt::format("{} in {}", gaps[i], name));
   }
-  if (readings.ambiguous()) {
-    return fmt::format(
-        "{} is {} with a decimal point and {} with a decimal comma; save the file with one decimal "
-        "mark and no thousands separators",
-        in_quotes(cell), *readings.with_point, *readings.with_comma);
-  }
-  return fmt::format("expected a number, found {}; correct it, {}", in_quotes(cell), or_ignore);
+  if (!coded.empty())
+    dataset.notes.push_back(fmt::format("Text is taken as categories in {}.", list_some(coded, 12)));
+  if (filled.empty()) return;
+  dataset.notes.push_back(fmt::format(
+      "Missing values, such as empty cells and NA, are filled in from each fold's training part: {}.",
+      list_some(filled, 12)));
 }
 
 }  // namespace
 
-std::unique_ptr<SampleSource> open_features(const Table& table, const std::vector<std::size_t>& columns,
-                                            char delimiter, Problems& problems) {
-  std::vector<Survey> surveys;
-  Marks table_marks;
-  for (const std::size_t column : columns) {
-    const Marks marks = surveys.emplace_back(survey_column(table, column)).marks;
-    table_marks = {table_marks.point || marks.point, table_marks.comma || marks.comma};
-  }
-
-  ProblemList bad_columns(problems, table.source(), "columns that hold no numbers");
-  ProblemList missing(problems, table.source(), "empty cells");
+std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& roles,
+                                            const Settings::Data& data, Dataset& dataset,
+                                            Problems& problems) {
+  const std::size_t width = roles.features.size();
+  const bool listed = !data.features.empty();
+  const NumberColumns numbers(table, roles.features);
+  ProblemList bad_columns(problems, table.source(), "columns that hold neither numbers nor categories");
   ProblemList bad_cells(problems, table.source(), "cells that are not finite numbers");
-  std::vector<float> values(table.rows() * columns.size());
-  for (std::size_t feature = 0; feature < columns.size(); ++feature) {
-    const std::size_t column = columns[feature];
-    const Survey& survey = surveys[feature];
-    if (survey.texts > survey.numbers) {
-      bad_columns.add([&] { return describe_text_column(table, column, survey.first_text); });
-      continue;
-    }
-    if (survey.numbers == 0) {
+  Values all(table.rows() * width);
+  dataset.chance_pairs = pairs_among(table.rows());
+  for (std::size_t feature = 0; feature < width; ++feature) {
+    const std::size_t column = roles.features[feature];
+    dataset.features.push_back({.name = table.names()[column]});
+    Values values;
+    if (holds_text(table, column, numbers.survey(column))) {
+      auto categories = read_categories(table, column, listed, bad_columns, problems);
+      if (!categories) continue;
+      dataset.features.back().categories = std::move(categories->names);
+      values = std::move(categories->codes);
+    } else if (numbers.survey(column).numbers == 0) {
       bad_columns.add(table.where(column) +
-                      ": expected numbers, found only empty cells; list it in data.ignore");
-      continue;
+                      ": expected numbers or categories, found only empty cells; list it in data.ignore");
+    } else {
+      values = read_numbers(table, numbers, column, bad_cells);
+      if (!listed) warn_of_numeric_id(table, column, values, problems);
     }
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      const std::string_view cell = table.cell(row, column);
-      const NumberReadings readings = read_feature(cell);
-      const auto value = settle(cell, readings, survey.marks.any() ? survey.marks : table_marks, delimiter);
-      if (value && fits_float32(*value)) {
-        values[row * columns.size() + feature] = static_cast<float>(*value) + 0.0F;  // -0 hashes as 0
-      } else {
-        (cell.empty() ? missing : bad_cells).add([&] {
-          return table.where(row, column) + ": " + describe_cell(cell, readings, value);
-        });
-      }
-    }
+    for (std::size_t row = 0; row < values.size(); ++row) all[row * width + feature] = values[row];
+    if (dataset.chance_pairs > 1e-6) dataset.chance_pairs *= agreement(std::move(values));
   }
-  if (!bad_columns.empty() || !missing.empty() || !bad_cells.empty()) return nullptr;
-  return std::make_unique<Features>(std::move(values), columns.size());
+  if (!bad_columns.empty() || !bad_cells.empty()) return nullptr;
+  note_features(all, dataset);
+  return std::make_unique<Features>(std::move(all), width);
 }
 
 }  // namespace cleanfold

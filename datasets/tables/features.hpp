@@ -1,17 +1,17 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
-#include "base/problems.hpp"
+#include "datasets/columns.hpp"
+#include "datasets/dataset.hpp"
 #include "datasets/sources/source.hpp"
-#include "datasets/table.hpp"
 
 namespace cleanfold {
 
-/// Columns of a table as float32 features. Each cell that is not a finite number, or could be two numbers,
-/// is an error, and then there is no source. The file's `delimiter` is a hint at its decimal mark.
-std::unique_ptr<SampleSource> open_features(const Table& table, const std::vector<std::size_t>& columns,
-                                            char delimiter, Problems& problems);
+/// The feature columns of a table as float32: numbers, the codes of categories, and NaN for what is missing.
+/// Sets the dataset's features and chance_pairs, and notes what was taken as what. A cell or column that is
+/// none of those is an error, and then there is no source.
+std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& roles,
+                                            const Settings::Data& data, Dataset& dataset, Problems& problems);
 
 }  // namespace cleanfold

@@ -46,7 +46,7 @@ TEST_F(Archives, OtherArraysServeAsColumns) {
 
 TEST_F(Archives, RefusesWhatCannotBeTrainedOn) {
   EXPECT_THAT(errors(reference("objects.npz")), HasSubstr("pickled Python objects"));
-  EXPECT_THAT(errors(reference("short.npz")), HasSubstr("in shape [5] or [5, 1], found [4]"));
+  EXPECT_THAT(errors(reference("short.npz")), HasSubstr("in shape [5, 1], found [4]"));
   EXPECT_THAT(errors(reference("nan.npz")),
               AllOf(HasSubstr("at [1, 1], found nan"), HasSubstr("beyond float32")));
   EXPECT_TRUE(fs::is_empty(scratch / "cache"));

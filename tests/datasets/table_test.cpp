@@ -68,21 +68,21 @@ TEST_F(Tables, ListsAllProblemsTogether) {
   settings.data.id = "id";
   settings.data.group.column = "g";
   const std::string message =
-      errors(csv("id,g,a,subject,label\n1,p,inf,S1,x\n1,,,S1,y\n,q,1e39,S2,\n4,q,oops,S2,x\n"));
+      errors(csv("id,g,a,name,label\n1,p,inf,S1,x\n1,,,S2,y\n,q,1e39,S3,\n4,q,oops,S4,x\n"));
   for (const char* part :
        {R"(t.csv:2: column "a": expected a finite number, found "inf")",
         "duplicate id \"1\", first on line 2", "t.csv:3: column \"g\": expected a group",
-        "t.csv:3: column \"a\": expected a number, found an empty cell",
         "t.csv:4: column \"id\": expected an id", "beyond float32",
-        "t.csv:4: column \"label\": expected a label", "found \"oops\"", "set data.group = \"subject\""}) {
+        "t.csv:4: column \"label\": expected a label", "found \"oops\"", "set data.id = \"name\""}) {
     EXPECT_THAT(message, HasSubstr(part));
   }
 }
 
 TEST_F(Tables, CountsWhatItDoesNotList) {
   std::string text = "a,label\n1,y\n";
-  for (int row = 0; row < 27; ++row) text += ",x\n";
-  EXPECT_THAT(errors(csv(text)), AllOf(HasSubstr("21 problems"), HasSubstr("and 7 more empty cells")));
+  for (int row = 0; row < 27; ++row) text += "inf,x\n";
+  EXPECT_THAT(errors(csv(text)),
+              AllOf(HasSubstr("21 problems"), HasSubstr("and 7 more cells that are not finite")));
 }
 
 TEST_F(Tables, SuggestsTheSettingThatIsMeant) {
@@ -92,7 +92,7 @@ TEST_F(Tables, SuggestsTheSettingThatIsMeant) {
 }
 
 TEST_F(Tables, ASecondArmFailsOnErrorsThatAreListedAlready) {
-  errors(csv("a,label\n,x\n1,y\n"));
+  errors(csv("a,label\ninf,x\n1,y\n"));
   EXPECT_FALSE(load_dataset(settings, scratch / "cache", Depth::decode, problems));
   EXPECT_EQ(problems.errors().size(), 1);
 }

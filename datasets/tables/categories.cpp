@@ -1,0 +1,117 @@
+#include "datasets/tables/categories.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "datasets/spelling.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr std::size_t max_categories = 1000;
+
+using Counts = std::map<std::string_view, std::size_t>;
+
+// For each folded spelling, the commonest cell that has it.
+std::map<std::string, std::string_view> usual_spellings(const Counts& counts) {
+  std::map<std::string, std::string_view> usual;
+  for (const auto& [cell, count] : counts) {
+    std::string_view& chosen = usual.emplace(fold_spelling(cell), cell).first->second;
+    if (count > counts.at(chosen)) chosen = cell;
+  }
+  return usual;
+}
+
+// A category that hardly repeats can only be learnt by heart.
+bool are_categories(std::size_t distinct, std::size_t filled, bool named_like_an_id) {
+  if (distinct > max_categories || (distinct > 2 && distinct == filled)) return false;
+  return named_like_an_id ? distinct < 10 : distinct <= 20 || 2 * distinct <= filled;
+}
+
+std::string remedy_for(const std::string& name, std::size_t distinct, std::size_t filled) {
+  const std::string quoted = in_quotes(name);
+  if (distinct == filled)
+    return fmt::format("set data.id = {0} if it names the sample, else data.ignore = [{0}]", quoted);
+  const bool only_the_name = are_categories(distinct, filled, false);
+  return fmt::format("set data.group = {0} if it names the patient, else data.ignore = [{0}]{1}", quoted,
+                     only_the_name ? "; if these are categories, list it in data.features" : "");
+}
+
+void warn_of_spellings(const Table& table, std::size_t column, const std::vector<std::string>& joined,
+                       const std::vector<std::string>& names, Problems& problems) {
+  if (!joined.empty()) {
+    problems.warn(
+        fmt::format("{}: categories that differ only in case or spaces are taken as one: {}; rename them if "
+                    "they are not",
+                    table.where(column), list_some(joined, 4)));
+  }
+  std::map<std::string, std::string_view> by_look;
+  std::vector<std::string> alike;
+  for (const std::string& name : names) {
+    const auto [first, fresh] = by_look.emplace(fold_loosely(name), name);
+    if (!fresh) alike.push_back(in_quotes(first->second) + " and " + in_quotes(name));
+  }
+  if (alike.empty()) return;
+  problems.warn(fmt::format(
+      "{}: {} look alike but are two categories; if they are one, copy one spelling over the other",
+      table.where(column), list_some(alike, 4)));
+}
+
+}  // namespace
+
+// Stages such as 1, 2a and 2b are text. Measurements of which most are "<5" are not.
+bool holds_text(const Table& table, std::size_t column, const Survey& survey) {
+  if (survey.texts < survey.numbers) return false;
+  std::set<std::string_view> numbers;
+  std::set<std::string_view> texts;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const std::string_view cell = table.cell(row, column);
+    if (!is_missing(cell)) (is_number(cell) ? numbers : texts).insert(cell);
+  }
+  return !texts.empty() && numbers.size() <= std::max<std::size_t>(texts.size(), 5);
+}
+
+std::optional<Categories> read_categories(const Table& table, std::size_t column, bool listed,
+                                          ProblemList& refused, Problems& problems) {
+  Counts counts;
+  std::size_t filled = 0;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (is_missing(table.cell(row, column))) continue;
+    ++counts[table.cell(row, column)];
+    ++filled;
+  }
+  const auto usual = usual_spellings(counts);
+  const std::string& name = table.names()[column];
+  if (!are_categories(usual.size(), filled, !listed && names_an_identifier(name))) {
+    refused.add(
+        fmt::format("{}: expected numbers or categories, found {} different texts in {}, such as {}; {}",
+                    table.where(column), usual.size(), count_of(filled, "row"),
+                    in_quotes(counts.begin()->first), remedy_for(name, usual.size(), filled)));
+    return std::nullopt;
+  }
+
+  Categories categories;
+  for (const auto& [folded, cell] : usual) categories.names.emplace_back(cell);
+  std::ranges::stable_sort(categories.names, natural_less);
+  std::map<std::string_view, float> code_of;
+  std::vector<std::string> joined;
+  for (const auto& [cell, count] : counts) {
+    const std::string_view chosen = usual.at(fold_spelling(cell));
+    code_of[cell] =
+        static_cast<float>(std::ranges::find(categories.names, chosen) - categories.names.begin());
+    if (chosen != cell) joined.push_back(in_quotes(chosen) + " and " + in_quotes(cell));
+  }
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const auto found = code_of.find(table.cell(row, column));
+    categories.codes.push_back(found == code_of.end() ? NAN : found->second);
+  }
+  warn_of_spellings(table, column, joined, categories.names, problems);
+  return categories;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/problems.hpp"
+#include "datasets/problem_list.hpp"
+#include "datasets/tables/numbers.hpp"
+
+namespace cleanfold {
+
+/// A column of text, coded.
+struct Categories {
+  std::vector<std::string> names;  // in natural order
+  std::vector<float> codes;        // for each row, an index into `names`, or NaN
+};
+
+/// Whether a column is text, rather than numbers with some stray words.
+bool holds_text(const Table& table, std::size_t column, const Survey& survey);
+
+/// Spellings that differ only in case or spaces are one category, with a warning. Ids and free text go to
+/// `refused` instead; the column's name plays no part in that if the user `listed` it in data.features.
+std::optional<Categories> read_categories(const Table& table, std::size_t column, bool listed,
+                                          ProblemList& refused, Problems& problems);
+
+}  // namespace cleanfold
