@@ -1,4 +1,4 @@
-"""Writes scikit-learn's metrics and stratified-grouped folds. Usage: folds.py OUT_DIR DATA_DIR"""
+"""Writes scikit-learn's metrics and folds. Usage: folds.py OUT_DIR DATA_DIR"""
 
 import csv
 import json
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn import metrics
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.model_selection import KFold, StratifiedGroupKFold
 
 # name: (file, label, group)
 TABLES = {
@@ -61,6 +61,103 @@ def metric_cases():
         }
 
 
+def multilabel_metrics(truth, probabilities):
+    predicted = probabilities > 0.5
+    pairs = list(zip(truth.T, predicted.T, strict=True))
+    return {
+        "loss": metrics.log_loss(truth.ravel(), probabilities.ravel()),
+        "accuracy": 1 - metrics.hamming_loss(truth, predicted),
+        "balanced_accuracy": np.mean([metrics.balanced_accuracy_score(*pair) for pair in pairs]),
+        "f1": metrics.f1_score(truth, predicted, average="macro"),
+        "auc": metrics.roc_auc_score(truth, probabilities),
+        "average_precision": metrics.average_precision_score(truth, probabilities),
+        "sensitivity": metrics.recall_score(truth, predicted, average="macro"),
+        "specificity": metrics.recall_score(1 - truth, ~predicted, average="macro"),
+    }
+
+
+def regression_metrics(truth, predicted):
+    return {
+        "mae": metrics.mean_absolute_error(truth, predicted),
+        "rmse": metrics.root_mean_squared_error(truth, predicted),
+        "r2": metrics.r2_score(truth, predicted),
+    }
+
+
+def segmentation_metrics(masks, classes):
+    """`masks` holds the true and the predicted classes of each case."""
+    overall, of_classes = {}, {}
+    for name, score in (("dice", metrics.f1_score), ("iou", metrics.jaccard_score)):
+        own = {
+            f"{name}_c{c}": np.mean([score(*(pair == c)) for pair in masks if c in pair])
+            for c in range(1, classes)
+        }
+        overall[name] = np.mean(list(own.values()))
+        of_classes |= own
+    return overall | of_classes
+
+
+def task_case(task, random):
+    width = int(random.integers(1 if task == "regression" else 2, 5))
+    groups = random.permutation(np.concatenate([np.arange(8), random.integers(8, size=22)]))
+    losses = random.random(len(groups))
+
+    def means(values):
+        return np.array([values[groups == group].mean(axis=0) for group in range(8)])
+
+    case: dict[str, list] = {"labels": [], "targets": []}
+    if task == "classification":
+        labels = np.arange(8) % width
+        values = random.dirichlet(np.ones(width), size=len(groups))
+        case["labels"] = labels[groups].tolist()
+        of_samples = expected_metrics(labels[groups], values, 1)
+        of_groups = expected_metrics(labels, means(values), 1)
+    elif task == "multilabel":
+        truth = np.vstack([np.zeros(width), np.ones(width), random.integers(2, size=(6, width))]).astype(int)
+        values = random.integers(1, 8, size=(len(groups), width)) / 8  # with ties, and exactly one half
+        case["targets"] = truth[groups].ravel().tolist()
+        of_samples = multilabel_metrics(truth[groups], values)
+        of_groups = multilabel_metrics(truth, means(values))
+    elif task == "regression":
+        targets = random.normal(1000, 10, size=(len(groups), width))
+        values = targets + random.normal(size=targets.shape) * np.arange(1, width + 1)
+        case["targets"] = targets.ravel().tolist()
+        of_samples = regression_metrics(targets, values)
+        of_groups = regression_metrics(means(targets), means(values))
+    else:
+        masks = [random.integers(width, size=(2, random.integers(1, 9))) for _ in groups]  # some lack classes
+        values = np.array(
+            [
+                [((t == c) & (p == c), p == c, t == c)[i].sum() for c in range(width) for i in range(3)]
+                for t, p in masks
+            ]
+        )
+        joined = [np.hstack([masks[i] for i in np.flatnonzero(groups == group)]) for group in range(8)]
+        of_samples, of_groups = segmentation_metrics(masks, width), segmentation_metrics(joined, width)
+    of_groups = {"loss": means(losses).mean()} | of_groups
+    expected = {"loss": 0} | of_samples | {"loss": losses.mean()}
+    return case | {
+        "task": task,
+        "classes": [f"c{c}" for c in range(width)],
+        "groups": [f"g{group}" for group in groups],
+        "values": values.ravel().tolist(),
+        "losses": losses.tolist(),
+        "expected": expected | {f"group_{name}": value for name, value in of_groups.items()},
+    }
+
+
+def nnunet_cases():
+    random = np.random.default_rng(1)
+    for size, k in ((5, 5), (17, 2), (64, 5), (65, 3), (1031, 10)):
+        names = [f"{'Case' if i % 7 else 'case'}_{i // 2}{'-b' * (i % 2)}" for i in random.permutation(size)]
+        ordered = np.sort(names)
+        splits = [
+            {"train": ordered[train].tolist(), "val": ordered[val].tolist()}
+            for train, val in KFold(k, shuffle=True, random_state=12345).split(ordered)
+        ]
+        yield {"names": names, "splits": splits}
+
+
 def stratified_group_splits(labels, groups, k):
     for seed in [None, *range(10)]:
         split = np.zeros(len(labels), dtype=int)
@@ -84,6 +181,10 @@ def main():
     out, data = map(Path, sys.argv[1:])
     out.mkdir(parents=True, exist_ok=True)
     (out / "metrics.json").write_text(json.dumps(list(metric_cases())))
+    random = np.random.default_rng(0)
+    tasks = ["classification", "multilabel", "regression", "segmentation"] * 4
+    (out / "tasks.json").write_text(json.dumps([task_case(task, random) for task in tasks]))
+    (out / "nnunet.json").write_text(json.dumps(list(nnunet_cases())))
     if data.exists():
         for name, (file, label, group) in TABLES.items():
             (out / f"{name}.json").write_text(json.dumps(table(data / file, label, group)))

@@ -1,0 +1,86 @@
+#include "folds/scoring.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "base/json.hpp"
+#include "folds/strata.hpp"
+#include "tests/folds/examples.hpp"
+
+namespace cleanfold::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::map<std::string, Metric> scores(const Samples& samples, const std::vector<int>& rows, const std::vector<double>& values) {
+  std::map<std::string, Metric> metrics;
+  for (const Metric& metric : score(samples, {rows, values, std::vector(rows.size(), 1.0)})) {
+    EXPECT_EQ(metric.value.has_value(), metric.reason.empty()) << metric.name;
+    metrics[metric.name] = metric;
+  }
+  return metrics;
+}
+
+TEST(Scoring, EqualsScikitLearnsForEveryTaskAndItsGroups) {
+  const Json cases = read_json(reference_dir("folds") / "tasks.json");
+  ASSERT_FALSE(cases.empty());
+  for (const Json& example : cases) {
+    const Samples samples{.groups = example["groups"], .labels = example["labels"], .classes = example["classes"],
+                          .task = task_named(example["task"]), .targets = example["targets"]};
+    const auto metrics = score(samples, {first_rows(samples.groups.size()), example["values"], example["losses"]});
+    std::vector<std::string> names;
+    for (const auto& item : example["expected"].items()) names.push_back(item.key());
+    ASSERT_EQ(metric_names(samples), names);
+    for (const Metric& metric : metrics) {
+      EXPECT_NEAR(metric.value.value_or(NAN), example["expected"][metric.name].get<double>(), 1e-10)
+          << metric.name << " of " << example["task"];
+    }
+  }
+}
+
+TEST(Scoring, LeavesOutALabelThatNoSampleHas) {
+  const Samples samples{.classes = {"a", "b"}, .task = Task::multilabel, .targets = {1, 0, 0, 0, 1, 1}};
+  auto metrics = scores(samples, {1, 0}, {0.2, 0.1, 0.9, 0.3});
+  EXPECT_EQ(metrics["auc"].value, 1.0);
+  EXPECT_EQ(metrics["f1"].value, 1.0);
+  EXPECT_EQ(scores(samples, {0}, {0.9, 0.1})["auc"].reason, "every sample has the same labels");
+  EXPECT_THAT(scores(samples, {0, 1}, {0.9, NAN, 0.1, 0.1})["auc"].reason, HasSubstr("not finite"));
+}
+
+TEST(Scoring, HasNoR2ForATargetThatDoesNotVary) {
+  const Samples samples{.classes = {"age"}, .task = Task::regression, .targets = {0.1, 0.1, 0.1, 7}};
+  auto metrics = scores(samples, {0, 1, 2}, {1.1, 1.1, 1.1});
+  EXPECT_EQ(metrics["r2"].reason, "every sample has the same target");
+  EXPECT_DOUBLE_EQ(metrics["mae"].value.value_or(NAN), 1);
+  EXPECT_THAT(scores(samples, {0, 3}, {1, INFINITY})["mae"].reason, HasSubstr("not finite"));
+}
+
+TEST(Scoring, HasNoDiceForAClassThatIsNeitherThereNorPredicted) {
+  const Samples samples{.classes = {"background", "liver", "tumour"}, .task = Task::segmentation};
+  auto metrics = scores(samples, {0}, {4, 5, 5, 1, 2, 2, 0, 0, 0});
+  EXPECT_EQ(metrics["dice"].value, 0.5);
+  EXPECT_EQ(metrics["dice_tumour"].reason, "class \"tumour\" is neither present nor predicted");
+  EXPECT_EQ(scores(samples, {0}, {4, 5, 5, 1, 1, 1, 0, 3, 0})["dice"].value, 0.5);
+  EXPECT_FALSE(scores(samples, {0}, {9, 9, 9, 0, 0, 0, 0, 0, 0})["iou"].value);
+}
+
+TEST(Scoring, AGroupWithTwoLabelsLeavesGroupMetricsUndefinedInEveryFold) {
+  auto metrics = scores(samples_of({0, 1, 0, 1}, {"a", "b", "c", "c"}), {0, 1}, {0.9, 0.1, 0.2, 0.8});
+  EXPECT_EQ(metrics["auc"].value, 1.0);
+  EXPECT_THAT(metrics["group_auc"].reason, HasSubstr("group \"c\" differ"));
+  EXPECT_THAT(metrics["group_loss"].reason, HasSubstr("group \"c\" differ"));
+  EXPECT_TRUE(why_groups_are_unscorable(
+      {.groups = {"a", "a"}, .classes = {"x", "y"}, .task = Task::multilabel, .targets = {1, 0, 1, 1}}));
+}
+
+TEST(MaskStems, AreTheFileStemsUnlessThoseCollideOrAreUnsafe) {
+  const auto stems = [](const std::vector<std::string>& ids) { return mask_stems({.ids = ids}); };
+  EXPECT_THAT(stems({"images/hippocampus_001.nii.gz", "b.PNG", "dicom/1.2.840/"}), ElementsAre("hippocampus_001", "b", "1.2.840"));
+  EXPECT_THAT(stems({"../p1/ct.nii", "/p2/ct.nii"}), ElementsAre("p1_ct", "p2_ct"));
+  EXPECT_THAT(stems({"a.png", "A.jpg", "0_a"}), ElementsAre("0_a", "1_A", "2_0_a"));
+  EXPECT_THAT(stems({"..", "a b:\n", std::string(300, 'x')}), ElementsAre("_", "a_b__", std::string(200, 'x')));
+}
+
+}  // namespace
+}  // namespace cleanfold::test
