@@ -35,7 +35,7 @@ TEST_F(Graphs, KeepUnlabelledNodesInTheCacheAlone) {
 TEST_F(Graphs, HaveTheSameEdgesHoweverTheyWereSaved) {
   const fs::path file = graph(clean).edges;
   EXPECT_THAT(read_edges(file), ElementsAre(Edge{0, 1}, Edge{1, 2}));
-  for (const char* text : {"\xef\xbb\xbfCitations\r\n\r\n Target ; SOURCE \r\nc; 7\r\n\r\n007;7", "from\tto\tweight\n7\t007\t1\n7\tc\t2\n",
+  for (const char* text : {"\xef\xbb\xbfLinks\r\n\r\n Target ; SOURCE \r\nc; 7\r\n\r\n007;7", "from\tto\tweight\n7\t007\t1\n7\tc\t2\n",
                            ",src,dst\n0,007,7\n1,c,7\n"}) {
     EXPECT_EQ(graph(text).edges, file) << text;
   }
