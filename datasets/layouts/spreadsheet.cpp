@@ -105,7 +105,7 @@ Listing list_spreadsheet(const Settings& settings, Problems& problems) {
                                         .folder = data.path.parent_path(),
                                         .paths = table.column(*roles.input).cells,
                                         .where = where},
-                                       settings.preprocess, listing.notes, problems);
+                                       settings, listing.notes, problems);
   }
   return listing;
 }

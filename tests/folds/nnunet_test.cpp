@@ -22,7 +22,8 @@ Settings like_nnunet(int k) {
 TEST(Nnunet, DrawsItsDefaultSplitOfTwelveCases) {
   const Samples samples = cases_named({"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"});
   EXPECT_THAT(splits_of(samples, like_nnunet(5)).at(0), ElementsAre(0, 3, 4, 0, 3, 4, 2, 1, 0, 2, 1, 1));
-  EXPECT_THAT(error_from([&] { splits_of(samples, like_nnunet(13)); }), HasSubstr("Set folds.k to 12 or less"));
+  EXPECT_THAT(error_from([&] { splits_of(samples, like_nnunet(13)); }),
+              HasSubstr("Set folds.k to 12 or less"));
 }
 
 TEST(Nnunet, WritesAndReadsWhatScikitLearnDraws) {
@@ -54,27 +55,36 @@ class SplitsFile : public testing::Test {
     settings.folds.file = scratch.write("s.json", text);
     return splits_of(samples, settings).at(0);
   }
-  std::string error(const std::string& text) { return error_from([&] { read(text); }); }
+  std::string error(const std::string& text) {
+    return error_from([&] { read(text); });
+  }
 
   Scratch scratch;
   Samples samples = cases_named({"x/a.nii.gz", "7", "007"});
-  const std::string clean = R"([{"train": ["a"], "val": ["7", "007"]}, {"train": ["7", "007"], "val": ["a"]}])";
+  const std::string clean =
+      R"([{"train": ["a"], "val": ["7", "007"]}, {"train": ["7", "007"], "val": ["a"]}])";
 };
 
 TEST_F(SplitsFile, IsReadHoweverItWasSaved) {
   std::string utf16 = "\xff\xfe";
   for (const char c : clean + "\r\n") utf16 += {c, '\0'};
-  for (const std::string& text : {clean, "\xef\xbb\xbf" + clean, utf16,
-        std::string(R"([{"train": ["x\\a.nii.gz"], "val": [7, " 007 "]}, {"train": [7, "007"], "val": ["y/a.nii"]}])")}) {
+  for (
+      const std::string& text :
+      {clean, "\xef\xbb\xbf" + clean, utf16,
+       std::string(
+           R"([{"train": ["x\\a.nii.gz"], "val": [7, " 007 "]}, {"train": [7, "007"], "val": ["y/a.nii"]}])")}) {
     EXPECT_THAT(read(text), ElementsAre(1, 0, 0));
   }
 }
 
 TEST_F(SplitsFile, MustBeAPartitionWithItsComplements) {
-  const auto with_first = [&](const std::string& fold) { return error("[" + fold + R"(, {"train": ["7", "007"], "val": ["a"]}])"); };
+  const auto with_first = [&](const std::string& fold) {
+    return error("[" + fold + R"(, {"train": ["7", "007"], "val": ["a"]}])");
+  };
   EXPECT_THAT(with_first(R"({"train": ["a"], "val": ["7"]})"), HasSubstr("\"007\" is in none"));
   EXPECT_THAT(with_first(R"({"train": ["a"], "val": ["7", "007", "a"]})"), HasSubstr("of folds 0 and 1"));
-  EXPECT_THAT(with_first(R"({"train": ["7"], "val": ["7", "007"]})"), HasSubstr(R"("x/a.nii.gz" is in neither, "7" is in both)"));
+  EXPECT_THAT(with_first(R"({"train": ["7"], "val": ["7", "007"]})"),
+              HasSubstr(R"("x/a.nii.gz" is in neither, "7" is in both)"));
   EXPECT_THAT(with_first(R"({"train": ["a"], "val": ["7", "07"]})"), HasSubstr("1 other name: \"07\""));
   EXPECT_THAT(with_first(R"({"train": ["a"], "test": ["7"]})"), HasSubstr("fold 0: expected \"val\""));
   EXPECT_THAT(error("{}"), HasSubstr("found a JSON object"));
@@ -85,7 +95,8 @@ TEST_F(SplitsFile, MustBeAPartitionWithItsComplements) {
 
 TEST_F(SplitsFile, DoesNotGuessBetweenSamplesOfOneStem) {
   samples = cases_named({"x/a.png", "y/a.png"});
-  EXPECT_THAT(error(R"([{"train": ["a"], "val": ["y/a.png"]}, {"train": ["y/a.png"], "val": ["a"]}])"), HasSubstr("other name"));
+  EXPECT_THAT(error(R"([{"train": ["a"], "val": ["y/a.png"]}, {"train": ["y/a.png"], "val": ["a"]}])"),
+              HasSubstr("other name"));
   EXPECT_THAT(read(nnunet_splits_json(samples, {1, 0})), ElementsAre(1, 0));
 }
 
@@ -95,7 +106,8 @@ TEST_F(SplitsFile, IsReadRightOrRefusedWhenDamaged) {
   int refused = 0;
   for (int round = 0; round < 1000; ++round) {
     std::string text = clean;
-    text.replace(random.below(text.size()), random.below(6), random.below(2), telling[random.below(telling.size())]);
+    text.replace(random.below(text.size()), random.below(6), random.below(2),
+                 telling[random.below(telling.size())]);
     try {
       EXPECT_THAT(read(text), ElementsAre(1, 0, 0)) << text;
     } catch (const InputError&) {

@@ -13,7 +13,8 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-std::map<std::string, Metric> scores(const Samples& samples, const std::vector<int>& rows, const std::vector<double>& values) {
+std::map<std::string, Metric> scores(const Samples& samples, const std::vector<int>& rows,
+                                     const std::vector<double>& values) {
   std::map<std::string, Metric> metrics;
   for (const Metric& metric : score(samples, {rows, values, std::vector(rows.size(), 1.0)})) {
     EXPECT_EQ(metric.value.has_value(), metric.reason.empty()) << metric.name;
@@ -26,9 +27,13 @@ TEST(Scoring, EqualsScikitLearnsForEveryTaskAndItsGroups) {
   const Json cases = read_json(reference_dir("folds") / "tasks.json");
   ASSERT_FALSE(cases.empty());
   for (const Json& example : cases) {
-    const Samples samples{.groups = example["groups"], .labels = example["labels"], .classes = example["classes"],
-                          .task = task_named(example["task"]), .targets = example["targets"]};
-    const auto metrics = score(samples, {first_rows(samples.groups.size()), example["values"], example["losses"]});
+    const Samples samples{.groups = example["groups"],
+                          .labels = example["labels"],
+                          .classes = example["classes"],
+                          .task = task_named(example["task"]),
+                          .targets = example["targets"]};
+    const auto metrics =
+        score(samples, {first_rows(samples.groups.size()), example["values"], example["losses"]});
     std::vector<std::string> names;
     for (const auto& item : example["expected"].items()) names.push_back(item.key());
     ASSERT_EQ(metric_names(samples), names);
@@ -76,10 +81,12 @@ TEST(Scoring, AGroupWithTwoLabelsLeavesGroupMetricsUndefinedInEveryFold) {
 
 TEST(MaskStems, AreTheFileStemsUnlessThoseCollideOrAreUnsafe) {
   const auto stems = [](const std::vector<std::string>& ids) { return mask_stems({.ids = ids}); };
-  EXPECT_THAT(stems({"images/hippocampus_001.nii.gz", "b.PNG", "dicom/1.2.840/"}), ElementsAre("hippocampus_001", "b", "1.2.840"));
+  EXPECT_THAT(stems({"images/hippocampus_001.nii.gz", "b.PNG", "dicom/1.2.840/"}),
+              ElementsAre("hippocampus_001", "b", "1.2.840"));
   EXPECT_THAT(stems({"../p1/ct.nii", "/p2/ct.nii"}), ElementsAre("p1_ct", "p2_ct"));
   EXPECT_THAT(stems({"a.png", "A.jpg", "0_a"}), ElementsAre("0_a", "1_A", "2_0_a"));
-  EXPECT_THAT(stems({"..", "a b:\n", std::string(300, 'x')}), ElementsAre("_", "a_b__", std::string(200, 'x')));
+  EXPECT_THAT(stems({"..", "a b:\n", std::string(300, 'x')}),
+              ElementsAre("_", "a_b__", std::string(200, 'x')));
 }
 
 }  // namespace

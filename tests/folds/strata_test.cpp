@@ -15,11 +15,13 @@ Samples samples_for(Task task, std::uint64_t seed, bool grouped) {
   for (int row = 0; row < 300; ++row) {
     samples.ids.push_back(std::to_string(row));
     if (grouped) samples.groups.push_back(std::to_string(row / 3));
-    if (task == Task::classification) samples.labels.push_back(static_cast<int>(random.below(1 + random.below(4))));
+    if (task == Task::classification)
+      samples.labels.push_back(static_cast<int>(random.below(1 + random.below(4))));
     if (task == Task::classification || task == Task::segmentation) continue;
     for (const double share : {0.9, 0.3, 0.1, 0.04}) {
       const double draw = random.uniform();
-      samples.targets.push_back(task == Task::regression ? 1 / (draw + share) : static_cast<double>(draw < share));
+      samples.targets.push_back(task == Task::regression ? 1 / (draw + share)
+                                                         : static_cast<double>(draw < share));
     }
   }
   return samples;
@@ -44,7 +46,9 @@ TEST(Strata, EachLabelIsSpreadEvenly) {
     const Samples samples = samples_for(Task::multilabel, seed, grouped);
     const Split split = splits_of(samples, fold_settings(5, seed)).at(0);
     for (int label = 0; label < 4; ++label) {
-      EXPECT_LE(spread(split, [&](int row) { return samples.targets[4 * row + label] == 1; }), grouped ? 2 : 1) << seed;
+      EXPECT_LE(spread(split, [&](int row) { return samples.targets[4 * row + label] == 1; }),
+                grouped ? 2 : 1)
+          << seed;
     }
     EXPECT_LE(spread(split, [](int) { return true; }), grouped ? 3 : 1) << seed;
   }
@@ -60,7 +64,8 @@ TEST(Strata, EachDecileOfATargetIsSpreadEvenly) {
     std::vector<int> ranked = first_rows(300);
     std::ranges::sort(ranked, {}, last_target);
     for (auto first = ranked.begin(); first != ranked.end(); first += 30) {
-      EXPECT_LE(spread(split, [&](int row) { return std::find(first, first + 30, row) != first + 30; }), width == 1 ? 0 : 2);
+      EXPECT_LE(spread(split, [&](int row) { return std::find(first, first + 30, row) != first + 30; }),
+                width == 1 ? 0 : 2);
     }
   }
 }
@@ -85,7 +90,8 @@ TEST(TrainFraction, TakesNestedSharesOfWholeGroupsAndValidatesWithinThem) {
       settings.train.patience.reset();
       const FoldRows rows = rows_of_fold(samples, split, settings, {});
       EXPECT_EQ(rows.held_out, all.held_out);
-      EXPECT_NEAR(static_cast<double>(rows.train.size()), fraction * static_cast<double>(all.train.size()), 2);
+      EXPECT_NEAR(static_cast<double>(rows.train.size()), fraction * static_cast<double>(all.train.size()),
+                  2);
       EXPECT_TRUE(std::ranges::includes(rows.train, smaller));
       EXPECT_TRUE(keeps_groups(samples, rows.train));
       smaller = rows.train;
@@ -112,7 +118,8 @@ TEST(TrainFraction, KeepsTheShareOfEachClassAndAtLeastOneSample) {
     return found;
   };
   for (const double fraction : {0.1, 0.3, 0.7}) {
-    for (int label = 0; label < 4; ++label) EXPECT_NEAR(counts(fraction)[label], fraction * counts(1)[label], 1.5);
+    for (int label = 0; label < 4; ++label)
+      EXPECT_NEAR(counts(fraction)[label], fraction * counts(1)[label], 1.5);
   }
   EXPECT_THAT(counts(0.001), testing::Each(1));
 }

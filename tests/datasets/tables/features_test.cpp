@@ -46,7 +46,8 @@ TEST_F(Features, EverySpellingOfAGapIsTheSameData) {
 TEST_F(Features, WordsThatMayMeanSomethingStayCategories) {
   EXPECT_THAT(load(column("a", {"+", "-"}, 4)).features.at(0).categories, ElementsAre("+", "-"));
   EXPECT_THAT(load(column("a", {"none", "mild"}, 4)).features.at(0).categories, ElementsAre("mild", "none"));
-  EXPECT_THAT(load(column("a", {"1", "2a", "2b"}, 6)).features.at(0).categories, ElementsAre("1", "2a", "2b"));
+  EXPECT_THAT(load(column("a", {"1", "2a", "2b"}, 6)).features.at(0).categories,
+              ElementsAre("1", "2a", "2b"));
 }
 
 TEST_F(Features, SpellingsOfOneCategoryAreJoinedWithAWarning) {
@@ -59,7 +60,8 @@ TEST_F(Features, SpellingsOfOneCategoryAreJoinedWithAWarning) {
 }
 
 TEST_F(Features, NumbersWithStrayWordsAreNeverCategories) {
-  EXPECT_THAT(errors(column("a", {"1", "2", "1", "12 mm"})), HasSubstr(R"(t.csv:5: column "a": expected a number, found "12 mm")"));
+  EXPECT_THAT(errors(column("a", {"1", "2", "1", "12 mm"})),
+              HasSubstr(R"(t.csv:5: column "a": expected a number, found "12 mm")"));
   std::vector<std::string> censored = numbered("1", 8);
   censored.resize(20, "<5");
   EXPECT_THAT(errors(column("a", censored)), HasSubstr("found \"<5\""));
@@ -68,7 +70,8 @@ TEST_F(Features, NumbersWithStrayWordsAreNeverCategories) {
 
 TEST_F(Features, IdsAndFreeTextAreNeverCategories) {
   EXPECT_THAT(errors(column("name", numbered("n", 4))), HasSubstr("set data.id = \"name\""));
-  EXPECT_THAT(errors(column("remark", numbered("seen by ", 30), 40)), HasSubstr("30 different texts in 40 rows"));
+  EXPECT_THAT(errors(column("remark", numbered("seen by ", 30), 40)),
+              HasSubstr("30 different texts in 40 rows"));
   EXPECT_THAT(errors(column("code", numbered("c", 1001), 3000)), HasSubstr("1001 different texts"));
   const fs::path file = column("subject", numbered("S", 12), 48);
   EXPECT_THAT(errors(file), HasSubstr("set data.group = \"subject\""));

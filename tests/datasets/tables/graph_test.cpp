@@ -11,7 +11,9 @@ class Graphs : public Loading {
     settings.data.edges = scratch.write("e.csv", edges);
     return load(csv(nodes));
   }
-  std::string graph_errors(std::string_view edges) { return test::error_from([&] { graph(edges); }); }
+  std::string graph_errors(std::string_view edges) {
+    return test::error_from([&] { graph(edges); });
+  }
 
   std::string nodes = "ID,a,label\n007,1,x\n7,2,\nc,3,y\nd,4,NA\n";
   const std::string clean = "source,target\n007,7\nc,7\n";
@@ -27,7 +29,8 @@ TEST_F(Graphs, KeepUnlabelledNodesInTheCacheAlone) {
   EXPECT_THAT(dataset.samples.groups, ElementsAre("p", "q"));
   EXPECT_THAT(values(dataset), ElementsAre(1, 2, 3, 4));
   EXPECT_EQ(dataset.content_hashes.at(1), SampleCache(dataset.cache).content_hash(2));
-  EXPECT_THAT(dataset.notes, AllOf(Contains(HasSubstr("no label, 2 of 4")), Contains(HasSubstr("no edge reaches 1 node"))));
+  EXPECT_THAT(dataset.notes,
+              AllOf(Contains(HasSubstr("no label, 2 of 4")), Contains(HasSubstr("no edge reaches 1 node"))));
   nodes = "ID,a,g,label\n007,1,p,x\n7,2,,\nc,3,,y\n";
   EXPECT_THAT(graph_errors(clean), HasSubstr("t.csv:4: column \"g\""));
 }
@@ -35,8 +38,8 @@ TEST_F(Graphs, KeepUnlabelledNodesInTheCacheAlone) {
 TEST_F(Graphs, HaveTheSameEdgesHoweverTheyWereSaved) {
   const fs::path file = graph(clean).edges;
   EXPECT_THAT(read_edges(file), ElementsAre(Edge{0, 1}, Edge{1, 2}));
-  for (const char* text : {"\xef\xbb\xbfLinks\r\n\r\n Target ; SOURCE \r\nc; 7\r\n\r\n007;7", "from\tto\tweight\n7\t007\t1\n7\tc\t2\n",
-                           ",src,dst\n0,007,7\n1,c,7\n"}) {
+  for (const char* text : {"\xef\xbb\xbfLinks\r\n\r\n Target ; SOURCE \r\nc; 7\r\n\r\n007;7",
+                           "from\tto\tweight\n7\t007\t1\n7\tc\t2\n", ",src,dst\n0,007,7\n1,c,7\n"}) {
     EXPECT_EQ(graph(text).edges, file) << text;
   }
   const Dataset repeated = graph(clean + "7,007\nd,d\nc,7\n");
@@ -50,8 +53,9 @@ TEST_F(Graphs, NumberTheirNodesWithoutAnIdColumn) {
 }
 
 TEST_F(Graphs, ListWhatIsWrongWithTheirEdges) {
-  EXPECT_THAT(graph_errors("source,target\n07,7\nc,\n"), AllOf(HasSubstr(R"(e.csv:2: column "source": expected the id)"),
-                                                               HasSubstr("found \"07\""), HasSubstr("found an empty cell")));
+  EXPECT_THAT(graph_errors("source,target\n07,7\nc,\n"),
+              AllOf(HasSubstr(R"(e.csv:2: column "source": expected the id)"), HasSubstr("found \"07\""),
+                    HasSubstr("found an empty cell")));
   EXPECT_THAT(graph_errors("007,7\nc,7\n"), HasSubstr("start the file with the line source,target"));
   EXPECT_THAT(graph_errors("source,target\nc,c\n"), HasSubstr("found none"));
   EXPECT_THAT(graph_errors(""), HasSubstr("e.csv: the file is empty"));
@@ -80,12 +84,14 @@ TEST_F(Graphs, AreSoundOrRefusedWhenDamaged) {
   constexpr std::string_view telling = "\",;|\n.-07c[']\xff";
   Random random(0);
   const auto damaged = [&](std::string text) {
-    return text.replace(random.below(text.size()), random.below(4), random.below(3), telling[random.below(telling.size())]);
+    return text.replace(random.below(text.size()), random.below(4), random.below(3),
+                        telling[random.below(telling.size())]);
   };
   int refused = 0;
   for (int round = 0; round < 600; ++round) {
     settings.data.task = std::array{"classification", "multilabel", "regression"}[round % 3];
-    nodes = damaged(fmt::format("id,a,b,label\n007,1.5,u,{}\n7,,v,\nc,3,u,2\nd,4,,3\n", round % 3 == 1 ? "2|3" : "2"));
+    nodes = damaged(
+        fmt::format("id,a,b,label\n007,1.5,u,{}\n7,,v,\nc,3,u,2\nd,4,,3\n", round % 3 == 1 ? "2|3" : "2"));
     try {
       const Dataset dataset = graph(round % 2 == 0 ? clean : damaged(clean));
       const Samples& samples = dataset.samples;

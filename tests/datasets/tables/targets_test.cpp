@@ -18,8 +18,9 @@ TEST_F(Targets, LabelsComeFromColumnsOfYesAndNo) {
   EXPECT_THAT(dataset.samples.classes, ElementsAre("Mass", "Edema"));
   EXPECT_THAT(dataset.samples.targets, ElementsAre(0, 1, 1, 0, 0, 1));
   EXPECT_THAT(values(dataset), ElementsAre(5, 6, 7));
-  EXPECT_THAT(errors(csv("edema,a,mass\n-1,5,0\n1,6,\n")),
-              AllOf(HasSubstr(R"(t.csv:2: column "edema": expected 1 or 0)"), HasSubstr("found an empty cell")));
+  EXPECT_THAT(
+      errors(csv("edema,a,mass\n-1,5,0\n1,6,\n")),
+      AllOf(HasSubstr(R"(t.csv:2: column "edema": expected 1 or 0)"), HasSubstr("found an empty cell")));
   settings.data.features = {"a", "edema"};
   EXPECT_THAT(errors(csv("edema,a,mass\n0,5,1\n")), HasSubstr("the label cannot be a feature"));
   predict("multilabel", {"mass", "Mass"});
@@ -28,7 +29,8 @@ TEST_F(Targets, LabelsComeFromColumnsOfYesAndNo) {
 
 TEST_F(Targets, LabelsComeFromListsHoweverTheyAreWritten) {
   predict("multilabel");
-  for (const char* both : {"Mass|Edema", "Edema | Mass|", "Edema;Mass;Edema", "\"Edema, Mass\"", "\"['Edema', 'Mass']\""}) {
+  for (const char* both :
+       {"Mass|Edema", "Edema | Mass|", "Edema;Mass;Edema", "\"Edema, Mass\"", "\"['Edema', 'Mass']\""}) {
     const Dataset dataset = load(csv(fmt::format("a,label\n0,{}\n1,\n2,Mass\n", both)));
     EXPECT_THAT(dataset.samples.classes, ElementsAre("Edema", "Mass")) << both;
     EXPECT_THAT(dataset.samples.targets, ElementsAre(1, 1, 0, 0, 0, 1)) << both;
@@ -56,7 +58,8 @@ TEST_F(Targets, NumbersKeepTheirPrecisionAndFollowTheFilesDecimalMark) {
 TEST_F(Targets, MustBeFiniteNumbersThatVary) {
   predict("regression");
   EXPECT_THAT(errors(csv("a,label\n0,1\n1,\n2,NaN\n3,inf\n4,big\n")),
-              AllOf(HasSubstr("4 problems"), HasSubstr("t.csv:3: column \"label\": expected a number, found an empty")));
+              AllOf(HasSubstr("4 problems"),
+                    HasSubstr("t.csv:3: column \"label\": expected a number, found an empty")));
   EXPECT_THAT(errors(csv("a,label\n0,x\n1,y\n")), HasSubstr("data.task = \"classification\""));
   EXPECT_THAT(errors(csv("a,label\n0,1\n1,1.0\n")), HasSubstr("expected values that differ"));
 }
