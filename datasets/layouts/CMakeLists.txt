@@ -1,1 +1,3 @@
-target_sources(cleanfold_datasets PRIVATE archive.cpp class_folders.cpp layout.cpp spreadsheet.cpp)
+target_sources(cleanfold_datasets PRIVATE
+  archive.cpp catalog.cpp class_folders.cpp datalist.cpp folder.cpp layout.cpp mask_labels.cpp nnunet.cpp
+  paired_folders.cpp spreadsheet.cpp)

@@ -3,24 +3,25 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "datasets/layouts/catalog.hpp"
 
 namespace cleanfold {
 
 Listing list_samples(const Settings& settings, Problems& problems) {
   const fs::path& path = settings.data.path;
   if (!fs::exists(path)) throw InputError("data.path: " + no_such_file(path, display_path(path)));
-  if (!settings.data.array.empty() &&
-      (fs::is_directory(path) || lower(path.extension().string()) == ".npz")) {
+  const std::string extension = lower(path.extension().string());
+  if (!settings.data.array.empty() && (fs::is_directory(path) || extension == ".npz" || extension == ".json")) {
     throw InputError(
         fmt::format("data.array follows the rows of a CSV file, but data.path is {}; remove "
                     "data.array, or set data.path to the table of its labels",
                     display_path(path)));
   }
+  if (auto catalog = read_catalog(settings, problems)) return open_catalog(std::move(*catalog), settings, problems);
   if (fs::is_directory(path)) return list_class_folders(settings, problems);
   if (!fs::is_regular_file(path)) {
     throw InputError(fmt::format("data.path: {} is neither a file nor a folder", display_path(path)));
   }
-  const std::string extension = lower(path.extension().string());
   if (extension == ".npz") return list_archive(settings, problems);
   if (extension == ".npy") {
     throw InputError(
@@ -28,10 +29,10 @@ Listing list_samples(const Settings& settings, Problems& problems) {
                     "file with a row for each sample",
                     display_path(path)));
   }
-  for (const char* foreign : {".xlsx", ".xls", ".ods", ".parquet", ".json", ".zip", ".gz"}) {
+  for (const char* foreign : {".xlsx", ".xls", ".ods", ".parquet", ".zip", ".tar", ".gz"}) {
     if (extension != foreign) continue;
     throw InputError(
-        fmt::format("{}: expected a CSV file, a folder of class folders or an .npz file, found a {} "
+        fmt::format("{}: expected a CSV file, a folder, a datalist or an .npz file, found a {} "
                     "file; save or unpack it as one of those",
                     display_path(path), extension));
   }

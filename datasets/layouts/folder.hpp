@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/problems.hpp"
+#include "configs/schema/settings.hpp"
+
+namespace cleanfold {
+
+// What the layouts share that have folders instead of a table.
+
+/// Whether an operating system or an archiver left it there, as with "._scan.nii.gz".
+bool is_hidden(const fs::path& path);
+
+/// The length of the ending, such as ".nii.gz", that makes this the name of an image or a scan; else 0.
+std::size_t sample_ending(std::string_view name);
+
+/// The names in a folder that are not hidden, in byte order.
+std::vector<std::string> visible_names(const fs::path& folder);
+
+struct FolderContents {
+  std::vector<std::string> samples;  // images, scans and folders of a DICOM series, in byte order
+  std::vector<std::string> others;
+};
+
+/// All that is not hidden at any depth of `root / below`, relative to `root`. A folder directly in `root` is
+/// never taken for a series. `below` is empty or ends in a slash.
+FolderContents find_samples(const fs::path& root, const std::string& below = "");
+
+/// `reason` completes "3 files left out, ...".
+void warn_of_left_out(const std::string& source, std::vector<std::string> files, std::string_view reason,
+                      Problems& problems);
+
+/// Reports each setting that names a column.
+void refuse_columns(const Settings& settings, const std::string& source, Problems& problems);
+
+}  // namespace cleanfold

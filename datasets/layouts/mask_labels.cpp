@@ -1,0 +1,72 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "datasets/layouts/catalog.hpp"
+#include "datasets/spelling.hpp"
+
+namespace cleanfold {
+namespace {
+
+// Also as text, or as a region of one value, both of which nnU-Net accepts.
+std::optional<int> whole_number(const Json& value) {
+  if (value.is_array()) return value.size() == 1 ? whole_number(value.front()) : std::nullopt;
+  const std::string written = value.is_string() ? value.get<std::string>() : json_line(value);
+  std::string_view text = strip(written);
+  if (text.ends_with(".0")) text.remove_suffix(2);
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+bool is_region(const Json& value) {
+  return value.is_array() && value.size() > 1;
+}
+
+[[noreturn]] void refuse_regions(const Description& description, const std::string& name, const Json& region) {
+  throw InputError(fmt::format(
+      "{}: \"labels\": {} is a region of several values, {}, and regions are not supported, as each position "
+      "has one class here; set data.classes to classes that do not overlap, such as {{ background = 0, "
+      "organ = 1, lesion = [2, 3] }}",
+      description.source(), in_quotes(name), describe_value(region)));
+}
+
+}  // namespace
+
+void read_mask_labels(const Description& description, const Settings& settings, Listing& listing) {
+  const Json& labels = description["labels"];
+  if (labels.is_null() || labels == Json::object()) return;
+  constexpr std::string_view expected = R"({"background": 0, "liver": 1} or {"0": "background", "1": "liver"})";
+  if (!labels.is_object()) throw description.unexpected("labels", expected, labels);
+
+  std::map<int, std::string> names;
+  std::set<std::string> seen;
+  for (const auto& [key, item] : labels.items()) {
+    const bool by_value = item.is_string() && whole_number(key);
+    const std::string name(strip(by_value ? item.get_ref<const std::string&>() : key));
+    const std::optional<int> value = whole_number(by_value ? Json(key) : item);
+    if (name == "ignore" && value) {
+      listing.ignore_label.values = {std::to_string(*value)};
+      continue;
+    }
+    if (!settings.data.classes.empty()) continue;
+    if (is_region(item)) refuse_regions(description, name, item);
+    if (!value || name.empty()) throw description.unexpected("labels", expected, Json::object({{key, item}}));
+    if (!seen.insert(name).second || !names.emplace(*value, name).second) {
+      throw InputError(fmt::format(
+          "{}: \"labels\": {} = {} repeats the name or the value of another; correct it, or set data.classes",
+          description.source(), in_quotes(name), *value));
+    }
+  }
+  if (names.empty()) return;
+  if (!seen.contains("background") && listing.ignore_label.values != std::vector<std::string>{"0"})
+    names.emplace(0, "background");
+  for (const auto& [value, name] : names) listing.classes.push_back({name, {{std::to_string(value)}}});
+  std::ranges::stable_partition(listing.classes, [](const MaskClass& entry) { return entry.name == "background" ; });
+}
+
+}  // namespace cleanfold
