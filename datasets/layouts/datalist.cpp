@@ -56,8 +56,9 @@ class DatalistReader {
     unknown.throw_if_errors();
 
     Listing& listing = catalog_.listing;
-    listing.table = read_table(*input);
-    listing.roles = find_roles(*listing.table, settings_.data.label.names.front(), settings_, problems_);
+    const Names parts = label_parts();
+    listing.table = read_table(*input, parts);
+    listing.roles = find_roles(*listing.table, parts.empty() ? settings_.data.label.names : parts, settings_, problems_);
     listing.roles.input = input;
     catalog_.has_masks = listing.roles.label && sample_ending(listing.table->cell(0, *listing.roles.label)) > 0;
     if (catalog_.has_masks || settings_.segments()) read_mask_labels(description_, settings_, listing);
@@ -113,7 +114,25 @@ class DatalistReader {
            exists(numbered_channels(first[0], 1)[0]);
   }
 
-  std::shared_ptr<Table> read_table(std::size_t input) {
+  // Where every label is a list of as many numbers, each place in it is a target or a yes-or-no label.
+  Names label_parts() const {
+    const Settings::Data& data = settings_.data;
+    if (data.label.names.size() > 1 || (data.task != "multilabel" && data.task != "regression")) return {};
+    const std::string& key = data.label.names.front();
+    const std::size_t width = value_of(*entries_.front(), key).size();
+    const auto fits = [&](const Json& item) {
+      return item.is_number() && (data.task == "regression" || item == 0 || item == 1);
+    };
+    for (const Json* entry : entries_) {
+      const Json& label = value_of(*entry, key);
+      if (!label.is_array() || label.size() != width || !std::all_of(label.begin(), label.end(), fits)) return {};
+    }
+    Names parts;
+    for (std::size_t i = 0; i < width; ++i) parts.push_back(fmt::format("{}_{}", key, i));
+    return parts;
+  }
+
+  std::shared_ptr<Table> read_table(std::size_t input, const Names& label_parts) {
     const Names first = paths_of(value_of(*entries_.front(), keys_[input]));
     const bool numbered = is_of_nnunet_v1(first);
     const std::size_t listed = std::max<std::size_t>(first.size(), 1);
@@ -124,7 +143,9 @@ class DatalistReader {
     }
     catalog_.more_channels.resize(channels - 1);
 
-    auto table = std::make_shared<Table>(description_.source(), keys_, "key");
+    Names columns = keys_;
+    columns.insert(columns.end(), label_parts.begin(), label_parts.end());
+    auto table = std::make_shared<Table>(description_.source(), columns, "key");
     ProblemList odd(problems_, description_.source(), "cases with other images");
     for (std::size_t index = 0; index < entries_.size(); ++index) {
       const Json& images = value_of(*entries_[index], keys_[input]);
@@ -139,6 +160,8 @@ class DatalistReader {
       Names cells;
       for (const std::string& key : keys_) cells.push_back(cell_of(value_of(*entries_[index], key)));
       cells[input] = paths[0];
+      for (std::size_t i = 0; i < label_parts.size(); ++i)
+        cells.push_back(cell_of(entries_[index]->at(settings_.data.label.names.front()).at(i)));
       table->add_row(cells);
       for (std::size_t i = 1; i < channels; ++i) catalog_.more_channels[i - 1].push_back(paths[i]);
     }

@@ -7,22 +7,11 @@
 
 namespace cleanfold {
 
-Listing list_samples(const Settings& settings, Problems& problems) {
-  const fs::path& path = settings.data.path;
-  if (!fs::exists(path)) throw InputError("data.path: " + no_such_file(path, display_path(path)));
-  const std::string extension = lower(path.extension().string());
-  if (!settings.data.array.empty() && (fs::is_directory(path) || extension == ".npz" || extension == ".json")) {
-    throw InputError(
-        fmt::format("data.array follows the rows of a CSV file, but data.path is {}; remove "
-                    "data.array, or set data.path to the table of its labels",
-                    display_path(path)));
-  }
-  if (auto catalog = read_catalog(settings, problems)) return open_catalog(std::move(*catalog), settings, problems);
-  if (fs::is_directory(path)) return list_class_folders(settings, problems);
+void refuse_foreign_file(const fs::path& path) {
   if (!fs::is_regular_file(path)) {
     throw InputError(fmt::format("data.path: {} is neither a file nor a folder", display_path(path)));
   }
-  if (extension == ".npz") return list_archive(settings, problems);
+  const std::string extension = lower(path.extension().string());
   if (extension == ".npy") {
     throw InputError(
         fmt::format("{}: an .npy file has no labels; set data.array to it, and data.path to a CSV "
@@ -36,6 +25,22 @@ Listing list_samples(const Settings& settings, Problems& problems) {
                     "file; save or unpack it as one of those",
                     display_path(path), extension));
   }
+}
+
+Listing list_samples(const Settings& settings, Problems& problems) {
+  const fs::path& path = settings.data.path;
+  if (!fs::exists(path)) throw InputError("data.path: " + no_such_file(path, display_path(path)));
+  const std::string extension = lower(path.extension().string());
+  if (!settings.data.array.empty() && (fs::is_directory(path) || extension == ".npz" || extension == ".json")) {
+    throw InputError(
+        fmt::format("data.array follows the rows of a CSV file, but data.path is {}; remove "
+                    "data.array, or set data.path to the table of its labels",
+                    display_path(path)));
+  }
+  if (auto catalog = read_catalog(settings, problems)) return open_catalog(std::move(*catalog), settings, problems);
+  if (fs::is_directory(path)) return list_class_folders(settings, problems);
+  refuse_foreign_file(path);
+  if (extension == ".npz") return list_archive(settings, problems);
   return list_spreadsheet(settings, problems);
 }
 

@@ -24,6 +24,9 @@ struct Listing {
 /// Reads data.path in whichever layout it has.
 Listing list_samples(const Settings& settings, Problems& problems);
 
+/// Throws InputError, with the remedy, for what is often taken for data.path but cannot be, such as .xlsx.
+void refuse_foreign_file(const fs::path& path);
+
 // Each reads data.path. It throws InputError if no sample can be listed, and adds other faults to `problems`.
 
 /// A CSV file of features, of paths in the column data.input, or of the labels of data.array.

@@ -1,0 +1,137 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "datasets/init/guesses.hpp"
+#include "datasets/sources/file_list.hpp"
+#include "datasets/volumes/orient.hpp"
+
+namespace cleanfold {
+namespace {
+
+using Grids = std::vector<VolumeInfo>;
+
+constexpr std::size_t headers_read = 200;
+constexpr double imagenet_side = 224;
+constexpr double least_side = 64;  // which a ResNet halves five times
+constexpr std::array<double, 3> largest_volume{64, 128, 128};
+
+// Along each of the last `axes` axes, the value that `share` of the grids are below.
+std::vector<double> quantiles(const Grids& grids, double share, const auto& measure) {
+  std::vector<double> result;
+  for (std::size_t axis = 3 - grids.front().axes; axis < 3; ++axis) {
+    std::vector<double> all;
+    for (const VolumeInfo& grid : grids) all.push_back(measure(grid, axis));
+    std::ranges::sort(all);
+    result.push_back(all[std::lround(share * static_cast<double>(all.size() - 1))]);
+  }
+  return result;
+}
+
+double length_of(const VolumeInfo& grid, std::size_t axis) {
+  return static_cast<double>(grid.size[axis]);
+}
+
+double spacing_of(const VolumeInfo& grid, std::size_t axis) {
+  return grid.spacing[axis];
+}
+
+double millimetres_of(const VolumeInfo& grid, std::size_t axis) {
+  return length_of(grid, axis) * grid.spacing[axis];
+}
+
+double to_three_digits(double value) {
+  return Json::parse(fmt::format("{:.3g}", value)).get<double>();
+}
+
+void guess_volume_size(const Grids& grids, bool spaced, Draft& draft) {
+  std::vector<double> spacing = quantiles(grids, 0.5, spacing_of);
+  const std::vector<double> extent = spaced ? quantiles(grids, 0.9, millimetres_of) : quantiles(grids, 0.5, length_of);
+  std::vector<int> size;
+  bool coarsened = false;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const double voxels = spaced ? extent[axis] / spacing[axis] : extent[axis];
+    coarsened = coarsened || voxels > largest_volume[axis];
+    size.push_back(static_cast<int>(std::clamp(std::round(voxels), 1.0, largest_volume[axis])));
+    if (spaced) spacing[axis] = to_three_digits(std::max(spacing[axis], extent[axis] / largest_volume[axis]));
+  }
+  if (spaced) {
+    draft.set("preprocess.spacing", spacing,
+              coarsened ? "guess: mm along z, y, x, coarse enough for a whole scan to fit the size"
+                        : "mm along z, y, x: the median");
+  }
+  draft.set("preprocess.size", size,
+            spaced ? "guess: holds nine scans in ten whole; cut or padded around the centre"
+                   : fmt::format("guess: z, y, x; the median is {}", fmt::join(extent, " x ")));
+}
+
+// Masks are scored on their own grids, and patches bound the memory, so one scale is all that is needed.
+void guess_common_spacing(const Grids& grids, Draft& draft) {
+  const auto alike = [](double low, double high) { return high <= 1.1 * low; };
+  if (std::ranges::equal(quantiles(grids, 0, spacing_of), quantiles(grids, 1, spacing_of), alike)) return;
+  std::vector<double> spacing = quantiles(grids, 0.5, spacing_of);
+  std::ranges::transform(spacing, spacing.begin(), to_three_digits);
+  draft.set("preprocess.spacing", spacing, "in mm: the median, as the scans differ");
+}
+
+// Air is at -1000 Hounsfield units, and no other modality has much there.
+bool looks_like_ct(const Volume& volume) {
+  const auto share = [&](float low, float high) {
+    const auto within = std::ranges::count_if(volume.values, [&](float value) { return value >= low && value <= high; });
+    return static_cast<double>(within) / static_cast<double>(volume.values.size());
+  };
+  return volume.info.channels == 1 && share(-1100, -700) > 0.02 && share(-200, 300) > 0.02;
+}
+
+void guess_intensities(const ListedFile& file, Draft& draft) {
+  try {
+    if (looks_like_ct(file.decode(false))) {
+      draft.set("preprocess.window", {-1000, 400}, "guess: CT, in Hounsfield units; [-160, 240] shows soft tissue");
+    } else if (file.volume->kind != VolumeKind::array) {
+      draft.set("preprocess.normalize", "sample", "guess: not CT, so each scan has a scale of its own, as in MRI");
+    }
+  } catch (const InputError&) {
+    return;  // `check` names the file and the fault
+  }
+}
+
+}  // namespace
+
+void guess_image_size(const std::vector<double>& size, Draft& draft) {
+  const double longest = std::max(size[0], size[1]);
+  const double scale = std::clamp(longest, least_side, imagenet_side) / longest;
+  std::vector<int> chosen;
+  for (const double length : size) chosen.push_back(std::max(8, 8 * static_cast<int>(std::lround(length * scale / 8))));
+  draft.set("preprocess.size", chosen,
+            fmt::format("guess: y, x; the median is {}{}", fmt::join(size, " x "),
+                        scale > 1 ? ", which is small for a ResNet" : "; smaller trains faster"));
+}
+
+void guess_geometry(const fs::path& folder, const std::vector<std::string>& paths, Draft& draft) {
+  FileList some{.folder = folder, .where = [](std::size_t) { return std::string(); }};
+  const std::size_t count = std::min(paths.size(), headers_read);
+  for (std::size_t i = 0; i < count; ++i) some.paths.push_back(paths[i * paths.size() / count]);
+  Problems reported_later;
+  std::vector<ListedFile> files = inspect_files(some, false, reported_later);
+  std::erase_if(files, std::not_fn(&ListedFile::readable));
+  if (files.empty()) return;
+  Grids grids;
+  for (const ListedFile& file : files) {
+    if (file.grid().axes == files.front().grid().axes) grids.push_back(to_lps(file.grid()));
+  }
+  if (grids.front().axes == 0) return;
+
+  const bool spaced = std::ranges::count(quantiles(grids, 0, spacing_of), 0) == 0;
+  if (draft.settings().segments()) {
+    if (spaced) guess_common_spacing(grids, draft);
+  } else if (grids.front().axes == 3) {
+    guess_volume_size(grids, spaced, draft);
+  } else {
+    guess_image_size(quantiles(grids, 0.5, length_of), draft);
+  }
+  if (files.front().volume) guess_intensities(files.front(), draft);
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "base/files.hpp"
+#include "base/problems.hpp"
+
+namespace cleanfold {
+
+/// A commented experiment file for the data at `path`, with absolute paths. What its tables and headers hold
+/// against running it goes to `problems`. Throws InputError if there is nothing to base a guess on.
+std::string propose_experiment(const fs::path& path, Problems& problems);
+
+}  // namespace cleanfold

@@ -1,0 +1,124 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "datasets/init/guesses.hpp"
+#include "datasets/spelling.hpp"
+#include "folds/leakage.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr std::string_view mask_words = "mask masks seg segs segmentation label labels annotation gt truth target";
+
+bool holds_masks(const ColumnFacts& column) {
+  return column.mentions(mask_words);
+}
+
+// The same test as `check` applies, so that the two never disagree.
+bool looks_like_patients(const Table& table, const ColumnFacts& column) {
+  Problems warned;
+  if (column.distinct >= 2 && !column.unique())
+    report_possible_groups({table.column(column.index)}, default_settings(), warned);
+  return !warned.warnings().empty();
+}
+
+bool names_each_sample(const ColumnFacts& column) {
+  if (!column.unique()) return false;
+  return column.running || (names_an_identifier(column.name) && (column.whole || !column.numeric));
+}
+
+bool keeps_groups_whole(const Table& table, std::size_t fold, std::size_t group) {
+  std::map<std::string_view, std::string_view> fold_of;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const std::string_view cell = table.cell(row, fold);
+    if (fold_of.emplace(table.cell(row, group), cell).first->second != cell) return false;
+  }
+  return true;
+}
+
+void guess_folds(const Table& table, const Columns& folds, const Columns& groups, Draft& draft) {
+  if (folds.empty()) return;
+  const ColumnFacts& fold = folds.front();
+  if (!fold.full()) {
+    draft.suggest("folds.column", fold.name, "not used, as some rows have no fold");
+  } else if (!groups.empty() && !keeps_groups_whole(table, fold.index, groups.front().index)) {
+    draft.suggest("folds.column", fold.name, "not used, as it puts a group in several folds, which inflates the score");
+  } else {
+    draft.set("folds.column", fold.name, fmt::format("guess: your own {} folds; remove it to have them drawn", fold.distinct));
+  }
+}
+
+void guess_group(const Columns& groups, const Columns& rest, Draft& draft) {
+  if (!groups.empty()) {
+    const Columns others(groups.begin() + 1, groups.end());
+    draft.set("data.group", groups.front().name,
+              fmt::format("guess: {} groups, none of which is on both sides of a split{}", groups.front().distinct,
+                          others.empty() ? "" : "; or " + list_names(others)));
+    return;
+  }
+  const auto repeats = std::ranges::find_if(rest, [](const ColumnFacts& column) {
+    return !column.numeric && column.full() && !column.unique() && column.distinct >= 20 && 2 * column.rare > column.distinct;
+  });
+  if (repeats == rest.end()) return;
+  draft.suggest("data.group", repeats->name,
+                fmt::format("{} values in {} rows; use it if the samples of one are alike", repeats->distinct, repeats->rows));
+}
+
+}  // namespace
+
+std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft) {
+  Columns files = take_columns(columns, [](const ColumnFacts& column) { return column.paths; });
+  if (files.empty()) return std::nullopt;
+  // A column such as "original_filename" names files that are not here.
+  if (std::ranges::any_of(files, &ColumnFacts::found)) std::erase_if(files, std::not_fn(&ColumnFacts::found));
+  const Columns masks = std::ranges::all_of(files, holds_masks) ? Columns() : take_columns(files, holds_masks);
+  const Columns others(files.begin() + 1, files.end());
+  draft.set("data.input", files.front().name, others.empty() ? "the column of files" : "guess; or " + list_names(others));
+  if (!masks.empty()) {
+    draft.set("data.task", "segmentation", "guess: a second column of files is named like masks");
+    draft.set("data.label", masks.front().name, "each value in the masks is a class; data.classes names or joins them");
+  }
+  return files.front();
+}
+
+Columns guess_identities(const Table& table, Columns& columns, Draft& draft) {
+  Columns groups = take_columns(columns, [&](const ColumnFacts& column) { return looks_like_patients(table, column); });
+  // The coarsest one holds the others, as a patient holds studies.
+  std::ranges::stable_sort(groups, {}, [](const ColumnFacts& column) { return std::pair(!column.full(), column.distinct); });
+  const Columns folds = take_columns(columns, [](const ColumnFacts& column) {
+    return column.is_named("fold kfold cvfold foldid foldidx foldindex") && column.distinct >= 2;
+  });
+  const Columns ids = take_columns(columns, names_each_sample);
+  guess_group(groups, columns, draft);
+  guess_folds(table, folds, groups, draft);
+  if (!ids.empty()) draft.set("data.id", ids.front().name, "guess: it names each sample");
+
+  const Settings chosen = draft.settings();
+  Columns unused;
+  for (const Columns& kind : {groups, folds, ids}) {
+    std::ranges::copy_if(kind, std::back_inserter(unused), [&](const ColumnFacts& column) {
+      return column.name != chosen.data.group.column && column.name != chosen.folds.column && column.name != chosen.data.id;
+    });
+  }
+  return unused;
+}
+
+void guess_features(Columns& columns, Columns unused, Draft& draft) {
+  const Columns unfit = take_columns(columns, [](const ColumnFacts& column) {
+    const bool free_text = column.distinct > 1000 || (column.distinct > 2 && column.distinct == column.filled) ||
+                           (column.distinct > 20 && 2 * column.distinct > column.filled) ||
+                           (column.distinct >= 10 && names_an_identifier(column.name));
+    return column.filled == 0 || (!column.numeric && free_text) || column.is_named("split subset partition");
+  });
+  unused.insert(unused.end(), unfit.begin(), unfit.end());
+  if (unused.empty()) return;
+  std::ranges::sort(unused, {}, &ColumnFacts::index);
+  std::vector<std::string> names;
+  for (const ColumnFacts& column : unused) names.push_back(column.name);
+  draft.set("data.ignore", names, "guess: ids, splits, free text and empty columns are no features");
+}
+
+}  // namespace cleanfold
