@@ -31,7 +31,7 @@ Columns guess_identities(const Table& table, Columns& columns, Draft& draft);
 /// Takes the label's columns out, and sets the task. Throws InputError if no column can be the label.
 void guess_targets(const Table& table, Columns& columns, Draft& draft);
 /// Of a table of features: sets aside the `unused` columns, and those that cannot be features.
-void guess_features(Columns& columns, Columns unused, Draft& draft);
+void guess_features(const Table& table, Columns& columns, Columns unused, Draft& draft);
 
 /// Size, spacing, window and normalisation, from some of the files.
 void guess_geometry(const fs::path& folder, const std::vector<std::string>& paths, Draft& draft);

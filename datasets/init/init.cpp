@@ -50,7 +50,7 @@ std::optional<Draft> guess_table(const fs::path& file, bool needs_files) {
   } else if (const auto array = columns.empty() ? array_beside(file) : std::nullopt) {
     draft.set("data.array", array->string(), "guess: the table has no features, and this lies beside it");
   } else {
-    guess_features(columns, unused, draft);
+    guess_features(table, columns, unused, draft);
     guess_graph(table, file, draft);
   }
   return draft;

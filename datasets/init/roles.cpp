@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "datasets/init/guesses.hpp"
 #include "datasets/spelling.hpp"
+#include "datasets/tables/categories.hpp"
 #include "folds/leakage.hpp"
 
 namespace cleanfold {
@@ -28,6 +29,13 @@ bool looks_like_patients(const Table& table, const ColumnFacts& column) {
 bool names_each_sample(const ColumnFacts& column) {
   if (!column.unique()) return false;
   return column.running || (names_an_identifier(column.name) && (column.whole || !column.numeric));
+}
+
+bool is_free_text(const Table& table, std::size_t column) {
+  Problems problems;
+  ProblemList refused(problems, "", "");
+  return holds_text(table, column, NumberColumns(table, {column}).survey(column)) &&
+         !read_categories(table, column, false, refused, problems);
 }
 
 bool keeps_groups_whole(const Table& table, std::size_t fold, std::size_t group) {
@@ -106,12 +114,9 @@ Columns guess_identities(const Table& table, Columns& columns, Draft& draft) {
   return unused;
 }
 
-void guess_features(Columns& columns, Columns unused, Draft& draft) {
-  const Columns unfit = take_columns(columns, [](const ColumnFacts& column) {
-    const bool free_text = column.distinct > 1000 || (column.distinct > 2 && column.distinct == column.filled) ||
-                           (column.distinct > 20 && 2 * column.distinct > column.filled) ||
-                           (column.distinct >= 10 && names_an_identifier(column.name));
-    return column.filled == 0 || (!column.numeric && free_text) || column.is_named("split subset partition");
+void guess_features(const Table& table, Columns& columns, Columns unused, Draft& draft) {
+  const Columns unfit = take_columns(columns, [&](const ColumnFacts& column) {
+    return column.filled == 0 || column.is_named("split subset partition") || (!column.numeric && is_free_text(table, column.index));
   });
   unused.insert(unused.end(), unfit.begin(), unfit.end());
   if (unused.empty()) return;

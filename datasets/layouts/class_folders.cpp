@@ -77,7 +77,7 @@ Listing list_class_folders(const Settings& settings, Problems& problems) {
                                       .folder = root,
                                       .paths = table->column(0).cells,
                                       .where = [table](std::size_t) { return table->source(); }},
-                                     settings.preprocess, listing.notes, problems);
+                                     settings, listing.notes, problems);
   return listing;
 }
 

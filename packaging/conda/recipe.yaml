@@ -61,7 +61,6 @@ requirements:
         - libtorch ==2.10.0 cpu_mkl*
   # The other libraries export their own requirements.
   run:
-    - libitk 5.4.*
     - tomlplusplus 3.3.*
     - libtorch ==2.10.0 ${{ "cuda129*" if flavour == "cuda" else "cpu_mkl*" }}
 
