@@ -1,3 +1,2 @@
 target_sources(cleanfold_datasets PRIVATE
   column_facts.cpp draft.cpp geometry.cpp init.cpp locate.cpp roles.cpp targets.cpp training.cpp)
-target_link_libraries(cleanfold_datasets PRIVATE cleanfold_folds)

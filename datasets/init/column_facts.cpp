@@ -25,7 +25,8 @@ bool is_one_of(std::string_view words, std::string_view word) {
 
 std::optional<double> number_in(std::string_view cell) {
   const NumberReadings readings = read_number(cell);
-  return cell.find(',') != std::string_view::npos && readings.with_comma ? readings.with_comma : readings.with_point;
+  return cell.find(',') != std::string_view::npos && readings.with_comma ? readings.with_comma
+                                                                         : readings.with_point;
 }
 
 void survey_numbers(const Counts& counts, ColumnFacts& facts) {
@@ -36,7 +37,8 @@ void survey_numbers(const Counts& counts, ColumnFacts& facts) {
     const auto value = number_in(cell);
     if (value) numbers += count;
     facts.whole = facts.whole && (!value || *value == std::floor(*value));
-    facts.flags = facts.flags && (value == 0.0 || value == 1.0 || is_one_of("yes no true false", lower(cell)));
+    facts.flags =
+        facts.flags && (value == 0.0 || value == 1.0 || is_one_of("yes no true false", lower(cell)));
   }
   // A few words among numbers are mistakes, which `check` reports.
   facts.numeric = 10 * numbers > 9 * facts.filled;
@@ -77,8 +79,8 @@ ColumnFacts survey_column(const Table& table, std::size_t column, const fs::path
   for (const auto& [cell, count] : ranked) {
     facts.filled += count;
     facts.rare += count < folds ? 1 : 0;
-    facts.lists = facts.lists || cell.find_first_of("|;") != std::string_view::npos || cell.starts_with("['") ||
-                  cell.starts_with("[\"");
+    facts.lists = facts.lists || cell.find_first_of("|;") != std::string_view::npos ||
+                  cell.starts_with("['") || cell.starts_with("[\"");
     if (facts.commonest.size() < 4) facts.commonest.emplace_back(cell);
   }
   facts.distinct = counts.size();
@@ -102,7 +104,8 @@ bool ColumnFacts::mentions(std::string_view words) const {
     spaced += std::isalpha(c) != 0 ? static_cast<char>(c) : ' ';
     before = c;
   }
-  return std::ranges::any_of(split(lower(spaced), ' '), [&](const std::string& word) { return is_one_of(words, word); });
+  return std::ranges::any_of(split(lower(spaced), ' '),
+                             [&](const std::string& word) { return is_one_of(words, word); });
 }
 
 Columns survey_columns(const Table& table, const fs::path& folder) {
@@ -110,7 +113,8 @@ Columns survey_columns(const Table& table, const fs::path& folder) {
   Columns columns;
   for (std::size_t column = 0; column < table.names().size(); ++column) {
     const std::string& name = table.names()[column];
-    if (!name.empty() && !lower(name).starts_with("unnamed: ")) columns.push_back(survey_column(table, column, folder, folds));
+    if (!name.empty() && !lower(name).starts_with("unnamed: "))
+      columns.push_back(survey_column(table, column, folder, folds));
   }
   return columns;
 }

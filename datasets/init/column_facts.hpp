@@ -16,7 +16,7 @@ struct ColumnFacts {
   std::size_t rows = 0;
   std::size_t filled = 0;
   std::size_t distinct = 0;
-  std::size_t rare = 0;               // of the distinct values, those too rare to be in every fold
+  std::size_t rare = 0;                // of the distinct values, those too rare to be in every fold
   std::vector<std::string> commonest;  // a few values
   bool numeric = false;
   bool whole = false;    // every number is

@@ -18,7 +18,8 @@ std::string with_comment(std::string line, std::string comment) {
   std::erase_if(comment, [](unsigned char c) { return c < ' ' || c == 0x7f; });
   if (comment.empty()) return line + '\n';
   std::string text;
-  if (line.size() >= comment_column && line.size() + comment.size() + 4 > line_width) text = std::exchange(line, "") + '\n';
+  if (line.size() >= comment_column && line.size() + comment.size() + 4 > line_width)
+    text = std::exchange(line, "") + '\n';
   line = fmt::format("{:<{}}  #", line, comment_column - 2);
   for (const std::string& word : split(comment, ' ')) {
     if (line.size() + word.size() >= line_width && !line.ends_with('#'))
@@ -58,9 +59,11 @@ std::string Draft::text() const {
     if (!lines_.contains(key)) continue;
     const Line& line = lines_.at(key);
     const std::size_t dot = key.find('.');
-    if (key.substr(0, dot) != open_section) text += fmt::format("\n[{}]\n", open_section = key.substr(0, dot));
-    text += with_comment(fmt::format("{}{} = {}", line.active ? "" : "# ", key.substr(dot + 1), toml_value(line.value)),
-                         line.comment);
+    if (key.substr(0, dot) != open_section)
+      text += fmt::format("\n[{}]\n", open_section = key.substr(0, dot));
+    text += with_comment(
+        fmt::format("{}{} = {}", line.active ? "" : "# ", key.substr(dot + 1), toml_value(line.value)),
+        line.comment);
   }
   return text;
 }

@@ -48,7 +48,8 @@ double to_three_digits(double value) {
 
 void guess_volume_size(const Grids& grids, bool spaced, Draft& draft) {
   std::vector<double> spacing = quantiles(grids, 0.5, spacing_of);
-  const std::vector<double> extent = spaced ? quantiles(grids, 0.9, millimetres_of) : quantiles(grids, 0.5, length_of);
+  const std::vector<double> extent =
+      spaced ? quantiles(grids, 0.9, millimetres_of) : quantiles(grids, 0.5, length_of);
   std::vector<int> size;
   bool coarsened = false;
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -79,7 +80,8 @@ void guess_common_spacing(const Grids& grids, Draft& draft) {
 // Air is at -1000 Hounsfield units, and no other modality has much there.
 bool looks_like_ct(const Volume& volume) {
   const auto share = [&](float low, float high) {
-    const auto within = std::ranges::count_if(volume.values, [&](float value) { return value >= low && value <= high; });
+    const auto within =
+        std::ranges::count_if(volume.values, [&](float value) { return value >= low && value <= high; });
     return static_cast<double>(within) / static_cast<double>(volume.values.size());
   };
   return volume.info.channels == 1 && share(-1100, -700) > 0.02 && share(-200, 300) > 0.02;
@@ -88,9 +90,11 @@ bool looks_like_ct(const Volume& volume) {
 void guess_intensities(const ListedFile& file, Draft& draft) {
   try {
     if (looks_like_ct(file.decode(false))) {
-      draft.set("preprocess.window", {-1000, 400}, "guess: CT, in Hounsfield units; [-160, 240] shows soft tissue");
+      draft.set("preprocess.window", {-1000, 400},
+                "guess: CT, in Hounsfield units; [-160, 240] shows soft tissue");
     } else if (file.volume->kind != VolumeKind::array) {
-      draft.set("preprocess.normalize", "sample", "guess: not CT, so each scan has a scale of its own, as in MRI");
+      draft.set("preprocess.normalize", "sample",
+                "guess: not CT, so each scan has a scale of its own, as in MRI");
     }
   } catch (const InputError&) {
     return;  // `check` names the file and the fault
@@ -103,7 +107,8 @@ void guess_image_size(const std::vector<double>& size, Draft& draft) {
   const double longest = std::max(size[0], size[1]);
   const double scale = std::clamp(longest, least_side, imagenet_side) / longest;
   std::vector<int> chosen;
-  for (const double length : size) chosen.push_back(std::max(8, 8 * static_cast<int>(std::lround(length * scale / 8))));
+  for (const double length : size)
+    chosen.push_back(std::max(8, 8 * static_cast<int>(std::lround(length * scale / 8))));
   draft.set("preprocess.size", chosen,
             fmt::format("guess: y, x; the median is {}{}", fmt::join(size, " x "),
                         scale > 1 ? ", which is small for a ResNet" : "; smaller trains faster"));

@@ -64,7 +64,8 @@ Draft guess_catalog(const Catalog& catalog, Draft draft) {
   if (!listing.roles.id) {  // a datalist, with keys of the user's
     Columns columns = survey_columns(table, listing.folder);
     std::erase_if(columns, [&](const ColumnFacts& column) {
-      return column.index == listing.roles.input || (catalog.has_masks && column.index == listing.roles.label);
+      return column.index == listing.roles.input ||
+             (catalog.has_masks && column.index == listing.roles.label);
     });
     draft.set("data.input", table.names()[*listing.roles.input]);
     guess_identities(table, columns, draft);
@@ -100,13 +101,16 @@ Draft guess_data(const Located& located) {
   Draft draft = draft_for(path);
   if (!located.table.empty()) {
     const std::vector<std::string> samples = find_samples(path).samples;
-    const bool has_own = std::ranges::any_of(samples, [](const std::string& one) { return one.find('/') != one.npos; });
+    const bool has_own =
+        std::ranges::any_of(samples, [](const std::string& one) { return one.find('/') != one.npos; });
     if (auto guess = guess_table(located.table, has_own)) return *guess;
   }
   Problems reported_later;
-  if (const auto catalog = read_catalog(draft.settings(), reported_later)) return guess_catalog(*catalog, draft);
+  if (const auto catalog = read_catalog(draft.settings(), reported_later))
+    return guess_catalog(*catalog, draft);
   if (fs::is_directory(path)) {
-    draft.set("data.path", path.string(), "a folder for each class; to keep a patient's images together, list them in a CSV file");
+    draft.set("data.path", path.string(),
+              "a folder for each class; to keep a patient's images together, list them in a CSV file");
     guess_geometry(path, find_samples(path).samples, draft);
     return draft;
   }
@@ -123,7 +127,8 @@ std::string propose_experiment(const fs::path& path, Problems& problems) {
     Draft draft = guess_data(located);
     const Settings settings = draft.settings();
     if (!located.table.empty() && settings.data.path != located.table)
-      problems.warn(display_path(located.table) + " is not used, as no column of it has paths that start from its folder");
+      problems.warn(display_path(located.table) +
+                    " is not used, as no column of it has paths that start from its folder");
     const std::optional<Dataset> data = load_dataset(settings, {}, Depth::headers, problems);
     const std::string arms = data ? guess_training(*data, draft) : "";
     return std::string(introduction) + draft.text() + arms;

@@ -18,7 +18,8 @@ constexpr std::size_t head_bytes = 4096;
 Names files_in(const fs::path& folder, std::initializer_list<std::string_view> endings) {
   Names names = visible_names(folder);
   std::erase_if(names, [&](const std::string& name) {
-    return std::ranges::count(endings, lower(fs::path(name).extension().string())) == 0 || !fs::is_regular_file(folder / name);
+    return std::ranges::count(endings, lower(fs::path(name).extension().string())) == 0 ||
+           !fs::is_regular_file(folder / name);
   });
   return names;
 }
@@ -53,8 +54,9 @@ std::optional<fs::path> choose(const fs::path& folder, const Names& names) {
       if (lower(fs::path(name).stem().string()) == usual) return folder / name;
     }
   }
-  throw InputError(fmt::format("{} holds several files that could be the data: {}; name one, as in `cleanfold init {}`",
-                               display_path(folder), list_some(names), display_path(folder / names.front())));
+  throw InputError(
+      fmt::format("{} holds several files that could be the data: {}; name one, as in `cleanfold init {}`",
+                  display_path(folder), list_some(names), display_path(folder / names.front())));
 }
 
 bool is_datalist(const fs::path& file) {
@@ -78,7 +80,9 @@ Located locate_data(const fs::path& given) {
 
   // An unpacked archive wraps its data in one more folder, and a published split has it in "train".
   Names inside = visible_names(folder);
-  std::erase_if(inside, [&](const std::string& name) { return !fs::is_directory(folder / name) || fs::is_symlink(folder / name); });
+  std::erase_if(inside, [&](const std::string& name) {
+    return !fs::is_directory(folder / name) || fs::is_symlink(folder / name);
+  });
   const auto is_one_class = [&](const std::string& name) {
     return std::ranges::any_of(visible_names(folder / name), sample_ending);
   };
@@ -95,7 +99,8 @@ std::optional<fs::path> edge_list_beside(const fs::path& table, const Names& ids
   Names lists = files_in(folder, {".csv", ".tsv"});
   std::erase_if(lists, [&](const std::string& name) {
     const Names ends = first_ends(folder / name);
-    const std::size_t nodes = std::ranges::count_if(ends, [&](const std::string& end) { return known.contains(end); });
+    const std::size_t nodes =
+        std::ranges::count_if(ends, [&](const std::string& end) { return known.contains(end); });
     return name == table.filename() || 2 * nodes <= ends.size();
   });
   return lists.size() == 1 ? std::optional(folder / lists.front()) : std::nullopt;

@@ -12,7 +12,8 @@
 namespace cleanfold {
 namespace {
 
-constexpr std::string_view mask_words = "mask masks seg segs segmentation label labels annotation gt truth target";
+constexpr std::string_view mask_words =
+    "mask masks seg segs segmentation label labels annotation gt truth target";
 
 bool holds_masks(const ColumnFacts& column) {
   return column.mentions(mask_words);
@@ -53,9 +54,11 @@ void guess_folds(const Table& table, const Columns& folds, const Columns& groups
   if (!fold.full()) {
     draft.suggest("folds.column", fold.name, "not used, as some rows have no fold");
   } else if (!groups.empty() && !keeps_groups_whole(table, fold.index, groups.front().index)) {
-    draft.suggest("folds.column", fold.name, "not used, as it puts a group in several folds, which inflates the score");
+    draft.suggest("folds.column", fold.name,
+                  "not used, as it puts a group in several folds, which inflates the score");
   } else {
-    draft.set("folds.column", fold.name, fmt::format("guess: your own {} folds; remove it to have them drawn", fold.distinct));
+    draft.set("folds.column", fold.name,
+              fmt::format("guess: your own {} folds; remove it to have them drawn", fold.distinct));
   }
 }
 
@@ -63,16 +66,18 @@ void guess_group(const Columns& groups, const Columns& rest, Draft& draft) {
   if (!groups.empty()) {
     const Columns others(groups.begin() + 1, groups.end());
     draft.set("data.group", groups.front().name,
-              fmt::format("guess: {} groups, none of which is on both sides of a split{}", groups.front().distinct,
-                          others.empty() ? "" : "; or " + list_names(others)));
+              fmt::format("guess: {} groups, none of which is on both sides of a split{}",
+                          groups.front().distinct, others.empty() ? "" : "; or " + list_names(others)));
     return;
   }
   const auto repeats = std::ranges::find_if(rest, [](const ColumnFacts& column) {
-    return !column.numeric && column.full() && !column.unique() && column.distinct >= 20 && 2 * column.rare > column.distinct;
+    return !column.numeric && column.full() && !column.unique() && column.distinct >= 20 &&
+           2 * column.rare > column.distinct;
   });
   if (repeats == rest.end()) return;
   draft.suggest("data.group", repeats->name,
-                fmt::format("{} values in {} rows; use it if the samples of one are alike", repeats->distinct, repeats->rows));
+                fmt::format("{} values in {} rows; use it if the samples of one are alike", repeats->distinct,
+                            repeats->rows));
 }
 
 }  // namespace
@@ -82,20 +87,25 @@ std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft) {
   if (files.empty()) return std::nullopt;
   // A column such as "original_filename" names files that are not here.
   if (std::ranges::any_of(files, &ColumnFacts::found)) std::erase_if(files, std::not_fn(&ColumnFacts::found));
-  const Columns masks = std::ranges::all_of(files, holds_masks) ? Columns() : take_columns(files, holds_masks);
+  const Columns masks =
+      std::ranges::all_of(files, holds_masks) ? Columns() : take_columns(files, holds_masks);
   const Columns others(files.begin() + 1, files.end());
-  draft.set("data.input", files.front().name, others.empty() ? "the column of files" : "guess; or " + list_names(others));
+  draft.set("data.input", files.front().name,
+            others.empty() ? "the column of files" : "guess; or " + list_names(others));
   if (!masks.empty()) {
     draft.set("data.task", "segmentation", "guess: a second column of files is named like masks");
-    draft.set("data.label", masks.front().name, "each value in the masks is a class; data.classes names or joins them");
+    draft.set("data.label", masks.front().name,
+              "each value in the masks is a class; data.classes names or joins them");
   }
   return files.front();
 }
 
 Columns guess_identities(const Table& table, Columns& columns, Draft& draft) {
-  Columns groups = take_columns(columns, [&](const ColumnFacts& column) { return looks_like_patients(table, column); });
+  Columns groups =
+      take_columns(columns, [&](const ColumnFacts& column) { return looks_like_patients(table, column); });
   // The coarsest one holds the others, as a patient holds studies.
-  std::ranges::stable_sort(groups, {}, [](const ColumnFacts& column) { return std::pair(!column.full(), column.distinct); });
+  std::ranges::stable_sort(
+      groups, {}, [](const ColumnFacts& column) { return std::pair(!column.full(), column.distinct); });
   const Columns folds = take_columns(columns, [](const ColumnFacts& column) {
     return column.is_named("fold kfold cvfold foldid foldidx foldindex") && column.distinct >= 2;
   });
@@ -108,7 +118,8 @@ Columns guess_identities(const Table& table, Columns& columns, Draft& draft) {
   Columns unused;
   for (const Columns& kind : {groups, folds, ids}) {
     std::ranges::copy_if(kind, std::back_inserter(unused), [&](const ColumnFacts& column) {
-      return column.name != chosen.data.group.column && column.name != chosen.folds.column && column.name != chosen.data.id;
+      return column.name != chosen.data.group.column && column.name != chosen.folds.column &&
+             column.name != chosen.data.id;
     });
   }
   return unused;
@@ -116,7 +127,8 @@ Columns guess_identities(const Table& table, Columns& columns, Draft& draft) {
 
 void guess_features(const Table& table, Columns& columns, Columns unused, Draft& draft) {
   const Columns unfit = take_columns(columns, [&](const ColumnFacts& column) {
-    return column.filled == 0 || column.is_named("split subset partition") || (!column.numeric && is_free_text(table, column.index));
+    return column.filled == 0 || column.is_named("split subset partition") ||
+           (!column.numeric && is_free_text(table, column.index));
   });
   unused.insert(unused.end(), unfit.begin(), unfit.end());
   if (unused.empty()) return;

@@ -11,11 +11,13 @@ namespace {
 
 constexpr std::string_view label_words = "label labels class classes target y";
 constexpr std::string_view outcome_words =
-    "diagnosis dx outcome status category finding findings grade pathology disease condition malignant response "
+    "diagnosis dx outcome status category finding findings grade pathology disease condition malignant "
+    "response "
     "survived score";
 // What is recorded of every sample, and seldom what is to be predicted.
 constexpr std::string_view context_words =
-    "sex gender site center centre hospital scanner manufacturer modality license licence source url doi split subset "
+    "sex gender site center centre hospital scanner manufacturer modality license licence source url doi "
+    "split subset "
     "partition set date width height";
 
 bool can_be_predicted(const ColumnFacts& column) {
@@ -52,7 +54,8 @@ bool guess_flags(const Table& table, Columns& columns, bool with_files, Draft& d
     const int rank = rank_of(column, with_files);
     return column.flags && column.full() && (rank == 1 || (with_files && rank < 5));
   });
-  const bool named = std::ranges::all_of(flags, [&](const ColumnFacts& column) { return rank_of(column, with_files) == 1; });
+  const bool named =
+      std::ranges::all_of(flags, [&](const ColumnFacts& column) { return rank_of(column, with_files) == 1; });
   const auto stands_out = [&](const ColumnFacts& column) { return rank_of(column, with_files) < 3; };
   if (flags.size() < 2 || !rows_have_several(table, flags)) return false;
   if (!named && std::ranges::any_of(columns, stands_out)) return false;
@@ -69,7 +72,8 @@ std::string describe_values(const ColumnFacts& label) {
   std::vector<std::string> names;
   for (const std::string& value : label.commonest) names.push_back(label.numeric ? value : in_quotes(value));
   std::ranges::sort(names, natural_less);
-  return fmt::format("{} classes ({}{})", label.distinct, list_some(names), label.distinct > names.size() ? ", ..." : "");
+  return fmt::format("{} classes ({}{})", label.distinct, list_some(names),
+                     label.distinct > names.size() ? ", ..." : "");
 }
 
 }  // namespace
@@ -91,7 +95,8 @@ void guess_targets(const Table& table, Columns& columns, Draft& draft) {
   const ColumnFacts label = ranked.front();
   take_columns(columns, [&](const ColumnFacts& column) { return column.index == label.index; });
   const Columns others = take_columns(ranked, [&](const ColumnFacts& column) {
-    const bool likely = rank(column) < 4 || rank(column) == 7 || (rank(label) > 0 && rank(column) == 4 && column.has_classes());
+    const bool likely = rank(column) < 4 || rank(column) == 7 ||
+                        (rank(label) > 0 && rank(column) == 4 && column.has_classes());
     return column.index != label.index && likely;
   });
   draft.set("data.label", label.name,

@@ -17,8 +17,8 @@ Description read_description(const fs::path& file) {
   const std::string source = display_path(file);
   const auto size = static_cast<std::int64_t>(fs::file_size(file));
   if (size > max_description_bytes) {
-    throw InputError(fmt::format("{}: {} is over the limit of {} for JSON; list the cases in a CSV file", source,
-                                 format_bytes(size), format_bytes(max_description_bytes)));
+    throw InputError(fmt::format("{}: {} is over the limit of {} for JSON; list the cases in a CSV file",
+                                 source, format_bytes(size), format_bytes(max_description_bytes)));
   }
   return {file, parse_json(to_utf8(read_file(file), source), source)};
 }
@@ -53,15 +53,18 @@ const Json& Description::operator[](const std::string& key) const {
   return content.contains(key) ? content.at(key) : missing;
 }
 
-InputError Description::unexpected(const std::string& key, std::string_view expected, const Json& found) const {
-  return InputError{fmt::format("{}: \"{}\": expected {}, found {}", source(), key, expected, describe_value(found))};
+InputError Description::unexpected(const std::string& key, std::string_view expected,
+                                   const Json& found) const {
+  return InputError{
+      fmt::format("{}: \"{}\": expected {}, found {}", source(), key, expected, describe_value(found))};
 }
 
 std::string describe_value(const Json& value) {
   if (value.is_null()) return "nothing";
   if (value.is_string()) return in_quotes(value.get_ref<const std::string&>());
   if (std::string text = json_line(value); text.size() <= 60) return text;
-  return value.is_array() ? "a list of " + count_of(value.size(), "item") : "an object with " + count_of(value.size(), "key");
+  return value.is_array() ? "a list of " + count_of(value.size(), "item")
+                          : "an object with " + count_of(value.size(), "key");
 }
 
 std::optional<Catalog> read_catalog(const Settings& settings, Problems& problems) {
@@ -73,7 +76,8 @@ std::optional<Catalog> read_catalog(const Settings& settings, Problems& problems
   }
   if (!fs::is_directory(path)) return std::nullopt;
   if (fs::is_regular_file(path / "dataset.json")) {
-    if (auto catalog = read_described(read_description(path / "dataset.json"), settings, problems)) return catalog;
+    if (auto catalog = read_described(read_description(path / "dataset.json"), settings, problems))
+      return catalog;
   }
   return read_paired_folders(settings, problems);
 }
@@ -81,8 +85,9 @@ std::optional<Catalog> read_catalog(const Settings& settings, Problems& problems
 Listing open_catalog(Catalog catalog, const Settings& settings, Problems& problems) {
   Listing listing = std::move(catalog.listing);
   if (catalog.has_masks && !settings.segments()) {
-    throw InputError(fmt::format(R"({} is {} with masks, but data.task is "{}"; set data.task = "segmentation")",
-                                 display_path(settings.data.path), catalog.kind, settings.data.task));
+    throw InputError(
+        fmt::format(R"({} is {} with masks, but data.task is "{}"; set data.task = "segmentation")",
+                    display_path(settings.data.path), catalog.kind, settings.data.task));
   }
   const std::size_t input = *listing.roles.input;
   listing.source = open_sample_files(
@@ -97,14 +102,16 @@ Listing open_catalog(Catalog catalog, const Settings& settings, Problems& proble
 
 Catalog catalog_of(std::string kind, const fs::path& folder, const std::vector<MaskedCase>& cases,
                    const Settings& settings, Problems& problems) {
-  auto table = std::make_shared<Table>(display_path(folder), std::vector<std::string>{"image", "mask", "case"}, "list");
+  auto table = std::make_shared<Table>(display_path(folder),
+                                       std::vector<std::string>{"image", "mask", "case"}, "list");
   refuse_columns(settings, table->source(), problems);
   Catalog catalog{.kind = std::move(kind),
                   .listing = {.table = table, .roles = {.input = 0, .label = 1, .id = 2}, .folder = folder}};
   catalog.more_channels.resize(cases.front().channels.size() - 1);
   for (const MaskedCase& one : cases) {
     table->add_row({one.channels.front(), one.mask, one.id});
-    for (std::size_t i = 1; i < one.channels.size(); ++i) catalog.more_channels[i - 1].push_back(one.channels[i]);
+    for (std::size_t i = 1; i < one.channels.size(); ++i)
+      catalog.more_channels[i - 1].push_back(one.channels[i]);
   }
   return catalog;
 }

@@ -11,8 +11,8 @@ namespace cleanfold {
 
 /// The cases of a layout that another tool defines, before any of their files is opened.
 struct Catalog {
-  std::string kind;  // "an nnU-Net folder"
-  Listing listing;   // without its source; it has an input column
+  std::string kind;                                     // "an nnU-Net folder"
+  Listing listing;                                      // without its source; it has an input column
   std::vector<std::vector<std::string>> more_channels;  // as in FileList
   bool has_masks = true;
 };

@@ -58,9 +58,11 @@ class DatalistReader {
     Listing& listing = catalog_.listing;
     const Names parts = label_parts();
     listing.table = read_table(*input, parts);
-    listing.roles = find_roles(*listing.table, parts.empty() ? settings_.data.label.names : parts, settings_, problems_);
+    listing.roles =
+        find_roles(*listing.table, parts.empty() ? settings_.data.label.names : parts, settings_, problems_);
     listing.roles.input = input;
-    catalog_.has_masks = listing.roles.label && sample_ending(listing.table->cell(0, *listing.roles.label)) > 0;
+    catalog_.has_masks =
+        listing.roles.label && sample_ending(listing.table->cell(0, *listing.roles.label)) > 0;
     if (catalog_.has_masks || settings_.segments()) read_mask_labels(description_, settings_, listing);
     adopt_folds();
     note_other_lists();
@@ -69,9 +71,11 @@ class DatalistReader {
 
  private:
   void collect_entries() {
-    constexpr std::string_view expected = R"(a list of cases such as {"image": "a.nii.gz", "label": "b.nii.gz"})";
+    constexpr std::string_view expected =
+        R"(a list of cases such as {"image": "a.nii.gz", "label": "b.nii.gz"})";
     const Json& training = description_["training"];
-    if (!training.is_array() || training.empty()) throw description_.unexpected("training", expected, training);
+    if (!training.is_array() || training.empty())
+      throw description_.unexpected("training", expected, training);
     std::set<std::string> seen;
     Names hidden;
     for (const Json& entry : training) {
@@ -87,8 +91,10 @@ class DatalistReader {
         if (seen.insert(item.key()).second) keys_.push_back(item.key());
       }
       if (keys_.size() > max_keys) {
-        throw InputError(fmt::format("{}: the cases have over {} different keys, which is the limit; save them "
-                                     "as a CSV file", description_.source(), max_keys));
+        throw InputError(
+            fmt::format("{}: the cases have over {} different keys, which is the limit; save them "
+                        "as a CSV file",
+                        description_.source(), max_keys));
       }
     }
     if (keys_.empty()) throw description_.unexpected("training", expected, training);
@@ -109,7 +115,9 @@ class DatalistReader {
 
   bool is_of_nnunet_v1(const Names& first) const {
     std::error_code ignored;
-    const auto exists = [&](const std::string& path) { return fs::exists(catalog_.listing.folder / path, ignored); };
+    const auto exists = [&](const std::string& path) {
+      return fs::exists(catalog_.listing.folder / path, ignored);
+    };
     return first.size() == 1 && !description_["modality"].empty() && !exists(first[0]) &&
            exists(numbered_channels(first[0], 1)[0]);
   }
@@ -125,7 +133,8 @@ class DatalistReader {
     };
     for (const Json* entry : entries_) {
       const Json& label = value_of(*entry, key);
-      if (!label.is_array() || label.size() != width || !std::all_of(label.begin(), label.end(), fits)) return {};
+      if (!label.is_array() || label.size() != width || !std::all_of(label.begin(), label.end(), fits))
+        return {};
     }
     Names parts;
     for (std::size_t i = 0; i < width; ++i) parts.push_back(fmt::format("{}_{}", key, i));
@@ -138,8 +147,8 @@ class DatalistReader {
     const std::size_t listed = std::max<std::size_t>(first.size(), 1);
     const std::size_t channels = numbered ? description_["modality"].size() : listed;
     if (channels > max_channels) {
-      throw InputError(fmt::format("{}: a case has {} files as channels, and the limit is {}", description_.source(),
-                                   channels, max_channels));
+      throw InputError(fmt::format("{}: a case has {} files as channels, and the limit is {}",
+                                   description_.source(), channels, max_channels));
     }
     catalog_.more_channels.resize(channels - 1);
 
@@ -151,7 +160,8 @@ class DatalistReader {
       const Json& images = value_of(*entries_[index], keys_[input]);
       Names paths = paths_of(images);
       if (paths.size() != listed) {
-        odd.add(fmt::format("{}, row {}: expected {}, found {}; correct the case or remove it", table->where(input), index,
+        odd.add(fmt::format("{}, row {}: expected {}, found {}; correct the case or remove it",
+                            table->where(input), index,
                             listed == 1 ? "a path" : fmt::format("{} paths, as in the first case", listed),
                             describe_value(images)));
         continue;
@@ -166,7 +176,8 @@ class DatalistReader {
       for (std::size_t i = 1; i < channels; ++i) catalog_.more_channels[i - 1].push_back(paths[i]);
     }
     // With a case left out, the rows in later messages would no longer be the list's.
-    if (!odd.empty()) throw InputError(description_.source() + ": every case needs the same number of images");
+    if (!odd.empty())
+      throw InputError(description_.source() + ": every case needs the same number of images");
     return table;
   }
 
@@ -178,24 +189,28 @@ class DatalistReader {
     const std::size_t column = key - keys_.begin();
     const Names cells = listing.table->column(column).cells;
     const std::set<std::string> values(cells.begin(), cells.end());
-    const bool other_count = folds.k != default_settings().folds.k && std::cmp_not_equal(folds.k, values.size());
+    const bool other_count =
+        folds.k != default_settings().folds.k && std::cmp_not_equal(folds.k, values.size());
     const bool declined = other_count || !folds.file.empty() || folds.leave_one_group_out ||
                           folds.compatible != "none" || std::ranges::count(settings_.data.ignore, "fold") > 0;
     if (declined) {
-      listing.notes.push_back(fmt::format("The \"fold\" keys of {} are not used, as the settings ask for other folds.",
-                                          description_.source()));
+      listing.notes.push_back(
+          fmt::format("The \"fold\" keys of {} are not used, as the settings ask for other folds.",
+                      description_.source()));
       return;
     }
     listing.roles.fold = column;
     listing.notes.push_back(fmt::format(
-        R"(The folds are those of the "fold" keys in {}; data.ignore = ["fold"] has new ones drawn.)", description_.source()));
+        R"(The folds are those of the "fold" keys in {}; data.ignore = ["fold"] has new ones drawn.)",
+        description_.source()));
   }
 
   void note_other_lists() {
     for (const char* name : {"validation", "test", "testing"}) {
       if (const Json& list = description_[name]; list.is_array() && !list.empty()) {
-        catalog_.listing.notes.push_back(fmt::format(R"(Only "training" is cross-validated, not the {} under "{}" in {}.)",
-                                                     count_of(list.size(), "case"), name, description_.source()));
+        catalog_.listing.notes.push_back(
+            fmt::format(R"(Only "training" is cross-validated, not the {} under "{}" in {}.)",
+                        count_of(list.size(), "case"), name, description_.source()));
       }
     }
   }

@@ -31,13 +31,15 @@ Listing list_samples(const Settings& settings, Problems& problems) {
   const fs::path& path = settings.data.path;
   if (!fs::exists(path)) throw InputError("data.path: " + no_such_file(path, display_path(path)));
   const std::string extension = lower(path.extension().string());
-  if (!settings.data.array.empty() && (fs::is_directory(path) || extension == ".npz" || extension == ".json")) {
+  if (!settings.data.array.empty() &&
+      (fs::is_directory(path) || extension == ".npz" || extension == ".json")) {
     throw InputError(
         fmt::format("data.array follows the rows of a CSV file, but data.path is {}; remove "
                     "data.array, or set data.path to the table of its labels",
                     display_path(path)));
   }
-  if (auto catalog = read_catalog(settings, problems)) return open_catalog(std::move(*catalog), settings, problems);
+  if (auto catalog = read_catalog(settings, problems))
+    return open_catalog(std::move(*catalog), settings, problems);
   if (fs::is_directory(path)) return list_class_folders(settings, problems);
   refuse_foreign_file(path);
   if (extension == ".npz") return list_archive(settings, problems);

@@ -27,7 +27,8 @@ bool is_region(const Json& value) {
   return value.is_array() && value.size() > 1;
 }
 
-[[noreturn]] void refuse_regions(const Description& description, const std::string& name, const Json& region) {
+[[noreturn]] void refuse_regions(const Description& description, const std::string& name,
+                                 const Json& region) {
   throw InputError(fmt::format(
       "{}: \"labels\": {} is a region of several values, {}, and regions are not supported, as each position "
       "has one class here; set data.classes to classes that do not overlap, such as {{ background = 0, "
@@ -40,7 +41,8 @@ bool is_region(const Json& value) {
 void read_mask_labels(const Description& description, const Settings& settings, Listing& listing) {
   const Json& labels = description["labels"];
   if (labels.is_null() || labels == Json::object()) return;
-  constexpr std::string_view expected = R"({"background": 0, "liver": 1} or {"0": "background", "1": "liver"})";
+  constexpr std::string_view expected =
+      R"({"background": 0, "liver": 1} or {"0": "background", "1": "liver"})";
   if (!labels.is_object()) throw description.unexpected("labels", expected, labels);
 
   std::map<int, std::string> names;
@@ -66,7 +68,8 @@ void read_mask_labels(const Description& description, const Settings& settings, 
   if (!seen.contains("background") && listing.ignore_label.values != std::vector<std::string>{"0"})
     names.emplace(0, "background");
   for (const auto& [value, name] : names) listing.classes.push_back({name, {{std::to_string(value)}}});
-  std::ranges::stable_partition(listing.classes, [](const MaskClass& entry) { return entry.name == "background" ; });
+  std::ranges::stable_partition(listing.classes,
+                                [](const MaskClass& entry) { return entry.name == "background"; });
 }
 
 }  // namespace cleanfold

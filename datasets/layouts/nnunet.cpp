@@ -17,7 +17,8 @@ using Cases = std::map<std::string, MaskedCase>;
 constexpr std::size_t channel_suffix = 5;  // "_0000"
 
 bool ends_in_a_channel(std::string_view stem) {
-  return stem.size() > channel_suffix && stem.find_last_not_of("0123456789") == stem.size() - channel_suffix &&
+  return stem.size() > channel_suffix &&
+         stem.find_last_not_of("0123456789") == stem.size() - channel_suffix &&
          stem[stem.size() - channel_suffix] == '_';
 }
 
@@ -25,8 +26,9 @@ std::vector<std::string> stems_in(const Description& description, const std::str
                                   const std::string& ending) {
   const fs::path folder = description.file.parent_path() / name;
   if (!fs::is_directory(folder)) {
-    throw InputError(fmt::format("{}: there is no folder {} beside it; set data.path to the data set in nnUNet_raw",
-                                 description.source(), name));
+    throw InputError(
+        fmt::format("{}: there is no folder {} beside it; set data.path to the data set in nnUNet_raw",
+                    description.source(), name));
   }
   const std::vector<std::string> files = visible_names(folder);
   std::vector<std::string> stems;
@@ -45,7 +47,8 @@ Cases cases_in_folders(const Description& description, const std::string& ending
   ProblemList misnamed(problems, source, "images without a channel number");
   for (const std::string& stem : stems_in(description, "imagesTr", ending)) {
     if (!ends_in_a_channel(stem)) {
-      misnamed.add(fmt::format("{0}: imagesTr/{1}{2} has no channel number; rename it, as to {1}_0000{2}", source, stem, ending));
+      misnamed.add(fmt::format("{0}: imagesTr/{1}{2} has no channel number; rename it, as to {1}_0000{2}",
+                               source, stem, ending));
       continue;
     }
     const std::string id = stem.substr(0, stem.size() - channel_suffix);
@@ -68,7 +71,8 @@ Cases listed_cases(const Description& description) {
   Cases cases;
   for (const auto& [id, entry] : listed.items()) {
     const Json images = entry.is_object() ? entry.value("images", Json()) : Json();
-    if (!images.is_array() || images.empty() || !std::all_of(images.begin(), images.end(), std::mem_fn(&Json::is_string)) ||
+    if (!images.is_array() || images.empty() ||
+        !std::all_of(images.begin(), images.end(), std::mem_fn(&Json::is_string)) ||
         !entry.value("label", Json()).is_string()) {
       throw description.unexpected("dataset", expected, Json::object({{id, entry}}));
     }
@@ -79,11 +83,15 @@ Cases listed_cases(const Description& description) {
 
 std::vector<MaskedCase> complete_cases(const Description& description, const Cases& cases,
                                        const std::string& ending, Problems& problems) {
-  const char* key = description.content.contains("modality") && description["channel_names"].is_null() ? "modality" : "channel_names";
+  const char* key = description.content.contains("modality") && description["channel_names"].is_null()
+                        ? "modality"
+                        : "channel_names";
   const Json& names = description[key];
-  if (!names.is_object() || names.empty()) throw description.unexpected(key, R"(names, such as {"0": "CT"})", names);
-  const bool rgb = names.size() == 3 && !ending.starts_with(".n") && !ending.starts_with(".m") &&
-                   std::ranges::all_of(cases, [](const auto& entry) { return entry.second.channels.size() == 1; });
+  if (!names.is_object() || names.empty())
+    throw description.unexpected(key, R"(names, such as {"0": "CT"})", names);
+  const bool rgb =
+      names.size() == 3 && !ending.starts_with(".n") && !ending.starts_with(".m") &&
+      std::ranges::all_of(cases, [](const auto& entry) { return entry.second.channels.size() == 1; });
   const std::size_t files = rgb ? 1 : names.size();
 
   std::vector<MaskedCase> complete;
@@ -93,8 +101,9 @@ std::vector<MaskedCase> complete_cases(const Description& description, const Cas
       complete.push_back(one);
       continue;
     }
-    incomplete.add(fmt::format("{}: case {}: expected {}, as in \"{}\", found {}; give each case a file for each channel",
-                               description.source(), in_quotes(id), count_of(files, "file"), key, list_some(one.channels)));
+    incomplete.add(fmt::format(
+        "{}: case {}: expected {}, as in \"{}\", found {}; give each case a file for each channel",
+        description.source(), in_quotes(id), count_of(files, "file"), key, list_some(one.channels)));
   }
   return complete;
 }
@@ -104,7 +113,8 @@ std::vector<MaskedCase> complete_cases(const Description& description, const Cas
 Catalog read_nnunet(const Description& description, const Settings& settings, Problems& problems) {
   const Json& written = description["file_ending"];
   const std::string ending(strip(written.is_string() ? written.get<std::string>() : ""));
-  if (!ending.starts_with('.')) throw description.unexpected("file_ending", R"(an ending such as ".nii.gz")", written);
+  if (!ending.starts_with('.'))
+    throw description.unexpected("file_ending", R"(an ending such as ".nii.gz")", written);
   const Cases found = description["dataset"].is_null() ? cases_in_folders(description, ending, problems)
                                                        : listed_cases(description);
   const std::vector<MaskedCase> cases = complete_cases(description, found, ending, problems);
@@ -113,7 +123,8 @@ Catalog read_nnunet(const Description& description, const Settings& settings, Pr
     problems.warn(fmt::format("{}: \"numTraining\" is {}, but there are {}; check that all files were copied",
                               description.source(), json_line(count), count_of(found.size(), "case")));
   }
-  Catalog catalog = catalog_of("an nnU-Net folder", description.file.parent_path(), cases, settings, problems);
+  Catalog catalog =
+      catalog_of("an nnU-Net folder", description.file.parent_path(), cases, settings, problems);
   read_mask_labels(description, settings, catalog.listing);
   return catalog;
 }

@@ -32,7 +32,8 @@ std::string name_of(const std::string& path) {
 
 std::vector<std::string> mask_names_for(const std::string& image) {
   std::vector<std::string> names{image};
-  for (const char* suffix : {"_mask", "_seg", "_segmentation", "_label", "_gt"}) names.push_back(image + suffix);
+  for (const char* suffix : {"_mask", "_seg", "_segmentation", "_label", "_gt"})
+    names.push_back(image + suffix);
   return names;
 }
 
@@ -46,27 +47,30 @@ std::optional<Catalog> read_paired_folders(const Settings& settings, Problems& p
   const std::string source = display_path(root);
 
   std::multimap<std::string, std::string> unused;
-  for (const std::string& path : find_samples(root, *masks + '/').samples) unused.emplace(name_of(path), path);
+  for (const std::string& path : find_samples(root, *masks + '/').samples)
+    unused.emplace(name_of(path), path);
   const FolderContents found = find_samples(root, *images + '/');
   std::vector<MaskedCase> cases;
-  ProblemList unpaired(problems, source, "images without exactly one mask");
+  std::vector<std::string> unpaired;
   for (const std::string& image : found.samples) {
     const std::vector<std::string> names = mask_names_for(name_of(image));
-    const auto name = std::ranges::find_if(names, [&](const std::string& one) { return unused.contains(one); });
+    const auto name =
+        std::ranges::find_if(names, [&](const std::string& one) { return unused.contains(one); });
     const std::size_t count = name == names.end() ? 0 : unused.count(*name);
     if (count == 1) {
       cases.push_back({names.front(), {image}, unused.extract(*name).mapped()});
       continue;
     }
-    unpaired.add(fmt::format("{}: expected one mask named {} in {} for {}, found {}; {}", source, in_quotes(names.front()),
-                             *masks, in_quotes(image), count,
+    unpaired.push_back(fmt::format("{}: expected one mask named {} in {} for {}, found {}; {}", source,
+                             in_quotes(names.front()), *masks, in_quotes(image), count,
                              count == 0 ? "add it, or remove the image" : "keep one"));
   }
   if (cases.empty()) {
-    throw InputError(fmt::format(
-        "{}: no file in {} has a mask of the same name in {}; list the images and masks in a CSV file instead", source,
-        *images, *masks));
+    throw InputError(fmt::format("{}: no file in {} has a mask of the same name in {}; {}", source, *images, *masks,
+        lower(*images) == "imagestr" ? "add the dataset.json that describes them" : "list the images and masks in a CSV file instead"));
   }
+  ProblemList faults(problems, source, "images without exactly one mask");
+  for (const std::string& message : unpaired) faults.add(message);
   std::vector<std::string> left;
   for (const auto& entry : unused) left.push_back(entry.second);
   if (unpaired.empty()) warn_of_left_out(source, left, "as masks without an image", problems);

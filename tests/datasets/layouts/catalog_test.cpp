@@ -66,7 +66,8 @@ class Layouts : public testing::Test {
 
   Json datalist() const {
     write_arrays(scratch, {"a.npy", "b.npy", "c.npy", "m.npy"});
-    return Json::parse(R"({"labels": {"10": "vein", "2": "liver", "0": "air"}, "test": ["t.npy"], "training": [
+    return Json::parse(
+        R"({"labels": {"10": "vein", "2": "liver", "0": "air"}, "test": ["t.npy"], "training": [
         {"image": "./a.npy", "label": "m.npy", "fold": 0, "patient": 7},
         {"image": ["b.npy"], "label": ["m.npy"], "fold": 1, "patient": "007", "notes": {"seen": true}},
         {"image": "._b.npy", "label": "._m.npy"},
@@ -93,7 +94,8 @@ TEST_F(Layouts, AnNnunetFolderGivesCasesChannelsClassesAndTheIgnoredLabel) {
 
 TEST_F(Layouts, AnNnunetDescriptionMayListItsFiles) {
   Json description = nnunet();
-  description["dataset"]["x"] = {{"images", {"imagesTr/b_0000.npy", "imagesTr/b_1_0001.npy"}}, {"label", "labelsTr/b.npy"}};
+  description["dataset"]["x"] = {{"images", {"imagesTr/b_0000.npy", "imagesTr/b_1_0001.npy"}},
+                                 {"label", "labelsTr/b.npy"}};
   const Listing listing = list(description);
   EXPECT_THAT(cells(listing, listing.roles.id), ElementsAre("x"));
   EXPECT_THAT(problems.warnings(), ElementsAre(HasSubstr("\"numTraining\" is 2")));
@@ -111,8 +113,9 @@ TEST_F(Layouts, TheFaultsOfAnNnunetFolderAreListedTogether) {
   Json description = nnunet();
   write_arrays(scratch, {"imagesTr/c_0000.npy", "imagesTr/d.npy"});
   settings.data.group.column = "patient";
-  EXPECT_THAT(errors(description), AllOf(HasSubstr("case \"c\": expected 2 files"), HasSubstr("as to d_0000.npy"),
-                                         HasSubstr("data.group names a column")));
+  EXPECT_THAT(errors(description),
+              AllOf(HasSubstr("case \"c\": expected 2 files"), HasSubstr("as to d_0000.npy"),
+                    HasSubstr("data.group names a column")));
   description["file_ending"] = ".nii.gz";
   EXPECT_THAT(errors(description), HasSubstr("expected files that end in \".nii.gz\""));
   description.erase("file_ending");
@@ -121,6 +124,7 @@ TEST_F(Layouts, TheFaultsOfAnNnunetFolderAreListedTogether) {
 
 TEST_F(Layouts, MasksNeedTheirTask) {
   settings.data.task = "classification";
+  write_arrays(scratch, {"images/a.npy", "masks/a.npy"});
   for (const Json& description : {nnunet(), datalist(), Json::object()})
     EXPECT_THAT(errors(description), HasSubstr("set data.task = \"segmentation\"")) << description;
 }
@@ -133,7 +137,8 @@ TEST_F(Layouts, ADatalistGivesPathsGroupsFoldsAndClasses) {
   EXPECT_THAT(cells(listing, listing.roles.group), ElementsAre("7", "007", "8"));
   EXPECT_THAT(cells(listing, listing.roles.fold), ElementsAre("0", "1", "1"));
   EXPECT_EQ(classes(listing), R"({"air":0,"liver":2,"vein":10})");
-  EXPECT_THAT(listing.notes, AllOf(Contains(HasSubstr("._b.npy")), Contains(HasSubstr("1 case under \"test\""))));
+  EXPECT_THAT(listing.notes,
+              AllOf(Contains(HasSubstr("._b.npy")), Contains(HasSubstr("1 case under \"test\""))));
 }
 
 TEST_F(Layouts, FoldKeysYieldToSettingsThatAskForOtherFolds) {
@@ -184,20 +189,23 @@ TEST_F(Layouts, OtherJsonIsExplainedAndAsAWindowsFileIsRead) {
 }
 
 TEST_F(Layouts, ImagesAndMasksArePairedByName) {
-  write_arrays(scratch, {"Images/a.npy", "Images/p/a.npy", "masks/a_mask.npy", "masks/p/a.npy", "masks/z.npy"});
+  write_arrays(scratch,
+               {"Images/a.npy", "Images/p/a.npy", "masks/a_mask.npy", "masks/p/a.npy", "masks/z.npy"});
   const Listing listing = list();
   EXPECT_THAT(cells(listing, listing.roles.id), ElementsAre("a", "p/a"));
   EXPECT_THAT(cells(listing, listing.roles.label), ElementsAre("masks/a_mask.npy", "masks/p/a.npy"));
   EXPECT_THAT(problems.warnings(), ElementsAre(HasSubstr("masks/z.npy")));
   write_arrays(scratch, {"Images/b.npy", "masks/p/a.png"});
-  EXPECT_THAT(errors(), AllOf(HasSubstr("\"Images/b.npy\", found 0"), HasSubstr("\"Images/p/a.npy\", found 2")));
+  EXPECT_THAT(errors(),
+              AllOf(HasSubstr("\"Images/b.npy\", found 0"), HasSubstr("\"Images/p/a.npy\", found 2")));
 }
 
 // Anything but an InputError fails the test.
 TEST_F(Layouts, AnyValueInAnyPlaceIsReadOrRefused) {
   Json listed = nnunet();
   listed["dataset"]["x"] = {{"images", {"a.npy", "b.npy"}}, {"label", "m.npy"}};
-  const Json odd = Json::parse(R"([null, true, -1, 1e300, 18446744073709551615, "", "/", "\u0000", "a.npy", [], [[]],
+  const Json odd =
+      Json::parse(R"([null, true, -1, 1e300, 18446744073709551615, "", "/", "\u0000", "a.npy", [], [[]],
                                    [0, 1], ["a.npy", 1], {}, {"": []}, {"0": 0}])");
   std::mt19937 random(1);
   std::size_t refused = 0;
@@ -205,7 +213,8 @@ TEST_F(Layouts, AnyValueInAnyPlaceIsReadOrRefused) {
     std::vector<Json::json_pointer> places;
     const Json leaves = sound.flatten();
     for (const auto& leaf : leaves.items()) {
-      for (Json::json_pointer place(leaf.key()); !place.empty(); place = place.parent_pointer()) places.push_back(place);
+      for (Json::json_pointer place(leaf.key()); !place.empty(); place = place.parent_pointer())
+        places.push_back(place);
     }
     for (int trial = 0; trial < 300; ++trial) {
       Json description = sound;

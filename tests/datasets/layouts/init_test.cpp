@@ -44,7 +44,8 @@ class Init : public testing::Test {
 };
 
 TEST_F(Init, TellsTheRolesOfATablesColumns) {
-  const Settings s = guess(table("No;Patient ID;dose;Diagnosis;remark;fold;empty;smoker", "{0};P{1};{4};d{2};seen {0} times;{2};;{3}"));
+  const Settings s = guess(table("No;Patient ID;dose;Diagnosis;remark;fold;empty;smoker",
+                                 "{0};P{1};{4};d{2};seen {0} times;{2};;{3}"));
   EXPECT_EQ(s.data.path, scratch / "t.csv");
   EXPECT_THAT(s.data.label.names, ElementsAre("Diagnosis"));
   EXPECT_EQ(s.data.task, "classification");
@@ -79,7 +80,8 @@ TEST_F(Init, FindsAGraphOnlyWhereTheEdgesNameItsNodes) {
 }
 
 TEST_F(Init, LooksInsideAFolder) {
-  write_arrays(scratch, {"set/train/cat/1.npy", "set/train/cat/2.npy", "set/train/dog/1.npy", "set/test/3.npy"});
+  write_arrays(scratch,
+               {"set/train/cat/1.npy", "set/train/cat/2.npy", "set/train/dog/1.npy", "set/test/3.npy"});
   const Settings s = guess(scratch.path());
   EXPECT_EQ(s.data.path, scratch / "set/train");
   EXPECT_EQ(s.folds.k, 3);
@@ -99,8 +101,10 @@ TEST_F(Init, StillProposesWhatCannotRunYet) {
 }
 
 TEST_F(Init, WhateverTheTableItPrintsAnExperimentOrRefuses) {
-  const std::vector<std::string> names = {"label", "id", "", "fold", "patient", "mask", "a\x7f#", "\"x\ny\"", "é'\\", "split"};
-  const std::vector<std::string> cells = {"{0}", "P{1}", "{2}", "{4}", "", "a|{3}", "x{0}.png", "\"\x01\n{3}\"", "nan", "1e999"};
+  const std::vector<std::string> names = {"label", "id",     "",         "fold", "patient",
+                                          "mask",  "a\x7f#", "\"x\ny\"", "é'\\", "split"};
+  const std::vector<std::string> cells = {"{0}",   "P{1}",     "{2}",           "{4}", "",
+                                          "a|{3}", "x{0}.png", "\"\x01\n{3}\"", "nan", "1e999"};
   std::mt19937 random(1);
   int proposed = 0;
   for (int trial = 0; trial < 200; ++trial) {

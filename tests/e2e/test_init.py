@@ -1,0 +1,81 @@
+"""What `cleanfold init` prints, saved elsewhere and given to `check` and `run`."""
+
+import subprocess
+import sys
+import tomllib
+
+import numpy as np
+import pytest
+from harness import CONFIGS
+
+
+def propose(lab, path):
+    file = lab.folder / "elsewhere/guess.toml"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(lab("init", path).stdout)
+    return file, tomllib.loads(file.read_text())
+
+
+def check(lab, file):
+    """Without the hub. No setting may be idle, and no patient column overlooked."""
+    done = lab("check", file, "--set", "model.pretrained=")
+    assert "no arm uses" not in done.stderr
+    assert "data.group is not set" not in done.stderr
+
+
+def test_the_proposal_for_a_table_learns(lab):
+    lab.table()
+    file, guess = propose(lab, "table.csv")
+    assert guess["data"]["group"] == "patient"
+    assert lab.run(file, "--fold", 0).result()["metrics"]["accuracy"] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("flowers", {"input": "path", "label": "label"}),
+        ("flowers/images", {}),
+        ("chest-xray", {"input": "path", "label": "projection", "group": "patient_id"}),
+        ("hippocampus", {"task": "segmentation", "input": "image", "label": "mask", "id": "case"}),
+        ("blood-cells", {"task": "segmentation", "input": "image", "label": "mask"}),
+        ("medmnist", {"task": "classification"}),
+        ("cora", {"label": "label", "id": "id", "edges": "cora/edges.csv"}),
+        ("parkinsons", {"label": "status", "group": "subject"}),
+        ("tables/digits.csv", {"label": "label"}),
+        ("tables/breast_cancer.csv", {"label": "label"}),
+    ],
+)
+def test_public_data(lab, data, path, expected):
+    file, guess = propose(lab, data / path)
+    del guess["data"]["path"]
+    assert {key: value.removeprefix(f"{data}/") for key, value in guess["data"].items()} == expected
+    check(lab, file)
+
+
+def test_ct_gets_a_spacing_a_size_and_a_window(lab):
+    subprocess.run([sys.executable, CONFIGS / "phantoms/make_phantoms.py", lab.folder / "ct"], check=True)
+    file, guess = propose(lab, "ct")
+    assert (guess["data"]["label"], guess["data"]["group"]) == ("finding", "patient")
+    assert guess["preprocess"]["window"] == [-1000, 400]
+    assert len(guess["preprocess"]["spacing"]) == len(guess["preprocess"]["size"]) == 3
+    assert list(guess["arms"]) == ["scratch", "pretrained"]
+    check(lab, file)
+
+
+@pytest.mark.parametrize(
+    ("labels", "task"),
+    [(np.arange(40) / 7, "regression"), (np.arange(120).reshape(40, 3) % 2, "multilabel")],
+)
+def test_an_archives_task_follows_its_labels(lab, labels, task):
+    rows = np.random.default_rng(0).normal(size=(40, 5))
+    np.savez(lab.folder / "rows.npz", x=rows, y=labels, patient=np.arange(40) // 2)
+    file, guess = propose(lab, "rows.npz")
+    assert (guess["data"]["task"], guess["data"]["group"]) == (task, "patient")
+    check(lab, file)
+
+
+def test_what_is_no_data_is_refused(lab):
+    (lab.folder / "cases.xlsx").write_bytes(b"PK")
+    assert "save or unpack it" in lab("init", "cases.xlsx", status=2).stderr
+    assert 'did you mean "cases.xlsx"' in lab("init", "cases.xls", status=2).stderr
+    assert "expected a folder of images" in lab("init", ".", status=2).stderr
