@@ -62,12 +62,14 @@ std::optional<Catalog> read_paired_folders(const Settings& settings, Problems& p
       continue;
     }
     unpaired.push_back(fmt::format("{}: expected one mask named {} in {} for {}, found {}; {}", source,
-                             in_quotes(names.front()), *masks, in_quotes(image), count,
-                             count == 0 ? "add it, or remove the image" : "keep one"));
+                                   in_quotes(names.front()), *masks, in_quotes(image), count,
+                                   count == 0 ? "add it, or remove the image" : "keep one"));
   }
   if (cases.empty()) {
-    throw InputError(fmt::format("{}: no file in {} has a mask of the same name in {}; {}", source, *images, *masks,
-        lower(*images) == "imagestr" ? "add the dataset.json that describes them" : "list the images and masks in a CSV file instead"));
+    throw InputError(
+        fmt::format("{}: no file in {} has a mask of the same name in {}; {}", source, *images, *masks,
+                    lower(*images) == "imagestr" ? "add the dataset.json that describes them"
+                                                 : "list the images and masks in a CSV file instead"));
   }
   ProblemList faults(problems, source, "images without exactly one mask");
   for (const std::string& message : unpaired) faults.add(message);

@@ -2,10 +2,10 @@
 
 import subprocess
 import sys
-import tomllib
 
 import numpy as np
 import pytest
+import tomllib
 from harness import CONFIGS
 
 
