@@ -42,14 +42,9 @@ std::string remedy_for(const std::string& name, std::size_t distinct, std::size_
                      only_the_name ? "; if these are categories, list it in data.features" : "");
 }
 
-void warn_of_spellings(const Table& table, std::size_t column, const std::vector<std::string>& joined,
-                       const std::vector<std::string>& names, Problems& problems) {
-  if (!joined.empty()) {
-    problems.warn(
-        fmt::format("{}: categories that differ only in case or spaces are taken as one: {}; rename them if "
-                    "they are not",
-                    table.where(column), list_some(joined, 4)));
-  }
+}  // namespace
+
+void warn_of_look_alikes(const std::string& where, const std::vector<std::string>& names, Problems& problems) {
   std::map<std::string, std::string_view> by_look;
   std::vector<std::string> alike;
   for (const std::string& name : names) {
@@ -57,12 +52,9 @@ void warn_of_spellings(const Table& table, std::size_t column, const std::vector
     if (!fresh) alike.push_back(in_quotes(first->second) + " and " + in_quotes(name));
   }
   if (alike.empty()) return;
-  problems.warn(fmt::format(
-      "{}: {} look alike but are two categories; if they are one, copy one spelling over the other",
-      table.where(column), list_some(alike, 4)));
+  problems.warn(fmt::format("{}: {} look alike but are kept apart; if they are one, copy one spelling over the other",
+                            where, list_some(alike, 4)));
 }
-
-}  // namespace
 
 // Stages such as 1, 2a and 2b are text. Measurements of which most are "<5" are not.
 bool holds_text(const Table& table, std::size_t column, const Survey& survey) {
@@ -110,7 +102,13 @@ std::optional<Categories> read_categories(const Table& table, std::size_t column
     const auto found = code_of.find(table.cell(row, column));
     categories.codes.push_back(found == code_of.end() ? NAN : found->second);
   }
-  warn_of_spellings(table, column, joined, categories.names, problems);
+  if (!joined.empty()) {
+    problems.warn(
+        fmt::format("{}: categories that differ only in case or spaces are taken as one: {}; rename them if "
+                    "they are not",
+                    table.where(column), list_some(joined, 4)));
+  }
+  warn_of_look_alikes(table.where(column), categories.names, problems);
   return categories;
 }
 

@@ -16,6 +16,9 @@ struct Categories {
   std::vector<float> codes;        // for each row, an index into `names`, or NaN
 };
 
+/// Warns of `names` that differ only as fold_loosely() allows.
+void warn_of_look_alikes(const std::string& where, const std::vector<std::string>& names, Problems& problems);
+
 /// Whether a column is text, rather than numbers with some stray words.
 bool holds_text(const Table& table, std::size_t column, const Survey& survey);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
@@ -84,6 +86,25 @@ void warn_of_numeric_id(const Table& table, std::size_t column, const Values& va
                   table.where(column), in_quotes(name)));
 }
 
+// Exports often have the diagnosis both as a code and in words.
+void warn_of_restated_label(const Table& table, std::size_t column, std::size_t label, Problems& problems) {
+  constexpr std::size_t telling_repeats = 20;  // with fewer, it may be chance
+  std::map<std::string_view, std::string_view> label_of;
+  std::set<std::string_view> labels;
+  std::size_t rows = 0;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const std::string_view own = table.cell(row, label);
+    if (own.empty()) continue;
+    if (label_of.emplace(table.cell(row, column), own).first->second != own) return;
+    labels.insert(own);
+    ++rows;
+  }
+  if (labels.size() < 2 || rows < label_of.size() + telling_repeats) return;
+  problems.warn(fmt::format(
+      "{}: its text gives the label away in every row, which inflates the score; list it in data.ignore, or in "
+      "data.features if it is known before the label is", table.where(column)));
+}
+
 void note_features(const Values& values, Dataset& dataset) {
   const std::vector<Feature>& features = dataset.features;
   std::vector<std::size_t> gaps(features.size());
@@ -125,6 +146,7 @@ std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& rol
       if (!categories) continue;
       dataset.features.back().categories = std::move(categories->names);
       values = std::move(categories->codes);
+      if (!listed && roles.label) warn_of_restated_label(table, column, *roles.label, problems);
     } else if (numbers.survey(column).numbers == 0) {
       bad_columns.add(table.where(column) +
                       ": expected numbers or categories, found only empty cells; list it in data.ignore");

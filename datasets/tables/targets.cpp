@@ -9,6 +9,7 @@
 #include "datasets/formats/number.hpp"
 #include "datasets/problem_list.hpp"
 #include "datasets/spelling.hpp"
+#include "datasets/tables/categories.hpp"
 #include "datasets/tables/numbers.hpp"
 #include "folds/numbering.hpp"
 
@@ -138,6 +139,7 @@ void read_lists(const Table& table, std::size_t column, Dataset& dataset, Proble
         fmt::format(R"({}: no row has two labels; set them off by "|", or set data.task = "classification")",
                     table.where(column)));
   }
+  warn_of_look_alikes(table.where(column), labels.names, problems);
   Samples& samples = dataset.samples;
   samples.classes = labels.names;
   samples.targets.resize(table.rows() * width);

@@ -86,6 +86,13 @@ TEST_F(Features, ARunningNumberIsWarnedOf) {
   EXPECT_THAT(problems.warnings(), IsEmpty());
 }
 
+TEST_F(Features, TextThatRestatesTheLabelIsWarnedOf) {
+  load(column("finding", {"benign", "malignant"}, 30));
+  EXPECT_THAT(problems.warnings(), ElementsAre(HasSubstr("gives the label away")));
+  load(column("side", {"left", "right", "right"}, 30));
+  EXPECT_THAT(problems.warnings(), IsEmpty());
+}
+
 TEST_F(Features, CategoriesAreOtherDataThanTheirCodes) {
   const Dataset numbers = load(column("a", {"0", "1"}));
   const Dataset words = load(column("a", {"no", "yes"}));

@@ -45,6 +45,8 @@ TEST_F(Targets, DoubtfulListsAreNotTakenSilently) {
   EXPECT_THAT(errors(csv("a,label\n0,0\n1,1\n")), HasSubstr("list several columns"));
   load(csv("a,label\n0,Edema Mass\n1,Mass\n"));
   EXPECT_THAT(problems.warnings(), ElementsAre(HasSubstr("no row has two labels")));
+  load(csv("a,label\n0,Edema|Mass\n1,Mass.\n"));
+  EXPECT_THAT(problems.warnings(), ElementsAre(HasSubstr("look alike")));
 }
 
 TEST_F(Targets, NumbersKeepTheirPrecisionAndFollowTheFilesDecimalMark) {
