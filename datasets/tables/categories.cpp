@@ -44,7 +44,8 @@ std::string remedy_for(const std::string& name, std::size_t distinct, std::size_
 
 }  // namespace
 
-void warn_of_look_alikes(const std::string& where, const std::vector<std::string>& names, Problems& problems) {
+void warn_of_look_alikes(const std::string& where, const std::vector<std::string>& names,
+                         Problems& problems) {
   std::map<std::string, std::string_view> by_look;
   std::vector<std::string> alike;
   for (const std::string& name : names) {
@@ -52,8 +53,9 @@ void warn_of_look_alikes(const std::string& where, const std::vector<std::string
     if (!fresh) alike.push_back(in_quotes(first->second) + " and " + in_quotes(name));
   }
   if (alike.empty()) return;
-  problems.warn(fmt::format("{}: {} look alike but are kept apart; if they are one, copy one spelling over the other",
-                            where, list_some(alike, 4)));
+  problems.warn(
+      fmt::format("{}: {} look alike but are kept apart; if they are one, copy one spelling over the other",
+                  where, list_some(alike, 4)));
 }
 
 // Stages such as 1, 2a and 2b are text. Measurements of which most are "<5" are not.

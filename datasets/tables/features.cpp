@@ -100,9 +100,11 @@ void warn_of_restated_label(const Table& table, std::size_t column, std::size_t 
     ++rows;
   }
   if (labels.size() < 2 || rows < label_of.size() + telling_repeats) return;
-  problems.warn(fmt::format(
-      "{}: its text gives the label away in every row, which inflates the score; list it in data.ignore, or in "
-      "data.features if it is known before the label is", table.where(column)));
+  problems.warn(
+      fmt::format("{}: its text gives the label away in every row, which inflates the score; list it in "
+                  "data.ignore, or in "
+                  "data.features if it is known before the label is",
+                  table.where(column)));
 }
 
 void note_features(const Values& values, Dataset& dataset) {

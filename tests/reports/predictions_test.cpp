@@ -9,7 +9,8 @@ namespace {
 class PredictionsCsv : public testing::Test {
  protected:
   std::string csv(const std::vector<double>& values) const {
-    const RunRecord run{.folder = scratch.path(), .samples = samples, .splits = {{0, 1}}, .arms = {{.name = "main"}}};
+    const RunRecord run{
+        .folder = scratch.path(), .samples = samples, .splits = {{0, 1}}, .arms = {{.name = "main"}}};
     const FoldFiles files = run.files_of({"main", 0, 1});
     scratch.write(files.result, R"({"status": "done"})");
     scratch.write(files.predictions, json_line(outputs_to_json({{1}, values, {0.5}})));
@@ -22,20 +23,23 @@ class PredictionsCsv : public testing::Test {
 
 TEST_F(PredictionsCsv, OfClasses) {
   samples.labels = {1, 0};
-  EXPECT_EQ(csv({0.25, 0.75}), "id,group,repeat,fold,label,prediction,p_A,p_B\nx/b.nii.gz,q,0,1,A,B,0.25,0.75\n");
+  EXPECT_EQ(csv({0.25, 0.75}),
+            "id,group,repeat,fold,label,prediction,p_A,p_B\nx/b.nii.gz,q,0,1,A,B,0.25,0.75\n");
 }
 
 TEST_F(PredictionsCsv, OfLabels) {
   samples.task = Task::multilabel;
   samples.targets = {0, 0, 1, 1};
-  EXPECT_EQ(csv({0.5, 0.75}),
-            "id,group,repeat,fold,label,prediction,p_A,p_B,label_A,label_B\nx/b.nii.gz,q,0,1,A|B,B,0.5,0.75,1,1\n");
+  EXPECT_EQ(
+      csv({0.5, 0.75}),
+      "id,group,repeat,fold,label,prediction,p_A,p_B,label_A,label_B\nx/b.nii.gz,q,0,1,A|B,B,0.5,0.75,1,1\n");
 }
 
 TEST_F(PredictionsCsv, OfTargets) {
   samples.task = Task::regression;
   samples.targets = {1, 2, 3, 4};
-  EXPECT_EQ(csv({-1, 5}), "id,group,repeat,fold,label_A,label_B,prediction_A,prediction_B\nx/b.nii.gz,q,0,1,3,4,-1,5\n");
+  EXPECT_EQ(csv({-1, 5}),
+            "id,group,repeat,fold,label_A,label_B,prediction_A,prediction_B\nx/b.nii.gz,q,0,1,3,4,-1,5\n");
   samples.classes = {"A"};
   samples.targets = {1, 2};
   EXPECT_EQ(csv({2.5}), "id,group,repeat,fold,label,prediction\nx/b.nii.gz,q,0,1,2,2.5\n");
@@ -45,7 +49,8 @@ TEST_F(PredictionsCsv, OfMasks) {
   samples.task = Task::segmentation;
   samples.classes = {"background", "A", "B"};
   const std::vector<double> counts{9, 9, 9, 3, 3, 5, 0, 0, 0};
-  const std::string start = "id,group,repeat,fold,dice_A,dice_B,iou_A,iou_B,mask\nx/b.nii.gz,q,0,1,0.75,,0.6,,";
+  const std::string start =
+      "id,group,repeat,fold,dice_A,dice_B,iou_A,iou_B,mask\nx/b.nii.gz,q,0,1,0.75,,0.6,,";
   EXPECT_EQ(csv(counts), start + "\n");
   scratch.write("main/fold-1/masks/b.nii.gz", "");
   EXPECT_EQ(csv(counts), start + "fold-1/masks/b.nii.gz\n");
