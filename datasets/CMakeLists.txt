@@ -1,19 +1,24 @@
-cleanfold_library(cache SOURCES affine.cpp cache.cpp PUBLIC cleanfold_base)
+cleanfold_library(cache
+  SOURCES affine.cpp cache.cpp formats/png_writer.cpp
+  PUBLIC cleanfold_base
+  PRIVATE PNG::PNG ZLIB::ZLIB)
 
 cleanfold_library(datasets
-  SOURCES cache_builder.cpp cache_leftovers.cpp cache_plan.cpp columns.cpp dataset.cpp identities.cpp labels.cpp preprocess.cpp
+  SOURCES cache_builder.cpp cache_draft.cpp cache_leftovers.cpp cache_plan.cpp
+          columns.cpp dataset.cpp identities.cpp labels.cpp preprocess.cpp
           problem_list.cpp spelling.cpp table.cpp taps.cpp
           formats/array.cpp formats/csv.cpp formats/csv_records.cpp formats/dicom_elements.cpp
           formats/dicom_file.cpp formats/dicom_fragments.cpp formats/dicom_series.cpp formats/exif.cpp
-          formats/image.cpp formats/inflate.cpp formats/jpeg.cpp formats/nifti.cpp formats/npy.cpp formats/npz.cpp
-          formats/number.cpp formats/png.cpp formats/text_header.cpp formats/tiff.cpp formats/tiff_reader.cpp
-          formats/volume.cpp formats/volume_file.cpp
+          formats/image.cpp formats/inflate.cpp formats/jpeg.cpp formats/nifti.cpp formats/nifti_header.cpp
+          formats/npy.cpp formats/npz.cpp formats/number.cpp formats/palette.cpp formats/png.cpp
+          formats/text_header.cpp formats/tiff.cpp formats/tiff_reader.cpp formats/volume.cpp formats/volume_file.cpp
           sources/arrays.cpp sources/file_list.cpp sources/row_array.cpp sources/sample_files.cpp
           volumes/align.cpp volumes/layout.cpp volumes/orient.cpp volumes/preprocess.cpp
   PUBLIC cleanfold_cache cleanfold_configs
   PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB libzip::zip)
 
 add_subdirectory(layouts)
+add_subdirectory(masks)
 add_subdirectory(tables)
 
 if(ITK_FOUND)

@@ -1,5 +1,6 @@
 #include "datasets/cache_builder.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <atomic>
@@ -11,61 +12,87 @@
 #include "base/machine.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "datasets/cache_draft.hpp"
 #include "datasets/cache_leftovers.hpp"
-#include "datasets/cache_plan.hpp"
 #include "datasets/problem_list.hpp"
 
 namespace cleanfold {
 namespace {
 
-// Writes each sample to its own place, so that the file does not depend on the order of the threads.
-class CacheWriter final : public SampleSink {
+// Says nothing of a build that is over in a moment.
+class Progress {
  public:
-  // Without a file, it only gathers the rejections.
-  CacheWriter(AtomicFile* file, const CachePlan& plan) : file_(file), plan_(plan) {}
+  Progress(std::string_view contents, std::size_t rows) : contents_(contents), rows_(rows) {}
 
-  void put(std::size_t row, std::string_view elements) override {
-    if (file_ != nullptr) {
-      file_->write_at(CacheHeader::hash_offset(row), hash_bytes(elements));
-      file_->write_at(plan_.offset_of(row), elements);
-    }
+  void show(std::size_t done) {
     const std::scoped_lock lock(mutex_);
-    ++done_;
     const double now = steady_seconds();
-    if (now < next_report_) return;
-    next_report_ = now + 10;
-    log::info("decoding samples: {} of {} after {}", done_, plan_.rows(), format_seconds(now - start_));
+    if (first_ == 0) {
+      first_ = done;
+      first_at_ = now;
+    }
+    if (now < next_ || done <= first_ || done >= rows_) return;
+    next_ = now + 10;
+    const double each = (now - first_at_) / static_cast<double>(done - first_);
+    log::info("decoding {}: {} of {}, about {} to go", contents_, done, rows_,
+              format_seconds(each * static_cast<double>(rows_ - done)));
   }
+
+ private:
+  std::string_view contents_;
+  std::size_t rows_;
+  std::mutex mutex_;
+  std::size_t first_ = 0;
+  double first_at_ = 0;
+  double next_ = steady_seconds() + 2;
+};
+
+class Sink final : public SampleSink {
+ public:
+  std::function<bool(std::size_t)> picks = [](std::size_t) { return true; };
+  std::function<void(std::size_t, std::string_view)> takes;
+
+  bool wants(std::size_t row) override { return !is_rejected(row) && picks(row); }
+  void put(std::size_t row, std::string_view elements) override { takes(row, elements); }
 
   void reject(std::size_t row, std::string message) override {
     const std::scoped_lock lock(mutex_);
     rejected_.emplace(row, std::move(message));
   }
 
+  std::size_t rejections() const { return rejected_.size(); }
+
   // Returns whether there was nothing to report.
-  bool report(const std::string& name, Problems& problems) const {
-    ProblemList list(problems, name, "samples that cannot be used");
+  bool report(const SampleSource& source, const std::string& name, Problems& problems) const {
+    ProblemList list(problems, name, fmt::format("{} that cannot be used", source.contents()));
     for (const auto& [row, message] : rejected_) list.add(message);
     return list.empty();
   }
 
  private:
-  AtomicFile* file_;
-  const CachePlan& plan_;
+  bool is_rejected(std::size_t row) {
+    const std::scoped_lock lock(mutex_);
+    return rejected_.contains(row);
+  }
+
   std::mutex mutex_;
   std::map<std::size_t, std::string> rejected_;
-  std::size_t done_ = 0;
-  double start_ = steady_seconds();
-  double next_report_ = start_ + 2;
 };
 
-bool is_intact(const fs::path& file, const SampleLayout& layout, std::size_t rows) {
+bool is_intact(const fs::path& file, const CachePlan& plan) {
   try {
-    const SampleCache cache(file);
-    if (cache.rows() != rows || cache.layout() != layout) return false;
+    const MappedFile mapped(file);
+    const std::string_view bytes = mapped.bytes();
+    if (bytes.size() != plan.file_bytes() || !bytes.starts_with(plan.header_bytes()) ||
+        !bytes.substr(plan.header().entry_offset(0)).starts_with(plan.entry_bytes())) {
+      return false;
+    }
     std::atomic<bool> intact = true;
-    parallel_for(rows, [&](std::size_t row) {
-      if (intact && hash_bytes(cache.row(row)) != cache.content_hash(row)) intact = false;
+    parallel_for(plan.rows(), [&](std::size_t row) {
+      if (intact && hash_bytes(bytes.substr(plan.offset_of(row), plan.bytes_of(row))) !=
+                        bytes.substr(CacheHeader::hash_offset(row), CacheHeader::hash_bytes)) {
+        intact = false;
+      }
     });
     return intact;
   } catch (const std::runtime_error&) {
@@ -75,42 +102,133 @@ bool is_intact(const fs::path& file, const SampleLayout& layout, std::size_t row
 
 // A rename would replace a rival's equal file, and on NFS that breaks the workers that have it mapped. A
 // link never replaces. The rename is left for damaged files and for file systems without links.
-void adopt(const fs::path& built, const fs::path& target, const SampleLayout& layout, std::size_t rows) {
+void adopt(const fs::path& built, const fs::path& target, const CachePlan& plan) {
   std::error_code not_linked;
   fs::create_hard_link(built, target, not_linked);
-  if (not_linked && !is_intact(target, layout, rows)) fs::rename(built, target);
-  fs::remove(built);
+  if (not_linked && !is_intact(target, plan)) fs::rename(built, target);
+}
+
+// Helpers find the draft by this file's name, which spares each of them reading all of the data to hash it.
+fs::path invitation(const fs::path& drafts, const std::string& stamp, const CachePlan& plan) {
+  return drafts / ("for-" + Hasher().add(plan.header_bytes()).add(plan.entry_bytes()).add(stamp).hex());
+}
+
+// Decodes the rows that this process can claim, then all that the others have not finished by then.
+void complete(CacheDraft& draft, const SampleSource& source, std::size_t rows, Sink& sink) {
+  draft.gather();
+  if (const std::size_t found = draft.rows_finished(); found > 0)
+    log::info("{} of {} {} were decoded already", found, rows, source.contents());
+  Progress progress(source.contents(), rows);
+  std::atomic<std::size_t> done = draft.rows_finished();
+  std::atomic<std::size_t> left_to_others = 0;
+  sink.takes = [&](std::size_t row, std::string_view elements) {
+    draft.put(row, elements);
+    progress.show(++done + left_to_others);
+  };
+  sink.picks = [&](std::size_t row) {
+    const bool ours = draft.claim(row);
+    if (!ours && !draft.has(row)) ++left_to_others;
+    return ours && !draft.has(row);
+  };
+  source.decode(sink);
+  if (left_to_others == 0) return;
+
+  draft.gather();
+  left_to_others = draft.rows_finished() - done;
+  sink.picks = [&](std::size_t row) { return !draft.has(row) && !draft.fetch(row); };
+  if (draft.rows_finished() + sink.rejections() < rows) source.decode(sink);
+  if (draft.rows_finished() > done) {
+    log::info("{} of {} {} were decoded by other processes", draft.rows_finished() - done, rows,
+              source.contents());
+  }
+}
+
+bool is_full(const std::system_error& error) {
+  return error.code().value() == ENOSPC || error.code().value() == EDQUOT;
 }
 
 }  // namespace
 
+fs::path cache_path(const SampleSource& source, std::size_t rows, const fs::path& folder) {
+  const std::string key =
+      Hasher().add(CachePlan(source, rows).header_bytes()).add(source.fingerprint()).hex();
+  return folder / fmt::format("{}.{}", key, source.contents());
+}
+
 std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t rows, const std::string& name,
                                      const fs::path& folder, Problems& problems) {
-  const CachePlan plan(source, rows);
   if (!source.sound()) {
-    CacheWriter checker(nullptr, plan);
-    source.decode(checker);
-    checker.report(name, problems);
+    decode_without_cache(source, rows, name, [](std::string_view) {}, problems);
     return std::nullopt;
   }
   remove_cache_leftovers(folder);
-  const std::string key = Hasher().add(plan.header_bytes()).add(source.fingerprint()).hex();
-  fs::path target = folder / (key + ".samples");
-  if (fs::exists(target)) {
-    if (is_intact(target, source.layout(), rows)) return target;
-    log::warn("{} is damaged, so the samples are decoded again", display_path(target));
+  const CachePlan plan(source, rows);
+  fs::path target = cache_path(source, rows, folder);
+  const fs::path drafts = drafts_of(target);
+  // Whoever comes to an end removes all drafts, and the others then look again.
+  for (int interruptions = 0; !is_intact(target, plan); ++interruptions) {
+    if (fs::exists(target))
+      log::warn("{} is damaged, so the {} are decoded again", display_path(target), source.contents());
+    fs::path built;
+    try {
+      fs::create_directories(drafts);
+      Sink sink;
+      {
+        CacheDraft draft(drafts, plan);
+        built = draft.file();
+        if (const std::string stamp = source.stamp(); !stamp.empty())
+          open_file(invitation(drafts, stamp, plan), O_WRONLY | O_CREAT);
+        complete(draft, source, rows, sink);
+        draft.sync();
+      }
+      if (!sink.report(source, name, problems)) {
+        remove_drafts(drafts);
+        return std::nullopt;
+      }
+      adopt(built, target, plan);
+      break;
+    } catch (const std::system_error& error) {
+      if (is_full(error)) remove_drafts(drafts);
+      if (is_full(error) || fs::exists(built) || interruptions == 10) throw;
+    }
   }
-  fs::create_directories(folder);
-  const fs::path built = unfinished_cache_path(folder);
-  AtomicFile file(built);
-  file.write(plan.header_bytes());
-  file.write_at(plan.header().entry_offset(0), plan.entry_bytes());
-  CacheWriter writer(&file, plan);
-  source.decode(writer);
-  if (!writer.report(name, problems)) return std::nullopt;
-  file.publish();
-  adopt(built, target, source.layout(), rows);
+  remove_drafts(drafts);
   return target;
+}
+
+bool help_with_cache(const SampleSource& source, const std::string& stamp, std::size_t rows,
+                     const fs::path& folder, const std::stop_token& stop) {
+  const CachePlan plan(source, rows);
+  for (const fs::path& drafts : list_drafts(folder)) {
+    if (!fs::exists(invitation(drafts, stamp, plan))) continue;
+    try {
+      CacheDraft draft(drafts, plan);
+      Sink sink;  // what it rejects, the builder will try again and report
+      sink.picks = [&](std::size_t row) { return !stop.stop_requested() && draft.claim(row); };
+      sink.takes = [&](std::size_t row, std::string_view elements) { draft.put(row, elements); };
+      source.decode(sink);
+      draft.sync();
+    } catch (const std::system_error&) {
+      if (fs::exists(drafts)) throw;  // else the build is over
+    }
+    return true;
+  }
+  return false;
+}
+
+bool decode_without_cache(const SampleSource& source, std::size_t rows, const std::string& name,
+                          const std::function<void(std::string_view)>& take, Problems& problems) {
+  Progress progress(source.contents(), rows);
+  std::mutex one_at_a_time;
+  std::size_t done = 0;
+  Sink sink;
+  sink.takes = [&](std::size_t, std::string_view elements) {
+    const std::scoped_lock lock(one_at_a_time);
+    take(elements);
+    progress.show(++done);
+  };
+  source.decode(sink);
+  return sink.report(source, name, problems);
 }
 
 }  // namespace cleanfold

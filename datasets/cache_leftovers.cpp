@@ -14,7 +14,13 @@ namespace cleanfold {
 namespace {
 
 constexpr std::string_view mark = ".unfinished-cache.";
+constexpr std::string_view drafts_mark = ".drafts.";
 constexpr std::chrono::hours patience{1};
+constexpr std::chrono::weeks drafts_patience{1};
+
+bool is_drafts(const fs::path& path) {
+  return path.filename().string().starts_with(drafts_mark);
+}
 
 // Containers may share a host's name, but not its process ids.
 std::string mark_of_this_host() {
@@ -38,16 +44,43 @@ fs::path unfinished_cache_path(const fs::path& folder) {
   return folder / fmt::format("{}{}.{}", mark_of_this_host(), ::getpid(), unique_token());
 }
 
+bool is_unfinished_cache(const fs::path& path) {
+  return path.filename().string().find(mark) <= 1;  // AtomicFile puts a dot of its own in front
+}
+
+fs::path drafts_of(const fs::path& cache) {
+  return cache.parent_path() / (std::string(drafts_mark) + cache.stem().string());
+}
+
+std::vector<fs::path> list_drafts(const fs::path& folder) {
+  std::vector<fs::path> found;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (is_drafts(entry.path())) found.push_back(entry.path());
+  }
+  return found;
+}
+
+void remove_drafts(const fs::path& drafts) {
+  const fs::path aside = unfinished_cache_path(drafts.parent_path());
+  std::error_code error;
+  fs::rename(drafts, aside, error);
+  if (!error) fs::remove_all(aside, error);
+}
+
 void remove_cache_leftovers(const fs::path& folder) {
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
-    // AtomicFile puts a dot of its own in front.
-    const std::string name = entry.path().filename().string();
-    if (name.find(mark) > 1) continue;
+    const fs::path& path = entry.path();
+    if (!is_unfinished_cache(path) && !is_drafts(path)) continue;
     const auto written = entry.last_write_time(error);
     if (error) continue;
-    if (builder_has_ended(name) || written < fs::file_time_type::clock::now() - patience)
-      fs::remove(entry, error);
+    const auto age = fs::file_time_type::clock::now() - written;
+    if (is_drafts(path)) {
+      if (age > drafts_patience) remove_drafts(path);
+    } else if (builder_has_ended(path.filename().string()) || age > patience) {
+      fs::remove_all(path, error);
+    }
   }
 }
 

@@ -1,14 +1,24 @@
 #pragma once
 
+#include <vector>
+
 #include "base/files.hpp"
 
 namespace cleanfold {
 
-/// A new hidden name in `folder` for a cache that this process is about to build.
+/// A new hidden name in `folder` for a file that this process is about to write.
 fs::path unfinished_cache_path(const fs::path& folder);
+bool is_unfinished_cache(const fs::path& path);
 
-/// Removes what killed builders left under such names: at once if the builder ran on this host, and else
-/// when nothing has been written to the file for an hour. A file that cannot be removed is left.
+/// The hidden folder beside a cache in which it is built; see CacheDraft.
+fs::path drafts_of(const fs::path& cache);
+std::vector<fs::path> list_drafts(const fs::path& folder);
+/// For those who still work there, the folder goes at once and as a whole.
+void remove_drafts(const fs::path& drafts);
+
+/// Removes what killed writers left under unfinished names: at once if the writer ran on this host, and else
+/// when nothing has been written to the file for an hour. Drafts wait a week for their build to be resumed.
+/// What cannot be removed is left.
 void remove_cache_leftovers(const fs::path& folder);
 
 }  // namespace cleanfold

@@ -1,6 +1,10 @@
 #include "datasets/cache_plan.hpp"
 
+#include <fmt/format.h>
+
 #include <span>
+
+#include "base/text.hpp"
 
 namespace cleanfold {
 
@@ -36,6 +40,12 @@ std::size_t CachePlan::bytes_of(std::size_t row) const {
   if (entries_.empty()) return layout_.bytes();
   return element_bytes(layout_.type) *
          elements_in(std::span(entries_).subspan(row * (1 + header_.rank) + 1, header_.rank));
+}
+
+void note_cache_size(const SampleSource& source, std::size_t rows, std::vector<std::string>& notes) {
+  if (!source.sound()) return;
+  const auto bytes = static_cast<std::int64_t>(CachePlan(source, rows).file_bytes());
+  notes.push_back(fmt::format("The cache of the {} takes {}.", source.contents(), format_bytes(bytes)));
 }
 
 }  // namespace cleanfold

@@ -28,4 +28,7 @@ class CachePlan {
   std::vector<std::int64_t> entries_;
 };
 
+/// Adds a sentence on the room that the cache takes, unless the source is not sound.
+void note_cache_size(const SampleSource& source, std::size_t rows, std::vector<std::string>& notes);
+
 }  // namespace cleanfold

@@ -11,6 +11,7 @@
 #include "datasets/identities.hpp"
 #include "datasets/labels.hpp"
 #include "datasets/layouts/layout.hpp"
+#include "datasets/masks/masks.hpp"
 #include "datasets/spelling.hpp"
 #include "datasets/tables/features.hpp"
 #include "datasets/tables/graph.hpp"
@@ -118,6 +119,7 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   }
   if (!listing.source) return dataset;
   dataset.layout = listing.source->layout();
+  if (settings.segments()) read_masks(listing, settings, cache_dir, depth, dataset, problems);
   if (settings.is_graph() && dataset.layout.shape.size() > 1) {
     throw InputError(table.source() +
                      ": data.edges needs a row of features for each node, found images or "

@@ -26,10 +26,9 @@ std::vector<Taps> resize_taps(std::size_t from, std::size_t to) {
   return all;
 }
 
-// Of an odd difference, the extra row or column is cut or added at the end.
 std::vector<Taps> crop_pad_taps(std::size_t from, std::size_t to) {
-  const std::size_t cut = from > to ? (from - to) / 2 : 0;
-  const std::size_t added = to > from ? (to - from) / 2 : 0;
+  const std::size_t cut = std::max<std::int64_t>(0, -crop_pad_offset(from, to));
+  const std::size_t added = std::max<std::int64_t>(0, crop_pad_offset(from, to));
   std::vector<Taps> all(to);
   for (std::size_t i = 0; i < std::min(from, to); ++i) all[added + i] = {cut + i, {1.0}};
   return all;
@@ -40,6 +39,10 @@ std::vector<Taps> crop_pad_taps(std::size_t from, std::size_t to) {
 Fit fit_of(const Settings::Preprocess& preprocess) {
   const bool cropped = preprocess.fit == "auto" ? !preprocess.spacing.empty() : preprocess.fit == "crop_pad";
   return !preprocess.size.empty() && cropped ? Fit::crop_pad : Fit::resize;
+}
+
+std::int64_t crop_pad_offset(std::size_t from, std::size_t to) {
+  return (static_cast<std::int64_t>(to) - static_cast<std::int64_t>(from)) / 2;
 }
 
 std::vector<Taps> taps_for(Fit fit, std::size_t from, std::size_t to) {

@@ -9,6 +9,10 @@ namespace cleanfold {
 
 inline constexpr std::size_t best_deflate_ratio = 1032;
 
+inline bool is_gzip(std::string_view bytes) {
+  return bytes.starts_with("\x1f\x8b");
+}
+
 /// The first `count` bytes, or as many as there are before the end or any damage.
 std::string inflate_start(std::string_view stream, std::size_t count);
 /// The first `count` bytes. Throws InputError, with the reason alone, if there are fewer, or if the stream

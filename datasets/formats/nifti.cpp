@@ -7,70 +7,25 @@
 
 #include "base/problems.hpp"
 #include "datasets/formats/inflate.hpp"
+#include "datasets/formats/nifti_header.hpp"
 
 namespace cleanfold {
 namespace {
 
-using namespace std::string_view_literals;
+using Field = NiftiHeader::Field;
 
-struct Field {
-  std::size_t offset;
-  char kind;
-  std::size_t bytes;
-};
-
-// The two versions have the same fields, in other places and widths.
-struct Version {
-  std::size_t header_bytes, magic_offset;
-  std::string_view magic;
-  Field datatype, dim, pixdim, vox_offset, scaling, units, form_codes, quaternion, srow;
-};
-
-// clang-format off
-constexpr std::array versions{
-  Version{348, 344, "n+1\0"sv, {70, 'i', 2}, {40, 'i', 2}, {76, 'f', 4}, {108, 'f', 4}, {112, 'f', 4},
-          {123, 'u', 1}, {252, 'i', 2}, {256, 'f', 4}, {280, 'f', 4}},
-  Version{540, 4, "n+2\0"sv, {12, 'i', 2}, {16, 'i', 8}, {104, 'f', 8}, {168, 'i', 8}, {176, 'f', 8},
-          {500, 'i', 4}, {344, 'i', 4}, {352, 'f', 8}, {400, 'f', 8}}};
-// clang-format on
-
-constexpr int rgb_code = 128;
+constexpr int rgb_code = NiftiHeader::rgb_code;
 constexpr double max_extension_bytes = 1 << 28;
-
-bool is_gzip(std::string_view bytes) {
-  return bytes.starts_with("\x1f\x8b");
-}
-
-std::string header_of(std::string_view bytes) {
-  const std::size_t most = versions[1].header_bytes;
-  return is_gzip(bytes) ? inflate_start(bytes, most) : std::string(bytes.substr(0, most));
-}
-
-const Version* version_of(std::string_view header) {
-  for (const Version& version : versions) {
-    if (header.size() >= version.header_bytes && header.substr(version.magic_offset, 4) == version.magic)
-      return &version;
-  }
-  return nullptr;
-}
-
-[[noreturn]] void damaged(std::string_view what) {
-  throw InputError(fmt::format("damaged NIfTI header: {}", what));
-}
 
 class NiftiReader {
  public:
-  explicit NiftiReader(std::string_view bytes)
-      : bytes_(bytes), header_(header_of(bytes)), version_(version_of(header_)) {
-    if (version_ == nullptr) damaged("it is cut short or has no signature");
-    const auto has_own_size = [&] { return get({0, 'i', 4}) == static_cast<double>(version_->header_bytes); };
-    big_endian_ = !has_own_size();
-    if (!has_own_size()) damaged("its size is wrong");
+  explicit NiftiReader(std::string_view bytes) : bytes_(bytes), header_(bytes), version_(&header_.fields()) {
     read_shape();
     read_type();
     read_geometry();
     const double offset = get(version_->vox_offset);
-    if (!(offset >= 0 && offset <= max_extension_bytes)) damaged(fmt::format("voxels at byte {}", offset));
+    if (!(offset >= 0 && offset <= max_extension_bytes))
+      NiftiHeader::damaged(fmt::format("voxels at byte {}", offset));
     offset_ = std::max(static_cast<std::size_t>(offset), version_->header_bytes + 4);
     const std::size_t most = bytes.size() * (is_gzip(bytes) ? best_deflate_ratio : 1);
     check_claimed_voxels(info_, type_.bytes, most - std::min(most, offset_));
@@ -88,16 +43,15 @@ class NiftiReader {
   }
 
  private:
-  double get(const Field& field, std::size_t index = 0) const {
-    return NpyType{field.kind, field.bytes, big_endian_}.number(&header_[field.offset + index * field.bytes]);
-  }
+  double get(const Field& field, std::size_t index = 0) const { return header_.get(field, index); }
 
   void read_shape() {
     const double rank = get(version_->dim);
-    if (rank < 2 || rank > 7) damaged(fmt::format("expected 2 to 7 axes, found {}", rank));
+    if (rank < 2 || rank > 7) NiftiHeader::damaged(fmt::format("expected 2 to 7 axes, found {}", rank));
     for (std::size_t axis = 1; axis <= static_cast<std::size_t>(rank); ++axis) {
       const double length = get(version_->dim, axis);
-      if (length < 1 || length > max_voxels) damaged(fmt::format("an axis of length {}", length));
+      if (length < 1 || length > max_voxels)
+        NiftiHeader::damaged(fmt::format("an axis of length {}", length));
       std::size_t& product = axis <= 3 ? info_.size[3 - axis] : info_.channels;
       product = std::min(product * static_cast<std::size_t>(length), max_voxels + 1);
     }
@@ -105,30 +59,21 @@ class NiftiReader {
   }
 
   void read_type() {
-    constexpr std::array<std::pair<int, NpyType>, 11> types{{{2, {'u', 1}},
-                                                             {4, {'i', 2}},
-                                                             {8, {'i', 4}},
-                                                             {16, {'f', 4}},
-                                                             {64, {'f', 8}},
-                                                             {rgb_code, {'u', 1}},
-                                                             {256, {'i', 1}},
-                                                             {512, {'u', 2}},
-                                                             {768, {'u', 4}},
-                                                             {1024, {'i', 8}},
-                                                             {1280, {'u', 8}}}};
+    const auto& types = NiftiHeader::types;
     const auto code = static_cast<int>(get(version_->datatype));
     const auto* const known = std::ranges::find(types, code, &std::pair<int, NpyType>::first);
     if (known == types.end() || (code == rgb_code && info_.channels > 1)) {
       throw InputError(fmt::format(
           "expected real numbers or one RGB volume, found NIfTI data type {}; save it as float32", code));
     }
-    type_ = {known->second.kind, known->second.bytes, big_endian_};
+    type_ = {known->second.kind, known->second.bytes, header_.big_endian()};
     if (code == rgb_code) {
       info_.channels = 3;
       info_.channels_last = true;
     } else if (const double slope = get(version_->scaling); std::isfinite(slope) && slope != 0) {
       rescale_ = {slope, get(version_->scaling, 1)};
-      if (!std::isfinite(rescale_.intercept)) damaged("the intercept of its scaling is not finite");
+      if (!std::isfinite(rescale_.intercept))
+        NiftiHeader::damaged("the intercept of its scaling is not finite");
     }
     info_.range = rescale_(range_of(type_));
   }
@@ -171,9 +116,8 @@ class NiftiReader {
   }
 
   std::string_view bytes_;
-  std::string header_;
-  const Version* version_;
-  bool big_endian_ = false;
+  NiftiHeader header_;
+  const NiftiHeader::Version* version_;
   VolumeInfo info_;
   NpyType type_;
   Rescale rescale_;
@@ -183,7 +127,7 @@ class NiftiReader {
 }  // namespace
 
 bool is_nifti(std::string_view bytes) {
-  return version_of(header_of(bytes)) != nullptr;
+  return NiftiHeader::starts(bytes);
 }
 
 VolumeInfo read_nifti_info(std::string_view bytes) {
@@ -192,6 +136,45 @@ VolumeInfo read_nifti_info(std::string_view bytes) {
 
 Volume decode_nifti(std::string_view bytes) {
   return NiftiReader(bytes).decode();
+}
+
+std::string nifti_header_like(std::string_view bytes, NpyType& type, bool rgb) {
+  NiftiHeader header(bytes);
+  const NiftiHeader::Version& fields = header.fields();
+  const auto* const known = std::ranges::find(NiftiHeader::types, type.name(),
+                                              [](const auto& entry) { return entry.second.name(); });
+  header.set(fields.datatype, 0, rgb ? rgb_code : known->first);
+  header.set(fields.datatype, 1, rgb ? 24 : 8 * static_cast<double>(type.bytes));
+  for (std::size_t axis = 4; axis <= 7; ++axis) header.set(fields.dim, axis, 1);
+  header.set(fields.scaling, 0, 1);
+  header.set(fields.scaling, 1, 0);
+  const std::string no_extensions(4, '\0');
+  header.set(fields.vox_offset, 0, static_cast<double>(fields.header_bytes + no_extensions.size()));
+  type.big_endian = header.big_endian();
+  return header.bytes() + no_extensions;
+}
+
+std::string plain_nifti_header(const VolumeInfo& info) {
+  constexpr int millimetres = 2;
+  constexpr int scanner_coordinates = 1;
+  NiftiHeader header(std::ranges::max(info.size) > INT16_MAX ? 2 : 1);
+  const NiftiHeader::Version& fields = header.fields();
+  header.set(fields.dim, 0, static_cast<double>(info.axes));
+  header.set(fields.pixdim, 0, 1);
+  header.set(fields.units, 0, millimetres);
+  for (std::size_t i = 0; i < 3; ++i) {
+    header.set(fields.dim, i + 1, static_cast<double>(info.size[2 - i]));
+    header.set(fields.pixdim, i + 1, info.spacing[2 - i] > 0 ? info.spacing[2 - i] : 1);
+  }
+  if (!info.frame) return header.bytes();
+  header.set(fields.form_codes, 1, scanner_coordinates);
+  for (std::size_t row = 0; row < 3; ++row) {
+    const double to_ras = row < 2 ? -1 : 1;
+    for (std::size_t i = 0; i < 3; ++i)
+      header.set(fields.srow, 4 * row + i, to_ras * info.frame->steps[2 - i][row]);
+    header.set(fields.srow, 4 * row + 3, to_ras * info.frame->origin[row]);
+  }
+  return header.bytes();
 }
 
 }  // namespace cleanfold

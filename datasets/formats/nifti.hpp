@@ -13,4 +13,10 @@ bool is_nifti(std::string_view bytes);
 VolumeInfo read_nifti_info(std::string_view bytes);
 Volume decode_nifti(std::string_view bytes);
 
+/// All that comes before the voxels in a file like the one that starts with `bytes`, but with one volume of
+/// unscaled `type`, or of RGB. Sets the byte order of `type` to the file's.
+std::string nifti_header_like(std::string_view bytes, NpyType& type, bool rgb);
+/// A header with nothing but the grid of `info`.
+std::string plain_nifti_header(const VolumeInfo& info);
+
 }  // namespace cleanfold

@@ -188,14 +188,20 @@ std::string rows_from_fortran_order(const NpyHeader& header, std::string_view el
   return rows;
 }
 
-void write_npy(const fs::path& file, const std::vector<std::int64_t>& shape, std::span<const float> values) {
-  std::string header = fmt::format("{{'descr': '{}f4', 'fortran_order': False, 'shape': ({}{}), }}",
-                                   std::endian::native == std::endian::little ? '<' : '>',
-                                   fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+std::string npy_header(const NpyType& type, const std::vector<std::int64_t>& shape) {
+  const char order = type.bytes == 1 ? '|' : type.big_endian ? '>' : '<';
+  std::string header =
+      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}", order, type.kind,
+                  type.bytes, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   header.append(63 - (magic.size() + 4 + header.size()) % 64, ' ').push_back('\n');
   std::string bytes(magic);
   bytes += {1, 0, static_cast<char>(header.size() & 255), static_cast<char>(header.size() >> 8)};
-  bytes.append(header).append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+  return bytes + header;
+}
+
+void write_npy(const fs::path& file, const std::vector<std::int64_t>& shape, std::span<const float> values) {
+  std::string bytes = npy_header({'f', sizeof(float), std::endian::native == std::endian::big}, shape);
+  bytes.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
   write_atomically(file, bytes, Durability::unsynced);
 }
 

@@ -43,6 +43,9 @@ NpyHeader read_npy_header(const std::function<std::string(std::size_t)>& read, s
 std::string rows_from_fortran_order(const NpyHeader& header, std::string_view elements, std::size_t first,
                                     std::size_t count);
 
+/// What comes before the elements of an array of numbers in C order.
+std::string npy_header(const NpyType& type, const std::vector<std::int64_t>& shape);
+
 /// Writes a float32 array in C order.
 void write_npy(const fs::path& file, const std::vector<std::int64_t>& shape, std::span<const float> values);
 

@@ -46,11 +46,20 @@ class PngReader {
     return info;
   }
 
-  Image decode() {
+  std::string palette() const {
+    if (png_get_color_type(png_, header_) != PNG_COLOR_TYPE_PALETTE) return "";
+    png_colorp colours = nullptr;
+    int count = 0;
+    png_get_PLTE(png_, header_, &colours, &count);
+    return {reinterpret_cast<const char*>(colours), count * sizeof(png_color)};
+  }
+
+  Image decode(bool as_indices) {
     Image image{.info = read_info()};
+    if (as_indices) image.info.channels = 1;
     int passes = 0;
     guarded([&] {
-      png_set_expand(png_);
+      as_indices ? png_set_packing(png_) : png_set_expand(png_);
       png_set_strip_alpha(png_);
       if (std::endian::native == std::endian::little) png_set_swap(png_);
       passes = png_set_interlace_handling(png_);
@@ -115,7 +124,17 @@ ImageInfo read_png_info(std::string_view bytes) {
 }
 
 Image decode_png(std::string_view bytes) {
-  return PngReader(bytes).decode();
+  return PngReader(bytes).decode(/*as_indices=*/false);
+}
+
+std::string read_png_palette(std::string_view bytes) {
+  PngReader reader(bytes);
+  reader.read_info();
+  return reader.palette();
+}
+
+Image decode_png_indices(std::string_view bytes) {
+  return PngReader(bytes).decode(/*as_indices=*/true);
 }
 
 }  // namespace cleanfold

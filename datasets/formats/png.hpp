@@ -11,4 +11,9 @@ namespace cleanfold {
 ImageInfo read_png_info(std::string_view bytes);
 Image decode_png(std::string_view bytes);
 
+// read_palette() and decode_indices() for one format.
+
+std::string read_png_palette(std::string_view bytes);
+Image decode_png_indices(std::string_view bytes);
+
 }  // namespace cleanfold

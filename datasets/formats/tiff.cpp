@@ -4,7 +4,6 @@
 
 #include "base/problems.hpp"
 #include "datasets/formats/exif.hpp"
-#include "datasets/formats/tiff_reader.hpp"
 
 namespace cleanfold {
 namespace {
@@ -59,8 +58,12 @@ ImageInfo read_tiff_info(std::string_view bytes) {
 }
 
 Image decode_tiff(std::string_view bytes) {
+  return decode_tiff_page(bytes, Palettes::as_colours);
+}
+
+Image decode_tiff_page(std::string_view bytes, Palettes palettes) {
   read_tiff_info(bytes);
-  TiffReader reader(bytes);
+  TiffReader reader(bytes, palettes);
   const TiffPage page = reader.page();
   return upright(Image{stored_image(page), reader.decode()}, page.orientation);
 }
@@ -70,8 +73,8 @@ VolumeInfo read_tiff_stack_info(std::string_view bytes) {
   return walk_pages(reader, bytes.size(), [] {});
 }
 
-Volume decode_tiff_stack(std::string_view bytes) {
-  TiffReader reader(bytes);
+Volume decode_tiff_stack(std::string_view bytes, Palettes palettes) {
+  TiffReader reader(bytes, palettes);
   Volume volume;
   volume.info = walk_pages(reader, bytes.size(), [&] {
     const NpyType type = reader.page().type;

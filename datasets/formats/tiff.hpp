@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "datasets/formats/image.hpp"
+#include "datasets/formats/tiff_reader.hpp"
 #include "datasets/formats/volume.hpp"
 
 namespace cleanfold {
@@ -14,9 +15,10 @@ bool is_tiff_image(std::string_view bytes);
 // read_image_info() and decode_image() for one format.
 ImageInfo read_tiff_info(std::string_view bytes);
 Image decode_tiff(std::string_view bytes);
+Image decode_tiff_page(std::string_view bytes, Palettes palettes);
 
 // Any TIFF file, with its pages along z. Thumbnails are not pages.
 VolumeInfo read_tiff_stack_info(std::string_view bytes);
-Volume decode_tiff_stack(std::string_view bytes);
+Volume decode_tiff_stack(std::string_view bytes, Palettes palettes = Palettes::as_colours);
 
 }  // namespace cleanfold

@@ -35,7 +35,8 @@ int keep_first_error(TIFF*, void* failure, const char*, const char* format, va_l
 
 }  // namespace
 
-TiffReader::TiffReader(std::string_view bytes) : bytes_(bytes), file_(nullptr, TIFFClose) {
+TiffReader::TiffReader(std::string_view bytes, Palettes palettes)
+    : bytes_(bytes), palettes_(palettes), file_(nullptr, TIFFClose) {
   const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
                                                                              TIFFOpenOptionsFree);
   TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), max_block_bytes);
@@ -74,7 +75,8 @@ TiffPage TiffReader::page() const {
   const std::size_t samples = field<std::uint16_t>(file, TIFFTAG_SAMPLESPERPIXEL, 1);
   const auto colours = field<std::uint16_t>(file, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
   const auto format = field<std::uint16_t>(file, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
-  const bool grey = colours == PHOTOMETRIC_MINISBLACK || colours == PHOTOMETRIC_MINISWHITE;
+  const bool grey = colours == PHOTOMETRIC_MINISBLACK || colours == PHOTOMETRIC_MINISWHITE ||
+                    (colours == PHOTOMETRIC_PALETTE && palettes_ == Palettes::as_indices);
   TiffPage page{.height = field<std::uint32_t>(file, TIFFTAG_IMAGELENGTH),
                 .width = field<std::uint32_t>(file, TIFFTAG_IMAGEWIDTH),
                 .channels = grey ? 1U : 3U,
@@ -102,6 +104,21 @@ TiffPage TiffReader::page() const {
   return page;
 }
 
+std::string TiffReader::palette() const {
+  std::uint16_t* red = nullptr;
+  std::uint16_t* green = nullptr;
+  std::uint16_t* blue = nullptr;
+  if (page().plain || field<std::uint16_t>(file_.get(), TIFFTAG_PHOTOMETRIC) != PHOTOMETRIC_PALETTE ||
+      TIFFGetField(file_.get(), TIFFTAG_COLORMAP, &red, &green, &blue) == 0) {
+    return "";
+  }
+  std::string triples;
+  for (int i = 0; i < 1 << field<std::uint16_t>(file_.get(), TIFFTAG_BITSPERSAMPLE, 1); ++i) {
+    for (const std::uint16_t part : {red[i], green[i], blue[i]}) triples += static_cast<char>(part >> 8);
+  }
+  return triples;
+}
+
 bool TiffReader::next_page() {
   while (TIFFLastDirectory(file_.get()) == 0) {
     if (TIFFReadDirectory(file_.get()) == 0) fail();
@@ -113,6 +130,12 @@ bool TiffReader::next_page() {
 
 std::string TiffReader::decode() {
   const TiffPage found = page();
+  if (palettes_ == Palettes::as_indices && !palette().empty()) {
+    // libtiff unpacks indices only on the way to colours, so each index is made its own grey.
+    std::array<std::uint16_t, 256> greys{};
+    for (std::size_t i = 0; i < greys.size(); ++i) greys[i] = static_cast<std::uint16_t>(257 * i);
+    TIFFSetField(file_.get(), TIFFTAG_COLORMAP, greys.data(), greys.data(), greys.data());
+  }
   return found.plain ? decode_plain(found) : decode_colours(found);
 }
 

@@ -10,6 +10,8 @@ struct tiff;
 
 namespace cleanfold {
 
+enum class Palettes { as_colours, as_indices };
+
 struct TiffPage {
   std::size_t height = 0;
   std::size_t width = 0;
@@ -23,11 +25,13 @@ struct TiffPage {
 /// Goes through the pages of a TIFF file in memory. Every fault is an InputError with the reason alone.
 class TiffReader {
  public:
-  explicit TiffReader(std::string_view bytes);
+  explicit TiffReader(std::string_view bytes, Palettes palettes = Palettes::as_colours);
   TiffReader(const TiffReader&) = delete;
   TiffReader& operator=(const TiffReader&) = delete;
 
   TiffPage page() const;
+  /// The page's colours as RGB triples, if it holds indices.
+  std::string palette() const;
   /// Skips thumbnails and masks. False after the last page.
   bool next_page();
   /// The page as it is stored, with channels last, without alpha, and in the machine's byte order.
@@ -39,6 +43,7 @@ class TiffReader {
   std::string decode_colours(const TiffPage& page);
 
   std::string_view bytes_;
+  Palettes palettes_;
   std::uint64_t position_ = 0;
   std::string failure_;
   std::unique_ptr<tiff, void (*)(tiff*)> file_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "datasets/masks/encoding.hpp"
 
 namespace cleanfold {
 
@@ -18,12 +19,6 @@ inline constexpr std::uint8_t ignored_class = 255;
 /// position p + `offset` of the sample, so an offset is negative where the sample was cropped.
 struct Placement {
   std::vector<std::int64_t> original, stretched, offset;
-};
-
-/// A mask as its case's own tools read it.
-struct MaskFile {
-  std::string extension;  // ".nii.gz" for a scan, ".png" for an image
-  std::string bytes;
 };
 
 /// The masks of the samples in a SampleCache, row by row, as class numbers.

@@ -10,6 +10,7 @@
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/problems.hpp"
+#include "datasets/cache_plan.hpp"
 #include "datasets/formats/array.hpp"
 #include "datasets/formats/number.hpp"
 #include "datasets/preprocess.hpp"
@@ -131,6 +132,7 @@ class Arrays final : public SampleSource {
         const std::string block = array.read_rows(std::min(block_rows, header.rows() - start));
         parallel_for(block.size() / size, [&](std::size_t i) {
           const std::size_t row = start + i;
+          if (!sink.wants(rows_before + row)) return;
           try {
             sink.put(rows_before + row, elements_of(header, row, {&block[i * size], size}));
           } catch (const InputError& error) {
@@ -187,7 +189,11 @@ class Arrays final : public SampleSource {
 std::unique_ptr<SampleSource> open_arrays(std::shared_ptr<const Npz> archive, std::vector<std::string> parts,
                                           const Settings::Preprocess& preprocess,
                                           std::vector<std::string>& notes) {
-  return std::make_unique<Arrays>(std::move(archive), std::move(parts), preprocess, notes);
+  std::size_t rows = 0;
+  for (const std::string& part : parts) rows += archive->open(part).header().rows();
+  auto source = std::make_unique<Arrays>(std::move(archive), std::move(parts), preprocess, notes);
+  note_cache_size(*source, rows, notes);
+  return source;
 }
 
 }  // namespace cleanfold

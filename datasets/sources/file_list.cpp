@@ -65,6 +65,15 @@ std::string ListedFile::fingerprint() const {
   return hashes;
 }
 
+std::string ListedFile::stamp() const {
+  Hasher hasher;
+  for (const fs::path& part : volume ? volume->files : std::vector{path}) {
+    hasher.add_field(fmt::format("{} {} {}", part.string(), fs::file_size(part),
+                                 fs::last_write_time(part).time_since_epoch().count()));
+  }
+  return hasher.hex();
+}
+
 std::vector<ListedFile> inspect_files(const FileList& list, bool three_axes, Problems& problems) {
   std::vector<ListedFile> files(list.paths.size());
   std::vector<std::string> failures(files.size());
@@ -84,6 +93,16 @@ std::vector<ListedFile> inspect_files(const FileList& list, bool three_axes, Pro
   return files;
 }
 
+std::string hash_rows(std::string_view start, std::size_t rows,
+                      const std::function<std::string(std::size_t row)>& hash_of) {
+  std::vector<std::string> hashes(rows);
+  parallel_for(rows, [&](std::size_t row) { hashes[row] = hash_of(row); });
+  Hasher hasher;
+  hasher.add_field(start);
+  for (const std::string& hash : hashes) hasher.add_field(hash);
+  return hasher.hex();
+}
+
 void decode_files(const FileList& list, std::size_t most_values, SampleSink& sink,
                   const std::function<std::optional<std::string>(std::size_t row)>& elements_of) {
   // Each step holds its input and its output.
@@ -94,6 +113,7 @@ void decode_files(const FileList& list, std::size_t most_values, SampleSink& sin
     room.acquire();
     const std::unique_ptr<std::counting_semaphore<>, void (*)(std::counting_semaphore<>*)> turn(
         &room, [](auto* taken) { taken->release(); });
+    if (!sink.wants(row)) return;
     try {
       if (const auto elements = elements_of(row)) sink.put(row, *elements);
     } catch (const InputError& error) {

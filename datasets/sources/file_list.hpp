@@ -36,14 +36,20 @@ struct ListedFile {
   Volume decode(bool three_axes) const;
   /// A hash of all that it is read from.
   std::string fingerprint() const;
+  /// A hash of the paths, sizes and times of all that.
+  std::string stamp() const;
 };
 
 /// Reads the header of each of `list.paths`, and reports those that are missing or unreadable. `three_axes`
 /// is as in guess_array_info().
 std::vector<ListedFile> inspect_files(const FileList& list, bool three_axes, Problems& problems);
 
-/// Gives `sink` what `elements_of` makes of each row, or its InputError; nothing skips a row. It runs on as
-/// many cores as have room for samples of `most_values` each.
+/// One hash of `start` and of what `hash_of` gives for each row, which is asked on all cores.
+std::string hash_rows(std::string_view start, std::size_t rows,
+                      const std::function<std::string(std::size_t row)>& hash_of);
+
+/// Gives `sink` what `elements_of` makes of each row that it wants, or its InputError; nothing skips a row.
+/// It runs on as many cores as have room for samples of `most_values` each.
 void decode_files(const FileList& list, std::size_t most_values, SampleSink& sink,
                   const std::function<std::optional<std::string>(std::size_t row)>& elements_of);
 

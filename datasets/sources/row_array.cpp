@@ -6,9 +6,10 @@
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/problems.hpp"
-#include "datasets/cache_format.hpp"
+#include "datasets/cache_plan.hpp"
 #include "datasets/formats/array.hpp"
 #include "datasets/preprocess.hpp"
+#include "datasets/sources/file_list.hpp"
 #include "datasets/volumes/layout.hpp"
 #include "datasets/volumes/preprocess.hpp"
 
@@ -33,6 +34,7 @@ class RowArray final : public SampleSource {
  public:
   RowArray(const Settings& settings, const Table& table, std::vector<std::string>& notes)
       : name_(display_path(settings.data.array)),
+        path_(settings.data.array),
         preprocess_(settings.preprocess),
         file_(settings.data.array),
         array_(read_npy(file_.bytes())) {
@@ -67,9 +69,12 @@ class RowArray final : public SampleSource {
     return Hasher().add_field("rows " + fingerprint_of(preprocess_)).add(file_.bytes()).hex();
   }
 
+  std::string stamp() const override { return fingerprint_of(preprocess_) + ListedFile{path_}.stamp(); }
+
   void decode(SampleSink& sink) const override {
     const NpyHeader& header = array_.header;
     parallel_for(header.rows(), [&](std::size_t row) {
+      if (!sink.wants(row)) return;
       const std::string elements =
           header.fortran_order
               ? rows_from_fortran_order(header, array_.elements, row, 1)
@@ -85,6 +90,7 @@ class RowArray final : public SampleSource {
 
  private:
   std::string name_;
+  fs::path path_;
   Settings::Preprocess preprocess_;
   MappedFile file_;
   NpyFile array_;
@@ -100,7 +106,9 @@ std::unique_ptr<SampleSource> open_row_array(const Settings& settings, const Tab
   const fs::path& path = settings.data.array;
   if (!fs::is_regular_file(path)) throw InputError("data.array: " + no_such_file(path, display_path(path)));
   try {
-    return std::make_unique<RowArray>(settings, table, notes);
+    auto source = std::make_unique<RowArray>(settings, table, notes);
+    note_cache_size(*source, table.rows(), notes);
+    return source;
   } catch (const InputError& error) {
     throw InputError(fmt::format("data.array: {}: {}", display_path(path), error.what()));
   }

@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/hash.hpp"
-#include "base/parallel.hpp"
+#include "datasets/cache_plan.hpp"
 #include "datasets/preprocess.hpp"
 #include "datasets/problem_list.hpp"
 #include "datasets/spelling.hpp"
@@ -69,6 +68,7 @@ class SampleFiles final : public SampleSource {
                         an_image, volumes[0].name));
       }
       open_varying_axes();
+      note_cache_size(*this, files_.size(), notes);
       return true;
     } catch (const InputError& error) {
       problems.error(list_.source + ": " + error.what());
@@ -91,17 +91,8 @@ class SampleFiles final : public SampleSource {
     return files_[row].readable() ? std::optional(files_[row].grid()) : std::nullopt;
   }
 
-  std::string fingerprint() const override {
-    std::vector<std::string> hashes(files_.size());
-    parallel_for(files_.size(), [&](std::size_t row) {
-      hashes[row] = files_[row].fingerprint();
-      for (const auto& channel : more_) hashes[row] += channel[row].fingerprint();
-    });
-    Hasher hasher;
-    hasher.add_field("files " + fingerprint_of(preprocess_));
-    for (const std::string& hash : hashes) hasher.add_field(hash);
-    return hasher.hex();
-  }
+  std::string fingerprint() const override { return hash_of_all(&ListedFile::fingerprint); }
+  std::string stamp() const override { return hash_of_all(&ListedFile::stamp); }
 
   void decode(SampleSink& sink) const override {
     decode_files(list_, most_values(), sink, [&](std::size_t row) {
@@ -121,6 +112,14 @@ class SampleFiles final : public SampleSource {
   bool readable(std::size_t row) const {
     return files_[row].readable() &&
            std::ranges::all_of(more_, [&](const auto& channel) { return channel[row].readable(); });
+  }
+
+  std::string hash_of_all(std::string (ListedFile::*hash_of)() const) const {
+    return hash_rows("files " + fingerprint_of(preprocess_), files_.size(), [&](std::size_t row) {
+      std::string hashes = (files_[row].*hash_of)();
+      for (const auto& channel : more_) hashes += (channel[row].*hash_of)();
+      return hashes;
+    });
   }
 
   void add_channel(std::vector<std::string> paths, Problems& problems) {

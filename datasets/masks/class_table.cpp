@@ -1,0 +1,136 @@
+#include "datasets/masks/class_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/problems.hpp"
+#include "base/text.hpp"
+#include "datasets/masks/mask_cache.hpp"
+#include "datasets/spelling.hpp"
+
+namespace cleanfold {
+namespace {
+
+// More values than this, with gaps between them, are more likely to be blurred edges than classes.
+constexpr std::size_t most_scattered_values = 64;
+
+}  // namespace
+
+Paint Paint::of_number(double value) {
+  // A NIfTI file that was scaled into integers gives 0.99998 for 1.
+  if (!(std::abs(value - std::round(value)) <= 0.01)) {
+    throw InputError(fmt::format(
+        "expected the whole numbers of classes, found {:.6g}; threshold probabilities, and resample masks by "
+        "nearest neighbour",
+        value));
+  }
+  if (std::abs(value) >= most)
+    throw InputError(fmt::format("expected values below {}, found {}; renumber the classes", most, value));
+  return Paint(static_cast<std::int32_t>(std::lround(value)));
+}
+
+Paint Paint::of_colour(int red, int green, int blue) {
+  return Paint(red == green && red == blue ? red : 2 * most + (red << 16 | green << 8 | blue));
+}
+
+Paint Paint::parse(const std::string& text) {
+  if (!text.starts_with('#')) return of_number(std::stod(text));
+  const int rgb = std::stoi(text.substr(1), nullptr, 16);
+  return of_colour(rgb >> 16, rgb >> 8 & 255, rgb & 255);
+}
+
+std::string Paint::text(bool as_colour) const {
+  return is_colour() || (as_colour && has_rgb()) ? fmt::format("#{:06x}", rgb()) : std::to_string(code_);
+}
+
+ClassTable::ClassTable(const std::vector<MaskClass>& classes, const MaskValues& ignored) {
+  for (const std::string& text : ignored.values)
+    add(ignored_.emplace_back(Paint::parse(text)), ignored_class);
+  if (classes.empty()) return;
+  if (classes.size() < 2 || classes.size() > ignored_class) {
+    throw InputError(fmt::format("expected 2 to {} classes, of which the first is the background, found {}",
+                                 ignored_class, classes.size()));
+  }
+  for (const MaskClass& entry : classes) {
+    names_.push_back(entry.name);
+    std::vector<Paint>& paints = paints_.emplace_back();
+    for (const std::string& text : entry.painted.values)
+      add(paints.emplace_back(Paint::parse(text)), static_cast<std::uint8_t>(names_.size() - 1));
+  }
+  check();
+}
+
+ClassTable ClassTable::with_classes_for(const std::set<Paint>& found) const {
+  std::vector<Paint> paints;
+  std::ranges::copy_if(found, std::back_inserter(paints),
+                       [&](Paint paint) { return !numbers_.contains(paint); });
+  const bool coloured = std::ranges::any_of(paints, [](Paint paint) { return paint.is_colour(); });
+  if (coloured && std::ranges::all_of(paints, [](Paint paint) { return paint.has_rgb(); }))
+    std::ranges::sort(paints, {}, [](Paint paint) { return paint.rgb(); });
+  ClassTable table = *this;
+  for (const Paint paint : paints) table.names_.push_back(paint.text(coloured));
+  if (paints.size() < 2) {
+    throw InputError(fmt::format(
+        "expected a background and at least one class in the masks, found {}; check data.label and "
+        "data.ignore_label, and that the masks are not drawn in the alpha channel, which is dropped",
+        paints.empty() ? "nothing but ignored values" : "only the value " + table.names_[0]));
+  }
+  const bool consecutive = paints.back().number() - paints.front().number() + 1 == std::ssize(paints);
+  if (paints.size() > (consecutive ? ignored_class : most_scattered_values)) {
+    throw InputError(fmt::format(
+        "the masks hold {} different values ({}), too many to be taken for classes; if their edges were "
+        "blurred by resizing or JPEG, save them without that, and else group the values into at most {} "
+        "classes in data.classes",
+        paints.size(), list_some(table.names_), ignored_class));
+  }
+  for (const Paint paint : paints) {
+    table.add(paint, static_cast<std::uint8_t>(table.paints_.size()));
+    table.paints_.push_back({paint});
+  }
+  table.check();
+  return table;
+}
+
+void ClassTable::add(Paint paint, std::uint8_t number) {
+  const std::uint8_t earlier = numbers_.emplace(paint, number).first->second;
+  if (earlier == number) return;
+  throw InputError(fmt::format("{} stands for both {} and {}; keep it in one", paint.text(),
+                               earlier == ignored_class ? "data.ignore_label" : in_quotes(names_[earlier]),
+                               in_quotes(names_[number])));
+}
+
+void ClassTable::check() const {
+  if (!has_colours()) return;
+  for (const auto& [paint, number] : numbers_) {
+    if (paint.has_rgb()) continue;
+    throw InputError(fmt::format("there are both colours and the number {}, which is no grey; use one kind",
+                                 paint.text()));
+  }
+}
+
+const std::vector<Paint>& ClassTable::paints_of(std::size_t number) const {
+  return number == ignored_class ? ignored_ : paints_.at(number);
+}
+
+std::uint8_t ClassTable::class_of(Paint paint) const {
+  if (const auto known = numbers_.find(paint); known != numbers_.end()) return known->second;
+  std::vector<std::string> known;
+  for (const auto& entry : numbers_) known.push_back(entry.first.text(has_colours()));
+  throw InputError(fmt::format(
+      "expected the values of the classes ({}), found {}; add it to data.classes or data.ignore_label",
+      list_some(known), paint.text(has_colours())));
+}
+
+bool ClassTable::has_colours() const {
+  return !numbers_.empty() && numbers_.rbegin()->first.is_colour();
+}
+
+std::string ClassTable::fingerprint() const {
+  std::string text;
+  for (const auto& [paint, number] : numbers_) text += fmt::format("{}:{} ", paint.text(), number);
+  return text;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,123 @@
+#include "datasets/masks/mask_list.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/parallel.hpp"
+#include "datasets/formats/palette.hpp"
+#include "datasets/problem_list.hpp"
+#include "datasets/taps.hpp"
+#include "datasets/volumes/orient.hpp"
+#include "datasets/volumes/preprocess.hpp"
+
+namespace cleanfold {
+namespace {
+
+Paint paint_of(const float* values, std::size_t channels) {
+  const Paint first = Paint::of_number(values[0]);
+  if (channels == 1 || (values[1] == values[0] && values[2] == values[0])) return first;
+  std::array<int, 3> parts{};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    parts[i] = Paint::of_number(values[i]).number();
+    if (parts[i] < 0 || parts[i] > 255)
+      throw InputError(fmt::format("expected colours of 8 bits, found the value {}; save it so", parts[i]));
+  }
+  return Paint::of_colour(parts[0], parts[1], parts[2]);
+}
+
+void read_header(Mask& mask, const VolumeInfo& image, const Settings::Preprocess& preprocess) {
+  const VolumeInfo grid = mask.file.grid();
+  if (grid.kind == VolumeKind::array) {
+    const MappedFile file(mask.file.path);
+    if (file.bytes().starts_with("\xff\xd8\xff")) {
+      throw InputError(
+          "expected a mask, found a JPEG file, whose compression has changed the values along every edge; "
+          "export the masks again as PNG");
+    }
+    mask.palette = read_palette(file.bytes());
+  }
+  if (grid.channels != 1 && (grid.channels != 3 || !grid.channels_last)) {
+    throw InputError(fmt::format(
+        "expected a number or a colour at each position of a mask, found {} channels; if it is one-hot, save "
+        "its argmax",
+        grid.channels));
+  }
+  mask.alignment = align(grid, image, "its image");
+  mask.grids = grids_of(image, preprocess);
+}
+
+}  // namespace
+
+std::vector<std::uint8_t> Mask::read(bool palette_as_colours,
+                                     const std::function<std::uint8_t(Paint)>& classify) const {
+  const Volume volume = palette.empty() || palette_as_colours ? file.decode(grids.axes == 3)
+                                                              : decode_indices(MappedFile(file.path).bytes());
+  const std::size_t channels = volume.info.channels;
+  std::vector<std::uint8_t> classes(voxels_in(volume.info.size));
+  const float* at = volume.values.data();
+  for (std::size_t i = 0; i < classes.size(); ++i, at += channels) {
+    const bool repeated = i > 0 && std::equal(at, at + channels, at - channels);
+    classes[i] = repeated ? classes[i - 1] : classify(paint_of(at, channels));
+  }
+  return classes;
+}
+
+bool MaskList::sound() const {
+  return std::ranges::all_of(masks, [](const Mask& mask) { return mask.file.readable(); });
+}
+
+std::size_t MaskList::most_values() const {
+  std::size_t most = 0;
+  for (const Mask& mask : masks) {
+    if (!mask.file.readable()) continue;
+    most = std::max(
+        {most, mask.file.grid().values(), voxels_in(mask.grids.original), voxels_in(mask.grids.prepared)});
+  }
+  return most;
+}
+
+MaskList list_masks(const Listing& listing, const Settings::Preprocess& preprocess, Problems& problems) {
+  const SampleSource& samples = *listing.source;
+  const std::size_t rank = samples.layout().shape.size();
+  if (rank < 3 || (samples.sound() && !samples.grid_of(0))) {
+    throw InputError(fmt::format(
+        "{}: segmentation needs an image or scan and a mask for each sample, each in a file of its own; list "
+        "them in a CSV file, and set data.input and data.label to the two columns",
+        listing.table->source()));
+  }
+  const std::size_t column = listing.roles.label.value();
+  MaskList list{{listing.table->source(), listing.folder, listing.table->column(column).cells,
+                 [table = listing.table, column](std::size_t row) { return table->where(row, column); }}};
+  for (ListedFile& file : inspect_files(list.files, rank == 4, problems))
+    list.masks.push_back({std::move(file)});
+  std::vector<std::string> failures(list.masks.size());
+  parallel_for(list.masks.size(), [&](std::size_t row) {
+    Mask& mask = list.masks[row];
+    const std::optional<VolumeInfo> image = samples.grid_of(row);
+    try {
+      if (image && mask.file.readable()) read_header(mask, *image, preprocess);
+    } catch (const InputError& error) {
+      failures[row] = error.what();
+    }
+    if (!image || !failures[row].empty()) mask.file = {};
+  });
+  ProblemList refused(problems, list.files.source, "masks that cannot be used");
+  for (std::size_t row = 0; row < failures.size(); ++row) {
+    if (!failures[row].empty()) refused.add(list.files.cannot_read(row, failures[row]));
+  }
+  return list;
+}
+
+MaskGrids grids_of(const VolumeInfo& image, const Settings::Preprocess& preprocess) {
+  const VolumeInfo upright = to_lps(image);
+  MaskGrids grids{.axes = upright.axes, .original = upright.size};
+  grids.stretched = grids.prepared = size_at_spacing(upright, preprocess.spacing);
+  std::ranges::copy_backward(preprocess.size, grids.prepared.end());
+  if (fit_of(preprocess) == Fit::resize) grids.stretched = grids.prepared;
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    grids.offset[axis] = crop_pad_offset(grids.stretched[axis], grids.prepared[axis]);
+  return grids;
+}
+
+}  // namespace cleanfold

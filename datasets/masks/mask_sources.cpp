@@ -1,0 +1,179 @@
+#include "datasets/masks/mask_sources.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "datasets/masks/choose_encoding.hpp"
+#include "datasets/masks/mask_cache.hpp"
+#include "datasets/masks/regrid.hpp"
+
+namespace cleanfold {
+namespace {
+
+template <class T>
+std::string_view bytes_of(const T* first, std::size_t count = 1) {
+  return {reinterpret_cast<const char*>(first), count * sizeof(T)};
+}
+
+class MaskSource : public SampleSource {
+ public:
+  MaskSource(const MaskList& list, bool palette_as_colours, std::int64_t row_bytes)
+      : list_(list), palette_as_colours_(palette_as_colours), layout_{ElementType::uint8, {row_bytes}} {}
+
+  bool sound() const override { return list_.sound(); }
+  const SampleLayout& layout() const override { return layout_; }
+
+  std::string_view contents() const override { return "masks"; }
+  std::string fingerprint() const override { return hash_of_all(&ListedFile::fingerprint); }
+  std::string stamp() const override { return hash_of_all(&ListedFile::stamp); }
+
+  void decode(SampleSink& sink) const override {
+    decode_files(list_.files, list_.most_values(), sink, [&](std::size_t row) {
+      return list_.masks[row].file.readable() ? std::optional(row_of(list_.masks[row])) : std::nullopt;
+    });
+  }
+
+ protected:
+  virtual std::string row_of(const Mask& mask) const = 0;
+
+  // All but the mask's file that its row depends on.
+  virtual std::string recipe_of(const Mask& mask) const = 0;
+
+  std::string hash_of_all(std::string (ListedFile::*hash_of)() const) const {
+    return hash_rows(fmt::format("masks {}", palette_as_colours_), list_.masks.size(), [&](std::size_t row) {
+      return (list_.masks[row].file.*hash_of)() + recipe_of(list_.masks[row]);
+    });
+  }
+
+  const MaskList& list_;
+  bool palette_as_colours_;
+
+ private:
+  SampleLayout layout_;
+};
+
+// A row is a list of this many values, in which the last one found is repeated.
+using Surveyed = std::array<Paint, 256>;
+
+class Survey final : public MaskSource {
+ public:
+  Survey(const MaskList& list, bool palette_as_colours)
+      : MaskSource(list, palette_as_colours, sizeof(Surveyed)) {}
+
+ private:
+  std::string recipe_of(const Mask&) const override { return "survey"; }
+
+  std::string row_of(const Mask& mask) const override {
+    std::set<Paint> found;
+    mask.read(palette_as_colours_, [&](Paint paint) -> std::uint8_t {
+      if (found.insert(paint); found.size() <= Surveyed().size()) return 0;
+      throw InputError(fmt::format(
+          "expected a mask with a value for each class, found more than {} values; check that data.label "
+          "names the masks, and that they were resized by nearest neighbour and never saved as JPEG",
+          Surveyed().size()));
+    });
+    Surveyed row;
+    row.fill(*found.rbegin());
+    std::ranges::copy(found, row.begin());
+    return std::string(bytes_of(&row));
+  }
+};
+
+std::vector<ClassSpread> spreads_of(std::span<const std::uint8_t> mask, std::size_t classes) {
+  std::vector<ClassSpread> spreads(classes);
+  for (const std::uint8_t number : mask) {
+    if (number != ignored_class) ++spreads[number].count;
+  }
+  // Of equal runs of a class's positions, the middle of each is kept.
+  std::vector<std::size_t> seen(classes);
+  std::vector<std::size_t> kept(classes);
+  for (std::size_t i = 0; i < mask.size(); ++i) {
+    if (mask[i] == ignored_class) continue;
+    ClassSpread& spread = spreads[mask[i]];
+    const std::size_t runs = std::min<std::size_t>(spread.count, spread.positions.size());
+    if (++seen[mask[i]] * 2 * runs > (2 * kept[mask[i]] + 1) * spread.count)
+      spread.positions[kept[mask[i]]++] = static_cast<std::uint32_t>(i);
+  }
+  return spreads;
+}
+
+Affine prepared_to_original(const MaskGrids& grids) {
+  Affine back;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const double step =
+        static_cast<double>(grids.original[axis]) / static_cast<double>(grids.stretched[axis]);
+    back.steps[axis][axis] = step;
+    back.origin[axis] = (0.5 - static_cast<double>(grids.offset[axis])) * step - 0.5;
+  }
+  return back;
+}
+
+class Classes final : public MaskSource {
+ public:
+  Classes(const MaskList& list, ClassTable table, bool palette_as_colours)
+      : MaskSource(list, palette_as_colours, 0), table_(std::move(table)) {}
+
+  std::vector<std::int64_t> shape_of(std::size_t row) const override {
+    const MaskRecord record{.classes = table_.names().size(), .grids = list_.masks[row].grids};
+    return {static_cast<std::int64_t>(record.row_bytes())};
+  }
+
+ private:
+  std::string recipe_of(const Mask& mask) const override {
+    const MaskRecord record = record_of(mask);
+    return Hasher().add(bytes_of(&record)).add(table_.fingerprint()).hex();
+  }
+
+  MaskRecord record_of(const Mask& mask) const {
+    return {.classes = table_.names().size(),
+            .grids = mask.grids,
+            .encoding = choose_encoding(mask, table_, palette_as_colours_)};
+  }
+
+  std::string row_of(const Mask& mask) const override {
+    const MaskRecord record = record_of(mask);
+    const MaskGrids& grids = mask.grids;
+    const auto original =
+        regrid(mask.read(palette_as_colours_, [&](Paint paint) { return table_.class_of(paint); }),
+               record.encoding.size, grids.original, mask.alignment.to_other, 0);
+    const auto prepared =
+        regrid(original, grids.original, grids.prepared, prepared_to_original(grids), ignored_class);
+    const std::vector<ClassSpread> spreads = spreads_of(prepared, record.classes);
+    std::string row(bytes_of(&record));
+    row.reserve(record.row_bytes());
+    row += bytes_of(spreads.data(), spreads.size());
+    row += bytes_of(original.data(), original.size());
+    if (grids.changed()) row += bytes_of(prepared.data(), prepared.size());
+    return row;
+  }
+
+  ClassTable table_;
+};
+
+}  // namespace
+
+std::unique_ptr<SampleSource> open_mask_survey(const MaskList& list, bool palette_as_colours) {
+  return std::make_unique<Survey>(list, palette_as_colours);
+}
+
+void add_surveyed(std::string_view row, std::set<Paint>& found) {
+  Surveyed paints;
+  row.copy(reinterpret_cast<char*>(&paints), sizeof paints);
+  found.insert(paints.begin(), paints.end());
+}
+
+std::set<Paint> surveyed_values(const fs::path& cache) {
+  const SampleCache rows(cache);
+  std::set<Paint> found;
+  for (std::size_t row = 0; row < rows.rows(); ++row) add_surveyed(rows.row(row), found);
+  return found;
+}
+
+std::unique_ptr<SampleSource> open_mask_classes(const MaskList& list, ClassTable table,
+                                                bool palette_as_colours) {
+  return std::make_unique<Classes>(list, std::move(table), palette_as_colours);
+}
+
+}  // namespace cleanfold

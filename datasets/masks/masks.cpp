@@ -1,0 +1,175 @@
+#include "datasets/masks/masks.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "datasets/cache_builder.hpp"
+#include "datasets/cache_plan.hpp"
+#include "datasets/masks/mask_cache.hpp"
+#include "datasets/masks/mask_sources.hpp"
+#include "datasets/masks/values_rule.hpp"
+#include "datasets/spelling.hpp"
+
+namespace cleanfold {
+namespace {
+
+std::vector<std::int64_t> median_shape(const SampleSource& samples, std::size_t rows) {
+  std::vector<std::int64_t> median = samples.layout().shape;
+  std::vector<std::vector<std::int64_t>> lengths(median.size());
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::vector<std::int64_t> shape = samples.shape_of(row);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) lengths[axis].push_back(shape[axis]);
+  }
+  for (std::size_t axis = 0; axis < median.size(); ++axis) {
+    std::ranges::sort(lengths[axis]);
+    median[axis] = lengths[axis][rows / 2];
+  }
+  return median;
+}
+
+void note_alignments(const MaskList& list, std::vector<std::string>& notes) {
+  const auto note = [&](Alignment::Kind kind, std::string_view text) {
+    const auto is_so = [&](const Mask& mask) { return mask.alignment.kind == kind; };
+    const auto first = std::ranges::find_if(list.masks, is_so);
+    if (first == list.masks.end()) return;
+    notes.push_back(fmt::format("For {}, such as {}, {}.",
+                                count_of(std::ranges::count_if(list.masks, is_so), "mask"),
+                                in_quotes(list.files.paths[first - list.masks.begin()]), text));
+  };
+  note(Alignment::Kind::as_stored,
+       "mask or image gives no position, so the two are matched voxel by voxel; check --dump shows the "
+       "result");
+  note(Alignment::Kind::other_grid,
+       "the grid is not the image's, so each voxel takes the nearest value, or the background's beyond the "
+       "mask");
+}
+
+// A program that optimises files gives each a palette of its own.
+void warn_of_differing_palettes(const MaskList& list, Problems& problems) {
+  const auto longest =
+      std::ranges::max_element(list.masks, {}, [](const Mask& mask) { return mask.palette.size(); });
+  for (std::size_t row = 0; row < list.masks.size(); ++row) {
+    if (longest->palette.starts_with(list.masks[row].palette)) continue;
+    problems.warn(fmt::format(
+        "{}: the masks {} and {} have different palettes, and are read by index; if their colours are what "
+        "counts, give those in data.classes, such as \"#ff0000\"",
+        list.files.source, in_quotes(list.files.paths[longest - list.masks.begin()]),
+        in_quotes(list.files.paths[row])));
+    return;
+  }
+}
+
+void warn_of_255(const ClassTable& table, const std::string& source, Problems& problems) {
+  const std::vector<std::string>& names = table.names();
+  if (names.size() < 3 || names.back() != "255" ||
+      names[names.size() - 2] != std::to_string(names.size() - 2))
+    return;
+  problems.warn(fmt::format(
+      "{}: the masks hold 0 to {} and 255, which is taken for a class; if it marks what is not labelled, set "
+      "data.ignore_label = 255, and else name the classes in data.classes",
+      source, names.size() - 2));
+}
+
+std::optional<ClassTable> survey(const MaskList& list, const MaskValuesRule& rule, const fs::path& cache_dir,
+                                 Depth depth, Problems& problems) {
+  const auto source = open_mask_survey(list, rule.palette_as_colours);
+  const std::size_t rows = list.masks.size();
+  const std::string& name = list.files.source;
+  std::set<Paint> found;
+  if (depth == Depth::headers) {
+    const auto add = [&](std::string_view row) { add_surveyed(row, found); };
+    if (!decode_without_cache(*source, rows, name, add, problems) || !list.sound()) return std::nullopt;
+  } else if (const auto file = ensure_cache(*source, rows, name, cache_dir, problems)) {
+    found = surveyed_values(*file);
+  } else {
+    return std::nullopt;
+  }
+  try {
+    const ClassTable table = rule.table.with_classes_for(found);
+    warn_of_255(table, name, problems);
+    return table;
+  } catch (const InputError& error) {
+    throw InputError(name + ": " + error.what());
+  }
+}
+
+// `counts` are empty if the masks have not been read.
+std::string describe(const ClassTable& table, bool named, const std::vector<std::int64_t>& counts) {
+  const auto values_of = [&](std::size_t number) {
+    std::vector<std::string> texts;
+    for (const Paint paint : table.paints_of(number)) texts.push_back(paint.text(table.has_colours()));
+    return list_some(texts, 4);
+  };
+  const auto total = static_cast<double>(std::accumulate(counts.begin(), counts.end(), std::int64_t{0}));
+  std::vector<std::string> classes;
+  for (std::size_t number = 0; number < table.names().size(); ++number) {
+    std::string& text = classes.emplace_back(table.names()[number]);
+    if (named) text += " = " + values_of(number);
+    if (total > 0) text += fmt::format(" ({:.3g}%)", 100 * static_cast<double>(counts[number]) / total);
+  }
+  const bool ignores = !table.paints_of(ignored_class).empty();
+  return fmt::format("{}, background first: {}.{}{}",
+                     named ? "The classes' values in the masks" : "Each value in the masks is a class",
+                     fmt::join(classes, "; "), ignores ? " Ignored: " + values_of(ignored_class) + "." : "",
+                     named ? "" : " data.classes names or joins them.");
+}
+
+std::vector<std::int64_t> count_classes(const fs::path& file, const std::string& source, Dataset& dataset,
+                                        Problems& problems) {
+  const SampleCache rows(file);
+  const MaskCache masks(file);
+  const std::vector<std::string>& names = dataset.samples.classes;
+  std::vector<std::int64_t> counts(names.size());
+  for (std::size_t row = 0; row < rows.rows(); ++row) {
+    dataset.other_hashes.emplace_back(rows.content_hash(row));
+    std::ranges::transform(counts, masks.class_counts(row), counts.begin(), std::plus());
+  }
+  std::vector<std::string> absent;
+  for (std::size_t number = 0; number < counts.size(); ++number) {
+    if (counts[number] == 0) absent.push_back(in_quotes(names[number]));
+  }
+  if (!absent.empty()) {
+    problems.warn(
+        fmt::format("{}: after preprocessing, no mask has the class {}; check data.classes, and that "
+                    "preprocess.size does "
+                    "not cut it away",
+                    source, list_some(absent)));
+  }
+  return counts;
+}
+
+}  // namespace
+
+void read_masks(const Listing& listing, const Settings& settings, const fs::path& cache_dir, Depth depth,
+                Dataset& dataset, Problems& problems) try {
+  if (!listing.source || !listing.roles.label) return;
+  const MaskValuesRule rule = rule_for(listing, settings.data);
+  const MaskList list = list_masks(listing, settings.preprocess, problems);
+  const std::size_t rows = list.masks.size();
+  dataset.median_shape = median_shape(*listing.source, rows);
+  note_alignments(list, dataset.notes);
+  if (!rule.palette_as_colours) warn_of_differing_palettes(list, problems);
+
+  const bool named = !rule.table.names().empty();
+  const std::optional<ClassTable> table = named ? rule.table : survey(list, rule, cache_dir, depth, problems);
+  if (!table) return;
+  dataset.samples.classes = table->names();
+  const auto source = open_mask_classes(list, *table, rule.palette_as_colours);
+  std::vector<std::int64_t> counts;
+  if (depth == Depth::decode) {
+    const auto file = ensure_cache(*source, rows, list.files.source, cache_dir, problems);
+    if (!file) return;
+    dataset.masks = *file;
+    counts = count_classes(*file, list.files.source, dataset, problems);
+  }
+  dataset.notes.push_back(describe(*table, named, counts));
+  note_cache_size(*source, rows, dataset.notes);
+} catch (const InputError& error) {
+  problems.error(error.what());  // the samples' own faults are still to be found
+}
+
+}  // namespace cleanfold
