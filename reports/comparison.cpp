@@ -7,7 +7,8 @@
 #include <cmath>
 
 #include "folds/metrics.hpp"
-#include "reports/moments.hpp"
+#include "reports/numbers.hpp"
+#include "reports/statistics/moments.hpp"
 
 namespace cleanfold {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 constexpr double significance = 0.05;
 
 // All but the arms' names.
-Json paired_test(const Json& a_folds, const Json& b_folds, const std::string& metric) {
+Json paired_test(const Json& a_folds, const Json& b_folds, const std::string& metric, double samples) {
   std::vector<double> differences;
   double held_out = 0;
   double trained_on = 0;
@@ -30,15 +31,17 @@ Json paired_test(const Json& a_folds, const Json& b_folds, const std::string& me
     const double difference = score(a_folds) - score(b_folds);
     if (std::isnan(difference)) continue;
     differences.push_back(difference);
-    const Json& samples = a_folds[i].at("samples");
-    held_out += samples.at("held_out").get<double>();
-    trained_on += samples.at("train").get<double>() + samples.at("validation").get<double>();
+    // All that the fold could draw on, so that it is the same for both arms whatever share each uses.
+    const double size = a_folds[i].at("samples").at("held_out");
+    held_out += size;
+    trained_on += samples - size;
     if (is_altered(a_folds) || is_altered(b_folds)) ++altered;
   }
   const auto [mean, variance] = moments_of(differences);
-  Json test = {
-      {"metric", metric},  {"difference", mean},      {"ci95", nullptr},         {"p", nullptr},
-      {"p_holm", nullptr}, {"n", differences.size()}, {"folds", a_folds.size()}, {"altered_folds", altered}};
+  Json test = {{"metric", metric},        {"difference", differences.empty() ? Json() : Json(mean)},
+               {"ci95", nullptr},         {"p", nullptr},
+               {"p_holm", nullptr},       {"n", differences.size()},
+               {"folds", a_folds.size()}, {"altered_folds", altered}};
   // Equal differences, as between coarse scores, say nothing about their spread.
   if (differences.size() < 2 || variance < 1e-24) {
     test["undefined"] = differences.size() < 2 ? "fewer than two folds have a score in both arms"
@@ -75,36 +78,42 @@ Json compare_arms(const Json& summary) {
   for (auto a = arms.begin(); a != arms.end(); ++a) {
     for (auto b = arms.begin(); b != a; ++b) {
       comparisons.emplace_back(Json{{"a", a.key()}, {"b", b.key()}})
-          .update(paired_test(a->at("folds"), b->at("folds"), summary.at("primary_metric")));
+          .update(paired_test(a->at("folds"), b->at("folds"), summary.at("primary_metric"),
+                              summary.at("samples")));
     }
   }
   add_holm(comparisons);
   return comparisons;
 }
 
-std::string describe_comparison(const Json& comparison) {
+std::string verdict_of(const Json& comparison) {
   const std::string a = comparison.at("a");
   const std::string b = comparison.at("b");
-  const std::string metric = comparison.at("metric");
-  const double difference = number_or_nan(comparison.at("difference"));
-  if (comparison.contains("undefined")) {
-    return fmt::format("{} against {} cannot be tested: {}.", a, b,
-                       comparison.at("undefined").get<std::string>());
-  }
-  const double p = comparison.at("p_holm");
+  if (comparison.contains("undefined")) return fmt::format("{} against {} cannot be tested", a, b);
+  if (comparison.at("p_holm") >= significance)
+    return fmt::format("{} and {} are not distinguishable with this many folds", a, b);
+  const bool better =
+      (comparison.at("difference") < 0) == lower_is_better(comparison.at("metric").get<std::string>());
+  return fmt::format("{} is {} than {}", a, better ? "better" : "worse", b);
+}
+
+std::string evidence_of(const Json& comparison) {
+  if (comparison.contains("undefined")) return comparison.at("undefined").get<std::string>() + '.';
+  const Estimate estimate = format_estimate(comparison.at("difference"), comparison.at("ci95"), true);
   const int count = comparison.at("n");
   const int folds = comparison.at("folds");
   const int altered = comparison.at("altered_folds");
-  const std::string verdict =
-      p >= significance ? fmt::format("{} and {} are not distinguishable with this many folds", a, b)
-                        : fmt::format("{} is {} than {}", a,
-                                      (difference < 0) == lower_is_better(metric) ? "better" : "worse", b);
-  return fmt::format("{}: {} {:+.3f} (95% interval {:+.3f} to {:+.3f}), p = {:.2g}{}, over {}{} folds{}.",
-                     verdict, metric, difference, comparison.at("ci95")[0].get<double>(),
-                     comparison.at("ci95")[1].get<double>(), p,
-                     comparison.at("p") == p ? "" : " after Holm's correction",
+  return fmt::format("{} {} (95% interval {}), p = {}{}, over {}{} folds{}{}.",
+                     comparison.at("metric").get<std::string>(), estimate.value, estimate.interval,
+                     format_p(comparison.at("p_holm")),
+                     comparison.at("p") == comparison.at("p_holm") ? "" : " after Holm's correction",
                      count == folds ? "" : fmt::format("{} of ", count), folds,
-                     altered == 0 ? "" : fmt::format(", {} of them amended or recovered", altered));
+                     altered == 0 ? "" : fmt::format(", {} of them amended or recovered", altered),
+                     comparison.contains("different_data") ? ", but on data whose content differs" : "");
+}
+
+std::string describe_comparison(const Json& comparison) {
+  return verdict_of(comparison) + ": " + evidence_of(comparison);
 }
 
 }  // namespace cleanfold

@@ -12,7 +12,11 @@ namespace cleanfold {
 /// there. "p_holm" allows for the number of comparisons.
 Json compare_arms(const Json& summary);
 
-/// One plain sentence: better, worse, or not distinguishable.
+/// Better, worse, or not distinguishable: "pretrained is better than scratch".
+std::string verdict_of(const Json& comparison);
+/// The figures behind the verdict, up to the full stop.
+std::string evidence_of(const Json& comparison);
+/// Both, as one plain sentence.
 std::string describe_comparison(const Json& comparison);
 
 }  // namespace cleanfold

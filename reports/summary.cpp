@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "reports/comparison.hpp"
-#include "reports/moments.hpp"
+#include "reports/differences.hpp"
 #include "reports/predictions.hpp"
+#include "reports/statistics/moments.hpp"
+#include "reports/tensorboard.hpp"
 
 namespace cleanfold {
 namespace {
@@ -91,37 +94,99 @@ void flag_odd_folds(Json& folds) {
   }
 }
 
-}  // namespace
+Json arm_entry(const Entrant& entrant, const std::vector<Split>& splits) {
+  Json folds = Json::array();
+  for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
+    for (int fold = 0, count = fold_count(splits[repeat]); fold < count; ++fold)
+      folds.push_back(fold_entry(*entrant.run, {entrant.arm, repeat, fold}));
+  }
+  flag_odd_folds(folds);
+  Json entry = {{"metrics", arm_metrics(folds)}, {"folds", std::move(folds)}};
+  if (const auto test = read_json_if_present(entrant.run->folder / entrant.arm / "test.json"))
+    entry["test"] = *test;
+  return entry;
+}
 
-Json summarize(const RunRecord& run) {
+Json environment_changes(const std::vector<Entrant>& entrants) {
+  Json changes = Json::array();
+  const bool one_run = entrants.front().run == entrants.back().run;
+  std::set<const RunRecord*> seen;
+  for (const Entrant& entrant : entrants) {
+    if (!seen.insert(entrant.run).second) continue;
+    const Json file = read_json_if_present(entrant.run->folder / "environment.json").value_or(Json::object());
+    for (const std::string& change : file.value("changes", std::vector<std::string>()))
+      changes.push_back(one_run ? change
+                                : fmt::format("in {}, {}", display_path(entrant.run->folder), change));
+  }
+  return changes;
+}
+
+const RunRecord& longest_run(const std::vector<Entrant>& entrants) {
+  return *std::ranges::max(entrants, {}, [](const Entrant& entrant) {
+            return entrant.run->splits.size();
+          }).run;
+}
+
+// All that can be said without reading a prediction.
+Json summarize_folds(const std::vector<Entrant>& entrants, const std::string& metric) {
+  const RunRecord& run = longest_run(entrants);
   const Samples& samples = run.samples;
+  const std::set<std::string_view> groups(samples.groups.begin(), samples.groups.end());
   Json summary = {{"format", run_format},
-                  {"primary_metric", run.shared().metrics.primary},
+                  {"primary_metric", metric},
+                  {"task", run.shared().data.task},
+                  {"graph", std::ranges::any_of(
+                                entrants, [](const Entrant& e) { return e.recipe().settings.is_graph(); })},
+                  {"samples", samples.size()},
+                  {"groups", groups.empty() ? Json() : Json(groups.size())},
                   {"classes", samples.classes},
                   {"positive", samples.positive < 0 ? Json() : Json(samples.classes[samples.positive])}};
-  Json& arms = summary["arms"];
-  for (const ArmRecord& arm : run.arms)
-    arms[arm.name] = {{"metrics", Json::object()}, {"folds", Json::array()}};
-  for (const FoldKey& key : run.keys()) arms[key.arm]["folds"].push_back(fold_entry(run, key));
-  for (Json& arm : arms) {
-    flag_odd_folds(arm["folds"]);
-    arm["metrics"] = arm_metrics(arm["folds"]);
-  }
+  for (const Entrant& entrant : entrants) summary["arms"][entrant.name] = arm_entry(entrant, run.splits);
   summary["comparisons"] = compare_arms(summary);
-  summary["environment_changes"] = read_json_if_present(run.folder / "environment.json")
-                                       .value_or(Json::object())
-                                       .value("changes", Json::array());
+  for (Json& comparison : summary["comparisons"]) {
+    const auto side = [&](const char* key) {
+      return *std::ranges::find(entrants, comparison.at(key).get<std::string>(), &Entrant::name);
+    };
+    if (content_differs(side("a"), side("b"))) comparison["different_data"] = true;
+  }
+  summary["differences"] = differences_between(entrants);
+  summary["environment_changes"] = environment_changes(entrants);
   return summary;
 }
 
-Json write_summary(const RunRecord& run) {
-  Json summary = summarize(run);
+void publish(const RunRecord& run, const Json& summary) {
   for (const ArmRecord& arm : run.arms) {
     fs::create_directories(run.folder / arm.name);
     write_atomically(run.folder / arm.name / "predictions.csv", predictions_csv(run, arm.name));
   }
   write_atomically(run.folder / "summary.json", json_document(summary));
-  return summary;
+}
+
+}  // namespace
+
+Results gather_results(const std::vector<Entrant>& entrants, const std::string& metric) {
+  Results results{summarize_folds(entrants, metric)};
+  for (const Entrant& entrant : entrants)
+    results.outputs.push_back(
+        read_fold_outputs(entrant, results.summary.at("arms").at(entrant.name).at("folds")));
+  add_out_of_fold(results.summary, longest_run(entrants), results.outputs);
+  return results;
+}
+
+Results gather_results(const RunRecord& run) {
+  return gather_results(entrants_of(run), run.shared().metrics.primary);
+}
+
+void begin_summary(const RunRecord& run) {
+  fs::remove(run.folder / "report.html");
+  publish(run, summarize_folds(entrants_of(run), run.shared().metrics.primary));
+}
+
+Json write_summary(const RunRecord& run) {
+  Results results = gather_results(run);
+  publish(run, results.summary);
+  write_event_files(run);
+  return std::move(results.summary);
 }
 
 Lease lease_run(const fs::path& folder) {

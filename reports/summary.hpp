@@ -1,17 +1,28 @@
 #pragma once
 
 #include "folds/records/lease.hpp"
-#include "folds/records/run_record.hpp"
+#include "reports/out_of_fold.hpp"
 
 namespace cleanfold {
 
-/// The content of summary.json, from what the folds have written so far. Changes nothing.
-Json summarize(const RunRecord& run);
+struct Results {
+  Json summary;                      // the content of summary.json
+  std::vector<FoldOutputs> outputs;  // for each of its arms
+};
 
-/// Writes summary.json and each arm's predictions.csv, and returns the summary.
+/// From what the folds have written so far, with `metric` as the primary one. Changes nothing.
+Results gather_results(const std::vector<Entrant>& entrants, const std::string& metric);
+Results gather_results(const RunRecord& run);
+
+/// As training begins: writes each arm's predictions.csv and a summary.json without the bootstrap, and
+/// removes the report, which is about to be out of date.
+void begin_summary(const RunRecord& run);
+
+/// Writes summary.json, each arm's predictions.csv, report.html and the TensorBoard files, and returns the
+/// summary.
 Json write_summary(const RunRecord& run);
 
-/// The lease under which the files at the top of a run directory are rewritten. It is held for moments.
+/// The lease under which all of these are rewritten. It is held for moments.
 Lease lease_run(const fs::path& folder);
 
 }  // namespace cleanfold

@@ -7,8 +7,8 @@
 namespace cleanfold {
 
 /// A summary as text: the primary metric and the health of each fold in each arm, the means of all metrics,
-/// and then every failure, warning, recovery and amendment in words, and the comparisons.
-std::string summary_table(const Json& summary);
+/// the bootstrap, and then every failure, warning, recovery and amendment in words, and the comparisons.
+std::string summary_table(const Json& summary, bool with_differences = false);
 
 /// "auc 0.912, healthy" for a fold that is done.
 std::string describe_result(const Json& fold, const std::string& metric);

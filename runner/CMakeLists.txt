@@ -3,7 +3,8 @@ cleanfold_library(runner
           plan/describe.cpp plan/environment.cpp plan/hardware.cpp plan/plan.cpp plan/reconcile.cpp plan/resolve.cpp
           ranks/launch.cpp ranks/orchestrator.cpp ranks/rank.cpp ranks/scheduler.cpp ranks/supervisor.cpp
           ranks/world.cpp
-          check.cpp commands.cpp display.cpp init.cpp run.cpp signals.cpp status.cpp submit.cpp worker_program.cpp
+          check.cpp commands.cpp compare.cpp display.cpp init.cpp run.cpp signals.cpp status.cpp
+          submit.cpp worker_program.cpp
   PUBLIC cleanfold_slurm cleanfold_reports cleanfold_datasets cleanfold_hub
   PRIVATE MPI::MPI_C)
 target_compile_definitions(cleanfold_runner PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

@@ -55,6 +55,10 @@ int job_command(RunOptions options);
 int serve_as_job_rank(const RunOptions& options);
 int summarize_command(const fs::path& run);
 int status_command(const fs::path& run, bool as_json);
+/// An empty `metric` stands for the first run's primary one.
+int compare_command(const std::vector<fs::path>& runs, std::string metric, const std::string& format);
+/// With `out`, nothing in the run directory is touched.
+int report_command(const fs::path& run, const fs::path& out);
 int replay_command(const fs::path& incident, const std::string& device, const std::string& precision);
 
 }  // namespace cleanfold

@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "configs/schema/write.hpp"
+#include "reports/formats/formats.hpp"
 #include "runner/commands.hpp"
 #include "runner/job/go.hpp"
 #include "runner/ranks/launch.hpp"
@@ -98,6 +99,17 @@ int dispatch(int argc, char** argv) {
   show->add_option("RUN", folder, "The run directory")->required()->type_name("");
   show->add_flag("--json", as_json, "Print the summary as JSON");
   show->callback([&] { status = status_command(folder, as_json); });
+
+  std::vector<fs::path> runs;
+  std::string metric;
+  std::string format = "text";
+  CLI::App* compare = app.add_subcommand("compare", "Compare the arms of one or more runs, fold by fold");
+  compare->add_option("RUN", runs, "Run directories with the same samples and splits")
+      ->required()
+      ->type_name("");
+  compare->add_option("--metric", metric, "Default: the first run's metrics.primary")->type_name("NAME");
+  compare->add_option("--format", format, "Default: text")->check(CLI::IsMember(summary_formats()));
+  compare->callback([&] { status = compare_command(runs, metric, format); });
 
   std::string device;
   std::string precision;

@@ -64,7 +64,7 @@ int status_command(const fs::path& folder, bool as_json) {
     return exit_done;
   }
   const RunRecord run = RunRecord::read(folder);
-  Json summary = summarize(run);
+  Json summary = gather_results(run).summary;
   if (as_json) {
     if (!jobs.empty()) summary["jobs"] = jobs;
     fmt::print("{}", json_document(summary));

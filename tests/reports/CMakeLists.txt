@@ -1,0 +1,4 @@
+cleanfold_tests(reports
+  SOURCES escape_test.cpp statistics_test.cpp
+  LINK cleanfold_reports
+  REFERENCE)

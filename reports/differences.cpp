@@ -1,0 +1,122 @@
+#include "reports/differences.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "configs/schema/schema.hpp"
+
+namespace cleanfold {
+namespace {
+
+// Paths are neutral since their content is hashed, but they are what tells a reader two networks apart.
+bool tells_arms_apart(const Declaration& declaration) {
+  const std::string& key = declaration.key();
+  return !declaration.neutral || key == "folds.repeats" || (declaration.path && !key.starts_with("run."));
+}
+
+// `values` has a flat object for each entrant.
+Json keys_that_differ(const std::vector<Entrant>& entrants, const std::vector<Json>& values) {
+  Json differing = Json::object();
+  for (const Json& own : values) {
+    for (const auto& entry : own.items()) {
+      const std::string& key = entry.key();
+      const auto agrees = [&](const Json& other) { return other.value(key, Json()) == entry.value(); };
+      if (differing.contains(key) || std::ranges::all_of(values, agrees)) continue;
+      for (std::size_t i = 0; i < entrants.size(); ++i)
+        differing[key][entrants[i].name] = values[i].value(key, Json());
+    }
+  }
+  return differing;
+}
+
+Json settings_that_differ(const std::vector<Entrant>& entrants) {
+  std::vector<Json> values;
+  for (const Entrant& entrant : entrants) {
+    const Recipe& recipe = entrant.recipe();
+    Json& own = values.emplace_back();
+    for (const Declaration& declaration : declarations()) {
+      if (tells_arms_apart(declaration) && declaration.used_by(recipe.settings))
+        own[declaration.key()] = declaration.field.get(recipe.settings);
+    }
+    if (!recipe.tune.empty()) own["tune"] = recipe.tune;
+    for (const auto& [key, hash] : recipe.hashes) {
+      const auto replaced = [&, &key = key, &hash = hash](const Entrant& other) {
+        const Field& field = find_declaration(key)->field;
+        const Recipe& theirs = other.recipe();
+        return theirs.hashes.contains(key) && theirs.hashes.at(key) != hash &&
+               field.get(theirs.settings) == field.get(recipe.settings);
+      };
+      if (key.starts_with("model.") && std::ranges::any_of(entrants, replaced)) own[key + " (hash)"] = hash;
+    }
+  }
+  return keys_that_differ(entrants, values);
+}
+
+bool prepared_alike(const Entrant& a, const Entrant& b) {
+  const Settings& x = a.recipe().settings;
+  const Settings& y = b.recipe().settings;
+  return std::ranges::all_of(declarations(), [&](const Declaration& declaration) {
+    const std::string& key = declaration.key();
+    const bool shapes_samples = (key.starts_with("data.") || key.starts_with("preprocess.")) &&
+                                key != "preprocess.normalize" && !declaration.neutral && !declaration.shared;
+    return !shapes_samples || !(declaration.used_by(x) || declaration.used_by(y)) ||
+           declaration.field.get(x) == declaration.field.get(y);
+  });
+}
+
+bool same_content(const Entrant& a, const Entrant& b) {
+  return a.recipe().hashes.at("data") == b.recipe().hashes.at("data");
+}
+
+Json data_that_differs(const std::vector<Entrant>& entrants) {
+  enum Finding { unknown, same, different };
+  std::map<std::pair<const RunRecord*, const RunRecord*>, Finding> findings;
+  for (auto a = entrants.begin(); a != entrants.end(); ++a) {
+    for (auto b = a + 1; b != entrants.end(); ++b) {
+      if (a->run == b->run) continue;
+      Finding& finding = findings[{a->run, b->run}];
+      finding = std::max(finding, content_differs(*a, *b) ? different
+                                  : same_content(*a, *b)  ? same
+                                                          : unknown);
+    }
+  }
+  Json sentences = Json::array();
+  for (const auto& [runs, finding] : findings) {
+    if (finding == same) continue;
+    sentences.push_back(fmt::format("{} and {} have the same ids and labels, but {}.",
+                                    display_path(runs.first->folder), display_path(runs.second->folder),
+                                    finding == different
+                                        ? "the content of their data differs under the same preprocessing, "
+                                          "which may be what their scores differ by"
+                                        : "read or preprocess their samples differently, so it is not known "
+                                          "whether their files were the same"));
+  }
+  return sentences;
+}
+
+}  // namespace
+
+bool content_differs(const Entrant& a, const Entrant& b) {
+  return !same_content(a, b) && prepared_alike(a, b);
+}
+
+Json environment_of(const RunRecord& run) {
+  const Json file = read_json_if_present(run.folder / "environment.json").value_or(Json::object());
+  Json environment = file.value("versions", Json::object());
+  std::set<std::string> devices;
+  for (const Json& device : file.value("devices", Json::array())) devices.insert(device.value("name", ""));
+  environment["devices"] = devices;
+  return environment;
+}
+
+Json differences_between(const std::vector<Entrant>& entrants) {
+  std::vector<Json> environments;
+  for (const Entrant& entrant : entrants) environments.push_back(environment_of(*entrant.run));
+  return {{"settings", settings_that_differ(entrants)},
+          {"environment", keys_that_differ(entrants, environments)},
+          {"data", data_that_differs(entrants)}};
+}
+
+}  // namespace cleanfold

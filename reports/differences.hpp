@@ -1,0 +1,18 @@
+#pragma once
+
+#include "reports/entrants.hpp"
+
+namespace cleanfold {
+
+/// The "differences" of a summary. Under "settings" and "environment", each key that can change a result and
+/// is not the same for all entrants has the value of each. "data" has a sentence for each two runs whose
+/// samples are known to differ in content, or cannot be shown not to.
+Json differences_between(const std::vector<Entrant>& entrants);
+
+/// Whether the two read and prepare their samples alike, and yet got other values.
+bool content_differs(const Entrant& a, const Entrant& b);
+
+/// A run's environment.json as one flat object: each version, and "devices" with their names.
+Json environment_of(const RunRecord& run);
+
+}  // namespace cleanfold

@@ -1,0 +1,70 @@
+#include "reports/formats/formats.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "reports/formats/escape.hpp"
+#include "reports/remarks.hpp"
+#include "reports/summary_tables.hpp"
+#include "reports/table.hpp"
+
+namespace cleanfold {
+namespace {
+
+using Escape = std::string (*)(std::string_view);
+
+std::string joined(std::vector<std::string> cells, Escape escape, std::string_view separator) {
+  for (std::string& cell : cells) cell = escape(cell);
+  return fmt::format("{}", fmt::join(cells, separator));
+}
+
+std::string markdown_table(const ResultTable& table) {
+  std::string text = markdown_text(table.caption) + "\n\n";
+  for (const auto& row : table.rows) {
+    text += fmt::format("| {} |\n", joined(row, markdown_text, " | "));
+    if (&row == table.rows.data())
+      text += fmt::format("|{}|\n", fmt::join(std::vector<std::string>(row.size(), "---"), "|"));
+  }
+  return text;
+}
+
+std::string latex_table(const ResultTable& table) {
+  std::string body;
+  for (const auto& row : table.rows) {
+    body += fmt::format("    {} \\\\\n", joined(row, latex_text, " & "));
+    if (&row == table.rows.data()) body += "    \\midrule\n";
+  }
+  return fmt::format(
+      "\\begin{{table}}[htbp]\n  \\centering\n  \\caption{{{}}}\n  \\begin{{tabular}}{{l{}}}\n    "
+      "\\toprule\n{}"
+      "    \\bottomrule\n  \\end{{tabular}}\n\\end{{table}}\n",
+      latex_text(table.caption), std::string(table.rows.front().size() - 1, 'c'), body);
+}
+
+std::string document(const Json& summary, std::string (*render)(const ResultTable&), Escape escape) {
+  std::vector<std::string> blocks;
+  for (const ResultTable& table : {metrics_table(summary), paired_table(summary), out_of_fold_table(summary),
+                                   test_table(summary), folds_table(summary), differences_table(summary)}) {
+    if (!table.rows.empty()) blocks.push_back(render(table));
+  }
+  for (const std::string& note : all_notes(summary)) blocks.push_back(escape(note) + '\n');
+  return fmt::format("{}", fmt::join(blocks, "\n"));
+}
+
+}  // namespace
+
+const std::vector<std::string>& summary_formats() {
+  static const std::vector<std::string> formats = {"text", "markdown", "csv", "latex", "json"};
+  return formats;
+}
+
+std::string format_summary(const Json& summary, const std::string& format) {
+  if (format == "json") return json_document(summary);
+  if (format == "csv") return summary_csv(summary);
+  if (format == "markdown") return document(summary, markdown_table, markdown_text);
+  if (format == "latex")
+    return "% Needs \\usepackage{booktabs}.\n" + document(summary, latex_table, latex_text);
+  return summary_table(summary, /*with_differences=*/true);
+}
+
+}  // namespace cleanfold

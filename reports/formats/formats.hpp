@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+
+namespace cleanfold {
+
+/// "text", "markdown", "csv", "latex" and "json".
+const std::vector<std::string>& summary_formats();
+
+/// All tables of a summary with their notes and conclusions, in one of those formats.
+std::string format_summary(const Json& summary, const std::string& format);
+
+/// One table with a row for each figure and note, and numbers in full.
+std::string summary_csv(const Json& summary);
+
+}  // namespace cleanfold

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+
+namespace cleanfold {
+
+// What a summary's tables leave unsaid, as plain text.
+
+/// Every failure, warning, recovery, amendment and tuned choice, and every difference in the data.
+std::vector<std::string> run_remarks(const Json& summary);
+/// What is scored, and what the intervals and tests assume.
+std::vector<std::string> statistics_notes(const Json& summary);
+/// A sentence for each pair of arms that has a fold in common.
+std::vector<std::string> conclusions(const Json& summary);
+/// The notes, the remarks and last the conclusions.
+std::vector<std::string> all_notes(const Json& summary);
+
+/// "train.lr = 0.001, model.dropout = 0.1" for a candidate of [tune].
+std::string describe_choice(const Json& settings);
+
+}  // namespace cleanfold

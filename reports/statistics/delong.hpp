@@ -1,0 +1,18 @@
+#pragma once
+
+#include "reports/statistics/ranking.hpp"
+
+namespace cleanfold {
+
+struct DeLong {
+  double auc_a;  // NaN unless both classes occur
+  double auc_b;
+  double z;  // NaN if a class has fewer than two samples, or the difference has no variance
+  double p;  // two-sided
+};
+
+/// DeLong, DeLong and Clarke-Pearson's test of two AUCs on the same samples, which it takes to be
+/// independent of each other. Ties count half. Takes linear time.
+DeLong delong_test(const std::vector<Ranked>& a, const std::vector<Ranked>& b);
+
+}  // namespace cleanfold

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+
+namespace cleanfold {
+
+/// Plain text in rows of equal length, the header first. A table with nothing to show has no rows.
+struct ResultTable {
+  std::string caption;
+  std::vector<std::vector<std::string>> rows;
+};
+
+// The tables of a summary, from which every format is made.
+
+/// The primary metric and the health of each fold in each arm, and the means.
+ResultTable folds_table(const Json& summary);
+/// The mean and deviation of each metric, the primary one first.
+ResultTable metrics_table(const Json& summary);
+/// The corrected t-test of each pair of arms.
+ResultTable paired_table(const Json& summary);
+/// The bootstrap of each arm and pair, and DeLong's test.
+ResultTable out_of_fold_table(const Json& summary);
+/// The scores on data.test.
+ResultTable test_table(const Json& summary);
+/// The settings and the environments that are not the same for all arms.
+ResultTable differences_table(const Json& summary);
+
+/// "healthy", "pending", "warning, recovered".
+std::string fold_marks(const Json& fold);
+/// "fold 2"; "repeat 1 fold 2" from the second repeat on.
+std::string fold_name(const Json& fold);
+/// "0.912 ± 0.020", and "(4 of 5 folds)" if some have no score.
+std::string mean_and_deviation(const Json& arm, const std::string& metric);
+
+}  // namespace cleanfold

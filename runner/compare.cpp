@@ -1,0 +1,26 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "reports/formats/formats.hpp"
+#include "reports/summary.hpp"
+#include "runner/commands.hpp"
+
+namespace cleanfold {
+
+int compare_command(const std::vector<fs::path>& folders, std::string metric, const std::string& format) {
+  std::vector<RunRecord> runs;
+  for (const fs::path& folder : folders) runs.push_back(RunRecord::read(folder));
+  const std::vector<Entrant> entrants = entrants_of(runs);
+  if (metric.empty()) metric = runs.front().shared().metrics.primary;
+  if (const auto names = metric_names(runs.front().samples); std::ranges::count(names, metric) == 0) {
+    throw InputError(fmt::format("--metric {}: no such metric{}; {} has {}", metric,
+                                 did_you_mean(metric, names), display_path(runs.front().folder),
+                                 list_some(names, names.size())));
+  }
+  fmt::print("{}", format_summary(gather_results(entrants, metric).summary, format));
+  return exit_done;
+}
+
+}  // namespace cleanfold
