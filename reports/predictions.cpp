@@ -7,12 +7,18 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "reports/formats/escape.hpp"
 
 namespace cleanfold {
 namespace {
 
 using Cells = std::vector<std::string>;
 using Values = std::span<const double>;
+
+std::string safe_line(Cells cells) {
+  for (std::string& cell : cells) cell = spreadsheet_text(cell);
+  return csv_line(cells);
+}
 
 void add_numbers(Cells& cells, Values values) {
   for (const double value : values) cells.push_back(fmt::format("{}", value));
@@ -108,10 +114,10 @@ std::string predictions_csv(const RunRecord& run, const std::string& arm) {
                   std::to_string(key.repeat), std::to_string(key.fold)};
       add_outcome(cells, samples, row, Values(saved.values).subspan(i * width, width));
       if (!stems.empty()) cells.push_back(masks[stems[row]]);
-      lines[{key.repeat, row}] = csv_line(cells);
+      lines[{key.repeat, row}] = safe_line(cells);
     }
   }
-  std::string text = csv_line(header(samples));
+  std::string text = safe_line(header(samples));
   for (const auto& [place, line] : lines) text += line;
   return text;
 }
@@ -121,7 +127,7 @@ std::string folds_csv(const RunRecord& run) {
   for (std::size_t repeat = 0; repeat < run.splits.size(); ++repeat) {
     for (std::size_t row = 0; row < run.samples.size(); ++row) {
       text +=
-          csv_line({run.samples.ids[row], std::to_string(repeat), std::to_string(run.splits[repeat][row])});
+          safe_line({run.samples.ids[row], std::to_string(repeat), std::to_string(run.splits[repeat][row])});
     }
   }
   return text;

@@ -27,6 +27,11 @@ TEST_F(PredictionsCsv, OfClasses) {
             "id,group,repeat,fold,label,prediction,p_A,p_B\nx/b.nii.gz,q,0,1,A,B,0.25,0.75\n");
 }
 
+TEST_F(PredictionsCsv, HoldNoFormula) {
+  samples = {.ids = {"a", "=1+1"}, .labels = {1, 0}, .classes = {"-1", "1"}};
+  EXPECT_THAT(csv({0.25, 0.75}), testing::EndsWith("\n'=1+1,,0,1,-1,1,0.25,0.75\n"));
+}
+
 TEST_F(PredictionsCsv, OfLabels) {
   samples.task = Task::multilabel;
   samples.targets = {0, 0, 1, 1};
