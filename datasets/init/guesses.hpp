@@ -30,6 +30,8 @@ std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft);
 Columns guess_identities(const Table& table, Columns& columns, Draft& draft);
 /// Takes the label's columns out, and sets the task. Throws InputError if no column can be the label.
 void guess_targets(const Table& table, Columns& columns, Draft& draft);
+/// Of two classes, the one that is not called normal or the like.
+void guess_positive(const Samples& samples, Draft& draft);
 /// Of a table of features: sets aside the `unused` columns, and those that cannot be features.
 void guess_features(const Table& table, Columns& columns, Columns unused, Draft& draft);
 

@@ -130,6 +130,7 @@ std::string propose_experiment(const fs::path& path, Problems& problems) {
       problems.warn(display_path(located.table) +
                     " is not used, as no column of it has paths that start from its folder");
     const std::optional<Dataset> data = load_dataset(settings, {}, Depth::headers, problems);
+    if (data) guess_positive(data->samples, draft);
     const std::string arms = data ? guess_training(*data, draft) : "";
     return std::string(introduction) + draft.text() + arms;
   } catch (const std::system_error& error) {

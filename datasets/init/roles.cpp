@@ -22,7 +22,7 @@ bool holds_masks(const ColumnFacts& column) {
 // The same test as `check` applies, so that the two never disagree.
 bool looks_like_patients(const Table& table, const ColumnFacts& column) {
   Problems warned;
-  if (column.distinct >= 2 && !column.unique())
+  if (column.distinct >= 2 && !column.unique() && !column.mentions("label class target category"))
     report_possible_groups({table.column(column.index)}, default_settings(), warned);
   return !warned.warnings().empty();
 }
@@ -83,6 +83,9 @@ void guess_group(const Columns& groups, const Columns& rest, Draft& draft) {
 }  // namespace
 
 std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft) {
+  // Features that were measured on images, as in radiomics, often come without them.
+  if (std::ranges::none_of(columns, &ColumnFacts::found) && std::ranges::count_if(columns, &ColumnFacts::continuous) >= 5)
+    return std::nullopt;
   Columns files = take_columns(columns, [](const ColumnFacts& column) { return column.paths; });
   if (files.empty()) return std::nullopt;
   // A column such as "original_filename" names files that are not here.
@@ -93,7 +96,8 @@ std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft) {
   draft.set("data.input", files.front().name,
             others.empty() ? "the column of files" : "guess; or " + list_names(others));
   if (!masks.empty()) {
-    draft.set("data.task", "segmentation", "guess: a second column of files is named like masks");
+    const Columns classes = take_columns(columns, [](const ColumnFacts& column) { return column.has_classes() && column.is_named("label class diagnosis"); });
+    draft.set("data.task", "segmentation", "guess: a second column of files is named like masks" + (classes.empty() ? "" : "; or classify by " + list_names(classes)));
     draft.set("data.label", masks.front().name,
               "each value in the masks is a class; data.classes names or joins them");
   }

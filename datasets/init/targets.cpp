@@ -21,7 +21,9 @@ constexpr std::string_view context_words =
     "partition set date width height";
 
 bool can_be_predicted(const ColumnFacts& column) {
-  return column.distinct >= 2 && (column.has_classes() || column.continuous() || column.lists);
+  // Remarks have semicolons too, but hardly repeat.
+  const bool label_sets = column.lists && (2 * column.distinct <= column.filled || column.is_named(outcome_words));
+  return column.has_classes() || column.continuous() || label_sets;
 }
 
 // The lower, the likelier that it is the label.
@@ -104,6 +106,18 @@ void guess_targets(const Table& table, Columns& columns, Draft& draft) {
                         others.empty() ? "" : "; or " + list_names(others)));
   if (label.continuous()) draft.set("data.task", "regression", "guess: the labels are numbers on a scale");
   if (label.lists) draft.set("data.task", "multilabel", "guess: the labels are lists");
+}
+
+void guess_positive(const Samples& samples, Draft& draft) {
+  if (samples.task != Task::classification || samples.classes.size() != 2) return;
+  const auto is_negative = [](const std::string& name) {
+    return ColumnFacts{.name = name}.mentions("normal benign healthy control negative no non none absent");
+  };
+  if (is_negative(samples.classes[1]) && !is_negative(samples.classes[0])) {
+    draft.set("data.positive", samples.classes[0], "guess: the class to find, not " + in_quotes(samples.classes[1]));
+  } else {
+    draft.set("data.positive", samples.classes[1], "guess: the class to find; or " + in_quotes(samples.classes[0]));
+  }
 }
 
 }  // namespace cleanfold

@@ -47,7 +47,8 @@ def test_the_proposal_for_a_table_learns(lab):
 )
 def test_public_data(lab, data, path, expected):
     file, guess = propose(lab, data / path)
-    del guess["data"]["path"]
+    for key in ("path", "positive"):
+        guess["data"].pop(key, None)
     assert {key: value.removeprefix(f"{data}/") for key, value in guess["data"].items()} == expected
     check(lab, file)
 

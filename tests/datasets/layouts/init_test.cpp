@@ -55,6 +55,18 @@ TEST_F(Init, TellsTheRolesOfATablesColumns) {
   EXPECT_THAT(s.data.ignore, ElementsAre("remark", "empty"));
 }
 
+TEST_F(Init, IsNotMisledByNamesRemarksOrAbsentFiles) {
+  EXPECT_THAT(guess(table("x,class_id", "{4},{1}")).data.label.names, ElementsAre("class_id"));
+  const Settings s = guess(table("scan,a,b,c,d,e,sick,remark", "{0}.nii,{4},{4},{4},{4},{4},{2},seen; {0}"));
+  EXPECT_THAT(s.data.label.names, ElementsAre("sick"));
+  EXPECT_THAT(s.data.ignore, ElementsAre("scan", "remark"));
+}
+
+TEST_F(Init, TheNormalClassIsNotThePositiveOne) {
+  EXPECT_EQ(guess(scratch.write("t.csv", "x,label\n5,cancer\n6,normal\n")).data.positive, "cancer");
+  EXPECT_EQ(guess(scratch.write("t.csv", "x,label\n5,tumour\n6,normal\n")).data.positive, "tumour");
+}
+
 TEST_F(Init, DoesNotUseFoldsThatDivideAPatient) {
   EXPECT_EQ(guess(table("patient,x,fold,label", "P{1},{4},{3},{2}")).folds.column, "");
   EXPECT_THAT(printed, HasSubstr("# column = \"fold\""));
