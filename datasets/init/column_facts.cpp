@@ -76,14 +76,15 @@ ColumnFacts survey_column(const Table& table, std::size_t column, const fs::path
   std::erase_if(counts, [](const auto& entry) { return is_missing(entry.first); });
   std::vector<std::pair<std::string_view, std::size_t>> ranked(counts.begin(), counts.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  std::size_t lists = 0;
   for (const auto& [cell, count] : ranked) {
     facts.filled += count;
     facts.rare += count < folds ? 1 : 0;
-    facts.lists = facts.lists || cell.find_first_of("|;") != std::string_view::npos ||
-                  cell.starts_with("['") || cell.starts_with("[\"");
+    if (cell.find_first_of("|;") != cell.npos || cell.starts_with("['") || cell.starts_with("[\"")) lists += count;
     if (facts.commonest.size() < 4) facts.commonest.emplace_back(cell);
   }
   facts.distinct = counts.size();
+  facts.lists = lists > 1 && 50 * lists > facts.filled;
   survey_numbers(counts, facts);
   survey_paths(counts, folder, facts);
   facts.running = counts_rows(table, column);

@@ -84,7 +84,8 @@ void guess_group(const Columns& groups, const Columns& rest, Draft& draft) {
 
 std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft) {
   // Features that were measured on images, as in radiomics, often come without them.
-  if (std::ranges::none_of(columns, &ColumnFacts::found) && std::ranges::count_if(columns, &ColumnFacts::continuous) >= 5)
+  if (std::ranges::none_of(columns, &ColumnFacts::found) &&
+      std::ranges::count_if(columns, &ColumnFacts::continuous) >= 5)
     return std::nullopt;
   Columns files = take_columns(columns, [](const ColumnFacts& column) { return column.paths; });
   if (files.empty()) return std::nullopt;
@@ -96,8 +97,12 @@ std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft) {
   draft.set("data.input", files.front().name,
             others.empty() ? "the column of files" : "guess; or " + list_names(others));
   if (!masks.empty()) {
-    const Columns classes = take_columns(columns, [](const ColumnFacts& column) { return column.has_classes() && column.is_named("label class diagnosis"); });
-    draft.set("data.task", "segmentation", "guess: a second column of files is named like masks" + (classes.empty() ? "" : "; or classify by " + list_names(classes)));
+    const Columns classes = take_columns(columns, [](const ColumnFacts& column) {
+      return column.has_classes() && column.is_named("label class diagnosis");
+    });
+    draft.set("data.task", "segmentation",
+              "guess: a second column of files is named like masks" +
+                  (classes.empty() ? "" : "; or classify by " + list_names(classes)));
     draft.set("data.label", masks.front().name,
               "each value in the masks is a class; data.classes names or joins them");
   }

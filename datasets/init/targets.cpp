@@ -22,7 +22,8 @@ constexpr std::string_view context_words =
 
 bool can_be_predicted(const ColumnFacts& column) {
   // Remarks have semicolons too, but hardly repeat.
-  const bool label_sets = column.lists && (2 * column.distinct <= column.filled || column.is_named(outcome_words));
+  const bool label_sets =
+      column.lists && (2 * column.distinct <= column.filled || column.is_named(outcome_words));
   return column.has_classes() || column.continuous() || label_sets;
 }
 
@@ -30,8 +31,9 @@ bool can_be_predicted(const ColumnFacts& column) {
 int rank_of(const ColumnFacts& column, bool with_files) {
   if (column.distinct < 2) return 9;
   if (column.is_named(label_words)) return 0;
+  const bool recurs = 2 * column.distinct <= column.filled;
+  if (column.mentions("label labels class target") && (recurs || column.numeric)) return 1;
   if (!can_be_predicted(column)) return column.is_named(outcome_words) ? 7 : 8;
-  if (column.name.size() > 1 && column.mentions("label labels class target")) return 1;
   if (column.is_named(outcome_words)) return 2;
   if (!column.full() || column.mentions(context_words)) return 6;
   if (column.mentions(outcome_words) && !column.continuous()) return 3;
@@ -114,9 +116,11 @@ void guess_positive(const Samples& samples, Draft& draft) {
     return ColumnFacts{.name = name}.mentions("normal benign healthy control negative no non none absent");
   };
   if (is_negative(samples.classes[1]) && !is_negative(samples.classes[0])) {
-    draft.set("data.positive", samples.classes[0], "guess: the class to find, not " + in_quotes(samples.classes[1]));
+    draft.set("data.positive", samples.classes[0],
+              "guess: the class to find, not " + in_quotes(samples.classes[1]));
   } else {
-    draft.set("data.positive", samples.classes[1], "guess: the class to find; or " + in_quotes(samples.classes[0]));
+    draft.set("data.positive", samples.classes[1],
+              "guess: the class to find; or " + in_quotes(samples.classes[0]));
   }
 }
 
