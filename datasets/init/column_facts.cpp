@@ -80,7 +80,8 @@ ColumnFacts survey_column(const Table& table, std::size_t column, const fs::path
   for (const auto& [cell, count] : ranked) {
     facts.filled += count;
     facts.rare += count < folds ? 1 : 0;
-    if (cell.find_first_of("|;") != cell.npos || cell.starts_with("['") || cell.starts_with("[\"")) lists += count;
+    if (cell.find_first_of("|;") != cell.npos || cell.starts_with("['") || cell.starts_with("[\""))
+      lists += count;
     if (facts.commonest.size() < 4) facts.commonest.emplace_back(cell);
   }
   facts.distinct = counts.size();
