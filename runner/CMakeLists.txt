@@ -1,6 +1,7 @@
 cleanfold_library(runner
   SOURCES job/go.cpp job/job.cpp job/launcher.cpp
           plan/describe.cpp plan/environment.cpp plan/hardware.cpp plan/plan.cpp plan/reconcile.cpp plan/resolve.cpp
+          plan/resolve_data.cpp
           ranks/launch.cpp ranks/orchestrator.cpp ranks/rank.cpp ranks/scheduler.cpp ranks/supervisor.cpp
           ranks/world.cpp
           check.cpp commands.cpp compare.cpp display.cpp init.cpp run.cpp signals.cpp status.cpp

@@ -40,11 +40,15 @@ Milestones read_milestones(const fs::path& run, const std::function<bool(const F
   const auto record = RunRecord::read_if_present(run);
   for (const FoldKey& key : record ? record->keys() : std::vector<FoldKey>()) {
     if (!includes(key)) continue;
-    const FoldFiles files(run, key);
-    if (is_settled(files)) {
-      milestones[key] = read_file(files.result);
-    } else if (const std::int64_t step = saved_step(files); step > 0) {
-      milestones[key] = std::to_string(step);
+    std::vector<FoldKey> tasks = record->trials_of(key);
+    tasks.push_back(key);
+    for (const FoldKey& task : tasks) {
+      const FoldFiles files(run, task);
+      if (is_settled(files)) {
+        milestones[task] = read_file(files.result);
+      } else if (const std::int64_t step = saved_step(files); step > 0) {
+        milestones[task] = std::to_string(step);
+      }
     }
   }
   return milestones;

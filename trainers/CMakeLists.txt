@@ -8,16 +8,19 @@ endif()
 cleanfold_torch_library(trainers
   SOURCES amp/precision.cpp
           device/anomaly.cpp device/backend.cpp device/errors.cpp device/link.cpp device/team.cpp ${gpu_source}
+          feed/augment.cpp feed/feed.cpp feed/inputs.cpp feed/reader.cpp feed/scaling.cpp feed/sources.cpp feed/window.cpp
           health/capsule.cpp health/diagnosis.cpp health/health.cpp health/incident.cpp health/layer_figures.cpp
           health/operator_watch.cpp health/probabilities.cpp health/replay_command.cpp health/trace.cpp
-          loop/batches.cpp loop/flat.cpp loop/fold.cpp loop/guard.cpp loop/journal.cpp loop/optimizer.cpp
-          loop/state.cpp loop/stepper.cpp loop/train_fold.cpp loop/trainer.cpp
-          models/draw.cpp models/model.cpp models/network.cpp models/pretrained.cpp models/reinitialize.cpp
-          models/resnet.cpp models/script_graph.cpp models/scripted.cpp models/simple.cpp
-          tasks/classification.cpp tasks/inputs.cpp tasks/pass.cpp
-          inspect.cpp
+          loop/batches.cpp loop/evaluator.cpp loop/flat.cpp loop/fold.cpp loop/guard.cpp loop/held_out_masks.cpp
+          loop/journal.cpp loop/optimizer.cpp loop/state.cpp loop/stepper.cpp loop/train_fold.cpp loop/trainer.cpp
+          models/draw.cpp models/model.cpp models/network.cpp models/plugin.cpp models/pretrained.cpp
+          models/reinitialize.cpp models/resnet.cpp models/script_graph.cpp models/scripted.cpp models/simple.cpp
+          models/unet.cpp
+          tasks/mosaic.cpp tasks/objective.cpp tasks/objective_fit.cpp tasks/pass.cpp
+          inspect.cpp predict.cpp
   PUBLIC cleanfold_checkpoints cleanfold_cache
-  PRIVATE ${gpu_libraries})
+  PRIVATE ${gpu_libraries} ${CMAKE_DL_LIBS})
+add_subdirectory(plugin)
 
 cleanfold_torch_library(worker_main SOURCES main.cpp PUBLIC cleanfold_trainers)
 add_executable(cleanfold-worker $<TARGET_OBJECTS:cleanfold_worker_main>)

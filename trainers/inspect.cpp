@@ -13,13 +13,33 @@
 namespace cleanfold {
 namespace {
 
+// Two samples that a graph joins, and any more on their own.
+Part made_up_part(const ModelSpec& spec, const std::vector<std::int64_t>& shape) {
+  const Task task = task_named(spec.settings.data.task);
+  Part part{.inputs = at::rand(shape)};
+  part.targets = task == Task::classification ? at::zeros({shape[0]}, at::kLong)
+                 : task == Task::segmentation ? at::zeros_like(part.inputs.select(1, 0), at::kLong)
+                                              : at::zeros({shape[0], spec.outputs});
+  if (spec.settings.is_graph()) {
+    part.edges = at::tensor({0, 1, 1, 0}, at::kLong).view({2, 2});
+    part.picked = at::arange(shape[0]);
+  }
+  return part;
+}
+
 void try_once(Model& model, const ModelSpec& spec, const Part& part, bool training) {
   model.set_training(training);
   const at::Tensor logits = forward_pass(model, part, {});
-  if (logits.dim() < 2 || logits.size(0) != part.inputs.size(0) || logits.size(1) != spec.outputs) {
-    throw InputError(
-        fmt::format("it returns {}; expected logits [{}, {}], one for each of the data's {} classes",
-                    logits.sizes().vec(), part.inputs.size(0), spec.outputs, spec.outputs));
+  std::vector<std::int64_t> expected = {part.inputs.size(0), spec.outputs};
+  if (spec.settings.segments()) expected.insert(expected.end(), spec.input_shape.begin() + 1, spec.input_shape.end());
+  std::vector<std::int64_t> found = logits.sizes().vec();
+  const bool classifies = spec.settings.data.task == "classification";
+  if (classifies && found.size() > 2) found.resize(2);
+  if (found != expected) {
+    throw InputError(fmt::format("it returns {}; expected {} {}, one for each of the data's {} {}",
+                                 logits.sizes().vec(), spec.settings.data.task == "regression" ? "values" : "logits",
+                                 expected, spec.outputs,
+                                 classifies || spec.settings.segments() ? "classes" : "labels"));
   }
   const auto loss = model.own_loss(logits, part.targets);
   if (loss && loss->numel() != 1) {
@@ -39,12 +59,11 @@ void try_once(Model& model, const ModelSpec& spec, const Part& part, bool traini
 void try_shapes(Model& model, const ModelSpec& spec) {
   // Not as many samples as classes, or a transposed output would pass.
   std::vector<std::int64_t> shape = spec.input_shape;
-  shape.insert(shape.begin(), spec.settings.train.batch_size == 1 ? 1 : spec.outputs == 2 ? 3 : 2);
+  shape.insert(shape.begin(), spec.settings.train.batch_size == 1 && !spec.settings.is_graph() ? 1 : spec.outputs == 2 ? 3 : 2);
   for (const bool training : {true, false}) {
-    if (!training) shape[0] = 1;  // as the last held-out batch may be
+    if (!training && !spec.settings.is_graph()) shape[0] = 1;  // as the last held-out batch may be
     try {
-      try_once(model, spec, {.inputs = at::rand(shape), .targets = at::zeros({shape[0]}, at::kLong)},
-               training);
+      try_once(model, spec, made_up_part(spec, shape), training);
     } catch (const std::exception& error) {
       const bool ours = dynamic_cast<const InputError*>(&error) != nullptr;
       throw InputError(fmt::format(
@@ -55,12 +74,24 @@ void try_shapes(Model& model, const ModelSpec& spec) {
   }
 }
 
+// By the tensors that only the deeper ResNets have.
+std::string encoder_for(const TensorMap& weights) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(weights, [&](const auto& entry) { return entry.first.ends_with(name); });
+  };
+  if (has("layer1.0.conv3.weight")) return "resnet50";
+  if (has("layer1.2.conv1.weight")) return "resnet34";
+  return has("layer1.0.conv1.weight") ? "resnet18" : "plain";
+}
+
 }  // namespace
 
-Json inspect_model(const ModelSpec& spec, const fs::path& weights) {
+Json inspect_model(ModelSpec spec, const fs::path& weights) {
+  const TensorMap pretrained = weights.empty() ? TensorMap() : read_weights(weights).tensors;
+  std::string& encoder = spec.settings.model.encoder;
+  if (encoder == "auto" && spec.settings.model.arch == "unet") encoder = encoder_for(pretrained);
   const auto model = build_model(spec, c10::kCPU);
-  if (!weights.empty())
-    load_pretrained(*model, read_weights(weights).tensors, spec.settings.model.pretrained);
+  if (!weights.empty()) load_pretrained(*model, pretrained, spec.settings.model.pretrained);
   if (!spec.settings.model.file.empty()) try_shapes(*model, spec);
   std::int64_t parameters = 0;
   std::int64_t trainable = 0;
@@ -68,7 +99,7 @@ Json inspect_model(const ModelSpec& spec, const fs::path& weights) {
     parameters += tensor.numel();
     if (tensor.requires_grad()) trainable += tensor.numel();
   }
-  return {{"parameters", parameters}, {"trainable", trainable}, {"notes", model->notes}};
+  return {{"parameters", parameters}, {"trainable", trainable}, {"encoder", encoder}, {"notes", model->notes}};
 }
 
 }  // namespace cleanfold

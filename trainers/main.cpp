@@ -17,6 +17,7 @@
 #include "trainers/health/replay_command.hpp"
 #include "trainers/inspect.hpp"
 #include "trainers/loop/train_fold.hpp"
+#include "trainers/predict.hpp"
 
 namespace cleanfold {
 namespace {
@@ -29,8 +30,7 @@ Json inspect(const Json& request) {
                  {"models", Json::array()}};
   for (const Json& model : request) {
     try {
-      const ModelSpec spec{settings_from_json(model.at("settings")), model.at("input_shape"),
-                           model.at("outputs")};
+      const ModelSpec spec = model_spec(settings_from_json(model.at("settings")), model.at("input_shape"), model.at("outputs"));
       open_backend(spec.settings, "cpu", 0);
       answer["models"].push_back(inspect_model(spec, model.at("weights").get<std::string>()));
     } catch (const std::exception& error) {
@@ -58,6 +58,9 @@ int run(const std::vector<std::string>& arguments) {
   } else if (job == "inspect") {
     fmt::print("\n{}\n",
                json_line(inspect(read_json("/dev/stdin"))));  // on a line of its own: a model may print
+  } else if (job == "predict" && arguments.size() == 3) {
+    keep_freed_memory();
+    predict_ensemble(arguments[1], arguments[2]);
   } else if (job == "replay" && arguments.size() == 4) {
     fmt::print("{}", replay_incident(arguments[1], arguments[2], arguments[3]));
   } else {

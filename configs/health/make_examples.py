@@ -1,10 +1,11 @@
-"""Writes the table and the TorchScript models that the experiments in this folder use."""
+"""Writes the data and the TorchScript models that the experiments in this folder use."""
 
 import io
 import zipfile
 from pathlib import Path
 
 import torch
+from PIL import Image, ImageDraw
 from torch import Tensor, nn
 
 HERE = Path(__file__).parent
@@ -53,20 +54,20 @@ class Prototypes(nn.Module):
 
 
 class PerPixel(nn.Module):
-    """Stands in for a segmentation network: logits for each of 375 x 620 pixels."""
+    """The smallest of segmentation networks."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.head = nn.Linear(FEATURES, 2)
+        self.head = nn.Conv2d(1, 2, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         logits: Tensor = self.head(x)
-        return logits[:, :, None, None].expand(-1, -1, 375, 620)
+        return logits
 
 
 class SoftmaxAtTheEnd(nn.Module):
-    """Stands in for a graph network. A gain that grows with every step does in 85 epochs what a second
-    softmax does to real logits over a long training."""
+    """A graph network. A gain that grows with every step does in 85 epochs what a second softmax does to
+    the logits over a long training."""
 
     gain: Tensor
 
@@ -77,11 +78,25 @@ class SoftmaxAtTheEnd(nn.Module):
         nn.init.normal_(self.conv2.weight)
         self.register_buffer("gain", torch.ones(()))
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
         if self.training:
             self.gain.mul_(1.125)
-        logits: Tensor = self.conv2(self.conv1(x).relu() * self.gain)
+        hidden = self.conv1(x.index_add(0, edge_index[1], x[edge_index[0]]) / 3).relu()
+        logits: Tensor = self.conv2(hidden * self.gain)
         return logits.softmax(1)
+
+
+def write_roads() -> None:
+    """Five scenes of 375 x 620 pixels, each a dark road that runs to the horizon, and their masks."""
+    (HERE / "roads").mkdir(exist_ok=True)
+    lines = ["image,mask"]
+    for i in range(5):
+        for name, field, road in ("scene", 180, 60 + 5 * i), ("mask", 0, 255):
+            picture = Image.new("L", (620, 375), field)
+            ImageDraw.Draw(picture).polygon([(40 * i, 375), (200 + 50 * i, 150), (620 - 30 * i, 375)], road)
+            picture.save(HERE / f"roads/{name}-{i}.png", optimize=True)
+        lines.append(f"scene-{i}.png,mask-{i}.png")
+    (HERE / "roads/scenes.csv").write_text("\n".join(lines) + "\n")
 
 
 def save(model: nn.Module, name: str) -> None:
@@ -101,6 +116,9 @@ def main() -> None:
     lines = [",".join([*(f"x{i}" for i in range(FEATURES)), "label"])]
     lines += [",".join([*(f"{v:.3f}" for v in row), "ab"[y]]) for row, y in zip(points, labels, strict=True)]
     (HERE / "points.csv").write_text("\n".join(lines) + "\n")
+    edges = "".join(f"{node},{(node + 2) % 200}\n" for node in range(200))  # a ring through each class
+    (HERE / "edges.csv").write_text("source,target\n" + edges)
+    write_roads()
 
     save(QuietBatchNorm(), "batchnorm.pt")
     save(Prototypes(spread=False), "prototypes.pt")

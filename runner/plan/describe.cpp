@@ -14,20 +14,26 @@ constexpr std::size_t most_folds_listed = 20;
 
 // "112 samples in 62 groups; AP 50, PA 62", of the rows that `includes` picks.
 std::string make_up(const Samples& samples, const std::function<bool(std::size_t)>& includes) {
-  std::vector<std::size_t> counts(samples.classes.size());
+  std::vector<double> counts(samples.classes.size());
   std::set<std::string_view> groups;
   std::size_t total = 0;
   for (std::size_t row = 0; row < samples.size(); ++row) {
     if (!includes(row)) continue;
     ++total;
-    ++counts[samples.labels[row]];
+    if (samples.task == Task::classification) ++counts[samples.labels[row]];
+    for (std::size_t c = 0; c < counts.size() && !samples.targets.empty(); ++c)
+      counts[c] += samples.targets[row * counts.size() + c];
     if (!samples.groups.empty()) groups.insert(samples.groups[row]);
   }
   std::vector<std::string> classes;
-  for (std::size_t c = 0; c < counts.size(); ++c)
-    classes.push_back(fmt::format("{}: {}", samples.classes[c], counts[c]));
-  return fmt::format("{}{} ({})", count_of(total, "sample"),
-                     groups.empty() ? "" : " in " + count_of(groups.size(), "group"), list_some(classes, 10));
+  for (std::size_t c = 0; c < counts.size() && samples.task != Task::segmentation; ++c) {
+    classes.push_back(samples.task == Task::regression
+                          ? fmt::format("mean {}: {:.4g}", samples.classes[c], counts[c] / static_cast<double>(total))
+                          : fmt::format("{}: {:.0f}", samples.classes[c], counts[c]));
+  }
+  return fmt::format("{}{}{}", count_of(total, "sample"),
+                     groups.empty() ? "" : " in " + count_of(groups.size(), "group"),
+                     classes.empty() ? "" : " (" + list_some(classes, 10) + ")");
 }
 
 std::string describe_folds(const RunRecord& record) {
@@ -35,9 +41,13 @@ std::string describe_folds(const RunRecord& record) {
   std::string text = std::to_string(fold_count(record.splits.front()));
   if (!s.folds.column.empty()) {
     text += fmt::format(", from the column \"{}\"", s.folds.column);
+  } else if (!s.folds.file.empty()) {
+    text += ", from " + display_path(s.folds.file);
+  } else if (s.folds.compatible == "nnunet") {
+    text += ", as nnU-Net draws them";
   } else if (s.folds.leave_one_group_out) {
     text += ", one for each group";
-  } else if (s.folds.stratify) {
+  } else if (s.folds.stratify && !s.segments()) {
     text += ", stratified";
   }
   if (!s.data.group.column.empty()) text += fmt::format(", grouped by \"{}\"", s.data.group.column);
@@ -45,14 +55,24 @@ std::string describe_folds(const RunRecord& record) {
   return text + fmt::format(", seed {}", s.seed);
 }
 
-std::string describe_arm(const Settings& s, const ArmFacts& facts) {
+std::string describe_arm(const Recipe& recipe, const ArmFacts& facts) {
+  const Settings& s = recipe.settings;
   const std::string frozen =
       facts.trainable < facts.parameters ? fmt::format(", {} trainable", facts.trainable) : "";
-  return fmt::format("{} ({} parameters{}) on {}, normalize {}; {}, batch {}, {} at {:g}, {}",
-                     s.model.file.empty() ? s.model.arch : s.model.file.filename().string(), facts.parameters,
-                     frozen, fmt::join(facts.layout.shape, "x"), s.preprocess.normalize,
-                     count_of(s.train.epochs, "epoch"), s.train.batch_size, s.train.optimizer, s.train.lr,
-                     s.train.precision);
+  std::string model = s.model.file.empty() ? s.model.arch : s.model.file.filename().string();
+  if (model == "unet" && s.model.encoder != "plain") model += " with " + s.model.encoder;
+  const std::string input = s.segments()
+                                ? fmt::format("patches of {}x{}", facts.layout.shape[0], fmt::join(s.train.patch, "x"))
+                                : fmt::format("{}", fmt::join(facts.layout.shape, "x"));
+  std::string text = fmt::format(
+      "{} ({} parameters{}) on {}, normalize {}; {}, {}, {} at {:g}, {}", model, facts.parameters, frozen, input,
+      s.preprocess.normalize, count_of(s.train.epochs, "epoch"),
+      s.is_graph() ? "one step each" : fmt::format("batch {}", s.train.batch_size), s.train.optimizer, s.train.lr,
+      s.train.precision);
+  if (recipe.tune.empty()) return text;
+  std::vector<std::string> keys;
+  for (const auto& entry : recipe.tune.front().items()) keys.push_back(entry.key());
+  return fmt::format("{}; each fold first tries {} of {}", text, count_of(recipe.tune.size(), "candidate"), list_some(keys));
 }
 
 }  // namespace
@@ -70,7 +90,7 @@ std::string describe_plan(const Plan& plan, bool in_full) {
   std::vector<std::string> notes;
   for (std::size_t i = 0; i < record.arms.size(); ++i) {
     rows.push_back(
-        {"arm " + record.arms[i].name, describe_arm(record.arms[i].recipe.settings, plan.facts[i])});
+        {"arm " + record.arms[i].name, describe_arm(record.arms[i].recipe, plan.facts[i])});
     for (const std::string& note : plan.facts[i].notes) {
       if (std::ranges::count(notes, note) == 0) notes.push_back(note);
     }

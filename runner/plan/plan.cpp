@@ -1,6 +1,7 @@
 #include "runner/plan/plan.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/hash.hpp"
 #include "base/log.hpp"
@@ -9,6 +10,7 @@
 #include "checkpoints/hub/hub.hpp"
 #include "configs/schema/schema.hpp"
 #include "folds/leakage.hpp"
+#include "folds/records/tuning.hpp"
 #include "runner/plan/resolve.hpp"
 #include "runner/worker_program.hpp"
 
@@ -24,6 +26,12 @@ std::string data_key(const Settings& settings) {
       key += json_line(value);
   }
   return key;
+}
+
+// A MONAI datalist brings its folds without being asked.
+void take_supplied_folds(Settings& settings, const Dataset& data) {
+  if (!data.supplied_folds.empty() && settings.folds.column.empty() && settings.folds.file.empty())
+    settings.folds.column = "fold";
 }
 
 class Planner {
@@ -73,8 +81,10 @@ class Planner {
     Recipe recipe;
     add_model_files(arm, recipe);
     if (!data) return;
+    take_supplied_folds(arm.settings, *data);
     resolve_from_data(arm, *data, problems_);
-    if (arm.settings.validates()) check_validation_splits(arm.settings);
+    check_inner_splits(arm.settings);
+    recipe.tune = arm.tune;
     recipe.settings = arm.settings;
     recipe.cache = data->cache;
     recipe.masks = data->masks;
@@ -88,9 +98,13 @@ class Planner {
     }
     plan_.record.arms.push_back({arm.name, std::move(recipe)});
     plan_.facts.push_back({data->layout, data->notes});
+    // A fold has fewer inputs if its training part lacks a category.
+    for (const Feature& feature : data->features) {
+      if (!feature.categories.empty()) plan_.facts.back().layout.shape[0] += std::ssize(feature.categories) - 1;
+    }
   }
 
-  const std::optional<Dataset>& dataset_of(const Settings& settings) {
+  const std::optional<Dataset>& dataset_of(Settings& settings) {
     const auto [entry, is_new] = datasets_.try_emplace(data_key(settings));
     std::optional<Dataset>& data = entry->second;
     if (!is_new) return data;
@@ -103,16 +117,19 @@ class Planner {
     RunRecord& record = plan_.record;
     if (record.samples.size() == 0) {
       record.samples = data->samples;
+      take_supplied_folds(settings, *data);
       record.splits = make_splits(record.samples, data->supplied_folds, settings, problems_);
       report_possible_groups(data->other_columns, settings, problems_);
     }
     if (!record.splits.empty() && !data->content_hashes.empty()) {
-      report_identical_samples(record.samples, data->content_hashes, record.splits, problems_);
+      report_identical_samples(record.samples, data->content_hashes, record.splits, problems_, data->chance_pairs);
     }
     return data;
   }
 
-  void check_validation_splits(const Settings& settings) {
+  void check_inner_splits(Settings settings) {
+    if (settings.tuned) settings.train.select = "best";
+    if (!settings.validates() && settings.folds.train_fraction == 1) return;
     for (int repeat = 0; repeat < std::ssize(plan_.record.splits); ++repeat) {
       const Split& split = plan_.record.splits[repeat];
       for (int fold = 0, folds = fold_count(split); fold < folds; ++fold) {
@@ -147,30 +164,57 @@ class Planner {
     }
   }
 
+  // Each arm's model, and then those of the candidates that change it.
   Json inspect_models() {
-    const std::vector<ArmRecord>& arms = plan_.record.arms;
+    std::vector<ArmRecord>& arms = plan_.record.arms;
     Json request = Json::array();
-    for (std::size_t i = 0; i < arms.size(); ++i) {
-      request.push_back({{"settings", settings_to_json(arms[i].recipe.settings)},
-                         {"input_shape", plan_.facts[i].layout.shape},
+    const auto ask = [&](std::size_t arm, const Settings& settings) {
+      request.push_back({{"arm", arm},
+                         {"settings", settings_to_json(settings)},
+                         {"input_shape", plan_.facts[arm].layout.shape},
                          {"outputs", plan_.record.samples.classes.size()},
-                         {"weights", arms[i].recipe.weights.string()}});
+                         {"weights", arms[arm].recipe.weights.string()}});
+    };
+    for (std::size_t i = 0; i < arms.size(); ++i) ask(i, arms[i].recipe.settings);
+    for (std::size_t i = 0; i < arms.size(); ++i) {
+      std::set<Json> tried;
+      for (const Json& candidate : arms[i].recipe.tune) {
+        Json changes;
+        for (const auto& [key, value] : candidate.items()) {
+          if (key.starts_with("model.")) changes[key] = value;
+        }
+        if (tried.insert(changes).second && tried.size() > 1) ask(i, with_candidate(arms[i].recipe.settings, candidate));
+      }
     }
     Json answer = inspect_with_worker(request);
-    for (std::size_t i = 0; i < arms.size(); ++i) {
+    for (std::size_t i = 0; i < request.size(); ++i) {
       const Json& model = answer.at("models").at(i);
+      ArmRecord& arm = arms[request[i].at("arm").get<std::size_t>()];
       if (model.contains("error")) {
         const std::string error = model.at("error");
-        problems_.error(arms.size() == 1 ? error : fmt::format("arm \"{}\": {}", arms[i].name, error));
-        continue;
+        problems_.error(arms.size() == 1 ? error : fmt::format("arm \"{}\": {}", arm.name, error));
+      } else if (i < arms.size()) {
+        arm.recipe.settings.model.encoder = model.at("encoder");
+        plan_.facts[i].parameters = model.at("parameters");
+        plan_.facts[i].trainable = model.at("trainable");
+        for (const Json& note : model.at("notes")) plan_.facts[i].notes.push_back(arm.name + ": " + note.get<std::string>());
       }
-      ArmFacts& facts = plan_.facts[i];
-      facts.parameters = model.at("parameters");
-      facts.trainable = model.at("trainable");
-      for (const Json& note : model.at("notes"))
-        facts.notes.push_back(arms[i].name + ": " + note.get<std::string>());
     }
+    warn_of_unlike_encoders();
     return answer;
+  }
+
+  void warn_of_unlike_encoders() {
+    std::set<std::string> automatic;
+    for (std::size_t i = 0; i < experiment_.arms.size(); ++i) {
+      const Settings::Model& model = plan_.record.arms[i].recipe.settings.model;
+      if (model.arch == "unet" && !experiment_.arms[i].origins.contains("model.encoder")) automatic.insert(model.encoder);
+    }
+    automatic.erase("auto");
+    if (automatic.size() < 2) return;
+    problems_.warn(fmt::format("the arms' U-Nets have different encoders ({}); to compare pretraining alone, set "
+                               "model.encoder = \"{}\" for all",
+                               list_some({automatic.begin(), automatic.end()}), *automatic.rbegin()));
   }
 
   void choose_folds() {

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <span>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "configs/schema/schema.hpp"
 #include "configs/schema/write.hpp"
+#include "folds/nnunet.hpp"
 #include "reports/predictions.hpp"
 #include "reports/summary.hpp"
 #include "runner/plan/environment.hpp"
@@ -23,12 +25,25 @@ struct Merge {
   std::vector<FoldKey> discarded;
 };
 
+std::string label_of(const Samples& samples, std::size_t row) {
+  if (!samples.labels.empty()) return samples.classes[samples.labels[row]];
+  const std::size_t count = samples.targets.size() / samples.size();
+  return fmt::format("{}", fmt::join(std::span(samples.targets).subspan(row * count, count), ", "));
+}
+
+bool has_supplied_folds(const RunRecord& run) {
+  return !run.shared().folds.column.empty() || !run.shared().folds.file.empty();
+}
+
 std::vector<std::string> sample_differences(const RunRecord& before, const RunRecord& after) {
   const Samples& a = before.samples;
   const Samples& b = after.samples;
   if (a.size() != b.size()) return {fmt::format("data: had {} samples, now has {}", a.size(), b.size())};
-  const bool supplied = !before.shared().folds.column.empty() && !after.shared().folds.column.empty();
+  // folds.file may move, so only the folds themselves can tell that it was added or taken away.
+  const bool supplied = has_supplied_folds(before) || has_supplied_folds(after);
   std::vector<std::string> differences;
+  if (a.labels.empty() && a.classes != b.classes)
+    differences.push_back(fmt::format("data: had the outputs {}, now has {}", list_some(a.classes), list_some(b.classes)));
   for (std::size_t row = 0; row < a.size() && differences.size() < 5; ++row) {
     const auto compare = [&](const char* what, const std::string& was, const std::string& now) {
       if (was != now)
@@ -36,7 +51,7 @@ std::vector<std::string> sample_differences(const RunRecord& before, const RunRe
             fmt::format(R"(data: the {} of sample "{}" was "{}", is now "{}")", what, a.ids[row], was, now));
     };
     compare("id", a.ids[row], b.ids[row]);
-    compare("label", a.classes[a.labels[row]], b.classes[b.labels[row]]);
+    compare("label", label_of(a, row), label_of(b, row));
     compare("group", a.groups.empty() ? "" : a.groups[row], b.groups.empty() ? "" : b.groups[row]);
     if (supplied)
       compare("fold", std::to_string(before.splits[0][row]), std::to_string(after.splits[0][row]));
@@ -68,7 +83,7 @@ void refresh(Recipe& kept, const Recipe& asked) {
     if (declaration.neutral && declaration.shared)
       declaration.field.set(kept.settings, declaration.field.get(asked.settings));
   }
-  if (kept.hashes.at("data") == asked.hashes.at("data")) kept.cache = asked.cache;
+  if (kept.hashes.at("data") == asked.hashes.at("data")) std::tie(kept.cache, kept.masks, kept.edges) = std::tie(asked.cache, asked.masks, asked.edges);
   if (recipe_differences(kept, asked).empty()) kept = asked;
 }
 
@@ -189,6 +204,7 @@ Merge preview(const std::optional<RunRecord>& earlier, const Plan& plan, const R
 void refuse_foreign_folder(const Plan& plan) {
   std::vector<std::string> names = {"experiment.toml", "environment.json", "folds.csv", "summary.json",
                                     "report.html"};
+  if (plan.record.shared().segments()) names.emplace_back("splits_final.json");
   for (const ArmRecord& arm : plan.record.arms) names.push_back(arm.name);
   for (const std::string& name : names) {
     if (!fs::exists(plan.record.folder / name)) continue;
@@ -241,9 +257,11 @@ std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options) {
   const RunRecord& record = merge.record;
   record.write();
   std::vector<Arm> arms;
-  for (const ArmRecord& arm : record.arms) arms.push_back({arm.name, arm.recipe.settings});
+  for (const ArmRecord& arm : record.arms) arms.push_back({arm.name, arm.recipe.settings, {}, arm.recipe.tune});
   write_atomically(folder / "experiment.toml", resolved_toml(arms));
   write_atomically(folder / "folds.csv", folds_csv(record));
+  if (record.shared().segments())
+    write_atomically(folder / "splits_final.json", nnunet_splits_json(record.samples, record.splits.front()));
   record_environment(plan, record);
   write_summary(record);
   return merge.chosen;

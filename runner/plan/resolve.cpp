@@ -6,7 +6,6 @@
 
 #include "base/machine.hpp"
 #include "base/text.hpp"
-#include "datasets/taps.hpp"
 
 namespace cleanfold {
 namespace {
@@ -57,35 +56,6 @@ void resolve_precision(Plan& plan, const std::optional<RunRecord>& earlier, bool
 
 }  // namespace
 
-void resolve_from_data(Arm& arm, const Dataset& data, Problems& problems) {
-  Settings& s = arm.settings;
-  const Samples& samples = data.samples;
-  const bool pretrained = !s.model.pretrained.empty();
-  const bool images = data.layout.shape.size() >= 3;
-  if (s.model.file.empty()) resolve(s.model.arch, images ? "resnet18" : "mlp");
-  resolve(s.preprocess.normalize, pretrained ? "pretrained" : s.model.file.empty() ? "train" : "none");
-  resolve(s.preprocess.fit, fit_of(s.preprocess) == Fit::resize ? "resize" : "crop_pad");
-  resolve(s.train.select, s.train.patience ? "best" : "last");
-  resolve(s.metrics.primary, samples.classes.size() == 2 ? "auc" : "accuracy");
-  if (!s.train.weight_decay) s.train.weight_decay = s.train.optimizer == "adamw" ? 0.01 : 0;
-  if (samples.positive >= 0) s.data.positive = samples.classes[samples.positive];
-
-  if (s.preprocess.normalize == "pretrained" && !pretrained) {
-    problems.error(fmt::format("{}: arm \"{}\" has no model.pretrained; use \"auto\"",
-                               arm.where("preprocess.normalize"), arm.name));
-  }
-  if (s.preprocess.normalize == "imagenet" && !images) {
-    problems.error(arm.where("preprocess.normalize") +
-                   R"(: "imagenet" is for images, and the samples are rows of features; use "train")");
-  }
-  if (const WordOrNumbers& weights = s.train.class_weights;
-      weights.word.empty() && weights.numbers.size() != samples.classes.size()) {
-    problems.error(fmt::format("{}: expected one weight for each of the {} classes ({}), found {}",
-                               arm.where("train.class_weights"), samples.classes.size(),
-                               list_some(samples.classes), weights.numbers.size()));
-  }
-}
-
 void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::optional<int> jobs,
                       const Json& gpus, Problems& problems) {
   Settings::Run run = plan.record.shared().run;
@@ -107,7 +77,9 @@ void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::
   }
 
   if (plan.ranks.empty()) {
-    plan.ranks = local_ranks(run, jobs, plan.chosen.size(), gpus);
+    std::size_t tasks = 0;
+    for (const FoldKey& key : plan.chosen) tasks += std::max<std::size_t>(1, plan.record.recipe_of(key).tune.size());
+    plan.ranks = local_ranks(run, jobs, tasks, gpus);
   } else if (jobs && *jobs != std::ssize(plan.ranks)) {
     problems.warn(
         fmt::format("-j {} has no effect: the launcher has started {} ranks", *jobs, plan.ranks.size()));

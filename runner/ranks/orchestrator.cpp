@@ -18,6 +18,18 @@ Outcome outcome_named(const std::string& name) {
   return outcomes.at(name);
 }
 
+// Each fold comes right after its trials that are still to be trained.
+std::vector<FoldKey> with_trials(const RunRecord& run, const std::vector<FoldKey>& folds) {
+  std::vector<FoldKey> tasks;
+  for (const FoldKey& key : folds) {
+    for (const FoldKey& trial : run.trials_of(key)) {
+      if (!is_settled(run.files_of(trial))) tasks.push_back(trial);
+    }
+    tasks.push_back(key);
+  }
+  return tasks;
+}
+
 }  // namespace
 
 Orchestrator::Orchestrator(World& world, Order order, EventSink tell)
@@ -25,9 +37,14 @@ Orchestrator::Orchestrator(World& world, Order order, EventSink tell)
       order_(std::move(order)),
       tell_(std::move(tell)),
       run_(RunRecord::read(order_.run)),
+      tasks_(with_trials(run_, order_.folds)),
       team_size_(run_.shared().run.devices_per_fold),
-      scheduler_(static_cast<int>(order_.folds.size()), world.size() / team_size_, run_.shared().run.retries),
+      scheduler_(static_cast<int>(tasks_.size()), world.size() / team_size_, run_.shared().run.retries),
       last_heard_(world.size()) {
+  for (int task = 0; task < std::ssize(tasks_); ++task) {
+    for (int trial = task - 1; !tasks_[task].is_trial() && trial >= 0 && tasks_[trial].is_trial(); --trial)
+      scheduler_.wait_for(task, trial);
+  }
   const Settings::Run& settings = run_.shared().run;
   for (int rank = 0; rank < world.size(); ++rank) {
     const Duty duty{order_.run,
@@ -51,7 +68,7 @@ void Orchestrator::handle(int from, const Message& message) {
   const int slot = from / team_size_;
   const std::optional<int> task = scheduler_.task_on(slot);
   if (!task || lost_slots_.contains(slot)) return;
-  const FoldKey& key = order_.folds[*task];
+  const FoldKey& key = tasks_[*task];
   if (type == "warning")
     say(log::Level::warning, key.name() + ": " + message.head.at("text").get<std::string>());
   if (type == "ended") ended(slot, message.head);
@@ -64,7 +81,7 @@ void Orchestrator::handle(int from, const Message& message) {
 }
 
 void Orchestrator::ended(int slot, const Json& report) {
-  const FoldKey& key = order_.folds[*scheduler_.task_on(slot)];
+  const FoldKey& key = tasks_[*scheduler_.task_on(slot)];
   const Outcome outcome = outcome_named(report.at("outcome"));
   const auto consequences = scheduler_.finish(slot, outcome, now_);
   const std::string message = report.value("message", "");
@@ -74,8 +91,9 @@ void Orchestrator::ended(int slot, const Json& report) {
 
   if (outcome == Outcome::done && report.contains("findings")) {
     const Json& findings = report.at("findings");
+    if (findings.at("status") == "failed") return tell(log::Level::info, "its candidate is out: " + message);
     tell(log::Level::info, fmt::format("done in {}, {}", format_seconds(findings.at("seconds")),
-                                       describe_result(findings, run_.shared().metrics.primary)));
+                                       describe_result(findings, key.is_trial() ? run_.recipe_of(key).settings.train.monitor : run_.shared().metrics.primary)));
   } else if (outcome == Outcome::held) {
     say(log::Level::info,
         announced_as_held_.insert(key).second
@@ -122,7 +140,7 @@ void Orchestrator::tick(double now) {
   }
   check_for_silence();
   for (const auto& [slot, task] : scheduler_.assign(now)) {
-    const FoldKey& key = order_.folds[task];
+    const FoldKey& key = tasks_[task];
     world_.send(slot * team_size_, {{{"type", "assign"}, {"key", key}}});
   }
 }
@@ -138,8 +156,8 @@ void Orchestrator::check_for_silence() {
     if (const auto task = scheduler_.task_on(slot)) {
       scheduler_.finish(slot, Outcome::stopped, now_);
       say(log::Level::warning,
-          order_.folds[*task].name() + ": lost with its rank; it will resume from its last checkpoint",
-          order_.folds[*task]);
+          tasks_[*task].name() + ": lost with its rank; it will resume from its last checkpoint",
+          tasks_[*task]);
     }
   }
 }

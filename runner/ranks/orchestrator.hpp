@@ -37,6 +37,7 @@ class Orchestrator {
   Order order_;
   EventSink tell_;
   RunRecord run_;
+  std::vector<FoldKey> tasks_;
   int team_size_;
   Scheduler scheduler_;
   double now_ = 0;

@@ -17,6 +17,8 @@ Scheduler::Scheduler(int tasks, int slots, int retries)
 }
 
 bool Scheduler::may_run(const Task& task, int slot, bool where_it_crashed) const {
+  const auto ended = [&](int other) { return tasks_[other].done || tasks_[other].failed || tasks_[other].given_up; };
+  if (!std::ranges::all_of(task.waits_for, ended)) return false;
   const auto crashes_here = std::ranges::count(task.crashed_on, slot);
   if (crashes_here == 0) return true;
   const bool last_try_and_never_elsewhere =
@@ -51,7 +53,7 @@ Scheduler::Consequences Scheduler::finish(int slot_index, Outcome outcome, doubl
   Consequences consequences;
   switch (outcome) {
     case Outcome::done:
-      any_done_ = true;
+      any_done_ = task.done = true;
       slot.streak.clear();
       break;
     case Outcome::failed:

@@ -23,6 +23,9 @@ class Scheduler {
  public:
   Scheduler(int tasks, int slots, int retries);
 
+  /// `task` does not start before `other` is done or has failed.
+  void wait_for(int task, int other) { tasks_[task].waits_for.push_back(other); }
+
   struct Assignment {
     int slot;
     int task;
@@ -49,7 +52,9 @@ class Scheduler {
  private:
   struct Task {
     std::vector<int> crashed_on;
+    std::vector<int> waits_for;
     double not_before = 0;
+    bool done = false;
     bool failed = false;
     bool given_up = false;
   };

@@ -4,6 +4,11 @@ add_executable(dirty-worker $<TARGET_OBJECTS:cleanfold_worker_main> $<TARGET_OBJ
 target_link_libraries(dirty-worker PRIVATE cleanfold_trainers)
 set_target_properties(dirty-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
+# test_plugin.py builds the example outside the tree. This target only shows it to clang-tidy.
+add_library(example_plugin MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/configs/plugin/net.cpp)
+target_include_directories(example_plugin PRIVATE ${PROJECT_SOURCE_DIR}/trainers/plugin/include)
+target_link_libraries(example_plugin PRIVATE cleanfold_torch)
+
 file(GLOB suites CONFIGURE_DEPENDS test_*.py)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite STEM name)

@@ -18,21 +18,26 @@ bool generator_has_moved(std::uint64_t seed) {
       at::detail::createCPUGenerator(seed).get_state());
 }
 
+fs::path copy_of_model(const Settings& settings, const fs::path& folder) {
+  return fs::absolute(folder) / (settings.model.file.extension() == ".so" ? "model.so" : "model.pt");
+}
+
 Replay run(const Capsule& capsule, const ReplayOptions& options, bool anomaly_mode) {
   const at::ScalarType type = storage_type(options.precision);
   const auto model = build_model(capsule.spec, options.device);
   model->load_state(capsule.state);
   model->move_to(options.device, type);
   model->set_training(capsule.training);
-  const Objective objective(capsule.class_weights, capsule.spec.settings.train.label_smoothing,
-                            options.device);
+  const auto objective = make_objective(capsule.spec.settings, capsule.objective, options.device);
 
   const AnomalyMode anomaly(anomaly_mode);
   const at::AutoGradMode grad_mode(capsule.training);
   Replay result{.loss = 0};
   for (Part part : capsule.parts) {
     part.inputs = part.inputs.to(options.device, type, false, /*copy=*/true);
-    part.targets = part.targets.to(options.device);
+    for (at::Tensor* indices : {&part.targets, &part.edges, &part.picked}) {
+      if (indices->defined()) *indices = indices->to(options.device);
+    }
     PassOptions pass{options.precision, options.scale, options.fault};
     if (options.traced) result.trace.attach(pass, part);
     if (options.beat) {
@@ -42,10 +47,10 @@ Replay run(const Capsule& capsule, const ReplayOptions& options, bool anomaly_mo
       };
     }
     if (capsule.training) {
-      result.loss += training_pass(*model, objective, part, pass).loss.item<double>();
+      result.loss += training_pass(*model, *objective, part, pass).loss.item<double>();
     } else {
       const at::Tensor logits = forward_pass(*model, part, pass);
-      const at::Tensor scores = Objective::score(*model, logits, part.targets);
+      const at::Tensor scores = objective->score(*model, logits, part.targets);
       result.trace.conclude(logits);
       result.loss += scores.isfinite().all().item<bool>() ? scores.select(1, -1).mean().item<double>() : NAN;
     }
@@ -65,7 +70,7 @@ void Capsule::save(const fs::path& folder) const {
   Snapshot snapshot;
   snapshot.values = {{"settings", settings_to_json(spec.settings)},
                      {"input_shape", spec.input_shape},
-                     {"class_weights", class_weights},
+                     {"objective", objective},
                      {"ids", ids},
                      {"training", training},
                      {"precision", name_of(precision)},
@@ -76,29 +81,31 @@ void Capsule::save(const fs::path& folder) const {
     const Part& part = parts[i];
     snapshot.values["parts"].push_back(
         {{"rows", part.rows}, {"weight", part.weight}, {"share", part.share}, {"seed", part.seed}});
-    snapshot.put(fmt::format("part{}", i), {{"inputs", part.inputs}, {"targets", part.targets}});
+    TensorMap tensors = {{"inputs", part.inputs}, {"targets", part.targets}};
+    if (part.edges.defined()) tensors.insert({{"edges", part.edges}, {"picked", part.picked}});
+    snapshot.put(fmt::format("part{}", i), tensors);
   }
   EncodedTensors(snapshot.to_file()).write(folder / "step.safetensors");
-  if (!spec.settings.model.file.empty()) fs::copy_file(spec.settings.model.file, folder / "model.pt");
+  if (!spec.settings.model.file.empty()) fs::copy_file(spec.settings.model.file, copy_of_model(spec.settings, folder));
 }
 
 Capsule Capsule::load(const fs::path& folder) {
   const Snapshot snapshot = Snapshot::read(folder / "step.safetensors");
   const Json& values = snapshot.values;
   Capsule capsule{.spec = {settings_from_json(values.at("settings")), values.at("input_shape"),
-                           static_cast<int>(values.at("class_weights").size())},
-                  .class_weights = values.at("class_weights"),
+                           static_cast<int>(values.at("objective").at("class_weights").size())},
+                  .objective = values.at("objective"),
                   .state = snapshot.take("model"),
                   .ids = values.at("ids"),
                   .training = values.at("training"),
                   .precision = precision_named(values.at("precision")),
                   .scale = values.at("scale")};
   if (!values.at("fault").is_null()) capsule.fault = std::stod(values.at("fault").get<std::string>());
-  if (!capsule.spec.settings.model.file.empty()) capsule.spec.settings.model.file = folder / "model.pt";
+  if (!capsule.spec.settings.model.file.empty()) capsule.spec.settings.model.file = copy_of_model(capsule.spec.settings, folder);
   for (const Json& part : values.at("parts")) {
-    const TensorMap tensors = snapshot.take(fmt::format("part{}", capsule.parts.size()));
+    TensorMap tensors = snapshot.take(fmt::format("part{}", capsule.parts.size()));
     capsule.parts.push_back({part.at("rows"), tensors.at("inputs"), tensors.at("targets"), part.at("weight"),
-                             part.at("share"), part.at("seed")});
+                             part.at("share"), part.at("seed"), tensors["edges"], tensors["picked"]});
   }
   return capsule;
 }

@@ -9,7 +9,7 @@ namespace cleanfold {
 /// All that one step depends on: the model, its state before the step, the batch and the random state.
 struct Capsule {
   ModelSpec spec;
-  std::vector<double> class_weights;
+  ObjectiveSpec objective;
   TensorMap state;
   std::vector<Part> parts;
   std::map<int, std::string> ids;  // of the parts' rows

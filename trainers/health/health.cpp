@@ -128,6 +128,18 @@ std::optional<Json> check_against_majority(const std::vector<double>& train_accu
                            100 * share, 100 * best)}};
 }
 
+std::optional<Json> check_against_constant(const Json& metrics, double loss_ratio) {
+  const auto value = [&](const char* name) { return number_or_nan(metrics.value(name, Json())); };
+  const bool stuck = loss_ratio > 0.9;
+  const char* what = value("dice") < 0.01            ? "it finds next to no foreground"
+                     : stuck && value("r2") <= 0     ? "it does no better than the targets' mean"
+                     : stuck && value("auc") <= 0.55 ? "it ranks the samples no better than chance"
+                                                     : nullptr;
+  if (what == nullptr) return std::nullopt;
+  return Json{{"kind", "never_beats_majority"},
+              {"message", fmt::format("{}; check the labels, train.lr and train.epochs", what)}};
+}
+
 std::optional<Json> check_ending(const DivergenceDetector& losses, double last_epochs_loss, double factor) {
   if (!losses.is_runaway(last_epochs_loss, 4) && !losses.is_runaway(losses.peak, factor)) return std::nullopt;
   return Json{

@@ -52,6 +52,10 @@ struct Health {
 std::optional<Json> check_against_majority(const std::vector<double>& train_accuracies,
                                            const std::vector<int>& train_labels, const Predictions& held_out);
 
+/// The same for the other tasks: a flag if the held-out `metrics` are no better than a constant's, unless
+/// the training loss has clearly fallen. `loss_ratio` is the last epoch's over the first's.
+std::optional<Json> check_against_constant(const Json& metrics, double loss_ratio);
+
 /// A flag, if training ended while its loss was far up, so that the scored weights are those of a spike.
 std::optional<Json> check_ending(const DivergenceDetector& losses, double last_epochs_loss, double factor);
 

@@ -5,6 +5,7 @@
 
 #include "base/hash.hpp"
 #include "checkpoints/weights.hpp"
+#include "folds/records/tuning.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/models/pretrained.hpp"
 
@@ -21,13 +22,6 @@ const Recipe& verified(const Recipe& recipe) {
                     "system that every node sees",
                     key, file.string()));
   }
-  if (!fs::exists(recipe.cache)) {
-    throw InputError(
-        fmt::format("the sample cache {} is gone, or this node cannot see it; run again (an amended fold "
-                    "with its --amend), with "
-                    "run.cache_dir on a shared file system",
-                    recipe.cache.string()));
-  }
   return recipe;
 }
 
@@ -38,18 +32,29 @@ Fold::Fold(Job order, Link& supervisor)
       link(supervisor),
       run(RunRecord::read(job.run)),
       recipe(verified(run.recipe_of(job.key))),
-      settings(recipe.settings),
+      tuned(choose_candidate(run, job.key)),
+      settings(settings_of(recipe, job.key, tuned)),
       files(run.files_of(job.key)),
       seeds{settings.seed, job.key.repeat, job.key.fold},
-      rows(rows_of_fold(run.samples, run.splits.at(job.key.repeat), settings, seeds)),
+      rows(rows_of(run, job.key, settings)),
       device(open_backend(settings, settings.run.device, job.gpu)),
       team(make_team(link, job.member, settings.run.devices_per_fold, device)),
-      cache(recipe.cache),
-      spec{settings, cache.layout().shape, static_cast<int>(run.samples.classes.size())},
+      sources(recipe),
+      reader(sources.cache, recipe.features,
+             fit_columns(sources.cache, recipe.features, training_rows_of_cache(), !settings.model.file.empty())),
+      spec(model_spec(settings, reader.shape(), run.samples.classes.size())),
       model(build_model(spec, device)),
       scaling(load_weights()),
-      inputs(cache, scaling, device),
-      objective(class_weights(settings, run.samples, rows.train), settings.train.label_smoothing, device) {}
+      feed(settings, run.samples, sources, reader, scaling, device),
+      objective(make_objective(
+          settings, fit_objective(settings, run.samples, sources.masks ? &*sources.masks : nullptr, rows.train),
+          device)) {}
+
+std::vector<int> Fold::training_rows_of_cache() const {
+  std::vector<int> found;
+  for (const int row : rows.train) found.push_back(run.samples.cache_row(row));
+  return found;
+}
 
 Scaling Fold::load_weights() {
   model->initialize(seeds);
@@ -58,32 +63,22 @@ Scaling Fold::load_weights() {
     pretrained = read_weights(recipe.weights);
     load_pretrained(*model, pretrained.tensors, settings.model.pretrained);
   }
-  return fit_scaling(recipe, pretrained, cache, rows.train, [&] { link.beat(); });
+  return fit_scaling(recipe, pretrained, reader, training_rows_of_cache(), [&] { link.beat(); });
 }
 
-Part Fold::make_part(std::span<const int> part_rows, std::uint64_t seed, double batch_weight) const {
-  const at::Tensor targets =
-      at::empty({std::ssize(part_rows)}, at::dtype(at::kLong).pinned_memory(device.is_cuda()));
-  std::ranges::copy(labels_of(part_rows), targets.mutable_data_ptr<std::int64_t>());
-  const double weight = weight_of(part_rows);
-  return {{part_rows.begin(), part_rows.end()},
-          inputs.gather(part_rows),
-          targets.to(device, at::kLong, /*non_blocking=*/true),
-          weight,
-          batch_weight > 0 ? weight / batch_weight : 1,
-          seed};
+Part Fold::make_part(std::span<const int> part_rows, std::int64_t step, std::uint64_t seed,
+                     double batch_weight) const {
+  Part part = feed.for_training(part_rows, seeds, step);
+  part.weight = weight_of(part_rows);
+  part.share = part.weight / batch_weight;
+  part.seed = seed;
+  return part;
 }
 
 double Fold::weight_of(std::span<const int> some) const {
   double weight = 0;
-  for (const int row : some) weight += objective.weights()[run.samples.labels[row]];
+  for (const int row : some) weight += objective->weight_of(run.samples, row);
   return weight;
-}
-
-std::vector<int> Fold::labels_of(std::span<const int> some) const {
-  std::vector<int> labels;
-  for (const int row : some) labels.push_back(run.samples.labels[row]);
-  return labels;
 }
 
 std::vector<std::string> Fold::ids_of(std::span<const int> some) const {

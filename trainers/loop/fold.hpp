@@ -2,8 +2,7 @@
 
 #include "folds/records/run_record.hpp"
 #include "trainers/device/team.hpp"
-#include "trainers/tasks/inputs.hpp"
-#include "trainers/tasks/pass.hpp"
+#include "trainers/feed/feed.hpp"
 
 namespace cleanfold {
 
@@ -11,32 +10,38 @@ namespace cleanfold {
 struct Fold {
   Fold(Job order, Link& supervisor);
 
-  /// The samples of `rows` as one part of a batch of total weight `batch_weight` (0: the part is the batch).
-  Part make_part(std::span<const int> rows, std::uint64_t seed, double batch_weight = 0) const;
+  /// The samples of `rows` as one part of that step's batch, whose total weight is `batch_weight`.
+  Part make_part(std::span<const int> rows, std::int64_t step, std::uint64_t seed, double batch_weight) const;
   double weight_of(std::span<const int> rows) const;
-  std::vector<int> labels_of(std::span<const int> rows) const;
   std::vector<std::string> ids_of(std::span<const int> rows) const;
+  /// A graph is one batch, in one pass.
+  int batch_size() const {
+    return settings.is_graph() ? static_cast<int>(rows.train.size()) : settings.train.batch_size;
+  }
   /// The passes that one batch is split into, over all members.
-  int parts_per_batch() const { return settings.train.accumulate * team->size(); }
+  int parts_per_batch() const { return settings.is_graph() ? 1 : settings.train.accumulate * team->size(); }
 
   Job job;
   Link& link;
   RunRecord run;
   const Recipe& recipe;
-  const Settings& settings;
+  Json tuned;  // what [tune] chose for this fold, if anything
+  Settings settings;
   FoldFiles files;
   Seeds seeds;
   FoldRows rows;
   c10::Device device;
   std::unique_ptr<Team> team;
-  SampleCache cache;
+  Sources sources;
+  Reader reader;
   ModelSpec spec;
   std::unique_ptr<Model> model;
   Scaling scaling;
-  Inputs inputs;
-  Objective objective;
+  Feed feed;
+  std::unique_ptr<Objective> objective;
 
  private:
+  std::vector<int> training_rows_of_cache() const;
   Scaling load_weights();
 };
 

@@ -34,14 +34,14 @@ Symptom Guard::observe(const Reading& reading, std::span<const int> rows, bool s
   if (!std::isfinite(reading.loss)) return Symptom::non_finite_loss;
 
   if (health.loss.count == 1 && fold_.team->leads() && !fold_.settings.model.file.empty() &&
-      fold_.model->loss_expects_logits()) {
+      fold_.run.samples.task != Task::regression && fold_.model->loss_expects_logits()) {
     if (auto incident = check_for_probabilities(reading.logits, step)) {
       incident->samples = fold_.ids_of(rows);
       fold_.link.warn(incident->describe());
       health.add(*std::move(incident));
     }
   }
-  const double chance = std::log(fold_.spec.outputs);
+  const double chance = fold_.objective->chance_loss();
   if (health.divergence.observe(step, reading.loss, chance, fold_.settings.health.divergence_factor))
     return Symptom::runaway_loss;
   keep_if_calm(reading.loss);
@@ -89,7 +89,7 @@ void Guard::handle_evaluation(const Part& part) {
 Guard::Action Guard::investigate(Symptom symptom, std::vector<Part> parts, bool training) {
   Health& health = state_.health;
   const std::int64_t step = state_.position.step;
-  Capsule capsule{fold_.spec, fold_.objective.weights(), fold_.model->state(), std::move(parts),    {},
+  Capsule capsule{fold_.spec, fold_.objective->spec(), fold_.model->state(), std::move(parts),    {},
                   training,   state_.precision,          state_.loss_scale(),  injected_fault(step)};
   for (const Part& part : capsule.parts) {
     for (const int row : part.rows) capsule.ids[row] = fold_.run.samples.ids[row];

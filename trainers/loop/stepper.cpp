@@ -42,7 +42,7 @@ at::Tensor Stepper::run_parts(const std::vector<Part>& parts, const PassOptions&
   for (const Part& part : parts) {
     const PassResult pass = training_pass(model_, objective_, part, options);
     const at::Tensor figures =
-        at::stack({pass.loss.to(at::kFloat), Objective::hits(pass.logits, part.targets)});
+        at::stack({pass.loss.to(at::kFloat), objective_.hits(pass.logits.detach(), part.targets)});
     totals = totals.defined() ? totals + figures : figures;
     reading.logits = pass.logits;
   }

@@ -8,6 +8,7 @@
 #include "trainers/device/errors.hpp"
 #include "trainers/device/gpu.hpp"
 #include "trainers/loop/trainer.hpp"
+#include "trainers/tasks/fold_model.hpp"
 
 namespace cleanfold {
 namespace {
@@ -25,46 +26,53 @@ void log_setup(const Fold& fold, const Json& start) {
             fold.job.key.name(), ::getpid(), host_name(), fold.rows.train.size(), fold.rows.validation.size(),
             fold.rows.held_out.size(), fold.settings.train.precision, fold.device.str());
   for (const std::string& note : fold.model->notes) log::info("{}", note);
+  if (!fold.tuned.is_null()) log::info("tuning chose {}", json_line(fold.tuned.at("chosen")));
   log::info("start state: {}", json_line(start));
 }
 
-void publish_outputs(const Fold& fold, const Predictions& predictions) {
-  const Json saved = {
-      {"rows", fold.rows.held_out}, {"values", predictions.probabilities}, {"losses", predictions.losses}};
+void publish_outputs(const Fold& fold, const Outputs& outputs) {
   AtomicFile file(fold.files.predictions, fold.job.staging);
-  file.write(json_line(saved));
+  file.write(json_line(outputs_to_json(outputs)));
   file.publish();
-  EncodedTensors({fold.model->state(),
-                  {{"format", "pt"},
-                   {"cleanfold.classes", json_line(fold.run.samples.classes)},
-                   {scaling_key, json_line(fold.scaling)}}})
-      .write(fold.files.model, fold.job.staging);
+  const FoldModel saved{fold.model->state(), fold.scaling, fold.reader.columns(), fold.objective->spec()};
+  saved.write(fold.files.model, fold.job.staging, fold.run.samples.classes);
 }
 
-// `predictions` is empty if the fold failed.
-Json findings_of(const Fold& fold, const TrainingState& state,
-                 const std::optional<Predictions>& predictions) {
+std::optional<Json> check_learning(const Fold& fold, const TrainingState& state, const Outputs& outputs,
+                                   const Json& metrics) {
   const Samples& samples = fold.run.samples;
-  Json findings = {{"status", predictions ? "done" : "failed"}, {"seconds", state.timing.total()}};
+  if (state.history.empty()) return std::nullopt;
+  if (samples.task != Task::classification) {
+    const double loss = state.history.back().at("train_loss");
+    return check_against_constant(metrics, loss / number_or_nan(state.history.front().at("train_loss")));
+  }
+  std::vector<double> accuracies;
+  for (const Json& epoch : state.history) accuracies.push_back(epoch.at("train_accuracy"));
+  std::vector<int> labels;
+  for (const int row : fold.rows.train) labels.push_back(samples.labels[row]);
+  return check_against_majority(accuracies, labels, as_predictions(samples, outputs));
+}
+
+// `outputs` is empty if the fold failed.
+Json findings_of(const Fold& fold, const TrainingState& state, const std::optional<Outputs>& outputs) {
+  Json findings = {{"status", outputs ? "done" : "failed"}, {"seconds", state.timing.total()}};
   Json flags = Json::array();
-  if (predictions) {
-    const auto metrics = classification_metrics(*predictions, samples.classes, samples.positive);
+  if (outputs) {
+    const auto metrics = score(fold.run.samples, *outputs);
     findings["metrics"] = metric_values(metrics);
     findings["undefined"] = Json::object();
     for (const Metric& metric : metrics) {
       if (!metric.value) findings["undefined"][metric.name] = metric.reason;
     }
-    std::vector<double> accuracies;
-    for (const Json& epoch : state.history) accuracies.push_back(epoch.at("train_accuracy"));
-    const auto flag = check_against_majority(accuracies, fold.labels_of(fold.rows.train), *predictions);
-    if (flag) flags.push_back(*flag);
+    if (const auto flag = check_learning(fold, state, *outputs, findings["metrics"])) flags.push_back(*flag);
     if (!state.history.empty() && state.best_weights.empty()) {
       const auto spike = check_ending(state.health.divergence, state.history.back().at("train_loss"),
                                       fold.settings.health.divergence_factor);
       if (spike) flags.push_back(*spike);
     }
   }
-  Json& health = findings["health"] = state.health.report(!predictions, flags);
+  if (!fold.tuned.is_null()) findings["tuned"] = fold.tuned;
+  Json& health = findings["health"] = state.health.report(!outputs, flags);
   for (const std::string& note : fold.model->notes) health["notes"].push_back(note);
   health["peak_memory_bytes"] = peak_resident_bytes();
   health["peak_device_memory_bytes"] = fold.device.is_cuda() ? Json(gpu::memory(fold.device).peak) : Json();
@@ -79,7 +87,7 @@ Json findings_of(const Fold& fold, const TrainingState& state,
                      {"validation", fold.rows.validation.size()},
                      {"held_out", fold.rows.held_out.size()}}},
                    {"normalization", fold.scaling},
-                   {"class_weights", fold.objective.weights()},
+                   {"class_weights", fold.objective->spec().class_weights},
                    {"time", state.timing},
                    {"versions", library_versions()},
                    {"end_state", backend_state(fold.device)}});
@@ -101,17 +109,19 @@ Json run_job(Link& link) {
   trainer.state().timing.start += steady_seconds() - began;
   const Json origins = {{"start_state", start}, {"resumed_from_step", trainer.state().position.step}};
 
-  const auto findings = [&](const std::optional<Predictions>& predictions) {
-    Json found = findings_of(fold, trainer.state(), predictions);
+  const auto findings = [&](const std::optional<Outputs>& outputs) {
+    Json found = findings_of(fold, trainer.state(), outputs);
     found.update(origins);
     return found;
   };
   try {
-    const Predictions predictions = trainer.run();
-    if (fold.team->leads()) publish_outputs(fold, predictions);
-    return {{"outcome", "done"}, {"findings", findings(predictions)}};
+    const Outputs outputs = trainer.run();
+    if (fold.team->leads() && !fold.job.key.is_trial()) publish_outputs(fold, outputs);
+    return {{"outcome", "done"}, {"findings", findings(outputs)}};
   } catch (const NumericFailure& error) {
-    return failure("numeric", error.what(), findings(std::nullopt));
+    Json report = failure("numeric", error.what(), findings(std::nullopt));
+    if (fold.job.key.is_trial()) report["outcome"] = "done";  // it has shown that its candidate is no good
+    return report;
   } catch (const Stopped&) {
     const std::string message = fmt::format("checkpoint at step {}", trainer.state().position.step);
     log::info("stopped, with a {}", message);

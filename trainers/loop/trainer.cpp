@@ -1,9 +1,9 @@
 #include "trainers/loop/trainer.hpp"
 
 #include <ATen/ATen.h>
-#include <ATen/core/grad_mode.h>
 
 #include "base/log.hpp"
+#include "trainers/loop/evaluator.hpp"
 
 namespace cleanfold {
 
@@ -17,13 +17,13 @@ Trainer::Trainer(Fold& fold)
     : fold_(fold),
       settings_(fold.settings),
       state_(settings_),
-      batches_(fold.rows.train, settings_.train.batch_size, fold.seeds),
-      stepper_(*fold.model, fold.objective, *fold.team, settings_, state_.timing),
+      batches_(fold.rows.train, fold.batch_size(), fold.seeds),
+      stepper_(*fold.model, *fold.objective, *fold.team, settings_, state_.timing),
       guard_(fold, state_, stepper_),
       journal_(fold, state_, settings_.train.epochs * batches_.steps_per_epoch()),
       checkpoints_(fold.files.checkpoints, fold.job.staging) {}
 
-Predictions Trainer::run() {
+Outputs Trainer::run() {
   journal_.rewrite_history();
   fold_.model->set_training(true);
   while (!finished()) {
@@ -78,13 +78,13 @@ void Trainer::step() {
 
 std::vector<Part> Trainer::parts_of(std::span<const int> rows, bool whole_team) {
   const Timer timer(state_.timing.data, whole_team ? &state_.timing.replay : nullptr);
-  const auto runs = split_batch(rows, settings_.train.batch_size, fold_.parts_per_batch());
+  const auto runs = split_batch(rows, fold_.batch_size(), fold_.parts_per_batch());
   const double weight = fold_.weight_of(rows);
   Random seeds(fold_.seeds.of("step", state_.position.step));
   std::vector<Part> parts;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const std::uint64_t seed = seeds.next();
-    if (whole_team || fold_.team->takes(i)) parts.push_back(fold_.make_part(runs[i], seed, weight));
+    if (whole_team || fold_.team->takes(i)) parts.push_back(fold_.make_part(runs[i], state_.position.step, seed, weight));
   }
   return parts;
 }
@@ -96,7 +96,7 @@ void Trainer::close_epoch() {
   Json line = {{"epoch", position.epoch + 1},
                {"step", position.step},
                {"train_loss", position.loss_sum / position.samples},
-               {"train_accuracy", position.hits / position.samples},
+               {"train_accuracy", fold_.run.samples.task == Task::regression ? NAN : position.hits / position.samples},
                {"lr", settings_.train.lr * state_.rate_factor * factor},
                {"gradient_norm", position.gradient_norm.mean()},
                {"gradient_norm_max", position.gradient_norm.max},
@@ -109,10 +109,8 @@ void Trainer::close_epoch() {
 }
 
 void Trainer::validate(Json& line) {
-  const Samples& samples = fold_.run.samples;
   const std::string& monitor = settings_.train.monitor;
-  const auto metrics = classification_metrics(evaluate(fold_.rows.validation, "validating"), samples.classes,
-                                              samples.positive);
+  const auto metrics = score(fold_.run.samples, evaluate(fold_.rows.validation, "validating"));
   line["validation"] = metric_values(metrics);
   const Metric& metric = *std::ranges::find(metrics, monitor, &Metric::name);
   if (!metric.value) {
@@ -127,46 +125,14 @@ void Trainer::validate(Json& line) {
   if (settings_.train.select == "best") copy_to_host(fold_.model->state(), state_.best_weights);
 }
 
-Predictions Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
-  const Timer timer(state_.timing.evaluation);
-  const int classes = fold_.spec.outputs;
-  const auto size = static_cast<std::size_t>(part_size(settings_.train.batch_size, fold_.parts_per_batch()));
-  const auto part_at = [&](std::size_t index) {
-    const auto rest = std::span(rows).subspan(index * size);
-    return fold_.make_part(rest.first(std::min(size, rest.size())),
-                           fold_.seeds.of("evaluation", static_cast<std::int64_t>(index)));
-  };
-  at::Tensor scores;
-  for (;;) {
-    // Each member fills its own rows and leaves zeros elsewhere, so the sum scores every sample once.
-    scores = at::zeros({std::ssize(rows), classes + 1}, at::device(fold_.device).dtype(at::kDouble));
-    fold_.model->set_training(false);
-    for (std::size_t index = 0; index * size < rows.size(); ++index) {
-      if (!fold_.team->takes(index)) continue;
-      const at::NoGradGuard no_grad;
-      const Part part = part_at(index);
-      const bool sampled =
-          settings_.health.sample_steps > 0 && &rows == &fold_.rows.held_out && index % 16 == 0;
-      const at::Tensor logits =
-          forward_pass(*fold_.model, part, guard_.pass_options(sampled, state_.timing.evaluation));
-      scores.narrow(0, static_cast<std::int64_t>(index * size), logits.size(0))
-          .copy_(Objective::score(*fold_.model, logits, part.targets));
-      journal_.show(phase);
-      if (fold_.team->size() == 1 && fold_.link.stop_requested()) checkpoint_if_due();
-    }
-    fold_.model->set_training(true);
-    fold_.team->sum(scores);
-    scores = scores.cpu();
-    const at::Tensor bad = scores.isfinite().all(1).logical_not().nonzero();
-    if (bad.numel() == 0) break;
-    guard_.handle_evaluation(part_at(bad[0][0].item<std::int64_t>() / size));
-  }
-  const auto values_of = [](const at::Tensor& tensor) {
-    const at::Tensor plain = tensor.contiguous();
-    return std::vector(plain.const_data_ptr<double>(), plain.const_data_ptr<double>() + plain.numel());
-  };
-  return {classes, fold_.labels_of(rows), values_of(scores.narrow(1, 0, classes)),
-          values_of(scores.select(1, classes))};
+Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
+  fold_.model->set_training(false);
+  Outputs outputs = Evaluator(fold_, state_, guard_, rows, [&] {
+                      journal_.show(phase);
+                      if (fold_.team->size() == 1 && fold_.link.stop_requested()) checkpoint_if_due();
+                    }).run();
+  fold_.model->set_training(true);
+  return outputs;
 }
 
 void Trainer::checkpoint_if_due() {

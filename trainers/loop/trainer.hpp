@@ -18,7 +18,7 @@ class Trainer {
   void resume();
   /// Trains to the end, leaves the chosen epoch's weights in the model, and returns the held-out
   /// predictions. Throws Stopped or NumericFailure.
-  Predictions run();
+  Outputs run();
 
   TrainingState& state() { return state_; }
   std::int64_t optimizer_steps() { return stepper_.optimizer().steps(); }
@@ -29,7 +29,7 @@ class Trainer {
   std::vector<Part> parts_of(std::span<const int> rows, bool whole_team);
   void close_epoch();
   void validate(Json& line);
-  Predictions evaluate(const std::vector<int>& rows, const char* phase);
+  Outputs evaluate(const std::vector<int>& rows, const char* phase);
   void checkpoint_if_due();
 
   Fold& fold_;

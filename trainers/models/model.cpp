@@ -24,7 +24,32 @@ std::string head_around(const std::string& last_layer) {
   return head;
 }
 
+std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device) {
+  const Settings::Model& settings = spec.settings.model;
+  if (settings.file.extension() == ".so") return load_plugin(spec);
+  if (!settings.file.empty()) return load_scripted(spec, device);
+  if (spec.settings.segments() != (settings.arch == "unet")) {
+    throw InputError(
+        spec.settings.segments()
+            ? fmt::format(R"(model.arch: "{}" gives one class for a whole sample; use "unet" for segmentation, )"
+                          "with a ResNet as its model.encoder if you like", settings.arch)
+            : R"(model.arch: "unet" is for data.task = "segmentation"; use "cnn" or a ResNet)");
+  }
+  if (settings.arch == "unet") return make_unet(spec);
+  if (settings.arch == "gcn") return make_gcn(spec);
+  if (settings.arch == "mlp") return make_mlp(spec);
+  return settings.arch == "cnn" ? make_cnn(spec) : make_resnet(spec);
+}
+
 }  // namespace
+
+ModelSpec model_spec(const Settings& settings, std::vector<std::int64_t> shape, std::size_t outputs) {
+  if (settings.segments()) {
+    shape.resize(1);
+    shape.insert(shape.end(), settings.train.patch.begin(), settings.train.patch.end());
+  }
+  return {settings, std::move(shape), static_cast<int>(outputs)};
+}
 
 std::string owner_of(const std::string& name) {
   const std::size_t dot = name.rfind('.');
@@ -74,7 +99,7 @@ bool Model::in_backbone(const std::string& name) const {
 }
 
 void Model::divide(const ModelSpec& spec) {
-  backbone_ = spec.settings.model.backbone;
+  backbone_ = spec.settings.model.backbone.empty() ? default_backbone() : spec.settings.model.backbone;
   frozen_ = spec.settings.model.freeze;
   head_ = spec.settings.model.head.empty() ? head_around(last_layer()) : spec.settings.model.head;
 
@@ -106,11 +131,7 @@ void Model::divide(const ModelSpec& spec) {
 }
 
 std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
-  const Settings::Model& settings = spec.settings.model;
-  std::unique_ptr<Model> model = !settings.file.empty()   ? load_scripted(spec, device)
-                                 : settings.arch == "mlp" ? make_mlp(spec)
-                                 : settings.arch == "cnn" ? make_cnn(spec)
-                                                          : make_resnet(spec);
+  std::unique_ptr<Model> model = make_model(spec, device);
   model->move_to(device, at::kFloat);
   model->divide(spec);
   return model;

@@ -21,9 +21,12 @@ struct NamedTensor {
 /// What a network is built from.
 struct ModelSpec {
   Settings settings;
-  std::vector<std::int64_t> input_shape;  // of one sample
+  std::vector<std::int64_t> input_shape;  // of one sample, or of one patch
   int outputs = 0;
 };
+
+/// For samples of `shape`, of which segmentation takes a train.patch at a time.
+ModelSpec model_spec(const Settings& settings, std::vector<std::int64_t> shape, std::size_t outputs);
 
 /// A network. All of its state is in its parameters and buffers.
 class Model {
@@ -34,6 +37,8 @@ class Model {
 
   /// From [batch, ...] to logits [batch, classes, ...].
   virtual at::Tensor forward(const at::Tensor& inputs) = 0;
+  /// From all nodes' features and the edges, [2, edges], to [nodes, classes].
+  virtual at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& /*edges*/) { return forward(nodes); }
   /// The scalar mean of the model's own loss, if it has one.
   virtual std::optional<at::Tensor> own_loss(const at::Tensor&, const at::Tensor&) { return std::nullopt; }
   /// Whether the loss, the model's own or cleanfold's, applies a softmax to the outputs.
@@ -67,6 +72,8 @@ class Model {
   Model() = default;
   /// The last layer with a matrix or filters that the forward pass runs; empty if that is not known.
   virtual std::string last_layer() const = 0;
+  /// Where model.backbone is not set.
+  virtual std::string default_backbone() const { return ""; }
 
   std::vector<NamedTensor> parameters_;
   std::vector<NamedTensor> buffers_;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "base/problems.hpp"
 
@@ -42,20 +43,46 @@ Layer Network::linear(const std::string& name, std::int64_t in, std::int64_t out
   return [=](const at::Tensor& x) { return at::linear(x, weight, bias); };
 }
 
+at::Tensor Network::filters(std::int64_t first, std::int64_t second, std::int64_t kernel) const {
+  std::vector<std::int64_t> shape = {first, second};
+  shape.resize(2 + dimensions_, kernel);
+  return at::empty(shape, at::kFloat, dimensions_ == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d);
+}
+
 Layer Network::convolution(const std::string& name, std::int64_t in, std::int64_t out, std::int64_t kernel,
                            std::int64_t stride, ConvolutionInit init) {
-  std::vector<std::int64_t> shape = {out, in};
-  shape.resize(2 + dimensions_, kernel);
+  const at::Tensor values = filters(out, in, kernel);
   const double fan_out = static_cast<double>(out) * std::pow(kernel, dimensions_);
-  const Draw draw =
-      init == ConvolutionInit::resnet ? Draw::normal(std::sqrt(2 / fan_out)) : Draw::layer_default(shape);
-  const auto format = dimensions_ == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d;
-  const at::Tensor weight = add_parameter(name + ".weight", at::empty(shape, at::kFloat, format), draw);
+  const at::Tensor weight = add_parameter(
+      name + ".weight", values,
+      init == ConvolutionInit::resnet ? Draw::normal(std::sqrt(2 / fan_out)) : Draw::layer_default(values.sizes()));
   const std::int64_t padding = kernel / 2;
   return [=, this](const at::Tensor& x) {
     return dimensions_ == 2 ? at::conv2d(x, weight, {}, stride, padding)
                             : at::conv3d(x, weight, {}, stride, padding);
   };
+}
+
+Layer Network::pointwise(const std::string& name, std::int64_t in, std::int64_t out) {
+  const Draw draw = Draw::layer_default({out, in});
+  const at::Tensor weight = add_parameter(name + ".weight", filters(out, in, 1), draw);
+  const at::Tensor bias = add_parameter(name + ".bias", at::empty({out}), draw);
+  return [=, this](const at::Tensor& x) {
+    return dimensions_ == 2 ? at::conv2d(x, weight, bias) : at::conv3d(x, weight, bias);
+  };
+}
+
+Layer Network::doubling(const std::string& name, std::int64_t in, std::int64_t out) {
+  const at::Tensor weight = add_parameter(name + ".weight", filters(in, out, 2), Draw::layer_default({out, in}));
+  return [=, this](const at::Tensor& x) {
+    return dimensions_ == 2 ? at::conv_transpose2d(x, weight, {}, 2) : at::conv_transpose3d(x, weight, {}, 2);
+  };
+}
+
+Layer Network::group_norm(const std::string& name, std::int64_t channels) {
+  const at::Tensor weight = add_parameter(name + ".weight", at::empty({channels}), Draw::constant(1));
+  const at::Tensor bias = add_parameter(name + ".bias", at::empty({channels}), Draw::constant(0));
+  return [=](const at::Tensor& x) { return at::group_norm(x, std::gcd(channels, 8), weight, bias); };
 }
 
 Layer Network::batch_norm(const std::string& name, std::int64_t channels) {

@@ -22,13 +22,26 @@ class Network : public Model {
 
   enum class ConvolutionInit { pytorch, resnet };
 
+  /// A ResNet without its head, with torchvision's tensor names after `prefix`. Each stage halves the size.
+  struct ResNetBody {
+    std::vector<Layer> stages;
+    std::vector<std::int64_t> widths;  // of their outputs
+  };
+  ResNetBody resnet_body(const std::string& arch, const std::string& prefix, std::int64_t in);
+
   /// Throws InputError unless the samples are images.
   void require_images(const ModelSpec& spec) const;
   Layer linear(const std::string& name, std::int64_t in, std::int64_t out);
   /// Padded to keep the size at stride 1, and without a bias.
   Layer convolution(const std::string& name, std::int64_t in, std::int64_t out, std::int64_t kernel,
                     std::int64_t stride, ConvolutionInit init);
+  /// A 1x1 convolution with a bias.
+  Layer pointwise(const std::string& name, std::int64_t in, std::int64_t out);
+  /// A transposed convolution that doubles the size.
+  Layer doubling(const std::string& name, std::int64_t in, std::int64_t out);
   Layer batch_norm(const std::string& name, std::int64_t channels);
+  Layer group_norm(const std::string& name, std::int64_t channels);
+  at::Tensor add_parameter(const std::string& name, const at::Tensor& tensor, Draw draw);
 
   at::Tensor channels_last(const at::Tensor& x) const;
   at::Tensor max_pool(const at::Tensor& x, std::int64_t kernel, std::int64_t padding) const;
@@ -37,7 +50,7 @@ class Network : public Model {
   at::Tensor dropout(const at::Tensor& x) const;
 
  private:
-  at::Tensor add_parameter(const std::string& name, const at::Tensor& tensor, Draw draw);
+  at::Tensor filters(std::int64_t first, std::int64_t second, std::int64_t kernel) const;
   at::Tensor add_buffer(const std::string& name, const at::Tensor& tensor, double value);
 
   std::size_t dimensions_;  // not counting channels

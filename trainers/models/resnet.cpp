@@ -7,71 +7,82 @@
 namespace cleanfold {
 namespace {
 
-// With torchvision's tensor names, initial weights and stride in the bottleneck's middle convolution.
+struct Block {
+  std::vector<Layer> path;
+  Layer shortcut;  // empty: the identity
+
+  at::Tensor operator()(const at::Tensor& x) const {
+    at::Tensor y = path.front()(x);
+    for (std::size_t i = 1; i < path.size(); ++i) y = path[i](y.relu_());
+    return y.add_(shortcut ? shortcut(x) : x).relu_();
+  }
+};
+
 class ResNet final : public Network {
  public:
   explicit ResNet(const ModelSpec& spec) : Network(spec) {
     require_images(spec);
-    const std::string& arch = spec.settings.model.arch;
-    const std::array<int, 4> depths = arch == "resnet18" ? std::array{2, 2, 2, 2} : std::array{3, 4, 6, 3};
-    stem_ = normed("conv1", "bn1", spec.input_shape[0], 64, 7, 2);
-    std::int64_t channels = 64;
-    for (int stage = 0; stage < 4; ++stage) {
-      for (int i = 0; i < depths[stage]; ++i) {
-        channels = add_block(fmt::format("layer{}.{}.", stage + 1, i), channels, 64 << stage,
-                             stage > 0 && i == 0 ? 2 : 1, arch == "resnet50");
-      }
-    }
-    fc_ = linear("fc", channels, spec.outputs);
+    body_ = resnet_body(spec.settings.model.arch, "", spec.input_shape[0]);
+    fc_ = linear("fc", body_.widths.back(), spec.outputs);
   }
 
   at::Tensor forward(const at::Tensor& inputs) override {
-    at::Tensor x = max_pool(stem_(channels_last(inputs)).relu_(), 3, 1);
-    for (const Block& block : blocks_) {
-      at::Tensor y = block.path.front()(x);
-      for (std::size_t i = 1; i < block.path.size(); ++i) y = block.path[i](y.relu_());
-      x = y.add_(block.shortcut ? block.shortcut(x) : x).relu_();
-    }
+    at::Tensor x = channels_last(inputs);
+    for (const Layer& stage : body_.stages) x = stage(x);
     return fc_(dropout(global_average(x)));
   }
 
  private:
-  struct Block {
-    std::vector<Layer> path;
-    Layer shortcut;  // empty: the identity
-  };
-
-  Layer normed(const std::string& conv_name, const std::string& bn_name, std::int64_t in, std::int64_t out,
-               std::int64_t kernel, std::int64_t stride) {
-    const Layer conv = convolution(conv_name, in, out, kernel, stride, ConvolutionInit::resnet);
-    const Layer bn = batch_norm(bn_name, out);
-    return [=](const at::Tensor& x) { return bn(conv(x)); };
-  }
-
-  // Returns the channels that come out of the block.
-  std::int64_t add_block(const std::string& name, std::int64_t in, std::int64_t width, std::int64_t stride,
-                         bool bottleneck) {
-    Block& block = blocks_.emplace_back();
-    const auto add = [&](std::int64_t from, std::int64_t to, std::int64_t kernel, std::int64_t step) {
-      const std::string number = std::to_string(block.path.size() + 1);
-      block.path.push_back(normed(name + "conv" + number, name + "bn" + number, from, to, kernel, step));
-    };
-    const std::int64_t out = bottleneck ? 4 * width : width;
-    if (bottleneck) add(in, width, 1, 1);
-    add(bottleneck ? width : in, width, 3, stride);
-    add(width, out, bottleneck ? 1 : 3, 1);
-    if (stride != 1 || in != out) {
-      block.shortcut = normed(name + "downsample.0", name + "downsample.1", in, out, 1, stride);
-    }
-    return out;
-  }
-
-  Layer stem_;
-  std::vector<Block> blocks_;
+  ResNetBody body_;
   Layer fc_;
 };
 
 }  // namespace
+
+// With torchvision's initial weights, and its stride in the bottleneck's middle convolution.
+Network::ResNetBody Network::resnet_body(const std::string& arch, const std::string& prefix, std::int64_t in) {
+  const auto normed = [&](const std::string& conv_name, const std::string& bn_name, std::int64_t from,
+                          std::int64_t to, std::int64_t kernel, std::int64_t stride) -> Layer {
+    const Layer conv = convolution(prefix + conv_name, from, to, kernel, stride, ConvolutionInit::resnet);
+    const Layer bn = batch_norm(prefix + bn_name, to);
+    return [=](const at::Tensor& x) { return bn(conv(x)); };
+  };
+  const bool bottleneck = arch == "resnet50";
+  const auto make_block = [&](const std::string& name, std::int64_t from, std::int64_t width, std::int64_t stride) {
+    Block block;
+    const auto add = [&](std::int64_t a, std::int64_t b, std::int64_t kernel, std::int64_t step) {
+      const std::string number = std::to_string(block.path.size() + 1);
+      block.path.push_back(normed(name + "conv" + number, name + "bn" + number, a, b, kernel, step));
+    };
+    const std::int64_t to = bottleneck ? 4 * width : width;
+    if (bottleneck) add(from, width, 1, 1);
+    add(bottleneck ? width : from, width, 3, stride);
+    add(width, to, bottleneck ? 1 : 3, 1);
+    if (stride != 1 || from != to)
+      block.shortcut = normed(name + "downsample.0", name + "downsample.1", from, to, 1, stride);
+    return block;
+  };
+
+  const Layer stem = normed("conv1", "bn1", in, 64, 7, 2);
+  ResNetBody body{{[=](const at::Tensor& x) { return stem(x).relu_(); }}, {64}};
+  const std::array<int, 4> depths = arch == "resnet18" ? std::array{2, 2, 2, 2} : std::array{3, 4, 6, 3};
+  for (int stage = 0; stage < 4; ++stage) {
+    const std::int64_t width = 64 << stage;
+    const std::int64_t out = bottleneck ? 4 * width : width;
+    std::vector<Block> blocks;
+    for (int i = 0; i < depths[stage]; ++i) {
+      blocks.push_back(make_block(fmt::format("layer{}.{}.", stage + 1, i), i == 0 ? body.widths.back() : out,
+                                  width, stage > 0 && i == 0 ? 2 : 1));
+    }
+    body.widths.push_back(out);
+    body.stages.emplace_back([=, this](const at::Tensor& inputs) {
+      at::Tensor x = stage == 0 ? max_pool(inputs, 3, 1) : inputs;
+      for (const Block& block : blocks) x = block(x);
+      return x;
+    });
+  }
+  return body;
+}
 
 std::unique_ptr<Model> make_resnet(const ModelSpec& spec) {
   return std::make_unique<ResNet>(spec);

@@ -35,11 +35,16 @@ class Scripted final : public Model {
     plan_reinitialization();
     notes.emplace_back(loss_
                            ? "the loss is the model's own loss()"
-                           : "the loss is cross-entropy, as model.file has no loss() with @torch.jit.export");
+                           : "the loss is cleanfold's, as model.file has no loss() with @torch.jit.export");
   }
 
   at::Tensor forward(const at::Tensor& inputs) override {
     return call(module_.get_method("forward"), {inputs});
+  }
+
+  at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& edges) override {
+    const jit::Method method = module_.get_method("forward");
+    return method.num_inputs() > 2 ? call(method, {nodes, edges}) : forward(nodes);  // `self` is one
   }
 
   std::optional<at::Tensor> own_loss(const at::Tensor& outputs, const at::Tensor& targets) override {

@@ -70,7 +70,52 @@ class Cnn final : public Network {
   Layer fc_;
 };
 
+// Kipf and Welling's graph convolutions: each node takes a sum over itself and its neighbours, in which an
+// edge is divided by the root of both ends' degrees.
+class Gcn final : public Network {
+ public:
+  explicit Gcn(const ModelSpec& spec) : Network(spec) {
+    if (!spec.settings.is_graph())
+      throw InputError(R"(model.arch: "gcn" needs a graph; name its edge list in data.edges, or use "mlp")");
+    std::int64_t in = c10::multiply_integers(spec.input_shape);
+    for (const int width : spec.settings.model.hidden)
+      add_layer(fmt::format("hidden.{}", layers_.size()), std::exchange(in, width), width);
+    add_layer("fc", in, spec.outputs);
+  }
+
+  at::Tensor forward(const at::Tensor& nodes) override {
+    return forward_graph(nodes, at::empty({2, 0}, nodes.options().dtype(at::kLong)));
+  }
+
+  at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& edges) override {
+    const at::Tensor from = edges[0];
+    const at::Tensor to = edges[1];
+    const at::Tensor scale =
+        nodes.new_ones({nodes.size(0)}).index_add(0, to, nodes.new_ones({to.size(0)})).rsqrt().unsqueeze(1);
+    at::Tensor x = nodes.flatten(1);
+    for (const auto& [weight, bias] : layers_) {
+      const at::Tensor sent = at::linear(dropout(x), weight) * scale;
+      x = sent.index_add(0, to, sent.index_select(0, from)) * scale + bias;
+      if (!weight.is_same(layers_.back().first)) x = x.relu_();
+    }
+    return x;
+  }
+
+ private:
+  void add_layer(const std::string& name, std::int64_t in, std::int64_t out) {
+    const Draw glorot = Draw::uniform(std::sqrt(6 / static_cast<double>(in + out)));
+    const at::Tensor weight = add_parameter(name + ".weight", at::empty({out, in}), glorot);
+    layers_.emplace_back(weight, add_parameter(name + ".bias", at::empty({out}), Draw::constant(0)));
+  }
+
+  std::vector<std::pair<at::Tensor, at::Tensor>> layers_;
+};
+
 }  // namespace
+
+std::unique_ptr<Model> make_gcn(const ModelSpec& spec) {
+  return std::make_unique<Gcn>(spec);
+}
 
 std::unique_ptr<Model> make_mlp(const ModelSpec& spec) {
   return std::make_unique<Mlp>(spec);

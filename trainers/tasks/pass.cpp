@@ -10,7 +10,10 @@ namespace {
 at::Tensor run_forward(Model& model, const Part& part, Precision precision) {
   seed_generators(part.inputs.device(), part.seed);
   const Autocast autocast(part.inputs.device(), precision);
-  return model.forward(part.inputs).to(storage_type(precision));
+  const at::Tensor outputs = part.edges.defined()
+                                 ? model.forward_graph(part.inputs, part.edges).index_select(0, part.picked)
+                                 : model.forward(part.inputs);
+  return outputs.to(storage_type(precision));
 }
 
 }  // namespace

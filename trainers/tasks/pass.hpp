@@ -4,7 +4,7 @@
 
 #include "trainers/amp/precision.hpp"
 #include "trainers/health/operator_watch.hpp"
-#include "trainers/tasks/classification.hpp"
+#include "trainers/tasks/objective.hpp"
 
 namespace cleanfold {
 
@@ -17,6 +17,9 @@ struct Part {
   double weight = 1;       // the sum of its samples' class weights
   double share = 1;        // of the whole batch's weight
   std::uint64_t seed = 0;  // the whole random state of its pass
+  // In a graph, `inputs` holds all nodes.
+  at::Tensor edges;   // [2, edges], each in both directions
+  at::Tensor picked;  // the node of each row
 };
 
 struct PassOptions {

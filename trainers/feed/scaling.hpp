@@ -1,13 +1,11 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
 #include <functional>
 #include <span>
 
 #include "checkpoints/safetensors.hpp"
-#include "datasets/cache.hpp"
 #include "folds/records/run_record.hpp"
+#include "trainers/feed/reader.hpp"
 
 namespace cleanfold {
 
@@ -23,22 +21,8 @@ struct Scaling {
 /// The key under which a fold's model.safetensors keeps its Scaling.
 inline constexpr const char* scaling_key = "cleanfold.input";
 
-/// As preprocess.normalize asks. Reads no sample but `train_rows`, and calls `beat` after each.
-Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, const SampleCache& cache,
+/// As preprocess.normalize asks. Reads no row of the cache but `train_rows`, and calls `beat` after each.
+Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, const Reader& reader,
                     std::span<const int> train_rows, const std::function<void()>& beat);
-
-/// Batches of scaled fp32 inputs on a device.
-class Inputs {
- public:
-  Inputs(const SampleCache& cache, const Scaling& scaling, c10::Device device);
-
-  at::Tensor gather(std::span<const int> rows) const;
-
- private:
-  const SampleCache& cache_;
-  c10::Device device_;
-  bool per_sample_;
-  at::Tensor mean_, std_;
-};
 
 }  // namespace cleanfold

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "trainers/feed/inputs.hpp"
+#include "trainers/feed/sources.hpp"
+#include "trainers/tasks/pass.hpp"
+
+namespace cleanfold {
+
+/// Makes the inputs and targets of parts. Targets are class numbers, masks of them, or fp64 numbers
+/// [batch, outputs]; samples that have no labels get none.
+class Feed {
+ public:
+  Feed(const Settings& settings, const Samples& samples, const Sources& sources, const Reader& reader,
+       const Scaling& scaling, c10::Device device);
+
+  /// As they are trained on: a patch of each for segmentation, and augmented. What a sample looks like
+  /// depends on the seeds, the step and its row alone.
+  Part for_training(std::span<const int> rows, const Seeds& seeds, std::int64_t step) const;
+  /// As they are scored, for any task but segmentation.
+  Part whole(std::span<const int> rows) const;
+  /// One window of each of `rows`.
+  Part cut(std::span<const int> rows, std::span<const Window> windows) const;
+
+  /// A sample's lengths, without its channels.
+  std::vector<std::int64_t> grid_of(int row) const;
+  std::vector<std::int64_t> patch() const { return {settings_.train.patch.begin(), settings_.train.patch.end()}; }
+
+ private:
+  at::Tensor to_device(const at::Tensor& values) const;
+  at::Tensor targets_of(std::span<const int> rows) const;
+
+  const Settings& settings_;
+  const Samples& samples_;
+  const Sources& sources_;
+  c10::Device device_;
+  Inputs inputs_;
+  at::Tensor nodes_, edges_;  // a graph stays on the device
+};
+
+}  // namespace cleanfold

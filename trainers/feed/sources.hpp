@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "datasets/cache.hpp"
+#include "datasets/masks/mask_cache.hpp"
+#include "datasets/tables/edges.hpp"
+#include "folds/records/run_record.hpp"
+
+namespace cleanfold {
+
+/// A recipe's files in the cache, opened: on this node's own disk, if they were staged there.
+struct Sources {
+  /// Throws InputError if one is gone.
+  explicit Sources(const Recipe& recipe);
+
+  SampleCache cache;
+  std::optional<MaskCache> masks;
+  std::vector<Edge> edges;
+};
+
+}  // namespace cleanfold

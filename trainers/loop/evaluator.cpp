@@ -1,0 +1,108 @@
+#include "trainers/loop/evaluator.hpp"
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+
+#include "trainers/loop/batches.hpp"
+
+namespace cleanfold {
+namespace {
+
+std::vector<double> values_of(const at::Tensor& tensor) {
+  const at::Tensor plain = tensor.contiguous();
+  return {plain.const_data_ptr<double>(), plain.const_data_ptr<double>() + plain.numel()};
+}
+
+}  // namespace
+
+Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, const std::vector<int>& rows,
+                     std::function<void()> after_pass)
+    : fold_(fold),
+      state_(state),
+      guard_(guard),
+      rows_(rows),
+      after_pass_(std::move(after_pass)),
+      held_out_(&rows == &fold.rows.held_out),
+      segments_(fold.settings.segments()),
+      pass_size_(fold.settings.is_graph() ? rows.size() : part_size(fold.batch_size(), fold.parts_per_batch())),
+      piece_size_(segments_ ? 1 : pass_size_) {}
+
+Outputs Evaluator::run() {
+  const Timer timer(state_.timing.evaluation);
+  const auto width = static_cast<std::int64_t>(values_per_sample(fold_.run.samples));
+  for (;;) {
+    if (segments_ && held_out_ && !fold_.job.key.is_trial()) masks_.emplace(fold_);
+    // Each member fills its own rows and leaves zeros elsewhere, so the sum scores every sample once.
+    at::Tensor scores = at::zeros({std::ssize(rows_), width + 1}, at::device(fold_.device).dtype(at::kDouble));
+    for (std::size_t index = 0; index * piece_size_ < rows_.size(); ++index) {
+      if (!fold_.team->takes(index)) continue;
+      const at::Tensor found = segments_ ? score_case(index) : score_part(index);
+      scores.narrow(0, static_cast<std::int64_t>(index * piece_size_), found.size(0)).copy_(found);
+    }
+    fold_.team->sum(scores);
+    scores = scores.cpu();
+    const at::Tensor bad = scores.isfinite().all(1).logical_not().nonzero();
+    if (bad.numel() == 0) {
+      if (masks_ && fold_.team->leads()) masks_->publish();
+      return {rows_, values_of(scores.narrow(1, 0, width)), values_of(scores.select(1, width))};
+    }
+    guard_.handle_evaluation(culprit(bad[0][0].item<std::int64_t>() / piece_size_));
+  }
+}
+
+Part Evaluator::part_at(std::size_t index) const {
+  const auto rest = std::span(rows_).subspan(index * piece_size_);
+  Part part = fold_.feed.whole(rest.first(std::min(piece_size_, rest.size())));
+  part.seed = fold_.seeds.of("evaluation", static_cast<std::int64_t>(index));
+  return part;
+}
+
+at::Tensor Evaluator::forward(const Part& part, std::size_t index) {
+  const bool sampled = fold_.settings.health.sample_steps > 0 && held_out_ && index % 16 == 0;
+  at::Tensor outputs;
+  {
+    const at::NoGradGuard no_grad;
+    outputs = forward_pass(*fold_.model, part, guard_.pass_options(sampled, state_.timing.evaluation));
+  }
+  after_pass_();
+  return outputs;
+}
+
+at::Tensor Evaluator::score_part(std::size_t index) {
+  const Part part = part_at(index);
+  return fold_.objective->score(*fold_.model, forward(part, index), part.targets).detach();
+}
+
+// The case's counts, and the mean loss of its windows.
+at::Tensor Evaluator::score_case(std::size_t index) {
+  const int row = rows_[index];
+  Mosaic mosaic(fold_.spec.outputs, fold_.feed.grid_of(row), fold_.feed.patch());
+  std::vector<at::Tensor> scores;
+  slide_over(fold_.feed, row, fold_.settings.train.overlap, pass_size_, [&](auto windows, const Part& part) {
+    const at::Tensor logits = forward(part, index);
+    scores.push_back(fold_.objective->score(*fold_.model, logits, part.targets).detach());
+    mosaic.add(windows, logits);
+  });
+  const at::Tensor all = at::cat(scores).cpu();
+  const MaskCache& truth = *fold_.sources.masks;
+  const at::Tensor classes = mosaic.on_original_grid(truth.placement(row), [&](auto...) { fold_.link.beat(); });
+  std::vector<double> values = overlap_counts(classes, truth.original(row), fold_.spec.outputs);
+  if (masks_) masks_->add(index, mosaic, classes, values);
+  values.push_back(all.isfinite().all().item<bool>() ? all.select(1, -1).mean().item<double>() : NAN);
+  return at::tensor(values, at::kDouble).unsqueeze(0);
+}
+
+// Of a case, the first windows whose outputs are not finite.
+Part Evaluator::culprit(std::size_t index) {
+  if (!segments_) return part_at(index);
+  Part last;
+  bool found = false;
+  slide_over(fold_.feed, rows_[index], fold_.settings.train.overlap, pass_size_, [&](auto, Part part) {
+    if (found) return;
+    found = !fold_.objective->score(*fold_.model, forward(part, 1), part.targets).isfinite().all().template item<bool>();
+    last = std::move(part);
+  });
+  return last;
+}
+
+}  // namespace cleanfold

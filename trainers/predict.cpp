@@ -1,0 +1,131 @@
+#include "trainers/predict.hpp"
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+#include <fmt/format.h>
+
+#include <list>
+#include <numeric>
+
+#include "base/log.hpp"
+#include "base/machine.hpp"
+#include "trainers/device/backend.hpp"
+#include "trainers/loop/batches.hpp"
+#include "trainers/tasks/fold_model.hpp"
+#include "trainers/tasks/mosaic.hpp"
+
+namespace cleanfold {
+namespace {
+
+// One fold's network, with the new samples as that fold prepares them.
+struct Member {
+  Member(const FoldKey& fold, const Recipe& recipe, const Samples& all, const FoldModel& saved, c10::Device device)
+      : key(fold),
+        settings(recipe.settings),
+        samples(all),
+        sources(recipe),
+        reader(sources.cache, recipe.features, saved.columns),
+        feed(settings, samples, sources, reader, saved.scaling, device),
+        model(build_model(model_spec(settings, reader.shape(), samples.classes.size()), device)),
+        objective(make_objective(settings, saved.objective, device)) {
+    model->load_state(saved.weights);
+    model->set_training(false);
+  }
+
+  std::size_t pass_size() const {
+    return settings.is_graph() ? samples.size()
+                               : part_size(settings.train.batch_size, settings.train.accumulate * settings.run.devices_per_fold);
+  }
+
+  at::Tensor forward(const Part& part) const {
+    at::Tensor outputs = forward_pass(*model, part, {});
+    const at::Tensor bad = objective->predictions(outputs).isfinite().all(1).logical_not().nonzero();
+    if (bad.numel() == 0) return outputs;
+    throw InputError(fmt::format(R"({} gives NaN or infinity for sample "{}"; look for extreme values in it)", key.name(),
+                                 samples.ids[part.rows[bad[0][0].item<std::int64_t>()]]));
+  }
+
+  FoldKey key;
+  const Settings& settings;
+  const Samples& samples;
+  Sources sources;
+  Reader reader;
+  Feed feed;
+  std::unique_ptr<Model> model;
+  std::unique_ptr<Objective> objective;
+};
+
+std::vector<double> values_of(const at::Tensor& tensor) {
+  const at::Tensor plain = tensor.to(at::kCPU, at::kDouble).contiguous();
+  return {plain.const_data_ptr<double>(), plain.const_data_ptr<double>() + plain.numel()};
+}
+
+Json predict_samples(const std::list<Member>& members, const Samples& samples) {
+  std::vector<int> rows(samples.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  std::vector<at::Tensor> of_folds;
+  for (const Member& member : members) {
+    std::vector<at::Tensor> parts;
+    for (std::size_t first = 0; first < rows.size(); first += member.pass_size()) {
+      const Part part = member.feed.whole(std::span(rows).subspan(first, std::min(member.pass_size(), rows.size() - first)));
+      parts.push_back(member.objective->predictions(member.forward(part).to(at::kDouble)));
+    }
+    of_folds.push_back(at::cat(parts));
+  }
+  const at::Tensor all = at::stack(of_folds);
+  const at::Tensor mean = all.mean(0);
+  const at::Tensor disagreement = samples.task == Task::classification
+                                      ? all.argmax(2).ne(mean.argmax(1)).to(at::kDouble).mean(0)
+                                      : all.std(0, /*unbiased=*/members.size() > 1).mean(1);
+  return {{"values", values_of(mean)}, {"disagreement", values_of(disagreement)}};
+}
+
+// The folds are averaged on the original grid, the only one that amended folds are sure to share.
+Json predict_masks(const std::list<Member>& members, const Samples& samples, const fs::path& folder) {
+  const MaskCache& masks = *members.front().sources.masks;
+  const std::vector<std::string> stems = mask_stems(samples);
+  const std::size_t classes = samples.classes.size();
+  std::vector<double> values, disagreement;
+  fs::create_directories(folder);
+  double reported = steady_seconds();
+  for (int row = 0; row < std::ssize(stems); ++row) {
+    std::vector<std::int64_t> shape = masks.placement(row).original;
+    shape.insert(shape.begin(), std::ssize(samples.classes));
+    const at::Tensor sums = at::zeros(shape);
+    std::vector<at::Tensor> opinions;
+    for (const Member& member : members) {
+      Mosaic mosaic(shape[0], member.feed.grid_of(row), member.feed.patch());
+      slide_over(member.feed, row, member.settings.train.overlap, member.pass_size(),
+                 [&](auto windows, const Part& part) { mosaic.add(windows, member.forward(part)); });
+      opinions.push_back(mosaic.on_original_grid(member.sources.masks->placement(row),
+                                                 [&](std::int64_t c, const at::Tensor& p) { sums[c].add_(p); }));
+    }
+    const at::Tensor mask = sums.argmax(0).to(at::kByte);
+    const MaskFile file = masks.encode(row, bytes_of(mask));
+    write_atomically(folder / (stems[row] + file.extension), file.bytes, Durability::unsynced);
+    std::ranges::copy(overlap_counts(mask, masks.original(row), classes), std::back_inserter(values));
+    double agreement = 0;
+    for (const at::Tensor& opinion : opinions) agreement += mean_dice(overlap_counts(opinion, bytes_of(mask), classes));
+    disagreement.push_back(1 - agreement / static_cast<double>(opinions.size()));
+    if (steady_seconds() - reported < 10) continue;
+    reported = steady_seconds();
+    log::info("predicted {} of {} cases", row + 1, stems.size());
+  }
+  return {{"values", values}, {"disagreement", disagreement}};
+}
+
+}  // namespace
+
+void predict_ensemble(const fs::path& request, const fs::path& trained) {
+  const RunRecord record = RunRecord::read(request);
+  const c10::Device device = open_backend(record.shared(), record.shared().run.device, 0);
+  std::list<Member> members;
+  for (const auto& [key, recipe] : record.amendments)
+    members.emplace_back(key, recipe, record.samples, FoldModel::read(FoldFiles(trained, key).model), device);
+  const at::NoGradGuard no_grad;
+  const Json answer = record.samples.task == Task::segmentation ? predict_masks(members, record.samples, request / "masks")
+                                                                : predict_samples(members, record.samples);
+  write_atomically(request / "ensemble.json", json_line(answer), Durability::unsynced);
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,187 @@
+#include "trainers/tasks/objective.hpp"
+
+#include <ATen/ATen.h>
+
+namespace cleanfold {
+namespace {
+
+at::Tensor on_device(const std::vector<double>& values, c10::Device device, at::ScalarType type = at::kFloat) {
+  return at::tensor(values, at::kDouble).to(device, type);
+}
+
+at::Tensor mean_over_positions(const at::Tensor& values) {
+  return values.dim() > 2 ? values.flatten(2).mean(2) : values;
+}
+
+// Cross-entropy with class weights and label smoothing as PyTorch defines them. Logits with further axes are
+// trained on the sample's label at every position.
+class Classification final : public Objective {
+ public:
+  Classification(const ObjectiveSpec& spec, double smoothing, c10::Device device) : Objective(spec) {
+    const at::Tensor weight = at::tensor(spec.class_weights, at::kDouble);
+    const auto classes = static_cast<double>(spec.class_weights.size());
+    coefficients_ = (weight.diag() * (smoothing - 1) - weight * (smoothing / classes)).to(device, at::kFloat);
+  }
+
+  at::Tensor predictions(const at::Tensor& logits) const override {
+    return mean_over_positions(logits.log_softmax(1).exp());
+  }
+  at::Tensor hits(const at::Tensor& logits, const at::Tensor& targets) const override {
+    return mean_over_positions(logits).argmax(1).eq(targets).sum(logits.scalar_type());
+  }
+  double chance_loss() const override { return std::log(spec().class_weights.size()); }
+  double weight_of(const Samples& samples, int row) const override {
+    return spec().class_weights[samples.labels[row]];
+  }
+
+ private:
+  at::Tensor summed_loss(const at::Tensor& logits, const at::Tensor& targets) const override {
+    // Not nll_loss, which has no deterministic CUDA kernel for logits with further axes.
+    const at::Tensor coefficients = coefficients_.index_select(0, targets);
+    // A class that the model rules out with minus infinity must add 0, not NaN.
+    return (mean_over_positions(logits.log_softmax(1)).masked_fill(coefficients == 0, 0) * coefficients).sum();
+  }
+  at::Tensor plain_losses(const at::Tensor& logits, const at::Tensor& targets) const override {
+    return -mean_over_positions(logits.log_softmax(1)).gather(1, targets.unsqueeze(1)).squeeze(1);
+  }
+
+  at::Tensor coefficients_;  // row c: what each log-probability counts for in the loss of class c
+};
+
+// Binary cross-entropy for each label. A label's weight is that of its positive samples.
+class Multilabel final : public Objective {
+ public:
+  Multilabel(const ObjectiveSpec& spec, double smoothing, c10::Device device)
+      : Objective(spec), weights_(on_device(spec.class_weights, device)), smoothing_(smoothing) {}
+
+  at::Tensor predictions(const at::Tensor& logits) const override { return logits.sigmoid(); }
+  at::Tensor hits(const at::Tensor& logits, const at::Tensor& targets) const override {
+    return (logits > 0).eq(targets > 0.5).to(logits.scalar_type()).mean(1).sum();
+  }
+  double chance_loss() const override { return std::log(2); }
+
+ private:
+  static at::Tensor losses(const at::Tensor& logits, const at::Tensor& targets,
+                           const std::optional<at::Tensor>& weights) {
+    return at::binary_cross_entropy_with_logits(logits, targets, {}, weights, at::Reduction::None).mean(1);
+  }
+  at::Tensor summed_loss(const at::Tensor& logits, const at::Tensor& targets) const override {
+    const at::Tensor soft = targets.to(logits.dtype()) * (1 - smoothing_) + smoothing_ / 2;
+    return losses(logits, soft, weights_.to(logits.dtype())).sum();
+  }
+  at::Tensor plain_losses(const at::Tensor& logits, const at::Tensor& targets) const override {
+    return losses(logits, targets, std::nullopt);
+  }
+
+  at::Tensor weights_;
+  double smoothing_;
+};
+
+// The mean squared error: of standardised targets in training, and in the targets' units when scored.
+class Regression final : public Objective {
+ public:
+  Regression(const ObjectiveSpec& spec, c10::Device device)
+      : Objective(spec),
+        mean_(on_device(spec.mean, device, at::kDouble)),
+        std_(on_device(spec.std, device, at::kDouble)) {}
+
+  at::Tensor predictions(const at::Tensor& outputs) const override { return outputs * std_ + mean_; }
+  at::Tensor hits(const at::Tensor& outputs, const at::Tensor&) const override { return outputs.new_zeros({}); }
+  double chance_loss() const override { return 1; }
+
+ private:
+  at::Tensor summed_loss(const at::Tensor& outputs, const at::Tensor& targets) const override {
+    return (outputs - ((targets - mean_) / std_).to(outputs.dtype())).square().mean(1).sum();
+  }
+  at::Tensor plain_losses(const at::Tensor& outputs, const at::Tensor& targets) const override {
+    return (predictions(outputs) - targets).square().mean(1);
+  }
+
+  at::Tensor mean_, std_;
+};
+
+// Cross-entropy plus one minus the soft Dice of the foreground classes. Both are taken patch by patch, so
+// the gradient does not depend on how a batch is split.
+class Segmentation final : public Objective {
+ public:
+  Segmentation(const ObjectiveSpec& spec, double smoothing, c10::Device device)
+      : Objective(spec), weights_(on_device(spec.class_weights, device)), smoothing_(smoothing) {}
+
+  at::Tensor predictions(const at::Tensor& logits) const override {
+    return mean_over_positions(logits.softmax(1));
+  }
+  at::Tensor hits(const at::Tensor& logits, const at::Tensor& targets) const override {
+    // The strongest logit's value, as argmax over so short an axis is slow.
+    const at::Tensor flat = logits.flatten(2);
+    const at::Tensor wanted = targets.flatten(1).unsqueeze(1);
+    const at::Tensor right = flat.gather(1, wanted.clamp_min(0)) >= flat.amax(1, true);
+    return ((right & (wanted >= 0)).sum(2) / (wanted >= 0).sum(2).clamp_min(1)).sum(logits.scalar_type());
+  }
+  double chance_loss() const override { return std::log(spec().class_weights.size()) + 1; }
+
+ private:
+  static at::Tensor losses(const at::Tensor& logits, const at::Tensor& targets, const at::Tensor& weights,
+                           double smoothing) {
+    const at::Tensor log_probabilities = logits.flatten(2).log_softmax(1);
+    const at::Tensor wanted = targets.flatten(1).unsqueeze(1);
+    const at::Tensor counted = wanted >= 0;
+    const at::Tensor truth = wanted == at::arange(logits.size(1), targets.options()).unsqueeze(1);
+    const at::Tensor sizes = truth.sum(2).to(logits.dtype());
+
+    at::Tensor surprise = -at::where(truth, log_probabilities, 0).sum(2);
+    if (smoothing > 0) {
+      surprise = (1 - smoothing) * surprise - smoothing / static_cast<double>(logits.size(1)) *
+                                                  at::where(counted, log_probabilities, 0).sum(2);
+    }
+    const at::Tensor total = (sizes * weights).sum(1);
+    const at::Tensor cross_entropy = (surprise * weights).sum(1) / total.masked_fill(total == 0, 1);
+
+    // The 1 gives a class that is neither there nor predicted a Dice of 1.
+    const at::Tensor probabilities = log_probabilities.exp();
+    const at::Tensor dice = (2 * at::where(truth, probabilities, 0).sum(2) + 1) /
+                            (at::where(counted, probabilities, 0).sum(2) + sizes + 1);
+    return cross_entropy + 1 - dice.slice(1, 1).mean(1);
+  }
+  at::Tensor summed_loss(const at::Tensor& logits, const at::Tensor& targets) const override {
+    return losses(logits, targets, weights_, smoothing_).sum();
+  }
+  at::Tensor plain_losses(const at::Tensor& logits, const at::Tensor& targets) const override {
+    return losses(logits, targets, at::ones_like(weights_), 0);
+  }
+
+  at::Tensor weights_;
+  double smoothing_;
+};
+
+// Numbers are kept in fp64, so that a large target keeps its digits until it is standardised.
+std::optional<at::Tensor> own_loss(Model& model, const at::Tensor& outputs, const at::Tensor& targets) {
+  const auto loss = model.own_loss(outputs, targets.is_floating_point() ? targets.to(outputs.dtype()) : targets);
+  return loss ? std::optional(loss->reshape({})) : std::nullopt;
+}
+
+}  // namespace
+
+at::Tensor Objective::loss(Model& model, const at::Tensor& outputs, const at::Tensor& targets,
+                           double weight) const {
+  const auto own = own_loss(model, outputs, targets);
+  return own ? *own : summed_loss(outputs, targets) / weight;
+}
+
+at::Tensor Objective::score(Model& model, const at::Tensor& outputs, const at::Tensor& targets) const {
+  const at::Tensor wide = outputs.to(at::kDouble);
+  const auto own = own_loss(model, outputs, targets);
+  const at::Tensor losses = own ? own->to(at::kDouble).expand({outputs.size(0)}) : plain_losses(wide, targets);
+  return at::cat({predictions(wide), losses.unsqueeze(1)}, 1);
+}
+
+std::unique_ptr<Objective> make_objective(const Settings& settings, const ObjectiveSpec& spec,
+                                          c10::Device device) {
+  const double smoothing = settings.train.label_smoothing;
+  const Task task = task_named(settings.data.task);
+  if (task == Task::multilabel) return std::make_unique<Multilabel>(spec, smoothing, device);
+  if (task == Task::regression) return std::make_unique<Regression>(spec, device);
+  if (task == Task::segmentation) return std::make_unique<Segmentation>(spec, smoothing, device);
+  return std::make_unique<Classification>(spec, smoothing, device);
+}
+
+}  // namespace cleanfold
