@@ -31,7 +31,9 @@ def mean_auc(seed: int) -> float:
     rows = np.concatenate([np.flatnonzero(labels == label)[:50] for label in (0, 1)])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        np.savez(folder / "data.npz", x=features[rows], y=np.random.default_rng(seed).permutation(labels[rows]))
+        np.savez(
+            folder / "data.npz", x=features[rows], y=np.random.default_rng(seed).permutation(labels[rows])
+        )
         (folder / "exp.toml").write_text(f"seed = {seed}\n{EXPERIMENT}")
         subprocess.run([CLEANFOLD, "run", "exp.toml"], cwd=folder, check=True, capture_output=True)
         summary = json.loads((folder / "runs/exp/summary.json").read_text())
@@ -41,7 +43,9 @@ def mean_auc(seed: int) -> float:
 def main(shufflings: str = "20") -> int:
     scores = [mean_auc(seed) for seed in range(int(shufflings))]
     low, high = stats.ttest_1samp(scores, 0.5).confidence_interval()
-    print(f"mean AUC {np.mean(scores):.3f} over {len(scores)} shufflings, 95% interval {low:.3f} to {high:.3f}")
+    print(
+        f"mean AUC {np.mean(scores):.3f} over {len(scores)} shufflings, 95% interval {low:.3f} to {high:.3f}"
+    )
     return 0 if low <= 0.5 <= high else 1
 
 

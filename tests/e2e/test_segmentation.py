@@ -70,7 +70,10 @@ def written(run, name):
 
 
 def dice(predicted, truth, classes=(1, 2)):
-    return [2 * ((predicted == c) & (truth == c)).sum() / ((predicted == c).sum() + (truth == c).sum()) for c in classes]
+    return [
+        2 * ((predicted == c) & (truth == c)).sum() / ((predicted == c).sum() + (truth == c).sum())
+        for c in classes
+    ]
 
 
 @pytest.mark.parametrize("patch", [[8, 12], [64, 64], [25, 5]])
@@ -96,7 +99,10 @@ def test_masks_are_scored_and_written_on_the_original_grid(lab, steps, least):
     settings = {"folds.k": 3, "train.epochs": 0, "train.patch": [16, 12, 16]}
     run = lab.run(TASK | lab.script(Thresholds()) | settings | steps)
     for row in read_csv(run.folder / "main/predictions.csv"):
-        predicted, truth = nibabel.load(written(run, row["id"])), nibabel.load(lab.folder / f"mask-{row['id']}")
+        predicted, truth = (
+            nibabel.load(written(run, row["id"])),
+            nibabel.load(lab.folder / f"mask-{row['id']}"),
+        )
         np.testing.assert_allclose(predicted.affine, truth.affine, atol=1e-5)
         scores = dice(predicted.get_fdata(), truth.get_fdata())
         assert min(scores) >= least
@@ -112,8 +118,12 @@ def test_the_loss_is_dice_and_cross_entropy_without_the_ignored_label(lab):
         logits = Thresholds()(classes[:, None] * 100.0)
         p, t = logits.softmax(1)[0], functional.one_hot(classes[0], 3).movedim(-1, 0)
         soft = (2 * (p * t).sum((1, 2)) + 1) / (p.sum((1, 2)) + t.sum((1, 2)) + 1)
-        expected.append(functional.cross_entropy(logits, classes, torch.tensor([1.0, 2, 5])) + 1 - soft[1:].mean())
-    assert run.result()["health"]["loss"]["first"] == pytest.approx(torch.stack(expected).mean().item(), rel=1e-5)
+        expected.append(
+            functional.cross_entropy(logits, classes, torch.tensor([1.0, 2, 5])) + 1 - soft[1:].mean()
+        )
+    assert run.result()["health"]["loss"]["first"] == pytest.approx(
+        torch.stack(expected).mean().item(), rel=1e-5
+    )
 
 
 class Mismatch(Thresholds):
@@ -136,7 +146,9 @@ def test_masks_follow_the_augmentation(lab, make):
     assert flipped.result()["health"]["loss"]["max"] == 0
     warps = {"augment.rotate": 90, "augment.crop": 0.6, "augment.scale": 0.2, "augment.shift": 0.2}
     warped = lab.run(settings | warps, "--fold", 0, name="warped")
-    assert 0 < warped.result()["health"]["loss"]["max"] < 0.03, "only at the edges, where the image is blended"
+    assert 0 < warped.result()["health"]["loss"]["max"] < 0.03, (
+        "only at the edges, where the image is blended"
+    )
 
 
 def test_patches_are_drawn_around_the_foreground_as_often_as_asked(lab):
@@ -181,11 +193,17 @@ def test_the_encoder_is_the_resnet_that_the_weights_are_for(lab, make):
     make(lab)
     weights = torchvision.models.resnet18().state_dict()
     save_file(weights, lab.folder / "resnet.safetensors")
-    settings = {"arms.plain": None, "arms.frozen.model.pretrained": "resnet.safetensors", "arms.frozen.model.freeze": True}
+    settings = {
+        "arms.plain": None,
+        "arms.frozen.model.pretrained": "resnet.safetensors",
+        "arms.frozen.model.freeze": True,
+    }
     run = lab.run(TASK | settings | {"folds.k": 3, "train.epochs": 1}, "--fold", 0, "--arm", "frozen")
     assert 'model.encoder = "resnet18"' in run.stderr
     kept = run.weights(arm="frozen")["encoder.layer4.1.conv2.weight"]
-    np.testing.assert_allclose(kept.sum(2) if make is scans else kept, weights["layer4.1.conv2.weight"], atol=1e-6)
+    np.testing.assert_allclose(
+        kept.sum(2) if make is scans else kept, weights["layer4.1.conv2.weight"], atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(

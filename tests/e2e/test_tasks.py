@@ -58,7 +58,9 @@ def test_regression_works_in_any_units_and_never_sees_held_out_targets(lab):
     task = {"data.task": "regression", "train.precision": "fp16"}
     run = lab.run(write_table(lab, columns | {"label": y}) | task, "--fold", 0)
     scores = run.result()["metrics"]
-    assert scores["rmse"] == pytest.approx(metrics.root_mean_squared_error(y[run.held_out(0)], values_of(run)))
+    assert scores["rmse"] == pytest.approx(
+        metrics.root_mean_squared_error(y[run.held_out(0)], values_of(run))
+    )
     assert scores["loss"] == pytest.approx(scores["rmse"] ** 2)
     assert scores["r2"] > 0.95
     assert (run.summary["primary_metric"], run.history()[0]["train_accuracy"]) == ("rmse", None)
@@ -101,7 +103,11 @@ def graph(lab, labels=None):
     write_table(lab, {"source": source, "target": target}, "edges.csv")
     cells = np.where(np.arange(120) % 5 == 0, "", (y if labels is None else labels).astype(str))
     settings = write_table(lab, columns | {"a": x[:, 0], "label": cells})
-    return settings | {"data.edges": "edges.csv", "preprocess.normalize": "none", "train.epochs": 40}, x, links
+    return (
+        settings | {"data.edges": "edges.csv", "preprocess.normalize": "none", "train.epochs": 40},
+        x,
+        links,
+    )
 
 
 def test_gcn_is_kipf_and_wellings_and_never_sees_held_out_labels(lab):

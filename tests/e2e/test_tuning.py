@@ -23,7 +23,11 @@ def test_each_fold_trains_with_the_best_candidate(lab):
         tuned = run.result(fold)["tuned"]
         assert tuned["chosen"] == {"train.lr": 0.02}
         values = [candidate["value"] for candidate in tuned["candidates"]]
-        assert values == [trial(run, 0, fold)["metrics"]["loss"], trial(run, 1, fold)["metrics"]["loss"], None]
+        assert values == [
+            trial(run, 0, fold)["metrics"]["loss"],
+            trial(run, 1, fold)["metrics"]["loss"],
+            None,
+        ]
         assert trial(run, 2, fold)["failure"] == "numeric", "which fails neither the fold nor the run"
         sizes = trial(run, 1, fold)["samples"]
         assert sizes["train"] + sizes["validation"] == run.result(fold)["samples"]["train"]
@@ -38,7 +42,10 @@ def test_the_choice_does_not_depend_on_what_is_held_out(lab):
     run = lab.run(settings, "--fold", 0)
     table = lab.folder / "table.csv"
     header, *lines = table.read_text().splitlines()
-    lines = ["9," + line.split(",", 1)[1] if out else line for line, out in zip(lines, run.held_out(0), strict=True)]
+    lines = [
+        "9," + line.split(",", 1)[1] if out else line
+        for line, out in zip(lines, run.held_out(0), strict=True)
+    ]
     table.write_text("\n".join([header, *lines]) + "\n")
     other = lab.run(settings, "--fold", 0, name="other")
     assert other.result()["tuned"] == run.result()["tuned"]
