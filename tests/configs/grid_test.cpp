@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <random>
-
+#include "base/random.hpp"
 #include "configs/schema/arm_names.hpp"
 #include "configs/schema/write.hpp"
 #include "tests/configs/experiment_file.hpp"
@@ -60,11 +59,11 @@ TEST_F(Grids, NamesAreReadableAndOutliveAnAddedValue) {
 }
 
 TEST_F(Grids, AnyTextGivesANameThatIsSafeAsAFolder) {
-  std::mt19937 random(1);
+  Random random(1);
   const std::vector<std::string> pieces = {"/", "..", ".json", "é", " ", "a", "\\", "-", "0123456789"};
   for (int trial = 0; trial < 1000; ++trial) {
     std::string text;
-    for (auto count = random() % 20; count > 0; --count) text += pieces[random() % pieces.size()];
+    for (auto count = random.below(20); count > 0; --count) text += pieces[random.below(pieces.size())];
     EXPECT_PRED1(can_name_an_arm, swept_name("", {{.key = "data.input", .value = text}}));
   }
 }

@@ -1,7 +1,6 @@
 #include "datasets/layouts/catalog.hpp"
 
-#include <random>
-
+#include "base/random.hpp"
 #include "configs/schema/schema.hpp"
 #include "tests/datasets/layouts/arrays.hpp"
 
@@ -207,7 +206,7 @@ TEST_F(Layouts, AnyValueInAnyPlaceIsReadOrRefused) {
   const Json odd =
       Json::parse(R"([null, true, -1, 1e300, 18446744073709551615, "", "/", "\u0000", "a.npy", [], [[]],
                                    [0, 1], ["a.npy", 1], {}, {"": []}, {"0": 0}])");
-  std::mt19937 random(1);
+  Random random(1);
   std::size_t refused = 0;
   for (const Json& sound : {nnunet(), datalist(), listed}) {
     std::vector<Json::json_pointer> places;
@@ -218,7 +217,7 @@ TEST_F(Layouts, AnyValueInAnyPlaceIsReadOrRefused) {
     }
     for (int trial = 0; trial < 300; ++trial) {
       Json description = sound;
-      description[places[random() % places.size()]] = odd[random() % odd.size()];
+      description[places[random.below(places.size())]] = odd[random.below(odd.size())];
       settings.data.task = trial % 4 == 0 ? "multilabel" : "segmentation";
       SCOPED_TRACE(json_line(description));
       try {

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <random>
-
+#include "base/random.hpp"
 #include "configs/schema/experiment.hpp"
 #include "tests/datasets/layouts/arrays.hpp"
 
@@ -117,14 +116,14 @@ TEST_F(Init, WhateverTheTableItPrintsAnExperimentOrRefuses) {
                                           "mask",  "a\x7f#", "\"x\ny\"", "é'\\", "split"};
   const std::vector<std::string> cells = {"{0}",   "P{1}",     "{2}",           "{4}", "",
                                           "a|{3}", "x{0}.png", "\"\x01\n{3}\"", "nan", "1e999"};
-  std::mt19937 random(1);
+  Random random(1);
   int proposed = 0;
   for (int trial = 0; trial < 200; ++trial) {
     std::string header = "first";
-    std::string row = cells[random() % cells.size()];
-    for (auto count = random() % 5; count > 0; --count) {
-      header += ',' + names[random() % names.size()];
-      row += ',' + cells[random() % cells.size()];
+    std::string row = cells[random.below(cells.size())];
+    for (auto count = random.below(5); count > 0; --count) {
+      header += ',' + names[random.below(names.size())];
+      row += ',' + cells[random.below(cells.size())];
     }
     try {
       printed = propose_experiment(table(header, row), problems);
