@@ -4,7 +4,7 @@ cleanfold_library(cache
   PRIVATE PNG::PNG ZLIB::ZLIB)
 
 cleanfold_library(datasets
-  SOURCES cache_builder.cpp cache_draft.cpp cache_leftovers.cpp cache_plan.cpp
+  SOURCES cache_builder.cpp cache_draft.cpp cache_helper.cpp cache_leftovers.cpp cache_plan.cpp dump.cpp sheet.cpp
           columns.cpp dataset.cpp identities.cpp labels.cpp preprocess.cpp
           problem_list.cpp spelling.cpp table.cpp taps.cpp
           formats/array.cpp formats/csv.cpp formats/csv_records.cpp formats/dicom_elements.cpp

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -18,6 +19,8 @@
 
 namespace cleanfold {
 namespace {
+
+constexpr std::string_view invitations = "invitations";
 
 // Says nothing of a build that is over in a moment.
 class Progress {
@@ -110,7 +113,7 @@ void adopt(const fs::path& built, const fs::path& target, const CachePlan& plan)
 
 // Helpers find the draft by this file's name, which spares each of them reading all of the data to hash it.
 fs::path invitation(const fs::path& drafts, const std::string& stamp, const CachePlan& plan) {
-  return drafts / ("for-" + Hasher().add(plan.header_bytes()).add(plan.entry_bytes()).add(stamp).hex());
+  return drafts / invitations / (Hasher().add(plan.header_bytes()).add(plan.entry_bytes()).add(stamp).hex());
 }
 
 // Decodes the rows that this process can claim, then all that the others have not finished by then.
@@ -176,8 +179,10 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
       {
         CacheDraft draft(drafts, plan);
         built = draft.file();
-        if (const std::string stamp = source.stamp(); !stamp.empty())
+        if (const std::string stamp = source.stamp(); !stamp.empty()) {
+          fs::create_directory(drafts / invitations);
           open_file(invitation(drafts, stamp, plan), O_WRONLY | O_CREAT);
+        }
         complete(draft, source, rows, sink);
         draft.sync();
       }
@@ -194,6 +199,13 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
   }
   remove_drafts(drafts);
   return target;
+}
+
+bool wants_help(const fs::path& folder) {
+  return std::ranges::any_of(list_drafts(folder), [](const fs::path& drafts) {
+    std::error_code ignored;
+    return fs::exists(drafts / invitations, ignored);
+  });
 }
 
 bool help_with_cache(const SampleSource& source, const std::string& stamp, std::size_t rows,

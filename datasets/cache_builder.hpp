@@ -20,6 +20,9 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
 /// Where ensure_cache() puts that file. This reads all of the source.
 fs::path cache_path(const SampleSource& source, std::size_t rows, const fs::path& folder);
 
+/// Whether any build has begun in `folder` that could be helped. It reads no data.
+bool wants_help(const fs::path& folder);
+
 /// If ensure_cache() has begun on a source with this stamp() in any process, decodes the rows that nobody
 /// has claimed, until there are none or `stop` is requested. Returns whether it had begun.
 bool help_with_cache(const SampleSource& source, const std::string& stamp, std::size_t rows,

@@ -5,7 +5,7 @@
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "configs/schema/experiment.hpp"
-#include "datasets/formats/npy.hpp"
+#include "datasets/dump.hpp"
 #include "runner/plan/reconcile.hpp"
 #include "runner/worker_program.hpp"
 
@@ -20,16 +20,6 @@ struct TemporaryFolder {
     fs::remove_all(path, ignored);
   }
 };
-
-void dump_samples(const fs::path& cache_file, const fs::path& folder) {
-  const SampleCache cache(cache_file);
-  fs::create_directories(folder);
-  std::vector<float> values(cache.layout().elements());
-  for (std::size_t row = 0; row < cache.rows(); ++row) {
-    cache.read_row(row, values.data());
-    write_npy(folder / fmt::format("{}.npy", row), cache.layout().shape, values);
-  }
-}
 
 // Whether the experiment is for a cluster's GPUs, and this machine has none.
 bool on_login_node(const RunOptions& options) {
@@ -53,7 +43,10 @@ int check_command(const RunOptions& options, const fs::path& dump) {
   if (elsewhere) log::info("There is no GPU here, so the devices are left for the SLURM job to check.");
   fmt::print("{}", describe_plan(plan, /*in_full=*/true));
   warn_of_conflicts(plan, options);
-  if (!dump.empty()) dump_samples(plan.record.recipe_of(plan.chosen.front()).cache, dump);
+  if (!dump.empty()) {
+    const Recipe& recipe = plan.record.recipe_of(plan.chosen.front());
+    dump_samples(recipe.cache, recipe.masks, dump);
+  }
   return exit_done;
 }
 

@@ -7,6 +7,7 @@
 #include "reports/table.hpp"
 #include "runner/job/go.hpp"
 #include "runner/plan/reconcile.hpp"
+#include "runner/ranks/cache_help.hpp"
 #include "runner/ranks/launch.hpp"
 #include "runner/ranks/rank.hpp"
 #include "runner/signals.hpp"
@@ -91,7 +92,10 @@ int run_as_rank(const RunOptions& options, int size, const std::function<int(int
   std::vector<RankInfo> ranks;
   for (const Json& rank : world.gather(RankInfo::here(visible_gpus()))) ranks.push_back(rank);
   // The others end with 0, as a launcher kills all ranks when one fails and may then lose its status.
-  if (world.rank() != 0) return follow_leader(world);
+  if (world.rank() != 0) {
+    std::jthread helper = help_with_caches(options, options.run_folder() / "cache");
+    return follow_leader(world, [&] { helper.request_stop(); });
+  }
   const int status = report_errors([&] {
     return conduct(options, ranks,
                    [&](const Order& order, Display& display) { return lead_ranks(world, order, display); });

@@ -100,14 +100,10 @@ std::vector<ClassSpread> spreads_of(std::span<const std::uint8_t> mask, std::siz
 }
 
 Affine prepared_to_original(const MaskGrids& grids) {
-  Affine back;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const double step =
-        static_cast<double>(grids.original[axis]) / static_cast<double>(grids.stretched[axis]);
-    back.steps[axis][axis] = step;
-    back.origin[axis] = (0.5 - static_cast<double>(grids.offset[axis])) * step - 0.5;
-  }
-  return back;
+  Affine unshift;
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    unshift.origin[axis] = -static_cast<double>(grids.offset[axis]);
+  return unshift.then(stretching_back(grids.original, grids.stretched));
 }
 
 class Classes final : public MaskSource {

@@ -2,6 +2,16 @@
 
 namespace cleanfold {
 
+Affine stretching_back(const Extent& from, const Extent& to) {
+  Affine back;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const double step = static_cast<double>(from[axis]) / static_cast<double>(to[axis]);
+    back.steps[axis][axis] = step;
+    back.origin[axis] = (step - 1) / 2;
+  }
+  return back;
+}
+
 std::vector<std::uint8_t> regrid(std::span<const std::uint8_t> classes, const Extent& from, const Extent& to,
                                  const Affine& back, std::uint8_t outside) {
   if (from == to && back == Affine()) return {classes.begin(), classes.end()};

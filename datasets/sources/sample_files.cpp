@@ -235,11 +235,4 @@ std::unique_ptr<SampleSource> open_sample_files(FileList files, const Settings& 
   return source;
 }
 
-std::unique_ptr<SampleSource> open_sample_files(FileList files, const Settings::Preprocess& preprocess,
-                                                std::vector<std::string>& notes, Problems& problems) {
-  Settings settings = default_settings();
-  settings.preprocess = preprocess;
-  return open_sample_files(std::move(files), settings, notes, problems);
-}
-
 }  // namespace cleanfold

@@ -14,8 +14,5 @@ namespace cleanfold {
 /// they have no layout in common. For segmentation without preprocess.size, each sample keeps its own size.
 std::unique_ptr<SampleSource> open_sample_files(FileList files, const Settings& settings,
                                                 std::vector<std::string>& notes, Problems& problems);
-/// The same for samples of one size.
-std::unique_ptr<SampleSource> open_sample_files(FileList files, const Settings::Preprocess& preprocess,
-                                                std::vector<std::string>& notes, Problems& problems);
 
 }  // namespace cleanfold

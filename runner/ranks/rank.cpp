@@ -101,7 +101,7 @@ void dismiss_ranks(World& world) {
     world.send(rank, {{{"type", "exit"}, {"broken", world.broken()}}});
 }
 
-int follow_leader(World& world) {
+int follow_leader(World& world, const std::function<void()>& on_duty) {
   Rank rank(world);
   bool told_of_signal = false;
   bool resting = false;
@@ -118,6 +118,7 @@ int follow_leader(World& world) {
       return world.broken() ? exit_stopped : exit_done;
     }
     rank.tick();
+    if (rank.on_duty()) on_duty();
     if (rank.on_duty() && stop_requested() && !std::exchange(told_of_signal, true))
       world.send(0, {{{"type", "signalled"}}});
     if (!alone_since && !resting && rank.leader_is_silent()) {

@@ -13,7 +13,8 @@ int lead_ranks(World& world, const Order& order, Display& display);
 /// Ends the other ranks' loops, whether or not they were given work.
 void dismiss_ranks(World& world);
 
-/// The loop of every other rank. Returns 0, or 75 if rank 0 was lost.
-int follow_leader(World& world);
+/// The loop of every other rank. `on_duty` is called again and again once rank 0 has planned the run.
+/// Returns 0, or 75 if rank 0 was lost.
+int follow_leader(World& world, const std::function<void()>& on_duty = [] {});
 
 }  // namespace cleanfold

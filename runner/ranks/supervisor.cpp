@@ -52,12 +52,15 @@ void Supervisor::handle(int from, const Message& message) {
     conclude(report_of(error));
   }
   if (!worker_) return;
-  if (type == "stop") worker_->channel.send(message);
+  if (type == "stop") {
+    release();
+    pass_on(message);
+  }
   if (type == "abandon")
     end_worker({{"outcome", "stopped"}, {"message", "did not stop in time; its last checkpoint stands"}});
   if (head.value("ticket", "") != ticket_) return;
-  if (type == "relay")
-    worker_->channel.send({{{"type", "relay"}, {"from", from - leader()}}, message.payload});
+  if (type == "relay") pass_on({{{"type", "relay"}, {"from", from - leader()}}, message.payload});
+  if (type == "staging") last_progress_ = now_;
   if (type == "dismiss") worker_.reset();
   if (type == "left") end_worker(head.at("report"));
 }
@@ -99,12 +102,36 @@ void Supervisor::start_worker(Job job) {
   Command command = worker_command({"train", job.key.name()});  // the name is for ps
   command.descriptors = {{0, nothing.get()}, {1, log.get()}, {2, log.get()}, {worker_channel, theirs.get()}};
   command.shielded = true;
+  if (!stage_) stage_.emplace(duty_.run);
+  stage_->begin(job.key);
+  command.variables["CLEANFOLD_STAGED"] = stage_->folder().string();
   worker_.emplace(command, std::move(mine));
   worker_->oom_kills_before = oom_kills();
   Json head = job;
   head["type"] = "job";
-  worker_->channel.send({head});
+  worker_->held.push_back({head});
   last_progress_ = last_renewal_ = now_;
+  wait_for_stage();
+}
+
+// The worker opens no file before it has its job, so it can load its libraries meanwhile.
+void Supervisor::wait_for_stage() {
+  std::vector<std::string> warnings;
+  if (stage_->finished(warnings)) {
+    for (const std::string& text : warnings) world_.send(0, {{{"type", "warning"}, {"text", text}}});
+    release();
+  } else if (now_ - last_staging_word_ > std::min(duty_.stall_seconds / 5, 5.0)) {
+    last_staging_word_ = now_;
+    world_.send(leader(), {{{"type", "staging"}, {"ticket", ticket_}}});
+  }
+}
+
+void Supervisor::pass_on(Message message) {
+  worker_->held.empty() ? worker_->channel.send(message) : worker_->held.push_back(std::move(message));
+}
+
+void Supervisor::release() {
+  for (const Message& message : std::exchange(worker_->held, {})) worker_->channel.send(message);
 }
 
 void Supervisor::tick(double now) {
@@ -116,6 +143,7 @@ void Supervisor::tick(double now) {
     conclude(worker_->report.is_null() ? report_of_death(*exit) : worker_->report);
     return;
   }
+  if (!worker_->held.empty()) wait_for_stage();
   if (!leads()) return;  // a member that hangs stops the leader too
   if (now - last_progress_ > duty_.stall_seconds) {
     end_worker(crash(fmt::format("its worker hung: no progress for {} (run.stall_seconds)",

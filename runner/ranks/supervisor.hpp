@@ -3,6 +3,7 @@
 #include "base/process.hpp"
 #include "folds/records/lease.hpp"
 #include "runner/ranks/order.hpp"
+#include "runner/ranks/stage.hpp"
 #include "runner/ranks/world.hpp"
 
 namespace cleanfold {
@@ -11,7 +12,8 @@ namespace cleanfold {
 ///
 /// The first rank of a team gets "assign", "stop" and "abandon" from the orchestrator and answers "started",
 /// "warning" and "ended". It holds the fold's lease, watches the worker's progress and writes the result. It
-/// sends "join" and "dismiss" to the other members, which answer "left". All pass "relay" on, both ways.
+/// sends "join" and "dismiss" to the other members, which answer "staging" and "left". All pass "relay" on,
+/// both ways.
 class Supervisor {
  public:
   Supervisor(World& world, Duty duty) : world_(world), duty_(std::move(duty)) {}
@@ -29,6 +31,8 @@ class Supervisor {
     Process process;
     Channel channel;
     std::int64_t oom_kills_before = 0;
+    /// Its job, and what has come for it since, while its caches are staged. Empty once it is under way.
+    std::vector<Message> held;
     Json report;  // how the attempt ended; the first word on that stands
   };
 
@@ -36,6 +40,9 @@ class Supervisor {
   bool leads() const { return leader() == world_.rank(); }
   void begin(const FoldKey& key);
   void start_worker(Job job);
+  void wait_for_stage();
+  void pass_on(Message message);
+  void release();
   void listen();
   void end_worker(Json report);
   Json report_of_death(const Exit& exit) const;
@@ -48,6 +55,8 @@ class Supervisor {
   double now_ = 0;
   double last_progress_ = 0;
   double last_renewal_ = 0;
+  double last_staging_word_ = 0;
+  std::optional<Stage> stage_;
   FoldKey key_;
   std::string ticket_;  // tells this attempt's messages from stale ones
   std::vector<Attempt> attempts_;

@@ -1,49 +1,16 @@
 #include <cmath>
 
-#include "base/random.hpp"
 #include "datasets/formats/dicom_fragments.hpp"
 #include "datasets/formats/image.hpp"
 #include "datasets/formats/npy.hpp"
 #include "datasets/formats/text_header.hpp"
 #include "datasets/formats/volume_file.hpp"
 #include "datasets/volumes/orient.hpp"
+#include "tests/datasets/fuzzing.hpp"
 #include "tests/datasets/loading.hpp"
 
 namespace cleanfold {
 namespace {
-
-std::string mutated(std::string bytes, Random& random) {
-  constexpr std::string_view telling = "\",;\t\n.-e019()':\xff";
-  for (std::size_t edits = 1 + random.below(3); edits > 0; --edits) {
-    // Half of the edits fall among the headers.
-    const std::size_t at = random.below(random.below(2) == 0 ? bytes.size() : std::min(bytes.size(), 200UL));
-    const std::size_t kind = random.below(8);
-    if (kind == 0) {
-      bytes.erase(at + 1, random.below(40));
-    } else if (kind == 1) {
-      bytes.insert(at, bytes.substr(random.below(bytes.size()), 12));
-    } else {
-      bytes[at] = kind < 5 ? telling[random.below(telling.size())] : static_cast<char>(random.next());
-    }
-  }
-  return bytes;
-}
-
-// Each mutant must pass the checks in `read` or be refused with an `Error`, and some must do each.
-template <class Error = InputError>
-void fuzz(const std::string& original, int rounds, const std::function<void(const std::string&)>& read) {
-  Random random(1);
-  int refused = 0;
-  for (int round = 0; round < rounds; ++round) {
-    try {
-      read(mutated(original, random));
-    } catch (const Error&) {
-      ++refused;
-    }
-  }
-  EXPECT_GT(refused, 0);
-  EXPECT_LT(refused, rounds);
-}
 
 class Fuzz : public Loading {
  protected:
@@ -51,7 +18,9 @@ class Fuzz : public Loading {
     fuzz(original, 600, [&](const std::string& bytes) {
       const Dataset dataset = load(scratch.write(name, bytes));
       EXPECT_EQ(dataset.samples.labels.size(), dataset.content_hashes.size());
-      for (const float value : values(dataset)) EXPECT_TRUE(std::isfinite(value));
+      // A table's empty cell is NaN.
+      for (const float value : values(dataset))
+        EXPECT_TRUE(std::isfinite(value) || (name == "t.csv" && std::isnan(value)));
     });
   }
 };

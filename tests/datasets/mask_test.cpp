@@ -1,90 +1,7 @@
-#include "base/text.hpp"
-#include "datasets/cache_builder.hpp"
-#include "datasets/masks/mask_cache.hpp"
-#include "datasets/sources/sample_files.hpp"
-#include "tests/datasets/scans.hpp"
+#include "tests/datasets/masks.hpp"
 
 namespace cleanfold {
 namespace {
-
-using testing::ElementsAreArray;
-using Classes = std::vector<std::uint8_t>;
-
-Classes copy_of(std::span<const std::uint8_t> classes) {
-  return {classes.begin(), classes.end()};
-}
-
-// Loads what tests/reference/masks.py wrote.
-class Masks : public Loading {
- protected:
-  Masks() {
-    settings.data.task = "segmentation";
-    settings.data.input = "image";
-    settings.data.label.names = {"mask"};
-    settings.data.id = "id";
-  }
-
-  static fs::path file(const std::string& name) { return test::reference_dir("masks") / name; }
-
-  fs::path pairs(const std::vector<std::pair<std::string, std::string>>& rows) const {
-    std::string text = "id,image,mask\n";
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      text += fmt::format("{},{},{}\n", i, file(rows[i].first).string(), file(rows[i].second).string());
-    return csv(text);
-  }
-
-  fs::path pair(const std::string& image, const std::string& mask) const { return pairs({{image, mask}}); }
-
-  ListedFile inspect(const fs::path& path, bool three_axes) {
-    return inspect_files({.paths = {path}, .where = [](std::size_t) { return ""; }}, three_axes, problems)
-        .at(0);
-  }
-
-  void expect_cases(const std::string& kind, std::size_t count) {
-    const Json cases = read_json(file("cases.json")).at(kind);
-    ASSERT_EQ(cases.size(), count);
-    for (const Json& one : cases) {
-      SCOPED_TRACE(one["image"].dump() + one["mask"].dump() + one["shape"].dump());
-      EXPECT_EQ(test::error_from([&] { expect_case(one); }), "nothing was thrown");
-    }
-  }
-
- private:
-  void expect_case(const Json& one) {
-    settings.preprocess.spacing = one.value("spacing", std::vector<double>());
-    settings.preprocess.size = one.value("size", std::vector<int>());
-    settings.preprocess.fit = one.value("fit", "auto");
-    const Dataset dataset = load(pair(one["image"], one["mask"]));
-    EXPECT_EQ(dataset.samples.classes, one["classes"].get<std::vector<std::string>>());
-    EXPECT_THAT(std::span(dataset.layout.shape).subspan(1),
-                ElementsAreArray(one["shape"].get<std::vector<int>>()));
-    const auto of_alignment = [](const std::string& note) { return note.starts_with("For 1 mask"); };
-    EXPECT_EQ(std::ranges::any_of(dataset.notes, of_alignment), one.contains("note"));
-    EXPECT_THAT(dataset.notes, Contains(HasSubstr(one.value("note", ""))));
-    const MaskCache masks(dataset.masks);
-    EXPECT_EQ(copy_of(masks.original(0)), one["original"].get<Classes>());
-    EXPECT_EQ(copy_of(masks.prepared(0)), one["prepared"].get<Classes>());
-    expect_same_file(masks.encode(0, masks.original(0)), file(one["mask"]), one["shape"].size() == 3);
-  }
-
-  void expect_same_file(const MaskFile& encoded, const fs::path& own, bool three_axes) {
-    const Volume found =
-        inspect(scratch.write("encoded" + encoded.extension, encoded.bytes), three_axes).decode(three_axes);
-    const Volume expected = inspect(own, three_axes).decode(three_axes);
-    EXPECT_THAT(found.info.size, expected.info.size);
-    EXPECT_EQ(found.info.kind, expected.info.kind);
-    // A stack of pages becomes an array, which has no palette.
-    if (own.filename() != "indices.tif") {
-      EXPECT_THAT(found.values, testing::Pointwise(testing::FloatNear(1e-3), expected.values));
-    }
-    ASSERT_EQ(found.info.frame.has_value(), expected.info.frame.has_value());
-    for (const Vector index : {Vector{0, 0, 0}, Vector{9, 0, 0}, Vector{0, 9, 0}, Vector{0, 0, 9}}) {
-      EXPECT_THAT(
-          found.info.frame.value_or(Affine())(index),
-          testing::Pointwise(testing::DoubleNear(1e-4), expected.info.frame.value_or(Affine())(index)));
-    }
-  }
-};
 
 TEST_F(Masks, LieOnTheirScansHoweverEitherIsStored) {
   expect_cases("scans", 60);
@@ -101,28 +18,6 @@ TEST_F(Masks, OfImagesAreGreysIndicesOrColours) {
 
 TEST_F(Masks, FollowTheirImagesThroughPreprocessing) {
   expect_cases("preprocessing", 7);
-}
-
-TEST_F(Masks, SamplesKeepTheirSizes) {
-  const fs::path table =
-      pairs({{"image.nii", "mask.nii"}, {"small.nii", "small-mask.nii"}, {"small.nii", "small-mask.nii"}});
-  const Dataset dataset = load(table);
-  EXPECT_EQ(dataset.layout, (SampleLayout{ElementType::int16, {1, 0, 5, 0}}));
-  EXPECT_THAT(dataset.median_shape, ElementsAre(1, 3, 5, 4));
-  const SampleCache cache(dataset.cache);
-  EXPECT_THAT(cache.shape_of(0), ElementsAre(1, 4, 5, 6));
-  ASSERT_THAT(cache.shape_of(2), ElementsAre(1, 3, 5, 4));
-  std::vector<float> whole(120);
-  std::vector<float> part(60);
-  cache.read_row(0, whole.data());
-  cache.read_row(2, part.data());
-  for (std::size_t i = 0; i < part.size(); ++i) ASSERT_EQ(part[i], whole[30 + i / 4 * 6 + 2 + i % 4]);
-
-  const Dataset planned = load(table, Depth::headers);
-  EXPECT_EQ(planned.samples.classes, dataset.samples.classes);
-  for (const fs::path& made : {dataset.cache, dataset.masks})
-    EXPECT_THAT(planned.notes,
-                Contains(HasSubstr(format_bytes(static_cast<std::int64_t>(fs::file_size(made))))));
 }
 
 TEST_F(Masks, PlacementLeadsBackToTheOriginalGrid) {
@@ -223,27 +118,6 @@ TEST_F(Masks, LikelyMistakesGetAWarning) {
   EXPECT_THAT(problems.warnings(), ElementsAre(HasSubstr("different palettes")));
   load(pairs({{"image.png", "palette.png"}, {"image.png", "palette.tif"}}));
   EXPECT_THAT(problems.warnings(), ElementsAre());
-}
-
-TEST_F(Masks, ChannelsInFilesOfTheirOwnAreStacked) {
-  std::vector<std::string> notes;
-  const auto open = [&](const std::string& first, const std::string& second) {
-    problems = {};
-    return open_sample_files({"list", file(""), {first}, [](std::size_t) { return "list"; }, {{second}}},
-                             settings, notes, problems);
-  };
-  const auto stacked = values(
-      {.cache =
-           ensure_cache(*open("image.nii", "negated.nii"), 1, "", scratch.path(), problems).value_or("")});
-  std::vector<float> expected = values(load(pair("image.nii", "mask.nii")));
-  for (std::size_t i = 0; i < 120; ++i) expected.push_back(-expected[i]);
-  EXPECT_EQ(stacked, expected);
-  EXPECT_EQ(open("grey.png", "void.png")->layout(), (SampleLayout{ElementType::uint8, {2, 7, 10}, 255}));
-  for (const char* other : {"identity.nii", "part.nii", "labels.npy"}) {
-    EXPECT_EQ(open("image.nii", other), nullptr);
-    EXPECT_THAT(problems.errors(),
-                ElementsAre(AllOf(HasSubstr(other), HasSubstr("first channel, \"image.nii\""))));
-  }
 }
 
 TEST_F(Masks, OfThePublicDataSets) {

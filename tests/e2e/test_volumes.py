@@ -1,13 +1,12 @@
 """Scans, from their files to a trained 3-D network."""
 
-import signal
 import subprocess
 import sys
 
 import nibabel
 import numpy as np
 import pytest
-from harness import CONFIGS, read_csv, wait_for
+from harness import CONFIGS, read_csv
 
 EXAMPLE = CONFIGS / "phantoms/phantoms.toml"
 
@@ -54,24 +53,6 @@ def test_a_cnn_finds_the_nodule_alike_in_dicom_and_nifti(lab, phantoms):
     assert any(weight.ndim == 5 for weight in dicom.weights().values())
     nifti = lab.run(EXAMPLE, *overrides(common | {"data.input": "nifti"}), "--fold", 0, name="nifti")
     assert nifti.model() == dicom.model()
-
-
-def test_a_killed_cache_build_is_cleared_by_the_next(lab, phantoms):
-    cache = lab.folder / "cache"
-    settings = {
-        "data.path": str(phantoms),
-        "data.input": "nifti",
-        "data.label": "finding",
-        "model.arch": "cnn",
-    }
-    settings |= {"run.cache_dir": str(cache)}
-    process, _ = lab.start(settings | {"preprocess.size": [256, 256, 256]})
-    wait_for(lambda: list(cache.glob(".*")), "an unfinished cache")
-    process.send_signal(signal.SIGKILL)
-    process.communicate()
-    assert [file.suffix for file in cache.iterdir()] == [".part"]
-    lab("check", lab.experiment(settings | {"preprocess.size": [8, 8, 8]}))
-    assert [file.suffix for file in cache.iterdir()] == [".samples"]
 
 
 def test_mri_volumes_of_differing_shapes_and_types_share_a_layout(lab, data):

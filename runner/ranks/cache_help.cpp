@@ -1,0 +1,30 @@
+#include "runner/ranks/cache_help.hpp"
+
+#include <map>
+
+#include "base/log.hpp"
+#include "base/machine.hpp"
+#include "configs/schema/experiment.hpp"
+#include "datasets/cache_helper.hpp"
+#include "runner/plan/data_keys.hpp"
+
+namespace cleanfold {
+
+std::jthread help_with_caches(const RunOptions& options, const fs::path& default_cache) {
+  return std::jthread([options, default_cache](const std::stop_token& stop) {
+    try {
+      std::map<std::string, CacheHelper> helpers;
+      for (const Arm& arm : load_experiment(options.experiment, options.overrides).arms)
+        helpers.try_emplace(data_key(arm.settings), arm.settings, cache_folder(arm.settings, default_cache));
+      for (; !stop.stop_requested(); sleep_seconds(0.1)) {
+        for (auto& entry : helpers) entry.second.help(stop);
+      }
+    } catch (const InputError&) {
+      return;  // rank 0 finds the same, and says so once
+    } catch (const std::exception& error) {
+      log::warn("a rank on {} leaves the cache to the others: {}", host_name(), error.what());
+    }
+  });
+}
+
+}  // namespace cleanfold
