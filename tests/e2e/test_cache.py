@@ -76,12 +76,10 @@ def test_workers_wait_for_the_nodes_copy_and_read_it(lab):
     wait_for(run.attempts, "a fold to start")
     time.sleep(4)
     assert not list(stage.iterdir())
-    (shared,) = run.folder.glob("cache/*.samples")
-    whole = shared.read_bytes()
-    (stage / shared.name).write_bytes(whole)
-    shared.write_bytes(bytes(len(whole)))
     os.close(lock)
-    assert "warning" not in finish(process)
+    finish(process)
+    for log in ("log.txt", "log-member-1.txt"):
+        assert f"reading the staged copy {stage}" in run.file(log).read_text()
     assert [fold["attempts"] for fold in run.folds()] == [1, 1]
 
 
