@@ -86,11 +86,15 @@ Json compare_arms(const Json& summary) {
   return comparisons;
 }
 
+bool is_significant(const Json& comparison) {
+  return number_or_nan(comparison.at("p_holm")) < significance;
+}
+
 std::string verdict_of(const Json& comparison) {
   const std::string a = comparison.at("a");
   const std::string b = comparison.at("b");
   if (comparison.contains("undefined")) return fmt::format("{} against {} cannot be tested", a, b);
-  if (comparison.at("p_holm") >= significance)
+  if (!is_significant(comparison))
     return fmt::format("{} and {} are not distinguishable with this many folds", a, b);
   const bool better =
       (comparison.at("difference") < 0) == lower_is_better(comparison.at("metric").get<std::string>());

@@ -12,6 +12,9 @@ namespace cleanfold {
 /// there. "p_holm" allows for the number of comparisons.
 Json compare_arms(const Json& summary);
 
+/// At 5%, after Holm's correction.
+bool is_significant(const Json& comparison);
+
 /// Better, worse, or not distinguishable: "pretrained is better than scratch".
 std::string verdict_of(const Json& comparison);
 /// The figures behind the verdict, up to the full stop.

@@ -6,8 +6,10 @@
 #include <cmath>
 #include <set>
 
+#include "base/log.hpp"
 #include "reports/comparison.hpp"
 #include "reports/differences.hpp"
+#include "reports/html/report.hpp"
 #include "reports/predictions.hpp"
 #include "reports/statistics/moments.hpp"
 #include "reports/tensorboard.hpp"
@@ -185,7 +187,14 @@ void begin_summary(const RunRecord& run) {
 Json write_summary(const RunRecord& run) {
   Results results = gather_results(run);
   publish(run, results.summary);
-  write_event_files(run);
+  try {
+    write_event_files(run);
+    write_atomically(run.folder / "report.html", html_report(run, results));
+  } catch (const std::exception& error) {
+    if (is_disk_full(error)) throw;
+    log::warn("the scores are saved, but the report is not ({}); `cleanfold report` tries again",
+              error.what());
+  }
   return std::move(results.summary);
 }
 

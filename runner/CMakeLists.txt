@@ -4,7 +4,7 @@ cleanfold_library(runner
           plan/resolve_data.cpp
           ranks/launch.cpp ranks/orchestrator.cpp ranks/rank.cpp ranks/scheduler.cpp ranks/supervisor.cpp
           ranks/cache_help.cpp ranks/stage.cpp ranks/world.cpp plan/data_keys.cpp
-          check.cpp commands.cpp compare.cpp display.cpp init.cpp run.cpp signals.cpp status.cpp
+          check.cpp commands.cpp compare.cpp display.cpp init.cpp report.cpp run.cpp signals.cpp status.cpp
           submit.cpp worker_program.cpp
   PUBLIC cleanfold_slurm cleanfold_reports cleanfold_datasets cleanfold_hub
   PRIVATE MPI::MPI_C)

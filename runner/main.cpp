@@ -111,6 +111,12 @@ int dispatch(int argc, char** argv) {
   compare->add_option("--format", format, "Default: text")->check(CLI::IsMember(summary_formats()));
   compare->callback([&] { status = compare_command(runs, metric, format); });
 
+  fs::path page;
+  CLI::App* report = app.add_subcommand("report", "Write report.html and the TensorBoard files of a run");
+  report->add_option("RUN", folder, "The run directory")->required()->type_name("");
+  report->add_option("--out", page, "Write only the report, to this file")->type_name("FILE");
+  report->callback([&] { status = report_command(folder, page); });
+
   std::string device;
   std::string precision;
   CLI::App* replay =

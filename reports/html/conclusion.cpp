@@ -1,0 +1,142 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "reports/comparison.hpp"
+#include "reports/formats/escape.hpp"
+#include "reports/html/sections.hpp"
+#include "reports/numbers.hpp"
+#include "reports/remarks.hpp"
+
+namespace cleanfold::html {
+namespace {
+
+constexpr std::size_t most_verdicts = 3;
+constexpr std::size_t most_labelled_cells = 30;
+constexpr std::size_t most_cells = 500;
+
+std::string verdict_box(const std::string& verdict, const std::string& evidence) {
+  return fmt::format("<p class=\"verdict\"><b>{}</b> {}</p>\n", html_text(verdict), html_text(evidence));
+}
+
+std::string lone_score(const std::string& name, const Json& arm, const std::string& metric) {
+  std::string evidence = "The mean and standard deviation over the held-out folds.";
+  if (arm.contains("out_of_fold") && !arm.at("out_of_fold").at("ci95").is_null()) {
+    const Json& pooled = arm.at("out_of_fold");
+    const Estimate estimate = format_estimate(pooled.at("value"), pooled.at("ci95"), false);
+    evidence +=
+        fmt::format(" Pooled, it is {} (95% bootstrap interval {}).", estimate.value, estimate.interval);
+  }
+  return verdict_box(
+      fmt::format("{}{} {}", name.empty() ? "" : name + ": ", metric, mean_and_deviation(arm, metric)),
+      evidence);
+}
+
+// With many arms, the clearest differences lead.
+std::string verdicts(const Subject& subject) {
+  std::vector<const Json*> pairs;
+  for (const Json& comparison : subject.summary.at("comparisons")) {
+    if (comparison.at("n") > 0) pairs.push_back(&comparison);
+  }
+  std::string inner;
+  if (pairs.empty()) {
+    for (const PlottedArm& arm : subject.arms) {
+      if (arm.entry.at("metrics").contains(subject.metric))
+        inner += lone_score(subject.run.arms.size() > 1 ? arm.name : "", arm.entry, subject.metric);
+    }
+    return inner.empty() ? verdict_box("No fold has a score", "") : inner;
+  }
+  std::ranges::stable_sort(
+      pairs, {}, [](const Json* pair) { return pair->at("p").is_null() ? 2 : pair->at("p").get<double>(); });
+  std::vector<std::string> others;
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    if (pairs.size() == 1 || (i < most_verdicts && is_significant(*pairs[i]))) {
+      inner += verdict_box(verdict_of(*pairs[i]), evidence_of(*pairs[i]));
+    } else {
+      others.push_back(describe_comparison(*pairs[i]));
+    }
+  }
+  if (!inner.empty()) return inner + folded(count_of(others.size(), "more pair"), list(others));
+  return verdict_box("No arm is shown to be better than another with this many folds", others.front()) +
+         folded(fmt::format("All {} pairs", others.size()), list(others));
+}
+
+std::string health_of(const Json& fold) {
+  return fold.at("health").is_null() ? "pending" : fold.at("health").at("verdict").get<std::string>();
+}
+
+std::string state_box(const Json& summary) {
+  std::map<std::string, std::size_t> counts;
+  std::size_t all = 0;
+  std::size_t amended = 0;
+  for (const Json& arm : summary.at("arms")) {
+    for (const Json& fold : arm.at("folds")) {
+      ++counts[health_of(fold)];
+      ++all;
+      if (fold.contains("amended")) ++amended;
+    }
+  }
+  std::vector<std::string> troubles;
+  std::string worst = "healthy";
+  const auto add = [&](const char* kind, std::size_t count, const char* what) {
+    if (count == 0) return;
+    troubles.push_back(fmt::format("{} {}", count, what));
+    if (worst == "healthy") worst = kind;
+  };
+  add("failed", counts["failed"], "failed");
+  add("pending", counts["pending"], "not finished");
+  add("warning", counts["warning"], "finished with a warning");
+  add("warning", amended, "amended");
+  return paragraph(troubles.empty() ? fmt::format("All {} folds finished, and are numerically healthy.", all)
+                                    : fmt::format("Of {} folds: {}.", all, fmt::join(troubles, ", ")),
+                   "state " + worst);
+}
+
+// A sign besides the colour, for print and for the colour-blind.
+std::string cell(const Json& fold, const std::string& metric, bool dense) {
+  const std::string health = health_of(fold);
+  const char* sign = health == "healthy" ? "✓" : health == "warning" ? "!" : health == "failed" ? "✕" : "·";
+  const std::string value = fold.at("status") == "done"
+                                ? format_score(number_or_nan(fold.at("metrics").value(metric, Json())))
+                                : "-";
+  if (dense) {
+    return fmt::format(R"(<div class="cell {}" title="{}: {}, {}">{}</div>)", html_text(health),
+                       fold_name(fold), value, html_text(fold_marks(fold)), sign);
+  }
+  return fmt::format(R"(<div class="cell {}"><small>{}</small><b>{}</b><small>{} {}</small></div>)",
+                     html_text(health), fold_name(fold), value, sign, html_text(fold_marks(fold)));
+}
+
+std::string health_grid(const Subject& subject) {
+  std::string inner;
+  for (const auto& [name, arm] : subject.summary.at("arms").items()) {
+    const Json& folds = arm.at("folds");
+    const bool dense = folds.size() > most_labelled_cells;
+    std::string cells;
+    for (std::size_t i = 0; i < std::min(folds.size(), most_cells); ++i)
+      cells += cell(folds[i], subject.metric, dense);
+    if (folds.size() > most_cells)
+      cells += fmt::format("<small>and {} more</small>", folds.size() - most_cells);
+    inner += fmt::format("<div><b>{}</b><small>{} {}</small></div><div class=\"cells{}\">{}</div>\n",
+                         html_text(name), html_text(subject.metric), mean_and_deviation(arm, subject.metric),
+                         dense ? " dense" : "", cells);
+  }
+  return "<div class=\"grid\">" + inner + "</div>\n";
+}
+
+}  // namespace
+
+std::string conclusion_section(const Subject& subject) {
+  const std::size_t arms = subject.run.arms.size();
+  return verdicts(subject) + state_box(subject.summary) + health_grid(subject) +
+         list(run_remarks(subject.summary)) +
+         paragraph(subject.arms.size() == arms
+                       ? ""
+                       : fmt::format("The plots show the {} of the {} arms with the best mean {}.",
+                                     subject.arms.size(), arms, subject.metric),
+                   "note");
+}
+
+}  // namespace cleanfold::html

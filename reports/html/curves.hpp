@@ -1,0 +1,21 @@
+#pragma once
+
+#include "reports/html/plot.hpp"
+#include "reports/statistics/ranking.hpp"
+
+namespace cleanfold::html {
+
+// The first two are empty unless there are both positives and negatives.
+
+/// Sensitivity against the rate of false alarms. The area under it is the AUC.
+std::vector<Point> roc_curve(const std::vector<Ranked>& ranking);
+/// Precision against recall, in steps. The area under it is the average precision.
+std::vector<Point> precision_recall_curve(const std::vector<Ranked>& ranking);
+/// The share of positives against the mean score, in up to ten bins of about equal size that part no tie.
+std::vector<Point> calibration_curve(const std::vector<Ranked>& ranking);
+
+double area_under(const std::vector<Point>& curve);
+/// The mean height of curves that run from x = 0 to 1.
+std::vector<Point> mean_curve(const std::vector<std::vector<Point>>& curves);
+
+}  // namespace cleanfold::html

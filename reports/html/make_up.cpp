@@ -1,0 +1,106 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "reports/html/sections.hpp"
+#include "reports/numbers.hpp"
+#include "reports/statistics/ranking.hpp"
+
+namespace cleanfold::html {
+namespace {
+
+constexpr std::size_t most_folds = 100;
+
+using Rows = std::vector<int>;
+
+// What the table and the bars tell apart: the first classes or labels.
+std::size_t classes_shown(const Samples& samples) {
+  const bool counted = samples.task == Task::classification || samples.task == Task::multilabel;
+  return counted ? std::min<std::size_t>(samples.classes.size(), 12) : 0;
+}
+
+double count_in(const Samples& samples, const Rows& rows, std::size_t label) {
+  return static_cast<double>(std::ranges::count_if(
+      rows, [&](int row) { return belongs_to(samples, row, static_cast<int>(label)); }));
+}
+
+std::string range_of_target(const Samples& samples, const Rows& rows) {
+  std::vector<double> values;
+  for (const int row : rows) values.push_back(samples.targets[row * samples.classes.size()]);
+  std::ranges::sort(values);
+  return fmt::format("{} ({} to {})",
+                     format_score((values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2),
+                     format_score(values.front()), format_score(values.back()));
+}
+
+ResultTable make_up_table(const Samples& samples, const std::vector<Rows>& folds,
+                          const std::string& caption) {
+  ResultTable table{caption, {{"fold", "samples"}}};
+  if (!samples.groups.empty()) table.rows[0].emplace_back("groups");
+  for (std::size_t label = 0; label < classes_shown(samples); ++label)
+    table.rows[0].push_back(shortened(samples.classes[label], 18));
+  if (samples.task == Task::regression) table.rows[0].push_back("median " + samples.classes.front());
+  for (std::size_t fold = 0; fold < std::min(folds.size(), most_folds); ++fold) {
+    const Rows& rows = folds[fold];
+    std::vector<std::string> cells = {std::to_string(fold), std::to_string(rows.size())};
+    if (!samples.groups.empty()) {
+      std::set<std::string_view> groups;
+      for (const int row : rows) groups.insert(samples.groups[row]);
+      cells.push_back(std::to_string(groups.size()));
+    }
+    for (std::size_t label = 0; label < classes_shown(samples); ++label)
+      cells.push_back(fmt::format("{}", count_in(samples, rows, label)));
+    if (samples.task == Task::regression) cells.push_back(range_of_target(samples, rows));
+    table.rows.push_back(cells);
+  }
+  return table;
+}
+
+Plot make_up_plot(const Samples& samples, const std::vector<Rows>& folds) {
+  std::vector<std::string> names;
+  for (std::size_t fold = 0; fold < std::min(folds.size(), most_folds); ++fold)
+    names.push_back(std::to_string(fold));
+  Plot plot("Make-up of the folds", named_axis("fold", names), {"held-out samples", Spacing::whole, 0},
+            names.size() > 20 ? 600 : 300);
+  const std::size_t stacked =
+      samples.task == Task::classification ? std::min(samples.classes.size(), palette.size()) : 0;
+  for (std::size_t fold = 0; fold < names.size(); ++fold) {
+    const auto x = static_cast<double>(fold);
+    double height = 0;
+    const auto stack = [&](double count, const std::string& name, const char* colour) {
+      if (stacked > 0) plot.legend(name, {colour}, Plot::Key::box);
+      if (count > 0)
+        plot.box({x - 0.36, height}, {x + 0.36, height + count}, colour, 1,
+                 fmt::format("{}: {}", name, count));
+      height += count;
+    };
+    for (std::size_t label = 0; label < stacked; ++label)
+      stack(count_in(samples, folds[fold], label), samples.classes[label], palette.at(label));
+    if (stacked < samples.classes.size())
+      stack(static_cast<double>(folds[fold].size()) - height, stacked > 0 ? "other classes" : "samples",
+            "#aab1b9");
+  }
+  return plot;
+}
+
+}  // namespace
+
+std::string make_up_section(const Subject& subject) {
+  const Samples& samples = subject.samples();
+  const Split& split = subject.run.splits.front();
+  std::vector<Rows> folds(fold_count(split));
+  for (int row = 0; row < std::ssize(split); ++row) folds[split[row]].push_back(row);
+  std::string caption =
+      fmt::format("What each fold holds out{}.", subject.run.splits.size() > 1 ? " in repeat 0" : "");
+  if (folds.size() > most_folds)
+    caption += fmt::format(" The first {} of {} folds.", most_folds, folds.size());
+  if (const std::size_t shown = classes_shown(samples); shown > 0 && shown < samples.classes.size())
+    caption += fmt::format(" The first {} of {} classes.", shown, samples.classes.size());
+  const std::string plot = figure(make_up_plot(samples, folds));
+  const std::string numbers = table(make_up_table(samples, folds, caption));
+  return folds.size() > 20 ? side_by_side(plot) + folded("In numbers", numbers)
+                           : side_by_side(plot + numbers);
+}
+
+}  // namespace cleanfold::html

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "reports/html/plot.hpp"
+#include "reports/summary_tables.hpp"
+
+namespace cleanfold::html {
+
+// Each returns HTML, and escapes all that it takes but an argument named `inner`. What would hold nothing
+// comes back empty, so a section is put together without asking what the run has.
+
+std::string paragraph(const std::string& text, std::string_view css_class = {});
+/// The first hundred items.
+std::string list(const std::vector<std::string>& items, std::string_view css_class = {});
+/// The first hundred rows.
+std::string table(const ResultTable& table);
+/// With a button that saves it.
+std::string figure(const Plot& plot, const std::string& caption = {});
+
+/// Lays out figures or tables in rows.
+std::string side_by_side(const std::string& inner);
+std::string titled(const std::string& heading, const std::string& inner);
+/// Closed until it is clicked.
+std::string folded(const std::string& heading, const std::string& inner);
+
+/// At most `most` of the items, evenly spread, the first and the last among them.
+template <class T>
+std::vector<T> spread(const std::vector<T>& items, std::size_t most) {
+  if (items.size() <= most) return items;
+  std::vector<T> chosen;
+  for (std::size_t i = 0; i < most; ++i) chosen.push_back(items[i * (items.size() - 1) / (most - 1)]);
+  return chosen;
+}
+
+}  // namespace cleanfold::html

@@ -1,0 +1,178 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "reports/formats/escape.hpp"
+#include "reports/html/pictures.hpp"
+#include "reports/html/sections.hpp"
+#include "reports/numbers.hpp"
+
+namespace cleanfold::html {
+namespace {
+
+constexpr std::size_t most_points = 300;  // of one arm in one plot
+constexpr std::size_t most_classes = 6;
+constexpr std::size_t worst_shown = 8;
+constexpr std::size_t others_shown = 4;
+constexpr std::size_t most_pictured_arms = 4;
+
+struct Case {
+  int row;
+  double dice;
+  double size;  // the true positions of those classes
+};
+
+// The cases in which any of the classes from `first` to `last` is there or predicted, the worst first.
+std::vector<Case> cases_of(const Samples& samples, const Outputs& outputs, std::size_t first,
+                           std::size_t last) {
+  const std::size_t width = values_per_sample(samples);
+  std::vector<Case> cases;
+  for (std::size_t i = 0; i < outputs.rows.size(); ++i) {
+    const auto counts = std::span(outputs.values).subspan(i * width, width);
+    Case one{outputs.rows[i], 0, 0};
+    double defined = 0;
+    for (std::size_t number = first; number <= last; ++number) {
+      const std::optional<double> dice = overlap_of(counts, number).dice;
+      one.dice += dice.value_or(0);
+      one.size += counts[3 * number + 2];
+      if (dice) ++defined;
+    }
+    one.dice /= defined;
+    if (defined > 0) cases.push_back(one);
+  }
+  std::ranges::stable_sort(cases, {}, &Case::dice);
+  return cases;
+}
+
+std::vector<Case> foreground_cases(const Samples& samples, const Outputs& outputs) {
+  return cases_of(samples, outputs, 1, samples.classes.size() - 1);
+}
+
+void add_case(Plot& plot, const Subject& subject, const PlottedArm& arm, double x, const Case& one) {
+  const bool many = subject.samples().size() > 100;
+  plot.dots({{x, one.dice}}, arm.pen.lighter(many ? 1 : 1.4, 0.75),
+            shortened(subject.samples().ids[one.row], 60) + ": " + format_score(one.dice));
+  plot.legend(arm.name, arm.pen, Plot::Key::dot);
+}
+
+// A case has the same place for all arms: its rank by their mean.
+std::string dice_by_case(const Subject& subject, const std::string& title, std::size_t first,
+                         std::size_t last) {
+  std::map<int, std::vector<std::pair<const PlottedArm*, Case>>> by_row;
+  for (const PlottedArm& arm : subject.arms) {
+    for (const Case& one : cases_of(subject.samples(), arm.outputs, first, last))
+      by_row[one.row].emplace_back(&arm, one);
+  }
+  std::vector<std::pair<double, int>> order;
+  for (const auto& [row, scores] : by_row) {
+    double sum = 0;
+    for (const auto& entry : scores) sum += entry.second.dice;
+    order.emplace_back(sum / static_cast<double>(scores.size()), row);
+  }
+  std::ranges::sort(order);
+  for (std::size_t rank = 0; rank < order.size(); ++rank) order[rank].first = static_cast<double>(rank + 1);
+  Plot plot(title, {"cases, from the worst", Spacing::whole}, {"Dice"});
+  for (const auto& [rank, row] : spread(order, most_points)) {
+    for (const auto& [arm, one] : by_row.at(row)) add_case(plot, subject, *arm, rank, one);
+  }
+  return figure(plot, order.size() > most_points
+                          ? fmt::format("{} of {} cases, evenly spread.", most_points, order.size())
+                          : "");
+}
+
+std::string dice_by_size(const Subject& subject) {
+  Plot plot("Dice by size", {"pixels or voxels of true foreground", Spacing::log10}, {"Dice"});
+  for (const PlottedArm& arm : subject.arms) {
+    for (const Case& one : spread(foreground_cases(subject.samples(), arm.outputs), most_points)) {
+      if (one.size > 0) add_case(plot, subject, arm, one.size, one);
+    }
+  }
+  return figure(plot);
+}
+
+// Of the folds that hold the worst cases, and of enough others to have a choice.
+std::map<int, Json> read_previews(const RunRecord& run, const PlottedArm& arm,
+                                  const std::vector<Case>& cases) {
+  const Split& split = run.splits[arm.repeat];
+  std::set<int> folds;
+  for (std::size_t i = 0; i < std::min(cases.size(), worst_shown); ++i) folds.insert(split[cases[i].row]);
+  for (const Case& one : spread(cases, others_shown + 1)) folds.insert(split[one.row]);
+  std::map<int, Json> previews;
+  for (const int fold : folds) {
+    Json listed =
+        read_json_if_present(run.files_of({arm.name, arm.repeat, fold}).previews).value_or(Json::array());
+    for (Json& preview : listed) {
+      const int row = preview.at("row");
+      previews[row] = std::move(preview);
+    }
+  }
+  return previews;
+}
+
+std::string cards(const Subject& subject, const std::vector<Case>& cases,
+                  const std::map<int, Json>& previews) {
+  std::string inner;
+  for (const Case& one : cases) {
+    const Json& preview = previews.at(one.row);
+    const std::vector<std::uint8_t> grey = preview.at("image");
+    inner += fmt::format("<div class=\"case\">{}{}<b>{}</b>Dice {}</div>\n",
+                         overlay(grey, preview.at("truth"), preview.at("width"), "the true mask"),
+                         overlay(grey, preview.at("prediction"), preview.at("width"), "the predicted mask"),
+                         html_text(subject.samples().ids[one.row]), format_score(one.dice));
+  }
+  return inner.empty() ? "" : "<div class=\"cases pairs\">" + inner + "</div>\n";
+}
+
+std::string overlays_of(const Subject& subject, const PlottedArm& arm, bool pictured) {
+  const std::vector<Case> cases = foreground_cases(subject.samples(), arm.outputs);
+  const auto previews = pictured ? read_previews(subject.run, arm, cases) : std::map<int, Json>();
+  std::vector<Case> worst;
+  std::vector<Case> others;
+  ResultTable unpictured{arm.name + ": the worst cases that have no picture.", {{"case", "Dice"}}};
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    if (previews.contains(cases[i].row)) {
+      (i < worst_shown ? worst : others).push_back(cases[i]);
+    } else if (i < worst_shown) {
+      unpictured.rows.push_back({subject.samples().ids[cases[i].row], format_score(cases[i].dice)});
+    }
+  }
+  return titled(arm.name + ": the worst", cards(subject, worst, previews)) + table(unpictured) +
+         titled(arm.name + ": others, up to the best",
+                cards(subject, spread(others, others_shown), previews));
+}
+
+}  // namespace
+
+std::string overlap_section(const Subject& subject) {
+  const std::vector<std::string>& classes = subject.samples().classes;
+  std::string figures =
+      dice_by_case(subject, "Dice of each case", 1, classes.size() - 1) + dice_by_size(subject);
+  for (std::size_t number = 1; classes.size() > 2 && number < std::min(classes.size(), most_classes + 1);
+       ++number)
+    figures += dice_by_case(subject, "Dice of class " + shortened(classes[number], 24), number, number);
+  return side_by_side(figures) +
+         paragraph(
+             "A case's Dice is the mean over the foreground classes that it has or is predicted to have.",
+             "note");
+}
+
+std::string overlays_section(const Subject& subject) {
+  std::string inner;
+  for (std::size_t i = 0; i < subject.arms.size(); ++i)
+    inner += overlays_of(subject, subject.arms[i], i < most_pictured_arms);
+  if (inner.empty()) return "";
+  const std::vector<std::string>& classes = subject.samples().classes;
+  std::string legend;
+  for (int number = 1; number < std::ssize(classes); ++number) {
+    legend += fmt::format(R"(<span class="swatch" style="background:{}"></span>{} )", class_colour(number),
+                          html_text(classes[number]));
+  }
+  return "<p class=\"note\">The true mask is on the left and the predicted one on the right; of a volume, "
+         "the slice "
+         "with the most foreground." +
+         legend + "</p>\n" + inner;
+}
+
+}  // namespace cleanfold::html

@@ -1,0 +1,106 @@
+#include "reports/html/pictures.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "datasets/formats/png_writer.hpp"
+#include "datasets/masks/mask_cache.hpp"
+
+namespace cleanfold::html {
+namespace {
+
+constexpr std::int64_t longest_side = 128;
+
+using Colour = std::array<std::uint8_t, 3>;
+
+// Okabe and Ito's, without the dark ones, which a scan would swallow.
+constexpr std::array<Colour, 6> class_colours = {
+    {{230, 159, 0}, {86, 180, 233}, {0, 158, 115}, {204, 121, 167}, {240, 228, 66}, {213, 94, 0}}};
+
+const Colour& colour_of(int class_number) {
+  return class_colours.at((class_number - 1) % class_colours.size());
+}
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t start = 0; start < bytes.size(); start += 3) {
+    const std::string_view part = bytes.substr(start, 3);
+    unsigned bits = 0;
+    for (std::size_t i = 0; i < part.size(); ++i) bits |= static_cast<unsigned char>(part[i]) << (16 - 8 * i);
+    for (std::size_t i = 0; i < 4; ++i) text += i <= part.size() ? digits[bits >> (18 - 6 * i) & 63] : '=';
+  }
+  return text;
+}
+
+std::string image(const std::vector<std::uint8_t>& pixels, std::int64_t width, std::int64_t channels,
+                  const char* description) {
+  return fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}">)", description,
+                     base64(encode_png(pixels.size() / (width * channels), width,
+                                       std::string(pixels.begin(), pixels.end()))));
+}
+
+}  // namespace
+
+std::string thumbnail(const SampleCache& cache, std::size_t row) {
+  const std::vector<std::int64_t> shape = cache.shape_of(row);
+  if (shape.size() != 3 && shape.size() != 4) return "";
+  const std::int64_t depth = shape.size() == 4 ? shape[1] : 1;
+  const std::int64_t height = shape[shape.size() - 2];
+  const std::int64_t width = shape.back();
+  const std::int64_t channels = shape.size() == 3 && shape[0] == 3 ? 3 : 1;
+  const std::int64_t block = (std::max(height, width) + longest_side - 1) / longest_side;
+  const std::int64_t columns = (width + block - 1) / block;
+
+  const ElementType type = cache.layout().type;
+  std::vector<float> means((height + block - 1) / block * columns * channels);
+  std::vector<float> line(width);
+  for (std::int64_t channel = 0; channel < channels; ++channel) {
+    for (std::int64_t y = 0; y < height; ++y) {
+      const std::int64_t start = ((channel * depth + depth / 2) * height + y) * width;
+      to_floats(type, &cache.row(row)[start * element_bytes(type)], width, 1, line.data());
+      for (std::int64_t x = 0; x < width; ++x) {
+        const std::int64_t area =
+            std::min(block, height - y / block * block) * std::min(block, width - x / block * block);
+        means[(y / block * columns + x / block) * channels + channel] += line[x] / static_cast<float>(area);
+      }
+    }
+  }
+  const auto [lowest, highest] = std::ranges::minmax(means);
+  const bool as_it_is = cache.layout().full_scale == 255;
+  const double black = as_it_is ? 0 : lowest;
+  const double range = as_it_is || highest == lowest ? 255 : highest - black;
+  std::vector<std::uint8_t> pixels;
+  for (const float mean : means)
+    pixels.push_back(
+        static_cast<std::uint8_t>(std::clamp(std::lround(255 * (mean - black) / range), 0L, 255L)));
+  return image(pixels, columns, channels, "the sample");
+}
+
+std::string overlay(const std::vector<std::uint8_t>& grey, const std::vector<std::uint8_t>& mask, int width,
+                    const char* description) {
+  const auto size = static_cast<int>(grey.size());
+  std::vector<std::uint8_t> pixels;
+  for (int i = 0; i < size; ++i) {
+    const int x = i % width;
+    const std::uint8_t own = mask.at(i);
+    const auto differs = [&](bool inside, int other) { return inside && mask.at(other) != own; };
+    const bool edge = differs(x > 0, i - 1) || differs(x + 1 < width, i + 1) ||
+                      differs(i >= width, i - width) || differs(i + width < size, i + width);
+    const bool ignored = own == ignored_class;
+    const double tint = own == 0 ? 0 : ignored ? ((x + i / width) % 4 == 0 ? 0.6 : 0) : edge ? 0.9 : 0.35;
+    for (const std::uint8_t part : own == 0 || ignored ? Colour{255, 255, 255} : colour_of(own))
+      pixels.push_back(static_cast<std::uint8_t>(std::lerp(grey[i], part, tint)));
+  }
+  return image(pixels, width, 3, description);
+}
+
+std::string class_colour(int class_number) {
+  const auto [red, green, blue] = colour_of(class_number);
+  return fmt::format("#{:02x}{:02x}{:02x}", red, green, blue);
+}
+
+}  // namespace cleanfold::html

@@ -1,0 +1,93 @@
+#include "reports/html/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "base/text.hpp"
+#include "reports/html/page.hpp"
+#include "reports/html/sections.hpp"
+
+namespace cleanfold {
+namespace html {
+namespace {
+
+std::vector<std::size_t> best_arms(const RunRecord& run, const Json& summary, const std::string& metric) {
+  std::vector<std::size_t> numbers(run.arms.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  std::ranges::stable_sort(numbers, {}, [&](std::size_t number) {
+    const Json& metrics = summary.at("arms").at(run.arms[number].name).at("metrics");
+    const double mean = metrics.contains(metric) ? number_or_nan(metrics.at(metric).at("mean")) : NAN;
+    return std::isnan(mean) ? INFINITY : lower_is_better(metric) ? mean : -mean;
+  });
+  numbers.resize(std::min(numbers.size(), palette.size()));
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+Subject subject_of(const RunRecord& run, const Results& results) {
+  Subject subject{run, results.summary, results.summary.at("primary_metric")};
+  for (const std::size_t number : best_arms(run, results.summary, subject.metric)) {
+    const std::string& name = run.arms[number].name;
+    PlottedArm arm{name, results.summary.at("arms").at(name), series_pen(subject.arms.size()), 0};
+    if (const FoldOutputs& folds = results.outputs[number]; !folds.empty()) {
+      std::set<int> begun;
+      for (const auto& entry : folds) begun.insert(entry.first.first);
+      std::vector<Outputs> repeats = pool_by_repeat(folds, folds);
+      const std::size_t fullest = fullest_repeat(repeats);
+      arm.repeat = *std::next(begun.begin(), static_cast<std::ptrdiff_t>(fullest));
+      arm.outputs = std::move(repeats[fullest]);
+    }
+    subject.arms.push_back(std::move(arm));
+  }
+  return subject;
+}
+
+std::string facts_of(const Subject& subject) {
+  const RunRecord& run = subject.run;
+  const Json& groups = subject.summary.at("groups");
+  return fmt::format("{} · {}{} · {}{} · {}", run.shared().data.task, count_of(run.samples.size(), "sample"),
+                     groups.is_null() ? "" : " in " + count_of(groups, "group"),
+                     count_of(fold_count(run.splits.front()), "fold"),
+                     run.splits.size() > 1 ? fmt::format(", {} repeats", run.splits.size()) : "",
+                     count_of(run.arms.size(), "arm"));
+}
+
+std::string predictions_section(const Subject& subject) {
+  const std::size_t samples = subject.samples().size();
+  std::string note = "Each sample is predicted by the fold that held it out";
+  if (subject.run.splits.size() > 1) note += ", in the first repeat that has the most predictions";
+  bool any = false;
+  for (const PlottedArm& arm : subject.arms) {
+    const std::size_t count = arm.outputs.rows.size();
+    if (count < samples) note += fmt::format("; {} has {} of the {}", arm.name, count, samples);
+    any = any || count > 0;
+  }
+  if (!any) return "";
+  const Task task = subject.samples().task;
+  return paragraph(note + '.', "note") + (task == Task::segmentation ? overlap_section(subject)
+                                          : task == Task::regression ? residuals_section(subject)
+                                                                     : classes_section(subject));
+}
+
+}  // namespace
+}  // namespace html
+
+std::string html_report(const RunRecord& run, const Results& results) {
+  using namespace html;
+  const Subject subject = subject_of(run, results);
+  const bool masks = run.samples.task == Task::segmentation;
+  return page(run.folder.filename().string(), facts_of(subject),
+              {{"conclusion", "Conclusion", conclusion_section(subject)},
+               {"scores", "Scores", scores_section(subject)},
+               {"training", "Training", training_section(subject)},
+               {"predictions", "Predictions", predictions_section(subject)},
+               {"worst", "Worst cases", masks ? overlays_section(subject) : worst_cases_section(subject)},
+               {"folds", "Folds", make_up_section(subject)},
+               {"workers", "Workers", timeline_section(subject)},
+               {"methods", "Methods", methods_section(subject)}});
+}
+
+}  // namespace cleanfold

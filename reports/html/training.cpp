@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reports/history.hpp"
+#include "reports/html/sections.hpp"
+
+namespace cleanfold::html {
+namespace {
+
+constexpr std::size_t most_folds = 10;  // of one arm
+constexpr std::size_t most_points = 240;
+constexpr std::size_t most_marks = 20;  // of one fold
+
+struct Mark {
+  double epoch;
+  bool harmless;
+  std::string tip;
+};
+
+struct Course {
+  std::vector<Json> epochs;
+  std::vector<Mark> marks;
+};
+
+struct ArmCourses {
+  const PlottedArm& arm;
+  std::vector<Course> folds;
+};
+
+Json incidents_of(const Json& fold) {
+  return fold.at("health").is_object() ? fold.at("health").at("incidents") : Json::array();
+}
+
+bool is_harmless(const Json& incident) {
+  return incident.at("kind") == "scaler_overflow";
+}
+
+// A fold that failed in its first epoch has no line to say how long one is.
+double steps_per_epoch(const Json& fold, const std::vector<Json>& epochs, const Settings& settings) {
+  if (!epochs.empty())
+    return epochs.front().at("step").get<double>() / epochs.front().at("epoch").get<double>();
+  const double samples = fold.value("/samples/train"_json_pointer, 1.0);
+  return settings.is_graph() ? 1 : std::ceil(samples / settings.train.batch_size);
+}
+
+Course course_of(const RunRecord& run, const FoldKey& key, const Json& fold) {
+  Course course{read_history(run.files_of(key))};
+  const double steps = steps_per_epoch(fold, course.epochs, run.recipe_of(key).settings);
+  for (const Json& incident : incidents_of(fold)) {
+    for (const double step :
+         spread(incident.value("steps", std::vector<double>(1, incident.at("step"))), most_marks)) {
+      course.marks.push_back(
+          {(step + 1) / steps, is_harmless(incident),
+           fmt::format("{}: {} at step {}", key.name(), incident.at("kind").get<std::string>(), step)});
+    }
+  }
+  return course;
+}
+
+// Folds in trouble first, since theirs are the curves to look at.
+ArmCourses courses_of(const RunRecord& run, const PlottedArm& arm) {
+  std::vector<const Json*> folds;
+  for (const Json& fold : arm.entry.at("folds")) {
+    if (fold.at("attempts") > 0) folds.push_back(&fold);
+  }
+  std::ranges::stable_partition(folds, [](const Json* fold) {
+    return fold->at("health").is_object() && fold->at("health").at("verdict") != "healthy";
+  });
+  folds.resize(std::min(folds.size(), most_folds));
+  ArmCourses courses{arm};
+  for (const Json* fold : folds) courses.folds.push_back(course_of(run, arm.key_of(*fold), *fold));
+  return courses;
+}
+
+struct Curve {
+  std::string title, label;
+  Json::json_pointer value;
+  Spacing spacing = Spacing::linear;
+  enum { no_marks, faults, all_marks } marks = no_marks;
+};
+
+std::vector<Point> points_of(const Course& course, const Curve& curve) {
+  std::vector<Point> points;
+  for (const Json& epoch : course.epochs) {
+    if (epoch.contains(curve.value) && epoch.at(curve.value).is_number())
+      points.push_back({epoch.at("epoch"), epoch.at(curve.value)});
+  }
+  return points;
+}
+
+// Only while most folds are still training, or it would follow the few that ran longest.
+std::vector<Point> median_of(const std::vector<std::vector<Point>>& folds) {
+  std::map<double, std::vector<double>> by_epoch;
+  for (const auto& points : folds) {
+    for (const auto& [epoch, value] : points) by_epoch[epoch].push_back(value);
+  }
+  std::vector<Point> median;
+  for (auto& [epoch, values] : by_epoch) {
+    if (2 * values.size() <= folds.size()) continue;
+    std::ranges::sort(values);
+    median.push_back({epoch, (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2});
+  }
+  return median;
+}
+
+void add_marks(Plot& plot, const Course& course, const Curve& curve) {
+  for (const Mark& mark : course.marks) {
+    if (curve.marks == Curve::no_marks || (mark.harmless && curve.marks == Curve::faults)) continue;
+    const Pen pen =
+        mark.harmless ? Pen{"#999999", "1 3", Marker::wedge, 1.5} : Pen{"#b84a00", "", Marker::cross, 2};
+    plot.vertical(mark.epoch, pen, mark.tip);
+    plot.legend(mark.harmless ? "step skipped by the loss scaler" : "incident", pen, Plot::Key::dot);
+  }
+}
+
+std::string draw(const std::vector<ArmCourses>& arms, const Curve& curve) {
+  std::vector<std::vector<std::vector<Point>>> values;  // by arm and fold
+  std::vector<double> all;
+  for (const ArmCourses& courses : arms) {
+    auto& folds = values.emplace_back();
+    for (const Course& course : courses.folds) {
+      if (auto points = points_of(course, curve); !points.empty()) folds.push_back(std::move(points));
+    }
+    for (const auto& points : folds) std::ranges::transform(points, std::back_inserter(all), &Point::y);
+  }
+  if (all.empty()) return "";
+  const auto [lowest, highest] = std::ranges::minmax(all);
+  if (curve.title == "Learning rate" && lowest == highest) return "";
+  // One spike would flatten all else.
+  const bool wide = curve.label == "loss" && lowest > 0 && highest > 30 * lowest;
+  Plot plot(curve.title, {"epoch", Spacing::whole}, {curve.label, wide ? Spacing::log10 : curve.spacing});
+  for (std::size_t i = 0; i < arms.size(); ++i) {
+    for (const auto& points : values[i])
+      plot.line(thinned(points, most_points),
+                {.colour = arms[i].arm.pen.colour, .width = 0.8, .opacity = 0.4});
+  }
+  for (std::size_t i = 0; i < arms.size(); ++i) {
+    if (values[i].empty()) continue;
+    plot.line(thinned(median_of(values[i]), most_points), arms[i].arm.pen.lighter(2.2, 1));
+    plot.legend(arms[i].arm.name, arms[i].arm.pen, Plot::Key::line);
+  }
+  for (const ArmCourses& courses : arms) {
+    for (const Course& course : courses.folds) add_marks(plot, course, curve);
+  }
+  return figure(plot);
+}
+
+ResultTable incidents_table(const Json& summary, bool harmless) {
+  ResultTable table{harmless ? "Steps that the loss scaler skipped." : "Incidents.",
+                    {{"fold", "kind", harmless ? "first step" : "step", "times", "where", "what happened"}}};
+  for (const auto& [name, arm] : summary.at("arms").items()) {
+    for (const Json& fold : arm.at("folds")) {
+      for (const Json& incident : incidents_of(fold)) {
+        if (is_harmless(incident) != harmless) continue;
+        const Json& where = incident.at("where");
+        table.rows.push_back({name + ' ' + fold_name(fold), incident.at("kind"), incident.at("step").dump(),
+                              incident.at("count").dump(), where.is_string() ? where.get<std::string>() : "-",
+                              incident.value("detail", "") + ". " + incident.value("advice", "")});
+      }
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string training_section(const Subject& subject) {
+  std::vector<ArmCourses> arms;
+  for (const PlottedArm& arm : subject.arms) arms.push_back(courses_of(subject.run, arm));
+  std::vector<Curve> curves = {
+      {"Training loss", "loss", "/train_loss"_json_pointer, Spacing::linear, Curve::faults},
+      {"Training accuracy", "accuracy", "/train_accuracy"_json_pointer},
+      {"Validation loss", "loss", "/validation/loss"_json_pointer},
+      {"Validation " + subject.metric, subject.metric, "/validation"_json_pointer / subject.metric},
+      {"Gradient norm", "largest in the epoch", "/gradient_norm_max"_json_pointer, Spacing::log10,
+       Curve::all_marks},
+      {"Loss scale", "at the end of the epoch", "/loss_scale"_json_pointer, Spacing::log2, Curve::all_marks},
+      {"Learning rate", "at the end of the epoch", "/lr"_json_pointer}};
+  if (subject.metric == "loss") curves.erase(curves.begin() + 3);
+  std::string figures;
+  for (const Curve& curve : curves) figures += draw(arms, curve);
+  const bool some = subject.arms.front().entry.at("folds").size() > most_folds;
+  const std::string note =
+      fmt::format("Thin lines are folds{}, and thick ones their median.",
+                  some ? fmt::format(" (up to {} of each arm, those in trouble first)", most_folds) : "");
+  return paragraph(figures.empty() ? "" : note, "note") + side_by_side(figures) +
+         table(incidents_table(subject.summary, false)) +
+         folded("Overflows of the loss scaler", table(incidents_table(subject.summary, true)));
+}
+
+}  // namespace cleanfold::html

@@ -1,0 +1,231 @@
+#include "reports/methods/methods.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.hpp"
+#include "folds/records/tuning.hpp"
+#include "reports/differences.hpp"
+#include "reports/methods/recipe.hpp"
+
+namespace cleanfold {
+namespace {
+
+using Words = std::vector<std::string>;
+
+class Paragraph {
+ public:
+  void add(std::string clause) {
+    if (clause.empty()) return;
+    clause[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(clause[0])));
+    text_ += (text_.empty() ? "" : " ") + clause + '.';
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+void add_once(Words& items, const std::string& item) {
+  if (std::ranges::count(items, item) == 0) items.push_back(item);
+}
+
+// "the rate was 0.1 or 0.2 throughout", where the clauses differ in one word.
+std::string either_of(Words clauses) {
+  const bool optional = std::erase(clauses, "") > 0;
+  if (clauses.empty()) return "";
+  const std::string some = optional ? " for some candidates" : "";
+  Words first = split(clauses[0], ' ');
+  for (std::size_t place = 0; place < first.size(); ++place) {
+    Words choices;
+    for (const std::string& clause : clauses) {
+      Words words = split(clause, ' ');
+      if (words.size() != first.size()) break;
+      const std::string own = std::exchange(words[place], first[place]);
+      if (words == first) choices.push_back(own);
+    }
+    if (choices.size() < clauses.size()) continue;
+    for (std::size_t i = 0; i + 1 < choices.size(); ++i)
+      choices[i].resize(choices[i].find_last_not_of(",)") + 1);
+    first[place] = in_words(choices, "or");
+    return fmt::format("{}{}", fmt::join(first, " "), some);
+  }
+  return fmt::format("{}{}", fmt::join(clauses, ", or "), some);
+}
+
+std::string clause_of(const Recipe& recipe, const Clause& clause) {
+  if (recipe.tune.empty()) return clause(recipe.settings);
+  Words clauses;
+  for (const Json& candidate : recipe.tune)
+    add_once(clauses, clause(with_candidate(recipe.settings, candidate)));
+  return either_of(clauses);
+}
+
+std::string tuning_of(const Recipe& recipe) {
+  if (recipe.tune.empty()) return "";
+  Words keys;
+  for (const auto& entry : recipe.tune.front().items()) keys.push_back(entry.key());
+  return fmt::format(
+      "the values of {} were chosen anew in each fold, from {}, by the {} on a validation split of {:.4g}% "
+      "of its training "
+      "part (nested cross-validation)",
+      in_words(keys), count_of(recipe.tune.size(), "candidate"), recipe.settings.train.monitor,
+      100 * recipe.settings.folds.validation_fraction);
+}
+
+// What all arms share, and then what each set of arms has of its own.
+std::string training(const RunRecord& run) {
+  Paragraph paragraph;
+  std::vector<std::pair<Words, Words>> particular;  // arms, and their clauses
+  const auto add = [&](const auto& describe) {
+    std::vector<std::pair<std::string, Words>> arms_of;
+    for (const ArmRecord& arm : run.arms) {
+      const std::string text = describe(arm.recipe);
+      auto entry = std::ranges::find(arms_of, text, &std::pair<std::string, Words>::first);
+      if (entry == arms_of.end()) entry = arms_of.insert(entry, {text, {}});
+      entry->second.push_back('"' + arm.name + '"');
+    }
+    if (arms_of.size() == 1) return paragraph.add(arms_of.front().first);
+    for (const auto& [text, arms] : arms_of) {
+      if (text.empty()) continue;
+      auto entry = std::ranges::find(particular, arms, &std::pair<Words, Words>::first);
+      if (entry == particular.end()) entry = particular.insert(entry, {arms, {}});
+      entry->second.push_back(text);
+    }
+  };
+  for (const Clause& clause : recipe_clauses())
+    add([&](const Recipe& recipe) { return clause_of(recipe, clause); });
+  add(tuning_of);
+  for (const auto& [arms, clauses] : particular)
+    paragraph.add(fmt::format("in the arm{} {}, {}", arms.size() == 1 ? "" : "s", in_words(arms),
+                              fmt::join(clauses, "; ")));
+  return paragraph.text();
+}
+
+std::string task_of(const Samples& samples) {
+  const std::size_t count = samples.classes.size();
+  const std::string names = list_some(samples.classes);
+  if (samples.task == Task::regression) return "regression of " + names;
+  if (samples.task == Task::multilabel)
+    return fmt::format("multilabel classification with {} ({})", count_of(count, "label"), names);
+  return fmt::format("{} into {} classes ({})",
+                     samples.task == Task::segmentation ? "segmentation" : "classification", count, names);
+}
+
+std::string splitting_of(const RunRecord& run) {
+  const Settings::Folds& folds = run.shared().folds;
+  const Task task = run.samples.task;
+  const int count = fold_count(run.splits.front());
+  if (folds.leave_one_group_out) return fmt::format("leave-one-group-out cross-validation ({} folds)", count);
+  std::string how;
+  if (!folds.column.empty()) {
+    how = fmt::format(", with the folds given in \"{}\"", folds.column);
+  } else if (!folds.file.empty()) {
+    how = ", with the folds given in " + folds.file.filename().string();
+  } else if (folds.compatible == "nnunet") {
+    how = ", with the folds that nnU-Net draws by default";
+  } else if (folds.stratify && task != Task::segmentation) {
+    how = task == Task::classification ? ", stratified by class"
+          : task == Task::multilabel   ? ", stratified by label"
+                                       : ", stratified by decile of the target";
+  }
+  return fmt::format("{}-fold cross-validation{}", count, how);
+}
+
+std::string data_and_folds(const RunRecord& run, const Json& summary) {
+  const Settings& shared = run.shared();
+  const Json& groups = summary.at("groups");
+  Paragraph paragraph;
+  paragraph.add(fmt::format("the task was {}, on {}{}", task_of(run.samples),
+                            count_of(run.samples.size(), summary.at("graph") ? "labelled node" : "sample"),
+                            groups.is_null() ? "" : " in " + count_of(groups, "group")));
+  paragraph.add(
+      fmt::format("we used {}{}", splitting_of(run),
+                  run.splits.size() > 1 ? fmt::format(", repeated {} times", run.splits.size()) : ""));
+  if (!groups.is_null()) {
+    paragraph.add(fmt::format("no group{} was on both sides of a split",
+                              shared.data.group.column.empty() ? "" : " (" + shared.data.group.column + ")"));
+  }
+  if (summary.at("graph").get<bool>())
+    paragraph.add("training saw the features and edges of held-out nodes, but never their labels");
+  paragraph.add(fmt::format(
+      "every fold was trained in a new process, with random seed {}{}", shared.seed,
+      run.arms.size() > 1 ? fmt::format(", and the {} arms shared their splits", run.arms.size()) : ""));
+  return paragraph.text();
+}
+
+void add_exceptions(const Json& summary, Paragraph& paragraph) {
+  std::map<std::string, std::size_t> counts;
+  std::size_t all = 0;
+  for (const Json& arm : summary.at("arms")) {
+    for (const Json& fold : arm.at("folds")) {
+      ++all;
+      if (fold.at("status") == "failed") ++counts["failed, without a score"];
+      if (fold.at("status") == "pending") ++counts["had not finished"];
+      if (fold.contains("amended")) ++counts["ran with amended settings"];
+      if (fold.at("health").is_object() && fold.at("health").value("recovered", false))
+        ++counts["recovered from a numeric fault, in a wider type or at a lower learning rate"];
+    }
+  }
+  for (const auto& [what, count] : counts)
+    paragraph.add(fmt::format("of the {} folds of all arms, {} {}", all, count, what));
+}
+
+std::string software_of(const RunRecord& run) {
+  const Json environment = environment_of(run);
+  Words libraries;
+  for (const auto& [key, name] : {std::pair("libtorch", "LibTorch"), {"cuda", "CUDA"}, {"cudnn", "cuDNN"}}) {
+    const bool used = run.shared().run.device == "cuda" || std::string_view(key) == "libtorch";
+    if (const Json version = environment.value(key, Json()); used && version.is_string())
+      libraries.push_back(fmt::format("{} {}", name, version.get<std::string>()));
+  }
+  if (libraries.empty()) return "";
+  const int team = run.shared().run.devices_per_fold;
+  return fmt::format("the software was cleanfold {} with {}, on {}{}", environment.value("cleanfold", ""),
+                     in_words(libraries), in_words(environment.at("devices")),
+                     team > 1 ? fmt::format(", with {} devices sharing each batch", team) : "");
+}
+
+std::string scoring(const RunRecord& run, const Json& summary) {
+  const Json& comparisons = summary.at("comparisons");
+  const auto any_has = [](const Json& items, const char* key) {
+    return std::ranges::any_of(items, [&](const Json& item) { return item.contains(key); });
+  };
+  Paragraph paragraph;
+  const Json& positive = summary.at("positive");
+  paragraph.add(fmt::format(
+      "the primary metric was {}, given as its mean and standard deviation over the held-out folds{}",
+      summary.at("primary_metric").get<std::string>(),
+      positive.is_null() ? "" : ", and the positive class was " + positive.get<std::string>()));
+  if (!comparisons.empty()) {
+    paragraph.add(
+        fmt::format("arms were compared fold by fold with Nadeau and Bengio's corrected resampled t-test "
+                    "(two-sided, at the 5% level){}",
+                    comparisons.size() > 1 ? " and Holm's correction over the pairs" : ""));
+  }
+  if (any_has(summary.at("arms"), "out_of_fold")) {
+    paragraph.add(
+        fmt::format("for the pooled out-of-fold predictions, 95% percentile intervals came from {} bootstrap "
+                    "resamples of the {}{}",
+                    summary.at("resamples").dump(), summary.at("groups").is_null() ? "samples" : "groups",
+                    any_has(comparisons, "delong")
+                        ? ", and AUCs were compared with DeLong's test, which assumes independent samples"
+                        : ""));
+  }
+  if (any_has(summary.at("arms"), "test"))
+    paragraph.add("the ensemble of each arm's folds was also scored on external test data");
+  add_exceptions(summary, paragraph);
+  paragraph.add(software_of(run));
+  return paragraph.text();
+}
+
+}  // namespace
+
+std::vector<std::string> methods_paragraphs(const RunRecord& run, const Json& summary) {
+  return {data_and_folds(run, summary), training(run), scoring(run, summary)};
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,228 @@
+#include "reports/methods/recipe.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/text.hpp"
+
+namespace cleanfold {
+namespace {
+
+using S = const Settings&;
+
+std::string percent(double share) {
+  return fmt::format("{:.4g}%", 100 * share);
+}
+
+std::string inputs(S s) {
+  const Settings::Data& data = s.data;
+  if (!data.features.empty()) return "the features were " + list_some(data.features);
+  if (!data.ignore.empty()) return "the features left out " + list_some(data.ignore);
+  if (!data.array.empty()) return "the samples were the rows of " + data.array.filename().string();
+  return data.input.empty() ? "" : fmt::format("the samples were the files in the column \"{}\"", data.input);
+}
+
+std::string preprocessing(S s) {
+  const Settings::Preprocess& p = s.preprocess;
+  std::vector<std::string> steps;
+  if (p.channels) steps.emplace_back(*p.channels == 1 ? "read as grey" : "read as RGB");
+  if (!p.spacing.empty()) steps.push_back(fmt::format("resampled to {} mm", fmt::join(p.spacing, " × ")));
+  if (!p.window.empty()) steps.push_back(fmt::format("clipped to [{}]", fmt::join(p.window, ", ")));
+  if (!p.size.empty()) {
+    steps.push_back(fmt::format("{} to {}", p.fit == "resize" ? "resized" : "centrally cropped or padded",
+                                fmt::join(p.size, " × ")));
+  }
+  return steps.empty() ? "" : "samples were " + in_words(steps);
+}
+
+std::string normalization(S s) {
+  const std::string& mode = s.preprocess.normalize;
+  if (mode == "none") return "inputs were not normalised";
+  return fmt::format("inputs were normalised {}", mode == "train"
+                                                      ? "with statistics of each fold's training part"
+                                                  : mode == "sample"   ? "with each sample's own statistics"
+                                                  : mode == "imagenet" ? "with ImageNet's statistics"
+                                                                       : "as the pretrained weights expect");
+}
+
+std::string network(S s) {
+  const Settings::Model& m = s.model;
+  if (!m.file.empty()) return "the network was that of " + m.file.filename().string();
+  const auto resnet = [](const std::string& name) { return "ResNet-" + name.substr(6); };
+  const std::string hidden =
+      m.hidden.empty() ? "no hidden layer" : fmt::format("hidden widths {}", fmt::join(m.hidden, ", "));
+  const std::string stages = fmt::format("stages of {} channels", fmt::join(m.channels, ", "));
+  return "the network was a " + (m.arch == "mlp"    ? "multilayer perceptron with " + hidden
+                                 : m.arch == "gcn"  ? "graph convolutional network with " + hidden
+                                 : m.arch == "cnn"  ? "convolutional network with " + stages
+                                 : m.arch != "unet" ? resnet(m.arch)
+                                 : m.encoder.starts_with("resnet")
+                                     ? "U-Net with a " + resnet(m.encoder) + " encoder"
+                                     : "U-Net with " + stages);
+}
+
+std::string dropout(S s) {
+  return s.model.dropout > 0 && s.model.file.empty()
+             ? fmt::format("the dropout probability was {}", s.model.dropout)
+             : "";
+}
+
+std::string initial_weights(S s) {
+  const Settings::Model& m = s.model;
+  std::string own = "were random";
+  if (!m.file.empty() && !m.reinitialize.all && m.file.extension() != ".so") {
+    own = "were the file's";
+    if (m.reinitialize.any()) own += ", drawn anew for " + in_words(m.reinitialize.names);
+  }
+  if (m.pretrained.empty()) return "the initial weights " + own;
+  const std::string source = m.pretrained.starts_with("hf://")
+                                 ? m.pretrained
+                                 : std::filesystem::path(m.pretrained).filename().string();
+  return fmt::format("the backbone{} started from {}, and the other weights {}",
+                     m.backbone.empty() ? "" : " (" + m.backbone + ")", source, own);
+}
+
+std::string backbone(S s) {
+  if (s.model.freeze) return "the backbone was frozen";
+  return s.train.backbone_lr ? fmt::format("the backbone's learning rate was {}", *s.train.backbone_lr) : "";
+}
+
+std::string loss(S s) {
+  const std::string& task = s.data.task;
+  std::string text = task == "regression"     ? "the mean squared error"
+                     : task == "multilabel"   ? "binary cross-entropy"
+                     : task == "segmentation" ? "cross-entropy plus soft Dice"
+                                              : "cross-entropy";
+  std::vector<std::string> extras;
+  const WordOrNumbers& weights = s.train.class_weights;
+  if (task == "regression") {
+    if (s.model.file.empty()) text += " of standardised targets";
+  } else {
+    if (weights.word == "balanced")
+      extras.emplace_back("classes balanced by their counts in the training part");
+    if (weights.word.empty())
+      extras.push_back(fmt::format("class weights {}", fmt::join(weights.numbers, ", ")));
+    if (s.train.label_smoothing > 0)
+      extras.push_back(fmt::format("label smoothing of {}", s.train.label_smoothing));
+  }
+  if (!extras.empty()) text += " with " + in_words(extras);
+  return s.model.file.empty() ? "the loss was " + text
+                              : "the loss was the network's own if it has one, else " + text;
+}
+
+std::string duration(S s) {
+  if (s.train.epochs == 0) return "the network was scored without training";
+  return fmt::format(
+      "training ran for {}{} {}, in {}", s.train.patience ? "up to " : "", count_of(s.train.epochs, "epoch"),
+      s.is_graph() ? "on the whole graph" : fmt::format("with batches of {}", s.train.batch_size),
+      s.train.precision == "fp32" ? "fp32" : s.train.precision + " mixed precision");
+}
+
+std::string accumulation(S s) {
+  return s.train.accumulate > 1 && !s.is_graph()
+             ? fmt::format("each batch was split into {} passes", s.train.accumulate)
+             : "";
+}
+
+std::string patches(S s) {
+  if (!s.segments()) return "";
+  return fmt::format(
+      "each case gave one patch{} in each epoch, {} of them placed on the foreground, and was scored with "
+      "windows "
+      "that overlap by at least {}",
+      s.train.patch.empty() ? "" : fmt::format(" of {}", fmt::join(s.train.patch, " × ")),
+      percent(s.train.foreground), percent(s.train.overlap));
+}
+
+std::string optimizer(S s) {
+  const Settings::Train& t = s.train;
+  const std::string own = t.optimizer == "sgd"
+                              ? fmt::format("SGD ({}momentum {}", t.nesterov ? "Nesterov " : "", t.momentum)
+                              : fmt::format("{} (betas {}, eps {}", t.optimizer == "adam" ? "Adam" : "AdamW",
+                                            fmt::join(t.betas, " and "), t.eps);
+  return fmt::format("the optimizer was {}, weight decay {})", own, t.weight_decay.value_or(0));
+}
+
+std::string learning_rate(S s) {
+  const Settings::Train& t = s.train;
+  std::vector<std::string> changes;
+  if (t.warmup_epochs > 0)
+    changes.push_back(
+        fmt::format("a linear warm-up over {} epoch{}", t.warmup_epochs, t.warmup_epochs == 1 ? "" : "s"));
+  if (t.schedule == "cosine") changes.emplace_back("cosine decay to 0");
+  if (t.schedule == "poly") changes.push_back(fmt::format("polynomial decay to 0 (power {})", t.poly_power));
+  if (t.schedule == "step")
+    changes.push_back(
+        fmt::format("a factor of {} after every {}", t.step_factor, count_of(t.step_epochs, "epoch")));
+  return fmt::format("the learning rate was {} {}", t.lr,
+                     changes.empty() ? "throughout" : "with " + in_words(changes));
+}
+
+std::string clipping(S s) {
+  return s.train.clip_norm ? fmt::format("gradients were clipped to a norm of {}", *s.train.clip_norm) : "";
+}
+
+std::string augmentation(S s) {
+  const Settings::Augment& a = s.augment;
+  std::vector<std::string> kinds;
+  if (!a.flip.empty()) kinds.push_back("flips along " + in_words(a.flip));
+  if (a.crop < 1) kinds.push_back("crops to at least " + percent(a.crop) + " of each side");
+  if (a.rotate > 0) kinds.push_back(fmt::format("rotations of up to {}°", a.rotate));
+  if (a.scale > 0) kinds.push_back("zooms of up to " + percent(a.scale));
+  if (a.shift > 0) kinds.push_back("shifts of up to " + percent(a.shift));
+  if (a.brightness > 0) kinds.push_back(fmt::format("changes of brightness of up to {}", a.brightness));
+  if (a.contrast > 0) kinds.push_back("changes of contrast of up to " + percent(a.contrast));
+  if (a.noise > 0) kinds.push_back(fmt::format("Gaussian noise of deviation {}", a.noise));
+  return kinds.empty() ? "there was no augmentation"
+                       : "training samples were augmented with random " + in_words(kinds);
+}
+
+std::string fraction(S s) {
+  return s.folds.train_fraction < 1 ? percent(s.folds.train_fraction) + " of each training part was used"
+                                    : "";
+}
+
+std::string selection(S s) {
+  const Settings::Train& t = s.train;
+  if (!s.validates()) return "the last epoch was scored";
+  return fmt::format("{} of the training part was set aside for validation, {}and the {} was scored",
+                     percent(s.folds.validation_fraction),
+                     t.patience ? fmt::format("training stopped after {} without a better validation {}, ",
+                                              count_of(*t.patience, "epoch"), t.monitor)
+                                : "",
+                     t.select == "best" ? "epoch with the best validation " + t.monitor : "last epoch");
+}
+
+Clause if_trained(const Clause& clause) {
+  return [clause](S s) { return s.train.epochs > 0 ? clause(s) : ""; };
+}
+
+}  // namespace
+
+const std::vector<Clause>& recipe_clauses() {
+  static const std::vector<Clause> clauses = {inputs,
+                                              preprocessing,
+                                              normalization,
+                                              network,
+                                              if_trained(dropout),
+                                              initial_weights,
+                                              if_trained(backbone),
+                                              fraction,
+                                              duration,
+                                              if_trained(accumulation),
+                                              if_trained(patches),
+                                              if_trained(loss),
+                                              if_trained(optimizer),
+                                              if_trained(learning_rate),
+                                              if_trained(clipping),
+                                              if_trained(augmentation),
+                                              if_trained(selection)};
+  return clauses;
+}
+
+std::string in_words(const std::vector<std::string>& items, const std::string& conjunction) {
+  if (items.size() < 2) return items.empty() ? "" : items.front();
+  return fmt::format("{} {} {}", fmt::join(items.begin(), items.end() - 1, ", "), conjunction, items.back());
+}
+
+}  // namespace cleanfold

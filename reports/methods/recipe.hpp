@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "configs/schema/settings.hpp"
+
+namespace cleanfold {
+
+/// Says one thing about how an arm was trained, as a sentence without its capital and full stop; or nothing,
+/// if the settings leave that thing out.
+using Clause = std::function<std::string(const Settings&)>;
+
+/// In the order of a methods paragraph, from reading the samples to choosing the epoch.
+const std::vector<Clause>& recipe_clauses();
+
+/// "a", "a and b", "a, b and c".
+std::string in_words(const std::vector<std::string>& items, const std::string& conjunction = "and");
+
+}  // namespace cleanfold
