@@ -92,7 +92,7 @@ void draw_mask(Tile& tile, std::span<const std::uint8_t> mask, const Extent& siz
   for (std::size_t i = 0; i < classes.size(); ++i) {
     const std::size_t y = i / tile.width;
     const std::size_t x = i % tile.width;
-    if (classes[i] == ignored_class && (x + y) % 6 == 0) tile.pixels[i] = {128, 128, 128};
+    if (classes[i] == ignored_class && (x + y) % 8 < 2) tile.pixels[i] = (x + y) % 2 == 0 ? paper : ink;
     if (classes[i] == ignored_class || classes[i] == 0) continue;
     bool edge = false;
     for (const std::size_t reach : {1, 2}) {

@@ -29,6 +29,7 @@ int exif_orientation(std::string_view block) {
 
 ImageInfo upright(ImageInfo stored, int orientation) {
   if (orientation >= 5) std::swap(stored.height, stored.width);
+  stored.turned = orientation > 1;
   return stored;
 }
 

@@ -53,7 +53,8 @@ VolumeInfo as_volume(const ImageInfo& info) {
           .channels = info.channels,
           .channels_last = true,
           .size = {1, info.height, info.width},
-          .range = {0, info.full_scale, true}};
+          .range = {0, info.full_scale, true},
+          .turned = info.turned};
 }
 
 Volume as_volume(const Image& image) {

@@ -17,6 +17,7 @@ struct ImageInfo {
   ElementType type = ElementType::uint8;
   double full_scale = 255;
   bool planar = false;  // channels first, instead of last
+  bool turned = false;  // by its orientation tag
 
   std::size_t bytes() const { return channels * height * width * element_bytes(type); }
 };

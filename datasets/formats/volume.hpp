@@ -34,6 +34,7 @@ struct VolumeInfo {
   std::string note;             // of an array: what its shape was taken for
   VolumeKind kind = VolumeKind::array;
   std::optional<Affine> frame;  // where its voxels lie in the patient, if the file says
+  bool turned = false;          // of an image: by its orientation tag
 
   std::size_t values() const { return channels * size[0] * size[1] * size[2]; }
   /// Takes spacing and direction from the way between two neighbours, unless that is zero or not finite.

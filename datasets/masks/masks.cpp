@@ -43,6 +43,9 @@ void note_alignments(const MaskList& list, std::vector<std::string>& notes) {
   note(Alignment::Kind::as_stored,
        "mask or image gives no position, so the two are matched voxel by voxel; check --dump shows the "
        "result");
+  note(Alignment::Kind::upright,
+       "only one of mask and image has an EXIF orientation, and the two are matched as viewers show them; "
+       "check --dump shows the result");
   note(Alignment::Kind::other_grid,
        "the grid is not the image's, so each voxel takes the nearest value, or the background's beyond the "
        "mask");

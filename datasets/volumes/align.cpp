@@ -110,9 +110,9 @@ Alignment align_by_size(const VolumeInfo& other, const VolumeInfo& sample, std::
   }
   Affine order;
   if (!straight) std::swap(order.steps[first], order.steps[2]);
-  const bool guessed = mixed || other.frame || sample.frame;
-  return {guessed ? Alignment::Kind::as_stored : Alignment::Kind::same_voxels,
-          lps_to_stored(sample).then(order)};
+  const Affine map = lps_to_stored(sample).then(order);
+  if (mixed || other.frame || sample.frame) return {Alignment::Kind::as_stored, map};
+  return {other.turned == sample.turned ? Alignment::Kind::same_voxels : Alignment::Kind::upright, map};
 }
 
 }  // namespace

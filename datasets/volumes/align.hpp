@@ -9,6 +9,7 @@ struct Alignment {
   enum class Kind {
     same_voxels,  // in any order of axes, by the files' own account
     as_stored,    // one of the two says nothing of its position, so their sizes decided
+    upright,      // only one of two images has been turned by an orientation tag, which not all programs heed
     other_grid,   // in the same space, where one covers the other
   };
 

@@ -107,7 +107,7 @@ TEST_F(Drafts, AHelperKeepsToItsOwnDataAndStopsWhenAsked) {
   Counting other;
   other.inputs = "edited files";
   EXPECT_FALSE(help(other));
-  const std::stop_source stop;
+  std::stop_source stop;
   helper.before_row = [&](std::size_t) { stop.request_stop(); };
   EXPECT_TRUE(help(helper, stop.get_token()));
   EXPECT_THAT(helper.decoded, ElementsAre(2));

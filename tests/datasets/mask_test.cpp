@@ -13,7 +13,7 @@ TEST_F(Masks, InNrrdAndMetaImage) {
 }
 
 TEST_F(Masks, OfImagesAreGreysIndicesOrColours) {
-  expect_cases("pictures", 16);
+  expect_cases("pictures", 17);
 }
 
 TEST_F(Masks, FollowTheirImagesThroughPreprocessing) {

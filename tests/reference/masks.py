@@ -190,6 +190,10 @@ def pictures():
     add("pictures", image, array("flat.npy", FLAT.astype("i8")[..., None]), FLAT)
     add("pictures", image, array("colours.npy", COLOURS[FLAT]), FLAT, classes=colour_names)
 
+    tags = Image.Exif()
+    tags[0x112] = 3  # upside down
+    add("pictures", picture("exif.jpg", greys, exif=tags), "palette.png", FLAT, note="EXIF orientation")
+
     picture("mask.jpg", greys)
     picture("turned.png", greys.T)
     picture("blank.png", 0 * FLAT)
