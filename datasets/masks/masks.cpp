@@ -92,7 +92,7 @@ std::optional<ClassTable> survey(const MaskList& list, const MaskValuesRule& rul
     return std::nullopt;
   }
   try {
-    const ClassTable table = rule.table.with_classes_for(found);
+    ClassTable table = rule.table.with_classes_for(found);
     warn_of_255(table, name, problems);
     return table;
   } catch (const InputError& error) {

@@ -121,7 +121,7 @@ TEST_F(Images, ClassFoldersAreListedInByteOrder) {
   EXPECT_THAT(dataset.samples.labels, ElementsAre(0, 0, 1));
   EXPECT_THAT(problems.warnings(), ElementsAre(HasSubstr("cat/notes.txt")));
   settings.data.group.column = "patient";
-  EXPECT_THAT(errors(scratch / "data"), HasSubstr("class folders have none"));
+  EXPECT_THAT(errors(scratch / "data"), HasSubstr("a folder has none"));
 }
 
 TEST_F(Images, TrainAndTestFoldersAreNotClasses) {
