@@ -2,9 +2,9 @@
 
 usage: .env/test/bin/python bench/scaling.py [SAMPLES]     (on an idle machine)
 
-One fold of a small `cnn` trains for three epochs on random 64x64 RGB images, from a cold cache. A worker's own
-memory is the peak of its RssAnon, which leaves out the pages of the cache: those belong to the kernel, are
-shared by all workers, and are dropped when memory is short.
+One fold of a small `cnn` trains for three epochs on random 64x64 RGB images, from a cold cache. A worker's
+own memory is the peak of its RssAnon, which leaves out the pages of the cache: those belong to the kernel,
+are shared by all workers, and are dropped when memory is short.
 """
 
 import contextlib
@@ -50,9 +50,7 @@ def measure(samples: int) -> None:
         seconds = time.perf_counter() - began
     if process.returncode != 0:
         sys.exit(f"cleanfold ended with status {process.returncode}")
-    print(
-        f"{samples} samples ({images.nbytes / 1e6:.0f} MB): {seconds:.1f} s, worker's own memory {peak / 1000:.0f} MB"
-    )
+    print(f"{samples} samples, {images.nbytes / 1e6:.0f} MB: {seconds:.1f} s, own memory {peak / 1000:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -45,10 +45,11 @@ function(cleanfold_torch_library name)
   target_precompile_headers(cleanfold_${name} REUSE_FROM cleanfold_precompiled)
 endfunction()
 
-# Installed programs find the libraries that they were built against, wherever those lie.
+# Installed programs find the libraries that they were built against, wherever those lie. The build tree's get
+# the same path, as CMake would pad theirs with empty entries, which stand for the working directory.
 function(cleanfold_install target)
   get_filename_component(zip_dir ${ZIP_LIBRARY} DIRECTORY)
   set_target_properties(${target} PROPERTIES
-    INSTALL_RPATH "${torch_library_dir};${zip_dir}" INSTALL_RPATH_USE_LINK_PATH ON)
+    INSTALL_RPATH "${torch_library_dir};${zip_dir}" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${target})
 endfunction()

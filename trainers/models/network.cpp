@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "base/problems.hpp"
 
@@ -79,10 +78,13 @@ Layer Network::doubling(const std::string& name, std::int64_t in, std::int64_t o
   };
 }
 
-Layer Network::group_norm(const std::string& name, std::int64_t channels) {
+Layer Network::instance_norm(const std::string& name, std::int64_t channels) {
   const at::Tensor weight = add_parameter(name + ".weight", at::empty({channels}), Draw::constant(1));
   const at::Tensor bias = add_parameter(name + ".bias", at::empty({channels}), Draw::constant(0));
-  return [=](const at::Tensor& x) { return at::group_norm(x, std::gcd(channels, 8), weight, bias); };
+  // Not group_norm, whose backward pass over channels-last data is several times slower on the CPU.
+  return [=, this](const at::Tensor& x) {
+    return channels_last(at::instance_norm(x, weight, bias, {}, {}, true, 0, 1e-5, /*cudnn_enabled=*/true));
+  };
 }
 
 Layer Network::batch_norm(const std::string& name, std::int64_t channels) {

@@ -40,7 +40,7 @@ class Network : public Model {
   /// A transposed convolution that doubles the size.
   Layer doubling(const std::string& name, std::int64_t in, std::int64_t out);
   Layer batch_norm(const std::string& name, std::int64_t channels);
-  Layer group_norm(const std::string& name, std::int64_t channels);
+  Layer instance_norm(const std::string& name, std::int64_t channels);
   at::Tensor add_parameter(const std::string& name, const at::Tensor& tensor, Draw draw);
 
   at::Tensor channels_last(const at::Tensor& x) const;
