@@ -38,7 +38,7 @@ Json paired_test(const Json& a_folds, const Json& b_folds, const std::string& me
     if (is_altered(a_folds) || is_altered(b_folds)) ++altered;
   }
   const auto [mean, variance] = moments_of(differences);
-  Json test = {{"metric", metric},        {"difference", differences.empty() ? Json() : Json(mean)},
+  Json test = {{"metric", metric},        {"difference", finite_or_null(mean)},
                {"ci95", nullptr},         {"p", nullptr},
                {"p_holm", nullptr},       {"n", differences.size()},
                {"folds", a_folds.size()}, {"altered_folds", altered}};

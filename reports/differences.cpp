@@ -31,6 +31,18 @@ Json keys_that_differ(const std::vector<Entrant>& entrants, const std::vector<Js
   return differing;
 }
 
+// In place of the first candidate's, which is what the settings hold.
+Json tuned_values(const Recipe& recipe) {
+  Json tuned = Json::object();
+  for (const Json& candidate : recipe.tune) {
+    for (const auto& [key, value] : candidate.items()) {
+      Json& values = tuned[key]["tune"];
+      if (std::find(values.begin(), values.end(), value) == values.end()) values.push_back(value);
+    }
+  }
+  return tuned;
+}
+
 Json settings_that_differ(const std::vector<Entrant>& entrants) {
   std::vector<Json> values;
   for (const Entrant& entrant : entrants) {
@@ -40,7 +52,7 @@ Json settings_that_differ(const std::vector<Entrant>& entrants) {
       if (tells_arms_apart(declaration) && declaration.used_by(recipe.settings))
         own[declaration.key()] = declaration.field.get(recipe.settings);
     }
-    if (!recipe.tune.empty()) own["tune"] = recipe.tune;
+    own.update(tuned_values(recipe));
     for (const auto& [key, hash] : recipe.hashes) {
       const auto replaced = [&, &key = key, &hash = hash](const Entrant& other) {
         const Field& field = find_declaration(key)->field;

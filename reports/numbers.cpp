@@ -7,6 +7,10 @@
 
 namespace cleanfold {
 
+Json finite_or_null(double value) {
+  return std::isfinite(value) ? Json(value) : Json();
+}
+
 std::string format_score(double value, double like) {
   if (!std::isfinite(value)) return "undefined";
   if (std::abs(value) >= 1e9) return fmt::format("{:.3g}", value);

@@ -6,6 +6,8 @@
 
 namespace cleanfold {
 
+Json finite_or_null(double value);
+
 /// With three decimals, or with as many as a score of the size of `like` needs to show two digits.
 /// "undefined" for NaN.
 std::string format_score(double value, double like);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
+#include "reports/numbers.hpp"
 #include "reports/statistics/bootstrap.hpp"
 #include "reports/statistics/delong.hpp"
 
@@ -23,32 +23,45 @@ Places places_in_both(const FoldOutputs& a, const FoldOutputs& b) {
 Json figures_of(const Resampled& resampled, const char* name, std::size_t folds) {
   const auto interval = resampled.units < 2 ? std::nullopt : percentile_interval(resampled.draws);
   const bool defined = std::isfinite(resampled.value);
-  return {{name, defined ? Json(resampled.value) : Json()},
+  return {{name, finite_or_null(resampled.value)},
           {"ci95", defined && interval ? Json(*interval) : Json()},
           {"n", folds},
           {"units", resampled.units}};
 }
 
-Json delong_of(const Samples& samples, const Outputs& a, const Outputs& b) {
-  const DeLong test =
-      delong_test(rank_for(samples, a, samples.positive), rank_for(samples, b, samples.positive));
-  std::set<std::string_view> groups;
-  for (const int row : a.rows) groups.insert(samples.groups.empty() ? samples.ids[row] : samples.groups[row]);
-  const auto or_null = [](double value) { return std::isfinite(value) ? Json(value) : Json(); };
-  return {{"auc_a", or_null(test.auc_a)},
-          {"auc_b", or_null(test.auc_b)},
-          {"z", or_null(test.z)},
-          {"p", or_null(test.p)},
-          {"samples", a.rows.size()},
-          {"independent", groups.size() == a.rows.size()},
-          {"metric", "auc"}};
+// What the statistics need of one arm on some of its folds.
+struct Pooled {
+  Resampled resampled;
+  std::vector<Ranked> ranking;  // for two classes: of the fullest repeat's samples, or groups
+  bool independent = true;      // no two of those share a group
+};
+
+Pooled pool(const RunRecord& run, const std::vector<Outputs>& repeats, const std::string& metric,
+            int resamples) {
+  const Samples& samples = run.samples;
+  Pooled pooled{bootstrap(samples, repeats, metric, resamples, run.shared().seed)};
+  if (samples.positive < 0) return pooled;
+  const Outputs& outputs = repeats[fullest_repeat(repeats)];
+  if (is_group_metric(metric)) {
+    const Grouped groups = by_group(samples, outputs);
+    pooled.ranking = rank_for(groups.samples, groups.outputs, samples.positive);
+  } else {
+    pooled.ranking = rank_for(samples, outputs, samples.positive);
+    pooled.independent =
+        samples.groups.empty() || by_group(samples, outputs).samples.size() == outputs.rows.size();
+  }
+  return pooled;
 }
 
-Json delong_of_groups(const Samples& samples, const Outputs& a, const Outputs& b) {
-  const Grouped groups = by_group(samples, a);
-  Json test = delong_of(groups.samples, groups.outputs, by_group(samples, b).outputs);
-  test["metric"] = "group_auc";
-  return test;
+Json delong_of(const Pooled& a, const Pooled& b, const std::string& metric) {
+  const DeLong test = delong_test(a.ranking, b.ranking);
+  return {{"metric", is_group_metric(metric) ? "group_auc" : "auc"},
+          {"auc_a", finite_or_null(test.auc_a)},
+          {"auc_b", finite_or_null(test.auc_b)},
+          {"z", finite_or_null(test.z)},
+          {"p", finite_or_null(test.p)},
+          {"samples", a.ranking.size()},
+          {"independent", a.independent}};
 }
 
 }  // namespace
@@ -90,13 +103,10 @@ void add_out_of_fold(Json& summary, const RunRecord& run, const std::vector<Fold
   summary["resamples"] = resamples;
 
   // Unless folds are missing, an arm's own draws serve all its comparisons.
-  std::map<std::pair<std::size_t, Places>, Resampled> drawn;
-  const auto draws_of = [&](std::size_t arm, std::size_t partner) -> const Resampled& {
-    const auto [entry, is_new] = drawn.try_emplace({arm, places_in_both(outputs[arm], outputs[partner])});
-    if (is_new) {
-      entry->second = bootstrap(samples, pool_by_repeat(outputs[arm], outputs[partner]), metric, resamples,
-                                run.shared().seed);
-    }
+  std::map<std::pair<std::size_t, Places>, Pooled> known;
+  const auto pooled = [&](std::size_t arm, std::size_t partner) -> const Pooled& {
+    const auto [entry, is_new] = known.try_emplace({arm, places_in_both(outputs[arm], outputs[partner])});
+    if (is_new) entry->second = pool(run, pool_by_repeat(outputs[arm], outputs[partner]), metric, resamples);
     return entry->second;
   };
 
@@ -105,23 +115,19 @@ void add_out_of_fold(Json& summary, const RunRecord& run, const std::vector<Fold
     const std::size_t number = numbers.size();
     numbers[name] = number;
     if (!outputs[number].empty())
-      arm["out_of_fold"] = figures_of(draws_of(number, number), "value", outputs[number].size());
+      arm["out_of_fold"] = figures_of(pooled(number, number).resampled, "value", outputs[number].size());
   }
   for (Json& comparison : summary.at("comparisons")) {
     const std::size_t a = numbers.at(comparison.at("a"));
     const std::size_t b = numbers.at(comparison.at("b"));
     const std::size_t folds = places_in_both(outputs[a], outputs[b]).size();
     if (folds == 0) continue;
-    Resampled difference = draws_of(a, b);
-    const Resampled& other = draws_of(b, a);
+    Resampled difference = pooled(a, b).resampled;
+    const Resampled& other = pooled(b, a).resampled;
     difference.value -= other.value;
     std::ranges::transform(difference.draws, other.draws, difference.draws.begin(), std::minus());
     comparison["out_of_fold"] = figures_of(difference, "difference", folds);
-    if (samples.positive < 0) continue;
-    const std::vector<Outputs> repeats = pool_by_repeat(outputs[a], outputs[b]);
-    const std::size_t repeat = fullest_repeat(repeats);
-    comparison["delong"] = (is_group_metric(metric) ? delong_of_groups : delong_of)(
-        samples, repeats[repeat], pool_by_repeat(outputs[b], outputs[a])[repeat]);
+    if (samples.positive >= 0) comparison["delong"] = delong_of(pooled(a, b), pooled(b, a), metric);
   }
 }
 

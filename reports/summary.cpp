@@ -10,6 +10,7 @@
 #include "reports/comparison.hpp"
 #include "reports/differences.hpp"
 #include "reports/html/report.hpp"
+#include "reports/numbers.hpp"
 #include "reports/predictions.hpp"
 #include "reports/statistics/moments.hpp"
 #include "reports/tensorboard.hpp"
@@ -29,10 +30,6 @@ Json fold_entry(const RunRecord& run, const FoldKey& key) {
     entry["amended"] = recipe_differences(run.find_arm(key.arm)->recipe, amended->second);
   }
   return entry;
-}
-
-Json finite_or_null(double value) {
-  return std::isfinite(value) ? Json(value) : Json();
 }
 
 Json arm_metrics(const Json& folds) {

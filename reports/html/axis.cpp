@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace cleanfold::html {
 namespace {
@@ -25,6 +26,16 @@ std::vector<double> multiples(double step, double low, double high) {
   for (auto i = std::llround(std::ceil(low / step - 1e-9)); static_cast<double>(i) <= high / step + 1e-9; ++i)
     values.push_back(static_cast<double>(i) * step);
   return values;
+}
+
+// "0.01" and "4096", but "10⁻⁶" and "2²⁵".
+std::string power_text(double base, double power) {
+  const double value = std::pow(base, power);
+  if (value < 1e5 && value >= (base == 2 ? 0.1 : 1e-3)) return fmt::format("{:g}", value);
+  constexpr std::array raised = {"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
+  std::string text = fmt::format("{}", base);
+  for (const char c : fmt::format("{}", power)) text += c == '-' ? "⁻" : raised.at(c - '0');
+  return text;
 }
 
 // All with the digits that tell one from the next.
@@ -85,16 +96,20 @@ std::vector<Tick> Scale::ticks(int wanted) const {
       ticks.push_back({static_cast<double>(i), axis_.names[i]});
     return ticks;
   }
-  const auto add = [&](double value) { ticks.push_back({value, fmt::format("{:.6g}", value)}); };
+
   const double step = round_step((high_ - low_) / wanted);
   if (!logarithmic())
     return even_ticks(axis_.spacing == Spacing::whole ? std::max(step, 1.0) : step, low_, high_);
   const double base = axis_.spacing == Spacing::log2 ? 2 : 10;
   if (high_ - low_ > (base == 2 ? 1 : 2.2)) {
-    for (const double power : multiples(std::max(step, 1.0), low_, high_)) add(std::pow(base, power));
+    for (const double power : multiples(std::max(step, 1.0), low_, high_))
+      ticks.push_back({std::pow(base, power), power_text(base, power)});
   } else if (base == 10 && high_ - low_ > 0.8) {
     for (const double power : multiples(1, std::floor(low_), high_)) {
-      for (const double factor : {1, 2, 5}) add(factor * std::pow(10, power));
+      for (const double factor : {1, 2, 5}) {
+        const double value = factor * std::pow(10, power);
+        ticks.push_back({value, fmt::format("{:g}", value)});
+      }
     }
     std::erase_if(ticks, [&](const Tick& tick) { return place(tick.value) < 0 || place(tick.value) > 1; });
   } else {

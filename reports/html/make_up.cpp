@@ -40,7 +40,7 @@ ResultTable make_up_table(const Samples& samples, const std::vector<Rows>& folds
   if (!samples.groups.empty()) table.rows[0].emplace_back("groups");
   for (std::size_t label = 0; label < classes_shown(samples); ++label)
     table.rows[0].push_back(shortened(samples.classes[label], 18));
-  if (samples.task == Task::regression) table.rows[0].push_back("median " + samples.classes.front());
+  if (samples.task == Task::regression) table.rows[0].push_back(samples.classes.front() + ": median (range)");
   for (std::size_t fold = 0; fold < std::min(folds.size(), most_folds); ++fold) {
     const Rows& rows = folds[fold];
     std::vector<std::string> cells = {std::to_string(fold), std::to_string(rows.size())};

@@ -166,12 +166,12 @@ std::string overlays_section(const Subject& subject) {
   const std::vector<std::string>& classes = subject.samples().classes;
   std::string legend;
   for (int number = 1; number < std::ssize(classes); ++number) {
-    legend += fmt::format(R"(<span class="swatch" style="background:{}"></span>{} )", class_colour(number),
+    legend += fmt::format(R"(<span class="key" style="border-color:{}">{}</span> )", class_colour(number),
                           html_text(classes[number]));
   }
   return "<p class=\"note\">The true mask is on the left and the predicted one on the right; of a volume, "
          "the slice "
-         "with the most foreground." +
+         "with the most foreground.<br>" +
          legend + "</p>\n" + inner;
 }
 

@@ -59,7 +59,7 @@ tr:nth-child(odd) td { background: #f6f7f9; }
 .case img { width: 100%; aspect-ratio: 1; object-fit: contain; background: #111; image-rendering: pixelated; }
 .pairs img { width: 49%; margin-right: 1%; }
 .case b { display: block; }
-.swatch { display: inline-block; width: 11px; height: 11px; margin: 0 5px 0 14px; }
+.key { display: inline-block; margin-right: 14px; padding-left: 5px; border-left: 12px solid; line-height: 12px; }
 .methods { font: 16px/1.6 Georgia, "Times New Roman", serif; }
 details { margin: 10px 0; }
 pre { padding: 10px 14px; background: #f6f7f9; font-size: 12.5px; white-space: pre-wrap; overflow-wrap: anywhere; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "reports/html/sections.hpp"
 #include "reports/numbers.hpp"
@@ -23,7 +24,7 @@ double figure_of(const Json& arm, const std::string& metric, const char* name) {
 std::string paired_folds(const Subject& subject) {
   std::vector<std::string> names;
   for (const PlottedArm& arm : subject.arms) names.push_back(shortened(arm.name, 34));
-  Plot plot("Paired folds", named_axis("", names), {subject.metric},
+  Plot plot(names.size() > 1 ? "Paired folds" : "Each fold", named_axis("", names), {subject.metric},
             std::max(300.0, 55.0 * static_cast<double>(names.size())));
   std::vector<std::size_t> folds(subject.arms.front().entry.at("folds").size());
   std::iota(folds.begin(), folds.end(), 0);
@@ -108,19 +109,25 @@ std::string learning_by_fraction(const Subject& subject) {
     if (line == lines.end())
       line = lines.insert(
           line, {own, settings.model.pretrained.empty() ? "not pretrained" : "pretrained", arm.name});
-    line->arms[100 * settings.folds.train_fraction] = &subject.summary.at("arms").at(arm.name);
+    line->arms[settings.folds.train_fraction] = &subject.summary.at("arms").at(arm.name);
   }
   if (lines.size() == subject.run.arms.size() || lines.size() > palette.size()) return "";
-  Plot plot("Score by amount of data", {"training part used, %", Spacing::log10}, {subject.metric});
+  std::set<double> fractions;
+  for (const ArmRecord& arm : subject.run.arms) fractions.insert(arm.recipe.settings.folds.train_fraction);
+  std::vector<std::string> names;
+  for (const double fraction : fractions) names.push_back(fmt::format("{:.4g}%", 100 * fraction));
+  Plot plot("Score by amount of data", named_axis("share of the training part", names), {subject.metric});
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const Pen pen = series_pen(i);
+    const double aside = 0.06 * (static_cast<double>(i) - static_cast<double>(lines.size() - 1) / 2);
     std::vector<Point> points;
-    for (const auto& [percent, arm] : lines[i].arms) {
+    for (const auto& [fraction, arm] : lines[i].arms) {
+      const double x =
+          static_cast<double>(std::distance(fractions.begin(), fractions.find(fraction))) + aside;
       const double mean = figure_of(*arm, subject.metric, "mean");
       const double deviation = figure_of(*arm, subject.metric, "std");
-      points.push_back({percent, mean});
-      plot.line({{percent, mean - deviation}, {percent, mean + deviation}},
-                {.colour = pen.colour, .width = 1});
+      points.push_back({x, mean});
+      plot.line({{x, mean - deviation}, {x, mean + deviation}}, {.colour = pen.colour, .width = 1});
       plot.dots({points.back()}, pen, mean_and_deviation(*arm, subject.metric));
     }
     plot.line(points, pen);
@@ -174,9 +181,12 @@ std::string scores_section(const Subject& subject) {
   const Json& summary = subject.summary;
   const std::string means = table(metrics_table(summary));
   if (means.empty()) return "";
-  return side_by_side(learning_by_fraction(subject) + paired_folds(subject) + differences(subject)) +
-         side_by_side(means + "<div>" + table(paired_table(summary)) + table(out_of_fold_table(summary)) +
-                      "</div>" + table(test_table(summary)) + table(tuning_table(summary))) +
+  const std::string plots = learning_by_fraction(subject) + paired_folds(subject) + differences(subject);
+  const std::string tables = means + "<div>" + table(paired_table(summary)) +
+                             table(out_of_fold_table(summary)) + "</div>" + table(test_table(summary)) +
+                             table(tuning_table(summary));
+  return (subject.arms.size() == 1 ? side_by_side(plots + tables)
+                                   : side_by_side(plots) + side_by_side(tables)) +
          list(statistics_notes(summary), "note");
 }
 

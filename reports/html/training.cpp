@@ -143,7 +143,9 @@ std::string draw(const std::vector<ArmCourses>& arms, const Curve& curve) {
   for (const ArmCourses& courses : arms) {
     for (const Course& course : courses.folds) add_marks(plot, course, curve);
   }
-  return figure(plot);
+  return figure(plot, curve.spacing != Spacing::linear && lowest <= 0
+                          ? "Where a line breaks off, the value is 0."
+                          : "");
 }
 
 ResultTable incidents_table(const Json& summary, bool harmless) {

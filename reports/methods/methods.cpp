@@ -72,8 +72,8 @@ std::string tuning_of(const Recipe& recipe) {
       "the values of {} were chosen anew in each fold, from {}, by the {} on a validation split of {:.4g}% "
       "of its training "
       "part (nested cross-validation)",
-      in_words(keys), count_of(recipe.tune.size(), "candidate"), recipe.settings.train.monitor,
-      100 * recipe.settings.folds.validation_fraction);
+      in_words(keys), count_of(recipe.tune.size(), "candidate"),
+      metric_in_words(recipe.settings.train.monitor), 100 * recipe.settings.folds.validation_fraction);
 }
 
 // What all arms share, and then what each set of arms has of its own.
@@ -163,15 +163,18 @@ void add_exceptions(const Json& summary, Paragraph& paragraph) {
   for (const Json& arm : summary.at("arms")) {
     for (const Json& fold : arm.at("folds")) {
       ++all;
-      if (fold.at("status") == "failed") ++counts["failed, without a score"];
+      if (fold.at("status") == "failed") ++counts["failed without a score"];
       if (fold.at("status") == "pending") ++counts["had not finished"];
       if (fold.contains("amended")) ++counts["ran with amended settings"];
       if (fold.at("health").is_object() && fold.at("health").value("recovered", false))
-        ++counts["recovered from a numeric fault, in a wider type or at a lower learning rate"];
+        ++counts["recovered from a numeric fault (in a wider type, or at a lower learning rate)"];
     }
   }
-  for (const auto& [what, count] : counts)
-    paragraph.add(fmt::format("of the {} folds of all arms, {} {}", all, count, what));
+  Words parts;
+  for (const auto& [what, count] : counts) parts.push_back(fmt::format("{} {}", count, what));
+  if (parts.empty()) return;
+  paragraph.add(fmt::format("of the {} folds{}, {}", all, summary.at("arms").size() > 1 ? " of all arms" : "",
+                            in_words(parts)));
 }
 
 std::string software_of(const RunRecord& run) {
@@ -198,7 +201,7 @@ std::string scoring(const RunRecord& run, const Json& summary) {
   const Json& positive = summary.at("positive");
   paragraph.add(fmt::format(
       "the primary metric was {}, given as its mean and standard deviation over the held-out folds{}",
-      summary.at("primary_metric").get<std::string>(),
+      metric_in_words(summary.at("primary_metric")),
       positive.is_null() ? "" : ", and the positive class was " + positive.get<std::string>()));
   if (!comparisons.empty()) {
     paragraph.add(
@@ -207,13 +210,13 @@ std::string scoring(const RunRecord& run, const Json& summary) {
                     comparisons.size() > 1 ? " and Holm's correction over the pairs" : ""));
   }
   if (any_has(summary.at("arms"), "out_of_fold")) {
-    paragraph.add(
-        fmt::format("for the pooled out-of-fold predictions, 95% percentile intervals came from {} bootstrap "
-                    "resamples of the {}{}",
-                    summary.at("resamples").dump(), summary.at("groups").is_null() ? "samples" : "groups",
-                    any_has(comparisons, "delong")
-                        ? ", and AUCs were compared with DeLong's test, which assumes independent samples"
-                        : ""));
+    paragraph.add(fmt::format(
+        "for the pooled out-of-fold predictions, 95% percentile intervals came from {} draws of a "
+        "bootstrap over {}{}",
+        summary.at("resamples").dump(), summary.at("groups").is_null() ? "samples" : "groups",
+        any_has(comparisons, "delong")
+            ? ", and AUCs were compared with DeLong's test, which assumes independent samples"
+            : ""));
   }
   if (any_has(summary.at("arms"), "test"))
     paragraph.add("the ensemble of each arm's folds was also scored on external test data");

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
+
 #include "base/text.hpp"
 
 namespace cleanfold {
@@ -185,12 +187,13 @@ std::string fraction(S s) {
 std::string selection(S s) {
   const Settings::Train& t = s.train;
   if (!s.validates()) return "the last epoch was scored";
-  return fmt::format("{} of the training part was set aside for validation, {}and the {} was scored",
-                     percent(s.folds.validation_fraction),
-                     t.patience ? fmt::format("training stopped after {} without a better validation {}, ",
-                                              count_of(*t.patience, "epoch"), t.monitor)
-                                : "",
-                     t.select == "best" ? "epoch with the best validation " + t.monitor : "last epoch");
+  return fmt::format(
+      "{} of the training part was set aside for validation, {}and the {} was scored",
+      percent(s.folds.validation_fraction),
+      t.patience ? fmt::format("training stopped after {} without a better validation {}, ",
+                               count_of(*t.patience, "epoch"), metric_in_words(t.monitor))
+                 : "",
+      t.select == "best" ? "epoch with the best validation " + metric_in_words(t.monitor) : "last epoch");
 }
 
 Clause if_trained(const Clause& clause) {
@@ -218,6 +221,22 @@ const std::vector<Clause>& recipe_clauses() {
                                               if_trained(augmentation),
                                               if_trained(selection)};
   return clauses;
+}
+
+std::string metric_in_words(const std::string& metric) {
+  if (metric.starts_with("group_"))
+    return metric_in_words(metric.substr(metric.find('_') + 1)) + " over groups";
+  static const std::map<std::string, std::string> names = {{"auc", "AUC"},
+                                                           {"average_precision", "average precision"},
+                                                           {"balanced_accuracy", "balanced accuracy"},
+                                                           {"dice", "Dice"},
+                                                           {"f1", "F1"},
+                                                           {"iou", "IoU"},
+                                                           {"mae", "MAE"},
+                                                           {"r2", "R²"},
+                                                           {"rmse", "RMSE"}};
+  const auto name = names.find(metric);
+  return name == names.end() ? metric : name->second;
 }
 
 std::string in_words(const std::vector<std::string>& items, const std::string& conjunction) {

@@ -15,6 +15,9 @@ using Clause = std::function<std::string(const Settings&)>;
 /// In the order of a methods paragraph, from reading the samples to choosing the epoch.
 const std::vector<Clause>& recipe_clauses();
 
+/// "AUC" for auc, "Dice over groups" for group_dice.
+std::string metric_in_words(const std::string& metric);
+
 /// "a", "a and b", "a, b and c".
 std::string in_words(const std::vector<std::string>& items, const std::string& conjunction = "and");
 

@@ -38,6 +38,11 @@ def show(browser, run):
     return set(browser.each("svg", TITLES))
 
 
+def first_picture(browser):
+    png = base64.b64decode(browser.each(".case img", "e.src")[0].split(",")[1])
+    return np.asarray(Image.open(io.BytesIO(png)))
+
+
 def test_a_run_ends_with_a_report_whose_figures_are_true_and_can_be_saved(lab, browser):
     arms = {"arms.slow.train.lr": 1e-5, "arms.fast.train.lr": 0.02, "train.select": "best", "train.epochs": 4}
     run = lab.run(lab.images() | arms, "-j", 2)
@@ -56,14 +61,11 @@ def test_a_run_ends_with_a_report_whose_figures_are_true_and_can_be_saved(lab, b
     assert f"slow, AUC {metrics.roc_auc_score(labels, p):.3f}" in texts
     assert f"slow, AP {metrics.average_precision_score(labels, p):.3f}" in texts
     confusion = metrics.confusion_matrix(labels, [int(row["prediction"]) for row in rows]).ravel()
-    assert browser.each("[aria-label='Confusion: slow'] rect + text[fill]") == [
-        str(n) for n in confusion
-    ]
+    assert browser.each("[aria-label='Confusion: slow'] rect + text[fill]") == [str(n) for n in confusion]
 
     worst = int(np.argmax(np.abs(np.subtract(labels, p))))
     assert browser.each(".case b")[0] == rows[worst]["id"]
-    png = base64.b64decode(browser.each(".case img", "e.src")[0].split(",")[1])
-    assert np.array_equal(Image.open(io.BytesIO(png)), lab.x[worst, ..., 0])
+    assert np.array_equal(first_picture(browser), lab.x[worst, ..., 0])
 
     browser.value("document.querySelector('figure button').click()")
     saved = browser.downloads / "paired-folds.svg"
@@ -91,6 +93,28 @@ def test_failed_and_pending_folds_and_their_incidents_are_shown(lab, browser):
     assert "Loss scale" in show(browser, run)
     step = run.incidents()["scaler_overflow"]["step"]
     assert f"main fold 0: scaler_overflow at step {step}" in browser.each("[aria-label='Loss scale'] title")
+
+
+def test_overlays_show_the_worst_cases_with_their_true_masks(lab, browser):
+    random = np.random.default_rng(0)
+    masks = np.zeros((12, 16, 24), np.uint8)
+    for number, mask in enumerate(masks):
+        mask[3:10, number : number + 8] = 1
+        Image.fromarray(mask).save(lab.folder / f"mask{number}.png")
+        Image.fromarray(60 * mask + random.integers(0, 150, mask.shape, np.uint8)).save(
+            lab.folder / f"{number}.png"
+        )
+    (lab.folder / "cases.csv").write_text(
+        "image,label\n" + "".join(f"{n}.png,mask{n}.png\n" for n in range(12))
+    )
+    settings = {"data.path": "cases.csv", "data.task": "segmentation", "data.input": "image", "folds.k": 2}
+    run = lab.run(settings | {"model.channels": [4, 8], "train.lr": 0.02}, "-j", 2)
+    assert show(browser, run) >= {"Dice of each case", "Dice by size"}
+
+    worst = min(read_csv(run.folder / "main/predictions.csv"), key=lambda row: float(row["dice_1"]))
+    assert browser.each(".case")[0] == f"{worst['id']}Dice {float(worst['dice_1']):.3f}"
+    truth = first_picture(browser)
+    assert np.array_equal(truth[..., 0] != truth[..., 2], masks[int(worst["id"].split(".")[0])])
 
 
 def test_users_text_stays_text(lab, browser):

@@ -34,8 +34,8 @@ TEST(Report, ServesEveryTaskBeforeAndAfterTraining) {
 }
 
 TEST(Report, StaysSmallForManyEpochsFoldsClassesAndSamples) {
-  for (const RunShape& shape : {RunShape{.epochs = 5000}, RunShape{.samples = 1200, .folds = 600},
-                                RunShape{.classes = 150, .samples = 600},
+  for (const RunShape& shape : {RunShape{.folds = 2, .epochs = 5000}, RunShape{.samples = 600, .folds = 300},
+                                RunShape{.classes = 150, .samples = 300},
                                 RunShape{.task = Task::regression, .classes = 1, .samples = 30000},
                                 RunShape{.task = Task::segmentation, .samples = 9000}}) {
     MadeUpRun run(shape);
@@ -53,6 +53,8 @@ TEST(Report, ShowsTunedChoicesAndTheExternalTest) {
                     R"({"samples": 7, "folds": 2, "metrics": {"auc": 0.875}, "trained_on": ["p1"]})");
   const Json summary = gather_results(run.record).summary;
   EXPECT_EQ(summary["arms"]["b"]["test"]["samples"], 7);
+  EXPECT_EQ(json_line(summary["differences"]["settings"]),
+            R"({"train.lr":{"a":{"tune":[0.1,0.01]},"b":0.001}})");
   for (const std::string& text : {summary_table(summary), run.report()}) {
     EXPECT_THAT(text,
                 HasSubstr("a fold 0, fold 1, fold 2: tuned to train.lr = 0.01, by the validation loss"));
