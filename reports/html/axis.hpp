@@ -44,8 +44,8 @@ class Scale {
   double stretched(double value) const;
 
   Axis axis_;
-  double low_ = INFINITY;  // both stretched
-  double high_ = -INFINITY;
+  double low_ = HUGE_VAL;  // both stretched
+  double high_ = -HUGE_VAL;
 };
 
 /// Cut to at most `most` characters, between two of them.

@@ -20,7 +20,7 @@ std::vector<std::size_t> best_arms(const RunRecord& run, const Json& summary, co
   std::ranges::stable_sort(numbers, {}, [&](std::size_t number) {
     const Json& metrics = summary.at("arms").at(run.arms[number].name).at("metrics");
     const double mean = metrics.contains(metric) ? number_or_nan(metrics.at(metric).at("mean")) : NAN;
-    return std::isnan(mean) ? INFINITY : lower_is_better(metric) ? mean : -mean;
+    return std::isnan(mean) ? HUGE_VAL : lower_is_better(metric) ? mean : -mean;
   });
   numbers.resize(std::min(numbers.size(), palette.size()));
   std::ranges::sort(numbers);

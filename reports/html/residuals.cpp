@@ -29,8 +29,8 @@ std::string target_figures(const Subject& subject, std::size_t target) {
   Plot residuals("Residuals: " + name, {"predicted"}, {"predicted − true"}, 290, 250);
   Plot errors("Errors: " + name, {.label = "absolute error", .low = 0},
               share_axis("share of samples within it"), 290, 250);
-  double lowest = INFINITY;
-  double highest = -INFINITY;
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
   bool sampled = false;
   for (const PlottedArm& arm : subject.arms) {
     std::vector<Point> pairs = pairs_of(subject.samples(), arm.outputs, target);

@@ -25,8 +25,8 @@ std::vector<double> ranges_of(const Samples& samples) {
   const std::size_t width = samples.classes.size();
   std::vector<double> ranges(width, 1);
   for (std::size_t target = 0; samples.task == Task::regression && target < width; ++target) {
-    double lowest = INFINITY;
-    double highest = -INFINITY;
+    double lowest = HUGE_VAL;
+    double highest = -HUGE_VAL;
     for (std::size_t i = target; i < samples.targets.size(); i += width) {
       lowest = std::min(lowest, samples.targets[i]);
       highest = std::max(highest, samples.targets[i]);

@@ -27,7 +27,7 @@ struct Resampled {
 Resampled bootstrap(const Samples& samples, const std::vector<Outputs>& repeats, const std::string& metric,
                     int resamples, std::int64_t seed);
 
-/// 2,000, or as few as 200 where that keeps a large run's bootstrap to about a second.
+/// 2,000, or as few as 200 for a large run, whose end the bootstrap would otherwise hold up.
 int affordable_resamples(const Samples& samples, std::size_t repeats, const std::string& metric);
 
 /// The 2.5th and 97.5th percentiles of the draws that are defined; nothing unless most of them are.

@@ -154,7 +154,7 @@ WeightedMetric classification_metric(const Samples& samples, const Outputs& outp
 
 // The mean, over the classes, labels or targets that have one, of a score that follows from `each` sums.
 template <class Score>
-WeightedMetric mean_over_outputs(Sums sums, std::size_t each, Score score) {
+WeightedMetric mean_over_outputs(Sums sums, std::size_t each, const Score& score) {
   return [sums = std::move(sums), each, score](const std::vector<int>& weights) {
     const std::vector<double> sum = sums.under(weights);
     MeanWhereDefined mean;
