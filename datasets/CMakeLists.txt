@@ -20,6 +20,7 @@ cleanfold_library(datasets
 add_subdirectory(layouts)
 add_subdirectory(masks)
 add_subdirectory(tables)
+add_subdirectory(unseen)
 
 if(ITK_FOUND)
   target_sources(cleanfold_datasets PRIVATE formats/itk_present.cpp)

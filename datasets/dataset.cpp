@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <system_error>
 #include <utility>
 
 #include "base/hash.hpp"
@@ -12,10 +11,12 @@
 #include "datasets/labels.hpp"
 #include "datasets/layouts/layout.hpp"
 #include "datasets/masks/masks.hpp"
+#include "datasets/problem_list.hpp"
 #include "datasets/spelling.hpp"
 #include "datasets/tables/features.hpp"
 #include "datasets/tables/graph.hpp"
 #include "datasets/tables/targets.hpp"
+#include "datasets/unseen/traces.hpp"
 
 namespace cleanfold {
 namespace {
@@ -106,7 +107,7 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   const Table& table = *listing.table;
   const Roles& roles = listing.roles;
 
-  Dataset dataset{.notes = listing.notes};
+  Dataset dataset{.files_per_sample = listing.files_per_sample, .notes = listing.notes};
   dataset.samples.task = task_named(settings.data.task);
   if (!roles.features.empty()) listing.source = open_features(table, roles, settings.data, dataset, problems);
   dataset.samples.ids = read_ids(table, roles, problems);
@@ -135,6 +136,7 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   if (const auto file = ensure_cache(*listing.source, table.rows(), table.source(), cache_dir, problems)) {
     dataset.cache = *file;
     take_hashes(dataset);
+    dataset.origins = origins_of(listing, settings, dataset.samples);
   }
   if (!edges.empty()) {
     dataset.edges = store_edges(edges, cache_dir);
@@ -147,18 +149,10 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
 
 std::optional<Dataset> load_dataset(const Settings& settings, const fs::path& cache_dir, Depth depth,
                                     Problems& problems) {
-  Problems own;  // `problems` may hold another arm's errors, or these very ones
   std::optional<Dataset> dataset;
-  try {
-    dataset = read_dataset(settings, cache_dir, depth, own);
-  } catch (const InputError& error) {
-    own.error(error.what());
-  } catch (const std::system_error& error) {
-    own.error(error.what());
-  }
-  for (const std::string& message : own.errors()) problems.error(message);
-  for (const std::string& message : own.warnings()) problems.warn(message);
-  if (!own.errors().empty()) return std::nullopt;
+  const bool sound = without_errors(
+      [&](Problems& own) { dataset = read_dataset(settings, cache_dir, depth, own); }, problems);
+  if (!sound) return std::nullopt;
   return dataset;
 }
 

@@ -20,6 +20,9 @@ struct Dataset {
   std::vector<std::int64_t> median_shape;  // for segmentation: of the samples, axis by axis, channels first
   std::vector<Feature> features;           // for a table
   double chance_pairs = 0;  // for a table: how many pairs of rows independent features would make equal
+  std::size_t files_per_sample = 1;
+  std::vector<MaskClass> mask_classes;  // for segmentation: data.classes and data.ignore_label, as settled
+  MaskValues ignore_label;
   std::vector<std::string> notes;  // what was decided on the user's behalf, a sentence each
 
   // Empty with Depth::headers.
@@ -27,6 +30,7 @@ struct Dataset {
   fs::path masks;                           // for segmentation: a MaskCache
   fs::path edges;                           // for a graph: see read_edges()
   std::vector<std::string> content_hashes;  // of each sample's decoded values
+  std::vector<std::string> origins;         // see origins_of()
   std::vector<std::string> other_hashes;    // of all else that results depend on, such as masks and edges
 };
 

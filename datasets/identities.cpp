@@ -12,15 +12,12 @@
 #include "datasets/spelling.hpp"
 
 namespace cleanfold {
-namespace {
 
 // pandas writes 12 as 12.0 once a column has had a gap, so joined exports may have both.
 std::string fold_group(std::string_view group) {
   const bool whole = group.ends_with(".0") && group.find_first_not_of("0123456789") == group.size() - 2;
   return fold_spelling(whole ? group.substr(0, group.size() - 2) : group);
 }
-
-}  // namespace
 
 std::vector<std::string> read_filled(const Table& table, std::size_t column, std::string_view what,
                                      Problems& problems) {

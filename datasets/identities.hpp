@@ -12,6 +12,9 @@ namespace cleanfold {
 /// or repeated one is an error.
 std::vector<std::string> read_ids(const Table& table, const Roles& roles, Problems& problems);
 
+/// Equal for the spellings that read_groups() joins.
+std::string fold_group(std::string_view group);
+
 /// Groups that differ only in case, spaces or a final ".0" are joined under the first spelling, with a
 /// warning.
 std::vector<std::string> read_groups(const Table& table, std::size_t column, Problems& problems);

@@ -120,16 +120,6 @@ bool looks_continuous(const Classes& classes, std::size_t rows) {
   return fractions ? many || hardly_repeated : many && hardly_repeated;
 }
 
-int find_class(const Classes& classes, const std::string& name) {
-  const auto value = label_value(name);
-  for (std::size_t i = 0; i < classes.names.size(); ++i) {
-    const bool same = classes.values.empty() ? fold_spelling(classes.names[i]) == fold_spelling(name)
-                                             : classes.values[i] == value;
-    if (same) return static_cast<int>(i);
-  }
-  return -1;
-}
-
 int choose_positive(const Classes& classes, const std::string& positive, const std::string& where,
                     Problems& problems) {
   if (positive.empty()) return classes.names.size() == 2 ? 1 : -1;
@@ -138,7 +128,7 @@ int choose_positive(const Classes& classes, const std::string& positive, const s
                                classes.names.size(), list_some(classes.names)));
     return -1;
   }
-  const int index = find_class(classes, positive);
+  const int index = class_named(classes.names, positive);
   if (index < 0) {
     problems.error(fmt::format("{}: data.positive = {} is no class{}; set it to {} or {}", where,
                                in_quotes(positive), did_you_mean(positive, classes.names),
@@ -148,6 +138,13 @@ int choose_positive(const Classes& classes, const std::string& positive, const s
 }
 
 }  // namespace
+
+int class_named(const std::vector<std::string>& classes, std::string_view cell) {
+  const auto value = label_value(cell);
+  auto found = std::ranges::find(classes, fold_spelling(cell), fold_spelling);
+  if (found == classes.end() && value) found = std::ranges::find(classes, value, label_value);
+  return found == classes.end() ? -1 : static_cast<int>(found - classes.begin());
+}
 
 void read_classes(const Table& table, std::size_t column, const std::string& positive, Samples& samples,
                   std::vector<std::string>& notes, Problems& problems) {

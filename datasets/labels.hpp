@@ -14,4 +14,7 @@ namespace cleanfold {
 void read_classes(const Table& table, std::size_t column, const std::string& positive, Samples& samples,
                   std::vector<std::string>& notes, Problems& problems);
 
+/// The index of the class that a cell names, by its value or in any case and spacing; -1 for none.
+int class_named(const std::vector<std::string>& classes, std::string_view cell);
+
 }  // namespace cleanfold

@@ -1,11 +1,17 @@
 #pragma once
 
 #include <concepts>
+#include <functional>
 #include <string>
 
 #include "base/problems.hpp"
 
 namespace cleanfold {
+
+/// Has `read` report to Problems of its own, since `problems` may hold another arm's errors, or these very
+/// ones. Passes them on, with an InputError or a system error that it throws, and returns whether all went
+/// well.
+bool without_errors(const std::function<void(Problems&)>& read, Problems& problems);
 
 /// Errors of one kind. The first 20 are passed on, and when the list ends the rest are counted in one line.
 class ProblemList {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <span>
 #include <unordered_map>
+
+#include "folds/losses.hpp"
 
 namespace cleanfold {
 namespace {
@@ -41,19 +41,6 @@ std::vector<double> group_means(std::span<const double> values, std::size_t widt
   return means;
 }
 
-// Clipped as in scikit-learn, since a probability may have been rounded to 0.
-double cross_entropy(const Samples& samples, const Outputs& outputs, std::size_t row) {
-  const auto cost = [](double p) { return -std::log(std::max(p, std::numeric_limits<double>::epsilon())); };
-  const std::size_t width = samples.classes.size();
-  const auto probabilities = std::span(outputs.values).subspan(row * width, width);
-  if (samples.task == Task::classification) return cost(probabilities[samples.labels[row]]);
-  double sum = 0;
-  for (std::size_t label = 0; label < width; ++label) {
-    sum += cost(targets_of(samples, row)[label] == 1 ? probabilities[label] : 1 - probabilities[label]);
-  }
-  return sum / static_cast<double>(width);
-}
-
 }  // namespace
 
 // The means of a segmentation's counts give the same ratios as their sums.
@@ -78,7 +65,7 @@ Grouped by_group(const Samples& samples, const Outputs& outputs) {
   if (!targets.empty()) groups.targets = group_means(targets, samples.classes.size(), members);
   means.values = group_means(outputs.values, values_per_sample(samples), members);
   if (samples.task == Task::classification || samples.task == Task::multilabel) {
-    for (const int group : means.rows) means.losses.push_back(cross_entropy(groups, means, group));
+    means.losses = losses_of(groups, means);
   } else if (!outputs.losses.empty()) {
     means.losses = group_means(outputs.losses, 1, members);
   }

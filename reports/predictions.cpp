@@ -33,8 +33,7 @@ std::string present_labels(const Samples& samples, Values values) {
   return names;
 }
 
-Cells header(const Samples& samples) {
-  Cells cells{"id", "group", "repeat", "fold"};
+Cells header(const Samples& samples, Cells cells) {
   const auto for_each_class = [&](const char* prefix, std::size_t first = 0) {
     for (const std::string& name : std::span(samples.classes).subspan(first)) cells.push_back(prefix + name);
   };
@@ -54,24 +53,27 @@ Cells header(const Samples& samples) {
 }
 
 // All that follows the fold, but for a mask.
-void add_outcome(Cells& cells, const Samples& samples, int row, Values values) {
+void add_outcome(Cells& cells, const Samples& samples, int row, Values values, bool labelled = true) {
   const std::size_t width = samples.classes.size();
   const Values targets =
       samples.targets.empty() ? Values() : Values(samples.targets).subspan(row * width, width);
+  const auto add_targets = [&] {
+    labelled ? add_numbers(cells, targets) : cells.resize(cells.size() + width);
+  };
   switch (samples.task) {
     case Task::classification:
-      cells.push_back(samples.classes[samples.labels[row]]);
+      cells.push_back(labelled ? samples.classes[samples.labels[row]] : "");
       cells.push_back(samples.classes[std::ranges::max_element(values) - values.begin()]);
       add_numbers(cells, values);
       break;
     case Task::multilabel:
-      cells.push_back(present_labels(samples, targets));
+      cells.push_back(labelled ? present_labels(samples, targets) : "");
       cells.push_back(present_labels(samples, values));
       add_numbers(cells, values);
-      add_numbers(cells, targets);
+      add_targets();
       break;
     case Task::regression:
-      add_numbers(cells, targets);
+      add_targets();
       add_numbers(cells, values);
       break;
     case Task::segmentation:
@@ -117,8 +119,27 @@ std::string predictions_csv(const RunRecord& run, const std::string& arm) {
       lines[{key.repeat, row}] = safe_line(cells);
     }
   }
-  std::string text = safe_line(header(samples));
+  std::string text = safe_line(header(samples, {"id", "group", "repeat", "fold"}));
   for (const auto& [place, line] : lines) text += line;
+  return text;
+}
+
+std::string ensemble_csv(const Samples& samples, const EnsembleOutputs& outputs, const fs::path& masks,
+                         const fs::path& folder) {
+  const std::size_t width = values_per_sample(samples);
+  const Cells stems = samples.task == Task::segmentation ? mask_stems(samples) : Cells();
+  auto files = mask_files(masks, folder);
+  Cells names = header(samples, {"id", "group"});
+  names.emplace_back("disagreement");
+  std::string text = safe_line(names);
+  for (int row = 0; row < std::ssize(samples.ids); ++row) {
+    Cells cells{samples.ids[row], samples.groups.empty() ? "" : samples.groups[row]};
+    add_outcome(cells, samples, row, Values(outputs.values).subspan(row * width, width),
+                outputs.labelled[row]);
+    if (!stems.empty()) cells.push_back(files[stems[row]]);
+    cells.push_back(fmt::format("{}", outputs.disagreement[row]));
+    text += safe_line(cells);
+  }
   return text;
 }
 

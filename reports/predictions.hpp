@@ -10,6 +10,18 @@ namespace cleanfold {
 /// order.
 std::string predictions_csv(const RunRecord& run, const std::string& arm);
 
+/// What the folds together gave for each of some new samples.
+struct EnsembleOutputs {
+  std::vector<double> values;  // as in Outputs
+  std::vector<double> disagreement;
+  std::vector<bool> labelled;
+};
+
+/// With the columns of predictions.csv, but the disagreement for the repeat and fold. The files in `masks`
+/// are named as seen from `folder`.
+std::string ensemble_csv(const Samples& samples, const EnsembleOutputs& outputs, const fs::path& masks,
+                         const fs::path& folder);
+
 /// RUN/folds.csv.
 std::string folds_csv(const RunRecord& run);
 

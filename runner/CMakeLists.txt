@@ -2,6 +2,7 @@ cleanfold_library(runner
   SOURCES job/go.cpp job/job.cpp job/launcher.cpp
           plan/describe.cpp plan/environment.cpp plan/hardware.cpp plan/plan.cpp plan/reconcile.cpp plan/resolve.cpp
           plan/resolve_data.cpp
+          plan/independence.cpp plan/inputs_file.cpp predict/command.cpp predict/ensemble.cpp predict/test_data.cpp
           ranks/launch.cpp ranks/orchestrator.cpp ranks/rank.cpp ranks/scheduler.cpp ranks/supervisor.cpp
           ranks/cache_help.cpp ranks/stage.cpp ranks/world.cpp plan/data_keys.cpp
           check.cpp commands.cpp compare.cpp display.cpp init.cpp report.cpp run.cpp signals.cpp status.cpp

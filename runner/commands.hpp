@@ -59,6 +59,8 @@ int status_command(const fs::path& run, bool as_json);
 int compare_command(const std::vector<fs::path>& runs, std::string metric, const std::string& format);
 /// With `out`, nothing in the run directory is touched.
 int report_command(const fs::path& run, const fs::path& out);
+/// An empty `arm` stands for the only one.
+int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm);
 int replay_command(const fs::path& incident, const std::string& device, const std::string& precision);
 
 }  // namespace cleanfold

@@ -129,6 +129,18 @@ int dispatch(int argc, char** argv) {
       ->check(CLI::IsMember({"fp16", "bf16", "fp32", "fp64"}));
   replay->callback([&] { status = replay_command(folder, device, precision); });
 
+  std::string arm;
+  CLI::App* predict = app.add_subcommand("predict", "Apply the ensemble of an arm's folds to new data");
+  predict->add_option("RUN", folder, "The run directory")->required()->type_name("");
+  predict->add_option("DATA", data, "A table, an archive, a folder, or one image or scan")
+      ->required()
+      ->type_name("");
+  predict->add_option("--out", options.out, "The CSV file to write; for segmentation, a folder")
+      ->required()
+      ->type_name("PATH");
+  predict->add_option("--arm", arm, "Needed if the run has several")->type_name("NAME");
+  predict->callback([&] { status = predict_command(folder, data, options.out, arm); });
+
   app.add_subcommand("settings", "Print the reference of all settings")->callback([] {
     fmt::print("{}", settings_reference());
   });

@@ -7,6 +7,7 @@
 #include "reports/table.hpp"
 #include "runner/job/go.hpp"
 #include "runner/plan/reconcile.hpp"
+#include "runner/predict/test_data.hpp"
 #include "runner/ranks/cache_help.hpp"
 #include "runner/ranks/launch.hpp"
 #include "runner/ranks/rank.hpp"
@@ -66,6 +67,7 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, const Execut
     status = std::max(status, execute(order, display));
   }
 
+  status = std::max(status, score_test_data(folder, deadlines.stop));
   const int written = report_errors([&] { return publish_summary(folder); });
   if (status != exit_stopped) {
     log::info("Results are in {}", display_path(folder));
@@ -131,7 +133,9 @@ int serve_as_job_rank(const RunOptions& options) {
 }
 
 int summarize_command(const fs::path& run) {
-  return publish_summary(run);
+  handle_stop_signals(OnStop::record);
+  const int status = score_test_data(run);
+  return std::max(status, publish_summary(run));
 }
 
 }  // namespace cleanfold

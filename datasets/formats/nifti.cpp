@@ -145,7 +145,11 @@ std::string nifti_header_like(std::string_view bytes, NpyType& type, bool rgb) {
                                               [](const auto& entry) { return entry.second.name(); });
   header.set(fields.datatype, 0, rgb ? rgb_code : known->first);
   header.set(fields.datatype, 1, rgb ? 24 : 8 * static_cast<double>(type.bytes));
-  for (std::size_t axis = 4; axis <= 7; ++axis) header.set(fields.dim, axis, 1);
+  for (std::size_t axis = 4; axis <= 7; ++axis) {
+    // An image's axis of channels is none of its mask's.
+    if (header.get(fields.dim, axis) > 1 && header.get(fields.dim, 0) > 3) header.set(fields.dim, 0, 3);
+    header.set(fields.dim, axis, 1);
+  }
   header.set(fields.scaling, 0, 1);
   header.set(fields.scaling, 1, 0);
   const std::string no_extensions(4, '\0');

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 
 #include "base/text.hpp"
@@ -102,6 +103,12 @@ class JoinedArrays {
 
 }  // namespace
 
+Names archive_names(const fs::path& file) {
+  const Npz archive(file);
+  const std::set<std::string> names = JoinedArrays(archive).names();
+  return {names.begin(), names.end()};
+}
+
 Listing list_archive(const Settings& settings, Problems& problems) {
   const Settings::Data& data = settings.data;
   const auto archive = std::make_shared<Npz>(data.path);
@@ -152,8 +159,9 @@ Listing list_archive(const Settings& settings, Problems& problems) {
   }
 
   const auto table = std::make_shared<Table>(archive->source(), names, "array");
+  const std::size_t rows = std::reduce(part_rows.begin(), part_rows.end());
   Names cells(columns.size());
-  for (std::size_t row = 0; row < columns[0].size(); ++row) {
+  for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t column = 0; column < columns.size(); ++column) cells[column] = columns[column][row];
     table->add_row(cells);
   }

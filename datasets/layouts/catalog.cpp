@@ -90,6 +90,7 @@ Listing open_catalog(Catalog catalog, const Settings& settings, Problems& proble
                     display_path(settings.data.path), catalog.kind, settings.data.task));
   }
   const std::size_t input = *listing.roles.input;
+  listing.files_per_sample += catalog.more_channels.size();
   listing.source = open_sample_files(
       {.source = listing.table->source(),
        .folder = listing.folder,

@@ -125,7 +125,7 @@ class DatalistReader {
   // Where every label is a list of as many numbers, each place in it is a target or a yes-or-no label.
   Names label_parts() const {
     const Settings::Data& data = settings_.data;
-    if (data.label.names.size() > 1 || (data.task != "multilabel" && data.task != "regression")) return {};
+    if (data.label.names.size() != 1 || (data.task != "multilabel" && data.task != "regression")) return {};
     const std::string& key = data.label.names.front();
     const std::size_t width = value_of(*entries_.front(), key).size();
     const auto fits = [&](const Json& item) {

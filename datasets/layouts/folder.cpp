@@ -70,6 +70,12 @@ std::size_t sample_ending(std::string_view name) {
   return 0;
 }
 
+bool ends_in_a_channel(std::string_view stem) {
+  return stem.size() > channel_suffix &&
+         stem.find_last_not_of("0123456789") == stem.size() - channel_suffix &&
+         stem[stem.size() - channel_suffix] == '_';
+}
+
 std::vector<std::string> visible_names(const fs::path& folder) {
   std::vector<std::string> names;
   for (const fs::path& entry : fs::directory_iterator(folder)) {

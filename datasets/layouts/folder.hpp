@@ -18,6 +18,10 @@ bool is_hidden(const fs::path& path);
 /// The length of the ending, such as ".nii.gz", that makes this the name of an image or a scan; else 0.
 std::size_t sample_ending(std::string_view name);
 
+/// The length of nnU-Net's channel number, "_0000".
+inline constexpr std::size_t channel_suffix = 5;
+bool ends_in_a_channel(std::string_view stem);
+
 /// The names in a folder that are not hidden, in byte order.
 std::vector<std::string> visible_names(const fs::path& folder);
 

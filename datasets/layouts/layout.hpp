@@ -16,6 +16,7 @@ struct Listing {
   std::unique_ptr<SampleSource> source;  // null after an error that leaves nothing to read
   std::vector<std::string> notes;
   fs::path folder;  // that the paths in the table start from
+  std::size_t files_per_sample = 1;
   // What a layout's own files say of its masks, for where data.classes and data.ignore_label are not set.
   std::vector<MaskClass> classes;
   MaskValues ignore_label;
@@ -33,7 +34,10 @@ void refuse_foreign_file(const fs::path& path);
 Listing list_spreadsheet(const Settings& settings, Problems& problems);
 /// A folder with a folder of images or scans for each class, in the byte order of their relative paths.
 Listing list_class_folders(const Settings& settings, Problems& problems);
-/// An .npz file.
+/// An .npz file. data.label may be empty.
 Listing list_archive(const Settings& settings, Problems& problems);
+
+/// The arrays that the settings can name in an .npz file.
+std::vector<std::string> archive_names(const fs::path& file);
 
 }  // namespace cleanfold

@@ -14,14 +14,6 @@ namespace {
 
 using Cases = std::map<std::string, MaskedCase>;
 
-constexpr std::size_t channel_suffix = 5;  // "_0000"
-
-bool ends_in_a_channel(std::string_view stem) {
-  return stem.size() > channel_suffix &&
-         stem.find_last_not_of("0123456789") == stem.size() - channel_suffix &&
-         stem[stem.size() - channel_suffix] == '_';
-}
-
 std::vector<std::string> stems_in(const Description& description, const std::string& name,
                                   const std::string& ending) {
   const fs::path folder = description.file.parent_path() / name;

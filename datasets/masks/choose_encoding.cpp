@@ -56,8 +56,9 @@ MaskEncoding choose_encoding(const Mask& mask, const ClassTable& table, bool pal
                                [&](Paint paint) { return paint.number() >= 0 && paint.number() <= most; });
   };
   const bool indexed = !mask.palette.empty() && !palette_as_colours;
-  const bool deep_image = mask.file.image && mask.file.image->type == ElementType::uint16;
-  const bool rgb = table.has_colours() || (grid.channels == 3 && !indexed && !deep_image && all_up_to(255));
+  const bool deep_image = !mask.absent && mask.file.image && mask.file.image->type == ElementType::uint16;
+  const bool rgb = table.has_colours() ||
+                   (!mask.absent && grid.channels == 3 && !indexed && !deep_image && all_up_to(255));
   MaskEncoding encoding{.size = grid.size, .to_original = mask.alignment.to_other.inverse()};
   encoding.element_bytes = rgb ? 3 : all_up_to(255) && !deep_image ? 1 : all_up_to(65535) ? 2 : 4;
   NpyType type = number_type(encoding.element_bytes);

@@ -28,7 +28,7 @@ Paint paint_of(const float* values, std::size_t channels) {
 
 void read_header(Mask& mask, const VolumeInfo& image, const Settings::Preprocess& preprocess) {
   const VolumeInfo grid = mask.file.grid();
-  if (grid.kind == VolumeKind::array) {
+  if (!mask.absent && grid.kind == VolumeKind::array) {
     const MappedFile file(mask.file.path);
     if (file.bytes().starts_with("\xff\xd8\xff")) {
       throw InputError(
@@ -37,7 +37,7 @@ void read_header(Mask& mask, const VolumeInfo& image, const Settings::Preprocess
     }
     mask.palette = read_palette(file.bytes());
   }
-  if (grid.channels != 1 && (grid.channels != 3 || !grid.channels_last)) {
+  if (!mask.absent && grid.channels != 1 && (grid.channels != 3 || !grid.channels_last)) {
     throw InputError(fmt::format(
         "expected a number or a colour at each position of a mask, found {} channels; if it is one-hot, save "
         "its argmax",
@@ -77,7 +77,8 @@ std::size_t MaskList::most_values() const {
   return most;
 }
 
-MaskList list_masks(const Listing& listing, const Settings::Preprocess& preprocess, Problems& problems) {
+MaskList list_masks(const Listing& listing, const Settings::Preprocess& preprocess, Problems& problems,
+                    bool optional) {
   const SampleSource& samples = *listing.source;
   const std::size_t rank = samples.layout().shape.size();
   if (rank < 3 || (samples.sound() && !samples.grid_of(0))) {
@@ -86,11 +87,16 @@ MaskList list_masks(const Listing& listing, const Settings::Preprocess& preproce
         "them in a CSV file, and set data.input and data.label to the two columns",
         listing.table->source()));
   }
-  const std::size_t column = listing.roles.label.value();
+  const std::size_t column = listing.roles.label ? *listing.roles.label : listing.roles.input.value();
   MaskList list{{listing.table->source(), listing.folder, listing.table->column(column).cells,
                  [table = listing.table, column](std::size_t row) { return table->where(row, column); }}};
-  for (ListedFile& file : inspect_files(list.files, rank == 4, problems))
-    list.masks.push_back({std::move(file)});
+  list.masks.resize(list.files.paths.size());
+  for (std::size_t row = 0; optional && row < list.masks.size(); ++row) {
+    list.masks[row].absent = !listing.roles.label || list.files.paths[row].empty();
+    if (list.masks[row].absent) list.files.paths[row] = listing.table->cell(row, listing.roles.input.value());
+  }
+  std::vector<ListedFile> files = inspect_files(list.files, rank == 4, problems);
+  for (std::size_t row = 0; row < files.size(); ++row) list.masks[row].file = std::move(files[row]);
   std::vector<std::string> failures(list.masks.size());
   parallel_for(list.masks.size(), [&](std::size_t row) {
     Mask& mask = list.masks[row];

@@ -16,6 +16,7 @@ struct Mask {
   std::string palette;  // RGB triples, if it holds indices
   MaskGrids grids;
   Alignment alignment;
+  bool absent = false;  // then `file` is the image, which gives the grid
 
   /// What `classify` makes of the value at each position, as the file stores them. It is not asked again
   /// within a run of equal values. Throws InputError, with the reason alone, at one that is no Paint.
@@ -33,8 +34,10 @@ struct MaskList {
 };
 
 /// Reads the headers of the masks in the listing's label column, and lays each on its sample. Throws
-/// InputError if the samples are not of a kind that has masks.
-MaskList list_masks(const Listing& listing, const Settings::Preprocess& preprocess, Problems& problems);
+/// InputError if the samples are not of a kind that has masks. If they are `optional`, an empty cell or
+/// the lack of that column makes an absent one.
+MaskList list_masks(const Listing& listing, const Settings::Preprocess& preprocess, Problems& problems,
+                    bool optional = false);
 
 /// The grids that preprocessing takes an image through. It needs no mask.
 MaskGrids grids_of(const VolumeInfo& image, const Settings::Preprocess& preprocess);

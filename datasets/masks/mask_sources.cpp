@@ -119,7 +119,7 @@ class Classes final : public MaskSource {
  private:
   std::string recipe_of(const Mask& mask) const override {
     const MaskRecord record = record_of(mask);
-    return Hasher().add(bytes_of(&record)).add(table_.fingerprint()).hex();
+    return Hasher().add(bytes_of(&record)).add(mask.absent ? "absent" : table_.fingerprint()).hex();
   }
 
   MaskRecord record_of(const Mask& mask) const {
@@ -132,8 +132,10 @@ class Classes final : public MaskSource {
     const MaskRecord record = record_of(mask);
     const MaskGrids& grids = mask.grids;
     const auto original =
-        regrid(mask.read(palette_as_colours_, [&](Paint paint) { return table_.class_of(paint); }),
-               record.encoding.size, grids.original, mask.alignment.to_other, 0);
+        mask.absent
+            ? std::vector(voxels_in(grids.original), ignored_class)
+            : regrid(mask.read(palette_as_colours_, [&](Paint paint) { return table_.class_of(paint); }),
+                     record.encoding.size, grids.original, mask.alignment.to_other, 0);
     const auto prepared =
         regrid(original, grids.original, grids.prepared, prepared_to_original(grids), ignored_class);
     const std::vector<ClassSpread> spreads = spreads_of(prepared, record.classes);

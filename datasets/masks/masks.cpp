@@ -33,7 +33,7 @@ std::vector<std::int64_t> median_shape(const SampleSource& samples, std::size_t 
 
 void note_alignments(const MaskList& list, std::vector<std::string>& notes) {
   const auto note = [&](Alignment::Kind kind, std::string_view text) {
-    const auto is_so = [&](const Mask& mask) { return mask.alignment.kind == kind; };
+    const auto is_so = [&](const Mask& mask) { return !mask.absent && mask.alignment.kind == kind; };
     const auto first = std::ranges::find_if(list.masks, is_so);
     if (first == list.masks.end()) return;
     notes.push_back(fmt::format("For {}, such as {}, {}.",
@@ -145,6 +145,17 @@ std::vector<std::int64_t> count_classes(const fs::path& file, const std::string&
   return counts;
 }
 
+void record_values(const ClassTable& table, bool as_colours, Dataset& dataset) {
+  const auto values_of = [&](std::size_t number) {
+    MaskValues painted;
+    for (const Paint paint : table.paints_of(number)) painted.values.push_back(paint.text(as_colours));
+    return painted;
+  };
+  for (const std::string& name : table.names())
+    dataset.mask_classes.push_back({name, values_of(dataset.mask_classes.size())});
+  dataset.ignore_label = values_of(ignored_class);
+}
+
 }  // namespace
 
 void read_masks(const Listing& listing, const Settings& settings, const fs::path& cache_dir, Depth depth,
@@ -161,6 +172,7 @@ void read_masks(const Listing& listing, const Settings& settings, const fs::path
   const std::optional<ClassTable> table = named ? rule.table : survey(list, rule, cache_dir, depth, problems);
   if (!table) return;
   dataset.samples.classes = table->names();
+  record_values(*table, rule.palette_as_colours, dataset);
   const auto source = open_mask_classes(list, *table, rule.palette_as_colours);
   std::vector<std::int64_t> counts;
   if (depth == Depth::decode) {
@@ -173,6 +185,17 @@ void read_masks(const Listing& listing, const Settings& settings, const fs::path
   note_cache_size(*source, rows, dataset.notes);
 } catch (const InputError& error) {
   problems.error(error.what());  // the samples' own faults are still to be found
+}
+
+void read_optional_masks(const Listing& listing, const Settings& settings, const fs::path& cache_dir,
+                         Depth depth, Dataset& dataset, Problems& problems) {
+  const MaskValuesRule rule = rule_for(listing, settings.data);
+  const MaskList list = list_masks(listing, settings.preprocess, problems, /*optional=*/true);
+  note_alignments(list, dataset.notes);
+  if (depth == Depth::headers) return;
+  const auto source = open_mask_classes(list, rule.table, rule.palette_as_colours);
+  dataset.masks =
+      ensure_cache(*source, list.masks.size(), list.files.source, cache_dir, problems).value_or("");
 }
 
 }  // namespace cleanfold

@@ -42,18 +42,30 @@ class Features final : public SampleSource {
 using Values = std::vector<float>;
 
 Values read_numbers(const Table& table, const NumberColumns& numbers, std::size_t column,
-                    ProblemList& bad_cells) {
+                    std::string_view remedy, ProblemList& bad_cells) {
   Values values(table.rows(), NAN);
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (const auto value = numbers.value(row, column)) {
       values[row] = static_cast<float>(*value);
     } else if (!is_missing_number(table.cell(row, column))) {
-      bad_cells.add([&] {
-        return numbers.fault(row, column, "empty it to have it filled in, or list the column in data.ignore");
-      });
+      bad_cells.add([&] { return numbers.fault(row, column, remedy); });
     }
   }
   return values;
+}
+
+Values read_codes(const Table& table, std::size_t column, std::vector<std::string>& categories) {
+  std::map<std::string, std::size_t> code_of;
+  for (const std::string& name : categories) code_of.emplace(fold_spelling(name), code_of.size());
+  Values codes(table.rows(), NAN);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const std::string_view cell = table.cell(row, column);
+    if (is_missing(cell)) continue;
+    const auto [entry, is_new] = code_of.emplace(fold_spelling(cell), categories.size());
+    if (is_new) categories.emplace_back(cell);
+    codes[row] = static_cast<float>(entry->second);
+  }
+  return codes;
 }
 
 double pairs_among(std::size_t count) {
@@ -153,7 +165,8 @@ std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& rol
       bad_columns.add(table.where(column) +
                       ": expected numbers or categories, found only empty cells; list it in data.ignore");
     } else {
-      values = read_numbers(table, numbers, column, bad_cells);
+      values = read_numbers(table, numbers, column,
+                            "empty it to have it filled in, or list the column in data.ignore", bad_cells);
       if (!listed) warn_of_numeric_id(table, column, values, problems);
     }
     for (std::size_t row = 0; row < values.size(); ++row) all[row * width + feature] = values[row];
@@ -161,6 +174,42 @@ std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& rol
   }
   if (!bad_columns.empty() || !bad_cells.empty()) return nullptr;
   note_features(all, dataset);
+  return std::make_unique<Features>(std::move(all), width);
+}
+
+std::unique_ptr<SampleSource> open_features_like(const Table& table, const Roles& roles,
+                                                 const std::vector<Feature>& trained, Dataset& dataset,
+                                                 Problems& problems) {
+  const std::size_t width = trained.size();
+  const NumberColumns numbers(table, roles.features);
+  ProblemList bad_cells(problems, table.source(), "cells that are not finite numbers");
+  Values all(table.rows() * width);
+  std::vector<std::string> unknown;
+  std::vector<std::string> gaps;
+  dataset.features = trained;
+  for (std::size_t feature = 0; feature < width; ++feature) {
+    const std::size_t column = roles.features[feature];
+    auto& [name, categories] = dataset.features[feature];
+    const Values values = categories.empty() ? read_numbers(table, numbers, column,
+                                                            "or empty it to have it filled in", bad_cells)
+                                             : read_codes(table, column, categories);
+    for (std::size_t row = 0; row < values.size(); ++row) all[row * width + feature] = values[row];
+    for (std::size_t code = trained[feature].categories.size(); code < categories.size(); ++code)
+      unknown.push_back(in_quotes(categories[code]) + " in " + in_quotes(name));
+    const auto empty = std::ranges::count_if(values, [](float value) { return std::isnan(value); });
+    if (empty > 0) gaps.push_back(fmt::format("{} of {} in {}", empty, values.size(), in_quotes(name)));
+  }
+  if (!bad_cells.empty()) return nullptr;
+  if (!unknown.empty()) {
+    dataset.notes.push_back(
+        fmt::format("In {}, categories that the run has not seen count as none of its own: {}.",
+                    table.source(), list_some(unknown)));
+  }
+  if (!gaps.empty()) {
+    dataset.notes.push_back(
+        fmt::format("In {}, missing values are filled in as each fold did in training: {}.", table.source(),
+                    list_some(gaps)));
+  }
   return std::make_unique<Features>(std::move(all), width);
 }
 

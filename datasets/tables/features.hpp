@@ -14,4 +14,10 @@ namespace cleanfold {
 std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& roles,
                                             const Settings::Data& data, Dataset& dataset, Problems& problems);
 
+/// The same for columns that are the `trained` features, in their order. Each keeps its kind and the codes of
+/// its categories, which new ones follow.
+std::unique_ptr<SampleSource> open_features_like(const Table& table, const Roles& roles,
+                                                 const std::vector<Feature>& trained, Dataset& dataset,
+                                                 Problems& problems);
+
 }  // namespace cleanfold

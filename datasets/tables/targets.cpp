@@ -18,17 +18,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-std::optional<double> read_flag(std::string_view cell) {
-  const std::string word = lower(cell);
-  if (word == "true" || word == "yes" || word == "y") return 1;
-  if (word == "false" || word == "no" || word == "n") return 0;
-  const auto [point, comma] = read_number(cell);
-  for (const double flag : {0.0, 1.0}) {
-    if (point == flag || comma == flag) return flag;
-  }
-  return std::nullopt;
-}
-
 void read_flags(const Table& table, const std::vector<std::size_t>& columns, Samples& samples,
                 Problems& problems) {
   for (const std::size_t column : columns) samples.classes.push_back(table.names()[column]);
@@ -47,30 +36,6 @@ void read_flags(const Table& table, const std::vector<std::size_t>& columns, Sam
       });
     }
   }
-}
-
-// Commas come last, since a label's name may have one.
-std::optional<char> find_separator(const Table& table, std::size_t column) {
-  for (const char separator : {'|', ';', ','}) {
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      if (table.cell(row, column).find(separator) != std::string_view::npos) return separator;
-    }
-  }
-  return std::nullopt;
-}
-
-// Also reads a list as Python prints it: ['Edema', 'Mass'].
-Names split_list(std::string_view cell, char separator) {
-  const auto unwrap = [](std::string_view text, char open, char close) {
-    const bool wrapped = text.size() >= 2 && text.front() == open && text.back() == close;
-    return wrapped ? strip(text.substr(1, text.size() - 2)) : text;
-  };
-  Names names;
-  for (const std::string& part : split(unwrap(cell, '[', ']'), separator)) {
-    const std::string_view name = unwrap(unwrap(strip(part), '\'', '\''), '"', '"');
-    if (!name.empty()) names.emplace_back(name);
-  }
-  return names;
 }
 
 // Every label of every row, one after another.
@@ -152,6 +117,41 @@ void read_lists(const Table& table, std::size_t column, Dataset& dataset, Proble
 }
 
 }  // namespace
+
+std::optional<double> read_flag(std::string_view cell) {
+  const std::string word = lower(cell);
+  if (word == "true" || word == "yes" || word == "y") return 1;
+  if (word == "false" || word == "no" || word == "n") return 0;
+  const auto [point, comma] = read_number(cell);
+  for (const double flag : {0.0, 1.0}) {
+    if (point == flag || comma == flag) return flag;
+  }
+  return std::nullopt;
+}
+
+// Commas come last, since a label's name may have one.
+std::optional<char> find_separator(const Table& table, std::size_t column) {
+  for (const char separator : {'|', ';', ','}) {
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      if (table.cell(row, column).find(separator) != std::string_view::npos) return separator;
+    }
+  }
+  return std::nullopt;
+}
+
+// Also reads a list as Python prints it: ['Edema', 'Mass'].
+Names split_list(std::string_view cell, char separator) {
+  const auto unwrap = [](std::string_view text, char open, char close) {
+    const bool wrapped = text.size() >= 2 && text.front() == open && text.back() == close;
+    return wrapped ? strip(text.substr(1, text.size() - 2)) : text;
+  };
+  Names names;
+  for (const std::string& part : split(unwrap(cell, '[', ']'), separator)) {
+    const std::string_view name = unwrap(unwrap(strip(part), '\'', '\''), '"', '"');
+    if (!name.empty()) names.emplace_back(name);
+  }
+  return names;
+}
 
 void read_targets(const Table& table, const Roles& roles, Dataset& dataset, Problems& problems) {
   const std::vector<std::size_t> columns = roles.labels();

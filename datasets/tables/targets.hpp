@@ -5,6 +5,12 @@
 
 namespace cleanfold {
 
+/// 1 or 0 for a cell that says yes or no.
+std::optional<double> read_flag(std::string_view cell);
+/// What sets off the labels in a column of lists, if any cell has two.
+std::optional<char> find_separator(const Table& table, std::size_t column);
+std::vector<std::string> split_list(std::string_view cell, char separator);
+
 // Each sets the classes and targets of the dataset's samples from the label columns.
 
 /// For regression: a number in each column.

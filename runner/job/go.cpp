@@ -15,6 +15,8 @@ namespace {
 
 constexpr double turn_lease_seconds = 60;
 
+}  // namespace
+
 std::jthread repeat(double seconds, std::function<void()> action) {
   return std::jthread([seconds, action = std::move(action)](const std::stop_token& token) {
     for (double next = 0; !token.stop_requested(); sleep_seconds(0.02)) {
@@ -24,8 +26,6 @@ std::jthread repeat(double seconds, std::function<void()> action) {
     }
   });
 }
-
-}  // namespace
 
 std::jthread watch_for_stop(const Go& go) {
   return repeat(0.2, [file = go.stop] {

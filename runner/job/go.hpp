@@ -29,4 +29,7 @@ void begin_in_turn(RunOptions options, const std::function<void(const RunOptions
 /// "ARM/REPEAT/FOLD", as --only takes it.
 std::string task_name(const FoldKey& key);
 
+/// Calls `action` now and then every so many seconds, until the thread is destroyed.
+std::jthread repeat(double seconds, std::function<void()> action);
+
 }  // namespace cleanfold

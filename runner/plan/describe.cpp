@@ -27,9 +27,10 @@ std::string make_up(const Samples& samples, const std::function<bool(std::size_t
   }
   std::vector<std::string> classes;
   for (std::size_t c = 0; c < counts.size() && samples.task != Task::segmentation; ++c) {
-    classes.push_back(samples.task == Task::regression
-                          ? fmt::format("mean {}: {:.4g}", samples.classes[c], counts[c] / static_cast<double>(total))
-                          : fmt::format("{}: {:.0f}", samples.classes[c], counts[c]));
+    classes.push_back(
+        samples.task == Task::regression
+            ? fmt::format("mean {}: {:.4g}", samples.classes[c], counts[c] / static_cast<double>(total))
+            : fmt::format("{}: {:.0f}", samples.classes[c], counts[c]));
   }
   return fmt::format("{}{}{}", count_of(total, "sample"),
                      groups.empty() ? "" : " in " + count_of(groups.size(), "group"),
@@ -61,18 +62,19 @@ std::string describe_arm(const Recipe& recipe, const ArmFacts& facts) {
       facts.trainable < facts.parameters ? fmt::format(", {} trainable", facts.trainable) : "";
   std::string model = s.model.file.empty() ? s.model.arch : s.model.file.filename().string();
   if (model == "unet" && s.model.encoder != "plain") model += " with " + s.model.encoder;
-  const std::string input = s.segments()
-                                ? fmt::format("patches of {}x{}", facts.layout.shape[0], fmt::join(s.train.patch, "x"))
-                                : fmt::format("{}", fmt::join(facts.layout.shape, "x"));
-  std::string text = fmt::format(
-      "{} ({} parameters{}) on {}, normalize {}; {}, {}, {} at {:g}, {}", model, facts.parameters, frozen, input,
-      s.preprocess.normalize, count_of(s.train.epochs, "epoch"),
-      s.is_graph() ? "one step each" : fmt::format("batch {}", s.train.batch_size), s.train.optimizer, s.train.lr,
-      s.train.precision);
+  const std::string input =
+      s.segments() ? fmt::format("patches of {}x{}", facts.layout.shape[0], fmt::join(s.train.patch, "x"))
+                   : fmt::format("{}", fmt::join(facts.layout.shape, "x"));
+  std::string text =
+      fmt::format("{} ({} parameters{}) on {}, normalize {}; {}, {}, {} at {:g}, {}", model, facts.parameters,
+                  frozen, input, s.preprocess.normalize, count_of(s.train.epochs, "epoch"),
+                  s.is_graph() ? "one step each" : fmt::format("batch {}", s.train.batch_size),
+                  s.train.optimizer, s.train.lr, s.train.precision);
   if (recipe.tune.empty()) return text;
   std::vector<std::string> keys;
   for (const auto& entry : recipe.tune.front().items()) keys.push_back(entry.key());
-  return fmt::format("{}; each fold first tries {} of {}", text, count_of(recipe.tune.size(), "candidate"), list_some(keys));
+  return fmt::format("{}; each fold first tries {} of {}", text, count_of(recipe.tune.size(), "candidate"),
+                     list_some(keys));
 }
 
 }  // namespace
@@ -87,10 +89,13 @@ std::string describe_plan(const Plan& plan, bool in_full) {
         {"", fmt::format("fold {} holds out {}", fold,
                          make_up(record.samples, [&](std::size_t row) { return split[row] == fold; }))});
   }
+  if (plan.test_samples > 0) {
+    rows.push_back(
+        {"test", count_of(plan.test_samples, "sample") + " of " + display_path(record.shared().data.test)});
+  }
   std::vector<std::string> notes;
   for (std::size_t i = 0; i < record.arms.size(); ++i) {
-    rows.push_back(
-        {"arm " + record.arms[i].name, describe_arm(record.arms[i].recipe, plan.facts[i])});
+    rows.push_back({"arm " + record.arms[i].name, describe_arm(record.arms[i].recipe, plan.facts[i])});
     for (const std::string& note : plan.facts[i].notes) {
       if (std::ranges::count(notes, note) == 0) notes.push_back(note);
     }

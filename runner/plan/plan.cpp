@@ -5,28 +5,18 @@
 
 #include "base/hash.hpp"
 #include "base/log.hpp"
-#include "base/machine.hpp"
 #include "base/text.hpp"
 #include "checkpoints/hub/hub.hpp"
 #include "configs/schema/schema.hpp"
 #include "folds/leakage.hpp"
 #include "folds/records/tuning.hpp"
+#include "runner/plan/data_keys.hpp"
+#include "runner/plan/independence.hpp"
 #include "runner/plan/resolve.hpp"
 #include "runner/worker_program.hpp"
 
 namespace cleanfold {
 namespace {
-
-// Arms with equal keys read the same samples.
-std::string data_key(const Settings& settings) {
-  std::string key;
-  const Json values = settings_to_json(settings);
-  for (const auto& [name, value] : values.items()) {
-    if ((name.starts_with("data.") || name.starts_with("preprocess.")) && name != "preprocess.normalize")
-      key += json_line(value);
-  }
-  return key;
-}
 
 // A MONAI datalist brings its folds without being asked.
 void take_supplied_folds(Settings& settings, const Dataset& data) {
@@ -53,6 +43,8 @@ class Planner {
     const Json inspection = inspect_models();
     plan_.versions = inspection.at("versions");
     choose_folds();
+    for (std::size_t i = 0; i < experiment_.arms.size(); ++i)
+      check_pretraining(plan_, i, experiment_.arms[i].where("model.pretrained"), problems_);
     if (planning_.depth == Depth::decode && planning_.for_this_machine && !plan_.chosen.empty()) {
       const bool fresh = options_.starts_over();
       resolve_hardware(plan_, fresh ? std::nullopt : RunRecord::read_if_present(plan_.record.folder),
@@ -98,21 +90,34 @@ class Planner {
     }
     plan_.record.arms.push_back({arm.name, std::move(recipe)});
     plan_.facts.push_back({data->layout, data->notes});
+    add_inputs(arm.settings, *data, plan_.facts.back());
     // A fold has fewer inputs if its training part lacks a category.
     for (const Feature& feature : data->features) {
-      if (!feature.categories.empty()) plan_.facts.back().layout.shape[0] += std::ssize(feature.categories) - 1;
+      if (!feature.categories.empty())
+        plan_.facts.back().layout.shape[0] += std::ssize(feature.categories) - 1;
     }
+  }
+
+  void add_inputs(const Settings& settings, const Dataset& data, ArmFacts& facts) {
+    const auto [entry, is_new] = inputs_.try_emplace(&data);
+    if (is_new) entry->second = std::make_shared<TrainedInputs>(inputs_of(data));
+    facts.inputs = entry->second;
+    if (!is_new || settings.data.test.empty()) return;
+    const auto test =
+        check_test_data({settings, data.samples, data.features, *facts.inputs},
+                        cache_folder(settings, planning_.default_cache), planning_.depth, problems_);
+    if (!test) return;
+    plan_.test_samples = test->data.samples.size();
+    plan_.test_hashes.insert(test->hash());
+    std::ranges::copy(test->data.notes, std::back_inserter(facts.notes));
   }
 
   const std::optional<Dataset>& dataset_of(Settings& settings) {
     const auto [entry, is_new] = datasets_.try_emplace(data_key(settings));
     std::optional<Dataset>& data = entry->second;
     if (!is_new) return data;
-    const fs::path cache =
-        !settings.run.cache_dir.empty()
-            ? settings.run.cache_dir
-            : fs::absolute(environment_variable("CLEANFOLD_CACHE").value_or(planning_.default_cache));
-    data = load_dataset(settings, cache, planning_.depth, problems_);
+    data =
+        load_dataset(settings, cache_folder(settings, planning_.default_cache), planning_.depth, problems_);
     if (!data) return data;
     RunRecord& record = plan_.record;
     if (record.samples.size() == 0) {
@@ -122,7 +127,8 @@ class Planner {
       report_possible_groups(data->other_columns, settings, problems_);
     }
     if (!record.splits.empty() && !data->content_hashes.empty()) {
-      report_identical_samples(record.samples, data->content_hashes, record.splits, problems_, data->chance_pairs);
+      report_identical_samples(record.samples, data->content_hashes, record.splits, problems_,
+                               data->chance_pairs);
     }
     return data;
   }
@@ -183,7 +189,8 @@ class Planner {
         for (const auto& [key, value] : candidate.items()) {
           if (key.starts_with("model.")) changes[key] = value;
         }
-        if (tried.insert(changes).second && tried.size() > 1) ask(i, with_candidate(arms[i].recipe.settings, candidate));
+        if (tried.insert(changes).second && tried.size() > 1)
+          ask(i, with_candidate(arms[i].recipe.settings, candidate));
       }
     }
     Json answer = inspect_with_worker(request);
@@ -197,7 +204,8 @@ class Planner {
         arm.recipe.settings.model.encoder = model.at("encoder");
         plan_.facts[i].parameters = model.at("parameters");
         plan_.facts[i].trainable = model.at("trainable");
-        for (const Json& note : model.at("notes")) plan_.facts[i].notes.push_back(arm.name + ": " + note.get<std::string>());
+        for (const Json& note : model.at("notes"))
+          plan_.facts[i].notes.push_back(arm.name + ": " + note.get<std::string>());
       }
     }
     warn_of_unlike_encoders();
@@ -208,13 +216,15 @@ class Planner {
     std::set<std::string> automatic;
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i) {
       const Settings::Model& model = plan_.record.arms[i].recipe.settings.model;
-      if (model.arch == "unet" && !experiment_.arms[i].origins.contains("model.encoder")) automatic.insert(model.encoder);
+      if (model.arch == "unet" && !experiment_.arms[i].origins.contains("model.encoder"))
+        automatic.insert(model.encoder);
     }
     automatic.erase("auto");
     if (automatic.size() < 2) return;
-    problems_.warn(fmt::format("the arms' U-Nets have different encoders ({}); to compare pretraining alone, set "
-                               "model.encoder = \"{}\" for all",
-                               list_some({automatic.begin(), automatic.end()}), *automatic.rbegin()));
+    problems_.warn(
+        fmt::format("the arms' U-Nets have different encoders ({}); to compare pretraining alone, set "
+                    "model.encoder = \"{}\" for all",
+                    list_some({automatic.begin(), automatic.end()}), *automatic.rbegin()));
   }
 
   void choose_folds() {
@@ -236,6 +246,7 @@ class Planner {
   Problems& problems_;
   Experiment experiment_;
   std::map<std::string, std::optional<Dataset>> datasets_;
+  std::map<const Dataset*, std::shared_ptr<const TrainedInputs>> inputs_;
   Plan plan_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "datasets/dataset.hpp"
+#include "datasets/unseen/trained_inputs.hpp"
 #include "folds/records/run_record.hpp"
 #include "runner/commands.hpp"
 #include "runner/plan/hardware.hpp"
@@ -11,6 +11,7 @@ namespace cleanfold {
 struct ArmFacts {
   SampleLayout layout;
   std::vector<std::string> notes;  // on its data, then on its model
+  std::shared_ptr<const TrainedInputs> inputs;
   std::int64_t parameters = 0;
   std::int64_t trainable = 0;
 };
@@ -23,6 +24,8 @@ struct Plan {
   std::vector<RankInfo> ranks;
   std::vector<int> gpu_of_rank;
   Json versions;
+  std::size_t test_samples = 0;
+  std::set<std::string> test_hashes;  // of data.test, as each arm reads it
 };
 
 struct PlanOptions {

@@ -15,6 +15,8 @@
 #include "reports/predictions.hpp"
 #include "reports/summary.hpp"
 #include "runner/plan/environment.hpp"
+#include "runner/plan/inputs_file.hpp"
+#include "runner/predict/test_data.hpp"
 
 namespace cleanfold {
 namespace {
@@ -43,7 +45,8 @@ std::vector<std::string> sample_differences(const RunRecord& before, const RunRe
   const bool supplied = has_supplied_folds(before) || has_supplied_folds(after);
   std::vector<std::string> differences;
   if (a.labels.empty() && a.classes != b.classes)
-    differences.push_back(fmt::format("data: had the outputs {}, now has {}", list_some(a.classes), list_some(b.classes)));
+    differences.push_back(
+        fmt::format("data: had the outputs {}, now has {}", list_some(a.classes), list_some(b.classes)));
   for (std::size_t row = 0; row < a.size() && differences.size() < 5; ++row) {
     const auto compare = [&](const char* what, const std::string& was, const std::string& now) {
       if (was != now)
@@ -83,7 +86,8 @@ void refresh(Recipe& kept, const Recipe& asked) {
     if (declaration.neutral && declaration.shared)
       declaration.field.set(kept.settings, declaration.field.get(asked.settings));
   }
-  if (kept.hashes.at("data") == asked.hashes.at("data")) std::tie(kept.cache, kept.masks, kept.edges) = std::tie(asked.cache, asked.masks, asked.edges);
+  if (kept.hashes.at("data") == asked.hashes.at("data"))
+    std::tie(kept.cache, kept.masks, kept.edges) = std::tie(asked.cache, asked.masks, asked.edges);
   if (recipe_differences(kept, asked).empty()) kept = asked;
 }
 
@@ -132,8 +136,9 @@ void merge_arms(Merge& merge, const Plan& plan, const RunOptions& options) {
   }
   if (!refused.empty()) {
     refuse(record, refused,
-           "--out for a new run, --restart (with --arm, for one arm) to start over, or --amend to run "
-           "single folds again with the new settings");
+           fmt::format("--out for a new run, --restart{} (with --arm, for one arm) to start over, or --amend "
+                       "to run single folds again with the new settings",
+                       options.restart ? " without --fold" : ""));
   }
   const auto asked_for = [&](const std::string& arm) -> const Recipe& {
     const ArmRecord* asked = plan.record.find_arm(arm);
@@ -202,8 +207,8 @@ Merge preview(const std::optional<RunRecord>& earlier, const Plan& plan, const R
 }
 
 void refuse_foreign_folder(const Plan& plan) {
-  std::vector<std::string> names = {"experiment.toml", "environment.json", "folds.csv", "summary.json",
-                                    "report.html"};
+  std::vector<std::string> names = {"experiment.toml", "environment.json", "folds.csv",
+                                    "inputs.json",     "summary.json",     "report.html"};
   if (plan.record.shared().segments()) names.emplace_back("splits_final.json");
   for (const ArmRecord& arm : plan.record.arms) names.push_back(arm.name);
   for (const std::string& name : names) {
@@ -230,6 +235,7 @@ void discard(const Merge& merge) {
   const std::set<FoldKey> remaining(all.begin(), all.end());
   for (const auto& [key, lease] : held) {
     const FoldFiles files = merge.record.files_of(key);
+    drop_test(merge.record.folder / key.arm);
     files.clear();
     if (!remaining.contains(key)) fs::remove_all(files.folder);
   }
@@ -255,15 +261,18 @@ std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options) {
   discard(merge);
   if (options.starts_over()) fs::remove(folder / "environment.json");
   const RunRecord& record = merge.record;
+  drop_stale_tests(record, plan.test_hashes);
   record.write();
+  record_inputs(plan, record);
   std::vector<Arm> arms;
-  for (const ArmRecord& arm : record.arms) arms.push_back({arm.name, arm.recipe.settings, {}, arm.recipe.tune});
+  for (const ArmRecord& arm : record.arms)
+    arms.push_back({arm.name, arm.recipe.settings, {}, arm.recipe.tune});
   write_atomically(folder / "experiment.toml", resolved_toml(arms));
   write_atomically(folder / "folds.csv", folds_csv(record));
   if (record.shared().segments())
     write_atomically(folder / "splits_final.json", nnunet_splits_json(record.samples, record.splits.front()));
   record_environment(plan, record);
-  write_summary(record);
+  begin_summary(record);
   return merge.chosen;
 }
 

@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "datasets/labels.hpp"
+#include "datasets/problem_list.hpp"
+#include "datasets/spelling.hpp"
+#include "datasets/tables/numbers.hpp"
+#include "datasets/tables/targets.hpp"
+#include "datasets/unseen/listing.hpp"
+
+namespace cleanfold {
+namespace {
+
+class LabelReader {
+ public:
+  LabelReader(const Table& table, const Roles& roles, Unseen& unseen, Problems& problems)
+      : table_(table),
+        columns_(roles.labels()),
+        samples_(unseen.data.samples),
+        labelled_(unseen.labelled),
+        bad_(problems, table.source(), "labels that cannot be used") {}
+
+  void read_classes() {
+    for (std::size_t row = 0; row < table_.rows(); ++row) {
+      const int number = find(row, table_.cell(row, columns_[0]));
+      labelled_[row] = number >= 0;
+      samples_.labels[row] = std::max(number, 0);
+    }
+  }
+
+  // As in training, an empty list says that no label applies; but a column that is all empty says nothing.
+  void read_lists() {
+    const std::size_t column = columns_[0];
+    if (std::ranges::all_of(table_.column(column).cells, &std::string::empty)) return;
+    const char separator = find_separator(table_, column).value_or('|');
+    for (std::size_t row = 0; row < table_.rows(); ++row) {
+      const std::string_view cell = table_.cell(row, column);
+      labelled_[row] = !is_missing_marker(cell);
+      const bool one = std::ranges::count(samples_.classes, cell) > 0;
+      for (const std::string& name : split_list(cell, one ? '|' : separator)) {
+        if (const int number = find(row, name); number >= 0)
+          samples_.targets[row * samples_.classes.size() + number] = 1;
+      }
+    }
+  }
+
+  void read_columns(std::vector<std::size_t> features) {
+    features.insert(features.end(), columns_.begin(), columns_.end());  // they may show the decimal mark
+    const NumberColumns numbers(table_, features);
+    const bool flags = samples_.task == Task::multilabel;
+    for (std::size_t row = 0; row < table_.rows(); ++row) {
+      labelled_[row] = true;
+      for (std::size_t i = 0; i < columns_.size(); ++i) {
+        const std::size_t column = columns_[i];
+        const std::string_view cell = table_.cell(row, column);
+        const auto value = flags ? read_flag(cell) : numbers.value(row, column);
+        samples_.targets[row * columns_.size() + i] = value.value_or(0);
+        if (value) continue;
+        labelled_[row] = false;
+        if (is_missing_number(cell)) continue;
+        bad_.add(flags
+                     ? fmt::format(
+                           "{}: expected 1 or 0, yes or no, true or false, found {}; correct it, or empty it",
+                           table_.where(row, column), in_quotes(cell))
+                     : numbers.fault(row, column, "or empty it"));
+      }
+    }
+  }
+
+ private:
+  // A name that is no class is reported where it first occurs.
+  int find(std::size_t row, std::string_view name) {
+    const auto [entry, is_new] = numbers_.try_emplace(std::string(name));
+    if (!is_new) return entry->second;
+    entry->second = class_named(samples_.classes, name);
+    if (entry->second >= 0 || is_missing(name)) return entry->second;
+    bad_.add(fmt::format(
+        "{}: expected one of the run's classes ({}), found {}{}; correct it, or leave those samples "
+        "out or without a label",
+        table_.where(row, columns_[0]), list_some(samples_.classes), in_quotes(name),
+        did_you_mean(name, samples_.classes)));
+    return -1;
+  }
+
+  const Table& table_;
+  std::vector<std::size_t> columns_;
+  Samples& samples_;
+  std::vector<bool>& labelled_;
+  ProblemList bad_;
+  std::map<std::string, int> numbers_;
+};
+
+}  // namespace
+
+void read_known_labels(const Table& table, const Roles& roles, Unseen& unseen, Problems& problems) {
+  Samples& samples = unseen.data.samples;
+  const std::size_t width = samples.classes.size();
+  unseen.labelled.resize(table.rows());
+  if (samples.task == Task::classification) {
+    samples.labels.resize(table.rows());
+  } else if (samples.task != Task::segmentation) {
+    samples.targets.resize(table.rows() * width);
+  }
+  if (!roles.label) return;
+  LabelReader reader(table, roles, unseen, problems);
+  const std::size_t columns = roles.labels().size();
+  if (samples.task == Task::segmentation) {
+    for (std::size_t row = 0; row < table.rows(); ++row)
+      unseen.labelled[row] = !table.cell(row, *roles.label).empty();
+  } else if (samples.task == Task::classification) {
+    reader.read_classes();
+  } else if (columns == width) {
+    reader.read_columns(roles.features);
+  } else if (columns == 1 && samples.task == Task::multilabel) {
+    reader.read_lists();
+  } else {
+    problems.error(fmt::format("{}: expected {} for each sample ({}), found {}; give them all, or none",
+                               table.where(*roles.label), count_of(width, "value"),
+                               list_some(samples.classes), columns));
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "datasets/unseen/traces.hpp"
+
+namespace cleanfold {
+
+/// What a run keeps of its data, beyond its record, to read other data like it once the cache is gone.
+struct TrainedInputs {
+  std::vector<std::int64_t> shape;  // as in SampleLayout
+  double full_scale = 1;
+  double span = 0;  // see span_of()
+  std::size_t files_per_sample = 1;
+  std::vector<MaskClass> mask_classes;
+  MaskValues ignore_label;
+  Traces traces;
+};
+
+/// From the lowest to the highest value in a few of the samples: a hint at their units. 0 for rows of
+/// features, and with Depth::headers.
+double span_of(const Dataset& dataset);
+
+TrainedInputs inputs_of(const Dataset& dataset);
+
+Json inputs_to_json(const TrainedInputs& inputs);
+TrainedInputs inputs_from_json(const Json& json);
+
+}  // namespace cleanfold

@@ -1,0 +1,168 @@
+#include "datasets/unseen/unseen.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "datasets/cache_builder.hpp"
+#include "datasets/identities.hpp"
+#include "datasets/masks/masks.hpp"
+#include "datasets/problem_list.hpp"
+#include "datasets/tables/features.hpp"
+#include "datasets/tables/graph.hpp"
+#include "datasets/unseen/listing.hpp"
+
+namespace cleanfold {
+namespace {
+
+// A network for segmentation slides over any size.
+bool fits(const std::vector<std::int64_t>& shape, const Training& training) {
+  const std::vector<std::int64_t>& own = training.inputs.shape;
+  return training.settings.segments() ? shape.size() == own.size() && shape[0] == own[0] : shape == own;
+}
+
+// Where the run left its size or channels to its data, they are imposed only on data that needs it.
+Listing list_to_fit(Settings& settings, const Training& training, Problems& problems) {
+  const std::vector<std::int64_t>& shape = training.inputs.shape;
+  if (shape.size() < 3 || shape.size() > 4 || !settings.data.array.empty())
+    return list_unseen(settings, training, problems);
+  Problems as_it_is;
+  Listing listing;
+  try {
+    listing = list_unseen(settings, training, as_it_is);
+  } catch (const InputError&) {
+    for (const std::string& error : as_it_is.errors()) problems.error(error);
+    throw;
+  }
+  if (listing.source && as_it_is.errors().empty() && fits(listing.source->layout().shape, training)) {
+    for (const std::string& warning : as_it_is.warnings()) problems.warn(warning);
+    return listing;
+  }
+  Settings imposed = settings;
+  if (!settings.segments()) imposed.preprocess.size.assign(shape.begin() + 1, shape.end());
+  const bool pictures = shape.size() == 3 && training.inputs.files_per_sample == 1;
+  if (pictures && (shape[0] == 1 || shape[0] == 3)) imposed.preprocess.channels = static_cast<int>(shape[0]);
+  if (listing.source && listing.source->layout().shape.size() != shape.size()) return listing;
+  settings = imposed;
+  listing = list_unseen(settings, training, problems);
+  if (listing.source && problems.errors().empty() && fits(listing.source->layout().shape, training)) {
+    problems.warn(
+        fmt::format("{}: the samples differ from the run's in size or channels, and are brought to {}",
+                    listing.table->source(),
+                    settings.segments() ? (shape[0] == 1 ? "grey" : "RGB") : fmt::format("{}", shape)));
+  }
+  return listing;
+}
+
+std::string describe_shape(const std::vector<std::int64_t>& shape, bool any_size) {
+  return any_size ? count_of(shape.size() - 1, "axis", "axes") + " and " + count_of(shape[0], "channel")
+                  : fmt::format("shape {}", shape);
+}
+
+void check_shape(const SampleLayout& layout, const Training& training, const std::string& source) {
+  if (fits(layout.shape, training)) return;
+  const bool any_size = training.settings.segments();
+  throw InputError(fmt::format(
+      "{}: expected samples with {}, as the run was trained on, found {}; give data of that kind", source,
+      describe_shape(training.inputs.shape, any_size), describe_shape(layout.shape, any_size)));
+}
+
+// A scan's type says little of its units, which an image's bits do.
+void check_units(const Dataset& data, const Training& training, const std::string& source,
+                 Problems& problems) {
+  const TrainedInputs& own = training.inputs;
+  const Settings::Preprocess& preprocess = training.settings.preprocess;
+  if (preprocess.normalize == "sample" && preprocess.window.empty()) return;
+  const double white = data.layout.full_scale;
+  if (own.shape.size() == 3 && white != own.full_scale && std::min(white, own.full_scale) > 1) {
+    problems.error(fmt::format(
+        "{}: expected {}-bit images, as the run was trained on, found {}-bit ones, whose values have "
+        "other units; save them as the run's were",
+        source, white == 255 ? 16 : 8, white == 255 ? 8 : 16));
+    return;
+  }
+  constexpr double telling_ratio = 10;
+  const double span = span_of(data);
+  if (span == 0 || own.span == 0 || std::max(span / own.span, own.span / span) < telling_ratio) return;
+  problems.warn(
+      fmt::format("{}: the values span about {:.3g}, and the run's {:.3g}; if their units differ, the "
+                  "predictions mean nothing",
+                  source, span, own.span));
+}
+
+std::vector<fs::path> files_named(const Listing& listing, const Settings& settings) {
+  std::vector<fs::path> files{settings.data.path};
+  for (const auto column : {listing.roles.input, settings.segments() ? listing.roles.label : std::nullopt}) {
+    for (std::size_t row = 0; column && row < listing.table->rows(); ++row) {
+      if (const std::string_view cell = listing.table->cell(row, *column); !cell.empty())
+        files.push_back(listing.folder / cell);
+    }
+  }
+  return files;
+}
+
+Unseen read_unseen(const fs::path& path, const Training& training, const fs::path& cache_dir, Depth depth,
+                   Problems& problems) {
+  Settings settings = settings_for_unseen(path, training);
+  Listing listing = list_to_fit(settings, training, problems);
+  const Table& table = *listing.table;
+  const Roles& roles = listing.roles;
+  Unseen unseen{.data = {.notes = listing.notes}, .files = files_named(listing, settings)};
+  Dataset& data = unseen.data;
+  data.samples = {.ids = read_ids(table, roles, problems),
+                  .classes = training.samples.classes,
+                  .positive = training.samples.positive,
+                  .task = training.samples.task};
+  if (roles.group) data.samples.groups = table.column(*roles.group).cells;
+  read_known_labels(table, roles, unseen, problems);
+  if (!roles.features.empty())
+    listing.source = open_features_like(table, roles, training.features, data, problems);
+  std::vector<Edge> edges;
+  if (settings.is_graph())
+    edges = read_edge_list(settings.data.edges, data.samples.ids, data.notes, problems);
+  if (!listing.source) return unseen;
+
+  data.layout = listing.source->layout();
+  check_shape(data.layout, training, table.source());
+  if (settings.segments() && listing.source->sound())
+    read_optional_masks(listing, settings, cache_dir, depth, data, problems);
+  const auto file = depth == Depth::decode
+                        ? ensure_cache(*listing.source, table.rows(), table.source(), cache_dir, problems)
+                        : std::nullopt;
+  if (file) {
+    data.cache = *file;
+    const SampleCache cache(*file);
+    for (std::size_t row = 0; row < cache.rows(); ++row)
+      data.content_hashes.emplace_back(cache.content_hash(row));
+    data.origins = origins_of(listing, settings, data.samples);
+    if (!edges.empty()) data.edges = store_edges(edges, cache_dir);
+  }
+  check_units(data, training, table.source(), problems);
+  // These are advice on setting up a run.
+  std::erase_if(data.notes, [](const std::string& note) {
+    return note.starts_with("The cache of") || note.starts_with("Spacings run");
+  });
+  return unseen;
+}
+
+}  // namespace
+
+std::string Unseen::hash() const {
+  const Samples& samples = data.samples;
+  return hash_bytes(json_line(Json::array({data.cache.filename().string(), data.masks.filename().string(),
+                                           data.edges.filename().string(), data.origins, samples.ids,
+                                           samples.groups, samples.labels, samples.targets, labelled})));
+}
+
+std::optional<Unseen> load_unseen(const fs::path& path, const Training& training, const fs::path& cache_dir,
+                                  Depth depth, Problems& problems) {
+  std::optional<Unseen> unseen;
+  const bool sound = without_errors(
+      [&](Problems& own) { unseen = read_unseen(path, training, cache_dir, depth, own); }, problems);
+  return sound ? unseen : std::nullopt;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,154 @@
+#include "runner/plan/independence.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "folds/records/tuning.hpp"
+#include "runner/plan/inputs_file.hpp"
+
+namespace cleanfold {
+namespace {
+
+struct FoldOfRun {
+  RunRecord run;
+  FoldKey key;
+};
+
+std::optional<FoldOfRun> fold_that_wrote(const fs::path& weights) {
+  const fs::path file = fs::weakly_canonical(weights);
+  if (!file.parent_path().filename().string().starts_with("fold-")) return std::nullopt;
+  const fs::path above = file.parent_path().parent_path().parent_path();
+  for (const fs::path& folder : {above, above.parent_path()}) {  // the second is for later repeats
+    const auto run = RunRecord::read_if_present(folder);
+    for (const FoldKey& key : run ? run->keys() : std::vector<FoldKey>()) {
+      if (fs::weakly_canonical(run->files_of(key).model) == file) return FoldOfRun{*run, key};
+    }
+  }
+  return std::nullopt;
+}
+
+// Two data sets that each number their patients from 0 or 1 share those numbers by accident.
+bool has_running_numbers(const Samples& samples) {
+  const std::set<std::string> groups(samples.groups.begin(), samples.groups.end());
+  const std::size_t first = groups.contains("0") ? 0 : 1;
+  for (std::size_t number = first; number < first + groups.size(); ++number) {
+    if (!groups.contains(std::to_string(number))) return false;
+  }
+  return true;
+}
+
+void check_fold(const FoldOfRun& source, const Plan& plan, std::size_t arm, const std::string& where,
+                Problems& problems) {
+  const auto& [run, key] = source;
+  SeenSamples seen;
+  add_fold(seen, run, key, read_inputs(run, run.recipe_of(key)).traces);
+  const Samples& samples = plan.record.samples;
+  const std::vector<Traces> readings{plan.facts[arm].inputs->traces};
+  std::set<std::pair<int, int>> chosen;
+  for (const FoldKey& own : plan.chosen) {
+    if (own.arm == plan.record.arms[arm].name) chosen.emplace(own.repeat, own.fold);
+  }
+  Shared shared;
+  for (int row = 0; row < std::ssize(samples.ids); ++row) {
+    const auto holds_out = [&](const auto& fold) {
+      return plan.record.splits[fold.first][row] == fold.second;
+    };
+    if (std::ranges::any_of(chosen, holds_out)) shared.consider(seen, samples, readings, row);
+  }
+  if (shared.ids.empty()) return;
+  const std::string finding = fmt::format("{}: {} of {} trained on {} that would be held out here", where,
+                                          key.name(), display_path(run.folder), shared.describe());
+  if (shared.identical.empty() && has_running_numbers(samples) && has_running_numbers(run.samples)) {
+    problems.warn(finding +
+                  "; if these running numbers name the same patients in both, the scores are inflated");
+    return;
+  }
+  problems.error(fmt::format(
+      "{}, which inflates the scores. Pretrain on other data, or choose with --fold a fold that holds out "
+      "the same as that one{}",
+      finding,
+      shared.identical.empty() ? "; if these are other patients with the same names, rename them" : ""));
+}
+
+}  // namespace
+
+std::string Shared::describe() const {
+  std::vector<std::string> parts;
+  if (!groups.empty()) {
+    std::vector<std::string> names = groups;
+    std::ranges::sort(names, natural_less);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    parts.push_back(fmt::format("{} ({})", count_of(names.size(), "patient or group", "patients or groups"),
+                                list_some(names)));
+  }
+  if (!identical.empty())
+    parts.push_back(
+        fmt::format("{} ({})", count_of(identical.size(), "identical sample"), list_some(identical, 5)));
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
+
+void Shared::consider(const SeenSamples& seen, const Samples& samples, const std::vector<Traces>& readings,
+                      int row) {
+  const bool itself =
+      std::ranges::any_of(readings, [&](const Traces& traces) { return seen.has_sample(traces, row); });
+  const bool by_group = seen.has_group(samples, row);
+  if (itself) identical.push_back(samples.ids[row]);
+  if (by_group) groups.push_back(samples.groups[row]);
+  if (itself || by_group) ids.push_back(samples.ids[row]);
+}
+
+void add_fold(SeenSamples& seen, const RunRecord& run, const FoldKey& key, const Traces& traces) {
+  Settings settings = run.recipe_of(key).settings;
+  settings.train.patience.reset();  // the validation part is then left in the training part
+  settings.train.select = "last";
+  seen.add(run.samples, traces, rows_of(run, key, settings).train);
+}
+
+std::optional<Unseen> check_test_data(const Training& training, const fs::path& cache_dir, Depth depth,
+                                      Problems& problems) {
+  const fs::path& path = training.settings.data.test;
+  Problems own;
+  std::optional<Unseen> test = load_unseen(path, training, cache_dir, depth, own);
+  for (const std::string& error : own.errors()) problems.error("data.test: " + error);
+  for (const std::string& warning : own.warnings()) problems.warn("data.test: " + warning);
+  if (!test) return test;
+  if (std::ranges::count(test->labelled, true) == 0)
+    problems.warn(fmt::format("data.test: {} has no labels, so it will be predicted but not scored",
+                              display_path(path)));
+
+  std::vector<int> rows(training.samples.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  SeenSamples seen;
+  seen.add(training.samples, training.inputs.traces, rows);
+  const std::vector<Traces> readings{traces_of(test->data)};
+  Shared shared;
+  for (int row = 0; row < std::ssize(test->labelled); ++row)
+    shared.consider(seen, test->data.samples, readings, row);
+  if (!shared.ids.empty()) {
+    problems.warn(
+        fmt::format("data.test: {} shares {} with data.path, so its scores will be inflated; remove them "
+                    "from one of the two",
+                    display_path(path), shared.describe()));
+  }
+  return test;
+}
+
+void check_pretraining(const Plan& plan, std::size_t arm, const std::string& where, Problems& problems) {
+  std::set<fs::path> visited;
+  for (fs::path weights = plan.record.arms[arm].recipe.weights;
+       !weights.empty() && visited.insert(weights).second;) {
+    const std::optional<FoldOfRun> source = fold_that_wrote(weights);
+    if (!source) return;
+    check_fold(*source, plan, arm, where, problems);
+    const Recipe& recipe = source->run.recipe_of(source->key);
+    weights = recipe.weights;
+    if (!fs::is_regular_file(weights) || hash_file(weights) != recipe.hashes.at("model.pretrained")) return;
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <thread>
+
+#include "base/log.hpp"
+#include "base/machine.hpp"
+#include "base/text.hpp"
+#include "reports/numbers.hpp"
+#include "runner/predict/ensemble.hpp"
+#include "runner/signals.hpp"
+#include "runner/worker_program.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr const char* table_in_folder = "predictions.csv";
+
+std::string choose_arm(const RunRecord& run, const std::string& asked) {
+  std::vector<std::string> names;
+  for (const ArmRecord& arm : run.arms) names.push_back(arm.name);
+  if (asked.empty() && names.size() == 1) return names.front();
+  if (run.find_arm(asked) != nullptr) return asked;
+  throw InputError(asked.empty() ? fmt::format("{} has the arms {}; choose one with --arm",
+                                               display_path(run.folder), list_some(names))
+                                 : fmt::format("--arm {}: no such arm{}; the run has {}", asked,
+                                               did_you_mean(asked, names), list_some(names)));
+}
+
+bool holds_predictions(const fs::path& file) {
+  if (!fs::is_regular_file(file)) return false;
+  std::string header;
+  std::getline(std::ifstream(file), header);
+  return header.starts_with("id,group,") && header.ends_with(",disagreement");
+}
+
+// Only earlier predictions are replaced, so a slip of the hand cannot cost a file.
+void check_free(const fs::path& out, bool for_masks) {
+  if (!fs::exists(out)) return;
+  if (for_masks ? !fs::is_directory(out) : !fs::is_regular_file(out)) {
+    throw InputError(
+        fmt::format("--out: {} is no {}", display_path(out),
+                    for_masks ? "folder; give one for the masks" : "file; give the name of a CSV file"));
+  }
+  if (fs::is_empty(out) || holds_predictions(for_masks ? out / table_in_folder : out)) return;
+  throw InputError(fmt::format(
+      "--out: {} holds something other than earlier predictions, and is not overwritten; give a new name",
+      display_path(out)));
+}
+
+void check_apart(const fs::path& out, const Ensemble& ensemble) {
+  if (!fs::exists(out)) return;
+  for (const fs::path& input : ensemble.readings().front().files) {
+    const fs::path file = fs::weakly_canonical(input);
+    if (file != out && file.parent_path() != out) continue;
+    throw InputError(fmt::format("--out: {} is read as input, and is not overwritten; give a new name",
+                                 display_path(input)));
+  }
+}
+
+// A folder that goes when the command ends, also if it is stopped in the middle of decoding.
+class Scratch {
+ public:
+  explicit Scratch(const fs::path& parent) : path_(parent / (".cleanfold-" + unique_token())) {
+    handle_stop_signals(OnStop::record);
+    std::error_code error;
+    fs::create_directories(path_, error);
+    if (error)
+      throw InputError(fmt::format("--out: cannot write in {}: {}; give another place", display_path(parent),
+                                   error.message()));
+    watch_ = std::jthread([this](const std::stop_token& token) {
+      while (!token.stop_requested() && !stop_requested()) sleep_seconds(0.02);
+      std::error_code ignored;
+      fs::remove_all(path_, ignored);
+      if (!token.stop_requested()) std::_Exit(exit_stopped);
+    });
+  }
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+  std::jthread watch_;
+};
+
+void read_data(Ensemble& ensemble, const fs::path& data, const fs::path& cache_dir) {
+  Problems problems;
+  ensemble.read(data, cache_dir, problems);
+  for (const std::string& warning : problems.warnings()) log::warn("{}", warning);
+  for (const std::string& note : ensemble.readings().front().data.notes) log::info("{}", note);
+}
+
+void publish(const Samples& samples, const EnsembleOutputs& outputs, const fs::path& masks,
+             const fs::path& out) {
+  const std::string table = ensemble_csv(samples, outputs, masks, masks);
+  if (samples.task != Task::segmentation) return write_atomically(out, table);
+  fs::create_directories(out);
+  write_atomically(out / table_in_folder, table);  // first, as it marks the folder as one of predictions
+  for (const fs::path& mask : std::vector<fs::path>(fs::directory_iterator(masks), {}))
+    fs::rename(mask, out / mask.filename());
+}
+
+void print_scores(const std::vector<Metric>& metrics, const std::vector<bool>& labelled) {
+  if (metrics.empty()) return log::info("There are no labels, so nothing is scored.");
+  std::vector<std::vector<std::string>> rows;
+  const auto count = static_cast<std::size_t>(std::ranges::count(labelled, true));
+  rows.push_back({"samples", count == labelled.size()
+                                 ? std::to_string(count)
+                                 : fmt::format("{} of {} have labels", count, labelled.size())});
+  for (const Metric& metric : metrics)
+    rows.push_back({metric.name, metric.value ? format_score(*metric.value) : "undefined: " + metric.reason});
+  fmt::print("{}", align_columns(rows));
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm) {
+  const RunRecord record = RunRecord::read(run);
+  arm = choose_arm(record, arm);
+  const bool segments = record.shared().segments();
+  if (!segments && !out.has_filename())
+    throw InputError("--out: expected the name of a CSV file, found a folder");
+  out = fs::weakly_canonical(fs::absolute(out));
+  if (!out.has_filename()) out = out.parent_path();
+  check_free(out, segments);
+  Ensemble ensemble(record, arm);
+
+  // On the file system of the output, so that masks are moved there, not copied.
+  const Scratch scratch(fs::is_directory(out) ? out : out.parent_path());
+  read_data(ensemble, data, scratch.path());
+  check_apart(out, ensemble);
+  const std::string device = visible_gpus().empty() ? "cpu" : "cuda";
+  log::info(R"(Predicting {} with {} of arm "{}" on {}.)", count_of(ensemble.samples().size(), "sample"),
+            ensemble.describe(), arm, device);
+  const auto outputs = ensemble.predict(scratch.path(), device, usable_cores(), stop_requested);
+  if (!outputs) return exit_stopped;
+  publish(ensemble.samples(), *outputs, scratch.path() / "masks", out);
+  print_scores(ensemble.score(*outputs), outputs->labelled);
+  if (const Shared shared = ensemble.shared(); !shared.ids.empty()) {
+    log::warn("the folds trained on {} of {}, so the results for {} are no independent test",
+              shared.describe(), display_path(data), count_of(shared.ids.size(), "sample"));
+  }
+  log::info("Predictions are in {}", display_path(out));
+  return exit_done;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,141 @@
+#include "runner/predict/ensemble.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/machine.hpp"
+#include "base/text.hpp"
+#include "folds/losses.hpp"
+#include "folds/records/tuning.hpp"
+#include "runner/commands.hpp"
+#include "runner/plan/data_keys.hpp"
+#include "runner/plan/inputs_file.hpp"
+#include "runner/worker_program.hpp"
+
+namespace cleanfold {
+namespace {
+
+void check_files(const FoldKey& key, const FoldFiles& files, const Recipe& recipe, Problems& problems) {
+  if (!fs::is_regular_file(files.model)) {
+    problems.error(
+        fmt::format("{} is gone; put it back, or run the fold again with --restart --arm {} --fold {}",
+                    display_path(files.model), key.arm, key.fold));
+  }
+  const fs::path& file = recipe.settings.model.file;
+  if (file.empty()) return;
+  const bool there = fs::is_regular_file(file);
+  if (there && hash_file(file) == recipe.hashes.at("model.file")) return;
+  problems.error(fmt::format("model.file: {} {}; put back the file that the folds were trained with",
+                             display_path(file), there ? "has changed" : "is gone"));
+}
+
+}  // namespace
+
+Ensemble::Ensemble(const RunRecord& run, const std::string& arm) : run_(run) {
+  Problems problems;
+  for (const FoldKey& key : run.keys()) {
+    if (key.arm != arm) continue;
+    ++folds_;
+    const Json result = read_json_if_present(run.files_of(key).result).value_or(Json::object());
+    if (result.value("status", "") != "done") continue;
+    Recipe& recipe = members_[key] = run.recipe_of(key);
+    recipe.settings = settings_of(recipe, key, result.value("tuned", Json()));
+    recipe.tune.clear();
+    check_files(key, run.files_of(key), recipe, problems);
+  }
+  if (members_.empty()) {
+    throw InputError(fmt::format(R"(no fold of arm "{0}" is done; see cleanfold status {1})", arm,
+                                 display_path(run.folder)));
+  }
+  problems.throw_if_errors();
+}
+
+std::string Ensemble::describe() const {
+  return fmt::format("{} of {}", size(), count_of(folds_, "fold"));
+}
+
+void Ensemble::read(const fs::path& data, const fs::path& cache_dir, Problems& problems) {
+  std::map<std::string, std::size_t> reading_of;
+  std::vector<TrainedInputs> inputs;
+  for (auto& [key, recipe] : members_) {
+    const auto [entry, is_new] =
+        reading_of.emplace(data_key(recipe.settings) + recipe.hashes.at("data"), readings_.size());
+    if (is_new) {
+      inputs.push_back(read_inputs(run_, recipe));
+      auto unseen = load_unseen(data, {recipe.settings, run_.samples, recipe.features, inputs.back()},
+                                cache_dir, Depth::decode, problems);
+      problems.throw_if_errors();
+      readings_.push_back(std::move(unseen).value());
+    }
+    const Dataset& read = readings_[entry->second].data;
+    if (read.samples.ids != samples().ids) {
+      throw InputError(
+          fmt::format("{}: {} was amended to read other samples from it than the other folds do; set data.id "
+                      "to a column that names them alike",
+                      display_path(data), key.name()));
+    }
+    add_fold(seen_, run_, key, inputs[entry->second].traces);
+    std::tie(recipe.cache, recipe.masks, recipe.edges, recipe.features) =
+        std::tie(read.cache, read.masks, read.edges, read.features);
+  }
+}
+
+Shared Ensemble::shared() const {
+  std::vector<Traces> traces;
+  for (const Unseen& reading : readings_) traces.push_back(traces_of(reading.data));
+  Shared shared;
+  for (int row = 0; row < std::ssize(samples().ids); ++row) shared.consider(seen_, samples(), traces, row);
+  return shared;
+}
+
+std::optional<EnsembleOutputs> Ensemble::predict(const fs::path& folder, const std::string& device,
+                                                 int threads, const std::function<bool()>& stop) const {
+  RunRecord request{folder, samples(), {}, {{"ensemble", members_.begin()->second}}, members_};
+  Settings& backend = request.arms.front().recipe.settings;
+  backend.run.device = device;
+  backend.run.threads = threads;
+  backend.cuda.tf32 = backend.cuda.cudnn_benchmark = false;
+  request.write();
+
+  Command command = worker_command({"predict", folder, run_.folder});
+  command.descriptors[STDOUT_FILENO] = STDERR_FILENO;  // a model may print
+  command.shielded = true;
+  Process worker(command);
+  for (; !worker.poll(); sleep_seconds(0.02)) {
+    if (stop()) return std::nullopt;
+  }
+  const Exit exit = worker.wait();
+  if (exit.code == exit_bad_input) throw InputError("nothing was predicted");
+  if (!exit.ok())
+    throw std::runtime_error("nothing was predicted, as the worker ended with " + exit.describe());
+  const Json answer = read_json(folder / "ensemble.json");
+  return EnsembleOutputs{answer.at("values"), answer.at("disagreement"), readings_.front().labelled};
+}
+
+std::vector<Metric> Ensemble::score(const EnsembleOutputs& outputs) const {
+  Samples scored = samples();
+  const std::size_t width = values_per_sample(scored);
+  Outputs known;
+  for (int row = 0; row < std::ssize(scored.ids); ++row) {
+    if (!outputs.labelled[row]) continue;
+    known.rows.push_back(row);
+    std::ranges::copy(std::span(outputs.values).subspan(row * width, width),
+                      std::back_inserter(known.values));
+  }
+  if (known.rows.empty()) return {};
+  known.losses = losses_of(scored, known);
+  // A sample without a group is one of its own. One without a label must not seem to contradict its group.
+  for (std::size_t row = 0; row < scored.groups.size(); ++row) {
+    if (scored.groups[row].empty() || !outputs.labelled[row]) scored.groups[row] = '\n' + scored.ids[row];
+  }
+  std::vector<Metric> metrics = cleanfold::score(scored, known);
+  if (known.losses.empty())
+    std::erase_if(metrics,
+                  [](const Metric& metric) { return metric.name == "loss" || metric.name == "group_loss"; });
+  return metrics;
+}
+
+}  // namespace cleanfold
