@@ -50,7 +50,9 @@ def measure(samples: int) -> None:
         seconds = time.perf_counter() - began
     if process.returncode != 0:
         sys.exit(f"cleanfold ended with status {process.returncode}")
-    print(f"{samples} samples, {images.nbytes / 1e6:.0f} MB: {seconds:.1f} s, own memory {peak / 1000:.0f} MB")
+    print(
+        f"{samples} samples, {images.nbytes / 1e6:.0f} MB: {seconds:.1f} s, own memory {peak / 1000:.0f} MB"
+    )
 
 
 if __name__ == "__main__":

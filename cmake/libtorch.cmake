@@ -31,18 +31,12 @@ else()
   set(CLEANFOLD_CUDA OFF)
 endif()
 
-# All LibTorch targets share one precompiled header, so they are all compiled with these same flags. The
-# work is done inside LibTorch: -O1 costs nothing at run time and saves a third of the time to compile.
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
-add_library(cleanfold_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
-target_link_libraries(cleanfold_precompiled PRIVATE cleanfold_base cleanfold_torch)
-target_precompile_headers(cleanfold_precompiled PRIVATE <ATen/ATen.h> <fmt/format.h> <nlohmann/json.hpp> <filesystem>)
-target_compile_options(cleanfold_torch INTERFACE $<$<CONFIG:Release>:-O1>)
+cleanfold_profile(torch OPTIONS ${CLEANFOLD_QUICK_TO_COMPILE} HEADERS <ATen/ATen.h> <nlohmann/json.hpp>
+  LINK cleanfold_torch)
 
 function(cleanfold_torch_library name)
-  cleanfold_library(${name} ${ARGN})
+  cleanfold_library(${name} PROFILE torch ${ARGN})
   target_link_libraries(cleanfold_${name} PUBLIC cleanfold_torch)
-  target_precompile_headers(cleanfold_${name} REUSE_FROM cleanfold_precompiled)
 endfunction()
 
 # Installed programs find the libraries that they were built against, wherever those lie. The build tree's get

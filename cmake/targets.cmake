@@ -4,9 +4,37 @@ target_include_directories(cleanfold_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(cleanfold_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${CLEANFOLD_WERROR}>:-Werror>)
 
-# cleanfold_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...]) makes cleanfold_NAME.
+# cleanfold_profile(NAME [OPTIONS flag...] HEADERS header... [LINK target...])
+# A precompiled header, with the flags that all who use it have to share.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
+function(cleanfold_profile name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OPTIONS;HEADERS;LINK")
+  add_library(cleanfold_${name}_flags INTERFACE)
+  target_compile_options(cleanfold_${name}_flags INTERFACE ${arg_OPTIONS})
+  target_link_libraries(cleanfold_${name}_flags INTERFACE cleanfold_base ${arg_LINK})
+  add_library(cleanfold_${name}_header OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+  target_link_libraries(cleanfold_${name}_header PRIVATE cleanfold_${name}_flags)
+  target_precompile_headers(cleanfold_${name}_header PRIVATE
+    <algorithm> <cmath> <filesystem> <functional> <map> <optional> <set> <fmt/format.h> ${arg_HEADERS})
+endfunction()
+
+function(cleanfold_use_profile target profile)
+  target_link_libraries(${target} PRIVATE cleanfold_${profile}_flags)
+  target_precompile_headers(${target} REUSE_FROM cleanfold_${profile}_header)
+endfunction()
+
+# `fast` is for code that touches every sample. The rest waits for files or for LibTorch, and compiles in two
+# thirds of the time with -O1.
+set(CLEANFOLD_QUICK_TO_COMPILE $<$<CONFIG:Release>:-O1>)
+cleanfold_profile(fast)
+cleanfold_profile(plain OPTIONS ${CLEANFOLD_QUICK_TO_COMPILE} HEADERS <nlohmann/json.hpp>)
+
+# cleanfold_library(NAME [PROFILE name] SOURCES file... [PUBLIC target...] [PRIVATE target...]) makes cleanfold_NAME.
 function(cleanfold_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PROFILE" "SOURCES;PUBLIC;PRIVATE")
   add_library(cleanfold_${name} STATIC ${arg_SOURCES})
   target_link_libraries(cleanfold_${name} PUBLIC cleanfold_options ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  if(arg_PROFILE)
+    cleanfold_use_profile(cleanfold_${name} ${arg_PROFILE})
+  endif()
 endfunction()

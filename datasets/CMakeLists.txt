@@ -3,7 +3,7 @@ cleanfold_library(cache
   PUBLIC cleanfold_base
   PRIVATE PNG::PNG ZLIB::ZLIB)
 
-cleanfold_library(datasets
+cleanfold_library(datasets PROFILE fast
   SOURCES cache_builder.cpp cache_draft.cpp cache_helper.cpp cache_leftovers.cpp cache_plan.cpp dump.cpp sheet.cpp
           columns.cpp dataset.cpp identities.cpp labels.cpp preprocess.cpp
           problem_list.cpp spelling.cpp table.cpp taps.cpp

@@ -127,8 +127,8 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
                      "volumes; flatten them, or remove data.edges");
   }
   warn_of_unused_preprocessing(settings, listing, problems);
-  if (settings.data.group.column.empty() && !settings.data.group.declined) {
-    warn_of_repeated_patients(table.source(), dataset.samples.ids, listing.source->patients(), problems);
+  if (!settings.data.group.declined) {
+    warn_of_repeated_patients(table.source(), dataset.samples, listing.source->patients(), problems);
   }
 
   // Bad cells do not stop the search for bad files, but nobody should wait for that over a misspelt setting.

@@ -5,6 +5,7 @@
 
 #include "base/problems.hpp"
 #include "datasets/columns.hpp"
+#include "folds/samples.hpp"
 
 namespace cleanfold {
 
@@ -21,7 +22,7 @@ std::vector<std::string> read_groups(const Table& table, std::size_t column, Pro
 
 /// Warns if files give the same patient id, for data that has no groups. `patients` follows `ids`, or is
 /// empty.
-void warn_of_repeated_patients(const std::string& source, const std::vector<std::string>& ids,
+void warn_of_repeated_patients(const std::string& source, const Samples& samples,
                                const std::vector<std::string>& patients, Problems& problems);
 
 /// The cells of a column, with an error for each that is blank. `what` is "a group", say.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "base/text.hpp"
@@ -156,10 +157,13 @@ void report_identical_samples(const Samples& samples, const std::vector<std::str
       count_of(affected, "sample"), count_of(leaks.size(), "set"), list_some(leaks, 5)));
 }
 
-void report_possible_groups(const std::vector<Column>& columns, const Settings& settings,
-                            Problems& problems) {
+void report_possible_groups(const std::vector<Column>& columns, const Settings& settings, Problems& problems,
+                            const std::vector<std::string>& groups) {
   const Settings::Data& data = settings.data;
-  if (data.group.declined || !data.group.column.empty()) return;
+  // Groups of one sample each, as by a case number, keep nothing together.
+  if (data.group.declined || (groups.empty() && !data.group.column.empty()) ||
+      std::set(groups.begin(), groups.end()).size() < groups.size())
+    return;
   for (const Column& column : columns) {
     const std::string& name = column.name;
     const bool is_label = std::ranges::find(data.label.names, name) != data.label.names.end();
@@ -167,11 +171,12 @@ void report_possible_groups(const std::vector<Column>& columns, const Settings& 
     const Repetition values = repetition_in(column);
     if (!looks_like_groups(name, values)) continue;
     problems.warn(fmt::format(
-        "data.group is not set, but column \"{0}\" looks like a patient id: it has {1} in {2} rows, and {3} "
+        "data.group {4}, but column \"{0}\" looks like a patient id: it has {1} in {2} rows, and {3} "
         "rows "
         "share theirs with another. A patient on both sides of a split inflates the score. Set data.group = "
         "\"{0}\", or data.group = false if the rows are independent",
-        name, count_of(values.counts.size(), "value"), values.rows, values.shared_rows));
+        name, count_of(values.counts.size(), "value"), values.rows, values.shared_rows,
+        groups.empty() ? "is not set" : "has one row in each group"));
   }
 }
 

@@ -14,6 +14,7 @@ void report_identical_samples(const Samples& samples, const std::vector<std::str
                               const std::vector<Split>& splits, Problems& problems, double chance_pairs = 0);
 
 /// Warns of each column that looks like a patient id, unless data.group is set or false.
-void report_possible_groups(const std::vector<Column>& columns, const Settings& settings, Problems& problems);
+void report_possible_groups(const std::vector<Column>& columns, const Settings& settings, Problems& problems,
+                            const std::vector<std::string>& groups = {});
 
 }  // namespace cleanfold

@@ -1,4 +1,4 @@
-cleanfold_library(reports
+cleanfold_library(reports PROFILE plain
   SOURCES comparison.cpp differences.cpp entrants.cpp history.cpp numbers.cpp out_of_fold.cpp predictions.cpp
           remarks.cpp summary.cpp summary_tables.cpp table.cpp tensorboard.cpp
           formats/csv.cpp formats/escape.cpp formats/formats.cpp

@@ -1,4 +1,4 @@
-cleanfold_library(runner
+cleanfold_library(runner PROFILE plain
   SOURCES job/go.cpp job/job.cpp job/launcher.cpp
           plan/describe.cpp plan/environment.cpp plan/hardware.cpp plan/plan.cpp plan/reconcile.cpp plan/resolve.cpp
           plan/resolve_data.cpp
@@ -14,5 +14,6 @@ set_source_files_properties(ranks/launch.cpp PROPERTIES COMPILE_DEFINITIONS CLEA
 
 add_executable(cleanfold main.cpp)
 target_link_libraries(cleanfold PRIVATE cleanfold_runner CLI11::CLI11)
+cleanfold_use_profile(cleanfold plain)
 add_dependencies(cleanfold cleanfold-worker)
 cleanfold_install(cleanfold)

@@ -5,6 +5,8 @@ set(CLEANFOLD_TEST_PYTHON "python3" CACHE STRING "A Python with the packages of 
 set(CLEANFOLD_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH "Public data sets; see docs/development.md")
 set(references ${CMAKE_CURRENT_BINARY_DIR}/references)
 
+# -O0 halves the time to compile them.
+cleanfold_profile(test OPTIONS -O0 HEADERS <gmock/gmock.h> <nlohmann/json.hpp> LINK GTest::gmock)
 cleanfold_library(test_support SOURCES support/fixtures.cpp PUBLIC cleanfold_base GTest::gmock GTest::gtest_main)
 target_compile_definitions(cleanfold_test_support PRIVATE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" DATA_DIR="${CLEANFOLD_TEST_DATA}" REFERENCE_DIR="${references}")
@@ -15,7 +17,7 @@ function(cleanfold_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "REFERENCE" "LABEL" "SOURCES;LINK")
   add_executable(test_${name} ${arg_SOURCES})
   target_link_libraries(test_${name} PRIVATE cleanfold_test_support ${arg_LINK})
-  target_compile_options(test_${name} PRIVATE -O0)  # halves the time to compile them
+  cleanfold_use_profile(test_${name} test)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   set(properties TIMEOUT 600 LABELS "${name}")
   if(arg_LABEL)

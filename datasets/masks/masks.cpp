@@ -13,6 +13,7 @@
 #include "datasets/masks/mask_sources.hpp"
 #include "datasets/masks/values_rule.hpp"
 #include "datasets/spelling.hpp"
+#include "datasets/taps.hpp"
 
 namespace cleanfold {
 namespace {
@@ -121,6 +122,43 @@ std::string describe(const ClassTable& table, bool named, const std::vector<std:
                      named ? "" : " data.classes names or joins them.");
 }
 
+// How many positions of a case's foreground lie outside its sample, and how many it has.
+std::pair<std::int64_t, std::int64_t> foreground_cut_away(const MaskCache& masks, std::size_t row,
+                                                          std::span<const std::int64_t> grid) {
+  const Placement place = masks.placement(row);
+  std::pair<std::int64_t, std::int64_t> found;
+  const std::span<const std::uint8_t> mask = masks.original(row);
+  for (std::int64_t i = 0; i < std::ssize(mask); ++i) {
+    if (mask[i] == 0 || mask[i] == ignored_class) continue;
+    bool outside = false;
+    for (std::int64_t axis = std::ssize(grid) - 1, rest = i; axis >= 0; rest /= place.original[axis--]) {
+      const std::int64_t at =
+          (2 * (rest % place.original[axis]) + 1) * place.stretched[axis] / (2 * place.original[axis]);
+      outside |= at + place.offset[axis] < 0 || at + place.offset[axis] >= grid[axis];
+    }
+    found.first += outside ? 1 : 0;
+    ++found.second;
+  }
+  return found;
+}
+
+void warn_of_cut_foreground(const Dataset& dataset, const std::string& source, Problems& problems) {
+  const MaskCache masks(dataset.masks);
+  std::size_t cases = 0;
+  double worst = 0;
+  for (std::size_t row = 0; row < dataset.samples.size(); ++row) {
+    const auto [lost, all] = foreground_cut_away(masks, row, std::span(dataset.median_shape).subspan(1));
+    if (lost == 0) continue;
+    ++cases;
+    worst = std::max(worst, static_cast<double>(lost) / static_cast<double>(all));
+  }
+  if (cases == 0) return;
+  problems.warn(
+      fmt::format("{}: preprocess.size cuts away foreground in {}, up to {:.3g}% of it, which then counts "
+                  "as missed; raise or remove it, as train.patch bounds the memory",
+                  source, count_of(cases, "case"), 100 * worst));
+}
+
 std::vector<std::int64_t> count_classes(const fs::path& file, const std::string& source, Dataset& dataset,
                                         Problems& problems) {
   const SampleCache rows(file);
@@ -130,6 +168,12 @@ std::vector<std::int64_t> count_classes(const fs::path& file, const std::string&
   for (std::size_t row = 0; row < rows.rows(); ++row) {
     dataset.other_hashes.emplace_back(rows.content_hash(row));
     std::ranges::transform(counts, masks.class_counts(row), counts.begin(), std::plus());
+  }
+  if (const auto largest = std::ranges::max_element(counts); *largest > 2 * counts.front()) {
+    problems.warn(
+        fmt::format("{}: the background, {}, is much smaller than {}, and Dice leaves it out; if it is "
+                    "none, put the background first in data.classes",
+                    source, in_quotes(names.front()), in_quotes(names[largest - counts.begin()])));
   }
   std::vector<std::string> absent;
   for (std::size_t number = 0; number < counts.size(); ++number) {
@@ -180,6 +224,8 @@ void read_masks(const Listing& listing, const Settings& settings, const fs::path
     if (!file) return;
     dataset.masks = *file;
     counts = count_classes(*file, list.files.source, dataset, problems);
+    if (!settings.preprocess.size.empty() && fit_of(settings.preprocess) != Fit::resize)
+      warn_of_cut_foreground(dataset, list.files.source, problems);
   }
   dataset.notes.push_back(describe(*table, named, counts));
   note_cache_size(*source, rows, dataset.notes);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace cleanfold {
 namespace {
 
@@ -24,6 +26,9 @@ MaskValuesRule rule_for(const Listing& listing, const Settings::Data& data) {
     ignored = listing.ignore_label;
     for (const MaskClass& entry : data.classes) remove_from(ignored, entry.painted);
   }
+  // A formatter may sort a TOML table.
+  std::ranges::stable_partition(classes,
+                                [](const MaskClass& entry) { return lower(entry.name) == "background"; });
   const bool colours = std::ranges::any_of(
       classes, [](const MaskClass& entry) { return entry.painted.values.front().starts_with('#'); });
   try {

@@ -91,7 +91,10 @@ void warn_of_numeric_id(const Table& table, std::size_t column, const Values& va
   const std::string small = lower(name);
   const bool named_so =
       small == "id" || small.ends_with("_id") || small.ends_with(" id") || name.ends_with("ID");
-  if (!named_so || agreement(values) > 0) return;
+  const bool counts_rows = values.size() >= 20 && std::ranges::adjacent_find(values, [](float a, float b) {
+                                                    return b != a + 1;
+                                                  }) == values.end();
+  if (!counts_rows && (!named_so || agreement(values) > 0)) return;
   problems.warn(
       fmt::format("{}: it looks like an id but is trained on; set data.id = {}, or list it in data.features "
                   "if it is a feature",
@@ -113,7 +116,7 @@ void warn_of_restated_label(const Table& table, std::size_t column, std::size_t 
   }
   if (labels.size() < 2 || rows < label_of.size() + telling_repeats) return;
   problems.warn(
-      fmt::format("{}: its text gives the label away in every row, which inflates the score; list it in "
+      fmt::format("{}: it gives the label away in every row, which inflates the score; list it in "
                   "data.ignore, or in "
                   "data.features if it is known before the label is",
                   table.where(column)));
@@ -160,7 +163,6 @@ std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& rol
       if (!categories) continue;
       dataset.features.back().categories = std::move(categories->names);
       values = std::move(categories->codes);
-      if (!listed && roles.label) warn_of_restated_label(table, column, *roles.label, problems);
     } else if (numbers.survey(column).numbers == 0) {
       bad_columns.add(table.where(column) +
                       ": expected numbers or categories, found only empty cells; list it in data.ignore");
@@ -169,6 +171,7 @@ std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& rol
                             "empty it to have it filled in, or list the column in data.ignore", bad_cells);
       if (!listed) warn_of_numeric_id(table, column, values, problems);
     }
+    if (!listed && roles.label) warn_of_restated_label(table, column, *roles.label, problems);
     for (std::size_t row = 0; row < values.size(); ++row) all[row * width + feature] = values[row];
     if (dataset.chance_pairs > 1e-6) dataset.chance_pairs *= agreement(std::move(values));
   }

@@ -124,7 +124,7 @@ class Planner {
       record.samples = data->samples;
       take_supplied_folds(settings, *data);
       record.splits = make_splits(record.samples, data->supplied_folds, settings, problems_);
-      report_possible_groups(data->other_columns, settings, problems_);
+      report_possible_groups(data->other_columns, settings, problems_, record.samples.groups);
     }
     if (!record.splits.empty() && !data->content_hashes.empty()) {
       report_identical_samples(record.samples, data->content_hashes, record.splits, problems_,
