@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <unordered_map>
+#include <utility>
 
 #include "base/problems.hpp"
 
@@ -61,6 +62,19 @@ class Pickle::Machine {
     stack_.push_back(static_cast<Id>(pickle_.nodes_.size()));
     pickle_.nodes_.push_back(std::move(node));
     return true;
+  }
+  // Python 2 wrote an OrderedDict as a call on a list of pairs. That list is used up, so no file can multiply
+  // it.
+  bool push_call(std::vector<Id> items) {
+    Node call{Kind::call, 0, "", std::move(items)};
+    const std::vector<Id>& arguments = pickle_[call.items[1]].items;
+    if (pickle_[call.items[0]].text == "collections.OrderedDict" && arguments.size() == 1) {
+      for (const Id pair : std::exchange(pickle_.nodes_[arguments[0]].items, {})) {
+        if (const std::vector<Id>& both = pickle_[pair].items; both.size() == 2)
+          call.entries.insert(call.entries.end(), both.begin(), both.end());
+      }
+    }
+    return push(std::move(call));
   }
   bool push_text(std::size_t length_width) {
     return push({Kind::text, 0, std::string(take(little_endian(length_width)))});
@@ -127,7 +141,7 @@ class Pickle::Machine {
       case '}': return push({Kind::dictionary});                                           // EMPTY_DICT
       case 's': return extend(&Node::entries, pop(2));                                     // SETITEM
       case 'u': return extend(&Node::entries, pop_to_mark());                              // SETITEMS
-      case 'R': case '\x81': return push({Kind::call, 0, "", pop(2)});                     // REDUCE, NEWOBJ
+      case 'R': case '\x81': return push_call(pop(2));                                     // REDUCE, NEWOBJ
       case '\x92': return push({Kind::call, 0, "", pop(3)});                               // NEWOBJ_EX
       case 'Q': return push({Kind::persistent, 0, "", pop(1)});                            // BINPERSID
       case '\x93': {                                                                       // STACK_GLOBAL

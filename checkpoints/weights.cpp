@@ -95,8 +95,16 @@ class StateDictionary {
       }
       constexpr std::array usual = {"state_dict", "model_state_dict", "model", "network_weights",
                                     "net",        "model_state",      "module"};
-      if (const auto* key = std::ranges::find_if(usual, [&](const char* k) { return inner.contains(k); });
-          key != usual.end()) {
+      // "model" may as well hold the settings that the model was built with.
+      const auto leads_to_tensors = [&](const char* key) {
+        if (!inner.contains(key)) return false;
+        const std::vector<Pickle::Id>& entries = inner.at(key)->entries;
+        return holds_tensors(*inner.at(key)) ||
+               std::any_of(entries.begin(),
+                           entries.begin() + std::min<std::ptrdiff_t>(std::ssize(entries), 200),
+                           [&](Pickle::Id id) { return holds_tensors(pickle_[id]); });
+      };
+      if (const auto* key = std::ranges::find_if(usual, leads_to_tensors); key != usual.end()) {
         node = inner.at(*key);
         continue;
       }

@@ -22,6 +22,22 @@ namespace {
 
 constexpr std::string_view invitations = "invitations";
 
+// Before hours go into a cache that has no room.
+void announce(const SampleSource& source, const CachePlan& plan, const fs::path& folder) {
+  const auto needed = static_cast<std::int64_t>(plan.file_bytes());
+  if (needed < 1'000'000'000) return;
+  const std::string what = fmt::format("the cache of the {} takes {} in {}", source.contents(),
+                                       format_bytes(needed), display_path(folder));
+  std::error_code unknown;
+  if (const auto free = static_cast<std::int64_t>(fs::space(folder, unknown).available);
+      free > 0 && free < needed) {
+    throw InputError(
+        fmt::format("{}, which has {} free; set run.cache_dir to a larger disk, or lower preprocess.size",
+                    what, format_bytes(free)));
+  }
+  log::info("{}; with run.cache_dir, check and run share one", what);
+}
+
 // Says nothing of a build that is over in a moment.
 class Progress {
  public:
@@ -175,6 +191,7 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
     fs::path built;
     try {
       fs::create_directories(drafts);
+      if (interruptions == 0) announce(source, plan, folder);
       Sink sink;
       {
         CacheDraft draft(drafts, plan);

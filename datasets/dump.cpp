@@ -9,7 +9,8 @@
 
 namespace cleanfold {
 
-void dump_samples(const fs::path& cache, const fs::path& masks, const fs::path& folder) {
+void dump_samples(const fs::path& cache, const fs::path& masks, const fs::path& folder,
+                  bool scaled_by_sample) {
   const SampleCache samples(cache);
   std::optional<MaskCache> classes;
   if (!masks.empty()) classes.emplace(masks);
@@ -27,7 +28,8 @@ void dump_samples(const fs::path& cache, const fs::path& masks, const fs::path& 
                      Durability::unsynced);
   }
   if (const std::size_t rank = samples.layout().shape.size(); rank == 3 || rank == 4)
-    write_atomically(folder / "sheet.png", contact_sheet(samples, classes), Durability::unsynced);
+    write_atomically(folder / "sheet.png", contact_sheet(samples, classes, scaled_by_sample),
+                     Durability::unsynced);
 }
 
 }  // namespace cleanfold

@@ -57,8 +57,21 @@ std::pair<float, float> grey_range(std::vector<float> values, const SampleLayout
   return {values[flat ? 0 : extreme], values[values.size() - 1 - (flat ? 0 : extreme)]};
 }
 
-Tile draw_slice(const SampleCache& samples, std::size_t row, const Extent& size, std::size_t z) {
+// A slice at the size of its tile.
+struct Slice {
+  Extent size{1, 1, 1};  // of the sample
+  std::size_t z = 0;
+  std::vector<std::int64_t> shape;
+  std::vector<float> values;
+  std::pair<float, float> range;
+};
+
+Slice take_slice(const SampleCache& samples, const std::optional<MaskCache>& masks, std::size_t row) {
   const SampleLayout& layout = samples.layout();
+  const std::vector<std::int64_t> shape = samples.shape_of(row);
+  Extent size{1, 1, 1};
+  std::copy_backward(shape.begin() + 1, shape.end(), size.end());
+  const std::size_t z = masks ? slice_to_show(masks->prepared(row), size[0]) : size[0] / 2;
   const double zoom = static_cast<double>(side) / static_cast<double>(std::max(size[1], size[2]));
   const auto zoomed = [&](std::size_t length) {
     return std::max(1L, std::lround(zoom * static_cast<double>(length)));
@@ -73,11 +86,15 @@ Tile draw_slice(const SampleCache& samples, std::size_t row, const Extent& size,
   const SampleLayout shown{ElementType::float32, {channels, zoomed(size[1]), zoomed(size[2])}};
   std::vector<float> values(shown.elements());
   to_floats(shown.type, preprocess_image(slice, shown, Fit::resize).data(), values.size(), 1, values.data());
-  const auto [black, white] = grey_range(values, layout);
-  Tile tile{static_cast<std::size_t>(shown.shape[1]), static_cast<std::size_t>(shown.shape[2])};
+  return {size, z, shown.shape, values, grey_range(values, layout)};
+}
+
+Tile draw_slice(const Slice& slice, std::pair<float, float> range) {
+  const auto [black, white] = range;
+  Tile tile{static_cast<std::size_t>(slice.shape[1]), static_cast<std::size_t>(slice.shape[2])};
   tile.pixels.resize(tile.height * tile.width);
   for (std::size_t i = 0; i < 3 * tile.pixels.size(); ++i) {
-    const double value = values[i % channels * tile.pixels.size() + i / 3];
+    const double value = slice.values[i % slice.shape[0] * tile.pixels.size() + i / 3];
     const double level = white > black ? (value - black) / (static_cast<double>(white) - black) : 0.5;
     tile.pixels[i / 3][i % 3] = static_cast<std::uint8_t>(std::lround(255 * std::clamp(level, 0.0, 1.0)));
   }
@@ -122,19 +139,23 @@ void draw_number(Tile& sheet, std::size_t top, std::size_t left, std::size_t num
 
 }  // namespace
 
-std::string contact_sheet(const SampleCache& samples, const std::optional<MaskCache>& masks) {
+std::string contact_sheet(const SampleCache& samples, const std::optional<MaskCache>& masks,
+                          bool each_alone) {
   const std::size_t count = std::min(samples.rows(), most_tiles);
   Tile sheet{(count + columns - 1) / columns * (caption + side + gap),
              gap + std::min(count, columns) * (side + gap)};
   sheet.pixels.assign(sheet.height * sheet.width, paper);
+  std::vector<Slice> slices;
+  std::pair<float, float> common(INFINITY, -INFINITY);
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto [black, white] =
+        slices.emplace_back(take_slice(samples, masks, i * samples.rows() / count)).range;
+    common = {std::min(common.first, black), std::max(common.second, white)};
+  }
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row = i * samples.rows() / count;
-    const std::vector<std::int64_t> shape = samples.shape_of(row);
-    Extent size{1, 1, 1};
-    std::copy_backward(shape.begin() + 1, shape.end(), size.end());
-    const std::size_t z = masks ? slice_to_show(masks->prepared(row), size[0]) : size[0] / 2;
-    Tile tile = draw_slice(samples, row, size, z);
-    if (masks) draw_mask(tile, masks->prepared(row), size, z);
+    Tile tile = draw_slice(slices[i], each_alone ? slices[i].range : common);
+    if (masks) draw_mask(tile, masks->prepared(row), slices[i].size, slices[i].z);
 
     const std::size_t top = i / columns * (caption + side + gap) + caption;
     const std::size_t left = gap + i % columns * (side + gap);

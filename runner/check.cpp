@@ -45,7 +45,7 @@ int check_command(const RunOptions& options, const fs::path& dump) {
   warn_of_conflicts(plan, options);
   if (!dump.empty()) {
     const Recipe& recipe = plan.record.recipe_of(plan.chosen.front());
-    dump_samples(recipe.cache, recipe.masks, dump);
+    dump_samples(recipe.cache, recipe.masks, dump, recipe.settings.preprocess.normalize == "sample");
   }
   return exit_done;
 }

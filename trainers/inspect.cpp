@@ -31,15 +31,16 @@ void try_once(Model& model, const ModelSpec& spec, const Part& part, bool traini
   model.set_training(training);
   const at::Tensor logits = forward_pass(model, part, {});
   std::vector<std::int64_t> expected = {part.inputs.size(0), spec.outputs};
-  if (spec.settings.segments()) expected.insert(expected.end(), spec.input_shape.begin() + 1, spec.input_shape.end());
+  if (spec.settings.segments())
+    expected.insert(expected.end(), spec.input_shape.begin() + 1, spec.input_shape.end());
   std::vector<std::int64_t> found = logits.sizes().vec();
   const bool classifies = spec.settings.data.task == "classification";
   if (classifies && found.size() > 2) found.resize(2);
   if (found != expected) {
-    throw InputError(fmt::format("it returns {}; expected {} {}, one for each of the data's {} {}",
-                                 logits.sizes().vec(), spec.settings.data.task == "regression" ? "values" : "logits",
-                                 expected, spec.outputs,
-                                 classifies || spec.settings.segments() ? "classes" : "labels"));
+    throw InputError(
+        fmt::format("it returns {}; expected {} {}, one for each of the data's {} {}", logits.sizes().vec(),
+                    spec.settings.data.task == "regression" ? "values" : "logits", expected, spec.outputs,
+                    classifies || spec.settings.segments() ? "classes" : "labels"));
   }
   const auto loss = model.own_loss(logits, part.targets);
   if (loss && loss->numel() != 1) {
@@ -59,7 +60,9 @@ void try_once(Model& model, const ModelSpec& spec, const Part& part, bool traini
 void try_shapes(Model& model, const ModelSpec& spec) {
   // Not as many samples as classes, or a transposed output would pass.
   std::vector<std::int64_t> shape = spec.input_shape;
-  shape.insert(shape.begin(), spec.settings.train.batch_size == 1 && !spec.settings.is_graph() ? 1 : spec.outputs == 2 ? 3 : 2);
+  shape.insert(shape.begin(), spec.settings.train.batch_size == 1 && !spec.settings.is_graph() ? 1
+                              : spec.outputs == 2                                              ? 3
+                                                                                               : 2);
   for (const bool training : {true, false}) {
     if (!training && !spec.settings.is_graph()) shape[0] = 1;  // as the last held-out batch may be
     try {
@@ -93,13 +96,19 @@ Json inspect_model(ModelSpec spec, const fs::path& weights) {
   const auto model = build_model(spec, c10::kCPU);
   if (!weights.empty()) load_pretrained(*model, pretrained, spec.settings.model.pretrained);
   if (!spec.settings.model.file.empty()) try_shapes(*model, spec);
+  if (!spec.settings.model.file.empty() && spec.settings.data.task == "regression") {
+    model->notes.emplace_back(
+        "model.file has to give the targets in their own units; if those are far from 0 and 1, scale its "
+        "output");
+  }
   std::int64_t parameters = 0;
   std::int64_t trainable = 0;
   for (const auto& [name, tensor] : model->parameters()) {
     parameters += tensor.numel();
     if (tensor.requires_grad()) trainable += tensor.numel();
   }
-  return {{"parameters", parameters}, {"trainable", trainable}, {"encoder", encoder}, {"notes", model->notes}};
+  return {
+      {"parameters", parameters}, {"trainable", trainable}, {"encoder", encoder}, {"notes", model->notes}};
 }
 
 }  // namespace cleanfold

@@ -23,7 +23,8 @@ std::vector<int> default_patch(const std::vector<std::int64_t>& median_shape) {
   std::vector<int> patch;
   double positions = 1;
   for (std::size_t axis = 1; axis < median_shape.size(); ++axis)
-    positions *= patch.emplace_back(static_cast<int>(median_shape[axis] < 8 ? median_shape[axis] : (median_shape[axis] + 7) / 8 * 8));
+    positions *= patch.emplace_back(
+        static_cast<int>(median_shape[axis] < 8 ? median_shape[axis] : (median_shape[axis] + 7) / 8 * 8));
   while (positions > (patch.size() == 3 ? 128 * 128 * 128 : 512 * 512)) {
     int& longest = *std::ranges::max_element(patch);
     positions = positions / longest * (longest - 8);
@@ -42,7 +43,10 @@ void resolve_settings(Settings& s, const Dataset& data) {
   const Samples& samples = data.samples;
   const bool pretrained = !s.model.pretrained.empty();
   if (s.model.file.empty()) {
-    resolve(s.model.arch, s.segments() ? "unet" : s.is_graph() ? "gcn" : data.layout.shape.size() >= 3 ? "resnet18" : "mlp");
+    resolve(s.model.arch, s.segments()                    ? "unet"
+                          : s.is_graph()                  ? "gcn"
+                          : data.layout.shape.size() >= 3 ? "resnet18"
+                                                          : "mlp");
   }
   if (s.model.arch == "unet" && !pretrained) resolve(s.model.encoder, "plain");
   resolve(s.preprocess.normalize, pretrained ? "pretrained" : s.model.file.empty() ? "train" : "none");
@@ -73,6 +77,14 @@ void check_against_data(const Arm& arm, const Dataset& data, Problems& problems)
                       toml_value(s.train.patch)));
   require(axes != 2 || std::ranges::count(s.augment.flip, "z") == 0, "augment.flip",
           R"(images have no axis "z"; remove it)");
+  double positions =
+      std::ceil(static_cast<double>(s.train.batch_size) / s.train.accumulate / s.run.devices_per_fold);
+  for (const int length : s.train.patch) positions *= length;
+  if (s.segments() && positions > 2e7) {
+    problems.warn(fmt::format("{}: {} patches of {} will hardly fit one device; 2 is usual for volumes",
+                              arm.where("train.batch_size"), s.train.batch_size,
+                              fmt::join(s.train.patch, "x")));
+  }
   const Settings plain = default_settings();
   for (const Declaration& declaration : declarations()) {
     const std::string& key = declaration.key();
@@ -81,7 +93,8 @@ void check_against_data(const Arm& arm, const Dataset& data, Problems& problems)
             "it is for images and volumes; only augment.noise works on these samples");
   }
   const std::vector<std::string> metrics = metric_names(samples);
-  for (const auto& [key, metric] : {std::pair("metrics.primary", s.metrics.primary), {"train.monitor", s.train.monitor}}) {
+  for (const auto& [key, metric] :
+       {std::pair("metrics.primary", s.metrics.primary), {"train.monitor", s.train.monitor}}) {
     require(std::ranges::count(metrics, metric) > 0, key,
             metric.starts_with("group_") && samples.groups.empty()
                 ? metric + " needs groups; set data.group, or drop \"group_\""

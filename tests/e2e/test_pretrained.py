@@ -1,6 +1,8 @@
 """Pretrained weights, and the main job on real images."""
 
+import collections
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -109,6 +111,39 @@ def test_a_checkpoint_from_torch_save_inflates_to_3d(lab):
     inflated = run.weights()["layer2.0.conv1.weight"]
     np.testing.assert_allclose(inflated.sum(2), weights["layer2.0.conv1.weight"], atol=1e-7)
     assert np.array_equal(inflated[:, :, 0], inflated[:, :, 2])
+
+
+class AsPython2Wrote:
+    def __init__(self, weights):
+        self.pairs = [list(item) for item in weights.items()]
+
+    def __reduce__(self):
+        return collections.OrderedDict, (self.pairs,)
+
+
+def test_the_weights_are_found_in_a_checkpoint_or_the_choice_is_left_to_the_user(lab):
+    weights = lab.run(lab.images() | {"train.epochs": 0}, "--fold", 0).weights()
+    weights = {name: torch.tensor(values) for name, values in weights.items()}
+    settings = lab.images() | {"model.pretrained": "w.pth"}
+    for content in AsPython2Wrote(weights), {"model": {"arch": "cnn"}, "weights": weights}:
+        torch.save(content, lab.folder / "w.pth", _use_new_zipfile_serialization=False)
+        assert "loaded 12 tensors" in lab("check", lab.experiment(settings)).stdout
+    torch.save({f"encoder_{c}.{name}": w for c in "qk" for name, w in weights.items()}, lab.folder / "w.pth")
+    assert 'under each of "encoder_k.", "encoder_q."' in lab.refused(settings, command="check")
+
+
+def test_stored_statistics_give_way_to_data_in_other_units(lab):
+    settings = lab.images() | {"train.epochs": 0}
+    first = lab.run(settings, "--fold", 0, name="first")
+    shutil.copy(first.file("model.safetensors"), lab.folder / "w.safetensors")
+    settings |= {"model.pretrained": "w.safetensors"}
+    assert lab.run(settings, "--fold", 1).result(1)["normalization"] == first.result()["normalization"]
+    np.savez(lab.folder / "images.npz", x=lab.x[..., 0] * np.int16(6) - np.int16(1000), y=lab.y)
+    result = lab.run(settings, "--fold", 0, name="ct").result()
+    assert result["normalization"]["mean"][0] == pytest.approx(
+        6 * first.result()["normalization"]["mean"][0] - 1000
+    )
+    assert "other units" in result["health"]["notes"][-1]
 
 
 def test_a_truncated_file_is_refused_with_its_offset(lab):

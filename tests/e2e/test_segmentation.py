@@ -220,3 +220,28 @@ def test_settings_that_do_not_fit_the_task_are_refused(lab, settings, message):
     pictures(lab, size=(32, 32))
     lab.script(nn.Conv2d(1, 3, 3))
     assert message in lab.refused(TASK | settings, command="check")
+
+
+def test_check_warns_of_what_would_spoil_the_score(lab):
+    pictures(lab)
+
+    def warnings(settings):
+        return lab("check", lab.experiment(TASK | settings)).stderr
+
+    assert not warnings({})
+    assert "cuts away" in warnings({"preprocess.size": [8, 8], "preprocess.fit": "crop_pad"})
+    assert 'the background, "cell"' in warnings({"data.classes.cell": 128, "data.classes.rest": [0, 255]})
+    assert "hardly fit" in warnings({"train.patch": [1024, 1024]})
+    named_last = {"data.classes.cell": [128, 255], "data.classes.background": 0}
+    assert "background first: background = 0" in lab("check", lab.experiment(TASK | named_last)).stdout
+
+
+def test_the_contact_sheet_has_one_grey_scale_unless_samples_are_scaled_alone(lab):
+    for i in range(3):
+        np.save(lab.folder / f"{i}.npy", np.linspace(0, 100 * (i + 1), 64, dtype=np.float32).reshape(8, 8))
+    (lab.folder / "cases.csv").write_text("image,label\n0.npy,0.5\n1.npy,1.5\n2.npy,2.5\n")
+    settings = {"data.path": "cases.csv", "data.input": "image", "data.task": "regression", "folds.k": 3}
+    for normalize, brightest in ("train", 85), ("sample", 255):
+        lab("check", lab.experiment(settings | {"preprocess.normalize": normalize}), "--dump", "dump")
+        first_tile = np.array(Image.open(lab.folder / "dump/sheet.png"))[20:208, 4:196]
+        assert first_tile.max() == pytest.approx(brightest, abs=2)

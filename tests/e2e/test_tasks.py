@@ -187,3 +187,18 @@ def test_a_crop_stays_inside_and_intensities_keep_their_bounds(lab):
     assert 2 < np.abs(batch.mean((1, 2)) - ramp.mean()).max() <= 3
     assert 0.1 < np.abs(batch.std((1, 2)) / ramp.std() - 1).max() <= 0.2
     assert (augmented(lab, ramp, {"augment.noise": 2}, "noise") - ramp).std() == pytest.approx(2, rel=0.03)
+
+
+def test_columns_that_give_the_label_or_the_patient_away_are_warned_of(lab):
+    columns = features(60)[1] | {"label": np.arange(60) // 30}
+
+    def warnings(more, **settings):
+        return lab("check", lab.experiment(write_table(lab, columns | more) | settings)).stderr
+
+    assert not warnings({})
+    assert "gives the label away" in warnings({"code": 7 + columns["label"]})
+    assert "looks like an id" in warnings({"nr": np.arange(1, 61)})
+    visits = {"case": [f"c{i}" for i in range(60)], "patient": [f"p{i // 2}" for i in range(60)]}
+    assert '"patient" looks like a patient id' in warnings(
+        visits, **{"data.group": "case", "data.ignore": ["patient"]}
+    )

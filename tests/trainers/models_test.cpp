@@ -49,6 +49,20 @@ TEST(ResNet18, StartsFromTorchvisionsDistributions) {
   EXPECT_FALSE(state.at("fc.weight").equal(resnet18(10, {0, 0, 1})->state().at("fc.weight")));
 }
 
+TEST(ResNet18, PoolsVolumesAlikeInDeterministicMode) {
+  ModelSpec spec{default_settings(), {1, 13, 20, 17}, 2};
+  spec.settings.model.arch = "resnet18";
+  const auto model = build_model(spec, c10::kCPU);
+  model->initialize({});
+  model->set_training(false);
+  const at::Tensor volumes = at::rand({2, 1, 13, 20, 17});
+  const at::Tensor plain = model->forward(volumes);
+  at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/false);
+  const at::Tensor deterministic = model->forward(volumes);
+  at::globalContext().setDeterministicAlgorithms(false, /*warn_only=*/false);
+  EXPECT_TRUE(deterministic.allclose(plain, 1e-5, 1e-6));
+}
+
 TEST(FlatParameters, KeepValuesAndStridesAndMeasureMillionsOfGradientsExactly) {
   const auto model = resnet18(10);
   const at::Tensor weight = model->state().at("layer1.0.conv1.weight");

@@ -56,12 +56,13 @@ at::Tensor draw_grid(const Settings::Augment& settings, std::span<const std::uin
       matrix[axis][axes] += either_way(random, 2 * settings.shift);
     }
   }
+  const ExactFloats no_tf32;  // which would move positions by a fraction of a pixel
   return at::affine_grid_generator(matrices.to(inputs.options()), inputs.sizes(), /*align_corners=*/false);
 }
 
 void warp(const at::Tensor& grid, at::Tensor& inputs, at::Tensor* masks) {
-  enum : std::int64_t { linear = 0, nearest = 1, zeros = 0 };
-  inputs = at::grid_sampler(inputs, grid, linear, zeros, /*align_corners=*/false);
+  enum : std::int64_t { linear = 0, nearest = 1, zeros = 0, border = 1 };
+  inputs = at::grid_sampler(inputs, grid, linear, border, /*align_corners=*/false);
   if (masks == nullptr) return;
   const at::Tensor raised = (*masks - ignored_target).unsqueeze(1).to(at::kFloat);  // so that 0 is ignored
   *masks = at::grid_sampler(raised, grid, nearest, zeros, false).squeeze(1).to(at::kLong) + ignored_target;

@@ -67,6 +67,16 @@ Scaling published_statistics(const Json& config) {
   return scaling;
 }
 
+// 8-bit photographs against Hounsfield units or 16-bit images are far beyond these bounds.
+bool have_like_units(const Scaling& stored, const Scaling& found) {
+  for (std::size_t i = 0; i < stored.mean.size(); ++i) {
+    const double spread = found.std[i] / stored.std[i];
+    if (std::abs(found.mean[i] - stored.mean[i]) > 3 * stored.std[i] || spread > 4 || spread < 0.05)
+      return false;
+  }
+  return true;
+}
+
 // The inputs of a text column stay 0 or 1, as a rare category's deviation would blow its input up.
 Scaling without_categories(Scaling scaling, const std::vector<CodedColumn>& columns) {
   std::size_t input = 0;
@@ -81,13 +91,21 @@ Scaling without_categories(Scaling scaling, const std::vector<CodedColumn>& colu
 }  // namespace
 
 Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, const Reader& reader,
-                    std::span<const int> train_rows, const std::function<void()>& beat) {
+                    std::span<const int> train_rows, std::vector<std::string>& notes,
+                    const std::function<void()>& beat) {
   const std::string& mode = recipe.settings.preprocess.normalize;
   const auto channels = static_cast<std::size_t>(reader.shape()[0]);
   if (mode == "none" || mode == "sample") return {mode == "sample"};
   if (mode == "train") return without_categories(measure(reader, train_rows, beat).scaling, reader.columns());
   if (mode == "pretrained" && pretrained.metadata.contains(scaling_key)) {
-    return for_channels(parse_json(pretrained.metadata.at(scaling_key), recipe.weights.string()), channels);
+    Scaling stored =
+        for_channels(parse_json(pretrained.metadata.at(scaling_key), recipe.weights.string()), channels);
+    const auto first_rows = train_rows.first(std::min<std::size_t>(train_rows.size(), 256));
+    if (!reader.columns().empty() || have_like_units(stored, measure(reader, first_rows, beat).scaling))
+      return stored;
+    notes.emplace_back(
+        "the pretrained weights' statistics are for data in other units, so the training part's are used");
+    return measure(reader, train_rows, beat).scaling;
   }
 
   // Only 8-bit images say where black and white are: 16-bit files often use 12 bits, and floats any range.

@@ -23,6 +23,7 @@ inline constexpr const char* scaling_key = "cleanfold.input";
 
 /// As preprocess.normalize asks. Reads no row of the cache but `train_rows`, and calls `beat` after each.
 Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, const Reader& reader,
-                    std::span<const int> train_rows, const std::function<void()>& beat);
+                    std::span<const int> train_rows, std::vector<std::string>& notes,
+                    const std::function<void()>& beat);
 
 }  // namespace cleanfold

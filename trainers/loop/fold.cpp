@@ -41,13 +41,15 @@ Fold::Fold(Job order, Link& supervisor)
       team(make_team(link, job.member, settings.run.devices_per_fold, device)),
       sources(recipe),
       reader(sources.cache, recipe.features,
-             fit_columns(sources.cache, recipe.features, training_rows_of_cache(), !settings.model.file.empty())),
+             fit_columns(sources.cache, recipe.features, training_rows_of_cache(),
+                         !settings.model.file.empty())),
       spec(model_spec(settings, reader.shape(), run.samples.classes.size())),
       model(build_model(spec, device)),
       scaling(load_weights()),
       feed(settings, run.samples, sources, reader, scaling, device),
       objective(make_objective(
-          settings, fit_objective(settings, run.samples, sources.masks ? &*sources.masks : nullptr, rows.train),
+          settings,
+          fit_objective(settings, run.samples, sources.masks ? &*sources.masks : nullptr, rows.train),
           device)) {}
 
 std::vector<int> Fold::training_rows_of_cache() const {
@@ -63,7 +65,8 @@ Scaling Fold::load_weights() {
     pretrained = read_weights(recipe.weights);
     load_pretrained(*model, pretrained.tensors, settings.model.pretrained);
   }
-  return fit_scaling(recipe, pretrained, reader, training_rows_of_cache(), [&] { link.beat(); });
+  return fit_scaling(recipe, pretrained, reader, training_rows_of_cache(), model->notes,
+                     [&] { link.beat(); });
 }
 
 Part Fold::make_part(std::span<const int> part_rows, std::int64_t step, std::uint64_t seed,

@@ -45,16 +45,18 @@ Layer Network::linear(const std::string& name, std::int64_t in, std::int64_t out
 at::Tensor Network::filters(std::int64_t first, std::int64_t second, std::int64_t kernel) const {
   std::vector<std::int64_t> shape = {first, second};
   shape.resize(2 + dimensions_, kernel);
-  return at::empty(shape, at::kFloat, dimensions_ == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d);
+  return at::empty(shape, at::kFloat,
+                   dimensions_ == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d);
 }
 
 Layer Network::convolution(const std::string& name, std::int64_t in, std::int64_t out, std::int64_t kernel,
                            std::int64_t stride, ConvolutionInit init) {
   const at::Tensor values = filters(out, in, kernel);
   const double fan_out = static_cast<double>(out) * std::pow(kernel, dimensions_);
-  const at::Tensor weight = add_parameter(
-      name + ".weight", values,
-      init == ConvolutionInit::resnet ? Draw::normal(std::sqrt(2 / fan_out)) : Draw::layer_default(values.sizes()));
+  const at::Tensor weight =
+      add_parameter(name + ".weight", values,
+                    init == ConvolutionInit::resnet ? Draw::normal(std::sqrt(2 / fan_out))
+                                                    : Draw::layer_default(values.sizes()));
   const std::int64_t padding = kernel / 2;
   return [=, this](const at::Tensor& x) {
     return dimensions_ == 2 ? at::conv2d(x, weight, {}, stride, padding)
@@ -72,7 +74,8 @@ Layer Network::pointwise(const std::string& name, std::int64_t in, std::int64_t 
 }
 
 Layer Network::doubling(const std::string& name, std::int64_t in, std::int64_t out) {
-  const at::Tensor weight = add_parameter(name + ".weight", filters(in, out, 2), Draw::layer_default({out, in}));
+  const at::Tensor weight =
+      add_parameter(name + ".weight", filters(in, out, 2), Draw::layer_default({out, in}));
   return [=, this](const at::Tensor& x) {
     return dimensions_ == 2 ? at::conv_transpose2d(x, weight, {}, 2) : at::conv_transpose3d(x, weight, {}, 2);
   };
@@ -107,7 +110,13 @@ at::Tensor Network::channels_last(const at::Tensor& x) const {
 }
 
 at::Tensor Network::max_pool(const at::Tensor& x, std::int64_t kernel, std::int64_t padding) const {
-  return dimensions_ == 2 ? at::max_pool2d(x, kernel, 2, padding) : at::max_pool3d(x, kernel, 2, padding);
+  if (dimensions_ == 2) return at::max_pool2d(x, kernel, 2, padding);
+  if (!at::globalContext().deterministicAlgorithms()) return at::max_pool3d(x, kernel, 2, padding);
+  // On CUDA only the 2-D pool has a deterministic backward pass: so in each slice first, then along z.
+  const at::Tensor slices = at::max_pool2d(x.flatten(1, 2), kernel, 2, padding);
+  const at::Tensor columns = slices.reshape({x.size(0), x.size(1), x.size(2), -1});
+  return channels_last(
+      at::max_pool2d(columns, {kernel, 1}, {2, 1}, {padding, 0}).unflatten(3, slices.sizes().slice(2)));
 }
 
 at::Tensor Network::global_average(const at::Tensor& x) const {

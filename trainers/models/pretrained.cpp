@@ -35,7 +35,18 @@ std::string best_prefix(const TensorMap& file, const TensorMap& wanted) {
       start = name.find('.', start) + 1;
     } while (start != 0);
   }
-  return std::ranges::max_element(matches, {}, [](const auto& entry) { return entry.second; })->first;
+  const auto best = std::ranges::max_element(matches, {}, [](const auto& entry) { return entry.second; });
+  std::vector<std::string> equals;
+  for (const auto& [prefix, count] : matches) {
+    if (count == best->second) equals.push_back('"' + prefix + '"');
+  }
+  if (best->first.empty() || equals.size() == 1 || 2 * static_cast<std::size_t>(best->second) < wanted.size())
+    return best->first;
+  throw InputError(
+      fmt::format("model.pretrained: the file has the backbone under each of {}; save the one that you mean "
+                  "on its own, as "
+                  "{{k: v for k, v in weights.items() if k.startswith({})}}",
+                  list_some(equals), equals.back()));
 }
 
 // A grey image keeps the response that it had as RGB; more channels share the filters in turn.
