@@ -107,8 +107,9 @@ std::string evidence_of(const Json& comparison) {
   const int count = comparison.at("n");
   const int folds = comparison.at("folds");
   const int altered = comparison.at("altered_folds");
-  return fmt::format("{} {} (95% interval {}), p = {}{}, over {}{} folds{}{}.",
-                     comparison.at("metric").get<std::string>(), estimate.value, estimate.interval,
+  return fmt::format("{} {} ({}95% interval {}), p = {}{}, over {}{} folds{}{}.",
+                     comparison.at("metric").get<std::string>(), estimate.value,
+                     comparison.at("p") == comparison.at("p_holm") ? "" : "uncorrected ", estimate.interval,
                      format_p(comparison.at("p_holm")),
                      comparison.at("p") == comparison.at("p_holm") ? "" : " after Holm's correction",
                      count == folds ? "" : fmt::format("{} of ", count), folds,

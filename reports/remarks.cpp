@@ -44,8 +44,15 @@ std::vector<std::string> remarks_on(const Json& fold, const std::string& metric)
   }
   if (fold.contains("tuned")) {
     const Json& tuned = fold.at("tuned");
-    remarks.push_back(fmt::format("tuned to {}, by the validation {}", describe_choice(tuned.at("chosen")),
-                                  tuned.at("metric").get<std::string>()));
+    const Json& candidates = tuned.at("candidates");
+    const auto best =
+        std::ranges::find(candidates, tuned.at("chosen"), [](const Json& c) { return c.at("settings"); });
+    const bool tied =
+        best != candidates.end() &&
+        std::ranges::count(candidates, best->at("value"), [](const Json& c) { return c.at("value"); }) > 1;
+    remarks.push_back(fmt::format("tuned to {}, by the validation {}{}", describe_choice(tuned.at("chosen")),
+                                  tuned.at("metric").get<std::string>(),
+                                  tied ? ", as the first of equals" : ""));
   }
   const Json& health = fold.at("health");
   if (!health.contains("steps")) return remarks;
@@ -82,8 +89,9 @@ void add_remarks(const std::string& name, const Json& arm, const std::string& me
   const auto seen = arm.value("/test/trained_on"_json_pointer, std::vector<std::string>());
   if (!seen.empty()) {
     remarks.push_back(
-        fmt::format("{}: its scores on data.test are not independent, as the folds trained on {}", name,
-                    list_some(seen)));
+        fmt::format("{}: its scores on data.test are not independent, as the folds trained on {} of its "
+                    "samples or their groups: {}",
+                    name, seen.size(), list_some(seen)));
   }
 }
 
@@ -115,6 +123,8 @@ void add_delong_notes(const Json& summary, std::vector<std::string>& notes) {
 
 std::vector<std::string> run_remarks(const Json& summary) {
   std::vector<std::string> remarks = summary.at("differences").at("data");
+  for (const Json& warning : summary.value("warnings", Json::array()))
+    remarks.push_back("Warning: " + warning.get<std::string>());
   for (const auto& [name, arm] : summary.at("arms").items())
     add_remarks(name, arm, summary.at("primary_metric"), remarks);
   for (const Json& change : summary.at("environment_changes"))
@@ -136,6 +146,10 @@ std::vector<std::string> statistics_notes(const Json& summary) {
       "Out-of-fold intervals come from {} resamples of the {}, and leave out the chance in training.{}",
       summary.at("resamples").dump(), count_of(units, summary.at("groups").is_null() ? "sample" : "group"),
       units < few_units ? " With so few they are too narrow." : ""));
+  if (const std::string metric = summary.at("primary_metric");
+      metric.ends_with("auc") || metric.ends_with("precision"))
+    notes.emplace_back(
+        "Pooling ranks the outputs of different networks together, so it can score below the folds' mean.");
   add_delong_notes(summary, notes);
   return notes;
 }

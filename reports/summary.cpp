@@ -106,14 +106,15 @@ Json arm_entry(const Entrant& entrant, const std::vector<Split>& splits) {
   return entry;
 }
 
-Json environment_changes(const std::vector<Entrant>& entrants) {
+// A list of sentences in each run's environment.json.
+Json recorded(const std::vector<Entrant>& entrants, const char* key) {
   Json changes = Json::array();
   const bool one_run = entrants.front().run == entrants.back().run;
   std::set<const RunRecord*> seen;
   for (const Entrant& entrant : entrants) {
     if (!seen.insert(entrant.run).second) continue;
     const Json file = read_json_if_present(entrant.run->folder / "environment.json").value_or(Json::object());
-    for (const std::string& change : file.value("changes", std::vector<std::string>()))
+    for (const std::string& change : file.value(key, std::vector<std::string>()))
       changes.push_back(one_run ? change
                                 : fmt::format("in {}, {}", display_path(entrant.run->folder), change));
   }
@@ -149,7 +150,8 @@ Json summarize_folds(const std::vector<Entrant>& entrants, const std::string& me
     if (content_differs(side("a"), side("b"))) comparison["different_data"] = true;
   }
   summary["differences"] = differences_between(entrants);
-  summary["environment_changes"] = environment_changes(entrants);
+  summary["environment_changes"] = recorded(entrants, "changes");
+  summary["warnings"] = recorded(entrants, "warnings");
   return summary;
 }
 

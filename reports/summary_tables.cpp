@@ -152,7 +152,11 @@ ResultTable test_table(const Json& summary) {
     });
   }
   if (rows.size() == 1) return {};
-  add("samples", [](const Json& arm) { return arm.at("test").at("samples").dump(); });
+  add("samples", [](const Json& arm) {
+    const Json& all = arm.at("test").at("samples");
+    const Json labelled = arm.at("test").value("labelled", all);
+    return labelled == all ? all.dump() : fmt::format("{} of {} have labels", labelled.dump(), all.dump());
+  });
   add("ensemble of", [](const Json& arm) {
     return fmt::format("{} of {} folds", arm.at("test").at("folds").dump(), arm.at("folds").size());
   });

@@ -21,9 +21,9 @@ void warn_if_unused(const Experiment& experiment, const std::string& key, const 
     if (declaration.used_by(arm.settings)) return;
     reaches_an_arm = true;
   }
-  problems.warn(
-      fmt::format("{}: no arm uses {}: {}", origin, key,
-                  reaches_an_arm ? "it is used only " + declaration.used.text : "every arm overrides it"));
+  problems.warn(fmt::format("{}: no arm uses {}: {}", origin, key,
+                            reaches_an_arm ? "it is used only " + declaration.used.text
+                                           : "every arm overrides it, or a grid does"));
 }
 
 void warn_about_scaler(const Arm& arm, Problems& problems) {

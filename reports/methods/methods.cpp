@@ -204,10 +204,10 @@ std::string scoring(const RunRecord& run, const Json& summary) {
       metric_in_words(summary.at("primary_metric")),
       positive.is_null() ? "" : ", and the positive class was " + positive.get<std::string>()));
   if (!comparisons.empty()) {
-    paragraph.add(
-        fmt::format("arms were compared fold by fold with Nadeau and Bengio's corrected resampled t-test "
-                    "(two-sided, at the 5% level){}",
-                    comparisons.size() > 1 ? " and Holm's correction over the pairs" : ""));
+    paragraph.add(fmt::format(
+        "arms were compared fold by fold with Nadeau and Bengio's corrected resampled t-test "
+        "(two-sided, at the 5% level, with all that a fold does not hold out as its training size){}",
+        comparisons.size() > 1 ? " and Holm's correction over the pairs" : ""));
   }
   if (any_has(summary.at("arms"), "out_of_fold")) {
     paragraph.add(fmt::format(
@@ -218,8 +218,16 @@ std::string scoring(const RunRecord& run, const Json& summary) {
             ? ", and AUCs were compared with DeLong's test, which assumes independent samples"
             : ""));
   }
-  if (any_has(summary.at("arms"), "test"))
-    paragraph.add("the ensemble of each arm's folds was also scored on external test data");
+  if (any_has(summary.at("arms"), "test")) {
+    std::size_t seen = 0;
+    for (const Json& arm : summary.at("arms"))
+      seen = std::max(seen, arm.value("/test/trained_on"_json_pointer, Json()).size());
+    paragraph.add(
+        "the ensemble of each arm's folds was also scored on " +
+        (seen == 0 ? "external test data"
+                   : fmt::format("test data, of which {} had been seen in training, itself or by its group",
+                                 count_of(seen, "sample"))));
+  }
   add_exceptions(summary, paragraph);
   paragraph.add(software_of(run));
   return paragraph.text();

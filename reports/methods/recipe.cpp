@@ -77,9 +77,15 @@ std::string initial_weights(S s) {
     if (m.reinitialize.any()) own += ", drawn anew for " + in_words(m.reinitialize.names);
   }
   if (m.pretrained.empty()) return "the initial weights " + own;
-  const std::string source = m.pretrained.starts_with("hf://")
-                                 ? m.pretrained
-                                 : std::filesystem::path(m.pretrained).filename().string();
+  const std::filesystem::path path = m.pretrained;
+  std::filesystem::path named = path.filename();
+  // A fold of a run is known by its run and its arm.
+  const bool of_a_fold = named == "model.safetensors" || named.string().starts_with("fold-");
+  for (auto above = path.parent_path();
+       of_a_fold && above.has_filename() && std::distance(named.begin(), named.end()) < 4;
+       above = above.parent_path())
+    named = above.filename() / named;
+  const std::string source = m.pretrained.starts_with("hf://") ? m.pretrained : named.string();
   return fmt::format("the backbone{} started from {}, and the other weights {}",
                      m.backbone.empty() ? "" : " (" + m.backbone + ")", source, own);
 }
@@ -180,7 +186,9 @@ std::string augmentation(S s) {
 }
 
 std::string fraction(S s) {
-  return s.folds.train_fraction < 1 ? percent(s.folds.train_fraction) + " of each training part was used"
+  return s.folds.train_fraction < 1 ? percent(s.folds.train_fraction) +
+                                          " of each training part was used, rounded to whole groups and to "
+                                          "at least one of each class"
                                     : "";
 }
 

@@ -65,11 +65,12 @@ std::string describe_arm(const Recipe& recipe, const ArmFacts& facts) {
   const std::string input =
       s.segments() ? fmt::format("patches of {}x{}", facts.layout.shape[0], fmt::join(s.train.patch, "x"))
                    : fmt::format("{}", fmt::join(facts.layout.shape, "x"));
-  std::string text =
-      fmt::format("{} ({} parameters{}) on {}, normalize {}; {}, {}, {} at {:g}, {}", model, facts.parameters,
-                  frozen, input, s.preprocess.normalize, count_of(s.train.epochs, "epoch"),
-                  s.is_graph() ? "one step each" : fmt::format("batch {}", s.train.batch_size),
-                  s.train.optimizer, s.train.lr, s.train.precision);
+  const bool tunes_rate = !recipe.tune.empty() && recipe.tune.front().contains("train.lr");
+  std::string text = fmt::format(
+      "{} ({} parameters{}) on {}, normalize {}; {}, {}, {} at {}, {}", model, facts.parameters, frozen,
+      input, s.preprocess.normalize, count_of(s.train.epochs, "epoch"),
+      s.is_graph() ? "one step each" : fmt::format("batch {}", s.train.batch_size), s.train.optimizer,
+      tunes_rate ? "a tuned rate" : fmt::format("{:g}", s.train.lr), s.train.precision);
   if (recipe.tune.empty()) return text;
   std::vector<std::string> keys;
   for (const auto& entry : recipe.tune.front().items()) keys.push_back(entry.key());

@@ -43,6 +43,7 @@ void record_environment(const Plan& plan, const RunRecord& run) {
     add_once(environment["devices"], run.shared().run.device == "cuda" ? info.gpus.at(plan.gpu_of_rank[rank])
                                                                        : Json{{"name", processor_name()}});
   }
+  environment["warnings"] = plan.warnings;
   environment["data_hash"] = run.arms.front().recipe.hashes.at("data");
   for (const ArmRecord& arm : run.arms) environment["hashes"][arm.name] = arm.recipe.hashes;
   write_atomically(file, json_document(environment));

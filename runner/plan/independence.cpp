@@ -32,14 +32,19 @@ std::optional<FoldOfRun> fold_that_wrote(const fs::path& weights) {
   return std::nullopt;
 }
 
-// Two data sets that each number their patients from 0 or 1 share those numbers by accident.
-bool has_running_numbers(const Samples& samples) {
-  const std::set<std::string> groups(samples.groups.begin(), samples.groups.end());
-  const std::size_t first = groups.contains("0") ? 0 : 1;
-  for (std::size_t number = first; number < first + groups.size(); ++number) {
-    if (!groups.contains(std::to_string(number))) return false;
+// The fold that wrote the weights, the one that it was pretrained from, and so on, as far as they are still
+// there.
+std::vector<FoldOfRun> ancestors_of(fs::path weights) {
+  std::vector<FoldOfRun> ancestors;
+  for (std::set<fs::path> visited; !weights.empty() && visited.insert(weights).second;) {
+    std::optional<FoldOfRun> source = fold_that_wrote(weights);
+    if (!source) break;
+    const FoldOfRun& added = ancestors.emplace_back(*std::move(source));
+    const Recipe& recipe = added.run.recipe_of(added.key);
+    weights = recipe.weights;
+    if (!fs::is_regular_file(weights) || hash_file(weights) != recipe.hashes.at("model.pretrained")) break;
   }
-  return true;
+  return ancestors;
 }
 
 void check_fold(const FoldOfRun& source, const Plan& plan, std::size_t arm, const std::string& where,
@@ -63,16 +68,13 @@ void check_fold(const FoldOfRun& source, const Plan& plan, std::size_t arm, cons
   if (shared.ids.empty()) return;
   const std::string finding = fmt::format("{}: {} of {} trained on {} that would be held out here", where,
                                           key.name(), display_path(run.folder), shared.describe());
-  if (shared.identical.empty() && has_running_numbers(samples) && has_running_numbers(run.samples)) {
-    problems.warn(finding +
-                  "; if these running numbers name the same patients in both, the scores are inflated");
-    return;
-  }
   problems.error(fmt::format(
       "{}, which inflates the scores. Pretrain on other data, or choose with --fold a fold that holds out "
       "the same as that one{}",
       finding,
-      shared.identical.empty() ? "; if these are other patients with the same names, rename them" : ""));
+      shared.identical.empty() ? "; if these are other patients with the same names, rename them or copy the "
+                                 "weights out of that run"
+                               : ""));
 }
 
 }  // namespace
@@ -139,16 +141,13 @@ std::optional<Unseen> check_test_data(const Training& training, const fs::path& 
 }
 
 void check_pretraining(const Plan& plan, std::size_t arm, const std::string& where, Problems& problems) {
-  std::set<fs::path> visited;
-  for (fs::path weights = plan.record.arms[arm].recipe.weights;
-       !weights.empty() && visited.insert(weights).second;) {
-    const std::optional<FoldOfRun> source = fold_that_wrote(weights);
-    if (!source) return;
-    check_fold(*source, plan, arm, where, problems);
-    const Recipe& recipe = source->run.recipe_of(source->key);
-    weights = recipe.weights;
-    if (!fs::is_regular_file(weights) || hash_file(weights) != recipe.hashes.at("model.pretrained")) return;
-  }
+  for (const FoldOfRun& source : ancestors_of(plan.record.arms[arm].recipe.weights))
+    check_fold(source, plan, arm, where, problems);
+}
+
+void add_pretraining(SeenSamples& seen, const fs::path& weights) {
+  for (const auto& [run, key] : ancestors_of(weights))
+    add_fold(seen, run, key, read_inputs(run, run.recipe_of(key)).traces);
 }
 
 }  // namespace cleanfold

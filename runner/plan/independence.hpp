@@ -21,6 +21,9 @@ struct Shared {
 /// Adds what the fold trained and validated on.
 void add_fold(SeenSamples& seen, const RunRecord& run, const FoldKey& key, const Traces& traces);
 
+/// Adds what the folds that made these weights trained on, if their runs are still there.
+void add_pretraining(SeenSamples& seen, const fs::path& weights);
+
 /// Reads data.test as an arm's folds will, and warns of what it shares with the arm's own data.
 std::optional<Unseen> check_test_data(const Training& training, const fs::path& cache_dir, Depth depth,
                                       Problems& problems);

@@ -45,6 +45,7 @@ class Planner {
     choose_folds();
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i)
       check_pretraining(plan_, i, experiment_.arms[i].where("model.pretrained"), problems_);
+    plan_.warnings = problems_.warnings();
     if (planning_.depth == Depth::decode && planning_.for_this_machine && !plan_.chosen.empty()) {
       const bool fresh = options_.starts_over();
       resolve_hardware(plan_, fresh ? std::nullopt : RunRecord::read_if_present(plan_.record.folder),

@@ -60,6 +60,7 @@ std::string Ensemble::describe() const {
 void Ensemble::read(const fs::path& data, const fs::path& cache_dir, Problems& problems) {
   std::map<std::string, std::size_t> reading_of;
   std::vector<TrainedInputs> inputs;
+  std::set<fs::path> pretrained;
   for (auto& [key, recipe] : members_) {
     const auto [entry, is_new] =
         reading_of.emplace(data_key(recipe.settings) + recipe.hashes.at("data"), readings_.size());
@@ -78,6 +79,7 @@ void Ensemble::read(const fs::path& data, const fs::path& cache_dir, Problems& p
                       display_path(data), key.name()));
     }
     add_fold(seen_, run_, key, inputs[entry->second].traces);
+    if (pretrained.insert(recipe.weights).second) add_pretraining(seen_, recipe.weights);
     std::tie(recipe.cache, recipe.masks, recipe.edges, recipe.features) =
         std::tie(read.cache, read.masks, read.edges, read.features);
   }

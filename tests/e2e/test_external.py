@@ -122,5 +122,6 @@ def test_patients_and_files_are_known_again_through_other_runs(lab):
         cases("c.csv", names("b", ".png"), names("q")) | second | {"preprocess.size": [9, 9]}
     )
     assert "runs/second trained on 4 identical samples (b" in errors
-    numbered = lab.experiment(cases("c.csv", names("c", ".png"), names("")) | second)
-    assert "running numbers" in lab("check", numbered).stderr
+    assert "copy the weights out" in lab.refused(cases("c.csv", names("c", ".png"), names("")) | second)
+    warned = lab("predict", "runs/second", "a.csv", "--out", "a-predicted.csv").stderr
+    assert "4 identical samples (a" in warned, "which the pretraining has seen"

@@ -202,3 +202,7 @@ def test_columns_that_give_the_label_or_the_patient_away_are_warned_of(lab):
     assert '"patient" looks like a patient id' in warnings(
         visits, **{"data.group": "case", "data.ignore": ["patient"]}
     )
+
+    run = lab.run(write_table(lab, columns | {"code": columns["label"]}), "--fold", 0)
+    for text in run.stdout, run.summary["warnings"][0], (run.folder / "report.html").read_text():
+        assert "gives the label away" in text

@@ -5,7 +5,8 @@ import signal
 
 import numpy as np
 import pytest
-from harness import CONFIGS, finish, read_csv, wait_for
+from harness import finish, read_csv, wait_for
+from torch import nn
 
 PAIR = {"run.devices_per_fold": 2}
 
@@ -64,12 +65,19 @@ def test_a_team_stops_together(lab):
     assert not lab.processes()
 
 
+class BeyondFp16(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.head = nn.Linear(6, 8), nn.Linear(8, 3)
+
+    def forward(self, x):
+        return self.head(self.body(x) * 1e6) / 1e6
+
+
 def test_a_team_fails_and_recovers_together(lab):
-    arguments = ["--fold", 0, "--set", "run.device=cpu", "--set", "run.devices_per_fold=2"]
-    failed = lab.run(CONFIGS / "health/softmax.toml", *arguments, status=1)
-    assert len(failed.incidents()["forward_overflow"]["samples"]) == 160
+    settings = lab.table() | lab.script(BeyondFp16()) | PAIR | {"train.precision": "fp16"}
+    failed = lab.run(settings, "--fold", 0, status=1)
+    assert len(failed.incidents()["forward_overflow"]["samples"]) == 32
     assert failed.result()["attempts"] == 1
-    run = lab.run(
-        CONFIGS / "health/softmax.toml", *arguments, "--set", "health.on_failure=recover", name="recovered"
-    )
+    run = lab.run(settings | {"health.on_failure": "recover"}, "--fold", 0, name="recovered")
     assert run.result()["precision"] == "bf16"

@@ -58,8 +58,8 @@ TEST(Report, ShowsTunedChoicesAndTheExternalTest) {
   for (const std::string& text : {summary_table(summary), run.report()}) {
     EXPECT_THAT(text,
                 HasSubstr("a fold 0, fold 1, fold 2: tuned to train.lr = 0.01, by the validation loss"));
-    EXPECT_THAT(text,
-                HasSubstr("b: its scores on data.test are not independent, as the folds trained on p1"));
+    EXPECT_THAT(text, HasSubstr("b: its scores on data.test are not independent, as the folds trained on 1 "
+                                "of its samples or their groups: p1"));
     EXPECT_THAT(text, HasSubstr("0.875"));
     EXPECT_THAT(text, HasSubstr("2 of 3 folds"));
   }

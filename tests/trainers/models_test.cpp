@@ -63,6 +63,26 @@ TEST(ResNet18, PoolsVolumesAlikeInDeterministicMode) {
   EXPECT_TRUE(deterministic.allclose(plain, 1e-5, 1e-6));
 }
 
+TEST(UNet, GetsTheSameGradientsFromOneSampleAsFromTwoCopies) {
+  for (const char* encoder : {"plain", "resnet18"}) {
+    ModelSpec spec{default_settings(), {2, 70, 67}, 3};
+    spec.settings.data.task = "segmentation";
+    spec.settings.model.arch = "unet";
+    spec.settings.model.encoder = encoder;
+    const auto model = build_model(spec, c10::kCPU);
+    model->initialize({});
+    const FlatParameters flat(*model);
+    const at::Tensor image = at::arange(2 * 70 * 67, at::kFloat).square().sin().view({1, 2, 70, 67});
+    const auto gradients = [&](std::int64_t copies) {
+      flat.gradients().zero_();
+      model->forward(image.repeat({copies, 1, 1, 1})).square().mean().backward();
+      return flat.gradients().clone();
+    };
+    const at::Tensor expected = gradients(2);
+    EXPECT_LT(((gradients(1) - expected).norm() / expected.norm()).item<double>(), 0.02) << encoder;
+  }
+}
+
 TEST(FlatParameters, KeepValuesAndStridesAndMeasureMillionsOfGradientsExactly) {
   const auto model = resnet18(10);
   const at::Tensor weight = model->state().at("layer1.0.conv1.weight");

@@ -8,8 +8,8 @@ namespace {
 
 struct Statistics {
   Scaling scaling;
-  double lowest = INFINITY;
-  double highest = -INFINITY;
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
 };
 
 Statistics measure(const Reader& reader, std::span<const int> rows, const std::function<void()>& beat) {

@@ -24,7 +24,8 @@ Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, const std::
       after_pass_(std::move(after_pass)),
       held_out_(&rows == &fold.rows.held_out),
       segments_(fold.settings.segments()),
-      pass_size_(fold.settings.is_graph() ? rows.size() : part_size(fold.batch_size(), fold.parts_per_batch())),
+      pass_size_(fold.settings.is_graph() ? rows.size()
+                                          : part_size(fold.batch_size(), fold.parts_per_batch())),
       piece_size_(segments_ ? 1 : pass_size_) {}
 
 Outputs Evaluator::run() {
@@ -33,7 +34,8 @@ Outputs Evaluator::run() {
   for (;;) {
     if (segments_ && held_out_ && !fold_.job.key.is_trial()) masks_.emplace(fold_);
     // Each member fills its own rows and leaves zeros elsewhere, so the sum scores every sample once.
-    at::Tensor scores = at::zeros({std::ssize(rows_), width + 1}, at::device(fold_.device).dtype(at::kDouble));
+    at::Tensor scores =
+        at::zeros({std::ssize(rows_), width + 1}, at::device(fold_.device).dtype(at::kDouble));
     for (std::size_t index = 0; index * piece_size_ < rows_.size(); ++index) {
       if (!fold_.team->takes(index)) continue;
       const at::Tensor found = segments_ ? score_case(index) : score_part(index);
@@ -85,7 +87,8 @@ at::Tensor Evaluator::score_case(std::size_t index) {
   });
   const at::Tensor all = at::cat(scores).cpu();
   const MaskCache& truth = *fold_.sources.masks;
-  const at::Tensor classes = mosaic.on_original_grid(truth.placement(row), [&](auto...) { fold_.link.beat(); });
+  const at::Tensor classes =
+      mosaic.on_original_grid(truth.placement(row), [&](const auto&...) { fold_.link.beat(); });
   std::vector<double> values = overlap_counts(classes, truth.original(row), fold_.spec.outputs);
   if (masks_) masks_->add(index, mosaic, classes, values);
   values.push_back(all.isfinite().all().item<bool>() ? all.select(1, -1).mean().item<double>() : NAN);
@@ -99,7 +102,10 @@ Part Evaluator::culprit(std::size_t index) {
   bool found = false;
   slide_over(fold_.feed, rows_[index], fold_.settings.train.overlap, pass_size_, [&](auto, Part part) {
     if (found) return;
-    found = !fold_.objective->score(*fold_.model, forward(part, 1), part.targets).isfinite().all().template item<bool>();
+    found = !fold_.objective->score(*fold_.model, forward(part, 1), part.targets)
+                 .isfinite()
+                 .all()
+                 .template item<bool>();
     last = std::move(part);
   });
   return last;

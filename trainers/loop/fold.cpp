@@ -13,7 +13,8 @@ namespace cleanfold {
 namespace {
 
 // Folds start hours apart, and all of them have to get the same file.
-const Recipe& verified(const Recipe& recipe) {
+const Recipe& verified_recipe(const RunRecord& run, const FoldKey& fold) {
+  const Recipe& recipe = run.recipe_of(fold);
   for (const auto& [key, file] :
        {std::pair("model.file", recipe.settings.model.file), {"model.pretrained", recipe.weights}}) {
     if (file.empty() || (fs::exists(file) && hash_file(file) == recipe.hashes.at(key))) continue;
@@ -31,7 +32,7 @@ Fold::Fold(Job order, Link& supervisor)
     : job(std::move(order)),
       link(supervisor),
       run(RunRecord::read(job.run)),
-      recipe(verified(run.recipe_of(job.key))),
+      recipe(verified_recipe(run, job.key)),
       tuned(choose_candidate(run, job.key)),
       settings(settings_of(recipe, job.key, tuned)),
       files(run.files_of(job.key)),
