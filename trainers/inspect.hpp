@@ -6,7 +6,8 @@
 namespace cleanfold {
 
 /// Builds a model on the CPU as a fold would, loads `weights` unless empty, and tries a user's model on a
-/// small batch in both modes. Returns its "parameters", "trainable" and "notes", and the "encoder" that an `auto` one stands for. Throws InputError.
+/// small batch in both modes. Returns its "parameters", "trainable" and "notes", and the "encoder" that an
+/// `auto` one stands for. Throws InputError.
 Json inspect_model(ModelSpec spec, const fs::path& weights);
 
 }  // namespace cleanfold

@@ -30,7 +30,8 @@ Json inspect(const Json& request) {
                  {"models", Json::array()}};
   for (const Json& model : request) {
     try {
-      const ModelSpec spec = model_spec(settings_from_json(model.at("settings")), model.at("input_shape"), model.at("outputs"));
+      const ModelSpec spec =
+          model_spec(settings_from_json(model.at("settings")), model.at("input_shape"), model.at("outputs"));
       open_backend(spec.settings, "cpu", 0);
       answer["models"].push_back(inspect_model(spec, model.at("weights").get<std::string>()));
     } catch (const std::exception& error) {

@@ -19,7 +19,8 @@ namespace {
 
 // One fold's network, with the new samples as that fold prepares them.
 struct Member {
-  Member(const FoldKey& fold, const Recipe& recipe, const Samples& all, const FoldModel& saved, c10::Device device)
+  Member(const FoldKey& fold, const Recipe& recipe, const Samples& all, const FoldModel& saved,
+         c10::Device device)
       : key(fold),
         settings(recipe.settings),
         samples(all),
@@ -34,15 +35,16 @@ struct Member {
 
   std::size_t pass_size() const {
     return settings.is_graph() ? samples.size()
-                               : part_size(settings.train.batch_size, settings.train.accumulate * settings.run.devices_per_fold);
+                               : part_size(settings.train.batch_size,
+                                           settings.train.accumulate * settings.run.devices_per_fold);
   }
 
   at::Tensor forward(const Part& part) const {
     at::Tensor outputs = forward_pass(*model, part, {});
     const at::Tensor bad = objective->predictions(outputs).isfinite().all(1).logical_not().nonzero();
     if (bad.numel() == 0) return outputs;
-    throw InputError(fmt::format(R"({} gives NaN or infinity for sample "{}"; look for extreme values in it)", key.name(),
-                                 samples.ids[part.rows[bad[0][0].item<std::int64_t>()]]));
+    throw InputError(fmt::format(R"({} gives NaN or infinity for sample "{}"; look for extreme values in it)",
+                                 key.name(), samples.ids[part.rows[bad[0][0].item<std::int64_t>()]]));
   }
 
   FoldKey key;
@@ -67,7 +69,8 @@ Json predict_samples(const std::list<Member>& members, const Samples& samples) {
   for (const Member& member : members) {
     std::vector<at::Tensor> parts;
     for (std::size_t first = 0; first < rows.size(); first += member.pass_size()) {
-      const Part part = member.feed.whole(std::span(rows).subspan(first, std::min(member.pass_size(), rows.size() - first)));
+      const Part part = member.feed.whole(
+          std::span(rows).subspan(first, std::min(member.pass_size(), rows.size() - first)));
       parts.push_back(member.objective->predictions(member.forward(part).to(at::kDouble)));
     }
     of_folds.push_back(at::cat(parts));
@@ -97,15 +100,17 @@ Json predict_masks(const std::list<Member>& members, const Samples& samples, con
       Mosaic mosaic(shape[0], member.feed.grid_of(row), member.feed.patch());
       slide_over(member.feed, row, member.settings.train.overlap, member.pass_size(),
                  [&](auto windows, const Part& part) { mosaic.add(windows, member.forward(part)); });
-      opinions.push_back(mosaic.on_original_grid(member.sources.masks->placement(row),
-                                                 [&](std::int64_t c, const at::Tensor& p) { sums[c].add_(p); }));
+      opinions.push_back(
+          mosaic.on_original_grid(member.sources.masks->placement(row),
+                                  [&](std::int64_t c, const at::Tensor& p) { sums[c].add_(p); }));
     }
     const at::Tensor mask = sums.argmax(0).to(at::kByte);
     const MaskFile file = masks.encode(row, bytes_of(mask));
     write_atomically(folder / (stems[row] + file.extension), file.bytes, Durability::unsynced);
     std::ranges::copy(overlap_counts(mask, masks.original(row), classes), std::back_inserter(values));
     double agreement = 0;
-    for (const at::Tensor& opinion : opinions) agreement += mean_dice(overlap_counts(opinion, bytes_of(mask), classes));
+    for (const at::Tensor& opinion : opinions)
+      agreement += mean_dice(overlap_counts(opinion, bytes_of(mask), classes));
     disagreement.push_back(1 - agreement / static_cast<double>(opinions.size()));
     if (steady_seconds() - reported < 10) continue;
     reported = steady_seconds();
@@ -123,8 +128,9 @@ void predict_ensemble(const fs::path& request, const fs::path& trained) {
   for (const auto& [key, recipe] : record.amendments)
     members.emplace_back(key, recipe, record.samples, FoldModel::read(FoldFiles(trained, key).model), device);
   const at::NoGradGuard no_grad;
-  const Json answer = record.samples.task == Task::segmentation ? predict_masks(members, record.samples, request / "masks")
-                                                                : predict_samples(members, record.samples);
+  const Json answer = record.samples.task == Task::segmentation
+                          ? predict_masks(members, record.samples, request / "masks")
+                          : predict_samples(members, record.samples);
   write_atomically(request / "ensemble.json", json_line(answer), Durability::unsynced);
 }
 

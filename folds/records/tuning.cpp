@@ -15,8 +15,9 @@ Json choose_candidate(const RunRecord& run, const FoldKey& key) {
   for (const FoldKey& trial : run.trials_of(key)) {
     const FoldFiles files = run.files_of(trial);
     if (!is_settled(files)) {
-      throw InputError(fmt::format("no candidate can be chosen, as trial {} has not ended; see {}, and run again",
-                                   trial.trial, display_path(files.log)));
+      throw InputError(
+          fmt::format("no candidate can be chosen, as trial {} has not ended; see {}, and run again",
+                      trial.trial, display_path(files.log)));
     }
     const double value = number_or_nan(read_json(files.result).at("metrics").value(metric, Json()));
     tuned["candidates"].push_back({{"settings", recipe.tune[trial.trial]}, {"value", value}});
@@ -52,7 +53,8 @@ Settings settings_of(const Recipe& recipe, const FoldKey& key, const Json& tuned
 FoldRows rows_of(const RunRecord& run, const FoldKey& key, const Settings& settings) {
   Settings asked = settings;
   if (key.is_trial()) asked.train.select = "best";  // any reason for a validation split draws the same one
-  FoldRows rows = rows_of_fold(run.samples, run.splits.at(key.repeat), asked, {settings.seed, key.repeat, key.fold});
+  FoldRows rows =
+      rows_of_fold(run.samples, run.splits.at(key.repeat), asked, {settings.seed, key.repeat, key.fold});
   if (key.is_trial()) rows.held_out = rows.validation;
   return rows;
 }

@@ -78,7 +78,8 @@ void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::
 
   if (plan.ranks.empty()) {
     std::size_t tasks = 0;
-    for (const FoldKey& key : plan.chosen) tasks += std::max<std::size_t>(1, plan.record.recipe_of(key).tune.size());
+    for (const FoldKey& key : plan.chosen)
+      tasks += std::max<std::size_t>(1, plan.record.recipe_of(key).tune.size());
     plan.ranks = local_ranks(run, jobs, tasks, gpus);
   } else if (jobs && *jobs != std::ssize(plan.ranks)) {
     problems.warn(

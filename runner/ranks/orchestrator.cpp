@@ -92,8 +92,10 @@ void Orchestrator::ended(int slot, const Json& report) {
   if (outcome == Outcome::done && report.contains("findings")) {
     const Json& findings = report.at("findings");
     if (findings.at("status") == "failed") return tell(log::Level::info, "its candidate is out: " + message);
-    tell(log::Level::info, fmt::format("done in {}, {}", format_seconds(findings.at("seconds")),
-                                       describe_result(findings, key.is_trial() ? run_.recipe_of(key).settings.train.monitor : run_.shared().metrics.primary)));
+    tell(log::Level::info,
+         fmt::format("done in {}, {}", format_seconds(findings.at("seconds")),
+                     describe_result(findings, key.is_trial() ? run_.recipe_of(key).settings.train.monitor
+                                                              : run_.shared().metrics.primary)));
   } else if (outcome == Outcome::held) {
     say(log::Level::info,
         announced_as_held_.insert(key).second

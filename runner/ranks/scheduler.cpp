@@ -17,7 +17,9 @@ Scheduler::Scheduler(int tasks, int slots, int retries)
 }
 
 bool Scheduler::may_run(const Task& task, int slot, bool where_it_crashed) const {
-  const auto ended = [&](int other) { return tasks_[other].done || tasks_[other].failed || tasks_[other].given_up; };
+  const auto ended = [&](int other) {
+    return tasks_[other].done || tasks_[other].failed || tasks_[other].given_up;
+  };
   if (!std::ranges::all_of(task.waits_for, ended)) return false;
   const auto crashes_here = std::ranges::count(task.crashed_on, slot);
   if (crashes_here == 0) return true;

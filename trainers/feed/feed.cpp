@@ -10,7 +10,11 @@ namespace cleanfold {
 
 Feed::Feed(const Settings& settings, const Samples& samples, const Sources& sources, const Reader& reader,
            const Scaling& scaling, c10::Device device)
-    : settings_(settings), samples_(samples), sources_(sources), device_(device), inputs_(reader, scaling, device) {
+    : settings_(settings),
+      samples_(samples),
+      sources_(sources),
+      device_(device),
+      inputs_(reader, scaling, device) {
   if (!settings.is_graph()) return;
   std::vector<int> all(sources.cache.rows());
   std::iota(all.begin(), all.end(), 0);
@@ -24,7 +28,8 @@ std::vector<std::int64_t> Feed::grid_of(int row) const {
 }
 
 at::Tensor Feed::to_device(const at::Tensor& values) const {
-  return device_.is_cpu() ? values : values.pin_memory().to(device_, values.scalar_type(), /*non_blocking=*/true);
+  return device_.is_cpu() ? values
+                          : values.pin_memory().to(device_, values.scalar_type(), /*non_blocking=*/true);
 }
 
 at::Tensor Feed::targets_of(std::span<const int> rows) const {
@@ -36,7 +41,8 @@ at::Tensor Feed::targets_of(std::span<const int> rows) const {
   if (samples_.targets.empty()) return {};
   const std::int64_t count = std::ssize(samples_.classes);
   std::vector<double> values;
-  for (const int row : rows) std::copy_n(samples_.targets.begin() + row * count, count, std::back_inserter(values));
+  for (const int row : rows)
+    std::copy_n(samples_.targets.begin() + row * count, count, std::back_inserter(values));
   return to_device(at::tensor(values, at::kDouble).view({-1, count}));
 }
 
@@ -63,7 +69,9 @@ Part Feed::cut(std::span<const int> rows, std::span<const Window> windows) const
     masks.push_back(windows[i].padded(windows[i].inside(mask), grid, ignored_class));
   }
   const at::Tensor targets = to_device(at::stack(masks)).to(at::kLong);
-  return {{rows.begin(), rows.end()}, at::stack(inputs), targets.masked_fill(targets == ignored_class, ignored_target)};
+  return {{rows.begin(), rows.end()},
+          at::stack(inputs),
+          targets.masked_fill(targets == ignored_class, ignored_target)};
 }
 
 Part Feed::for_training(std::span<const int> rows, const Seeds& seeds, std::int64_t step) const {
@@ -75,8 +83,8 @@ Part Feed::for_training(std::span<const int> rows, const Seeds& seeds, std::int6
   };
   std::vector<Window> patches;
   for (std::size_t i = 0; settings_.segments() && i < rows.size(); ++i) {
-    patches.push_back(draw_patch(*sources_.masks, rows[i], grid_of(rows[i]), patch(), settings_.train.foreground,
-                                 Random(of_step.of("patch", rows[i]))));
+    patches.push_back(draw_patch(*sources_.masks, rows[i], grid_of(rows[i]), patch(),
+                                 settings_.train.foreground, Random(of_step.of("patch", rows[i]))));
   }
   Part part = settings_.segments() ? cut(rows, patches) : whole(rows);
   if (!settings_.is_graph()) {

@@ -23,7 +23,9 @@ class Feed {
 
   /// A sample's lengths, without its channels.
   std::vector<std::int64_t> grid_of(int row) const;
-  std::vector<std::int64_t> patch() const { return {settings_.train.patch.begin(), settings_.train.patch.end()}; }
+  std::vector<std::int64_t> patch() const {
+    return {settings_.train.patch.begin(), settings_.train.patch.end()};
+  }
 
  private:
   at::Tensor to_device(const at::Tensor& values) const;

@@ -78,7 +78,8 @@ at::Tensor Inputs::cut(int row, const Window& window) const {
 std::pair<double, double> Inputs::mean_and_deviation(int row) const {
   const auto [entry, is_new] = figures_.try_emplace(row);
   if (!is_new) return entry->second;
-  const auto [deviation, mean] = at::std_mean(view_of(reader_.cache(), row).to(at::kFloat), /*unbiased=*/false);
+  const auto [deviation, mean] =
+      at::std_mean(view_of(reader_.cache(), row).to(at::kFloat), /*unbiased=*/false);
   return entry->second = {mean.item<double>(), deviation.item<double>() > 0 ? deviation.item<double>() : 1};
 }
 

@@ -33,7 +33,8 @@ std::vector<CodedColumn> fit_columns(const SampleCache& cache, const std::vector
   return columns;
 }
 
-Reader::Reader(const SampleCache& cache, const std::vector<Feature>& features, std::vector<CodedColumn> columns)
+Reader::Reader(const SampleCache& cache, const std::vector<Feature>& features,
+               std::vector<CodedColumn> columns)
     : cache_(cache), columns_(std::move(columns)), shape_(cache.layout().shape) {
   if (columns_.empty()) return;
   std::int64_t width = 0;

@@ -36,7 +36,8 @@ Window draw_patch(const MaskCache& masks, int row, c10::IntArrayRef grid, c10::I
   }
   std::optional<std::int64_t> centre;
   if (random.uniform() < foreground && !present.empty()) {
-    const std::vector<std::int64_t> positions = masks.positions_of(row, present[random.below(present.size())]);
+    const std::vector<std::int64_t> positions =
+        masks.positions_of(row, present[random.below(present.size())]);
     centre = positions[random.below(positions.size())];
   }
   Window window{std::vector<std::int64_t>(grid.size()), patch.vec()};
@@ -55,7 +56,8 @@ std::vector<Window> sliding_windows(c10::IntArrayRef grid, c10::IntArrayRef patc
   std::vector<Window> windows = {{{}, patch.vec()}};
   for (std::size_t axis = 0; axis < grid.size(); ++axis) {
     const std::int64_t slack = grid[axis] - patch[axis];
-    const auto stride = std::max<std::int64_t>(1, std::llround(std::floor(static_cast<double>(patch[axis]) * (1 - overlap))));
+    const auto stride =
+        std::max<std::int64_t>(1, std::llround(std::floor(static_cast<double>(patch[axis]) * (1 - overlap))));
     const std::int64_t steps = slack > 0 ? (slack + stride - 1) / stride : 0;
     std::vector<Window> longer;
     for (const Window& window : windows) {

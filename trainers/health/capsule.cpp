@@ -86,7 +86,8 @@ void Capsule::save(const fs::path& folder) const {
     snapshot.put(fmt::format("part{}", i), tensors);
   }
   EncodedTensors(snapshot.to_file()).write(folder / "step.safetensors");
-  if (!spec.settings.model.file.empty()) fs::copy_file(spec.settings.model.file, copy_of_model(spec.settings, folder));
+  if (!spec.settings.model.file.empty())
+    fs::copy_file(spec.settings.model.file, copy_of_model(spec.settings, folder));
 }
 
 Capsule Capsule::load(const fs::path& folder) {
@@ -101,7 +102,8 @@ Capsule Capsule::load(const fs::path& folder) {
                   .precision = precision_named(values.at("precision")),
                   .scale = values.at("scale")};
   if (!values.at("fault").is_null()) capsule.fault = std::stod(values.at("fault").get<std::string>());
-  if (!capsule.spec.settings.model.file.empty()) capsule.spec.settings.model.file = copy_of_model(capsule.spec.settings, folder);
+  if (!capsule.spec.settings.model.file.empty())
+    capsule.spec.settings.model.file = copy_of_model(capsule.spec.settings, folder);
   for (const Json& part : values.at("parts")) {
     TensorMap tensors = snapshot.take(fmt::format("part{}", capsule.parts.size()));
     capsule.parts.push_back({part.at("rows"), tensors.at("inputs"), tensors.at("targets"), part.at("weight"),

@@ -9,7 +9,7 @@ namespace {
 
 bool only_rearranges(const std::string& node) {
   constexpr std::array kinds = {"ToCopy",    "View",    "UnsafeView", "Reshape", "Squeeze",
-                                "Unsqueeze", "Permute", "Transpose",  "Clone", "IndexSelect"};
+                                "Unsqueeze", "Permute", "Transpose",  "Clone",   "IndexSelect"};
   return std::ranges::any_of(kinds, [&](const char* kind) { return node.starts_with(kind); });
 }
 

@@ -90,7 +90,7 @@ Guard::Action Guard::investigate(Symptom symptom, std::vector<Part> parts, bool 
   Health& health = state_.health;
   const std::int64_t step = state_.position.step;
   Capsule capsule{fold_.spec, fold_.objective->spec(), fold_.model->state(), std::move(parts),    {},
-                  training,   state_.precision,          state_.loss_scale(),  injected_fault(step)};
+                  training,   state_.precision,        state_.loss_scale(),  injected_fault(step)};
   for (const Part& part : capsule.parts) {
     for (const int row : part.rows) capsule.ids[row] = fold_.run.samples.ids[row];
   }

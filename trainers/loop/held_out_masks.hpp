@@ -11,7 +11,8 @@ class HeldOutMasks {
   explicit HeldOutMasks(const Fold& fold);
 
   /// Takes the `index`th held-out case. `classes` lie on its original grid, and `counts` are their overlap.
-  void add(std::size_t index, const Mosaic& mosaic, const at::Tensor& classes, std::span<const double> counts);
+  void add(std::size_t index, const Mosaic& mosaic, const at::Tensor& classes,
+           std::span<const double> counts);
   /// For the leader, once all members have added theirs. The previews are of its own cases.
   void publish() const;
 

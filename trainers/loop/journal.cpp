@@ -22,8 +22,8 @@ void Journal::add_epoch() {
   // A short write means a full disk; the rewrite then reports it.
   if (::write(metrics_.get(), line.data(), line.size()) != std::ssize(line)) rewrite_history();
 
-  std::string text = fmt::format("epoch {}/{}: loss {:.4f}", state_.history.size(), fold_.settings.train.epochs,
-                                 number_or_nan(epoch.at("train_loss")));
+  std::string text = fmt::format("epoch {}/{}: loss {:.4f}", state_.history.size(),
+                                 fold_.settings.train.epochs, number_or_nan(epoch.at("train_loss")));
   if (const double accuracy = number_or_nan(epoch.at("train_accuracy")); !std::isnan(accuracy))
     text += fmt::format(", accuracy {:.3f}", accuracy);
   if (const std::string& monitor = fold_.settings.train.monitor; epoch.contains("validation")) {

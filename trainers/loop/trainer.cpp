@@ -84,7 +84,8 @@ std::vector<Part> Trainer::parts_of(std::span<const int> rows, bool whole_team) 
   std::vector<Part> parts;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const std::uint64_t seed = seeds.next();
-    if (whole_team || fold_.team->takes(i)) parts.push_back(fold_.make_part(runs[i], state_.position.step, seed, weight));
+    if (whole_team || fold_.team->takes(i))
+      parts.push_back(fold_.make_part(runs[i], state_.position.step, seed, weight));
   }
   return parts;
 }
@@ -93,15 +94,16 @@ void Trainer::close_epoch() {
   Position& position = state_.position;
   const double factor = schedule_factor(settings_.train, std::max<std::int64_t>(position.applied - 1, 0),
                                         batches_.steps_per_epoch());
-  Json line = {{"epoch", position.epoch + 1},
-               {"step", position.step},
-               {"train_loss", position.loss_sum / position.samples},
-               {"train_accuracy", fold_.run.samples.task == Task::regression ? NAN : position.hits / position.samples},
-               {"lr", settings_.train.lr * state_.rate_factor * factor},
-               {"gradient_norm", position.gradient_norm.mean()},
-               {"gradient_norm_max", position.gradient_norm.max},
-               {"loss_scale", state_.precision == Precision::fp16 ? Json(state_.loss_scale()) : Json()},
-               {"skipped_steps", position.skipped}};
+  Json line = {
+      {"epoch", position.epoch + 1},
+      {"step", position.step},
+      {"train_loss", position.loss_sum / position.samples},
+      {"train_accuracy", fold_.run.samples.task == Task::regression ? NAN : position.hits / position.samples},
+      {"lr", settings_.train.lr * state_.rate_factor * factor},
+      {"gradient_norm", position.gradient_norm.mean()},
+      {"gradient_norm_max", position.gradient_norm.max},
+      {"loss_scale", state_.precision == Precision::fp16 ? Json(state_.loss_scale()) : Json()},
+      {"skipped_steps", position.skipped}};
   if (settings_.validates()) validate(line);
   state_.history.push_back(std::move(line));
   position.start_next_epoch();

@@ -31,8 +31,10 @@ std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device) {
   if (spec.settings.segments() != (settings.arch == "unet")) {
     throw InputError(
         spec.settings.segments()
-            ? fmt::format(R"(model.arch: "{}" gives one class for a whole sample; use "unet" for segmentation, )"
-                          "with a ResNet as its model.encoder if you like", settings.arch)
+            ? fmt::format(
+                  R"(model.arch: "{}" gives one class for a whole sample; use "unet" for segmentation, )"
+                  "with a ResNet as its model.encoder if you like",
+                  settings.arch)
             : R"(model.arch: "unet" is for data.task = "segmentation"; use "cnn" or a ResNet)");
   }
   if (settings.arch == "unet") return make_unet(spec);

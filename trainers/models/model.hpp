@@ -38,7 +38,9 @@ class Model {
   /// From [batch, ...] to logits [batch, classes, ...].
   virtual at::Tensor forward(const at::Tensor& inputs) = 0;
   /// From all nodes' features and the edges, [2, edges], to [nodes, classes].
-  virtual at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& /*edges*/) { return forward(nodes); }
+  virtual at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& /*edges*/) {
+    return forward(nodes);
+  }
   /// The scalar mean of the model's own loss, if it has one.
   virtual std::optional<at::Tensor> own_loss(const at::Tensor&, const at::Tensor&) { return std::nullopt; }
   /// Whether the loss, the model's own or cleanfold's, applies a softmax to the outputs.

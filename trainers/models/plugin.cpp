@@ -19,13 +19,15 @@ Make open_library(const fs::path& file) {
   constexpr const char* remedy = "build it with cleanfold_add_plugin() against this cleanfold";
   void* library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw InputError(fmt::format("it cannot be loaded ({}); {}", ::dlerror(), remedy));
-  const auto version = reinterpret_cast<const char* (*)()>(::dlsym(library, "cleanfold_plugin_torch_version"));
+  const auto version =
+      reinterpret_cast<const char* (*)()>(::dlsym(library, "cleanfold_plugin_torch_version"));
   const auto make = reinterpret_cast<Make>(::dlsym(library, "cleanfold_plugin_v1"));
   if (version == nullptr || make == nullptr)
     throw InputError("it is no cleanfold plug-in; end one of its sources with CLEANFOLD_PLUGIN(YourModule)");
-  if (!std::string_view(version()).starts_with(fmt::format("{}.{}.", TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR))) {
-    throw InputError(
-        fmt::format("it was built with LibTorch {}, and cleanfold with {}; {}", version(), TORCH_VERSION, remedy));
+  if (!std::string_view(version()).starts_with(
+          fmt::format("{}.{}.", TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR))) {
+    throw InputError(fmt::format("it was built with LibTorch {}, and cleanfold with {}; {}", version(),
+                                 TORCH_VERSION, remedy));
   }
   return make;
 }
@@ -57,7 +59,8 @@ class Plugin final : public Model {
   bool loss_expects_logits() const override { return !network_.loss; }
 
   void set_training(bool training) override {
-    network_.set_training([&](const std::string& name) { return training && (name.empty() || !is_frozen(name)); });
+    network_.set_training(
+        [&](const std::string& name) { return training && (name.empty() || !is_frozen(name)); });
   }
 
   // Only its constructor knows how to draw its weights.
@@ -91,7 +94,8 @@ std::unique_ptr<Model> load_plugin(const ModelSpec& spec) {
     return std::make_unique<Plugin>(spec);
   } catch (const std::exception& error) {
     if (is_out_of_memory(error)) throw;
-    throw InputError(fmt::format("model.file {}: {}", display_path(spec.settings.model.file), short_message(error)));
+    throw InputError(
+        fmt::format("model.file {}: {}", display_path(spec.settings.model.file), short_message(error)));
   }
 }
 

@@ -40,7 +40,8 @@ class ResNet final : public Network {
 }  // namespace
 
 // With torchvision's initial weights, and its stride in the bottleneck's middle convolution.
-Network::ResNetBody Network::resnet_body(const std::string& arch, const std::string& prefix, std::int64_t in) {
+Network::ResNetBody Network::resnet_body(const std::string& arch, const std::string& prefix,
+                                         std::int64_t in) {
   const auto normed = [&](const std::string& conv_name, const std::string& bn_name, std::int64_t from,
                           std::int64_t to, std::int64_t kernel, std::int64_t stride) -> Layer {
     const Layer conv = convolution(prefix + conv_name, from, to, kernel, stride, ConvolutionInit::resnet);
@@ -48,7 +49,8 @@ Network::ResNetBody Network::resnet_body(const std::string& arch, const std::str
     return [=](const at::Tensor& x) { return bn(conv(x)); };
   };
   const bool bottleneck = arch == "resnet50";
-  const auto make_block = [&](const std::string& name, std::int64_t from, std::int64_t width, std::int64_t stride) {
+  const auto make_block = [&](const std::string& name, std::int64_t from, std::int64_t width,
+                              std::int64_t stride) {
     Block block;
     const auto add = [&](std::int64_t a, std::int64_t b, std::int64_t kernel, std::int64_t step) {
       const std::string number = std::to_string(block.path.size() + 1);

@@ -33,9 +33,8 @@ class Scripted final : public Model {
     }
     for (const auto& [name, submodule] : module_.named_modules()) adopt(name, submodule, code_.assigned);
     plan_reinitialization();
-    notes.emplace_back(loss_
-                           ? "the loss is the model's own loss()"
-                           : "the loss is cleanfold's, as model.file has no loss() with @torch.jit.export");
+    notes.emplace_back(loss_ ? "the loss is the model's own loss()"
+                             : "the loss is cleanfold's, as model.file has no loss() with @torch.jit.export");
   }
 
   at::Tensor forward(const at::Tensor& inputs) override {

@@ -10,7 +10,8 @@ namespace {
 // Each step down rounds an odd length up, and each step up crops to what it joins, so any size works.
 class UNet final : public Network {
  public:
-  explicit UNet(const ModelSpec& spec) : Network(spec), on_resnet_(spec.settings.model.encoder.starts_with("resnet")) {
+  explicit UNet(const ModelSpec& spec)
+      : Network(spec), on_resnet_(spec.settings.model.encoder.starts_with("resnet")) {
     require_images(spec);
     const Settings::Model& settings = spec.settings.model;
     std::vector<std::int64_t> joined;  // the widths of what each level hands across

@@ -14,7 +14,9 @@ struct FoldModel {
 
   void write(const fs::path& file, const fs::path& staging, const std::vector<std::string>& classes) const {
     TensorFile content{weights,
-                       {{"format", "pt"}, {"cleanfold.classes", json_line(classes)}, {scaling_key, json_line(scaling)},
+                       {{"format", "pt"},
+                        {"cleanfold.classes", json_line(classes)},
+                        {scaling_key, json_line(scaling)},
                         {"cleanfold.output", json_line(objective)}}};
     if (!columns.empty()) content.metadata["cleanfold.columns"] = json_line(columns);
     EncodedTensors(content).write(file, staging);
@@ -24,7 +26,8 @@ struct FoldModel {
     TensorFile content = read_safetensors(file);
     content.metadata.try_emplace("cleanfold.columns", "[]");
     const auto value = [&](const char* key) { return parse_json(content.metadata[key], file.string()); };
-    return {std::move(content.tensors), value(scaling_key), value("cleanfold.columns"), value("cleanfold.output")};
+    return {std::move(content.tensors), value(scaling_key), value("cleanfold.columns"),
+            value("cleanfold.output")};
   }
 };
 

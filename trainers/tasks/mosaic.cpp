@@ -33,14 +33,15 @@ void Mosaic::add(std::span<const Window> windows, const at::Tensor& logits) {
 }
 
 // Class by class, so that a large scan never has all of its probabilities on the original grid at once.
-at::Tensor Mosaic::on_original_grid(const Placement& placement, const std::function<void(std::int64_t, const at::Tensor&)>& visit) const {
+at::Tensor Mosaic::on_original_grid(const Placement& placement,
+                                    const std::function<void(std::int64_t, const at::Tensor&)>& visit) const {
   const Window original{placement.offset, placement.stretched};
   const at::Tensor total = original.inside(sums_).sum(0);
   at::Tensor classes = at::zeros(placement.original, at::kByte);
   at::Tensor best;
   for (std::int64_t c = 0; c < sums_.size(0); ++c) {
-    const at::Tensor probability =
-        resized(original.padded(original.inside(sums_[c]) / total, grid_, c == 0 ? 1 : 0), placement.original);
+    const at::Tensor probability = resized(
+        original.padded(original.inside(sums_[c]) / total, grid_, c == 0 ? 1 : 0), placement.original);
     if (c > 0) classes.masked_fill_(probability > best, c);
     best = c > 0 ? at::maximum(best, probability) : probability;
     visit(c, probability);

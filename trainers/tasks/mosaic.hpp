@@ -16,7 +16,8 @@ class Mosaic {
   void add(std::span<const Window> windows, const at::Tensor& logits);
   /// The most probable class at each position of the case's original grid, as bytes. What was cropped away
   /// is background. `visit` is shown each class and its probabilities there.
-  at::Tensor on_original_grid(const Placement& placement, const std::function<void(std::int64_t, const at::Tensor&)>& visit) const;
+  at::Tensor on_original_grid(const Placement& placement,
+                              const std::function<void(std::int64_t, const at::Tensor&)>& visit) const;
   /// The same on the sample's grid, at one index of its first axis if it has three.
   at::Tensor slice(std::int64_t index) const;
 
@@ -30,7 +31,8 @@ class Mosaic {
 void slide_over(const Feed& feed, int row, double overlap, std::size_t count,
                 const std::function<void(std::span<const Window>, Part)>& visit);
 
-/// For each class: the positions where it is predicted and true, predicted, and true. Ignored ones are left out.
+/// For each class: the positions where it is predicted and true, predicted, and true. Ignored ones are left
+/// out.
 std::vector<double> overlap_counts(const at::Tensor& predicted, std::span<const std::uint8_t> truth,
                                    std::size_t classes);
 

@@ -5,7 +5,8 @@
 namespace cleanfold {
 namespace {
 
-at::Tensor on_device(const std::vector<double>& values, c10::Device device, at::ScalarType type = at::kFloat) {
+at::Tensor on_device(const std::vector<double>& values, c10::Device device,
+                     at::ScalarType type = at::kFloat) {
   return at::tensor(values, at::kDouble).to(device, type);
 }
 
@@ -39,7 +40,8 @@ class Classification final : public Objective {
     // Not nll_loss, which has no deterministic CUDA kernel for logits with further axes.
     const at::Tensor coefficients = coefficients_.index_select(0, targets);
     // A class that the model rules out with minus infinity must add 0, not NaN.
-    return (mean_over_positions(logits.log_softmax(1)).masked_fill(coefficients == 0, 0) * coefficients).sum();
+    return (mean_over_positions(logits.log_softmax(1)).masked_fill(coefficients == 0, 0) * coefficients)
+        .sum();
   }
   at::Tensor plain_losses(const at::Tensor& logits, const at::Tensor& targets) const override {
     return -mean_over_positions(logits.log_softmax(1)).gather(1, targets.unsqueeze(1)).squeeze(1);
@@ -86,7 +88,9 @@ class Regression final : public Objective {
         std_(on_device(spec.std, device, at::kDouble)) {}
 
   at::Tensor predictions(const at::Tensor& outputs) const override { return outputs * std_ + mean_; }
-  at::Tensor hits(const at::Tensor& outputs, const at::Tensor&) const override { return outputs.new_zeros({}); }
+  at::Tensor hits(const at::Tensor& outputs, const at::Tensor&) const override {
+    return outputs.new_zeros({});
+  }
   double chance_loss() const override { return 1; }
 
  private:
@@ -155,7 +159,8 @@ class Segmentation final : public Objective {
 
 // Numbers are kept in fp64, so that a large target keeps its digits until it is standardised.
 std::optional<at::Tensor> own_loss(Model& model, const at::Tensor& outputs, const at::Tensor& targets) {
-  const auto loss = model.own_loss(outputs, targets.is_floating_point() ? targets.to(outputs.dtype()) : targets);
+  const auto loss =
+      model.own_loss(outputs, targets.is_floating_point() ? targets.to(outputs.dtype()) : targets);
   return loss ? std::optional(loss->reshape({})) : std::nullopt;
 }
 
@@ -170,7 +175,8 @@ at::Tensor Objective::loss(Model& model, const at::Tensor& outputs, const at::Te
 at::Tensor Objective::score(Model& model, const at::Tensor& outputs, const at::Tensor& targets) const {
   const at::Tensor wide = outputs.to(at::kDouble);
   const auto own = own_loss(model, outputs, targets);
-  const at::Tensor losses = own ? own->to(at::kDouble).expand({outputs.size(0)}) : plain_losses(wide, targets);
+  const at::Tensor losses =
+      own ? own->to(at::kDouble).expand({outputs.size(0)}) : plain_losses(wide, targets);
   return at::cat({predictions(wide), losses.unsqueeze(1)}, 1);
 }
 

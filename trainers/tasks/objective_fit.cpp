@@ -21,7 +21,8 @@ std::vector<double> count_classes(const Samples& samples, const MaskCache* masks
   return counts;
 }
 
-std::vector<double> balanced_weights(const Samples& samples, const MaskCache* masks, std::span<const int> rows) {
+std::vector<double> balanced_weights(const Samples& samples, const MaskCache* masks,
+                                     std::span<const int> rows) {
   std::vector<double> weights = count_classes(samples, masks, rows);
   double total = 0;
   for (const double count : weights) total += count;

@@ -54,7 +54,9 @@ NetworkV1 wrap(const Shape& shape) {
     }
   };
   if constexpr (requires(at::Tensor t) { net->loss(t, t); }) {
-    network.loss = [net](const at::Tensor& output, const at::Tensor& target) { return net->loss(output, target); };
+    network.loss = [net](const at::Tensor& output, const at::Tensor& target) {
+      return net->loss(output, target);
+    };
   }
   network.set_training = [net](const std::function<bool(const std::string&)>& trains) {
     for (const auto& item : net->named_modules()) item.value()->train(trains(item.key()));  // parents first
@@ -64,11 +66,11 @@ NetworkV1 wrap(const Shape& shape) {
 
 }  // namespace cleanfold::plugin
 
-#define CLEANFOLD_PLUGIN(Net)                                                                  \
-  extern "C" [[gnu::visibility("default")]] const char* cleanfold_plugin_torch_version() {     \
-    return TORCH_VERSION;                                                                      \
-  }                                                                                            \
-  extern "C" [[gnu::visibility("default")]] void cleanfold_plugin_v1(                          \
-      const ::cleanfold::plugin::Shape& shape, ::cleanfold::plugin::NetworkV1& network) {      \
-    network = ::cleanfold::plugin::wrap<Net>(shape);                                           \
+#define CLEANFOLD_PLUGIN(Net)                                                              \
+  extern "C" [[gnu::visibility("default")]] const char* cleanfold_plugin_torch_version() { \
+    return TORCH_VERSION;                                                                  \
+  }                                                                                        \
+  extern "C" [[gnu::visibility("default")]] void cleanfold_plugin_v1(                      \
+      const ::cleanfold::plugin::Shape& shape, ::cleanfold::plugin::NetworkV1& network) {  \
+    network = ::cleanfold::plugin::wrap<Net>(shape);                                       \
   }
