@@ -84,7 +84,7 @@ struct Settings {
     std::filesystem::path file;
     std::vector<int> hidden, channels;
     double dropout;
-    bool freeze;
+    bool freeze, reuse_features;
     AllOrNames reinitialize;
   } model;
 
@@ -112,8 +112,12 @@ struct Settings {
     double divergence_factor;
   } health;
 
+  struct Cpu {
+    std::string kernels;
+  } cpu;
+
   struct Cuda {
-    bool deterministic, cudnn_benchmark, tf32;
+    bool deterministic, cudnn_benchmark, tf32, graphs, resident;
   } cuda;
 
   struct Metrics {
@@ -123,7 +127,8 @@ struct Settings {
   struct Run {
     std::string device;
     std::optional<int> threads;
-    int devices_per_fold, retries;
+    int devices_per_fold, workers_per_device, retries;
+    bool move_folds;
     double checkpoint_seconds, stall_seconds, lease_seconds;
     std::filesystem::path cache_dir;
     std::string stage_dir;

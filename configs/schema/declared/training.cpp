@@ -17,6 +17,8 @@ const Condition with_unet{R"(with model.arch = "unet")", [](S s) { return s.mode
 const Condition with_backbone{"with model.pretrained, model.freeze or train.backbone_lr",
                               [](S s) { return s.has_backbone(); }};
 const Condition unfrozen{"without model.freeze", [](S s) { return !s.model.freeze; }};
+const Condition frozen_built_in{"with model.freeze and without model.file",
+                                [](S s) { return s.model.freeze && s.model.file.empty(); }};
 const Condition with_sgd{R"(with train.optimizer = "sgd")", [](S s) { return s.train.optimizer == "sgd"; }};
 const Condition with_adam{R"(with train.optimizer = "adam" or "adamw")",
                           [](S s) { return s.train.optimizer != "sgd"; }};
@@ -26,6 +28,7 @@ const Condition with_fp16{R"(with train.precision = "fp16")",
                           [](S s) { return s.train.precision == "fp16"; }};
 const Condition recovering{R"(with health.on_failure = "recover")",
                            [](S s) { return s.health.on_failure == "recover"; }};
+const Condition on_cpu{"on the CPU", [](S s) { return s.run.device != "cuda"; }};
 const Condition on_gpu{"on a GPU", [](S s) { return s.run.device != "cpu"; }};
 
 std::vector<std::string> metrics_and(std::vector<std::string> words) {
@@ -62,6 +65,9 @@ std::vector<Declaration> training_settings() {
      .description = "Your own network, instead of `model.arch`: a TorchScript file, whose weights every fold "
                     "starts from, or a C++ plug-in (.so).",
      .neutral = true, .path = true},
+    {.field = CLEANFOLD_FIELD(model.reuse_features), .initial = true,
+     .description = "Computes a frozen backbone's features only once, if no augmentation changes its input.",
+     .used = frozen_built_in},
     {.field = CLEANFOLD_FIELD(model.reinitialize), .initial = false,
      .description = "Draws new weights, with PyTorch's layer defaults, for the whole network or for these "
                     "submodules.",
@@ -207,6 +213,11 @@ std::vector<Declaration> numeric_settings() {
      .description = "The steps between two samples of each layer's activations and gradients; 0 for none.",
      .range = from_zero, .neutral = true},
 
+    {.field = CLEANFOLD_FIELD(cpu.kernels), .initial = "auto",
+     .description = "What computes in fp32. `auto` is cleanfold's own kernels where they apply, on a processor "
+                    "with AVX2 or AVX-512. The two differ by rounding.",
+     .choices = {"auto", "libtorch"}, .used = on_cpu},
+
     {.field = CLEANFOLD_FIELD(cuda.deterministic), .initial = false,
      .description = "Allows only algorithms that give the same bytes each time, and turns cuDNN's timing "
                     "trials off.",
@@ -217,6 +228,12 @@ std::vector<Declaration> numeric_settings() {
     {.field = CLEANFOLD_FIELD(cuda.tf32), .initial = true,
      .description = "Lets fp32 convolutions and matrix products use TF32.",
      .used = on_gpu},
+    {.field = CLEANFOLD_FIELD(cuda.graphs), .initial = false,
+     .description = "Runs training steps of a fixed shape as a CUDA graph, once that has matched an ordinary step.",
+     .used = on_gpu},
+    {.field = CLEANFOLD_FIELD(cuda.resident), .initial = true,
+     .description = "Keeps the samples on the GPU if they fit.",
+     .used = on_gpu, .neutral = true},
 
     {.field = CLEANFOLD_FIELD(metrics.primary), .initial = "auto",
      .description = "The metric that tables lead with. `auto` is `auc` for two classes or several labels, "
