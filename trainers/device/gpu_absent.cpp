@@ -1,5 +1,13 @@
 #include "base/problems.hpp"
 #include "trainers/device/gpu.hpp"
+#include "trainers/device/range.hpp"
+
+namespace cleanfold {
+
+Range::Range(const char*) {}
+Range::~Range() = default;
+
+}  // namespace cleanfold
 
 namespace cleanfold::gpu {
 namespace {

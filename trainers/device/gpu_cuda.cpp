@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nccl.h>
+#include <nvtx3/nvToolsExt.h>
 
 #include <cstring>
 #include <fstream>
@@ -14,6 +15,19 @@
 
 #include "base/problems.hpp"
 #include "trainers/device/gpu.hpp"
+#include "trainers/device/range.hpp"
+
+namespace cleanfold {
+
+Range::Range(const char* name) {
+  nvtxRangePushA(name);
+}
+
+Range::~Range() {
+  nvtxRangePop();
+}
+
+}  // namespace cleanfold
 
 namespace cleanfold::gpu {
 namespace {

@@ -37,6 +37,11 @@ class Model {
 
   /// From [batch, ...] to logits [batch, classes, ...].
   virtual at::Tensor forward(const at::Tensor& inputs) = 0;
+  /// forward() is head() of body(). A body that gives [batch, features] holds every layer but the last and
+  /// draws no random numbers; a network that is not divided is all head.
+  virtual bool has_body() const { return false; }
+  virtual at::Tensor body(const at::Tensor& inputs) { return inputs; }
+  virtual at::Tensor head(const at::Tensor& features) { return forward(features); }
   /// From all nodes' features and the edges, [2, edges], to [nodes, classes].
   virtual at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& /*edges*/) {
     return forward(nodes);

@@ -26,10 +26,14 @@ class ResNet final : public Network {
     fc_ = linear("fc", body_.widths.back(), spec.outputs);
   }
 
-  at::Tensor forward(const at::Tensor& inputs) override {
+  at::Tensor forward(const at::Tensor& inputs) override { return head(body(inputs)); }
+  bool has_body() const override { return true; }
+  at::Tensor head(const at::Tensor& features) override { return fc_(dropout(features)); }
+
+  at::Tensor body(const at::Tensor& inputs) override {
     at::Tensor x = channels_last(inputs);
     for (const Layer& stage : body_.stages) x = stage(x);
-    return fc_(dropout(global_average(x)));
+    return global_average(x);
   }
 
  private:

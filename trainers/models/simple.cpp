@@ -19,10 +19,14 @@ class Mlp final : public Network {
     fc_ = linear("fc", in, spec.outputs);
   }
 
-  at::Tensor forward(const at::Tensor& inputs) override {
+  at::Tensor forward(const at::Tensor& inputs) override { return head(body(inputs)); }
+  bool has_body() const override { return true; }
+  at::Tensor head(const at::Tensor& features) override { return fc_(dropout(features)); }
+
+  at::Tensor body(const at::Tensor& inputs) override {
     at::Tensor x = inputs.flatten(1);
     for (const Layer& layer : hidden_) x = layer(x).relu_();
-    return fc_(dropout(x));
+    return x;
   }
 
  private:
@@ -53,13 +57,17 @@ class Cnn final : public Network {
     fc_ = linear("fc", in, spec.outputs);
   }
 
-  at::Tensor forward(const at::Tensor& inputs) override {
+  at::Tensor forward(const at::Tensor& inputs) override { return head(body(inputs)); }
+  bool has_body() const override { return true; }
+  at::Tensor head(const at::Tensor& features) override { return fc_(dropout(features)); }
+
+  at::Tensor body(const at::Tensor& inputs) override {
     at::Tensor x = channels_last(inputs);
     for (const Stage& stage : stages_) {
       if (&stage != stages_.data()) x = max_pool(x, 2, 0);
       x = stage.bn(stage.conv(x)).relu_();
     }
-    return fc_(dropout(global_average(x)));
+    return global_average(x);
   }
 
  private:

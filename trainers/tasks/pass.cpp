@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "trainers/device/backend.hpp"
+#include "trainers/device/range.hpp"
 
 namespace cleanfold {
 namespace {
@@ -12,7 +13,8 @@ at::Tensor run_forward(Model& model, const Part& part, Precision precision) {
   const Autocast autocast(part.inputs.device(), precision);
   const at::Tensor outputs = part.edges.defined()
                                  ? model.forward_graph(part.inputs, part.edges).index_select(0, part.picked)
-                                 : model.forward(part.inputs);
+                             : part.past_body ? model.head(part.inputs)
+                                              : model.forward(part.inputs);
   return outputs.to(storage_type(precision));
 }
 
@@ -27,14 +29,18 @@ PassResult training_pass(Model& model, const Objective& objective, const Part& p
                          const PassOptions& options) {
   PassResult result;
   {
+    const Range range("forward");
     OperatorWatch watch(model, options.on_operation);
     result.logits = run_forward(model, part, options.precision);
     watch.enter_loss();
     result.loss = objective.loss(model, result.logits, part.targets, part.weight);
     if (part.share != 1) result.loss = result.loss * part.share;
   }
+  const Range range("backward");
   if (options.before_backward) options.before_backward(result.loss);
-  result.loss.backward(at::full_like(result.loss, options.scale * options.fault.value_or(1)));
+  result.loss.backward(options.device_scale.defined()
+                           ? options.device_scale.to(result.loss.scalar_type())
+                           : at::full_like(result.loss, options.scale * options.fault.value_or(1)));
   result.loss = result.loss.detach();
   return result;
 }

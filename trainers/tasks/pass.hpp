@@ -20,6 +20,7 @@ struct Part {
   // In a graph, `inputs` holds all nodes.
   at::Tensor edges;   // [2, edges], each in both directions
   at::Tensor picked;  // the node of each row
+  bool past_body = false;  // `inputs` is what Model::body() gave for the samples
 };
 
 struct PassOptions {
@@ -29,6 +30,8 @@ struct PassOptions {
   std::optional<double> fault;
   OperatorWatch::Visitor on_operation;
   std::function<void(const at::Tensor& loss)> before_backward;
+  /// If defined, a scalar on the device that stands for `scale`, as a CUDA graph would freeze a number.
+  at::Tensor device_scale;
 };
 
 /// The outputs, in fp32 or fp64.
