@@ -4,26 +4,17 @@
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <system_error>
 
-#include "base/files.hpp"
-
 namespace cleanfold {
 namespace {
-
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables) {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!variables.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
-  }
-  for (const auto& [name, value] : variables) entries.push_back(name + '=' + value);
-  return entries;
-}
 
 std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -34,7 +25,22 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
 
 }  // namespace
 
+std::vector<std::string> environment_of(const Command& command) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!command.variables.contains(std::string(*entry, std::strcspn(*entry, "="))))
+      entries.emplace_back(*entry);
+  }
+  for (const auto& [name, value] : command.variables) entries.push_back(name + '=' + value);
+  return entries;
+}
+
+Exit Exit::of_status(int status) {
+  return WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
+}
+
 std::string Exit::describe() const {
+  if (!known) return "an unknown status";
   return signal != 0 ? fmt::format("signal {} ({})", signal, ::strsignal(signal))
                      : fmt::format("exit status {}", code);
 }
@@ -60,7 +66,7 @@ Process::Process(const Command& command) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSIGMASK | (command.shielded ? POSIX_SPAWN_SETPGROUP : 0));
 
-  const auto environment = environment_with(command.variables);
+  const auto environment = environment_of(command);
   const int error = ::posix_spawnp(&pid_, command.arguments.front().c_str(), &actions, &attributes,
                                    pointers_to(command.arguments).data(), pointers_to(environment).data());
   posix_spawnattr_destroy(&attributes);
@@ -71,14 +77,14 @@ Process::Process(const Command& command) {
 }
 
 Process::~Process() {
-  signal(SIGKILL);
+  kill();
   wait();
 }
 
 void Process::reap(int options) {
   int status = 0;
   const pid_t reaped = ::waitpid(pid_, &status, options);
-  if (reaped == pid_) exit_ = WIFSIGNALED(status) ? Exit{0, WTERMSIG(status)} : Exit{WEXITSTATUS(status), 0};
+  if (reaped == pid_) exit_ = Exit::of_status(status);
   if (reaped < 0 && errno != EINTR) exit_ = Exit{255, 0};
 }
 
@@ -92,20 +98,34 @@ Exit Process::wait() {
   return *exit_;
 }
 
+void Process::kill() {
+  signal(SIGKILL);
+}
+
 void Process::signal(int number) const {
   if (!exit_) ::kill(pid_, number);
 }
 
-Captured run_command(Command command, std::string_view text) {
-  // Files in memory, unlike pipes, never make the child wait for a reader.
-  const Descriptor input(::memfd_create("input", MFD_CLOEXEC));
-  if (::pwrite(input.get(), text.data(), text.size(), 0) != std::ssize(text)) {
-    throw std::system_error(errno, std::generic_category(), "cannot start " + command.arguments.front());
-  }
-  const Descriptor output(::memfd_create("output", MFD_CLOEXEC));
-  const Descriptor errors(::memfd_create("errors", MFD_CLOEXEC));
+std::pair<Descriptor, Descriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot open a channel to a process");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+Descriptor file_in_memory(std::string_view content) {
+  Descriptor file(::memfd_create("cleanfold", MFD_CLOEXEC));
+  if (!file || ::pwrite(file.get(), content.data(), content.size(), 0) != std::ssize(content))
+    throw std::system_error(errno, std::generic_category(), "cannot pass data to a process");
+  return file;
+}
+
+Captured run_command(Command command, std::string_view text, const Start& start) {
+  const Descriptor input = file_in_memory(text);
+  const Descriptor output = file_in_memory();
+  const Descriptor errors = file_in_memory();
   command.descriptors = {{0, input.get()}, {1, output.get()}, {2, errors.get()}};
-  const Exit exit = Process(command).wait();
+  const Exit exit = start ? start(command)->wait() : Process(command).wait();
   const auto contents = [](const Descriptor& file) {
     return read_file(fmt::format("/proc/self/fd/{}", file.get()));
   };

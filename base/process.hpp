@@ -2,11 +2,15 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/files.hpp"
 
 namespace cleanfold {
 
@@ -14,8 +18,11 @@ namespace cleanfold {
 struct Exit {
   int code = 0;
   int signal = 0;  // 0 unless a signal killed it
+  bool known = true;
 
-  bool ok() const { return code == 0 && signal == 0; }
+  /// From what waitpid gives.
+  static Exit of_status(int status);
+  bool ok() const { return known && code == 0 && signal == 0; }
   /// "exit status 3", "signal 11 (Segmentation fault)".
   std::string describe() const;
 };
@@ -29,17 +36,33 @@ struct Command {
   bool shielded = false;
 };
 
-/// A child process, killed if it outlives this object. Started without fork, so safe inside an MPI rank.
-class Process {
+/// The whole environment of a command's process, as NAME=VALUE.
+std::vector<std::string> environment_of(const Command& command);
+
+/// A process that this one has had started, killed if it outlives this object.
+class Child {
+ public:
+  Child() = default;
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  virtual ~Child() = default;
+
+  virtual pid_t pid() const = 0;
+  virtual std::optional<Exit> poll() = 0;
+  virtual Exit wait() = 0;
+  virtual void kill() = 0;
+};
+
+/// A child that runs its program from the start. Started without fork, so safe inside an MPI rank.
+class Process final : public Child {
  public:
   explicit Process(const Command& command);
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
-  ~Process();
+  ~Process() override;
 
-  pid_t pid() const { return pid_; }
-  std::optional<Exit> poll();
-  Exit wait();
+  pid_t pid() const override { return pid_; }
+  std::optional<Exit> poll() override;
+  Exit wait() override;
+  void kill() override;
   void signal(int number) const;
 
  private:
@@ -55,7 +78,14 @@ struct Captured {
   std::string errors;
 };
 
-/// Runs a command to its end, with `input` on its standard input.
-Captured run_command(Command command, std::string_view input = {});
+using Start = std::function<std::unique_ptr<Child>(const Command&)>;
+
+/// Runs a command to its end, with `input` on its standard input; as a Process, unless `start` is given.
+Captured run_command(Command command, std::string_view input = {}, const Start& start = {});
+
+/// Two connected stream sockets.
+std::pair<Descriptor, Descriptor> socket_pair();
+/// Unlike a pipe, it never makes a writer wait for a reader.
+Descriptor file_in_memory(std::string_view content = {});
 
 }  // namespace cleanfold

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/machine.hpp"
 #include "base/text.hpp"
 #include "reports/summary.hpp"
 #include "reports/table.hpp"
@@ -28,14 +29,14 @@ int publish_summary(const fs::path& folder) {
 }
 
 // Plans the run, has `execute` train what is left of it, and prints the result.
-int conduct(const RunOptions& options, std::vector<RankInfo> ranks, const Execute& execute) {
+int conduct(const RunOptions& options, std::vector<RankInfo> ranks, Workers& workers, const Execute& execute) {
   const fs::path folder = options.run_folder();
   const bool in_job = !options.job_folder.empty();
   const std::jthread watch = in_job ? watch_for_stop({options.go_folder}) : std::jthread();
   Plan plan;
   std::vector<FoldKey> chosen;
   const auto begin = [&](const RunOptions& asked) {
-    plan = make_plan(asked, {.default_cache = folder / "cache", .ranks = std::move(ranks)});
+    plan = make_plan(asked, {.default_cache = folder / "cache", .ranks = std::move(ranks), .workers = &workers});
     chosen = commit_plan(plan, asked);
   };
   in_job ? begin_in_turn(options, begin) : begin(options);
@@ -66,6 +67,7 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, const Execut
     Display display(folder);
     status = std::max(status, execute(order, display));
   }
+  workers.dismiss();
 
   status = std::max(status, score_test_data(folder, deadlines.stop));
   const int written = report_errors([&] { return publish_summary(folder); });
@@ -80,27 +82,34 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, const Execut
 
 int run_alone_or_launch(const RunOptions& options) {
   handle_stop_signals(OnStop::exit);
-  return conduct(options, {}, [](const Order& order, Display& display) {
-    if (order.gpu_of_rank.size() > 1) return launch_ranks(order, display);
+  // LibTorch loads, the ranks start and the data is decoded, all at once. A number of ranks that the plan may
+  // well refuse waits for it.
+  Workers workers;
+  std::optional<LaunchedRanks> ranks;
+  if (options.jobs > 1 && options.jobs <= usable_cores()) ranks.emplace(*options.jobs, workers.address());
+  return conduct(options, {}, workers, [&](const Order& order, Display& display) {
+    if (!ranks && order.gpu_of_rank.size() > 1) ranks.emplace(order.gpu_of_rank.size(), workers.address());
+    if (ranks) return ranks->execute(order, display);
     World alone;
-    return lead_ranks(alone, order, display);
+    return lead_ranks(alone, workers, order, display);
   });
 }
 
 // Rank 0 returns what `conclude` makes of the exit status.
 int run_as_rank(const RunOptions& options, int size, const std::function<int(int)>& conclude) {
   handle_stop_signals(OnStop::record);
+  Workers workers;
   World world = World::join(size);
   std::vector<RankInfo> ranks;
-  for (const Json& rank : world.gather(RankInfo::here(visible_gpus()))) ranks.push_back(rank);
+  for (const Json& rank : world.gather(RankInfo::here(visible_gpus(&workers)))) ranks.push_back(rank);
   // The others end with 0, as a launcher kills all ranks when one fails and may then lose its status.
   if (world.rank() != 0) {
     std::jthread helper = help_with_caches(options, options.run_folder() / "cache");
-    return follow_leader(world, [&] { helper.request_stop(); });
+    return follow_leader(world, workers, [&] { helper.request_stop(); });
   }
   const int status = report_errors([&] {
-    return conduct(options, ranks,
-                   [&](const Order& order, Display& display) { return lead_ranks(world, order, display); });
+    return conduct(options, ranks, workers,
+                   [&](const Order& order, Display& display) { return lead_ranks(world, workers, order, display); });
   });
   // First, as a launcher may kill this rank as soon as another has ended.
   const int concluded = report_errors([&] { return conclude(status); });

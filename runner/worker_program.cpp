@@ -16,10 +16,45 @@ Command worker_command(const std::vector<std::string>& arguments) {
   return command;
 }
 
-Json inspect_with_worker(const Json& models) {
+Workers::Workers(std::string address) : address_(std::move(address)), may_replace_(!address_.empty()) {
+  if (address_.empty()) start_template();
+}
+
+void Workers::start_template() {
+  address_.clear();
+  own_.reset();
+  if (environment_variable("CLEANFOLD_WORKER")) return;
+  try {
+    address_ = own_.emplace(worker_command({}).arguments.front()).address();
+  } catch (const std::system_error&) {
+    return;  // if the program is at fault, the first worker says so
+  }
+}
+
+std::unique_ptr<Child> Workers::start(const Command& command, double patience) {
+  while (!address_.empty()) {
+    Forked forked = fork_from(address_, command, patience);
+    may_replace_ |= forked.child != nullptr;
+    if (forked.child) return std::move(forked.child);
+    if (!forked.template_is_gone) break;
+    std::exchange(may_replace_, false) ? start_template() : address_.clear();
+  }
+  return std::make_unique<Process>(command);
+}
+
+void Workers::dismiss() {
+  address_.clear();
+  if (own_) own_->dismiss();
+}
+
+Json inspect_with_worker(const Json& models, Workers* workers) {
+  constexpr double patience = 120;  // loading once more would be no quicker
   Command command = worker_command({"inspect"});
   command.shielded = true;
-  const Captured run = run_command(command, json_line(models));
+  Start start;
+  if (workers != nullptr) start = [&](const Command& full) { return workers->start(full, patience); };
+  Captured run = run_command(command, json_line(models), start);
+  if (!run.exit.known) run = run_command(command, json_line(models));
   if (!run.exit.ok()) {
     throw InputError(fmt::format("{} ended with {} while it tried the models{}{}", command.arguments.front(),
                                  run.exit.describe(), run.errors.empty() ? "" : ": ", trim(run.errors)));
@@ -33,9 +68,9 @@ Json inspect_with_worker(const Json& models) {
   return answer;
 }
 
-Json visible_gpus() {
+Json visible_gpus(Workers* workers) {
   const bool driver = fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg");  // the second is WSL's
-  return driver ? inspect_with_worker(Json::array()).at("gpus") : Json::array();
+  return driver ? inspect_with_worker(Json::array(), workers).at("gpus") : Json::array();
 }
 
 }  // namespace cleanfold

@@ -1,17 +1,40 @@
 #pragma once
 
+#include "base/forking.hpp"
 #include "base/json.hpp"
-#include "base/process.hpp"
 
 namespace cleanfold {
 
 /// Starts cleanfold-worker: $CLEANFOLD_WORKER, else the one beside this program.
 Command worker_command(const std::vector<std::string>& arguments);
 
+/// Starts workers as forks of a template, which loads LibTorch once and in the background. A template that
+/// has died is replaced. Where there is none to be had in time, a worker loads by itself, as it always does
+/// with $CLEANFOLD_WORKER, which may be a script that has to see every job.
+class Workers {
+ public:
+  /// Starts a template, unless it is given the address of another process's.
+  explicit Workers(std::string address = "");
+
+  /// Empty without a template.
+  const std::string& address() const { return address_; }
+  /// Waits at most `patience` seconds for a template.
+  std::unique_ptr<Child> start(const Command& command, double patience);
+  /// No more workers are needed.
+  void dismiss();
+
+ private:
+  void start_template();
+
+  std::string address_;
+  std::optional<Template> own_;
+  bool may_replace_;  // not one that never worked, as the next would not either
+};
+
 /// Has a worker build these models on the CPU. The answer has "versions", "gpus" and "models".
-Json inspect_with_worker(const Json& models);
+Json inspect_with_worker(const Json& models, Workers* workers = nullptr);
 
 /// The GPUs that a worker started from here sees. Starts none on a machine without NVIDIA's driver.
-Json visible_gpus();
+Json visible_gpus(Workers* workers = nullptr);
 
 }  // namespace cleanfold

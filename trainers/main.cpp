@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "base/forking.hpp"
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "base/problems.hpp"
@@ -47,6 +48,14 @@ void keep_freed_memory() {
   ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
 }
 
+// As a template, this process stays here, with LibTorch loaded and untouched, and each job goes on in a fork.
+// Either way a job dies with whoever asked for it, so no orphan holds on to a GPU.
+std::vector<std::string> await_job(int argc, char** argv) {
+  if (argc == 3 && argv[1] == template_argument) return serve_forks(argc, argv);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  return {argv + 1, argv + argc};
+}
+
 int run(const std::vector<std::string>& arguments) {
   const std::string job = arguments.empty() ? "" : arguments[0];
   log::start(job == "train" ? log::Style::timestamped : log::Style::console);
@@ -74,11 +83,10 @@ int run(const std::vector<std::string>& arguments) {
 }  // namespace cleanfold
 
 int main(int argc, char** argv) {
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // no orphan holds on to a GPU
-  std::signal(SIGXFSZ, SIG_IGN);       // a file size limit then reads as the full disk that it is
+  std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then reads as the full disk that it is
   int status = 1;
   try {
-    status = cleanfold::run({argv + 1, argv + argc});
+    status = cleanfold::run(cleanfold::await_job(argc, argv));
   } catch (const cleanfold::InputError& error) {
     cleanfold::log::error("{}", error.what());
     status = 2;

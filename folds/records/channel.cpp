@@ -6,7 +6,6 @@
 #include <array>
 #include <cmath>
 #include <cstring>
-#include <system_error>
 
 namespace cleanfold {
 
@@ -17,14 +16,6 @@ std::string Message::encode() const {
 Message Message::decode(std::string_view bytes) {
   const std::size_t end = bytes.find('\n');
   return {Json::parse(bytes.substr(0, end)), std::string(bytes.substr(end + 1))};
-}
-
-std::pair<Descriptor, Descriptor> Channel::socket_pair() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot open a channel to a worker");
-  }
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 void Channel::send(const Message& message) {

@@ -37,7 +37,6 @@ inline constexpr int worker_channel = 3;
 class Channel {
  public:
   explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
-  static std::pair<Descriptor, Descriptor> socket_pair();
 
   void send(const Message& message);
   std::optional<Message> receive();

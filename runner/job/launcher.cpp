@@ -7,7 +7,6 @@
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "base/process.hpp"
-#include "folds/records/channel.hpp"
 #include "runner/ranks/launch.hpp"
 #include "runner/signals.hpp"
 
@@ -21,7 +20,7 @@ constexpr double seconds_to_wind_up = 20;
 class SignalCatcher {
  public:
   SignalCatcher() {
-    auto [mine, theirs] = Channel::socket_pair();
+    auto [mine, theirs] = socket_pair();
     const Descriptor nothing = open_file("/dev/null", O_WRONLY);
     step_.emplace(Command{.arguments = {"srun", "--overlap", "--nodes=1", "--ntasks=1", "--mpi=none",
                                         "--job-name=signals", "/bin/cat"},

@@ -194,7 +194,7 @@ class Planner {
           ask(i, with_candidate(arms[i].recipe.settings, candidate));
       }
     }
-    Json answer = inspect_with_worker(request);
+    Json answer = inspect_with_worker(request, planning_.workers);
     for (std::size_t i = 0; i < request.size(); ++i) {
       const Json& model = answer.at("models").at(i);
       ArmRecord& arm = arms[request[i].at("arm").get<std::size_t>()];

@@ -7,6 +7,8 @@
 
 namespace cleanfold {
 
+class Workers;
+
 /// What `check` prints of an arm.
 struct ArmFacts {
   SampleLayout layout;
@@ -36,6 +38,7 @@ struct PlanOptions {
   /// and there are no ranks, caches or hashes of the data.
   Depth depth = Depth::decode;
   bool for_this_machine = true;  // if not, the hardware stays unresolved at any depth
+  Workers* workers = nullptr;    // without them, a worker is loaded to try the models
 };
 
 /// Logs the warnings, and throws one InputError with all errors that can be found together.

@@ -8,13 +8,15 @@
 #include <iostream>
 
 #include "base/machine.hpp"
-#include "base/process.hpp"
 #include "runner/commands.hpp"
 #include "runner/ranks/rank.hpp"
 #include "runner/signals.hpp"
 
 namespace cleanfold {
 namespace {
+
+constexpr const char* template_variable = "CLEANFOLD_TEMPLATE";
+constexpr double seconds_to_wind_up = 20;
 
 struct Pipe {
   Pipe() {
@@ -60,57 +62,65 @@ std::string mpirun_program() {
   return environment_variable("CLEANFOLD_MPIRUN").value_or(fs::exists(built_with) ? built_with : "mpirun");
 }
 
-int launch_ranks(const Order& order, Display& display) {
+LaunchedRanks::LaunchedRanks(std::size_t count, const std::string& template_address) {
   Pipe orders;
   Pipe events;
-  Command command = mpirun_command(order.gpu_of_rank.size());
+  Command command = mpirun_command(count);
+  command.variables[template_variable] = template_address;
   command.descriptors = {{STDIN_FILENO, orders.read.get()}, {STDOUT_FILENO, events.write.get()}};
-  Process mpirun(command);
-  orders.read = Descriptor();
-  events.write = Descriptor();
-  write_line(orders.write.get(), order);
+  mpirun_.emplace(command);
+  orders_ = std::move(orders.write);
+  events_ = std::move(events.read);
+}
 
-  std::optional<int> status;
+LaunchedRanks::~LaunchedRanks() {
+  orders_ = Descriptor();
+  const double give_up_at = steady_seconds() + seconds_to_wind_up;
+  while (!mpirun_->poll() && steady_seconds() < give_up_at) sleep_seconds(0.001);
+}
+
+int LaunchedRanks::execute(const Order& order, Display& display) {
+  write_line(orders_.get(), order);
   bool began = false;
   std::string pending;
   for (std::array<char, 4096> block{};;) {
-    if (stop_requested()) orders.write = Descriptor();
+    if (stop_requested()) orders_ = Descriptor();
     display.refresh();
-    if (!readable(events.read.get(), 50)) {
-      if (mpirun.poll()) break;
+    if (!readable(events_.get(), 50)) {
+      if (mpirun_->poll()) break;
       continue;
     }
-    const ssize_t count = ::read(events.read.get(), block.data(), block.size());
+    const ssize_t count = ::read(events_.get(), block.data(), block.size());
     if (count <= 0) break;
     pending.append(block.data(), count);
     for (std::size_t end = 0; (end = pending.find('\n')) != std::string::npos; pending.erase(0, end + 1)) {
       const Json line = Json::parse(pending.substr(0, end), nullptr, false);
       began |= line.is_object();
-      if (line.contains("exit")) status = line.at("exit");
+      if (line.contains("exit")) return line.at("exit");
       display.show(line.is_object() ? line.get<Event>() : Event{.text = pending.substr(0, end)});
     }
   }
-  const Exit exit = mpirun.wait();
-  if (status) return *status;
+  const Exit exit = mpirun_->wait();
   display.show(
       {log::Level::error,
        began ? fmt::format("a rank was lost, and mpirun ended with {}", exit.describe())
              : fmt::format(
                    "{} could not start the ranks ({}). Set CLEANFOLD_MPIRUN to the mpirun of {}, or use -j 1",
-                   command.arguments.front(), exit.describe(), World::library_version())});
+                   mpirun_program(), exit.describe(), World::library_version())});
   return began ? exit_stopped : exit_failed;
 }
 
 int serve_as_launched_rank() {
   handle_stop_signals(OnStop::record);
+  Workers workers(environment_variable(template_variable).value_or(""));
   World world = World::join(World::launched_size(false).value_or(1));
-  if (world.rank() != 0) return follow_leader(world);
+  if (world.rank() != 0) return follow_leader(world, workers);
   const int status = report_errors([&] {
     std::string order;
     std::getline(std::cin, order);
     if (order.empty()) return exit_stopped;
     return lead_ranks(
-        world, parse_json(order, "the order").get<Order>(),
+        world, workers, parse_json(order, "the order").get<Order>(),
         [](const Event& event) { write_line(STDOUT_FILENO, event); },
         [] { return readable(STDIN_FILENO, 0); });
   });

@@ -10,12 +10,13 @@
 namespace cleanfold {
 namespace {
 
-constexpr double tick_seconds = 0.01;
+constexpr double shortest_tick = 0.001;
+constexpr double longest_tick = 0.01;
 
 // What every rank does: supervise its worker, and show the other side that it is alive.
 class Rank {
  public:
-  explicit Rank(World& world) : world_(world) {}
+  Rank(World& world, Workers& workers) : world_(world), workers_(workers) {}
 
   // Seconds that this process has been running. A suspended job or a sleeping laptop is not a hang.
   double now() const { return now_; }
@@ -26,10 +27,11 @@ class Rank {
 
   void handle(int from, const Message& message) {
     if (from == 0) last_heard_ = now_;
+    if (message.type() != "alive") last_news_ = now_;
     if (message.type() == "duty") {
       const Duty duty = message.head.at("duty");
       lease_seconds_ = duty.lease_seconds;
-      supervisor_.emplace(world_, duty);
+      supervisor_.emplace(world_, workers_, duty);
       for (const auto& [sender, early] : std::exchange(early_, {})) supervisor_->handle(sender, early);
     } else if (supervisor_) {
       supervisor_->handle(from, message);
@@ -42,6 +44,7 @@ class Rank {
     const double steady = steady_seconds();
     now_ += std::min(steady - std::exchange(last_tick_, steady), 0.5);
     if (!supervisor_) return;
+    if (busy() && world_.rank() != 0) last_news_ = now_;
     supervisor_->tick(now_);
     if (now_ - last_alive_ < lease_seconds_ / 5) return;
     last_alive_ = now_;
@@ -50,10 +53,16 @@ class Rank {
     for (int rank = 1; world_.rank() == 0 && rank < world_.size(); ++rank) world_.send(rank, alive);
   }
 
-  void wait() const { supervisor_ ? supervisor_->wait(tick_seconds) : sleep_seconds(tick_seconds); }
+  // MPI has to be polled. A rank that others wait for adds a hundredth to the time since its last news.
+  void wait() const {
+    const bool awaited = world_.size() > 1 && (world_.rank() == 0 || !busy());
+    const double seconds = awaited ? std::clamp((now_ - last_news_) / 100, shortest_tick, longest_tick) : longest_tick;
+    supervisor_ ? supervisor_->wait(seconds) : sleep_seconds(seconds);
+  }
 
  private:
   World& world_;
+  Workers& workers_;
   std::optional<Supervisor> supervisor_;
   std::vector<World::Received> early_;  // a team's leader can be quicker than rank 0
   double lease_seconds_ = 0;
@@ -61,14 +70,15 @@ class Rank {
   double last_tick_ = steady_seconds();
   double last_alive_ = 0;
   double last_heard_ = 0;
+  double last_news_ = 0;
 };
 
 }  // namespace
 
-int lead_ranks(World& world, const Order& order, const EventSink& tell,
+int lead_ranks(World& world, Workers& workers, const Order& order, const EventSink& tell,
                const std::function<bool()>& each_tick) {
   Orchestrator orchestrator(world, order, tell);
-  Rank rank(world);
+  Rank rank(world, workers);
   for (;;) {
     if (each_tick() || stop_requested()) orchestrator.stop("asked to stop");
     rank.tick();
@@ -87,9 +97,9 @@ int lead_ranks(World& world, const Order& order, const EventSink& tell,
   return orchestrator.exit_status();
 }
 
-int lead_ranks(World& world, const Order& order, Display& display) {
+int lead_ranks(World& world, Workers& workers, const Order& order, Display& display) {
   return lead_ranks(
-      world, order, [&](const Event& event) { display.show(event); },
+      world, workers, order, [&](const Event& event) { display.show(event); },
       [&] {
         display.refresh();
         return false;
@@ -101,8 +111,8 @@ void dismiss_ranks(World& world) {
     world.send(rank, {{{"type", "exit"}, {"broken", world.broken()}}});
 }
 
-int follow_leader(World& world, const std::function<void()>& on_duty) {
-  Rank rank(world);
+int follow_leader(World& world, Workers& workers, const std::function<void()>& on_duty) {
+  Rank rank(world, workers);
   bool told_of_signal = false;
   bool resting = false;
   std::optional<double> alone_since;

@@ -8,7 +8,6 @@
 
 #include "base/machine.hpp"
 #include "base/text.hpp"
-#include "runner/worker_program.hpp"
 
 namespace cleanfold {
 namespace {
@@ -85,7 +84,7 @@ void Supervisor::begin(const FoldKey& key) {
   const Job job{duty_.run, key, lease_->staging()};
   tell_members({{"type", "join"}, {"job", job}});
   start_worker(job);
-  attempts_.push_back({host_name(), world_.rank(), worker_->process.pid(), unix_seconds()});
+  attempts_.push_back({host_name(), world_.rank(), worker_->process->pid(), unix_seconds()});
   lease_->publish(files.attempts, json_document(attempts_));
   world_.send(0, {{{"type", "started"}, {"attempt", attempts_.back()}}});
 }
@@ -98,14 +97,15 @@ void Supervisor::start_worker(Job job) {
   const Descriptor log =
       open_file(leads() ? files.log : files.folder / fmt::format("log-member-{}.txt", job.member),
                 O_WRONLY | O_CREAT | O_APPEND);
-  auto [mine, theirs] = Channel::socket_pair();
+  auto [mine, theirs] = socket_pair();
   Command command = worker_command({"train", job.key.name()});  // the name is for ps
   command.descriptors = {{0, nothing.get()}, {1, log.get()}, {2, log.get()}, {worker_channel, theirs.get()}};
   command.shielded = true;
   if (!stage_) stage_.emplace(duty_.run);
   stage_->begin(job.key);
   command.variables["CLEANFOLD_STAGED"] = stage_->folder().string();
-  worker_.emplace(command, std::move(mine));
+  // The rank is silent while it waits for the template.
+  worker_.emplace(workers_.start(command, std::min(duty_.lease_seconds / 10, 2.0)), std::move(mine));
   worker_->oom_kills_before = oom_kills();
   Json head = job;
   head["type"] = "job";
@@ -137,7 +137,7 @@ void Supervisor::release() {
 void Supervisor::tick(double now) {
   now_ = now;
   if (!worker_) return;
-  const std::optional<Exit> exit = worker_->process.poll();
+  const std::optional<Exit> exit = worker_->process->poll();
   listen();  // after the poll, so that the last words of a worker that has ended are heard
   if (exit) {
     conclude(worker_->report.is_null() ? report_of_death(*exit) : worker_->report);
@@ -170,7 +170,7 @@ void Supervisor::listen() {
 
 void Supervisor::end_worker(Json report) {
   if (worker_->report.is_null()) worker_->report = std::move(report);
-  worker_->process.signal(SIGKILL);
+  worker_->process->kill();
 }
 
 Json Supervisor::report_of_death(const Exit& exit) const {
@@ -229,7 +229,7 @@ void Supervisor::wait(double seconds) const {
   if (!worker_) {
     sleep_seconds(seconds);
   } else if (worker_->channel.closed()) {
-    sleep_seconds(0.001);  // it is about to exit
+    sleep_seconds(0.0005);  // it is about to exit
   } else {
     // On the CPU, a team's gradients wait here for MPI to be polled.
     worker_->channel.wait(duty_.relays_gradients ? 0.0003 : seconds);

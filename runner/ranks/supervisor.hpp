@@ -1,10 +1,10 @@
 #pragma once
 
-#include "base/process.hpp"
 #include "folds/records/lease.hpp"
 #include "runner/ranks/order.hpp"
 #include "runner/ranks/stage.hpp"
 #include "runner/ranks/world.hpp"
+#include "runner/worker_program.hpp"
 
 namespace cleanfold {
 
@@ -16,7 +16,7 @@ namespace cleanfold {
 /// both ways.
 class Supervisor {
  public:
-  Supervisor(World& world, Duty duty) : world_(world), duty_(std::move(duty)) {}
+  Supervisor(World& world, Workers& workers, Duty duty) : world_(world), workers_(workers), duty_(std::move(duty)) {}
 
   void handle(int from, const Message& message);
   /// `now` is the rank's clock.
@@ -27,8 +27,8 @@ class Supervisor {
 
  private:
   struct Worker {
-    Worker(const Command& command, Descriptor socket) : process(command), channel(std::move(socket)) {}
-    Process process;
+    Worker(std::unique_ptr<Child> child, Descriptor socket) : process(std::move(child)), channel(std::move(socket)) {}
+    std::unique_ptr<Child> process;
     Channel channel;
     std::int64_t oom_kills_before = 0;
     /// Its job, and what has come for it since, while its caches are staged. Empty once it is under way.
@@ -51,6 +51,7 @@ class Supervisor {
   void tell_members(const Json& head);
 
   World& world_;
+  Workers& workers_;
   Duty duty_;
   double now_ = 0;
   double last_progress_ = 0;

@@ -8,12 +8,13 @@ from harness import wait_for
 
 
 def slow_experiment(lab):
-    """A checkpoint after every step, and epochs of 20 steps."""
+    """A checkpoint after every step, and epochs of 20 steps. A fold stays with its worker."""
     return lab.table() | {
         "model.dropout": 0.3,
         "train.batch_size": 4,
         "train.epochs": 15,
         "run.checkpoint_seconds": 0,
+        "run.move_folds": False,
     }
 
 

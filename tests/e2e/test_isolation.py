@@ -1,5 +1,8 @@
 """A fold depends on nothing but its inputs."""
 
+import shutil
+
+import pytest
 import torch
 from torch import nn
 
@@ -30,7 +33,8 @@ def test_weights_are_the_same_bytes_however_the_fold_is_run(lab):
     assert lab.run(settings | {"seed": 1}, "--fold", 2, name="other").model(2) != in_turn.model(2)
 
 
-def test_a_fold_that_dirties_every_global_leaves_the_next_untouched(lab):
+@pytest.mark.parametrize("start", ["forked", "loaded"])
+def test_a_fold_that_dirties_every_global_leaves_the_next_untouched(lab, start):
     lab.script(Dirty())
     settings = lab.images() | {
         "train.epochs": 2,
@@ -38,6 +42,9 @@ def test_a_fold_that_dirties_every_global_leaves_the_next_untouched(lab):
         "arms.clean.train.precision": "fp16",
     }
     worker = {"CLEANFOLD_WORKER": str(lab.build / "tests/bin/dirty-worker")}
+    if start == "forked":  # only the worker beside the program is made a template
+        lab.program = shutil.copy(lab.program, lab.folder)
+        (lab.folder / "cleanfold-worker").symlink_to(worker.pop("CLEANFOLD_WORKER"))
     after = lab.run(settings, "-j", 1, "--fold", 0, env=worker)
     alone = lab.run(settings, "--arm", "clean", "--fold", 0, name="alone", env=worker)
 
@@ -45,7 +52,7 @@ def test_a_fold_that_dirties_every_global_leaves_the_next_untouched(lab):
     for switch in ("anomaly_mode", "cudnn", "default_dtype", "deterministic_algorithms", "onednn", "threads"):
         assert dirty["end_state"][switch] != dirty["start_state"][switch], f"{switch} was not dirtied"
     assert after.attempts(arm="dirty")[0]["ended"] <= after.attempts(arm="clean")[0]["started"]
-    start = after.result(arm="clean")["start_state"]
-    assert start == alone.result(arm="clean")["start_state"]
-    assert (start["optimizer_steps"], start["loss_scale"], start["anomaly_mode"]) == (0, 65536, False)
+    state = after.result(arm="clean")["start_state"]
+    assert state == alone.result(arm="clean")["start_state"]
+    assert (state["optimizer_steps"], state["loss_scale"], state["anomaly_mode"]) == (0, 65536, False)
     assert after.model(arm="clean") == alone.model(arm="clean")

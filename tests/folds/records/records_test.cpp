@@ -5,6 +5,7 @@
 #include <chrono>
 #include <thread>
 
+#include "base/process.hpp"
 #include "folds/records/channel.hpp"
 #include "folds/records/lease.hpp"
 #include "tests/support/fixtures.hpp"
@@ -78,7 +79,7 @@ TEST(Lease, RivalsNeverHoldItTogether) {
 }
 
 TEST(Channel, CarriesMessagesLargerThanItsBufferInOrder) {
-  auto [one, other] = Channel::socket_pair();
+  auto [one, other] = socket_pair();
   std::optional<Channel> sender(std::move(one));
   Channel receiver(std::move(other));
   const std::string payload = std::string(3'000'000, '\n') + std::string(5, '\0');
