@@ -29,14 +29,16 @@ int publish_summary(const fs::path& folder) {
 }
 
 // Plans the run, has `execute` train what is left of it, and prints the result.
-int conduct(const RunOptions& options, std::vector<RankInfo> ranks, Workers& workers, const Execute& execute) {
+int conduct(const RunOptions& options, std::vector<RankInfo> ranks, Workers& workers,
+            const Execute& execute) {
   const fs::path folder = options.run_folder();
   const bool in_job = !options.job_folder.empty();
   const std::jthread watch = in_job ? watch_for_stop({options.go_folder}) : std::jthread();
   Plan plan;
   std::vector<FoldKey> chosen;
   const auto begin = [&](const RunOptions& asked) {
-    plan = make_plan(asked, {.default_cache = folder / "cache", .ranks = std::move(ranks), .workers = &workers});
+    plan =
+        make_plan(asked, {.default_cache = folder / "cache", .ranks = std::move(ranks), .workers = &workers});
     chosen = commit_plan(plan, asked);
   };
   in_job ? begin_in_turn(options, begin) : begin(options);
@@ -108,8 +110,9 @@ int run_as_rank(const RunOptions& options, int size, const std::function<int(int
     return follow_leader(world, workers, [&] { helper.request_stop(); });
   }
   const int status = report_errors([&] {
-    return conduct(options, ranks, workers,
-                   [&](const Order& order, Display& display) { return lead_ranks(world, workers, order, display); });
+    return conduct(options, ranks, workers, [&](const Order& order, Display& display) {
+      return lead_ranks(world, workers, order, display);
+    });
   });
   // First, as a launcher may kill this rank as soon as another has ended.
   const int concluded = report_errors([&] { return conclude(status); });

@@ -74,7 +74,7 @@ LaunchedRanks::LaunchedRanks(std::size_t count, const std::string& template_addr
 }
 
 LaunchedRanks::~LaunchedRanks() {
-  orders_ = Descriptor();
+  if (!dismissed_) orders_ = Descriptor();  // mpirun complains of an input that ends after its rank
   const double give_up_at = steady_seconds() + seconds_to_wind_up;
   while (!mpirun_->poll() && steady_seconds() < give_up_at) sleep_seconds(0.001);
 }
@@ -96,7 +96,8 @@ int LaunchedRanks::execute(const Order& order, Display& display) {
     for (std::size_t end = 0; (end = pending.find('\n')) != std::string::npos; pending.erase(0, end + 1)) {
       const Json line = Json::parse(pending.substr(0, end), nullptr, false);
       began |= line.is_object();
-      if (line.contains("exit")) return line.at("exit");
+      dismissed_ = line.contains("exit");
+      if (dismissed_) return line.at("exit");
       display.show(line.is_object() ? line.get<Event>() : Event{.text = pending.substr(0, end)});
     }
   }

@@ -28,6 +28,7 @@ class LaunchedRanks {
   Descriptor orders_;
   Descriptor events_;
   std::optional<Process> mpirun_;
+  bool dismissed_ = false;  // rank 0 has said that they end
 };
 
 /// The hidden command that those ranks run.

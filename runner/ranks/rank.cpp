@@ -56,7 +56,8 @@ class Rank {
   // MPI has to be polled. A rank that others wait for adds a hundredth to the time since its last news.
   void wait() const {
     const bool awaited = world_.size() > 1 && (world_.rank() == 0 || !busy());
-    const double seconds = awaited ? std::clamp((now_ - last_news_) / 100, shortest_tick, longest_tick) : longest_tick;
+    const double seconds =
+        awaited ? std::clamp((now_ - last_news_) / 100, shortest_tick, longest_tick) : longest_tick;
     supervisor_ ? supervisor_->wait(seconds) : sleep_seconds(seconds);
   }
 

@@ -16,7 +16,8 @@ namespace cleanfold {
 /// both ways.
 class Supervisor {
  public:
-  Supervisor(World& world, Workers& workers, Duty duty) : world_(world), workers_(workers), duty_(std::move(duty)) {}
+  Supervisor(World& world, Workers& workers, Duty duty)
+      : world_(world), workers_(workers), duty_(std::move(duty)) {}
 
   void handle(int from, const Message& message);
   /// `now` is the rank's clock.
@@ -27,7 +28,8 @@ class Supervisor {
 
  private:
   struct Worker {
-    Worker(std::unique_ptr<Child> child, Descriptor socket) : process(std::move(child)), channel(std::move(socket)) {}
+    Worker(std::unique_ptr<Child> child, Descriptor socket)
+        : process(std::move(child)), channel(std::move(socket)) {}
     std::unique_ptr<Child> process;
     Channel channel;
     std::int64_t oom_kills_before = 0;

@@ -33,14 +33,17 @@ bool ends(pid_t pid) {
 // Returns once ps shows it as that.
 std::unique_ptr<Child> sleeper_of(const Template& origin) {
   std::unique_ptr<Child> child = fork_from(origin.address(), {{"program", "sleep"}}, patience).child;
-  while (!of_process(child->pid(), "cmdline").starts_with(std::string("program\0sleep\0", 14)) && !child->poll())
+  while (!of_process(child->pid(), "cmdline").starts_with(std::string("program\0sleep\0", 14)) &&
+         !child->poll())
     sleep_seconds(0.001);
   return child;
 }
 
 TEST(Template, GivesEachChildItsOwnArgumentsVariablesAndDescriptors) {
   const Template origin(FORKING_PROGRAM);
-  const Start start = [&](const Command& command) { return fork_from(origin.address(), command, patience).child; };
+  const Start start = [&](const Command& command) {
+    return fork_from(origin.address(), command, patience).child;
+  };
   const Captured first = run_command({{"program", "say", "a b"}, {{"WORD", "\xff=x"}}}, "y", start);
   EXPECT_EQ(first.output, "a b|\xff=x|y");
   EXPECT_EQ(first.exit.describe(), "exit status 3");

@@ -55,6 +55,14 @@ def test_a_killed_rank_takes_its_suspended_worker_and_the_template_with_it(lab):
         wait_for(lambda: not lab.processes(), "the worker and the template to end")
 
 
+def test_workers_get_the_users_environment(lab):
+    script = lab.folder / "worker.sh"
+    script.write_text(f'#!/bin/sh\necho "$PATH $UCX_MEM_EVENTS" >>seen\nexec {lab.program}-worker "$@"\n')
+    script.chmod(0o755)
+    lab.run(lab.table(), "--fold", 0, env={"CLEANFOLD_WORKER": str(script)})
+    assert (lab.folder / "seen").read_text().splitlines() == [lab.env["PATH"] + " "] * 2
+
+
 def test_ranks_that_started_early_end_when_the_plan_is_refused(lab):
     assert "no such arm" in lab.refused(lab.table(), "-j", 2, "--arm", "other")
     assert not lab.processes()
