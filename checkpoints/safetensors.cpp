@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -17,6 +19,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 
 constexpr std::uint64_t max_header_bytes = 100'000'000;  // the format's own limit
+constexpr std::size_t block_bytes = 1 << 18;  // hashed and written while it is in the processor's cache
 
 using TypeName = std::pair<at::ScalarType, std::string_view>;
 constexpr std::array<TypeName, 10> type_names = {{{at::kFloat, "F32"},
@@ -34,8 +37,39 @@ std::string_view bytes_of(const at::Tensor& tensor) {
   return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
 }
 
+// Of a mapped file. They stay in the page cache, and come back if they are read again.
+void release_pages(std::string_view bytes) {
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % ::getpagesize();
+  ::madvise(const_cast<char*>(bytes.data()) - before, before + bytes.size(), MADV_DONTNEED);
+}
+
+void in_blocks(std::string_view bytes, std::size_t size, const std::function<void(std::string_view)>& visit) {
+  for (std::size_t first = 0; first < bytes.size(); first += size) visit(bytes.substr(first, size));
+}
+
+// Filters are most of a checkpoint, and LibTorch's general copy is slow on their short last axes.
+void in_file_order(const at::Tensor& filters, const std::function<void(std::string_view)>& visit) {
+  const std::int64_t channels = filters.size(1);
+  const std::int64_t size = filters.numel() / filters.size(0);
+  const std::int64_t positions = size / channels;
+  const auto* in = filters.const_data_ptr<float>();
+  std::vector<float> block(std::max<std::size_t>(block_bytes / sizeof(float) / size, 1) * size);
+  for (std::int64_t left = filters.numel(); left > 0; left -= std::ssize(block)) {
+    block.resize(std::min(left, std::ssize(block)));
+    for (float* out = block.data(); out != block.data() + block.size(); out += size) {
+      for (std::int64_t position = 0; position < positions; ++position) {
+#pragma GCC unroll 4
+        for (std::int64_t channel = 0; channel < channels; ++channel)
+          out[channel * positions + position] = *in++;
+      }
+    }
+    visit({reinterpret_cast<const char*>(block.data()), block.size() * sizeof(float)});
+  }
+}
+
+// `mapping` is null for a copy.
 at::Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
-                       std::size_t data_start) {
+                       std::size_t data_start, const std::shared_ptr<const MappedFile>& mapping) {
   const auto type = std::ranges::find(type_names, entry.at("dtype").get<std::string>(), &TypeName::second);
   if (type == type_names.end()) {
     throw InputError(
@@ -57,12 +91,18 @@ at::Tensor read_tensor(const std::string& name, const Json& entry, std::string_v
         fmt::format("damaged: the {} bytes of tensor \"{}\" at byte {} do not fit its shape; fetch it again",
                     end - begin, name, data_start + begin));
   }
+  if (mapping && size > 0 && (data_start + begin) % at::elementSize(type->first) == 0) {
+    const std::string_view bytes = data.substr(begin, size);
+    return at::from_blob(
+        const_cast<char*>(bytes.data()), shape, [mapping, bytes](void*) { release_pages(bytes); },
+        type->first);
+  }
   at::Tensor tensor = at::empty(shape, type->first);
   if (size > 0) std::memcpy(tensor.mutable_data_ptr(), data.data() + begin, size);
   return tensor;
 }
 
-TensorFile parse(std::string_view bytes) {
+TensorFile parse(std::string_view bytes, const std::shared_ptr<const MappedFile>& mapping) {
   std::uint64_t header_size = 0;
   if (bytes.size() <= 8 || bytes[8] != '{') {
     throw InputError("not a safetensors file");
@@ -81,26 +121,44 @@ TensorFile parse(std::string_view bytes) {
       if (!entry.is_null()) entry.get_to(content.metadata);
       continue;
     }
-    total +=
-        (content.tensors[name] = read_tensor(name, entry, bytes.substr(8 + header_size), 8 + header_size))
-            .nbytes();
+    total += (content.tensors[name] =
+                  read_tensor(name, entry, bytes.substr(8 + header_size), 8 + header_size, mapping))
+                 .nbytes();
     if (total > bytes.size()) throw InputError("damaged: its tensors overlap; fetch it again");
   }
   return content;
 }
 
-}  // namespace
-
-TensorFile read_safetensors(const fs::path& file) {
-  const MappedFile mapped(file);
+TensorFile open(const fs::path& file, bool copy) {
+  const auto mapping = std::make_shared<const MappedFile>(file);
   try {
-    return parse(mapped.bytes());
+    return parse(mapping->bytes(), copy ? nullptr : mapping);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", display_path(file), error.what()));
   } catch (const Json::exception& error) {
     throw InputError(
         fmt::format("{}: damaged header ({}); fetch it again", display_path(file), error.what()));
   }
+}
+
+}  // namespace
+
+TensorFile read_safetensors(const fs::path& file) {
+  return open(file, /*copy=*/true);
+}
+
+TensorFile map_safetensors(const fs::path& file) {
+  return open(file, /*copy=*/false);
+}
+
+std::string hash_in_pieces(const fs::path& file) {
+  const MappedFile mapping(file);
+  Hasher hasher;
+  in_blocks(mapping.bytes(), 16 * block_bytes, [&](std::string_view block) {
+    hasher.add(block);
+    release_pages(block);
+  });
+  return hasher.hex();
 }
 
 EncodedTensors::EncodedTensors(const TensorFile& content) {
@@ -119,7 +177,7 @@ EncodedTensors::EncodedTensors(const TensorFile& content) {
           fmt::format("tensor \"{}\" has the type {}, which cannot be saved; use a real or integer type",
                       name, at::toString(tensor.scalar_type())));
     }
-    const at::Tensor& plain = tensors_.emplace_back(tensor.detach().cpu().contiguous());
+    const at::Tensor& plain = tensors_.emplace_back(tensor.detach());
     header[name] = {{"dtype", type->second},
                     {"shape", plain.sizes().vec()},
                     {"data_offsets", {offset, offset + plain.nbytes()}}};
@@ -131,18 +189,36 @@ EncodedTensors::EncodedTensors(const TensorFile& content) {
   header_ = std::string(reinterpret_cast<const char*>(&size), sizeof size) + text;
 }
 
+void EncodedTensors::each_block(const std::function<void(std::string_view)>& visit) const {
+  visit(header_);
+  for (const at::Tensor& tensor : tensors_) {
+    if (tensor.is_cpu() && tensor.scalar_type() == at::kFloat && !tensor.is_contiguous() &&
+        (tensor.is_contiguous(at::MemoryFormat::ChannelsLast) ||
+         tensor.is_contiguous(at::MemoryFormat::ChannelsLast3d))) {
+      in_file_order(tensor, visit);
+    } else {
+      const at::Tensor plain = tensor.contiguous().cpu();
+      in_blocks(bytes_of(plain), block_bytes, visit);
+    }
+  }
+}
+
 std::string EncodedTensors::hash() const {
   Hasher hasher;
-  hasher.add(header_);
-  for (const at::Tensor& tensor : tensors_) hasher.add(bytes_of(tensor));
+  each_block([&](std::string_view block) { hasher.add(block); });
   return hasher.hex();
 }
 
-void EncodedTensors::write(const fs::path& file, const fs::path& staging) const {
+std::string EncodedTensors::write(const fs::path& file, const fs::path& staging,
+                                  Durability durability) const {
+  Hasher hasher;
   AtomicFile out(file, staging);
-  out.write(header_);
-  for (const at::Tensor& tensor : tensors_) out.write(bytes_of(tensor));
-  out.publish();
+  each_block([&](std::string_view block) {
+    hasher.add(block);
+    out.write(block);
+  });
+  out.publish(durability);
+  return hasher.hex();
 }
 
 }  // namespace cleanfold

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -20,17 +21,26 @@ struct TensorFile {
 
 /// The tensors are copies, on the CPU. Throws InputError, with the byte offset, for a damaged file.
 TensorFile read_safetensors(const fs::path& file);
+/// The same without copies: the tensors lie in the mapped file and must not be written to. Each gives its
+/// memory back when it is dropped.
+TensorFile map_safetensors(const fs::path& file);
+/// As hash_file(), with no more than a few megabytes of the file in this process's memory at a time.
+std::string hash_in_pieces(const fs::path& file);
 
-/// The bytes of a safetensors file. Equal values give equal bytes, whatever their device and strides.
+/// The bytes of a safetensors file. Equal values give equal bytes, whatever their device and strides. It
+/// holds no copies, so the values are those that the tensors have when it is used.
 class EncodedTensors {
  public:
   explicit EncodedTensors(const TensorFile& content);
 
   std::string hash() const;
-  /// Atomically, by way of `staging`.
-  void write(const fs::path& file, const fs::path& staging = {}) const;
+  /// Atomically, by way of `staging`. Returns hash().
+  std::string write(const fs::path& file, const fs::path& staging = {},
+                    Durability durability = Durability::synced) const;
 
  private:
+  void each_block(const std::function<void(std::string_view)>& visit) const;
+
   std::string header_;
   std::vector<at::Tensor> tensors_;
 };

@@ -1,10 +1,11 @@
 #include "checkpoints/store.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
-#include "base/hash.hpp"
 #include "base/problems.hpp"
 #include "folds/records/run_record.hpp"
 
@@ -39,13 +40,18 @@ TensorMap Snapshot::take(const std::string& part) const {
   return named;
 }
 
+void Snapshot::drop(const std::string& part) {
+  std::erase_if(tensors,
+                [prefix = part + '/'](const auto& entry) { return entry.first.starts_with(prefix); });
+}
+
 TensorFile Snapshot::to_file() const {
   return {tensors,
           {{"cleanfold.format", std::to_string(run_format)}, {"cleanfold.state", json_line(values)}}};
 }
 
 Snapshot Snapshot::read(const fs::path& file) {
-  TensorFile content = read_safetensors(file);
+  TensorFile content = map_safetensors(file);
   if (!content.metadata.contains("cleanfold.state")) {
     throw InputError(fmt::format("{} holds no state saved by cleanfold", display_path(file)));
   }
@@ -59,7 +65,7 @@ Snapshot Snapshot::read(const fs::path& file) {
 
 std::optional<Snapshot> CheckpointStore::load(std::vector<std::string>& damaged) {
   for (const fs::path& file : newest_first(folder_)) {
-    if (hash_file(file) == file.stem().string().substr(number_digits + 1))
+    if (hash_in_pieces(file) == file.stem().string().substr(number_digits + 1))
       return Snapshot::read(last_good_ = file);
     damaged.push_back(fmt::format("checkpoint {} is truncated or damaged (its checksum does not match)",
                                   display_path(file)));
@@ -68,12 +74,37 @@ std::optional<Snapshot> CheckpointStore::load(std::vector<std::string>& damaged)
 }
 
 void CheckpointStore::save(const Snapshot& snapshot) {
+  wait();
+  write(snapshot);
+}
+
+void CheckpointStore::start_saving(Snapshot snapshot) {
+  wait();
+  under_way_ = std::move(snapshot);
+  writer_ = std::async(std::launch::async, [this] { write(under_way_); });
+}
+
+bool CheckpointStore::is_saving() {
+  if (writer_.valid() && writer_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) wait();
+  return writer_.valid();
+}
+
+void CheckpointStore::wait() {
+  if (!writer_.valid()) return;
+  writer_.get();
+  under_way_ = {};
+}
+
+void CheckpointStore::write(const Snapshot& snapshot) {
   fs::create_directories(folder_);
   const std::vector<fs::path> earlier = newest_first(folder_);
   const long number = earlier.empty() ? 1 : std::stol(earlier.front().filename()) + 1;
-  const EncodedTensors encoded(snapshot.to_file());
-  const fs::path file = folder_ / fmt::format("{:0{}}-{}.safetensors", number, number_digits, encoded.hash());
-  encoded.write(file, staging_);
+  // Its name holds the checksum, which is known once it is written.
+  const fs::path unnamed = staging_ / "checkpoint.safetensors";
+  const std::string hash = EncodedTensors(snapshot.to_file()).write(unnamed);
+  const fs::path file = folder_ / fmt::format("{:0{}}-{}.safetensors", number, number_digits, hash);
+  fs::rename(unnamed, file);
+  ::fsync(open_file(folder_, O_RDONLY | O_DIRECTORY).get());  // some cluster file systems cannot
   for (const fs::path& old : earlier) {
     if (old != last_good_) fs::remove(old);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 #include <string>
 
@@ -15,9 +16,10 @@ struct Snapshot {
 
   void put(const std::string& part, const TensorMap& named);
   TensorMap take(const std::string& part) const;
+  void drop(const std::string& part);
 
   TensorFile to_file() const;
-  /// Throws InputError if a newer cleanfold wrote it.
+  /// The tensors lie in the file; see map_safetensors(). Throws InputError if a newer cleanfold wrote it.
   static Snapshot read(const fs::path& file);
 };
 
@@ -30,12 +32,23 @@ class CheckpointStore {
 
   /// The newest checkpoint that is whole. `damaged` gets a message for each newer one.
   std::optional<Snapshot> load(std::vector<std::string>& damaged);
+  /// Returns once it is on the disk. The tensors may lie on any device, and are not copied as a whole.
   void save(const Snapshot& snapshot);
+  /// Has another thread save tensors that are on the host and stay as they are. One is under way at most:
+  /// each kind of saving first waits for it.
+  void start_saving(Snapshot snapshot);
+  /// These two throw what that thread met, such as a full disk.
+  bool is_saving();
+  void wait();
 
  private:
+  void write(const Snapshot& snapshot);
+
   fs::path folder_;
   fs::path staging_;
   fs::path last_good_;
+  Snapshot under_way_;        // freed by the owner's thread, as freeing pinned memory is a call to CUDA
+  std::future<void> writer_;  // last, as destroying it waits for the thread
 };
 
 }  // namespace cleanfold

@@ -219,7 +219,7 @@ TensorMap read_legacy(std::string_view bytes) {
 TensorFile read_weights(const fs::path& file) {
   const MappedFile mapped(file);
   const std::string_view bytes = mapped.bytes();
-  if (bytes.size() > 8 && bytes[8] == '{') return read_safetensors(file);
+  if (bytes.size() > 8 && bytes[8] == '{') return map_safetensors(file);
   try {
     if (bytes.starts_with("PK")) return {read_zip(file)};
     if (bytes.substr(0, 32).find("\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19") != std::string_view::npos)
