@@ -1,10 +1,10 @@
 cleanfold_library(cache
-  SOURCES affine.cpp cache.cpp formats/png_writer.cpp
+  SOURCES affine.cpp cache.cpp cache_leftovers.cpp formats/png_writer.cpp
   PUBLIC cleanfold_base
   PRIVATE PNG::PNG ZLIB::ZLIB)
 
 cleanfold_library(datasets PROFILE fast
-  SOURCES cache_builder.cpp cache_draft.cpp cache_helper.cpp cache_leftovers.cpp cache_plan.cpp dump.cpp sheet.cpp
+  SOURCES cache_builder.cpp cache_draft.cpp cache_helper.cpp cache_plan.cpp dump.cpp sheet.cpp
           columns.cpp dataset.cpp identities.cpp labels.cpp preprocess.cpp
           problem_list.cpp spelling.cpp table.cpp taps.cpp
           formats/array.cpp formats/csv.cpp formats/csv_records.cpp formats/dicom_elements.cpp

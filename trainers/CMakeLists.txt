@@ -1,5 +1,5 @@
 if(CLEANFOLD_CUDA)
-  set(gpu_source device/gpu_cuda.cpp)
+  set(gpu_source device/gpu_cuda.cpp device/streams_cuda.cpp)
   set(gpu_libraries CUDA::cudart nccl::nccl)
 else()
   set(gpu_source device/gpu_absent.cpp)
@@ -8,10 +8,13 @@ endif()
 cleanfold_torch_library(trainers
   SOURCES amp/precision.cpp
           device/anomaly.cpp device/backend.cpp device/errors.cpp device/link.cpp device/team.cpp ${gpu_source}
+          device/transfer.cpp
           feed/augment.cpp feed/feed.cpp feed/inputs.cpp feed/reader.cpp feed/scaling.cpp feed/sources.cpp feed/window.cpp
+          feed/row_scaler.cpp feed/shared_work.cpp
           health/capsule.cpp health/diagnosis.cpp health/health.cpp health/incident.cpp health/layer_figures.cpp
           health/operator_watch.cpp health/probabilities.cpp health/replay_command.cpp health/trace.cpp
           loop/batches.cpp loop/evaluator.cpp loop/flat.cpp loop/fold.cpp loop/guard.cpp loop/held_out_masks.cpp
+          loop/checkpointer.cpp loop/frozen_body.cpp loop/step_graph.cpp loop/weights_copy.cpp
           loop/journal.cpp loop/optimizer.cpp loop/state.cpp loop/stepper.cpp loop/train_fold.cpp loop/trainer.cpp
           models/draw.cpp models/model.cpp models/network.cpp models/plugin.cpp models/pretrained.cpp
           models/reinitialize.cpp models/resnet.cpp models/script_graph.cpp models/scripted.cpp models/simple.cpp
@@ -20,6 +23,8 @@ cleanfold_torch_library(trainers
           inspect.cpp predict.cpp
   PUBLIC cleanfold_checkpoints cleanfold_cache
   PRIVATE ${gpu_libraries} ${CMAKE_DL_LIBS})
+# It touches every value of every batch, and does not use LibTorch.
+set_source_files_properties(feed/row_scaler.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 add_subdirectory(plugin)
 
 cleanfold_torch_library(worker_main SOURCES main.cpp PUBLIC cleanfold_trainers)

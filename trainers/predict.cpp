@@ -10,6 +10,7 @@
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "trainers/device/backend.hpp"
+#include "trainers/device/transfer.hpp"
 #include "trainers/loop/batches.hpp"
 #include "trainers/tasks/fold_model.hpp"
 #include "trainers/tasks/mosaic.hpp"
@@ -56,11 +57,6 @@ struct Member {
   std::unique_ptr<Model> model;
   std::unique_ptr<Objective> objective;
 };
-
-std::vector<double> values_of(const at::Tensor& tensor) {
-  const at::Tensor plain = tensor.to(at::kCPU, at::kDouble).contiguous();
-  return {plain.const_data_ptr<double>(), plain.const_data_ptr<double>() + plain.numel()};
-}
 
 Json predict_samples(const std::list<Member>& members, const Samples& samples) {
   std::vector<int> rows(samples.size());

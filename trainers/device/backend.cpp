@@ -47,7 +47,9 @@ c10::Device open_backend(const Settings& settings, const std::string& device, in
   allow_tf32(on_gpu && cuda.tf32);
   if (!on_gpu) return c10::kCPU;
   if (cuda.deterministic) ::setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);
-  return gpu::open(gpu_index);
+  const c10::Device opened = gpu::open(gpu_index);
+  if (cuda.graphs) gpu::prepare_for_graphs(opened);
+  return opened;
 }
 
 Json backend_state(c10::Device device) {
@@ -83,7 +85,7 @@ void seed_generators(c10::Device device, std::uint64_t seed) {
     generator.set_current_seed(seed);
   };
   restart(c10::kCPU);
-  if (device.is_cuda()) restart(device);
+  if (device.is_cuda() && !gpu::is_recording()) restart(device);  // a graph gets its seed at each replay
 }
 
 }  // namespace cleanfold

@@ -38,6 +38,33 @@ Memory memory(c10::Device) {
   refuse();
 }
 
+void synchronize(c10::Device) {
+  refuse();
+}
+
+Uploader uploader(c10::Device) {
+  refuse();
+}
+
+at::Tensor download(const at::Tensor&, const std::function<void()>&) {
+  refuse();
+}
+
+NoHiddenWaits::NoHiddenWaits() = default;
+NoHiddenWaits::~NoHiddenWaits() = default;
+
+void prepare_for_graphs(c10::Device) {
+  refuse();
+}
+
+std::unique_ptr<Recorder> recorder(c10::Device) {
+  refuse();
+}
+
+bool is_recording() {
+  return false;
+}
+
 std::unique_ptr<Team> nccl_team(Link&, int, int, c10::Device) {
   refuse();
 }

@@ -53,7 +53,8 @@ Json kernel_driver() {
 
 class NcclTeam final : public Team {
  public:
-  NcclTeam(Link& link, int member, int size, c10::Device device) : Team(member, size), device_(device) {
+  NcclTeam(Link& link, int member, int size, c10::Device device)
+      : Team(member, size, /*sums=*/true), device_(device) {
     ncclUniqueId id{};
     if (leads()) {
       check(ncclGetUniqueId(&id), "ncclGetUniqueId");
@@ -129,7 +130,8 @@ Memory memory(c10::Device device) {
   std::size_t free = 0;
   std::size_t total = 0;
   C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
-  return {tensors.current, tensors.peak, static_cast<std::int64_t>(total - free)};
+  return {tensors.current, tensors.peak, static_cast<std::int64_t>(total - free),
+          static_cast<std::int64_t>(free)};
 }
 
 std::unique_ptr<Team> nccl_team(Link& link, int member, int size, c10::Device device) {

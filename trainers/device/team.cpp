@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include "base/machine.hpp"
 #include "trainers/device/gpu.hpp"
 
 namespace cleanfold {
@@ -10,7 +11,7 @@ namespace {
 // The leader adds in the members' order, so the rounding is the same on every run.
 class RelayTeam final : public Team {
  public:
-  RelayTeam(Link& link, int member, int size) : Team(member, size), link_(link) {}
+  RelayTeam(Link& link, int member, int size) : Team(member, size, size > 1), link_(link) {}
 
   void sum(const at::Tensor& values) override {
     const std::string_view bytes(static_cast<const char*>(values.const_data_ptr()), values.nbytes());
@@ -45,7 +46,8 @@ int Team::from_leader(int value) {
 }
 
 std::unique_ptr<Team> make_team(Link& link, int member, int size, c10::Device device) {
-  if (size > 1 && device.is_cuda()) return gpu::nccl_team(link, member, size, device);
+  if (device.is_cuda() && (size > 1 || environment_variable("CLEANFOLD_FORCE_NCCL")))
+    return gpu::nccl_team(link, member, size, device);
   return std::make_unique<RelayTeam>(link, member, size);
 }
 

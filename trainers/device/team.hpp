@@ -11,12 +11,14 @@ namespace cleanfold {
 /// The workers that share one fold: usually just one. All of them call sum() in the same order.
 class Team {
  public:
-  Team(int member, int size) : member_(member), size_(size) {}
+  Team(int member, int size, bool sums) : member_(member), size_(size), sums_(sums) {}
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   virtual ~Team() = default;
 
   int size() const { return size_; }
+  /// Whether steps go through sum(). One worker's need not.
+  bool sums() const { return sums_; }
   bool leads() const { return member_ == 0; }
   /// Whether this member does the `index`th of some pieces of work.
   bool takes(std::size_t index) const { return index % size_ == static_cast<std::size_t>(member_); }
@@ -29,9 +31,11 @@ class Team {
  private:
   int member_;
   int size_;
+  bool sums_;
 };
 
-/// NCCL between GPUs; on the CPU, sums travel over the supervisors' MPI.
+/// NCCL between GPUs; on the CPU, sums travel over the supervisors' MPI. With CLEANFOLD_FORCE_NCCL set,
+/// a lone GPU sums with NCCL too, which lets NCCL be tried on a machine that has one.
 std::unique_ptr<Team> make_team(Link& link, int member, int size, c10::Device device);
 
 }  // namespace cleanfold

@@ -7,6 +7,7 @@
 
 #include "base/random.hpp"
 #include "trainers/device/backend.hpp"
+#include "trainers/device/transfer.hpp"
 #include "trainers/tasks/objective.hpp"
 
 namespace cleanfold {
@@ -57,7 +58,8 @@ at::Tensor draw_grid(const Settings::Augment& settings, std::span<const std::uin
     }
   }
   const ExactFloats no_tf32;  // which would move positions by a fraction of a pixel
-  return at::affine_grid_generator(matrices.to(inputs.options()), inputs.sizes(), /*align_corners=*/false);
+  return at::affine_grid_generator(send(matrices.to(inputs.scalar_type()), inputs.device()), inputs.sizes(),
+                                   /*align_corners=*/false);
 }
 
 void warp(const at::Tensor& grid, at::Tensor& inputs, at::Tensor* masks) {
@@ -83,7 +85,19 @@ at::Tensor with_other_intensities(const Settings::Augment& settings, std::span<c
   return at::stack(samples);
 }
 
+bool warps(const Settings::Augment& settings) {
+  return settings.crop < 1 || settings.rotate > 0 || settings.scale > 0 || settings.shift > 0;
+}
+
+bool changes_intensities(const Settings::Augment& settings) {
+  return settings.brightness > 0 || settings.contrast > 0 || settings.noise > 0;
+}
+
 }  // namespace
+
+bool augments(const Settings::Augment& settings) {
+  return !settings.flip.empty() || warps(settings) || changes_intensities(settings);
+}
 
 void augment(const Settings::Augment& settings, std::span<const std::uint64_t> seeds, at::Tensor& inputs,
              at::Tensor* masks) {
@@ -91,10 +105,8 @@ void augment(const Settings::Augment& settings, std::span<const std::uint64_t> s
     inputs = flipped(inputs, settings.flip, seeds);
     if (masks != nullptr) *masks = flipped(*masks, settings.flip, seeds);
   }
-  if (settings.crop < 1 || settings.rotate > 0 || settings.scale > 0 || settings.shift > 0)
-    warp(draw_grid(settings, seeds, inputs), inputs, masks);
-  if (settings.brightness > 0 || settings.contrast > 0 || settings.noise > 0)
-    inputs = with_other_intensities(settings, seeds, inputs);
+  if (warps(settings)) warp(draw_grid(settings, seeds, inputs), inputs, masks);
+  if (changes_intensities(settings)) inputs = with_other_intensities(settings, seeds, inputs);
 }
 
 }  // namespace cleanfold

@@ -20,6 +20,10 @@ class Feed {
   Part whole(std::span<const int> rows) const;
   /// One window of each of `rows`.
   Part cut(std::span<const int> rows, std::span<const Window> windows) const;
+  at::Tensor targets_of(std::span<const int> rows) const;
+
+  /// Keeps whole samples on the device from now on, if they take no more than `room` bytes. No value changes.
+  bool keep_on_device(std::int64_t room);
 
   /// A sample's lengths, without its channels.
   std::vector<std::int64_t> grid_of(int row) const;
@@ -28,9 +32,6 @@ class Feed {
   }
 
  private:
-  at::Tensor to_device(const at::Tensor& values) const;
-  at::Tensor targets_of(std::span<const int> rows) const;
-
   const Settings& settings_;
   const Samples& samples_;
   const Sources& sources_;

@@ -25,7 +25,7 @@ fs::path nearest_copy(const fs::path& file) {
 
 Sources::Sources(const Recipe& recipe) : cache(nearest_copy(recipe.cache)) {
   if (!recipe.masks.empty()) masks.emplace(nearest_copy(recipe.masks));
-  if (!recipe.edges.empty()) edges = read_edges(nearest_copy(recipe.edges));
+  if (!recipe.edges.empty()) edges = nearest_copy(recipe.edges);
 }
 
 }  // namespace cleanfold

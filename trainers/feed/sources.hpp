@@ -4,7 +4,6 @@
 
 #include "datasets/cache.hpp"
 #include "datasets/masks/mask_cache.hpp"
-#include "datasets/tables/edges.hpp"
 #include "folds/records/run_record.hpp"
 
 namespace cleanfold {
@@ -16,7 +15,7 @@ struct Sources {
 
   SampleCache cache;
   std::optional<MaskCache> masks;
-  std::vector<Edge> edges;
+  fs::path edges;  // for read_edges()
 };
 
 }  // namespace cleanfold

@@ -18,12 +18,14 @@ LayerFigures& entry(std::vector<LayerFigures>& layers, const std::string& name) 
 
 }  // namespace
 
-void LayerTable::add_activations(const Operation& operation) {
+void LayerSample::add_activations(const Operation& operation) {
   if (operation.last_layer.empty()) return;
+  std::vector<LayerFigures>& layers = table_.layers;
   const auto add = [&](const std::string& layer, const at::Tensor& values) {
-    double& largest = entry(layers, layer).largest_activation;
-    if (const double found = largest_magnitude(values); std::isfinite(found))
-      largest = std::max(largest, found);
+    const LayerFigures& figures = entry(layers, layer);
+    activated_.push_back(&figures - layers.data());
+    const auto [lowest, highest] = extremes(values);
+    figures_.insert(figures_.end(), {lowest.to(at::kFloat), highest.to(at::kFloat)});
   };
   // Autocast narrows the first layer's input too.
   const bool first = layers.size() < 2 || layers[1].layer == operation.where;
@@ -31,23 +33,43 @@ void LayerTable::add_activations(const Operation& operation) {
   add(operation.last_layer, operation.outputs.front());
 }
 
-void LayerTable::add_gradients(const Model& model, double scale) {
-  std::map<std::string, std::vector<at::Tensor>> measured;
+void LayerSample::add_gradients(const Model& model, double scale) {
   for (const auto& [name, tensor] : model.parameters()) {
     if (!tensor.grad().defined()) continue;
     const at::Tensor flat = tensor.grad().as_strided({tensor.numel()}, {1});
     const at::Tensor sample = flat.slice(0, 0, std::nullopt, (flat.numel() / gradients_sampled) | 1).abs();
-    const at::Tensor non_zero = sample > 0;
-    measured[owner_of(name).empty() ? name : owner_of(name)].push_back(
-        at::stack({flat.dot(flat), non_zero.sum(at::kFloat),
-                   (non_zero & (sample < fp16_smallest_normal / scale)).sum(at::kFloat)}));
+    const at::Tensor non_zero = sample.sign();
+    derived_.push_back(owner_of(name).empty() ? name : owner_of(name));
+    figures_.insert(figures_.end(),
+                    {flat.dot(flat), non_zero.sum(), non_zero.dot(sample.lt_(fp16_smallest_normal / scale))});
   }
-  for (const auto& [name, rows] : measured) {
-    const at::Tensor totals = at::stack(rows).sum(0).cpu();
-    const float* total = totals.const_data_ptr<float>();
-    LayerFigures& figures = entry(layers, name);
+}
+
+void LayerSample::enter(std::span<const float> values) {
+  for (const std::size_t place : activated_) {
+    double& largest = table_.layers[place].largest_activation;
+    if (std::isfinite(values[0]) && std::isfinite(values[1]))
+      largest = std::max<double>({largest, -values[0], values[1]});
+    values = values.subspan(2);
+  }
+  gradient_values_.assign(values.begin(), values.end());
+}
+
+void LayerSample::enter_gradients() const {
+  std::map<std::string, std::array<float, 3>> totals;
+  for (std::size_t i = 0; i < gradient_values_.size(); ++i)
+    totals[derived_[i / 3]][i % 3] += gradient_values_[i];
+  for (const auto& [name, total] : totals) {
+    LayerFigures& figures = entry(table_.layers, name);
     figures.gradient_norm = std::fmax(figures.gradient_norm, std::sqrt(total[0]));
     figures.underflow_share = std::fmax(figures.underflow_share, total[2] / total[1]);
+  }
+}
+
+void LayerTable::merge(const LayerTable& other) {
+  for (const LayerFigures& figures : other.layers) {
+    double& largest = entry(layers, figures.layer).largest_activation;
+    largest = std::max(largest, figures.largest_activation);
   }
 }
 

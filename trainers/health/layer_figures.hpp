@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "folds/records/fields.hpp"
 #include "trainers/health/operator_watch.hpp"
 
@@ -19,9 +21,8 @@ struct LayerFigures {
 struct LayerTable {
   std::vector<LayerFigures> layers;  // in the order that they run
 
-  void add_activations(const Operation& operation);
-  /// The gradients are finite and unscaled; `scale` is what they were computed at.
-  void add_gradients(const Model& model, double scale);
+  /// Takes the larger of each layer's activations.
+  void merge(const LayerTable& other);
 
   /// The layers, each with its headroom: how many times larger its activations could be in fp16.
   Json report() const;
@@ -29,6 +30,30 @@ struct LayerTable {
   Json tightest() const;
 
   CLEANFOLD_JSON_FIELDS(LayerTable, layers)
+};
+
+/// What one pass shows of the layers. Its figures stay on the device, so that they can be read all at once.
+class LayerSample {
+ public:
+  explicit LayerSample(LayerTable& table) : table_(table) {}
+
+  void add_activations(const Operation& operation);
+  /// After all activations. The gradients are unscaled; `scale` is what they were computed at.
+  void add_gradients(const Model& model, double scale);
+  /// In fp32.
+  const std::vector<at::Tensor>& figures() const { return figures_; }
+
+  /// Takes the values of figures(), and enters the activations into the table.
+  void enter(std::span<const float> values);
+  /// After enter(), if the gradients are finite.
+  void enter_gradients() const;
+
+ private:
+  LayerTable& table_;
+  std::vector<at::Tensor> figures_;
+  std::vector<std::size_t> activated_;  // places in the table, with two figures each
+  std::vector<std::string> derived_;    // layers, with three each
+  std::vector<float> gradient_values_;
 };
 
 }  // namespace cleanfold

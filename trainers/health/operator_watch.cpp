@@ -91,13 +91,17 @@ void OperatorWatch::locate() {
     current_.where = current_.last_layer.empty() ? "input" : "after " + current_.last_layer;
 }
 
-double largest_magnitude(const at::Tensor& values) {
-  if (values.numel() == 0) return 0;
+std::tuple<at::Tensor, at::Tensor> extremes(const at::Tensor& values) {
   // In memory order, as a reduction over a channels-last tensor would first copy it.
   const at::Tensor plain = values.is_non_overlapping_and_dense()
                                ? values.detach().as_strided({values.numel()}, {1})
                                : values.detach();
-  const auto [lowest, highest] = plain.aminmax();
+  return plain.aminmax();
+}
+
+double largest_magnitude(const at::Tensor& values) {
+  if (values.numel() == 0) return 0;
+  const auto [lowest, highest] = extremes(values);
   return at::maximum(lowest.abs(), highest.abs()).item<double>();
 }
 

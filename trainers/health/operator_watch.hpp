@@ -45,6 +45,9 @@ class OperatorWatch {
   Operation current_;
 };
 
+/// The lowest and the highest value of a tensor that is not empty, as scalars on its device.
+std::tuple<at::Tensor, at::Tensor> extremes(const at::Tensor& values);
+
 /// The largest magnitude; NaN if there is a NaN, and 0 for an empty tensor.
 double largest_magnitude(const at::Tensor& values);
 

@@ -3,23 +3,18 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
+#include "trainers/device/range.hpp"
+#include "trainers/device/transfer.hpp"
 #include "trainers/loop/batches.hpp"
 
 namespace cleanfold {
-namespace {
 
-std::vector<double> values_of(const at::Tensor& tensor) {
-  const at::Tensor plain = tensor.contiguous();
-  return {plain.const_data_ptr<double>(), plain.const_data_ptr<double>() + plain.numel()};
-}
-
-}  // namespace
-
-Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, const std::vector<int>& rows,
-                     std::function<void()> after_pass)
+Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, FrozenBody& frozen,
+                     const std::vector<int>& rows, std::function<void()> after_pass)
     : fold_(fold),
       state_(state),
       guard_(guard),
+      frozen_(frozen),
       rows_(rows),
       after_pass_(std::move(after_pass)),
       held_out_(&rows == &fold.rows.held_out),
@@ -30,8 +25,10 @@ Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, const std::
 
 Outputs Evaluator::run() {
   const Timer timer(state_.timing.evaluation);
+  const Range range("evaluation");
   const auto width = static_cast<std::int64_t>(values_per_sample(fold_.run.samples));
   for (;;) {
+    frozen_.update(&state_.timing.evaluation);
     if (segments_ && held_out_ && !fold_.job.key.is_trial()) masks_.emplace(fold_);
     // Each member fills its own rows and leaves zeros elsewhere, so the sum scores every sample once.
     at::Tensor scores =
@@ -52,26 +49,30 @@ Outputs Evaluator::run() {
   }
 }
 
-Part Evaluator::part_at(std::size_t index) const {
+Part Evaluator::part_at(std::size_t index, bool past_body) const {
   const auto rest = std::span(rows_).subspan(index * piece_size_);
-  Part part = fold_.feed.whole(rest.first(std::min(piece_size_, rest.size())));
+  const auto rows = rest.first(std::min(piece_size_, rest.size()));
+  Part part = past_body ? frozen_.part_of(rows) : fold_.feed.whole(rows);
   part.seed = fold_.seeds.of("evaluation", static_cast<std::int64_t>(index));
   return part;
 }
 
 at::Tensor Evaluator::forward(const Part& part, std::size_t index) {
   const bool sampled = fold_.settings.health.sample_steps > 0 && held_out_ && index % 16 == 0;
+  LayerSample sample(state_.health.layers);
   at::Tensor outputs;
   {
     const at::NoGradGuard no_grad;
-    outputs = forward_pass(*fold_.model, part, guard_.pass_options(sampled, state_.timing.evaluation));
+    outputs = forward_pass(*fold_.model, part,
+                           guard_.pass_options(sampled ? &sample : nullptr, state_.timing.evaluation));
   }
+  sample.enter(read_back(sample.figures()));
   after_pass_();
   return outputs;
 }
 
 at::Tensor Evaluator::score_part(std::size_t index) {
-  const Part part = part_at(index);
+  const Part part = part_at(index, frozen_.applies());
   return fold_.objective->score(*fold_.model, forward(part, index), part.targets).detach();
 }
 
@@ -97,7 +98,7 @@ at::Tensor Evaluator::score_case(std::size_t index) {
 
 // Of a case, the first windows whose outputs are not finite.
 Part Evaluator::culprit(std::size_t index) {
-  if (!segments_) return part_at(index);
+  if (!segments_) return part_at(index, /*past_body=*/false);
   Part last;
   bool found = false;
   slide_over(fold_.feed, rows_[index], fold_.settings.train.overlap, pass_size_, [&](auto, Part part) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "trainers/loop/frozen_body.hpp"
 #include "trainers/loop/guard.hpp"
 #include "trainers/loop/held_out_masks.hpp"
 
@@ -10,13 +11,13 @@ namespace cleanfold {
 class Evaluator {
  public:
   /// `after_pass` is called often, and may throw to stop.
-  Evaluator(Fold& fold, TrainingState& state, Guard& guard, const std::vector<int>& rows,
+  Evaluator(Fold& fold, TrainingState& state, Guard& guard, FrozenBody& frozen, const std::vector<int>& rows,
             std::function<void()> after_pass);
 
   Outputs run();
 
  private:
-  Part part_at(std::size_t index) const;
+  Part part_at(std::size_t index, bool past_body) const;
   at::Tensor forward(const Part& part, std::size_t index);
   at::Tensor score_part(std::size_t index);
   at::Tensor score_case(std::size_t index);
@@ -25,6 +26,7 @@ class Evaluator {
   Fold& fold_;
   TrainingState& state_;
   Guard& guard_;
+  FrozenBody& frozen_;
   const std::vector<int>& rows_;
   std::function<void()> after_pass_;
   bool held_out_;

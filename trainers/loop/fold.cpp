@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
-#include "base/hash.hpp"
 #include "checkpoints/weights.hpp"
 #include "folds/records/tuning.hpp"
 #include "trainers/device/backend.hpp"
@@ -17,7 +16,7 @@ const Recipe& verified_recipe(const RunRecord& run, const FoldKey& fold) {
   const Recipe& recipe = run.recipe_of(fold);
   for (const auto& [key, file] :
        {std::pair("model.file", recipe.settings.model.file), {"model.pretrained", recipe.weights}}) {
-    if (file.empty() || (fs::exists(file) && hash_file(file) == recipe.hashes.at(key))) continue;
+    if (file.empty() || (fs::exists(file) && hash_in_pieces(file) == recipe.hashes.at(key))) continue;
     throw InputError(
         fmt::format("{}: {} is gone or has changed since the run began; put it back, on a file "
                     "system that every node sees",
@@ -68,15 +67,6 @@ Scaling Fold::load_weights() {
   }
   return fit_scaling(recipe, pretrained, reader, training_rows_of_cache(), model->notes,
                      [&] { link.beat(); });
-}
-
-Part Fold::make_part(std::span<const int> part_rows, std::int64_t step, std::uint64_t seed,
-                     double batch_weight) const {
-  Part part = feed.for_training(part_rows, seeds, step);
-  part.weight = weight_of(part_rows);
-  part.share = part.weight / batch_weight;
-  part.seed = seed;
-  return part;
 }
 
 double Fold::weight_of(std::span<const int> some) const {

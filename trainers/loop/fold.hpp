@@ -10,8 +10,6 @@ namespace cleanfold {
 struct Fold {
   Fold(Job order, Link& supervisor);
 
-  /// The samples of `rows` as one part of that step's batch, whose total weight is `batch_weight`.
-  Part make_part(std::span<const int> rows, std::int64_t step, std::uint64_t seed, double batch_weight) const;
   double weight_of(std::span<const int> rows) const;
   std::vector<std::string> ids_of(std::span<const int> rows) const;
   /// A graph is one batch, in one pass.

@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "trainers/device/gpu.hpp"
+#include "trainers/loop/weights_copy.hpp"
 
 namespace cleanfold {
 namespace {
@@ -13,17 +14,17 @@ constexpr std::size_t most_notes = 10;
 
 }  // namespace
 
-PassOptions Guard::pass_options(bool sampled, double& account) {
+PassOptions Guard::pass_options(LayerSample* sample, double& account) {
   PassOptions options{state_.precision, state_.loss_scale(), injected_fault(state_.position.step)};
-  if (!sampled) return options;
-  options.on_operation = [this, &account](const Operation& operation) {
+  if (sample == nullptr) return options;
+  options.on_operation = [this, sample, &account](const Operation& operation) {
     const Timer timer(state_.timing.watch, &account);
-    state_.health.layers.add_activations(operation);
+    sample->add_activations(operation);
   };
   return options;
 }
 
-Symptom Guard::observe(const Reading& reading, std::span<const int> rows, bool sampled) {
+Symptom Guard::observe(const Reading& reading, std::span<const int> rows, const LayerSample* sample) {
   const Timer timer(state_.timing.watch);
   Health& health = state_.health;
   const std::int64_t step = state_.position.step;
@@ -47,7 +48,7 @@ Symptom Guard::observe(const Reading& reading, std::span<const int> rows, bool s
   keep_if_calm(reading.loss);
   if (!std::isfinite(reading.gradient_norm)) return Symptom::non_finite_gradient;
 
-  if (sampled) health.layers.add_gradients(*fold_.model, state_.loss_scale());
+  if (sample != nullptr) sample->enter_gradients();
   if (!reading.anomaly.empty() && health.notes.size() < most_notes) {
     health.notes.push_back(fmt::format("step {}: anomaly mode said \"{}\", but no NaN reached a gradient",
                                        step, reading.anomaly));
@@ -61,7 +62,7 @@ void Guard::keep_if_calm(double loss) {
                    state_.position.step >= state_.kept_position.step + steps_between_kept_states;
   if (!due || !state_.health.divergence.is_calm(loss)) return;
   state_.kept_position = state_.position;
-  copy_to_host(fold_.model->state(), state_.kept_weights);
+  copy_weights(*fold_.model, fold_.settings, state_.kept_weights);
 }
 
 Guard::Response Guard::handle_step(Symptom symptom, std::span<const int> rows,

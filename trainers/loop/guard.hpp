@@ -19,11 +19,11 @@ class Guard {
  public:
   Guard(Fold& fold, TrainingState& state, Stepper& stepper) : fold_(fold), state_(state), stepper_(stepper) {}
 
-  /// The options for the next pass; `sampled` ones feed the table of layers.
-  PassOptions pass_options(bool sampled, double& account);
+  /// The options for the next pass, which shows its activations to `sample` unless that is null.
+  PassOptions pass_options(LayerSample* sample, double& account);
 
   /// Notes a measured step's figures and says what is wrong with it.
-  Symptom observe(const Reading& reading, std::span<const int> rows, bool sampled);
+  Symptom observe(const Reading& reading, std::span<const int> rows, const LayerSample* sample);
 
   enum class Response { skip, try_again };
   /// Deals with a bad training step, once it is undone. `all_parts` makes the whole team's batch. After

@@ -30,7 +30,9 @@ void HeldOutMasks::add(std::size_t index, const Mosaic& mosaic, const at::Tensor
     spread_.push_back(preview(row, mosaic));
     return;
   }
-  worst_.emplace(mean_dice(counts), preview(row, mosaic));
+  const double dice = mean_dice(counts);
+  if (worst_.size() == previews_of_each_kind && dice >= worst_.rbegin()->first) return;
+  worst_.emplace(dice, preview(row, mosaic));
   if (worst_.size() > previews_of_each_kind) worst_.erase(std::prev(worst_.end()));
 }
 

@@ -32,6 +32,9 @@ void TrainingState::load(const Snapshot& snapshot) {
   values.at("kept_position").get_to(kept_position);
   best_weights = snapshot.take("best");
   kept_weights = snapshot.take("kept");
+  for (TensorMap* weights : {&best_weights, &kept_weights}) {
+    for (auto& [name, tensor] : *weights) tensor = tensor.clone();  // out of the file
+  }
 }
 
 }  // namespace cleanfold

@@ -3,7 +3,10 @@
 #include <ATen/ATen.h>
 
 #include "base/log.hpp"
+#include "trainers/device/gpu.hpp"
+#include "trainers/device/range.hpp"
 #include "trainers/loop/evaluator.hpp"
+#include "trainers/loop/weights_copy.hpp"
 
 namespace cleanfold {
 
@@ -21,22 +24,32 @@ Trainer::Trainer(Fold& fold)
       stepper_(*fold.model, *fold.objective, *fold.team, settings_, state_.timing),
       guard_(fold, state_, stepper_),
       journal_(fold, state_, settings_.train.epochs * batches_.steps_per_epoch()),
-      checkpoints_(fold.files.checkpoints, fold.job.staging) {}
+      checkpointer_(fold, state_, stepper_.optimizer()),
+      frozen_(fold, state_, [this] { pause("starting"); }),
+      may_keep_samples_(fold.device.is_cuda() && settings_.cuda.resident && !frozen_.applies()) {
+  if (fold.device.is_cuda() && settings_.cuda.graphs)
+    stepper_.record_with(gpu::recorder(fold.device), batches_.rows_at(0).size());
+}
 
 Outputs Trainer::run() {
   journal_.rewrite_history();
   fold_.model->set_training(true);
   while (!finished()) {
+    int order = Checkpointer::go_on;
     if (state_.position.step == (state_.position.epoch + 1) * batches_.steps_per_epoch()) {
       close_epoch();
+      order = fold_.team->from_leader(checkpointer_.wish());
     } else {
-      step();
+      order = step();
+      if (std::exchange(may_keep_samples_, false)) keep_samples_on_gpu();
     }
     journal_.show("training");
-    checkpoint_if_due();
+    checkpointer_.obey(fold_.team->sums() ? order : checkpointer_.wish());
   }
   if (!state_.best_weights.empty()) fold_.model->load_state(state_.best_weights);
-  return evaluate(fold_.rows.held_out, "scoring");
+  Outputs outputs = evaluate(fold_.rows.held_out, "scoring");
+  checkpointer_.finish();
+  return outputs;
 }
 
 bool Trainer::finished() const {
@@ -45,49 +58,92 @@ bool Trainer::finished() const {
   return epoch >= settings_.train.epochs || (patience && epoch - state_.best.epoch >= *patience);
 }
 
-void Trainer::step() {
+// Returns the order of a team's leader.
+int Trainer::step() {
   Position& position = state_.position;
-  const std::span<const int> rows = batches_.rows_at(position.step);
-  const int interval = settings_.health.sample_steps;
-  const bool sampled = interval > 0 && (position.step % interval == 0 || position.applied == 0);
+  frozen_.update();
+  // The first step's logits are looked at on the host.
+  std::optional<gpu::NoHiddenWaits> no_waits;
+  if (forbids_waits_ && state_.health.loss.count > 0) no_waits.emplace();
 
-  const Reading reading =
-      stepper_.measure(parts_of(rows, false), guard_.pass_options(sampled, state_.timing.step));
-  const Symptom symptom = guard_.observe(reading, rows, sampled);
+  const bool ready = next_.step == position.step && next_.precision == state_.precision;
+  Batch batch = ready ? std::exchange(next_, {}) : batch_at(position.step);
+  std::optional<LayerSample> sampled;
+  if (const int interval = settings_.health.sample_steps;
+      interval > 0 && (position.step % interval == 0 || position.applied == 0)) {
+    sampled.emplace(state_.health.layers);
+  }
+  LayerSample* const sample = sampled ? &*sampled : nullptr;
+  const Reading reading = measure(batch, sample);
+  const Symptom symptom = guard_.observe(reading, batch.rows, sample);
   if (symptom == Symptom::none) {
     stepper_.apply(reading, state_.rate_factor * schedule_factor(settings_.train, position.applied,
                                                                  batches_.steps_per_epoch()));
     ++position.applied;
     position.gradient_norm.add(reading.gradient_norm);
   } else {
+    no_waits.reset();
     stepper_.undo();
-    if (guard_.handle_step(symptom, rows, [&] { return parts_of(rows, true); }) ==
+    if (guard_.handle_step(symptom, batch.rows, [&] { return parts_of(batch, /*for_diagnosis=*/true); }) ==
         Guard::Response::try_again) {
       journal_.rewrite_history();
-      return;
+      return reading.order;
     }
     ++position.skipped;
     ++state_.health.skipped_steps;
   }
   if (state_.precision == Precision::fp16) state_.scaler.update(symptom != Symptom::none, settings_.scaler);
   ++position.step;
-  position.loss_sum += reading.loss * static_cast<double>(rows.size());
+  position.loss_sum += reading.loss * static_cast<double>(batch.rows.size());
   position.hits += reading.hits;
-  position.samples += static_cast<double>(rows.size());
+  position.samples += static_cast<double>(batch.rows.size());
+  return reading.order;
 }
 
-std::vector<Part> Trainer::parts_of(std::span<const int> rows, bool whole_team) {
-  const Timer timer(state_.timing.data, whole_team ? &state_.timing.replay : nullptr);
-  const auto runs = split_batch(rows, fold_.batch_size(), fold_.parts_per_batch());
-  const double weight = fold_.weight_of(rows);
-  Random seeds(fold_.seeds.of("step", state_.position.step));
+Reading Trainer::measure(Batch& batch, LayerSample* sample) {
+  Errands errands{.sample = sample, .needs_logits = state_.health.loss.count == 0};
+  if (fold_.team->sums()) errands.order = checkpointer_.wish();
+  errands.meanwhile = [this] {
+    const double before = state_.timing.data;
+    next_ = batch_at(state_.position.step + 1);
+    state_.timing.step -= state_.timing.data - before;
+  };
+  return stepper_.measure(std::move(batch.parts), guard_.pass_options(sample, state_.timing.step), errands);
+}
+
+Trainer::Batch Trainer::batch_at(std::int64_t step) {
+  const Timer timer(state_.timing.data);
+  const Range range("data");
+  const std::span<const int> rows = batches_.rows_at(step);
+  Batch batch{step, state_.precision, {rows.begin(), rows.end()}};
+  batch.parts = parts_of(batch, /*for_diagnosis=*/false);
+  return batch;
+}
+
+// A diagnosis needs the whole team's parts, and takes them through a frozen body too.
+std::vector<Part> Trainer::parts_of(const Batch& batch, bool for_diagnosis) const {
+  const auto runs = split_batch(batch.rows, fold_.batch_size(), fold_.parts_per_batch());
+  const double weight = fold_.weight_of(batch.rows);
+  Random seeds(fold_.seeds.of("step", batch.step));
   std::vector<Part> parts;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const std::uint64_t seed = seeds.next();
-    if (whole_team || fold_.team->takes(i))
-      parts.push_back(fold_.make_part(runs[i], state_.position.step, seed, weight));
+    if (!for_diagnosis && !fold_.team->takes(i)) continue;
+    Part& part = parts.emplace_back(frozen_.applies() && !for_diagnosis
+                                        ? frozen_.part_of(runs[i])
+                                        : fold_.feed.for_training(runs[i], fold_.seeds, batch.step));
+    part.weight = fold_.weight_of(runs[i]);
+    part.share = part.weight / weight;
+    part.seed = seed;
   }
   return parts;
+}
+
+// After a step, when LibTorch holds what training needs. Graphs, replays and other workers need room as well.
+void Trainer::keep_samples_on_gpu() {
+  const Timer timer(state_.timing.data);
+  const std::int64_t room = gpu::memory(fold_.device).free / 4 / settings_.run.workers_per_device;
+  if (fold_.feed.keep_on_device(room)) log::info("the samples are kept on the GPU");
 }
 
 void Trainer::close_epoch() {
@@ -124,50 +180,20 @@ void Trainer::validate(Json& line) {
   const double sign = lower_is_better(monitor) ? -1 : 1;
   if (state_.best.epoch > 0 && sign * *metric.value <= sign * state_.best.value) return;
   state_.best = {state_.position.epoch + 1, *metric.value};
-  if (settings_.train.select == "best") copy_to_host(fold_.model->state(), state_.best_weights);
+  if (settings_.train.select == "best") copy_weights(*fold_.model, settings_, state_.best_weights);
 }
 
 Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
   fold_.model->set_training(false);
-  Outputs outputs = Evaluator(fold_, state_, guard_, rows, [&] {
-                      journal_.show(phase);
-                      if (fold_.team->size() == 1 && fold_.link.stop_requested()) checkpoint_if_due();
-                    }).run();
+  Outputs outputs = Evaluator(fold_, state_, guard_, frozen_, rows, [&] { pause(phase); }).run();
   fold_.model->set_training(true);
   return outputs;
 }
 
-void Trainer::checkpoint_if_due() {
-  enum Order { go_on, save, stop };
-  const bool due = steady_seconds() - last_checkpoint_ >= settings_.run.checkpoint_seconds;
-  const int order = fold_.team->from_leader(fold_.link.stop_requested() ? stop : due ? save : go_on);
-  if (order != go_on && fold_.team->leads()) {
-    const Timer timer(state_.timing.checkpoint);
-    Snapshot snapshot;
-    snapshot.put("model", fold_.model->state());
-    stepper_.optimizer().save(snapshot);
-    state_.save(snapshot);
-    checkpoints_.save(snapshot);
-    last_checkpoint_ = steady_seconds();
-  }
-  if (order == stop) throw Stopped();
-}
-
-void Trainer::resume() {
-  std::vector<std::string> damaged;
-  const auto snapshot = checkpoints_.load(damaged);
-  if (snapshot) {
-    fold_.model->load_state(snapshot->take("model"));
-    stepper_.optimizer().load(*snapshot);
-    state_.load(*snapshot);
-    log::info("resuming from the checkpoint of step {}", state_.position.step);
-  }
-  if (!fold_.team->leads()) return;
-  for (const std::string& message : damaged) {
-    fold_.link.warn(fmt::format(
-        "{}; going on from {}", message,
-        snapshot ? fmt::format("the last good one, of step {}", state_.position.step) : "the start"));
-  }
+// In the middle of long work. A team cannot agree to stop there.
+void Trainer::pause(const char* phase) {
+  journal_.show(phase);
+  if (fold_.team->size() == 1 && fold_.link.stop_requested()) checkpointer_.obey(Checkpointer::stop);
 }
 
 }  // namespace cleanfold

@@ -1,13 +1,12 @@
 #pragma once
 
 #include "trainers/loop/batches.hpp"
+#include "trainers/loop/checkpointer.hpp"
+#include "trainers/loop/frozen_body.hpp"
 #include "trainers/loop/guard.hpp"
 #include "trainers/loop/journal.hpp"
 
 namespace cleanfold {
-
-/// Thrown once a stop was asked for and the checkpoint is written.
-class Stopped : public std::exception {};
 
 /// Trains one fold and scores it.
 class Trainer {
@@ -15,7 +14,7 @@ class Trainer {
   explicit Trainer(Fold& fold);
 
   /// Goes on from the newest whole checkpoint, if there is one.
-  void resume();
+  void resume() { checkpointer_.resume(); }
   /// Trains to the end, leaves the chosen epoch's weights in the model, and returns the held-out
   /// predictions. Throws Stopped or NumericFailure.
   Outputs run();
@@ -24,13 +23,23 @@ class Trainer {
   std::int64_t optimizer_steps() { return stepper_.optimizer().steps(); }
 
  private:
+  struct Batch {
+    std::int64_t step = -1;
+    Precision precision = Precision::fp32;
+    std::vector<int> rows;
+    std::vector<Part> parts;  // this member's
+  };
+
   bool finished() const;
-  void step();
-  std::vector<Part> parts_of(std::span<const int> rows, bool whole_team);
+  int step();
+  Reading measure(Batch& batch, LayerSample* sample);
+  Batch batch_at(std::int64_t step);
+  std::vector<Part> parts_of(const Batch& batch, bool for_diagnosis) const;
+  void keep_samples_on_gpu();
   void close_epoch();
   void validate(Json& line);
   Outputs evaluate(const std::vector<int>& rows, const char* phase);
-  void checkpoint_if_due();
+  void pause(const char* phase);
 
   Fold& fold_;
   const Settings& settings_;
@@ -39,8 +48,11 @@ class Trainer {
   Stepper stepper_;
   Guard guard_;
   Journal journal_;
-  CheckpointStore checkpoints_;
-  double last_checkpoint_ = steady_seconds();
+  Checkpointer checkpointer_;
+  FrozenBody frozen_;
+  Batch next_;  // made while the device works on the one before
+  bool may_keep_samples_;
+  bool forbids_waits_ = environment_variable("CLEANFOLD_FORBID_SYNC").has_value();
 };
 
 /// Each metric's value, or null.

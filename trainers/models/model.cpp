@@ -63,15 +63,6 @@ bool lies_in(const std::string& name, const std::string& module) {
          (name.starts_with(module) && (name.size() == module.size() || name[module.size()] == '.'));
 }
 
-void copy_to_host(const TensorMap& state, TensorMap& copy) {
-  const at::NoGradGuard no_grad;
-  for (const auto& [name, tensor] : state) {
-    at::Tensor& target = copy[name];
-    if (!target.defined() || target.strides() != tensor.strides()) target = at::empty_like(tensor, at::kCPU);
-    target.copy_(tensor);
-  }
-}
-
 TensorMap Model::state() const {
   TensorMap state;
   for (const auto& [name, tensor] : parameters_) state[name] = tensor;

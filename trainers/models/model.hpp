@@ -102,7 +102,4 @@ std::string owner_of(const std::string& name);
 /// Whether `name` is `module` or lies in it. Everything lies in "".
 bool lies_in(const std::string& name, const std::string& module);
 
-/// Makes `copy` hold the values of `state` on the CPU, in the tensors that it has already if any.
-void copy_to_host(const TensorMap& state, TensorMap& copy);
-
 }  // namespace cleanfold

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+namespace cleanfold {
+
+/// Records the work that a function gives a device, to have it done again without the function: on the same
+/// addresses, and with the same value for every number that is not in a tensor.
+class Recorder {
+ public:
+  Recorder() = default;
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  virtual ~Recorder() = default;
+
+  /// Replaces any earlier recording, and leaves tensors as they were. If it throws, the device is still fit
+  /// for ordinary work.
+  virtual void record(const std::function<void()>& work) = 0;
+  /// Random numbers follow from the state that the device's generator has now.
+  virtual void replay() = 0;
+};
+
+}  // namespace cleanfold

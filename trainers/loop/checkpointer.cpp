@@ -1,0 +1,70 @@
+#include "trainers/loop/checkpointer.hpp"
+
+#include <ATen/ATen.h>
+
+#include "base/log.hpp"
+#include "trainers/device/gpu.hpp"
+#include "trainers/device/range.hpp"
+
+namespace cleanfold {
+
+void Checkpointer::resume() {
+  std::vector<std::string> damaged;
+  auto snapshot = store_.load(damaged);
+  if (snapshot) {
+    // Each part's memory goes back before the next is read.
+    fold_.model->load_state(snapshot->take("model"));
+    snapshot->drop("model");
+    state_.load(*snapshot);
+    for (const char* part : {"best", "kept"}) snapshot->drop(part);
+    optimizer_.load(*snapshot);
+    log::info("resuming from the checkpoint of step {}", state_.position.step);
+  }
+  if (!fold_.team->leads()) return;
+  for (const std::string& message : damaged) {
+    fold_.link.warn(fmt::format(
+        "{}; going on from {}", message,
+        snapshot ? fmt::format("the last good one, of step {}", state_.position.step) : "the start"));
+  }
+}
+
+Checkpointer::Order Checkpointer::wish() {
+  if (fold_.link.stop_requested()) return stop;
+  // A slow disk puts the next checkpoint off, unless one was asked for after every step.
+  const double interval = fold_.settings.run.checkpoint_seconds;
+  if (store_.is_saving() && interval > 0) return go_on;
+  return steady_seconds() - last_saved_ >= interval ? save : go_on;
+}
+
+void Checkpointer::obey(int order) {
+  if (order != go_on && fold_.team->leads()) {
+    const Range range("checkpoint");
+    Snapshot snapshot;
+    {
+      const Timer timer(state_.timing.checkpoint);
+      store_.wait();  // before copying, so that there is never more than one copy
+      if (fold_.device.is_cuda()) gpu::synchronize(fold_.device);  // for copy_weights()
+      snapshot.put("model", fold_.model->state());
+      optimizer_.save(snapshot);
+      for (auto& [name, tensor] : snapshot.tensors) {
+        if (order == save) tensor = tensor.detach().to(at::kCPU, tensor.scalar_type(), false, /*copy=*/true);
+      }
+    }
+    state_.save(snapshot);  // its tensors need no copy; see copy_weights()
+    const Timer timer(state_.timing.checkpoint);
+    if (order == save) {
+      store_.start_saving(std::move(snapshot));
+    } else {
+      store_.save(snapshot);
+    }
+    last_saved_ = steady_seconds();
+  }
+  if (order == stop) throw Stopped();
+}
+
+void Checkpointer::finish() {
+  const Timer timer(state_.timing.checkpoint);
+  store_.wait();
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "trainers/loop/fold.hpp"
+#include "trainers/loop/optimizer.hpp"
+#include "trainers/loop/state.hpp"
+
+namespace cleanfold {
+
+/// Thrown once a stop was asked for and the checkpoint is written.
+class Stopped : public std::exception {};
+
+/// Decides when a fold is saved, and saves and restores it. In a team the leader decides and writes.
+class Checkpointer {
+ public:
+  Checkpointer(Fold& fold, TrainingState& state, Optimizer& optimizer)
+      : fold_(fold), state_(state), optimizer_(optimizer), store_(fold.files.checkpoints, fold.job.staging) {}
+
+  /// Goes on from the newest whole checkpoint, if there is one.
+  void resume();
+
+  enum Order { go_on, save, stop };
+  /// What this member would do now. Throws if the last checkpoint could not be written.
+  Order wish();
+  /// Between two steps. To save, it copies the state and leaves the writing to another thread. To stop, it
+  /// writes and throws Stopped.
+  void obey(int order);
+  /// Waits for the checkpoint that is being written.
+  void finish();
+
+ private:
+  Fold& fold_;
+  TrainingState& state_;
+  Optimizer& optimizer_;
+  CheckpointStore store_;
+  double last_saved_ = steady_seconds();
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,158 @@
+#include "trainers/loop/frozen_body.hpp"
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+
+#include <numeric>
+
+#include "base/hash.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "trainers/device/backend.hpp"
+#include "trainers/device/gpu.hpp"
+#include "trainers/device/transfer.hpp"
+#include "trainers/feed/augment.hpp"
+#include "trainers/feed/shared_work.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr std::size_t most_feature_bytes = std::size_t{1} << 30;
+constexpr std::size_t most_pieces = 256;
+constexpr std::size_t batches_between_samples = 16;  // for the table of layers, as in evaluation
+constexpr const char* layers_key = "cleanfold.layers";
+
+TensorMap body_of(const Model& model) {
+  TensorMap tensors = model.state();
+  std::erase_if(tensors, [](const auto& entry) { return lies_in(entry.first, "fc"); });
+  return tensors;
+}
+
+bool has_constant_features(const Fold& fold) {
+  const Settings& settings = fold.settings;
+  if (!settings.model.freeze || !settings.model.reuse_features || !fold.model->has_body() ||
+      settings.is_graph() || augments(settings.augment)) {
+    return false;
+  }
+  return std::ranges::all_of(body_of(*fold.model),
+                             [&](const auto& entry) { return fold.model->is_frozen(entry.first); });
+}
+
+LayerTable layers_in(const TensorFile& features) {
+  return parse_json(features.metadata.at(layers_key), "the features");
+}
+
+TensorFile join(const std::vector<TensorFile>& pieces) {
+  std::vector<at::Tensor> features;
+  LayerTable layers;
+  for (const TensorFile& piece : pieces) {
+    features.push_back(piece.tensors.at("features"));
+    layers.merge(layers_in(piece));
+  }
+  return {{{"features", at::cat(features)}}, {{layers_key, json_line(layers)}}};
+}
+
+}  // namespace
+
+FrozenBody::FrozenBody(Fold& fold, TrainingState& state, std::function<void()> pause)
+    : fold_(fold), state_(state), pause_(std::move(pause)) {
+  if (!has_constant_features(fold)) return;
+  // This only says whether sharing is worth a file. What may be shared follows from the file's name.
+  shared_ = !fold.recipe.weights.empty() && fold.settings.preprocess.normalize != "train" &&
+            fold.reader.columns().empty();
+  std::set<int> used;
+  for (const auto* rows : {&fold.rows.train, &fold.rows.validation, &fold.rows.held_out})
+    used.insert(rows->begin(), rows->end());
+  rows_.assign(used.begin(), used.end());
+  if (shared_) {
+    rows_.resize(fold.run.samples.size());
+    std::iota(rows_.begin(), rows_.end(), 0);
+  }
+  const std::size_t bytes = rows_.size() * fold.model->state().at("fc.weight").size(1) * sizeof(float);
+  if (bytes > most_feature_bytes) {
+    fold.model->notes.push_back(
+        fmt::format("model.reuse_features: the features would take {}, and so are not kept",
+                    format_bytes(static_cast<std::int64_t>(bytes))));
+    rows_ = {};
+    return;
+  }
+  places_.resize(fold.run.samples.size());
+  for (int place = 0; place < std::ssize(rows_); ++place) places_[rows_[place]] = place;
+  // Not train.batch_size, in which arms may differ.
+  batch_size_ = std::clamp<std::size_t>((1 << 22) / elements_in(fold.reader.shape()), 1, 32);
+}
+
+// Named by all that the features' bytes depend on.
+fs::path FrozenBody::shared_file() const {
+  const Settings& settings = fold_.settings;
+  Json key = {{"data", fold_.recipe.cache.filename().string()},
+              {"rows", rows_.size()},
+              {"weights", EncodedTensors({body_of(*fold_.model)}).hash()},
+              {"scaling", fold_.scaling},
+              {"arch", settings.model.arch},
+              {"precision", name_of(state_.precision)},
+              {"build", hash_file("/proc/self/exe")},
+              {"libraries", library_versions()}};
+  if (fold_.device.is_cuda()) {
+    key["gpu"] = {gpu::list().at(fold_.job.gpu).at("name"), settings.cuda.deterministic, settings.cuda.tf32,
+                  settings.cuda.cudnn_benchmark};
+  } else {
+    key["cpu"] = {processor_name(), settings.run.threads.value_or(1), settings.cpu.kernels};
+  }
+  return fold_.recipe.cache.parent_path() /
+         fmt::format("features-{}.safetensors", hash_bytes(json_line(key)));
+}
+
+TensorFile FrozenBody::compute(std::size_t first_batch, std::size_t batches) const {
+  const at::NoGradGuard no_grad;
+  LayerTable layers;
+  std::vector<at::Tensor> features;
+  for (std::size_t batch = first_batch; batch < first_batch + batches && batch * batch_size_ < rows_.size();
+       ++batch) {
+    const auto rest = std::span(rows_).subspan(batch * batch_size_);
+    const at::Tensor inputs = fold_.feed.whole(rest.first(std::min(batch_size_, rest.size()))).inputs;
+    LayerSample sample(layers);
+    OperatorWatch::Visitor visitor;
+    if (batch % batches_between_samples == 0)
+      visitor = [&](const Operation& operation) { sample.add_activations(operation); };
+    {
+      const OperatorWatch watch(*fold_.model, visitor);
+      const Autocast autocast(fold_.device, state_.precision);
+      features.push_back(fold_.model->body(inputs));
+    }
+    sample.enter(read_back(sample.figures()));
+    fold_.link.beat();
+  }
+  return {{{"features", at::cat(features).cpu()}}, {{layers_key, json_line(layers)}}};
+}
+
+void FrozenBody::update(double* account) {
+  if (!applies() || precision_ == state_.precision) return;
+  const Timer timer(state_.timing.start, account);
+  const std::size_t batches = (rows_.size() + batch_size_ - 1) / batch_size_;
+  const std::size_t in_piece = (batches + most_pieces - 1) / most_pieces;
+  std::int64_t computed = 0;
+  const auto make = [&](std::size_t index) {
+    TensorFile piece = compute(index * in_piece, in_piece);
+    computed += piece.tensors.at("features").size(0);
+    return piece;
+  };
+  const PiecedWork work{(batches + in_piece - 1) / in_piece, make, join, pause_};
+  features_.reset();
+  const TensorFile whole = shared_ ? work_together(work, shared_file()) : work_alone(work);
+  features_ = whole.tensors.at("features").to(fold_.device);
+  precision_ = state_.precision;
+  if (fold_.settings.health.sample_steps > 0) state_.health.layers.merge(layers_in(whole));
+  log::info("frozen features in {}: computed {} of {} samples", name_of(state_.precision), computed,
+            rows_.size());
+}
+
+Part FrozenBody::part_of(std::span<const int> rows) const {
+  const at::Tensor places = send_numbers(rows, fold_.device, [&](int row) { return places_[row]; });
+  return {.rows = {rows.begin(), rows.end()},
+          .inputs = features_.index_select(0, places),
+          .targets = fold_.feed.targets_of(rows),
+          .past_body = true};
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "trainers/models/model.hpp"
+
+namespace cleanfold {
+
+/// Whether training leaves this tensor alone for certain. A user's frozen module may still write to its own.
+inline bool is_constant(const Model& model, const Settings& settings, const std::string& name) {
+  return settings.model.file.empty() && model.is_frozen(name);
+}
+
+/// Makes `copy` hold the model's state on the host, in the memory that it has already unless something else,
+/// such as a checkpoint under way, still refers to that. Constants on the CPU are shared with the model.
+/// A GPU is not waited for: the values are there once it has done the work that it has by now.
+void copy_weights(const Model& model, const Settings& settings, TensorMap& copy);
+
+}  // namespace cleanfold
