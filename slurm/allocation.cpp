@@ -31,16 +31,27 @@ Allocation allocation_for_job(const Settings& settings, std::optional<int> ranks
   const int nodes = settings.slurm.nodes;
   const int gpus = settings.slurm.gpus;
   const int team = settings.run.devices_per_fold;
-  const int count = ranks.value_or(nodes * (gpus > 0 ? gpus : team));
+  const int sharers = settings.run.device == "cpu" ? 1 : settings.run.workers_per_device;
+  const int count = ranks.value_or(nodes * (gpus > 0 ? gpus * sharers : team));
   if (count < nodes) {
     throw InputError(fmt::format(
         "-j {}: expected a rank for each of the {} nodes; raise it, or lower slurm.nodes", count, nodes));
   }
-  if (gpus > 0 && count > nodes * gpus && settings.run.device != "cpu") {
+  const bool on_gpus = gpus > 0 && settings.run.device != "cpu";
+  if (on_gpus && count > nodes * gpus * sharers) {
+    throw InputError(fmt::format(
+        "-j {}: {}, and the job has {}; lower it, or raise slurm.gpus, slurm.nodes or run.workers_per_device",
+        count,
+        sharers == 1 ? "each rank needs a GPU of its own"
+                     : fmt::format("at most {} ranks may share a GPU", sharers),
+        nodes * gpus));
+  }
+  if (const int together = std::min(team, divide_up(count, nodes)); on_gpus && together > gpus) {
     throw InputError(
-        fmt::format("-j {}: each rank needs a GPU of its own, and the job has {}; lower it, or raise "
-                    "slurm.gpus or slurm.nodes",
-                    count, nodes * gpus));
+        fmt::format("run.workers_per_device: {} ranks of one fold would be on a node with {}, and they "
+                    "cannot share one; set it to 1, "
+                    "or raise slurm.gpus",
+                    together, count_of(gpus, "GPU")));
   }
   if (count % team != 0) {
     throw InputError(fmt::format(

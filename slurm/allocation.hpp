@@ -15,8 +15,8 @@ struct Allocation {
   std::optional<int> cpus;  // for each rank
 };
 
-/// For `ranks` ranks; by default one for each GPU, or without GPUs one fold's ranks on each node. Throws
-/// InputError if they could not all work.
+/// For `ranks` ranks; by default run.workers_per_device for each GPU, or without GPUs one fold's ranks on
+/// each node. Throws InputError if they could not all work.
 Allocation allocation_for_job(const Settings& settings, std::optional<int> ranks);
 
 /// The least that one fold needs.

@@ -13,15 +13,11 @@ namespace {
 // A GPU's worker needs few threads, and more only compete with the other ranks of its node.
 constexpr int most_threads_with_a_gpu = 8;
 
-void resolve(std::string& setting, const std::string& value) {
-  if (setting == "auto") setting = value;
-}
-
 std::vector<RankInfo> local_ranks(const Settings::Run& run, std::optional<int> jobs, std::size_t folds,
                                   const Json& gpus) {
   const int team = run.devices_per_fold;
-  const int room =
-      run.device == "cuda" ? static_cast<int>(gpus.size()) : usable_cores() / run.threads.value_or(1);
+  const int room = run.device == "cuda" ? static_cast<int>(gpus.size()) * run.workers_per_device
+                                        : usable_cores() / run.threads.value_or(1);
   const int teams = std::clamp(room / team, 1, static_cast<int>(folds));
   std::vector<RankInfo> ranks(jobs.value_or(teams * team), RankInfo::here(gpus));
   return ranks;
@@ -33,6 +29,19 @@ int oldest_capability(const Plan& plan) {
     oldest = std::min(oldest, plan.ranks[rank].gpus.at(plan.gpu_of_rank[rank]).at("capability").get<int>());
   }
   return oldest;
+}
+
+void warn_of_emulation(const Plan& plan, Problems& problems) {
+  for (const std::string precision : {"bf16", "fp16"}) {
+    const auto uses = [&](const ArmRecord& arm) { return arm.recipe.settings.train.precision == precision; };
+    const auto lacking =
+        std::ranges::find_if(plan.ranks, [&](const RankInfo& rank) { return !rank.computes_in(precision); });
+    if (lacking == plan.ranks.end() || std::ranges::none_of(plan.record.arms, uses)) continue;
+    problems.warn(
+        fmt::format("train.precision: the processor of {} has no instructions for {}, so training will be "
+                    "slower than in \"fp32\"",
+                    lacking->host, precision));
+  }
 }
 
 void resolve_precision(Plan& plan, const std::optional<RunRecord>& earlier, bool on_gpu, Problems& problems) {
@@ -90,13 +99,18 @@ void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::
         fmt::format("run.devices_per_fold: {} cannot form groups of {}; start a multiple of that (-j)",
                     count_of(plan.ranks.size(), "rank"), run.devices_per_fold));
   }
-  plan.gpu_of_rank = on_gpu ? assign_gpus(plan.ranks, problems) : std::vector<int>(plan.ranks.size());
+  plan.gpu_of_rank = on_gpu
+                         ? assign_gpus(plan.ranks, problems, {run.workers_per_device, run.devices_per_fold})
+                         : std::vector<int>(plan.ranks.size());
   if (!problems.errors().empty()) return;
+  if (!on_gpu && run.workers_per_device > 1)
+    problems.warn("run.workers_per_device has no effect on the CPU, where -j sets the number of workers");
   if (!run.threads)
     run.threads = std::min(threads_for(plan.ranks), on_gpu ? most_threads_with_a_gpu : INT_MAX);
   check_cores(plan.ranks, *run.threads, problems);
   for (ArmRecord& arm : plan.record.arms) arm.recipe.settings.run = run;
   resolve_precision(plan, earlier, on_gpu, problems);
+  if (!on_gpu) warn_of_emulation(plan, problems);
 }
 
 }  // namespace cleanfold

@@ -5,6 +5,11 @@
 
 namespace cleanfold {
 
+/// Gives a setting this value if it is "auto".
+inline void resolve(std::string& setting, const std::string& value) {
+  if (setting == "auto") setting = value;
+}
+
 /// Resolves each `auto` that follows from the settings and the data, and checks what can only be checked
 /// then.
 void resolve_from_data(Arm& arm, const Dataset& data, Problems& problems);

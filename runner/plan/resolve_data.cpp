@@ -14,10 +14,6 @@
 namespace cleanfold {
 namespace {
 
-void resolve(std::string& setting, const std::string& value) {
-  if (setting == "auto") setting = value;
-}
-
 // The median case, rounded up so that most cases are one window, and cut down from its longest axis.
 std::vector<int> default_patch(const std::vector<std::int64_t>& median_shape) {
   std::vector<int> patch;

@@ -34,6 +34,43 @@ TEST(Gpus, TwoRanksNeverShareOneSilently) {
               ElementsAre(HasSubstr("2 ranks on a can see 1 GPU"), HasSubstr("on b can see 0 GPUs")));
 }
 
+TEST(Gpus, SharersAreSpreadEvenlyAndUpToTheLimit) {
+  Problems problems;
+  const RankInfo rank = rank_with("a", "wx");
+  EXPECT_THAT(assign_gpus(std::vector(5, rank), problems, {3}), ElementsAre(0, 1, 0, 1, 0));
+  EXPECT_THAT(problems.errors(), ElementsAre());
+  assign_gpus(std::vector(7, rank), problems, {3});
+  EXPECT_THAT(problems.errors(),
+              ElementsAre(HasSubstr("7 ranks on a can see 2 GPUs, and at most 3 may share")));
+}
+
+TEST(Gpus, TheRanksOfOneFoldNeverShare) {
+  Problems problems;
+  EXPECT_THAT(assign_gpus(std::vector(6, rank_with("a", "wxy")), problems, {2, 2}),
+              ElementsAre(0, 1, 2, 0, 1, 2));
+  EXPECT_THAT(problems.errors(), ElementsAre());
+  assign_gpus(std::vector(2, rank_with("a", "w")), problems, {2, 2});
+  EXPECT_THAT(problems.errors(), ElementsAre(HasSubstr("those that share a fold need different ones")));
+}
+
+TEST(Gpus, AnExclusiveOneIsNotShared) {
+  Problems problems;
+  RankInfo rank = rank_with("a", "w");
+  rank.gpus[0]["exclusive"] = true;
+  assign_gpus({rank}, problems, {2});
+  EXPECT_THAT(problems.errors(), ElementsAre());
+  assign_gpus({rank, rank}, problems, {2});
+  EXPECT_THAT(problems.errors(), ElementsAre(HasSubstr("on a is in exclusive-process mode")));
+}
+
+TEST(Devices, AreOfOneKindByTheirModelAndInstructions) {
+  const RankInfo rank{"a", 1, "", {{{"name", "A100"}}, {{"name", "V100"}}}, "Xeon", " avx2"};
+  const RankInfo other{"b", 4, "", {{{"name", "V100"}}}, "Xeon", " avx2 avx512f"};
+  EXPECT_EQ(rank.kind_of("cuda", 1), other.kind_of("cuda", 0));
+  EXPECT_NE(rank.kind_of("cuda", 0), rank.kind_of("cuda", 1));
+  EXPECT_NE(rank.kind_of("cpu", 0), other.kind_of("cpu", 0));
+}
+
 TEST(Cores, AreSharedAmongTheRanksThatMayUseThem) {
   EXPECT_EQ(threads_for({{"a", 8, "all"}, {"a", 8, "all"}, {"b", 8, "all"}}), 4);
   EXPECT_EQ(threads_for({{"a", 4, "left"}, {"a", 4, "right"}}), 4);
@@ -66,6 +103,35 @@ TEST(AutoPrecision, FollowsTheOldestGpuAndIsKeptForTheRun) {
   resolved({rank_with("a", "")}, ampere.record, problems);
   EXPECT_THAT(problems.errors(), ElementsAre(HasSubstr("bf16 needs GPUs from Ampere on"),
                                              HasSubstr("this run began on \"cuda\"")));
+}
+
+TEST(WorkersPerDevice, SetsTheDefaultRanksAndTheirThreads) {
+  Problems problems;
+  Plan plan{.chosen = std::vector<FoldKey>(7, {"main"})};
+  plan.record.arms.push_back({"main"});
+  plan.record.arms[0].recipe.settings.run.workers_per_device = 3;
+  Plan on_cpu = plan;
+  resolve_hardware(plan, std::nullopt, std::nullopt, rank_with("", "wx").gpus, problems);
+  EXPECT_THAT(plan.gpu_of_rank, ElementsAre(0, 1, 0, 1, 0, 1));
+  EXPECT_EQ(plan.record.shared().run.threads, std::clamp(plan.ranks[0].cores / 6, 1, 8));
+  EXPECT_THAT(problems.warnings(), ElementsAre());
+  resolve_hardware(on_cpu, std::nullopt, 1, Json::array(), problems);
+  EXPECT_THAT(problems.warnings(), ElementsAre(HasSubstr("no effect on the CPU")));
+}
+
+TEST(HalfPrecision, IsWarnedOfOnAProcessorWithoutIt) {
+  const auto warnings = [](const char* precision, const char* instructions) {
+    Problems problems;
+    Plan plan{.chosen = {{"main"}}, .ranks = {{.host = "a", .instructions = instructions}}};
+    plan.record.arms.push_back({"main"});
+    plan.record.arms[0].recipe.settings.train.precision = precision;
+    resolve_hardware(plan, std::nullopt, std::nullopt, Json::array(), problems);
+    return problems.warnings();
+  };
+  EXPECT_THAT(warnings("bf16", " avx2 f16c"), ElementsAre(HasSubstr("of a has no instructions for bf16")));
+  EXPECT_THAT(warnings("fp16", " avx2 avx512_bf16"), ElementsAre(HasSubstr("no instructions for fp16")));
+  EXPECT_THAT(warnings("bf16", " avx2 avx512_bf16"), ElementsAre());
+  EXPECT_THAT(warnings("auto", " avx2"), ElementsAre());
 }
 
 }  // namespace

@@ -56,6 +56,24 @@ TEST(Allocation, AJobHasARankForEachGpuAndATaskOnlyWhatItsFoldNeeds) {
   EXPECT_THAT(error_from([&] { script_of(settings, 8); }), HasSubstr("groups of 6"));
 }
 
+TEST(Script, RanksShareTheGpusOfTheJobButNotWithinAFold) {
+  Settings settings = default_settings();
+  settings.slurm.nodes = 2;
+  settings.slurm.gpus = 2;
+  settings.run.workers_per_device = 3;
+  EXPECT_THAT(script_of(settings),
+              HasSubstr("--ntasks=12\n#SBATCH --gres=gpu:2\n#SBATCH --ntasks-per-node=6\n"));
+  EXPECT_THAT(slurm::allocation_for_fold(settings), testing::FieldsAre(1, 1, 1, std::nullopt));
+  EXPECT_THAT(error_from([&] { script_of(settings, 13); }), HasSubstr("at most 3 ranks may share a GPU"));
+  settings.run.devices_per_fold = 2;
+  EXPECT_THAT(script_of(settings), HasSubstr("--ntasks=12\n"));
+  settings.run.devices_per_fold = 4;
+  EXPECT_THAT(error_from([&] { script_of(settings); }),
+              HasSubstr("4 ranks of one fold would be on a node with 2 GPUs"));
+  settings.slurm.gpus = 0;
+  EXPECT_THAT(script_of(settings), HasSubstr("--ntasks=8\n"));
+}
+
 TEST(Script, TheSignalLeavesAShortJobTimeToWork) {
   Settings settings = default_settings();
   for (const auto& [time, seconds] : std::map<std::string, std::string>{

@@ -100,9 +100,12 @@ Json list() {
   for (int index = 0; index < c10::cuda::device_count(); ++index) {
     const cudaDeviceProp found = properties(index);
     const std::vector<unsigned char> uuid(std::begin(found.uuid.bytes), std::end(found.uuid.bytes));
+    int mode = cudaComputeModeDefault;
+    C10_CUDA_CHECK(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, index));
     devices.push_back({{"name", std::string(found.name)},
                        {"uuid", fmt::format("{:02x}", fmt::join(uuid, ""))},
                        {"capability", found.major * 10 + found.minor},
+                       {"exclusive", mode == cudaComputeModeExclusiveProcess},
                        {"memory_bytes", found.totalGlobalMem}});
   }
   return devices;
