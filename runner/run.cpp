@@ -49,7 +49,10 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, Workers& wor
   log::info("{}", trim(describe_plan(plan, /*in_full=*/false)));
 
   const slurm::Deadlines deadlines = slurm::deadlines(plan.record.shared().slurm);
-  Order order{folder.string(), {}, plan.gpu_of_rank, deadlines.stop, deadlines.abandon};
+  Order order{folder.string(), {}, plan.gpu_of_rank, {}, deadlines.stop, deadlines.abandon};
+  for (std::size_t rank = 0; rank < plan.ranks.size(); ++rank)
+    order.kind_of_rank.push_back(
+        plan.ranks[rank].kind_of(plan.record.shared().run.device, plan.gpu_of_rank[rank]));
   int status = exit_done;
   for (const FoldKey& key : chosen) {
     const FoldFiles files(folder, key);

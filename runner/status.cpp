@@ -80,9 +80,12 @@ int status_command(const fs::path& folder, bool as_json) {
       ++counts[holder ? "running" : fold.at("status").get<std::string>()];
       if (fold.at("status") != "pending" || (!holder && fold.at("attempts") == 0)) continue;
       const Progress progress = read_progress(files);
+      const std::vector<Attempt> attempts = read_attempts(files);
+      const bool moving = !attempts.empty() && attempts.back().outcome == "moved";
       unfinished.push_back(
           {key.name(), holder ? fmt::format("running ({}): {}", *holder, describe_progress(progress))
-                              : fmt::format("stopped in epoch {}", std::max(progress.epoch, 1))});
+                              : fmt::format("{} in epoch {}", moving ? "paused" : "stopped",
+                                            std::max(progress.epoch, 1))});
     }
   }
   print_jobs(jobs);

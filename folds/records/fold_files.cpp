@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace cleanfold {
 
 std::string FoldKey::name() const {
@@ -67,10 +69,13 @@ bool is_disk_full(const std::exception& error) {
 
 Json fold_result(const FoldKey& key, const std::vector<Attempt>& attempts, const Json& findings) {
   const Attempt last = attempts.empty() ? Attempt() : attempts.back();
-  Json result = {{"format", 1},        {"arm", key.arm},           {"repeat", key.repeat},
-                 {"fold", key.fold},   {"status", "failed"},       {"attempts", attempts.size()},
-                 {"rank", last.rank},  {"pid", last.pid},          {"host", last.host},
-                 {"seconds", nullptr}, {"metrics", Json::object()}};
+  // The worker that takes a paused fold over continues an attempt.
+  const auto moves =
+      std::ranges::count(attempts, "moved", &Attempt::outcome) - (last.outcome == "moved" ? 1 : 0);
+  Json result = {{"format", 1},       {"arm", key.arm},     {"repeat", key.repeat},
+                 {"fold", key.fold},  {"status", "failed"}, {"attempts", std::ssize(attempts) - moves},
+                 {"moves", moves},    {"rank", last.rank},  {"pid", last.pid},
+                 {"host", last.host}, {"seconds", nullptr}, {"metrics", Json::object()}};
   result["health"] = {{"verdict", "failed"}, {"incidents", Json::array()}};
   result.update(findings);
   return result;

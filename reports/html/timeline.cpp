@@ -82,6 +82,12 @@ void add_bar(Plot& plot, const Subject& subject, const Bar& bar, double y, doubl
     break;
   }
   if (bar.attempt.outcome == "done") return;
+  if (bar.attempt.outcome == "moved") {
+    const Pen mark{"#222222", "", Marker::circle, 2};
+    plot.dots({{bar.end / unit, y}}, mark, tip);
+    plot.legend("moved, so that all workers end together", mark, Plot::Key::dot);
+    return;
+  }
   const bool stopped = !ended || bar.attempt.outcome == "stopped";
   const Pen mark{stopped ? "#222222" : "#b84a00", "", stopped ? Marker::diamond : Marker::cross, 2};
   plot.dots({{bar.end / unit, y}}, mark, tip);

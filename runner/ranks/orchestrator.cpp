@@ -10,11 +10,9 @@ namespace cleanfold {
 namespace {
 
 Outcome outcome_named(const std::string& name) {
-  static const std::map<std::string, Outcome> outcomes = {{"done", Outcome::done},
-                                                          {"failed", Outcome::failed},
-                                                          {"crashed", Outcome::crashed},
-                                                          {"stopped", Outcome::stopped},
-                                                          {"held", Outcome::held}};
+  static const std::map<std::string, Outcome> outcomes = {
+      {"done", Outcome::done},       {"failed", Outcome::failed}, {"crashed", Outcome::crashed},
+      {"stopped", Outcome::stopped}, {"moved", Outcome::moved},   {"held", Outcome::held}};
   return outcomes.at(name);
 }
 
@@ -28,6 +26,37 @@ std::vector<FoldKey> with_trials(const RunRecord& run, const std::vector<FoldKey
     tasks.push_back(key);
   }
   return tasks;
+}
+
+// A candidate of [tune] may shorten a fold too.
+bool may_stop_early(const Recipe& recipe) {
+  return recipe.settings.train.patience || std::ranges::any_of(recipe.tune, [](const Json& candidate) {
+           return candidate.contains("train.patience") || candidate.contains("train.epochs");
+         });
+}
+
+// Folds are alike if they are of one arm, and trials if they also try the same candidate.
+std::vector<Mover::Task> sorted_by_likeness(const RunRecord& run, const std::vector<FoldKey>& keys) {
+  std::map<std::tuple<std::string, int, bool>, int> sorts;
+  std::vector<Mover::Task> tasks;
+  for (const FoldKey& key : keys) {
+    const auto sort =
+        sorts.try_emplace({key.arm, key.trial, run.amendments.contains(key)}, std::ssize(sorts));
+    const FoldFiles files = run.files_of(key);
+    tasks.push_back({sort.first->second, fs::exists(files.checkpoints) ? read_progress(files).step : 0,
+                     may_stop_early(run.recipe_of(key))});
+  }
+  return tasks;
+}
+
+// A team's kind is those of its members, in their order.
+void set_kinds(Scheduler& scheduler, const std::vector<std::string>& kind_of_rank) {
+  const std::ptrdiff_t size = std::ssize(kind_of_rank) / scheduler.slots();
+  std::map<std::vector<std::string>, int> kinds;
+  for (int slot = 0; slot < scheduler.slots(); ++slot) {
+    const auto leader = kind_of_rank.begin() + slot * size;
+    scheduler.set_kind(slot, kinds.try_emplace({leader, leader + size}, std::ssize(kinds)).first->second);
+  }
 }
 
 }  // namespace
@@ -46,13 +75,17 @@ Orchestrator::Orchestrator(World& world, Order order, EventSink tell)
       scheduler_.wait_for(task, trial);
   }
   const Settings::Run& settings = run_.shared().run;
+  set_kinds(scheduler_, order_.kind_of_rank);
+  if (settings.move_folds && scheduler_.slots() > 1 && std::ssize(tasks_) > scheduler_.slots())
+    mover_.emplace(scheduler_, sorted_by_likeness(run_, tasks_));
   for (int rank = 0; rank < world.size(); ++rank) {
     const Duty duty{order_.run,
                     order_.gpu_of_rank.at(rank),
                     team_size_,
                     team_size_ > 1 && settings.device == "cpu",
                     settings.lease_seconds,
-                    settings.stall_seconds};
+                    settings.stall_seconds,
+                    mover_.has_value()};
     world.send(rank, {{{"type", "duty"}, {"duty", duty}}});
   }
 }
@@ -71,6 +104,7 @@ void Orchestrator::handle(int from, const Message& message) {
   const FoldKey& key = tasks_[*task];
   if (type == "warning")
     say(log::Level::warning, key.name() + ": " + message.head.at("text").get<std::string>());
+  if (type == "pace" && mover_) mover_->progressed(slot, message.head.at("pace"), now_);
   if (type == "ended") ended(slot, message.head);
   if (type == "started") {
     tell_({.text = fmt::format("{}: started on rank {} ({})", key.name(), from,
@@ -83,6 +117,7 @@ void Orchestrator::handle(int from, const Message& message) {
 void Orchestrator::ended(int slot, const Json& report) {
   const FoldKey& key = tasks_[*scheduler_.task_on(slot)];
   const Outcome outcome = outcome_named(report.at("outcome"));
+  if (mover_) mover_->ended(slot, outcome, now_);
   const auto consequences = scheduler_.finish(slot, outcome, now_);
   const std::string message = report.value("message", "");
   const auto tell = [&](log::Level level, const std::string& text) {
@@ -141,10 +176,19 @@ void Orchestrator::tick(double now) {
     tell_leaders("abandon");
   }
   check_for_silence();
+  order_pauses();  // first, as that chooses what is to start
   for (const auto& [slot, task] : scheduler_.assign(now)) {
     const FoldKey& key = tasks_[task];
     world_.send(slot * team_size_, {{{"type", "assign"}, {"key", key}}});
+    if (mover_) mover_->assigned(slot, now);
   }
+  order_pauses();
+}
+
+void Orchestrator::order_pauses() {
+  if (!mover_) return;
+  for (const auto& [slot, step] : mover_->plan(now_))
+    world_.send(slot * team_size_, {{{"type", "pause"}, {"step", step}}});
 }
 
 // MPI cannot go on without a rank, so the job ends and the next one finishes the run.
@@ -156,6 +200,7 @@ void Orchestrator::check_for_silence() {
     world_.mark_broken();
     stop(fmt::format("rank {} has been silent for {} (run.lease_seconds)", rank, format_seconds(limit)));
     if (const auto task = scheduler_.task_on(slot)) {
+      if (mover_) mover_->ended(slot, Outcome::stopped, now_);
       scheduler_.finish(slot, Outcome::stopped, now_);
       say(log::Level::warning,
           tasks_[*task].name() + ": lost with its rank; it will resume from its last checkpoint",

@@ -5,6 +5,7 @@
 
 #include "folds/records/run_record.hpp"
 #include "runner/display.hpp"
+#include "runner/ranks/mover.hpp"
 #include "runner/ranks/order.hpp"
 #include "runner/ranks/scheduler.hpp"
 #include "runner/ranks/world.hpp"
@@ -29,6 +30,7 @@ class Orchestrator {
  private:
   void ended(int slot, const Json& report);
   void give_up(const FoldKey& key, const std::string& message) const;
+  void order_pauses();
   void check_for_silence();
   void tell_leaders(const char* type);
   void say(log::Level level, std::string text, FoldKey ended = {}) const;
@@ -40,6 +42,7 @@ class Orchestrator {
   std::vector<FoldKey> tasks_;
   int team_size_;
   Scheduler scheduler_;
+  std::optional<Mover> mover_;
   double now_ = 0;
   std::vector<double> last_heard_;
   std::set<int> lost_slots_;

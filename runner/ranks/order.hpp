@@ -11,10 +11,11 @@ namespace cleanfold {
 struct Order {
   std::string run;
   std::vector<FoldKey> folds;
-  std::vector<int> gpu_of_rank;  // one for each rank, on the CPU too
-  double stop_at = NAN;          // Unix time at which all folds checkpoint and stop
-  double abandon_at = NAN;       // and at which those that have not are killed
-  CLEANFOLD_JSON_FIELDS(Order, run, folds, gpu_of_rank, stop_at, abandon_at)
+  std::vector<int> gpu_of_rank;           // one for each rank, on the CPU too
+  std::vector<std::string> kind_of_rank;  // of its device; a fold moves only within one kind
+  double stop_at = NAN;                   // Unix time at which all folds checkpoint and stop
+  double abandon_at = NAN;                // and at which those that have not are killed
+  CLEANFOLD_JSON_FIELDS(Order, run, folds, gpu_of_rank, kind_of_rank, stop_at, abandon_at)
 };
 
 /// What one rank needs to know of that.
@@ -25,7 +26,9 @@ struct Duty {
   bool relays_gradients = false;
   double lease_seconds = 0;
   double stall_seconds = 0;
-  CLEANFOLD_JSON_FIELDS(Duty, run, gpu, team_size, relays_gradients, lease_seconds, stall_seconds)
+  bool reports_pace = false;
+  CLEANFOLD_JSON_FIELDS(Duty, run, gpu, team_size, relays_gradients, lease_seconds, stall_seconds,
+                        reports_pace)
 };
 
 }  // namespace cleanfold

@@ -27,7 +27,8 @@ class Rank {
 
   void handle(int from, const Message& message) {
     if (from == 0) last_heard_ = now_;
-    if (message.type() != "alive") last_news_ = now_;
+    if (const std::string type = message.type(); type != "alive" && type != "pace" && type != "pause")
+      last_news_ = now_;
     if (message.type() == "duty") {
       const Duty duty = message.head.at("duty");
       lease_seconds_ = duty.lease_seconds;

@@ -16,11 +16,30 @@ Scheduler::Scheduler(int tasks, int slots, int retries)
   for (int task = 0; task < tasks; ++task) queue_.push_back(task);
 }
 
-bool Scheduler::may_run(const Task& task, int slot, bool where_it_crashed) const {
+bool Scheduler::is_ready(const Task& task) const {
   const auto ended = [&](int other) {
     return tasks_[other].done || tasks_[other].failed || tasks_[other].given_up;
   };
-  if (!std::ranges::all_of(task.waits_for, ended)) return false;
+  return std::ranges::all_of(task.waits_for, ended);
+}
+
+// A task whose slot was retired meanwhile goes anywhere, like one that crashed, so that it is never stranded.
+bool Scheduler::suits(int task, int slot) const {
+  const std::optional<int>& from = tasks_[task].paused_on;
+  return !from || slots_[*from].retired || slots_[*from].kind == slots_[slot].kind;
+}
+
+bool Scheduler::in_last_round() const {
+  if (stopping_ || queue_.empty() || unfinished() > 2 * live_slots_) return false;
+  return std::ranges::all_of(queue_, [&](int index) {
+    const Task& task = tasks_[index];
+    return is_ready(task) && task.crashed_on.empty() && task.not_before == 0;
+  });
+}
+
+bool Scheduler::may_run(int index, int slot, bool where_it_crashed) const {
+  const Task& task = tasks_[index];
+  if (!is_ready(task) || !suits(index, slot)) return false;
   const auto crashes_here = std::ranges::count(task.crashed_on, slot);
   if (crashes_here == 0) return true;
   const bool last_try_and_never_elsewhere =
@@ -35,7 +54,7 @@ std::vector<Scheduler::Assignment> Scheduler::assign(double now) {
          ++slot) {
       if (slots_[slot].task || slots_[slot].retired) continue;
       const auto next = std::ranges::find_if(queue_, [&](int task) {
-        return tasks_[task].not_before <= now && may_run(tasks_[task], slot, where_it_crashed);
+        return tasks_[task].not_before <= now && may_run(task, slot, where_it_crashed);
       });
       if (next == queue_.end()) continue;
       assignments.push_back({slot, *next});
@@ -52,6 +71,8 @@ Scheduler::Consequences Scheduler::finish(int slot_index, Outcome outcome, doubl
   const int index = *std::exchange(slot.task, std::nullopt);
   Task& task = tasks_[index];
   --running_;
+  task.paused_on.reset();
+  task.not_before = 0;
   Consequences consequences;
   switch (outcome) {
     case Outcome::done:
@@ -63,6 +84,10 @@ Scheduler::Consequences Scheduler::finish(int slot_index, Outcome outcome, doubl
       break;
     case Outcome::stopped:
       queue_.push_front(index);
+      break;
+    case Outcome::moved:
+      task.paused_on = slot_index;
+      queue_.push_back(index);
       break;
     case Outcome::held:
       task.not_before = now + seconds_between_looks;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <optional>
 #include <vector>
@@ -11,6 +12,7 @@ enum class Outcome {
   failed,   // for a reason that another attempt would meet again
   crashed,  // or hung: worth another attempt
   stopped,  // with a checkpoint
+  moved,    // paused with a checkpoint, to go on where a slot of the same kind falls free
   held,     // by another run, so it has to be waited for
 };
 
@@ -22,6 +24,9 @@ enum class Outcome {
 class Scheduler {
  public:
   Scheduler(int tasks, int slots, int retries);
+
+  /// Slots are of one kind unless this says otherwise.
+  void set_kind(int slot, int kind) { slots_[slot].kind = kind; }
 
   /// `task` does not start before `other` is done or has failed.
   void wait_for(int task, int other) { tasks_[task].waits_for.push_back(other); }
@@ -49,11 +54,23 @@ class Scheduler {
   int unfinished() const { return waiting() + running_; }
   int failed() const;
 
+  // For planning moves.
+  int slots() const { return static_cast<int>(slots_.size()); }
+  int kind_of(int slot) const { return slots_[slot].kind; }
+  bool retired(int slot) const { return slots_[slot].retired; }
+  /// Whether tasks wait, at most one for each slot, and for nothing but a slot.
+  bool in_last_round() const;
+  /// False if the task was paused on a slot of another kind.
+  bool suits(int task, int slot) const;
+  const std::list<int>& queue() const { return queue_; }
+  void sort_queue(const std::function<bool(int, int)>& goes_before) { queue_.sort(goes_before); }
+
  private:
   struct Task {
     std::vector<int> crashed_on;
     std::vector<int> waits_for;
     double not_before = 0;
+    std::optional<int> paused_on;
     bool done = false;
     bool failed = false;
     bool given_up = false;
@@ -61,10 +78,12 @@ class Scheduler {
   struct Slot {
     std::optional<int> task;
     std::vector<int> streak;  // the tasks that crashed on it since it last finished one
+    int kind = 0;
     bool retired = false;
   };
 
-  bool may_run(const Task& task, int slot, bool where_it_crashed) const;
+  bool is_ready(const Task& task) const;
+  bool may_run(int index, int slot, bool where_it_crashed) const;
   bool should_retire(const Slot& slot) const;
   void forgive_retired_slots();
 

@@ -55,6 +55,7 @@ void Supervisor::handle(int from, const Message& message) {
     release();
     pass_on(message);
   }
+  if (type == "pause") pass_on(message);
   if (type == "abandon")
     end_worker({{"outcome", "stopped"}, {"message", "did not stop in time; its last checkpoint stands"}});
   if (head.value("ticket", "") != ticket_) return;
@@ -159,7 +160,7 @@ void Supervisor::listen() {
   while (auto message = worker_->channel.receive()) {
     last_progress_ = now_;
     const std::string type = message->type();
-    if (type == "warning") world_.send(0, *message);
+    if (type == "warning" || (type == "pace" && duty_.reports_pace && leads())) world_.send(0, *message);
     if (type == "report" && worker_->report.is_null()) worker_->report = message->head;
     if (type == "relay") {
       message->head["ticket"] = ticket_;

@@ -10,10 +10,10 @@ namespace cleanfold {
 
 /// Runs one rank's workers, a new process for each attempt, and survives whatever they do.
 ///
-/// The first rank of a team gets "assign", "stop" and "abandon" from the orchestrator and answers "started",
-/// "warning" and "ended". It holds the fold's lease, watches the worker's progress and writes the result. It
-/// sends "join" and "dismiss" to the other members, which answer "staging" and "left". All pass "relay" on,
-/// both ways.
+/// The first rank of a team gets "assign", "pause", "stop" and "abandon" from the orchestrator and answers
+/// "started", "pace", "warning" and "ended". It holds the fold's lease, watches the worker's progress and
+/// writes the result. It sends "join" and "dismiss" to the other members, which answer "staging" and "left".
+/// All pass "relay" on, both ways.
 class Supervisor {
  public:
   Supervisor(World& world, Workers& workers, Duty duty)

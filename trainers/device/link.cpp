@@ -9,6 +9,7 @@ void Link::take_messages() {
   while (auto message = channel_.receive()) {
     if (message->type() == "job") job_ = message->head.get<Job>();
     if (message->type() == "stop") stop_ = true;
+    if (message->type() == "pause") pause_at_ = message->head.at("step");
     if (message->type() == "relay") relayed_[message->head.at("from")].push_back(std::move(message->payload));
   }
   // It may have died while LibTorch was loading, before this process could ask to die with it.
@@ -32,9 +33,37 @@ void Link::beat() {
   }
 }
 
+void Link::expect(std::int64_t steps, std::int64_t state_bytes) {
+  pace_.steps = steps;
+  pace_.state_bytes = state_bytes;
+}
+
+void Link::advance(std::int64_t step, bool scoring) {
+  if (pace_.scoring || (step == pace_.step && !scoring)) return;
+  const double now = steady_seconds();
+  if (!timed_since_) {
+    timed_since_ = now;
+  } else if (!scoring) {
+    pace_.seconds = now - *timed_since_;
+    ++pace_.steps_timed;
+  }
+  pace_.step = step;
+  pace_.scoring = scoring;
+  if (scoring || pace_.seconds >= next_report_) report_pace();
+}
+
+void Link::report_pace() {
+  next_report_ = pace_.seconds + pace_.seconds_to_next_report();
+  channel_.send({{{"type", "pace"}, {"pace", pace_}}});
+}
+
 bool Link::stop_requested() {
   take_messages();
-  return stop_;
+  if (!paused_ && pace_.step >= pause_at_ && pace_.step < pace_.steps && !pace_.scoring) {
+    paused_ = true;
+    report_pace();
+  }
+  return stop_ || paused_;
 }
 
 void Link::warn(const std::string& text) {

@@ -7,6 +7,15 @@
 
 namespace cleanfold {
 
+Journal::Journal(const Fold& fold, const TrainingState& state, std::int64_t total_steps)
+    : fold_(fold), state_(state), total_steps_(total_steps) {
+  // A checkpoint has each weight and its last calm value, and two moments if it is trained.
+  std::int64_t bytes = 0;
+  for (const auto& [name, tensor] : fold.model->parameters())
+    bytes += tensor.numel() * tensor.element_size() * (tensor.requires_grad() ? 4 : 2);
+  fold.link.expect(total_steps, bytes);
+}
+
 void Journal::rewrite_history() {
   if (!fold_.team->leads()) return;
   AtomicFile file(fold_.files.metrics, fold_.job.staging);
@@ -36,6 +45,8 @@ void Journal::add_epoch() {
 
 void Journal::show(const char* phase) {
   fold_.link.beat();
+  if (const std::string_view name = phase; name != "starting")
+    fold_.link.advance(state_.position.step, name == "scoring");
   const double now = steady_seconds();
   if (!fold_.team->leads() || now - last_shown_ < 0.5) return;
   last_shown_ = now;

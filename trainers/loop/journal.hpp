@@ -9,15 +9,14 @@ namespace cleanfold {
 /// leader writes.
 class Journal {
  public:
-  Journal(const Fold& fold, const TrainingState& state, std::int64_t total_steps)
-      : fold_(fold), state_(state), total_steps_(total_steps) {}
+  Journal(const Fold& fold, const TrainingState& state, std::int64_t total_steps);
 
   /// Makes metrics.jsonl a new file that holds the state's history. So a line is never doubled or left torn
   /// after a kill, and a superseded attempt goes on appending to a file that has no name.
   void rewrite_history();
   /// Appends and logs the history's last line.
   void add_epoch();
-  /// Feeds the watchdog, and rewrites progress.json twice a second at most.
+  /// Feeds the watchdog, reports the pace, and rewrites progress.json twice a second at most.
   void show(const char* phase);
 
  private:

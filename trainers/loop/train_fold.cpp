@@ -123,6 +123,12 @@ Json run_job(Link& link) {
     if (fold.job.key.is_trial()) report["outcome"] = "done";  // it has shown that its candidate is no good
     return report;
   } catch (const Stopped&) {
+    if (link.paused()) {
+      const std::string message =
+          fmt::format("paused at step {}, so that all workers end together", trainer.state().position.step);
+      log::info("{}", message);
+      return {{"outcome", "moved"}, {"message", message}};
+    }
     const std::string message = fmt::format("checkpoint at step {}", trainer.state().position.step);
     log::info("stopped, with a {}", message);
     return {{"outcome", "stopped"}, {"message", message}};

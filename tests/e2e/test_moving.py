@@ -1,0 +1,31 @@
+"""In the last round, folds are paused and resumed elsewhere so that all workers end together."""
+
+import pytest
+
+
+@pytest.mark.parametrize("team", [1, 2])
+def test_a_moved_fold_ends_with_the_same_bytes_and_is_no_trouble(lab, team):
+    settings = lab.long_run() | {
+        "folds.k": 3,
+        "train.batch_size": 8,
+        "train.epochs": 200 if team == 1 else 60,
+        "run.checkpoint_seconds": 300,
+        "run.retries": 0,
+        "run.devices_per_fold": team,
+    }
+    run = lab.run(settings, "-j", 2 * team)
+    assert sorted(fold["moves"] for fold in run.folds()) == [0, 0, 1]
+    assert [fold["attempts"] for fold in run.folds()] == [1, 1, 1]
+    (moved,) = (fold for fold in run.folds() if fold["moves"])
+    paused, resumed = run.attempts(moved["fold"])
+    assert (paused["outcome"], resumed["outcome"]) == ("moved", "done")
+    assert f"paused at step {moved['resumed_from_step']}, " in run.stderr
+    assert "warning: main fold" not in run.stderr
+    report = (run.folder / "report.html").read_text()
+    assert "moved, so that all workers end together" in report
+    assert "failed or crashed" not in report
+
+    still = lab.run(settings | {"run.move_folds": False}, "-j", 2 * team, name="still")
+    assert [fold["moves"] for fold in still.folds()] == [0, 0, 0]
+    assert run.outputs() == still.outputs()
+    assert moved["health"]["steps"] == still.result(moved["fold"])["health"]["steps"]
