@@ -5,6 +5,7 @@ else()
   set(gpu_source device/gpu_absent.cpp)
 endif()
 
+add_subdirectory(kernels)
 cleanfold_torch_library(trainers
   SOURCES amp/precision.cpp
           device/anomaly.cpp device/backend.cpp device/errors.cpp device/link.cpp device/team.cpp ${gpu_source}
@@ -19,9 +20,11 @@ cleanfold_torch_library(trainers
           models/draw.cpp models/model.cpp models/network.cpp models/plugin.cpp models/pretrained.cpp
           models/reinitialize.cpp models/resnet.cpp models/script_graph.cpp models/scripted.cpp models/simple.cpp
           models/unet.cpp
+          operators/batch_norm.cpp operators/binding.cpp operators/cross_entropy.cpp operators/engine.cpp
+          operators/pooling.cpp operators/weighted_sum.cpp
           tasks/mosaic.cpp tasks/objective.cpp tasks/objective_fit.cpp tasks/pass.cpp
           inspect.cpp predict.cpp
-  PUBLIC cleanfold_checkpoints cleanfold_cache
+  PUBLIC cleanfold_checkpoints cleanfold_cache cleanfold_kernels
   PRIVATE ${gpu_libraries} ${CMAKE_DL_LIBS})
 # It touches every value of every batch, and does not use LibTorch.
 set_source_files_properties(feed/row_scaler.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

@@ -51,6 +51,7 @@ TEST(ResNet18, StartsFromTorchvisionsDistributions) {
 
 TEST(ResNet18, PoolsVolumesAlikeInDeterministicMode) {
   ModelSpec spec{default_settings(), {1, 13, 20, 17}, 2};
+  spec.settings.cpu.kernels = "libtorch";
   spec.settings.model.arch = "resnet18";
   const auto model = build_model(spec, c10::kCPU);
   model->initialize({});

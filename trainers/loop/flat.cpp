@@ -2,7 +2,12 @@
 
 #include <ATen/ATen.h>
 
+#include <numeric>
 #include <set>
+
+#include "trainers/kernels/kernels.hpp"
+#include "trainers/operators/binding.hpp"
+#include "trainers/operators/engine.hpp"
 
 namespace cleanfold {
 namespace {
@@ -10,6 +15,17 @@ namespace {
 // In elements. Kernels run fastest on aligned tensors; the gaps hold zeros, which every optimizer keeps.
 constexpr std::int64_t alignment = 64;
 constexpr std::int64_t norm_block = 1 << 16;
+
+double norm_on(const kernels::Engine& engine, const float* values, std::int64_t count) {
+  std::vector<float> sums(kernels::divide_up(count, norm_block));
+  engine.share(std::ssize(sums), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t block = begin; block < end; ++block) {
+      const std::int64_t first = block * norm_block;
+      sums[block] = engine.kernels->sum_of_squares(std::min(norm_block, count - first), values + first);
+    }
+  });
+  return std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));
+}
 
 }  // namespace
 
@@ -29,6 +45,7 @@ FlatParameters::FlatParameters(const Model& model) {
   }
   values_ = at::zeros({size}, offsets_.front().first.tensor.options());
   gradients_ = at::zeros_like(values_);
+  if (suits(model.engine(), values_)) engine_ = model.engine();
   const TensorMap values = views_of(values_);
   const TensorMap gradients = views_of(gradients_);
   for (const auto& [parameter, offset] : offsets_) {
@@ -38,6 +55,7 @@ FlatParameters::FlatParameters(const Model& model) {
 }
 
 at::Tensor FlatParameters::gradient_norm() const {
+  if (engine_.kernels != nullptr) return scalar(norm_on(engine_, floats_of(gradients_), gradients_.numel()));
   if (gradients_.is_cuda() || gradients_.numel() <= norm_block) return at::linalg_vector_norm(gradients_);
   // The CPU's norm adds in one long fp32 chain, which loses digits over millions of elements.
   const std::int64_t whole = gradients_.numel() / norm_block * norm_block;

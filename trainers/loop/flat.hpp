@@ -16,6 +16,9 @@ class FlatParameters {
   /// The backbone's elements come first.
   std::int64_t backbone_size() const { return backbone_size_; }
 
+  /// The model's, if its kernels can work on these buffers; else one without kernels.
+  const kernels::Engine& engine() const { return engine_; }
+
   /// A scalar on the device.
   at::Tensor gradient_norm() const;
   /// Each parameter's part of a buffer with this layout, in the parameter's shape.
@@ -26,6 +29,7 @@ class FlatParameters {
   at::Tensor values_;
   at::Tensor gradients_;
   std::int64_t backbone_size_ = 0;
+  kernels::Engine engine_;
 };
 
 }  // namespace cleanfold

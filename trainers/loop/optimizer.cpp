@@ -5,6 +5,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "trainers/kernels/kernels.hpp"
+#include "trainers/operators/binding.hpp"
+
 namespace cleanfold {
 
 Optimizer::Optimizer(const FlatParameters& parameters, Settings::Train settings)
@@ -21,14 +24,41 @@ Optimizer::Optimizer(const FlatParameters& parameters, Settings::Train settings)
 }
 
 void Optimizer::step(double rate_factor) {
-  step_count_.fill_(++steps_);
+  ++steps_;
+  const bool own = parameters_.engine().kernels != nullptr && settings_.optimizer != "sgd";
+  if (!own) step_count_.fill_(steps_);
+  const auto step_range = [&](std::int64_t begin, std::int64_t end, double rate) {
+    own ? adam_on_kernels(begin, end, rate) : step_on_libtorch(begin, end, rate);
+  };
   const std::int64_t boundary = settings_.backbone_lr ? parameters_.backbone_size() : 0;
   if (boundary > 0) step_range(0, boundary, *settings_.backbone_lr * rate_factor);
   if (boundary < parameters_.values().numel())
     step_range(boundary, parameters_.values().numel(), settings_.lr * rate_factor);
 }
 
-void Optimizer::step_range(std::int64_t begin, std::int64_t end, double rate) {
+void Optimizer::adam_on_kernels(std::int64_t begin, std::int64_t end, double rate) {
+  const auto single = [](double value) { return static_cast<float>(value); };
+  const auto correction = [&](double beta) { return 1 - std::pow(beta, static_cast<double>(steps_)); };
+  const Settings::Train& s = settings_;
+  const double decay = s.weight_decay.value_or(0);
+  const bool decoupled = s.optimizer == "adamw";
+  const kernels::AdamStep step{.kept_weight = single(decoupled ? 1 - rate * decay : 1),
+                               .decay = single(decoupled ? 0 : decay),
+                               .beta1_rest = single(1 - s.betas[0]),
+                               .beta2 = single(s.betas[1]),
+                               .beta2_rest = single(1 - s.betas[1]),
+                               .rate = single(rate / correction(s.betas[0])),
+                               .deviation_scale = single(1 / std::sqrt(correction(s.betas[1]))),
+                               .eps = single(s.eps)};
+  const kernels::Engine& engine = parameters_.engine();
+  engine.share(end - begin, [&](std::int64_t from, std::int64_t to) {
+    const auto part = [&](const at::Tensor& flat) { return floats_of(flat) + begin + from; };
+    engine.kernels->adam(to - from, step, part(parameters_.gradients()), part(parameters_.values()),
+                         part(moments_.at("exp_avg")), part(moments_.at("exp_avg_sq")));
+  });
+}
+
+void Optimizer::step_on_libtorch(std::int64_t begin, std::int64_t end, double rate) {
   const auto part = [&](const at::Tensor& flat) { return std::vector{flat.slice(0, begin, end)}; };
   const auto moment = [&](const char* name) {
     return moments_.contains(name) ? part(moments_.at(name)) : std::vector<at::Tensor>();

@@ -5,7 +5,7 @@
 
 namespace cleanfold {
 
-/// SGD, Adam or AdamW through PyTorch's fused kernels.
+/// SGD, Adam or AdamW as PyTorch defines them, in one pass over the flat buffers.
 class Optimizer {
  public:
   Optimizer(const FlatParameters& parameters, Settings::Train settings);
@@ -20,7 +20,8 @@ class Optimizer {
   void load(const Snapshot& snapshot);
 
  private:
-  void step_range(std::int64_t begin, std::int64_t end, double rate);
+  void adam_on_kernels(std::int64_t begin, std::int64_t end, double rate);
+  void step_on_libtorch(std::int64_t begin, std::int64_t end, double rate);
 
   const FlatParameters& parameters_;
   Settings::Train settings_;

@@ -9,6 +9,7 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 #include "trainers/models/architectures.hpp"
+#include "trainers/operators/engine.hpp"
 
 namespace cleanfold {
 namespace {
@@ -125,6 +126,7 @@ void Model::divide(const ModelSpec& spec) {
 
 std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
   std::unique_ptr<Model> model = make_model(spec, device);
+  model->engine_ = engine_for(spec.settings);
   model->move_to(device, at::kFloat);
   model->divide(spec);
   return model;

@@ -10,6 +10,7 @@
 #include "base/random.hpp"
 #include "checkpoints/safetensors.hpp"
 #include "configs/schema/settings.hpp"
+#include "trainers/kernels/engine.hpp"
 
 namespace cleanfold {
 
@@ -72,6 +73,9 @@ class Model {
   /// model.backbone; empty if it is all but the head.
   const std::string& backbone() const { return backbone_; }
 
+  /// What computes for it in fp32 on the CPU.
+  const kernels::Engine& engine() const { return engine_; }
+
   /// What was done to the model that its user should know of.
   std::vector<std::string> notes;
 
@@ -89,6 +93,7 @@ class Model {
   friend std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device);
   void divide(const ModelSpec& spec);
 
+  kernels::Engine engine_;
   std::string backbone_;
   std::string head_;
   bool frozen_ = false;

@@ -35,11 +35,15 @@ at::Tensor Network::add_buffer(const std::string& name, const at::Tensor& tensor
   return tensor;
 }
 
-Layer Network::linear(const std::string& name, std::int64_t in, std::int64_t out) {
+Layer Network::on_engine(auto layer) const {
+  return [this, layer = std::move(layer)](const at::Tensor& x) mutable { return layer(engine(), x); };
+}
+
+Layer Network::linear(const std::string& name, std::int64_t in, std::int64_t out, Activation activation) {
   const Draw draw = Draw::layer_default({out, in});
   const at::Tensor weight = add_parameter(name + ".weight", at::empty({out, in}), draw);
   const at::Tensor bias = add_parameter(name + ".bias", at::empty({out}), draw);
-  return [=](const at::Tensor& x) { return at::linear(x, weight, bias); };
+  return on_engine(WeightedSum{.weight = weight, .bias = bias, .activation = activation});
 }
 
 at::Tensor Network::filters(std::int64_t first, std::int64_t second, std::int64_t kernel) const {
@@ -57,20 +61,14 @@ Layer Network::convolution(const std::string& name, std::int64_t in, std::int64_
       add_parameter(name + ".weight", values,
                     init == ConvolutionInit::resnet ? Draw::normal(std::sqrt(2 / fan_out))
                                                     : Draw::layer_default(values.sizes()));
-  const std::int64_t padding = kernel / 2;
-  return [=, this](const at::Tensor& x) {
-    return dimensions_ == 2 ? at::conv2d(x, weight, {}, stride, padding)
-                            : at::conv3d(x, weight, {}, stride, padding);
-  };
+  return on_engine(WeightedSum{.weight = weight, .stride = stride});
 }
 
 Layer Network::pointwise(const std::string& name, std::int64_t in, std::int64_t out) {
   const Draw draw = Draw::layer_default({out, in});
   const at::Tensor weight = add_parameter(name + ".weight", filters(out, in, 1), draw);
   const at::Tensor bias = add_parameter(name + ".bias", at::empty({out}), draw);
-  return [=, this](const at::Tensor& x) {
-    return dimensions_ == 2 ? at::conv2d(x, weight, bias) : at::conv3d(x, weight, bias);
-  };
+  return on_engine(WeightedSum{.weight = weight, .bias = bias});
 }
 
 Layer Network::doubling(const std::string& name, std::int64_t in, std::int64_t out) {
@@ -92,37 +90,26 @@ Layer Network::instance_norm(const std::string& name, std::int64_t channels) {
   };
 }
 
-Layer Network::batch_norm(const std::string& name, std::int64_t channels) {
-  const at::Tensor weight = add_parameter(name + ".weight", at::empty({channels}), Draw::constant(1));
-  const at::Tensor bias = add_parameter(name + ".bias", at::empty({channels}), Draw::constant(0));
-  const at::Tensor mean = add_buffer(name + ".running_mean", at::empty({channels}), 0);
-  const at::Tensor variance = add_buffer(name + ".running_var", at::empty({channels}), 1);
-  const at::Tensor batches = add_buffer(name + ".num_batches_tracked", at::empty({}, at::kLong), 0);
-  return [=, this](const at::Tensor& x) {
+NormLayer Network::batch_norm(const std::string& name, std::int64_t channels, Activation activation) {
+  const BatchNorm norm{add_parameter(name + ".weight", at::empty({channels}), Draw::constant(1)),
+                       add_parameter(name + ".bias", at::empty({channels}), Draw::constant(0)),
+                       add_buffer(name + ".running_mean", at::empty({channels}), 0),
+                       add_buffer(name + ".running_var", at::empty({channels}), 1),
+                       add_buffer(name + ".num_batches_tracked", at::empty({}, at::kLong), 0),
+                       activation};
+  return [=, this](const at::Tensor& x, const at::Tensor& residual) {
     // One value for each channel has no variance, so the running statistics stand in.
-    const bool learning = training_ && !is_frozen(name) && x.numel() > channels;
-    if (learning) batches.add_(1);
-    return at::batch_norm(x, weight, bias, mean, variance, learning, 0.1, 1e-5, /*cudnn_enabled=*/true);
+    return norm(engine(), x, residual, training_ && !is_frozen(name) && x.numel() > channels);
   };
+}
+
+Layer Network::max_pool(std::int64_t kernel, std::int64_t padding) const {
+  return on_engine(MaxPool{kernel, padding});
 }
 
 at::Tensor Network::channels_last(const at::Tensor& x) const {
   return x.to(x.options(), false, false,
               dimensions_ == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d);
-}
-
-at::Tensor Network::max_pool(const at::Tensor& x, std::int64_t kernel, std::int64_t padding) const {
-  if (dimensions_ == 2) return at::max_pool2d(x, kernel, 2, padding);
-  if (!at::globalContext().deterministicAlgorithms()) return at::max_pool3d(x, kernel, 2, padding);
-  // On CUDA only the 2-D pool has a deterministic backward pass: so in each slice first, then along z.
-  const at::Tensor slices = at::max_pool2d(x.flatten(1, 2), kernel, 2, padding);
-  const at::Tensor columns = slices.reshape({x.size(0), x.size(1), x.size(2), -1});
-  return channels_last(
-      at::max_pool2d(columns, {kernel, 1}, {2, 1}, {padding, 0}).unflatten(3, slices.sizes().slice(2)));
-}
-
-at::Tensor Network::global_average(const at::Tensor& x) const {
-  return dimensions_ == 2 ? x.mean({2, 3}) : x.mean({2, 3, 4});
 }
 
 at::Tensor Network::dropout(const at::Tensor& x) const {

@@ -3,10 +3,13 @@
 #include <functional>
 
 #include "trainers/models/draw.hpp"
+#include "trainers/operators/operators.hpp"
 
 namespace cleanfold {
 
 using Layer = std::function<at::Tensor(const at::Tensor&)>;
+/// Adds `residual`, if it is defined, between the normalisation and the activation.
+using NormLayer = std::function<at::Tensor(const at::Tensor& x, const at::Tensor& residual)>;
 
 /// The base of the built-in models. It makes layers with PyTorch's tensor names, for 2-D or 3-D samples,
 /// with convolutions in channels-last order.
@@ -31,7 +34,8 @@ class Network : public Model {
 
   /// Throws InputError unless the samples are images.
   void require_images(const ModelSpec& spec) const;
-  Layer linear(const std::string& name, std::int64_t in, std::int64_t out);
+  Layer linear(const std::string& name, std::int64_t in, std::int64_t out,
+               Activation activation = Activation::none);
   /// Padded to keep the size at stride 1, and without a bias.
   Layer convolution(const std::string& name, std::int64_t in, std::int64_t out, std::int64_t kernel,
                     std::int64_t stride, ConvolutionInit init);
@@ -39,17 +43,17 @@ class Network : public Model {
   Layer pointwise(const std::string& name, std::int64_t in, std::int64_t out);
   /// A transposed convolution that doubles the size.
   Layer doubling(const std::string& name, std::int64_t in, std::int64_t out);
-  Layer batch_norm(const std::string& name, std::int64_t channels);
+  NormLayer batch_norm(const std::string& name, std::int64_t channels, Activation activation);
+  /// At stride 2.
+  Layer max_pool(std::int64_t kernel, std::int64_t padding) const;
   Layer instance_norm(const std::string& name, std::int64_t channels);
   at::Tensor add_parameter(const std::string& name, const at::Tensor& tensor, Draw draw);
 
   at::Tensor channels_last(const at::Tensor& x) const;
-  at::Tensor max_pool(const at::Tensor& x, std::int64_t kernel, std::int64_t padding) const;
-  /// A mean, as adaptive pooling has no deterministic backward pass on CUDA.
-  at::Tensor global_average(const at::Tensor& x) const;
   at::Tensor dropout(const at::Tensor& x) const;
 
  private:
+  Layer on_engine(auto layer) const;
   at::Tensor filters(std::int64_t first, std::int64_t second, std::int64_t kernel) const;
   at::Tensor add_buffer(const std::string& name, const at::Tensor& tensor, double value);
 

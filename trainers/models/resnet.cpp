@@ -7,14 +7,22 @@
 namespace cleanfold {
 namespace {
 
+struct Normed {
+  Layer conv;
+  NormLayer bn;
+
+  at::Tensor operator()(const at::Tensor& x) const { return bn(conv(x), {}); }
+};
+
 struct Block {
-  std::vector<Layer> path;
-  Layer shortcut;  // empty: the identity
+  std::vector<Normed> path;
+  std::optional<Normed> shortcut;  // empty: the identity
 
   at::Tensor operator()(const at::Tensor& x) const {
-    at::Tensor y = path.front()(x);
-    for (std::size_t i = 1; i < path.size(); ++i) y = path[i](y.relu_());
-    return y.add_(shortcut ? shortcut(x) : x).relu_();
+    at::Tensor y = x;
+    for (std::size_t i = 0; i + 1 < path.size(); ++i) y = path[i](y);
+    y = path.back().conv(y);
+    return path.back().bn(y, shortcut ? (*shortcut)(x) : x);
   }
 };
 
@@ -33,7 +41,7 @@ class ResNet final : public Network {
   at::Tensor body(const at::Tensor& inputs) override {
     at::Tensor x = channels_last(inputs);
     for (const Layer& stage : body_.stages) x = stage(x);
-    return global_average(x);
+    return global_average(engine(), x);
   }
 
  private:
@@ -47,10 +55,10 @@ class ResNet final : public Network {
 Network::ResNetBody Network::resnet_body(const std::string& arch, const std::string& prefix,
                                          std::int64_t in) {
   const auto normed = [&](const std::string& conv_name, const std::string& bn_name, std::int64_t from,
-                          std::int64_t to, std::int64_t kernel, std::int64_t stride) -> Layer {
-    const Layer conv = convolution(prefix + conv_name, from, to, kernel, stride, ConvolutionInit::resnet);
-    const Layer bn = batch_norm(prefix + bn_name, to);
-    return [=](const at::Tensor& x) { return bn(conv(x)); };
+                          std::int64_t to, std::int64_t kernel, std::int64_t stride,
+                          Activation activation = Activation::relu) {
+    return Normed{convolution(prefix + conv_name, from, to, kernel, stride, ConvolutionInit::resnet),
+                  batch_norm(prefix + bn_name, to, activation)};
   };
   const bool bottleneck = arch == "resnet50";
   const auto make_block = [&](const std::string& name, std::int64_t from, std::int64_t width,
@@ -65,12 +73,12 @@ Network::ResNetBody Network::resnet_body(const std::string& arch, const std::str
     add(bottleneck ? width : from, width, 3, stride);
     add(width, to, bottleneck ? 1 : 3, 1);
     if (stride != 1 || from != to)
-      block.shortcut = normed(name + "downsample.0", name + "downsample.1", from, to, 1, stride);
+      block.shortcut =
+          normed(name + "downsample.0", name + "downsample.1", from, to, 1, stride, Activation::none);
     return block;
   };
 
-  const Layer stem = normed("conv1", "bn1", in, 64, 7, 2);
-  ResNetBody body{{[=](const at::Tensor& x) { return stem(x).relu_(); }}, {64}};
+  ResNetBody body{{normed("conv1", "bn1", in, 64, 7, 2)}, {64}};
   const std::array<int, 4> depths = arch == "resnet18" ? std::array{2, 2, 2, 2} : std::array{3, 4, 6, 3};
   for (int stage = 0; stage < 4; ++stage) {
     const std::int64_t width = 64 << stage;
@@ -81,11 +89,12 @@ Network::ResNetBody Network::resnet_body(const std::string& arch, const std::str
                                   width, stage > 0 && i == 0 ? 2 : 1));
     }
     body.widths.push_back(out);
-    body.stages.emplace_back([=, this](const at::Tensor& inputs) {
-      at::Tensor x = stage == 0 ? max_pool(inputs, 3, 1) : inputs;
-      for (const Block& block : blocks) x = block(x);
-      return x;
-    });
+    body.stages.emplace_back(
+        [blocks, pool = stage == 0 ? max_pool(3, 1) : Layer()](const at::Tensor& inputs) {
+          at::Tensor x = pool ? pool(inputs) : inputs;
+          for (const Block& block : blocks) x = block(x);
+          return x;
+        });
   }
   return body;
 }

@@ -14,7 +14,8 @@ class Mlp final : public Network {
   explicit Mlp(const ModelSpec& spec) : Network(spec) {
     std::int64_t in = c10::multiply_integers(spec.input_shape);
     for (const int width : spec.settings.model.hidden) {
-      hidden_.push_back(linear(fmt::format("hidden.{}", hidden_.size()), std::exchange(in, width), width));
+      hidden_.push_back(linear(fmt::format("hidden.{}", hidden_.size()), std::exchange(in, width), width,
+                               Activation::relu));
     }
     fc_ = linear("fc", in, spec.outputs);
   }
@@ -25,7 +26,7 @@ class Mlp final : public Network {
 
   at::Tensor body(const at::Tensor& inputs) override {
     at::Tensor x = inputs.flatten(1);
-    for (const Layer& layer : hidden_) x = layer(x).relu_();
+    for (const Layer& layer : hidden_) x = layer(x);
     return x;
   }
 
@@ -51,8 +52,9 @@ class Cnn final : public Network {
     for (const int width : widths) {
       const std::string name = fmt::format("stages.{}", stages_.size());
       stages_.push_back(
-          {convolution(name + ".conv", std::exchange(in, width), width, 3, 1, ConvolutionInit::pytorch),
-           batch_norm(name + ".bn", width)});
+          {stages_.empty() ? Layer() : max_pool(2, 0),
+           convolution(name + ".conv", std::exchange(in, width), width, 3, 1, ConvolutionInit::pytorch),
+           batch_norm(name + ".bn", width, Activation::relu)});
     }
     fc_ = linear("fc", in, spec.outputs);
   }
@@ -63,16 +65,14 @@ class Cnn final : public Network {
 
   at::Tensor body(const at::Tensor& inputs) override {
     at::Tensor x = channels_last(inputs);
-    for (const Stage& stage : stages_) {
-      if (&stage != stages_.data()) x = max_pool(x, 2, 0);
-      x = stage.bn(stage.conv(x)).relu_();
-    }
-    return global_average(x);
+    for (const Stage& stage : stages_) x = stage.bn(stage.conv(stage.pool ? stage.pool(x) : x), {});
+    return global_average(engine(), x);
   }
 
  private:
   struct Stage {
-    Layer conv, bn;
+    Layer pool, conv;
+    NormLayer bn;
   };
   std::vector<Stage> stages_;
   Layer fc_;

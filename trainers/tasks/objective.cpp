@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "trainers/operators/cross_entropy.hpp"
+
 namespace cleanfold {
 namespace {
 
@@ -10,15 +12,13 @@ at::Tensor on_device(const std::vector<double>& values, c10::Device device,
   return at::tensor(values, at::kDouble).to(device, type);
 }
 
-at::Tensor mean_over_positions(const at::Tensor& values) {
-  return values.dim() > 2 ? values.flatten(2).mean(2) : values;
-}
-
 // Cross-entropy with class weights and label smoothing as PyTorch defines them. Logits with further axes are
 // trained on the sample's label at every position.
 class Classification final : public Objective {
  public:
-  Classification(const ObjectiveSpec& spec, double smoothing, c10::Device device) : Objective(spec) {
+  Classification(const ObjectiveSpec& spec, double smoothing, c10::Device device,
+                 const kernels::Engine& engine)
+      : Objective(spec), engine_(engine) {
     const at::Tensor weight = at::tensor(spec.class_weights, at::kDouble);
     const auto classes = static_cast<double>(spec.class_weights.size());
     coefficients_ = (weight.diag() * (smoothing - 1) - weight * (smoothing / classes)).to(device, at::kFloat);
@@ -28,7 +28,7 @@ class Classification final : public Objective {
     return mean_over_positions(logits.log_softmax(1).exp());
   }
   at::Tensor hits(const at::Tensor& logits, const at::Tensor& targets) const override {
-    return mean_over_positions(logits).argmax(1).eq(targets).sum(logits.scalar_type());
+    return count_hits(engine_, logits, targets);
   }
   double chance_loss() const override { return std::log(spec().class_weights.size()); }
   double weight_of(const Samples& samples, int row) const override {
@@ -36,17 +36,14 @@ class Classification final : public Objective {
   }
 
  private:
-  at::Tensor summed_loss(const at::Tensor& logits, const at::Tensor& targets) const override {
-    // Not nll_loss, which has no deterministic CUDA kernel for logits with further axes.
-    const at::Tensor coefficients = coefficients_.index_select(0, targets);
-    // A class that the model rules out with minus infinity must add 0, not NaN.
-    return (mean_over_positions(logits.log_softmax(1)).masked_fill(coefficients == 0, 0) * coefficients)
-        .sum();
+  at::Tensor mean_loss(const at::Tensor& logits, const at::Tensor& targets, double weight) const override {
+    return cross_entropy(engine_, logits, targets, coefficients_, weight);
   }
   at::Tensor plain_losses(const at::Tensor& logits, const at::Tensor& targets) const override {
     return -mean_over_positions(logits.log_softmax(1)).gather(1, targets.unsqueeze(1)).squeeze(1);
   }
 
+  kernels::Engine engine_;
   at::Tensor coefficients_;  // row c: what each log-probability counts for in the loss of class c
 };
 
@@ -67,9 +64,9 @@ class Multilabel final : public Objective {
                            const std::optional<at::Tensor>& weights) {
     return at::binary_cross_entropy_with_logits(logits, targets, {}, weights, at::Reduction::None).mean(1);
   }
-  at::Tensor summed_loss(const at::Tensor& logits, const at::Tensor& targets) const override {
+  at::Tensor mean_loss(const at::Tensor& logits, const at::Tensor& targets, double weight) const override {
     const at::Tensor soft = targets.to(logits.dtype()) * (1 - smoothing_) + smoothing_ / 2;
-    return losses(logits, soft, weights_.to(logits.dtype())).sum();
+    return losses(logits, soft, weights_.to(logits.dtype())).sum() / weight;
   }
   at::Tensor plain_losses(const at::Tensor& logits, const at::Tensor& targets) const override {
     return losses(logits, targets, std::nullopt);
@@ -94,8 +91,8 @@ class Regression final : public Objective {
   double chance_loss() const override { return 1; }
 
  private:
-  at::Tensor summed_loss(const at::Tensor& outputs, const at::Tensor& targets) const override {
-    return (outputs - ((targets - mean_) / std_).to(outputs.dtype())).square().mean(1).sum();
+  at::Tensor mean_loss(const at::Tensor& outputs, const at::Tensor& targets, double weight) const override {
+    return (outputs - ((targets - mean_) / std_).to(outputs.dtype())).square().mean(1).sum() / weight;
   }
   at::Tensor plain_losses(const at::Tensor& outputs, const at::Tensor& targets) const override {
     return (predictions(outputs) - targets).square().mean(1);
@@ -146,8 +143,8 @@ class Segmentation final : public Objective {
                             (at::where(counted, probabilities, 0).sum(2) + sizes + 1);
     return cross_entropy + 1 - dice.slice(1, 1).mean(1);
   }
-  at::Tensor summed_loss(const at::Tensor& logits, const at::Tensor& targets) const override {
-    return losses(logits, targets, weights_, smoothing_).sum();
+  at::Tensor mean_loss(const at::Tensor& logits, const at::Tensor& targets, double weight) const override {
+    return losses(logits, targets, weights_, smoothing_).sum() / weight;
   }
   at::Tensor plain_losses(const at::Tensor& logits, const at::Tensor& targets) const override {
     return losses(logits, targets, at::ones_like(weights_), 0);
@@ -169,7 +166,7 @@ std::optional<at::Tensor> own_loss(Model& model, const at::Tensor& outputs, cons
 at::Tensor Objective::loss(Model& model, const at::Tensor& outputs, const at::Tensor& targets,
                            double weight) const {
   const auto own = own_loss(model, outputs, targets);
-  return own ? *own : summed_loss(outputs, targets) / weight;
+  return own ? *own : mean_loss(outputs, targets, weight);
 }
 
 at::Tensor Objective::score(Model& model, const at::Tensor& outputs, const at::Tensor& targets) const {
@@ -187,7 +184,7 @@ std::unique_ptr<Objective> make_objective(const Settings& settings, const Object
   if (task == Task::multilabel) return std::make_unique<Multilabel>(spec, smoothing, device);
   if (task == Task::regression) return std::make_unique<Regression>(spec, device);
   if (task == Task::segmentation) return std::make_unique<Segmentation>(spec, smoothing, device);
-  return std::make_unique<Classification>(spec, smoothing, device);
+  return std::make_unique<Classification>(spec, smoothing, device, engine_for(settings));
 }
 
 }  // namespace cleanfold

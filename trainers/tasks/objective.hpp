@@ -48,7 +48,7 @@ class Objective {
  protected:
   explicit Objective(ObjectiveSpec spec) : spec_(std::move(spec)) {}
 
-  virtual at::Tensor summed_loss(const at::Tensor& outputs, const at::Tensor& targets) const = 0;
+  virtual at::Tensor mean_loss(const at::Tensor& outputs, const at::Tensor& targets, double weight) const = 0;
   virtual at::Tensor plain_losses(const at::Tensor& outputs, const at::Tensor& targets) const = 0;
 
  private:

@@ -18,8 +18,8 @@ struct Part {
   double share = 1;        // of the whole batch's weight
   std::uint64_t seed = 0;  // the whole random state of its pass
   // In a graph, `inputs` holds all nodes.
-  at::Tensor edges;   // [2, edges], each in both directions
-  at::Tensor picked;  // the node of each row
+  at::Tensor edges;        // [2, edges], each in both directions
+  at::Tensor picked;       // the node of each row
   bool past_body = false;  // `inputs` is what Model::body() gave for the samples
 };
 

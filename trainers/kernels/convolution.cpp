@@ -1,0 +1,177 @@
+#include "trainers/kernels/convolution.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace cleanfold::kernels {
+namespace {
+
+// In floats. Half of the smallest second-level cache that matters, 512 KiB.
+constexpr Index cache_budget = Index{1} << 16;
+// These two are multiples of both heights of a register tile.
+constexpr Index piece_pixels = 120;
+constexpr Index row_group = 24;
+
+// Places that follow each other in the source and in the weights make one segment, so a row of a window over
+// three colours is one loop and not seven.
+std::vector<Segment> segments_of(const Region& region, Index first_channel, Index channels) {
+  std::vector<Segment> segments;
+  for (const Region::Tap& tap : region.taps) {
+    const Segment next{static_cast<std::int32_t>(tap.source + first_channel),
+                       static_cast<std::int32_t>(tap.place * channels), static_cast<std::int32_t>(channels)};
+    Segment* last = segments.empty() ? nullptr : &segments.back();
+    if (last != nullptr && last->source + last->length == next.source &&
+        last->weight + last->length == next.weight) {
+      last->length += next.length;
+    } else {
+      segments.push_back(next);
+    }
+  }
+  return segments;
+}
+
+// This thread's, aligned to a cache line.
+float* panel_memory(Index floats) {
+  struct alignas(64) Line {
+    std::array<float, 16> values;
+  };
+  thread_local std::vector<Line> lines;
+  if (std::ssize(lines) * 16 < floats) lines.resize(divide_up(floats, 16));
+  return lines.front().values.data();
+}
+
+}  // namespace
+
+Convolution::Convolution(const Engine& engine, Geometry geometry, Index in, Index out)
+    : engine_(engine),
+      geometry_(std::move(geometry)),
+      output_grid_(geometry_.output_grid()),
+      in_(in),
+      out_(out),
+      taps_(geometry_.taps()),
+      forward_(plan(forward_regions(geometry_, in, out), in)) {
+  for (const Region& region : forward_.regions) weight_segments_.push_back(segments_of(region, 0, in));
+}
+
+Convolution::Sweep Convolution::plan(std::vector<Region> regions, Index source_channels) const {
+  Sweep sweep{std::move(regions)};
+  for (std::size_t region = 0; region < sweep.regions.size(); ++region) {
+    for (std::span<const Pixel> rest = sweep.regions[region].pixels; !rest.empty();) {
+      const std::size_t count = std::ssize(rest) < piece_pixels * 3 / 2 ? rest.size() : piece_pixels;
+      sweep.pieces.push_back({region, rest.first(count)});
+      rest = rest.subspan(count);
+    }
+  }
+  // Neighbours in memory then run close together in time, and threads get like shares of each region.
+  std::ranges::stable_sort(sweep.pieces, {}, [](const Piece& piece) { return piece.pixels.front().target; });
+
+  const Index lanes = engine_.kernels->lanes();
+  const Index blocks = divide_up(source_channels * taps_ * engine_.kernels->panel_width(), cache_budget);
+  const Index size = divide_up(divide_up(source_channels, blocks), lanes) * lanes;
+  for (Index first = 0; first < source_channels; first += size) {
+    Block block{first, std::min(size, source_channels - first)};
+    for (const Region& region : sweep.regions)
+      block.segments.push_back(segments_of(region, first, block.count));
+    sweep.blocks.push_back(std::move(block));
+  }
+  return sweep;
+}
+
+void Convolution::run(const Sweep& sweep, Index columns, Product product, const auto& pack) const {
+  const Index width = engine_.kernels->panel_width();
+  const Index pieces = std::ssize(sweep.pieces);
+  engine_.share(divide_up(columns, width) * pieces, [&](Index begin, Index end) {
+    float* const panel = panel_memory(sweep.blocks.front().count * taps_ * width);
+    for (Index task = begin; task < end;) {
+      const Index column = task / pieces * width;
+      const auto some =
+          std::span(sweep.pieces).subspan(task % pieces, std::min(end - task, pieces - task % pieces));
+      Product part = product;
+      part.panel = panel;
+      part.columns = std::min(width, columns - column);
+      part.target += column;
+      if (part.bias != nullptr) part.bias += column;
+      for (const Block& block : sweep.blocks) {
+        pack(panel, block, column, part.columns);
+        part.accumulate = block.first > 0;
+        part.relu = product.relu && &block == &sweep.blocks.back();
+        for (const Piece& piece : some) {
+          part.pixels = piece.pixels;
+          part.segments = block.segments[piece.region];
+          engine_.kernels->multiply(part);
+        }
+      }
+      task += std::ssize(some);
+    }
+  });
+}
+
+void Convolution::forward(const float* x, const float* weights, const float* bias, bool relu,
+                          float* y) const {
+  const Kernels& kernels = *engine_.kernels;
+  run(forward_, out_, {.source = x, .target = y, .bias = bias, .relu = relu},
+      [&](float* panel, const Block& block, Index column, Index columns) {
+        const Index padded = divide_up(columns, kernels.lanes()) * kernels.lanes();
+        const Index together = block.count == in_ ? taps_ : 1;
+        for (Index tap = 0; tap < taps_; tap += together) {
+          kernels.pack_transposed(panel + tap * block.count * padded, together * block.count, columns,
+                                  weights + (column * taps_ + tap) * in_ + block.first, taps_ * in_);
+        }
+      });
+}
+
+void Convolution::input_gradient(const float* dy, const float* weights, float* dx) {
+  const Kernels& kernels = *engine_.kernels;
+  if (!backward_) backward_ = plan(backward_regions(geometry_, out_, in_), out_);
+  run(*backward_, in_, {.source = dy, .target = dx},
+      [&](float* panel, const Block& block, Index column, Index columns) {
+        const Index padded = divide_up(columns, kernels.lanes()) * kernels.lanes();
+        for (Index tap = 0; tap < taps_; ++tap) {
+          kernels.pack(panel + tap * block.count * padded, block.count, columns,
+                       weights + (block.first * taps_ + tap) * in_ + column, taps_ * in_);
+        }
+      });
+}
+
+void Convolution::add_weight_rows(std::span<const Piece> pieces, Index first, Index end,
+                                  OuterProduct product) const {
+  const Index at_once = std::max<Index>(cache_budget / product.row_stride / row_group, 1) * row_group;
+  for (Index row = first; row < end; row += at_once) {
+    OuterProduct part = product;
+    part.rows = std::min(at_once, end - row);
+    part.gradient += row;
+    part.weights += row * product.row_stride;
+    for (const Piece& piece : pieces) {
+      part.pixels = piece.pixels;
+      part.segments = weight_segments_[piece.region];
+      engine_.kernels->multiply(part);
+    }
+  }
+}
+
+void Convolution::add_weight_gradient(const float* x, const float* dy, float* d_weights) const {
+  const OuterProduct product{.source = x, .gradient = dy, .weights = d_weights, .row_stride = taps_ * in_};
+  const std::span pieces(forward_.pieces);
+  const Index shares = std::min(engine_.threads, std::ssize(pieces));
+  const Index size = out_ * product.row_stride;
+  if (shares == 1 || size > 4 * cache_budget) {
+    engine_.share(divide_up(out_, row_group), [&](Index begin, Index end) {
+      add_weight_rows(pieces, begin * row_group, std::min(end * row_group, out_), product);
+    });
+    return;
+  }
+  // Few weights have too few rows to share out, so each thread sums over its own pixels.
+  std::vector<float> sums(shares * size);
+  engine_.share(shares, [&](Index begin, Index end) {
+    for (Index share = begin; share < end; ++share) {
+      const Index first = std::ssize(pieces) * share / shares;
+      OuterProduct part = product;
+      part.weights = &sums[share * size];
+      add_weight_rows(pieces.subspan(first, std::ssize(pieces) * (share + 1) / shares - first), 0, out_,
+                      part);
+    }
+  });
+  engine_.kernels->add_rows({shares, size}, sums.data(), d_weights);
+}
+
+}  // namespace cleanfold::kernels

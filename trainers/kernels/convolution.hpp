@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "trainers/kernels/stencil.hpp"
+
+namespace cleanfold::kernels {
+
+/// A convolution of one shape, with any number of axes; with none, a linear layer. Weights are
+/// [out, places..., in], as PyTorch keeps channels-last filters, and no tensor has 2^31 floats.
+class Convolution {
+ public:
+  Convolution(const Engine& engine, Geometry geometry, Index in, Index out);
+
+  const std::vector<Index>& output_grid() const { return output_grid_; }
+  /// `bias` may be null.
+  void forward(const float* x, const float* weights, const float* bias, bool relu, float* y) const;
+  void input_gradient(const float* dy, const float* weights, float* dx);
+  void add_weight_gradient(const float* x, const float* dy, float* d_weights) const;
+
+ private:
+  /// Some pixels of one region: the unit that threads share out, and small enough for a cache.
+  struct Piece {
+    std::size_t region;
+    std::span<const Pixel> pixels;
+  };
+  /// Some of the source's channels, whose weights make a panel that stays in the second-level cache.
+  struct Block {
+    Index first, count;
+    std::vector<std::vector<Segment>> segments;  // of each region
+  };
+  struct Sweep {
+    std::vector<Region> regions;
+    std::vector<Piece> pieces;
+    std::vector<Block> blocks;
+  };
+
+  Sweep plan(std::vector<Region> regions, Index source_channels) const;
+  /// `pack(panel, block, first_column, columns)` fills a panel.
+  void run(const Sweep& sweep, Index columns, Product product, const auto& pack) const;
+  void add_weight_rows(std::span<const Piece> pieces, Index first, Index end, OuterProduct product) const;
+
+  Engine engine_;
+  Geometry geometry_;
+  std::vector<Index> output_grid_;
+  Index in_, out_, taps_;
+  Sweep forward_;
+  std::optional<Sweep> backward_;                      // a first layer never needs it
+  std::vector<std::vector<Segment>> weight_segments_;  // of each forward region, over all channels
+};
+
+}  // namespace cleanfold::kernels

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace cleanfold::kernels {
+
+using Index = std::int64_t;
+class Kernels;
+
+/// Kernels, and the threads that run them.
+struct Engine {
+  using Work = std::function<void(Index begin, Index end)>;
+
+  const Kernels* kernels = nullptr;
+  Index threads = 1;
+  /// Shares out the numbers below `count` as one range for each thread. Unused with one thread.
+  void (*spread)(Index count, const Work& work) = nullptr;
+
+  void share(Index count, const auto& work) const {
+    if (threads == 1 || count <= 1) {
+      work(0, count);
+    } else {
+      spread(count, std::cref(work));
+    }
+  }
+};
+
+constexpr Index divide_up(Index a, Index b) {
+  return (a + b - 1) / b;
+}
+
+}  // namespace cleanfold::kernels

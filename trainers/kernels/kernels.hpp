@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "trainers/kernels/engine.hpp"
+
+/// fp32 arithmetic on channels-last memory, without LibTorch. No result depends on where a sample stands in
+/// its batch or on the alignment of memory, and NaNs spread as they do in PyTorch.
+namespace cleanfold::kernels {
+
+/// A position of an operator's output, and the first position of the input that it reads, both in floats.
+struct Pixel {
+  std::int32_t target;
+  std::int32_t source;
+};
+
+/// Neighbouring floats of the input that meet neighbouring weights.
+struct Segment {
+  std::int32_t source;  // after a Pixel's source
+  std::int32_t weight;
+  std::int32_t length;
+};
+
+/// target[pixel][column] = the sum over the segments of source[pixel][k] * panel[k][column].
+struct Product {
+  std::span<const Pixel> pixels;
+  std::span<const Segment> segments;
+  const float* source;
+  const float* panel;  // rows of `columns` floats, padded to whole vectors
+  Index columns;       // at most panel_width()
+  float* target;
+  const float* bias = nullptr;
+  bool accumulate = false;  // on to the target
+  bool relu = false;
+};
+
+/// weights[row][k] += the sum over the pixels of gradient[pixel][row] * source[pixel][k].
+struct OuterProduct {
+  std::span<const Pixel> pixels;
+  std::span<const Segment> segments;
+  const float* source;
+  const float* gradient;  // at each Pixel's target
+  Index rows;
+  float* weights;
+  Index row_stride;
+};
+
+/// Rows of `channels` floats.
+struct Rows {
+  Index count;
+  Index channels;
+};
+
+/// y = x * scale + shift for each channel, plus the residual if there is one, and then perhaps a ReLU.
+struct Affine {
+  const float* scale;
+  const float* shift;
+  bool relu;
+};
+
+/// The gradient that comes back to an Affine.
+struct AffineGradient {
+  const float* x;
+  const float* mean;
+  const float* dy;
+  Affine affine;
+  const float* y = nullptr;  // only with a residual, without which the ReLU's sign follows from x
+};
+
+/// Each pixel's window in a max-pool; `segments` has one for each place in it.
+struct Windows {
+  std::span<const Pixel> pixels;
+  std::span<const Segment> segments;
+  Index channels;
+};
+
+struct AdamStep {
+  float kept_weight;  // 1 - lr * decay, for AdamW
+  float decay;        // that is added to the gradient, for Adam
+  float beta1_rest;   // 1 - beta1
+  float beta2, beta2_rest;
+  float rate;             // lr over the first bias correction
+  float deviation_scale;  // one over the root of the second
+  float eps;
+};
+
+/// The innermost loops, for one instruction set.
+class Kernels {
+ public:
+  Kernels(const Kernels&) = delete;
+  Kernels& operator=(const Kernels&) = delete;
+
+  virtual const char* name() const = 0;
+  virtual Index lanes() const = 0;
+  virtual Index panel_width() const = 0;
+
+  /// Fills `rows` rows of a Product's panel from a matrix whose rows lie `stride` apart, or from its
+  /// transpose.
+  virtual void pack(float* panel, Index rows, Index columns, const float* matrix, Index stride) const = 0;
+  virtual void pack_transposed(float* panel, Index rows, Index columns, const float* matrix,
+                               Index stride) const = 0;
+  virtual void multiply(const Product& product) const = 0;
+  virtual void multiply(const OuterProduct& product) const = 0;
+
+  /// These three add to what their sums hold.
+  virtual void add_rows(Rows rows, const float* x, float* sums) const = 0;
+  virtual void add_squared_deviations(Rows rows, const float* x, const float* mean, float* sums) const = 0;
+  /// With g as the gradient before the ReLU: the sums of g, and of g * (x - mean).
+  virtual void add_gradient_sums(Rows rows, const AffineGradient& back, float* sums, float* dots) const = 0;
+  virtual void apply(Rows rows, const Affine& affine, const float* x, const float* residual,
+                     float* y) const = 0;
+  /// dx = (g - offset - (x - mean) * slope) * scale, and d_residual = g. Either may be null.
+  virtual void input_gradient(Rows rows, const AffineGradient& back, const float* offset, const float* slope,
+                              float* dx, float* d_residual) const = 0;
+  virtual void relu_gradient(Index count, const float* y, const float* dy, float* dx) const = 0;
+
+  /// `choices` has the shape of `y`, and says which place won: the first of equal ones.
+  virtual void max_pool(const Windows& windows, const float* x, float* y, float* choices) const = 0;
+  /// Adds to `dx`.
+  virtual void max_pool_gradient(const Windows& windows, const float* dy, const float* choices,
+                                 float* dx) const = 0;
+
+  virtual float sum_of_squares(Index count, const float* values) const = 0;
+  /// Moments that decay below the smallest normal float become 0.
+  virtual void adam(Index count, const AdamStep& step, const float* gradients, float* values, float* means,
+                    float* squares) const = 0;
+
+ protected:
+  Kernels() = default;
+  ~Kernels() = default;
+};
+
+/// Those that this processor can run, the fastest first. It may be none.
+std::vector<const Kernels*> available();
+
+}  // namespace cleanfold::kernels

@@ -1,0 +1,186 @@
+// Matrix products in register tiles: a few rows of a few vectors, which take all but a handful of registers.
+
+#include "trainers/kernels/simd/simd.hpp"
+
+namespace cleanfold::kernels::CLEANFOLD_SIMD {
+namespace {
+
+// Eight rows are enough to hide the latency of a multiply-add, and their addresses still fit in registers.
+constexpr int most_rows(int vectors) {
+  return vectors == most_vectors ? 6 : 8;
+}
+
+Index vectors_in(Index floats) {
+  return (floats + width - 1) / width;
+}
+
+// Calls `visit.operator()<count>()`, for a count from 1 to Most.
+template <int Most>
+[[gnu::always_inline]] inline void with_constant(Index count, const auto& visit) {
+  if (count >= Most) {
+    visit.template operator()<Most>();
+  } else if constexpr (Most > 1) {
+    with_constant<Most - 1>(count, visit);
+  }
+}
+
+// Calls `visit.operator()<rows>(first)` for tiles that cover `count` rows. The last two share what is left,
+// as a tile of one or two rows waits for memory.
+template <int Most>
+[[gnu::always_inline]] inline void for_tiles(Index count, const auto& visit) {
+  for (Index first = 0; first < count;) {
+    const Index left = count - first;
+    const Index rows = left >= Index{2} * Most ? Most : left > Most ? (left + 1) / 2 : left;
+    with_constant<Most>(rows, [&]<int Rows>() { visit.template operator()<Rows>(first); });
+    first += rows;
+  }
+}
+
+template <int Rows, int Vectors>
+[[gnu::noinline]] void product_tile(const Product& product, const Pixel* pixels) {
+  Vector sums[Rows][Vectors] = {};
+  const float* sources[Rows];
+#pragma GCC unroll 8
+  for (int row = 0; row < Rows; ++row) sources[row] = product.source + pixels[row].source;
+  for (const Segment& segment : product.segments) {
+    const float* panel = product.panel + Index{segment.weight} * Vectors * width;
+    Index k = segment.source;
+    const Index end = k + segment.length;
+    do {
+      Vector weights[Vectors];
+#pragma GCC unroll 4
+      for (Index v = 0; v < Vectors; ++v) weights[v] = load(panel + v * width);
+#pragma GCC unroll 8
+      for (int row = 0; row < Rows; ++row) {
+        const Vector value = splat(sources[row][k]);
+#pragma GCC unroll 4
+        for (int v = 0; v < Vectors; ++v) sums[row][v] = fma(value, weights[v], sums[row][v]);
+      }
+      panel += Index{Vectors} * width;
+    } while (++k < end);
+  }
+  const bool accumulate = product.accumulate;
+  const bool rectify = product.relu;
+  const float* const biases = product.bias;
+  float* const targets = product.target;
+  const Index columns = product.columns;
+#pragma GCC unroll 4
+  for (Index v = 0; v < Vectors; ++v) {
+    const auto finish = [&](auto lanes) __attribute__((always_inline)) {
+      const Vector bias = biases != nullptr ? lanes.load(biases + v * width) : Vector{};
+#pragma GCC unroll 8
+      for (int row = 0; row < Rows; ++row) {
+        float* target = targets + pixels[row].target + v * width;
+        const Vector sum = sums[row][v] + (accumulate ? lanes.load(target) : bias);
+        lanes.store(target, rectify ? relu(sum) : sum);
+      }
+    };
+    v + 1 < Vectors || columns % width == 0 ? finish(AllLanes()) : finish(Lanes(columns % width));
+  }
+}
+
+// `last` has the lanes of the last vector.
+template <int Rows, int Vectors>
+[[gnu::noinline]] void outer_tile(std::span<const Pixel> pixels, const float* gradient, const float* source,
+                                  float* weights, Index row_stride, auto last) {
+  Vector sums[Rows][Vectors] = {};
+#pragma GCC unroll 8
+  for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+    for (Index v = 0; v < Vectors; ++v) __builtin_prefetch(weights + row * row_stride + v * width, 1);
+  }
+  for (const Pixel& pixel : pixels) {
+    Vector inputs[Vectors];
+#pragma GCC unroll 4
+    for (Index v = 0; v < Vectors; ++v) {
+      const float* from = source + pixel.source + v * width;
+      inputs[v] = v + 1 < Vectors ? load(from) : last.load(from);
+    }
+    const float* values = gradient + pixel.target;
+#pragma GCC unroll 8
+    for (int row = 0; row < Rows; ++row) {
+      const Vector value = splat(values[row]);
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) sums[row][v] = fma(value, inputs[v], sums[row][v]);
+    }
+  }
+#pragma GCC unroll 8
+  for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+    for (Index v = 0; v < Vectors; ++v) {
+      float* to = weights + row * row_stride + v * width;
+      v + 1 < Vectors ? store(to, load(to) + sums[row][v]) : last.store(to, last.load(to) + sums[row][v]);
+    }
+  }
+}
+
+// Zipping the halves of a square log2(width) times transposes it.
+[[gnu::always_inline]] inline void transpose(Vector (&square)[width]) {
+#pragma GCC unroll 4
+  for (int round = 1; round < width; round *= 2) {
+    Vector zipped[width];
+#pragma GCC unroll 8
+    for (Index i = 0; i < width / 2; ++i) {
+      zipped[2 * i] = zip_low(square[i], square[i + width / 2]);
+      zipped[2 * i + 1] = zip_high(square[i], square[i + width / 2]);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < width; ++i) square[i] = zipped[i];
+  }
+}
+
+}  // namespace
+
+void Simd::pack(float* panel, Index rows, Index columns, const float* matrix, Index stride) const {
+  const Index padded = vectors_in(columns) * width;
+  for (Index row = 0; row < rows; ++row) {
+    for_vectors(columns, [&](Index column, auto lanes) {
+      store(panel + row * padded + column, lanes.load(matrix + row * stride + column));
+    });
+  }
+}
+
+void Simd::pack_transposed(float* panel, Index rows, Index columns, const float* matrix, Index stride) const {
+  const Index padded = vectors_in(columns) * width;
+  for (Index column = 0; column < columns; column += width) {
+    for_vectors(rows, [&](Index row, auto lanes) {
+      Vector square[width];
+#pragma GCC unroll 16
+      for (int i = 0; i < width; ++i)
+        square[i] = column + i < columns ? lanes.load(matrix + (column + i) * stride + row) : Vector{};
+      transpose(square);
+#pragma GCC unroll 16
+      for (int i = 0; i < width; ++i) {
+        if (row + i < rows) store(panel + (row + i) * padded + column, square[i]);
+      }
+    });
+  }
+}
+
+void Simd::multiply(const Product& product) const {
+  with_constant<most_vectors>(vectors_in(product.columns), [&]<int Vectors>() {
+    for_tiles<most_rows(Vectors)>(static_cast<Index>(product.pixels.size()), [&]<int Rows>(Index first) {
+      product_tile<Rows, Vectors>(product, &product.pixels[first]);
+    });
+  });
+}
+
+void Simd::multiply(const OuterProduct& product) const {
+  for (const Segment& segment : product.segments) {
+    for (Index done = 0; done < segment.length; done += panel_width()) {
+      const Index left = segment.length - done;
+      with_constant<most_vectors>(vectors_in(left), [&]<int Vectors>() {
+        const auto sweep = [&](auto last) {
+          for_tiles<most_rows(Vectors)>(product.rows, [&]<int Rows>(Index row) {
+            outer_tile<Rows, Vectors>(
+                product.pixels, product.gradient + row, product.source + segment.source + done,
+                product.weights + row * product.row_stride + segment.weight + done, product.row_stride, last);
+          });
+        };
+        left >= Index{Vectors} * width ? sweep(AllLanes()) : sweep(Lanes(left % width));
+      });
+    }
+  }
+}
+
+}  // namespace cleanfold::kernels::CLEANFOLD_SIMD

@@ -1,0 +1,65 @@
+#include <ATen/ATen.h>
+
+#include "trainers/kernels/normalization.hpp"
+#include "trainers/operators/binding.hpp"
+#include "trainers/operators/operators.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr double momentum = 0.1;
+constexpr double epsilon = 1e-5;
+
+void learn(const BatchNorm& layer, const kernels::Normalization& pass, std::int64_t count) {
+  const double bessel = static_cast<double>(count) / static_cast<double>(count - 1);
+  float* const mean = floats_of(layer.mean);
+  float* const variance = floats_of(layer.variance);
+  for (std::size_t c = 0; c < pass.mean().size(); ++c) {
+    mean[c] = static_cast<float>((1 - momentum) * mean[c] + momentum * pass.mean()[c]);
+    variance[c] = static_cast<float>((1 - momentum) * variance[c] + momentum * bessel * pass.variance()[c]);
+  }
+  ++*layer.batches.mutable_data_ptr<std::int64_t>();
+}
+
+at::Tensor on_kernels(const BatchNorm& layer, const kernels::Engine& engine, const at::Tensor& x,
+                      const at::Tensor& residual, bool learning, bool relu) {
+  const kernels::Rows rows{x.numel() / x.size(1), x.size(1)};
+  kernels::Normalization pass =
+      learning ? kernels::Normalization(engine, rows, floats_of(x))
+               : kernels::Normalization(engine, rows, floats_of(x), floats_of(layer.mean),
+                                        floats_of(layer.variance));
+  if (learning) learn(layer, pass, rows.count);
+  const at::Tensor y = empty_dense(x.sizes());
+  pass.forward(floats_of(layer.weight), floats_of(layer.bias), epsilon, floats_of(residual), relu,
+               floats_of(y));
+  attach_backward("BatchNormBackward", y, {x, residual, layer.weight, layer.bias},
+                  [pass = std::move(pass), output = y.storage()](const at::Tensor& dy, Sinks& sinks) {
+                    pass.backward(
+                        static_cast<const float*>(output.data()), floats_of(dy),
+                        {sinks.to_fill(0), sinks.to_fill(1), sinks.to_add_to(2), sinks.to_add_to(3)});
+                  });
+  return y;
+}
+
+at::Tensor on_libtorch(const BatchNorm& layer, const at::Tensor& x, bool learning) {
+  if (learning) layer.batches.add_(1);
+  return at::batch_norm(x, layer.weight, layer.bias, layer.mean, layer.variance, learning, momentum, epsilon,
+                        /*cudnn_enabled=*/true);
+}
+
+}  // namespace
+
+at::Tensor BatchNorm::operator()(const kernels::Engine& engine, const at::Tensor& x,
+                                 const at::Tensor& residual, bool learning) const {
+  const bool relu = activation == Activation::relu;
+  const bool own = suits(engine, x);
+  if (own && !is_watched()) return on_kernels(*this, engine, dense(x), dense(residual), learning, relu);
+  const at::Tensor y =
+      own ? shown_as("aten::batch_norm", {x, weight, bias},
+                     [&] { return on_kernels(*this, engine, dense(x), {}, learning, false); })
+          : on_libtorch(*this, x, learning);
+  if (residual.defined()) y.add_(residual);
+  return relu ? y.relu_() : y;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "configs/schema/settings.hpp"
+#include "trainers/kernels/engine.hpp"
+
+namespace cleanfold {
+
+/// cleanfold's own kernels on LibTorch's threads; no kernels if cpu.kernels or the processor rules them out.
+kernels::Engine engine_for(const Settings& settings);
+
+/// Whether the engine's kernels can compute on this tensor now: fp32 on the CPU, outside autocast.
+bool suits(const kernels::Engine& engine, const at::Tensor& tensor);
+
+}  // namespace cleanfold

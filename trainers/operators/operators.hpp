@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "trainers/kernels/convolution.hpp"
+#include "trainers/kernels/pooling.hpp"
+#include "trainers/operators/engine.hpp"
+
+// The layers of the built-in networks. Each runs on the engine's kernels where those suit its input, and
+// else on LibTorch. They differ by rounding alone.
+namespace cleanfold {
+
+enum class Activation { none, relu };
+
+/// A layer's plans for the shapes that it has met.
+template <typename Plan>
+class Plans {
+ public:
+  std::shared_ptr<Plan> get(c10::IntArrayRef shape, const auto& make) {
+    const auto found =
+        std::ranges::find_if(plans_, [&](const auto& entry) { return shape.equals(entry.first); });
+    if (found != plans_.end()) return found->second;
+    if (plans_.size() == most) plans_.erase(plans_.begin());
+    return plans_.emplace_back(shape.vec(), make()).second;
+  }
+
+ private:
+  static constexpr std::size_t most = 8;
+  std::vector<std::pair<std::vector<std::int64_t>, std::shared_ptr<Plan>>> plans_;
+};
+
+/// A linear layer if `weight` is a matrix; else a convolution, padded to keep the size at stride 1.
+struct WeightedSum {
+  at::Tensor weight;  // channels-last
+  at::Tensor bias;    // may be undefined
+  std::int64_t stride = 1;
+  Activation activation = Activation::none;
+  Plans<kernels::Convolution> plans;
+
+  at::Tensor operator()(const kernels::Engine& engine, const at::Tensor& x);
+};
+
+/// With PyTorch's momentum and epsilon.
+struct BatchNorm {
+  at::Tensor weight, bias, mean, variance, batches;
+  Activation activation = Activation::none;
+
+  /// `residual`, if it is defined, is added before the activation.
+  at::Tensor operator()(const kernels::Engine& engine, const at::Tensor& x, const at::Tensor& residual,
+                        bool learning) const;
+};
+
+/// At stride 2.
+struct MaxPool {
+  std::int64_t kernel;
+  std::int64_t padding;
+  Plans<kernels::MaxPool> plans;
+
+  at::Tensor operator()(const kernels::Engine& engine, const at::Tensor& x);
+};
+
+/// From [batch, channels, ...] to [batch, channels].
+at::Tensor global_average(const kernels::Engine& engine, const at::Tensor& x);
+
+}  // namespace cleanfold
