@@ -30,6 +30,7 @@ add_subdirectory(trainers)
 add_subdirectory(reports)
 add_subdirectory(slurm)
 add_subdirectory(runner)
+add_subdirectory(bench)
 
 include(cmake/packaging.cmake)
 

@@ -1,0 +1,1 @@
+"""What cleanfold is measured against."""

@@ -1,0 +1,61 @@
+"""cleanfold's built-in networks in PyTorch. Importing torchvision for its ResNets would cost a peer a second."""
+
+import torch
+from torch import nn
+from workloads import Workload
+
+
+def normed(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.Module]:
+    return [nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(outputs)]
+
+
+def relu() -> nn.Module:
+    return nn.ReLU(inplace=True)
+
+
+class Block(nn.Module):
+    def __init__(self, inputs: int, width: int, stride: int, bottleneck: bool) -> None:
+        super().__init__()
+        self.outputs = 4 * width if bottleneck else width
+        narrow = [*normed(inputs, width, 1), relu()] if bottleneck else []
+        self.path = nn.Sequential(
+            *narrow,
+            *normed(width if bottleneck else inputs, width, 3, stride),
+            relu(),
+            *normed(width, self.outputs, 1 if bottleneck else 3),
+        )
+        changes = stride != 1 or inputs != self.outputs
+        self.shortcut = nn.Sequential(*normed(inputs, self.outputs, 1, stride)) if changes else None
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        y: torch.Tensor = self.path(x)
+        return y.add_(x if self.shortcut is None else self.shortcut(x)).relu_()
+
+
+def resnet_body(inputs: int, bottleneck: bool) -> tuple[list[nn.Module], int]:
+    layers = [*normed(inputs, 64, 7, 2), relu(), nn.MaxPool2d(3, 2, 1)]
+    inputs = 64
+    for stage, depth in enumerate((3, 4, 6, 3) if bottleneck else (2, 2, 2, 2)):
+        for index in range(depth):
+            block = Block(inputs, 64 << stage, 2 if stage > 0 and index == 0 else 1, bottleneck)
+            layers.append(block)
+            inputs = block.outputs
+    for layer in nn.Sequential(*layers).modules():
+        if isinstance(layer, nn.Conv2d):
+            nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
+    return layers, inputs
+
+
+def network(workload: Workload, inputs: int, classes: int) -> nn.Module:
+    layers: list[nn.Module] = []
+    for width in workload.widths:
+        if workload.arch == "mlp":
+            layers += [nn.Linear(inputs, width), relu()]
+        else:
+            layers += [*([nn.MaxPool2d(2)] if layers else []), *normed(inputs, width, 3), relu()]
+        inputs = width
+    if workload.arch.startswith("resnet"):
+        layers, inputs = resnet_body(inputs, bottleneck=workload.arch == "resnet50")
+    if workload.arch != "mlp":
+        layers += [nn.AdaptiveAvgPool2d(1), nn.Flatten()]
+    return nn.Sequential(*layers, nn.Linear(inputs, classes))

@@ -1,0 +1,59 @@
+"""A peer's command line and data."""
+
+import argparse
+import csv
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from workloads import WORKLOADS
+
+Array = NDArray[np.generic]
+
+
+def decode(file: Path, size: int) -> Array:
+    from PIL import Image
+
+    with Image.open(file) as image:
+        image.draft("RGB", (size, size))
+        return np.asarray(image.convert("RGB").resize((size, size), Image.Resampling.BILINEAR))
+
+
+class Task:
+    """`x` is fp32, with channels last in memory and second in its shape. `fold` has each sample's fold."""
+
+    def __init__(self) -> None:
+        parser = argparse.ArgumentParser()
+        parser.add_argument("workload", choices=WORKLOADS)
+        parser.add_argument("data", type=Path)
+        parser.add_argument("folds", type=Path, help="a folds.csv of cleanfold's")
+        parser.add_argument("--epochs", type=int, required=True)
+        parser.add_argument("--jobs", type=int, required=True)
+        parser.add_argument("--device", choices=["cpu", "cuda"], required=True)
+        parser.add_argument("--compile", action="store_true")
+        self.options = parser.parse_args()
+        self.workload = WORKLOADS[self.options.workload]
+
+        with self.options.folds.open() as file:
+            rows = list(csv.DictReader(file))
+        self.fold = np.array([int(row["fold"]) for row in rows])
+        x, labels = self.read(self.options.data / self.workload.data, [row["id"] for row in rows])
+        self.x = np.moveaxis(x.astype(np.float32), -1, 1)
+        names, self.y = np.unique(labels, return_inverse=True)
+        self.classes = len(names)
+
+    def read(self, path: Path, ids: list[str]) -> tuple[Array, Array]:
+        if path.suffix == ".csv":
+            table = np.loadtxt(path, delimiter=",", skiprows=1, dtype=np.float32)
+            return table[:, :-1], table[:, -1]
+        if path.suffix == ".npz":
+            archive = np.load(path)
+            x, y = (
+                np.concatenate([archive[f"{part}_{kind}"] for part in ("train", "val", "test")])
+                for kind in ("images", "labels")
+            )
+            return x[..., None], y[:, 0]
+        with ThreadPoolExecutor(max(self.options.jobs, 2 if self.options.device == "cpu" else 8)) as pool:
+            images = list(pool.map(lambda name: decode(path / name, self.workload.size), ids))
+        return np.stack(images), np.array([Path(name).parent.name for name in ids])

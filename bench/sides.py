@@ -1,0 +1,69 @@
+"""Runs one workload on cleanfold or on a peer, from a cold start."""
+
+import json
+import statistics
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import Measurement, measure
+from workloads import WORKLOADS
+
+
+@dataclass
+class Result:
+    seconds: float
+    peak_bytes: int
+    accuracy: float
+    training_seconds: float  # in the loops of all folds
+    steps: int
+
+    @staticmethod
+    def of(run: Measurement, folds: list[dict[str, float]]) -> "Result":
+        return Result(
+            run.seconds,
+            run.peak_bytes,
+            statistics.mean(fold["accuracy"] for fold in folds),
+            sum(fold["seconds"] for fold in folds),
+            round(sum(fold["steps"] for fold in folds)),
+        )
+
+
+@dataclass
+class Bench:
+    program: Path
+    data: Path
+    device: str
+    jobs: int
+    scratch: Path
+
+    def folds_file(self, name: str) -> Path:
+        return self.scratch / f"{name}-folds.csv"
+
+    def cleanfold(self, name: str, changes: dict[str, object], watch_memory: bool = False) -> Result:
+        """Leaves its folds for the peers."""
+        workload = WORKLOADS[name]
+        settings = {"data.path": str(self.data / workload.data), "run.device": self.device}
+        with tempfile.TemporaryDirectory(dir=self.scratch) as place:
+            experiment, run = Path(place) / "experiment.toml", Path(place) / "run"
+            lines = (settings | workload.settings() | changes).items()
+            experiment.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in lines))
+            whole = measure([self.program, "run", experiment, "--out", run, "-j", self.jobs], watch_memory)
+            self.folds_file(name).write_bytes((run / "folds.csv").read_bytes())
+            results = [json.loads(file.read_text()) for file in run.glob("main/fold-*/result.json")]
+        folds = [
+            {
+                "accuracy": result["metrics"]["accuracy"],
+                "seconds": sum(result["time"][part] for part in ("data", "step", "watch", "replay")),
+                "steps": result["health"]["steps"],
+            }
+            for result in results
+        ]
+        return Result.of(whole, folds)
+
+    def peer(self, name: str, module: list[str], epochs: int, watch_memory: bool = False) -> Result:
+        command = [sys.executable, "-m", *module, name, self.data, self.folds_file(name)]
+        options = ["--epochs", epochs, "--jobs", self.jobs, "--device", self.device]
+        whole = measure([*command, *options], watch_memory)
+        return Result.of(whole, json.loads(whole.output.splitlines()[-1]))

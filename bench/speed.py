@@ -1,0 +1,129 @@
+"""The time from the command to the last fold's result: cleanfold against its peers. Use an idle machine.
+
+Each side runs once with its memory watched, and then all run in turn for each round: the whole workload, and
+the same with no epochs, which is its start-up. docs/speed.md has the method and the figures.
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import savings
+from measure import BENCH, measure
+from sides import Bench, Result
+from workloads import SOURCES, WORKLOADS
+
+Side = Callable[[int, bool], Result]
+
+
+def sides_of(bench: Bench, name: str, options: argparse.Namespace) -> dict[str, Side]:
+    def cleanfold(changes: dict[str, object]) -> Side:
+        return lambda epochs, watch: bench.cleanfold(name, changes | {"train.epochs": epochs}, watch)
+
+    def peer(*module: str) -> Side:
+        return lambda epochs, watch: bench.peer(name, list(module), epochs, watch)
+
+    sides = {"cleanfold": cleanfold({}), "script": peer("peers.script"), "skorch": peer("peers.with_skorch")}
+    if bench.device == "cuda":
+        sides |= {
+            "cleanfold, graphs": cleanfold({"cuda.graphs": True}),
+            "script, compiled": peer("peers.script", "--compile"),
+            "skorch, compiled": peer("peers.with_skorch", "--compile"),
+        }
+    return {side: run for side, run in sides.items() if side.split(",")[0] not in options.without}
+
+
+def compare(bench: Bench, name: str, options: argparse.Namespace) -> None:
+    workload = WORKLOADS[name]
+    epochs = options.epochs or workload.epochs
+    sides = sides_of(bench, name, options)
+    peaks = {side: run(epochs, True).peak_bytes for side, run in sides.items()}
+    whole: dict[str, list[Result]] = {side: [] for side in sides}
+    empty: dict[str, list[float]] = {side: [] for side in sides}
+    for _ in range(options.rounds):
+        for side, run in sides.items():
+            whole[side].append(run(epochs, False))
+            empty[side].append(run(0, False).seconds)
+
+    print(f"\n{name}: {workload.arch}, {epochs} epochs")
+    print(
+        f"{'':18}{'whole':>9}{'ratio':>7}{'its range':>15}{'start-up':>10}{'step':>12}{'memory':>10}  accuracy"
+    )
+    steps = {}
+    for side, results in whole.items():
+        ratios = [a.seconds / b.seconds for a, b in zip(results, whole["cleanfold"], strict=True)]
+        steps[side] = statistics.median(result.training_seconds / result.steps for result in results)
+        print(
+            f"{side:18}{statistics.median(result.seconds for result in results):7.2f} s"
+            f"{statistics.median(ratios):7.2f}{f'{min(ratios):.2f} to {max(ratios):.2f}':>15}"
+            f"{statistics.median(empty[side]):8.2f} s{1000 * steps[side]:9.3f} ms{peaks[side] / 1e6:7.0f} MB"
+            f"{statistics.mean(result.accuracy for result in results):10.3f}",
+            flush=True,
+        )
+    if bench.device == "cpu" and workload.arch.startswith("resnet"):
+        print_share_of_peak(bench, name, steps["cleanfold"])
+
+
+def print_share_of_peak(bench: Bench, name: str, step_seconds: float) -> None:
+    program = bench.program.with_name("bench-peak")
+    if not program.exists():
+        print(f"{program} is not built, so the share of the peak is not known")
+        return
+    peak = float(measure([program, bench.jobs]).output)
+    real, nominal = map(float, measure([sys.executable, "-m", "peers.arithmetic", name]).output.split())
+    print(
+        f"A core peaks at {peak / 1e9:.0f} GFLOP/s. cleanfold's whole step reaches {real / step_seconds / peak:.0%}"
+        f" of that, or {nominal / step_seconds / peak:.0%} if products with padding count."
+    )
+
+
+def count_gpus() -> int:
+    probe = [sys.executable, "-c", "import torch; print(torch.cuda.device_count())"]
+    return int(subprocess.run(probe, capture_output=True, check=True).stdout)
+
+
+def main() -> None:
+    parts = [*WORKLOADS, *savings.PARTS]
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; default: all that suit"
+    )
+    parser.add_argument("--program", type=Path, default=BENCH.parent / "build/bin/cleanfold")
+    parser.add_argument("--data", type=Path, default=BENCH.parent / "../shared/data", help="the data folder")
+    parser.add_argument("--device", choices=["cpu", "cuda"], help="default: cuda where there is a GPU")
+    parser.add_argument("--jobs", type=int, help="each side's workers; default: 2, or one for each GPU")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--epochs", type=int, help="instead of each workload's own, for a quick look")
+    parser.add_argument("--without", action="append", default=[], choices=["script", "skorch"])
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"no part {', '.join(sorted(unknown))}; there are {', '.join(parts)}")
+    if any(count is not None and count < 1 for count in (options.jobs, options.rounds, options.epochs)):
+        parser.error("--jobs, --rounds and --epochs are at least 1")
+
+    gpus = 0 if options.device == "cpu" else count_gpus()
+    device = options.device or ("cuda" if gpus else "cpu")
+    chosen = options.parts or [part for part in parts if part != ("moving" if gpus else "flowers-224")]
+    for part in chosen:
+        if not (
+            needed := options.data / WORKLOADS[savings.WORKLOAD if part in savings.PARTS else part].data
+        ).exists():
+            parser.error(f"there is no {needed}; give --data a folder with\n{SOURCES}")
+
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs = options.jobs or gpus or 2
+        bench = Bench(options.program.resolve(), options.data.resolve(), device, jobs, Path(scratch))
+        print(f"{jobs} workers on {device}; medians of {options.rounds}; a ratio is to cleanfold's time")
+        for part in chosen:
+            if part in savings.PARTS:
+                savings.PARTS[part](bench, options.rounds)
+            else:
+                compare(bench, part, options)
+
+
+if __name__ == "__main__":
+    main()
