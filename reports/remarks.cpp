@@ -86,6 +86,11 @@ void add_remarks(const std::string& name, const Json& arm, const std::string& me
     remarks.push_back(fmt::format("{}: {} skipped by the loss scaler (scaler_overflow)", name,
                                   count_of(overflows, "step")));
   }
+  if (const Json reasons = arm.value("/test/undefined"_json_pointer, Json::object());
+      reasons.contains(metric)) {
+    remarks.push_back(fmt::format("{}: {} is undefined on data.test: {}", name, metric,
+                                  reasons.at(metric).get<std::string>()));
+  }
   const auto seen = arm.value("/test/trained_on"_json_pointer, std::vector<std::string>());
   if (!seen.empty()) {
     remarks.push_back(

@@ -148,7 +148,11 @@ ResultTable test_table(const Json& summary) {
   };
   for (const std::string& metric : metrics_in(summary, "/test/metrics"_json_pointer)) {
     add(metric, [&](const Json& arm) {
-      return format_score(number_or_nan(arm.at("test").at("metrics").value(metric, Json())));
+      const Json value = arm.at("test").at("metrics").value(metric, Json());
+      const Json interval = arm.at("test").value("ci95", Json::object()).value(metric, Json());
+      if (interval.is_null()) return format_score(number_or_nan(value));
+      const Estimate estimate = format_estimate(value, interval, false);
+      return fmt::format("{} ({})", estimate.value, estimate.interval);
     });
   }
   if (rows.size() == 1) return {};
@@ -160,7 +164,7 @@ ResultTable test_table(const Json& summary) {
   add("ensemble of", [](const Json& arm) {
     return fmt::format("{} of {} folds", arm.at("test").at("folds").dump(), arm.at("folds").size());
   });
-  return {"Scores of each arm's ensemble on the external test data.", rows};
+  return {"Scores of each arm's ensemble on the external test data, with a 95% bootstrap interval.", rows};
 }
 
 ResultTable differences_table(const Json& summary) {

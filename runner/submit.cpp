@@ -6,6 +6,7 @@
 #include "configs/schema/write.hpp"
 #include "runner/job/go.hpp"
 #include "runner/plan/reconcile.hpp"
+#include "runner/predict/test_data.hpp"
 #include "slurm/client.hpp"
 #include "slurm/script.hpp"
 
@@ -81,7 +82,8 @@ Scripts write_scripts(const RunOptions& options, const Settings& settings, const
   batch.command.push_back({"--folder", folder.path});
   if (!array) {
     const slurm::Allocation allocation = slurm::allocation_for_job(settings, options.jobs);
-    if (const auto useful = std::ssize(folds) * settings.run.devices_per_fold; allocation.ranks > useful) {
+    if (const auto useful = std::max<std::ptrdiff_t>(std::ssize(folds), 1) * settings.run.devices_per_fold;
+        allocation.ranks > useful) {
       log::warn("the job has {} ranks and work for {}; ask for less (-j, slurm.nodes, slurm.gpus)",
                 allocation.ranks, useful);
     }
@@ -134,7 +136,8 @@ int submit_command(RunOptions options, const SubmitOptions& submitting) {
   const Plan plan = make_plan(options, {.default_cache = run / "cache", .depth = Depth::headers});
   const std::vector<FoldKey> folds = folds_left(plan, options);
   log::info("{}", trim(describe_plan(plan, /*in_full=*/false)));
-  if (folds.empty()) {
+  const bool array = submitting.array && !folds.empty();
+  if (folds.empty() && !test_data_waits(plan.record)) {
     log::info("No job is needed: the chosen folds are finished. See cleanfold status {}", display_path(run));
     return exit_done;
   }
@@ -144,16 +147,17 @@ int submit_command(RunOptions options, const SubmitOptions& submitting) {
 
   for (;;) {
     const slurm::JobFolder folder = slurm::JobFolder::next(run);
-    const Scripts scripts = write_scripts(options, settings, folder, folds, submitting.array);
+    const Scripts scripts = write_scripts(options, settings, folder, folds, array);
     if (submitting.dry_run) {
       fmt::print("{}", scripts.job);
-      if (submitting.array) log::info("A second job would follow the array and write the summary.");
+      if (array) log::info("A second job would follow the array and write the summary.");
       return exit_done;
     }
     if (!fs::create_directories(folder.path)) continue;  // another submission took the number
     write_atomically(folder.experiment, resolved_toml(arms));
     const std::vector<std::string> ids = hand_in(folder, scripts);
-    fmt::print("Submitted job {} for {}{}\n", ids.front(), count_of(folds.size(), "fold"),
+    fmt::print("Submitted job {} for {}{}\n", ids.front(),
+               folds.empty() ? "data.test" : count_of(folds.size(), "fold"),
                ids.size() > 1 ? fmt::format(", and job {} for the summary", ids.back()) : "");
     std::fflush(stdout);
     log::info("Its script and log are in {}; follow it with cleanfold status {}", display_path(folder.path),

@@ -91,6 +91,20 @@ std::string differences(const Subject& subject) {
       "With 95% intervals. The conclusion follows the t-test, which also counts the chance in training.");
 }
 
+// Whole groups are kept or dropped, so a fraction says only roughly how many samples that leaves.
+std::string training_sizes(const Subject& subject, double fraction) {
+  std::set<int> sizes;
+  for (const ArmRecord& arm : subject.run.arms) {
+    for (const Json& fold : subject.summary.at("arms").at(arm.name).at("folds")) {
+      const int size = fold.value("/samples/train"_json_pointer, 0);
+      if (size > 0 && arm.recipe.settings.folds.train_fraction == fraction) sizes.insert(size);
+    }
+  }
+  if (sizes.empty()) return "";
+  const std::string upper = sizes.size() > 1 ? fmt::format(" to {}", *sizes.rbegin()) : "";
+  return fmt::format(" {:.4g}% is {}{} samples.", 100 * fraction, *sizes.begin(), upper);
+}
+
 // Arms that differ in nothing but the fraction make one line.
 std::string learning_by_fraction(const Subject& subject) {
   Json differing = subject.summary.at("differences").at("settings");
@@ -134,8 +148,10 @@ std::string learning_by_fraction(const Subject& subject) {
     const bool unique = std::ranges::count(lines, lines[i].name, &Series::name) == 1;
     plot.legend(unique ? lines[i].name : "as " + lines[i].first_arm, pen, Plot::Key::line_and_dot);
   }
-  return figure(plot,
-                "Mean and standard deviation over the folds. The held-out parts are the same throughout.");
+  std::string caption =
+      "Mean and standard deviation over the folds. The held-out parts are the same throughout.";
+  for (const double fraction : fractions) caption += training_sizes(subject, fraction);
+  return figure(plot, caption);
 }
 
 ResultTable tuning_table(const Json& summary) {

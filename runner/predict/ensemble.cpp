@@ -117,7 +117,7 @@ std::optional<EnsembleOutputs> Ensemble::predict(const fs::path& folder, const s
   return EnsembleOutputs{answer.at("values"), answer.at("disagreement"), readings_.front().labelled};
 }
 
-std::vector<Metric> Ensemble::score(const EnsembleOutputs& outputs) const {
+Ensemble::Labelled Ensemble::labelled(const EnsembleOutputs& outputs) const {
   Samples scored = samples();
   const std::size_t width = values_per_sample(scored);
   Outputs known;
@@ -133,6 +133,12 @@ std::vector<Metric> Ensemble::score(const EnsembleOutputs& outputs) const {
   for (std::size_t row = 0; row < scored.groups.size(); ++row) {
     if (scored.groups[row].empty() || !outputs.labelled[row]) scored.groups[row] = '\n' + scored.ids[row];
   }
+  return {std::move(scored), std::move(known)};
+}
+
+std::vector<Metric> Ensemble::score(const EnsembleOutputs& outputs) const {
+  const auto [scored, known] = labelled(outputs);
+  if (known.rows.empty()) return {};
   std::vector<Metric> metrics = cleanfold::score(scored, known);
   if (known.losses.empty())
     std::erase_if(metrics,

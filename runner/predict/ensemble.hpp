@@ -28,7 +28,13 @@ class Ensemble {
   /// `stop` says so meanwhile.
   std::optional<EnsembleOutputs> predict(const fs::path& folder, const std::string& device, int threads,
                                          const std::function<bool()>& stop) const;
-  /// On the samples that have labels. Empty if none has.
+  /// The outputs of the samples that have labels.
+  struct Labelled {
+    Samples samples;
+    Outputs outputs;
+  };
+  Labelled labelled(const EnsembleOutputs& outputs) const;
+  /// On those. Empty if there are none.
   std::vector<Metric> score(const EnsembleOutputs& outputs) const;
 
  private:

@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "base/text.hpp"
+#include "reports/statistics/bootstrap.hpp"
 #include "reports/summary.hpp"
 #include "runner/job/go.hpp"
 #include "runner/plan/data_keys.hpp"
@@ -45,7 +46,16 @@ bool is_scored(const RunRecord& run, const std::string& arm) {
   return scores && scores->value("folds_hash", "none") == hash_of_folds(run, arm);
 }
 
-Json scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, const std::string& folds_hash) {
+Json interval_of(const Ensemble::Labelled& known, const Settings& settings) {
+  const std::string& metric = settings.metrics.primary;
+  const Resampled resampled = bootstrap(known.samples, {known.outputs}, metric,
+                                        affordable_resamples(known.samples, 1, metric), settings.seed);
+  const auto interval = resampled.units < 2 ? std::nullopt : percentile_interval(resampled.draws);
+  return {{metric, interval ? Json(*interval) : Json()}};
+}
+
+Json scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, const Settings& settings,
+               const std::string& folds_hash) {
   Json scores = {{"samples", ensemble.samples().size()},
                  {"labelled", std::ranges::count(outputs.labelled, true)},
                  {"folds", ensemble.size()},
@@ -57,6 +67,8 @@ Json scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, const s
     scores["metrics"][metric.name] = metric.value ? Json(*metric.value) : Json();
     if (!metric.value) scores["undefined"][metric.name] = metric.reason;
   }
+  if (scores["metrics"].value(settings.metrics.primary, Json()).is_number())
+    scores["ci95"] = interval_of(ensemble.labelled(outputs), settings);
   for (const Unseen& reading : ensemble.readings()) scores["data_hashes"].push_back(reading.hash());
   return scores;
 }
@@ -77,7 +89,7 @@ bool score_arm(const RunRecord& run, const std::string& arm, const Lease& lease,
   if (!outputs) return false;
 
   const TestFiles files{run.folder / arm};
-  const std::string scores = json_document(scores_of(ensemble, *outputs, folds_hash));
+  const std::string scores = json_document(scores_of(ensemble, *outputs, settings, folds_hash));
   const Lease run_lease = lease_run(run.folder);
   // Another command may have changed the run meanwhile.
   const RunRecord now = RunRecord::read(run.folder);
@@ -120,6 +132,12 @@ int score_test_data(const fs::path& folder, double deadline) {
     status = std::max(status, own == exit_bad_input ? exit_failed : own);
   }
   return status;
+}
+
+bool test_data_waits(const RunRecord& run) {
+  return !run.shared().data.test.empty() && std::ranges::any_of(run.arms, [&](const ArmRecord& arm) {
+    return !hash_of_folds(run, arm.name).empty() && !is_scored(run, arm.name);
+  });
 }
 
 void drop_stale_tests(const RunRecord& run, const std::set<std::string>& data_hashes) {

@@ -34,9 +34,15 @@ def test_each_arm_is_scored_once_its_folds_have_ended_and_never_stale(lab):
     assert scores["metrics"]["accuracy"] == pytest.approx(accuracy)
     assert run.summary["arms"]["one"]["test"] == scores != run.summary["arms"]["two"]["test"]
     assert "data.test" in run.stdout
+    low, high = scores["ci95"]["accuracy"]
+    assert low <= accuracy <= high
+    assert high - low == pytest.approx(2 * 1.96 * (accuracy * (1 - accuracy) / 40) ** 0.5, abs=0.06)
+    assert f"({low:.3f} to {high:.3f})" in run.stdout
     assert "Scoring" not in lab.run(settings).stderr
 
+    assert "No job is needed" in lab("submit", lab.experiment(settings), "--dry-run").stderr
     file.unlink()
+    assert "#SBATCH" in lab("submit", lab.experiment(settings), "--dry-run", "--array").stdout
     assert "Scoring" in lab("summarize", run.folder).stderr
     assert read_json(file) == scores
 
@@ -44,7 +50,9 @@ def test_each_arm_is_scored_once_its_folds_have_ended_and_never_stale(lab):
     assert amended.stderr.count("Scoring") == 1
     assert read_json(file)["metrics"] != scores["metrics"]
     newcomers(lab, label=["low"] * 40)
-    assert lab.run(settings).stderr.count("Scoring") == 2
+    one_class = lab.run(settings | {"metrics.primary": "auc"})
+    assert one_class.stderr.count("Scoring") == 2
+    assert "one: auc is undefined on data.test: " in one_class.stdout
 
     lab.run(settings, "--restart", "--arm", "one", "--fold", 1)
     assert read_json(file)["folds_hash"] != scores["folds_hash"]

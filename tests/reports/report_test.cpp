@@ -72,8 +72,9 @@ TEST(Report, ShowsTunedChoicesAndTheExternalTest) {
 TEST(Report, PlotsTheScoreAgainstTheFractionWhereNothingElseDiffers) {
   MadeUpRun run;
   run.settings(0).folds.train_fraction = 0.25;
-  run.finish();
+  run.finish({{"samples", {{"train", 17}, {"held_out", 4}}}});
   EXPECT_THAT(run.report(), HasSubstr("Score by amount of data"));
+  EXPECT_THAT(run.report(), HasSubstr("25% is 17 samples."));
   run.settings(0).train.lr = 0.5;
   EXPECT_THAT(run.report(), Not(HasSubstr("Score by amount of data")));
 }
