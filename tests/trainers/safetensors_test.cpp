@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include <thread>
+
 #include "base/problems.hpp"
 #include "base/random.hpp"
 #include "checkpoints/store.hpp"
@@ -26,6 +28,20 @@ TEST(Safetensors, ReadsBackWhatWasWrittenWhateverTheStrides) {
   EXPECT_EQ(back.metadata, content.metadata);
   for (const auto& [name, tensor] : content.tensors) EXPECT_TRUE(back.tensors.at(name).equal(tensor)) << name;
   EXPECT_EQ(EncodedTensors(back).hash(), EncodedTensors(content).hash());
+}
+
+TEST(Safetensors, ChannelsLastFiltersGiveTheBytesOfContiguousOnes) {
+  const test::Scratch folder;
+  for (const at::Tensor& filters :
+       {at::arange(70 * 130 * 9, at::kFloat).view({70, 130, 3, 3}).contiguous(at::MemoryFormat::ChannelsLast),
+        at::arange(2 * 2500 * 27, at::kFloat)
+            .view({2, 2500, 3, 3, 3})
+            .contiguous(at::MemoryFormat::ChannelsLast3d)}) {
+    const std::string hash = EncodedTensors({{{"w", filters}}}).write(folder / "a");
+    EXPECT_EQ(hash, EncodedTensors({{{"w", filters.contiguous()}}}).hash());
+    EXPECT_EQ(hash, hash_in_pieces(folder / "a"));
+    EXPECT_TRUE(map_safetensors(folder / "a").tensors.at("w").equal(filters));
+  }
 }
 
 TEST(Safetensors, ADamagedFileIsReadOrRefusedWithAnInputError) {
@@ -66,6 +82,24 @@ TEST(CheckpointStore, KeepsTheLastGoodOneWhileItReplacesADamagedOne) {
     EXPECT_EQ(damaged.size(), 1);
     next.save({{{"step", 4}}});
   }
+}
+
+TEST(CheckpointStore, SavesInTheBackgroundInOrderAndReportsAFailure) {
+  const test::Scratch folder;
+  fs::create_directory(folder / "staging");
+  CheckpointStore store(folder / "checkpoint", folder / "staging");
+  for (const int step : {1, 2, 3}) store.start_saving({{{"step", step}}, example().tensors});
+  store.save({{{"step", 4}}});
+  EXPECT_FALSE(store.is_saving());
+
+  fs::remove(folder / "staging");
+  store.start_saving({{{"step", 5}}});
+  const auto poll = [&] {
+    while (store.is_saving()) std::this_thread::yield();
+  };
+  EXPECT_THAT(test::error_from(poll), testing::HasSubstr("cannot write"));
+  std::vector<std::string> damaged;
+  EXPECT_EQ(store.load(damaged)->values.at("step"), 4);
 }
 
 }  // namespace
