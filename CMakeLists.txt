@@ -3,6 +3,7 @@ project(cleanfold VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CLEANFOLD_TESTS "Build the tests" ON)
 option(CLEANFOLD_WERROR "Treat compiler warnings as errors" OFF)
+set(CLEANFOLD_BUNDLE "" CACHE PATH "An unpacked bundle, with which only the worker is compiled")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -12,6 +13,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+if(CLEANFOLD_BUNDLE)
+  include(cmake/bundle.cmake)
+  return()
 endif()
 
 include(cmake/dependencies.cmake)

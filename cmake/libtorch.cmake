@@ -27,6 +27,10 @@ if(TARGET torch_cuda)
   add_library(nccl::nccl UNKNOWN IMPORTED)
   set_target_properties(nccl::nccl PROPERTIES
     IMPORTED_LOCATION ${NCCL_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${NCCL_INCLUDE_DIR})
+  find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h REQUIRED
+    HINTS ${CUDAToolkit_INCLUDE_DIRS} ${torch_library_dir}/../../nvidia PATH_SUFFIXES nvtx/include cu13/include)
+  add_library(nvtx::nvtx INTERFACE IMPORTED)
+  set_target_properties(nvtx::nvtx PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${NVTX_INCLUDE_DIR})
 else()
   set(CLEANFOLD_CUDA OFF)
 endif()
@@ -42,8 +46,7 @@ endfunction()
 # Installed programs find the libraries that they were built against, wherever those lie. The build tree's get
 # the same path, as CMake would pad theirs with empty entries, which stand for the working directory.
 function(cleanfold_install target)
-  get_filename_component(zip_dir ${ZIP_LIBRARY} DIRECTORY)
   set_target_properties(${target} PROPERTIES
-    INSTALL_RPATH "${torch_library_dir};${zip_dir}" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+    INSTALL_RPATH "${torch_library_dir};${library_dir}" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${target})
 endfunction()

@@ -35,5 +35,5 @@ set(CPACK_PACKAGE_FILE_NAME cleanfold-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PR
 set(CPACK_PACKAGE_CHECKSUM SHA256)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_SOURCE_GENERATOR TGZ)
-set(CPACK_SOURCE_IGNORE_FILES "/[.]env/" "/[.]git/" "/build/" "/runs/")
+set(CPACK_SOURCE_IGNORE_FILES "/[.]env/" "/[.]bundle/" "/[.]git/" "/build/" "/runs/")
 include(CPack)

@@ -1,6 +1,6 @@
 if(CLEANFOLD_CUDA)
   set(gpu_source device/gpu_cuda.cpp device/streams_cuda.cpp)
-  set(gpu_libraries CUDA::cudart nccl::nccl)
+  set(gpu_libraries CUDA::cudart nccl::nccl nvtx::nvtx)
 else()
   set(gpu_source device/gpu_absent.cpp)
 endif()

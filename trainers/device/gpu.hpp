@@ -50,7 +50,7 @@ class NoHiddenWaits {
   ~NoHiddenWaits();  // NOLINT(performance-trivially-destructible): not with CUDA
 
  private:
-  int previous_mode_ = 0;
+  [[maybe_unused]] int previous_mode_ = 0;
 };
 
 /// Moves this thread's work off the default stream, which cannot be captured. Call it before there is any.

@@ -1,0 +1,10 @@
+# What the worker needs beside LibTorch. packaging/bundle.sh carries the same.
+find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PNG REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
