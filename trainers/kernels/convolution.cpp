@@ -9,7 +9,7 @@ namespace {
 // In floats. Half of the smallest second-level cache that matters, 512 KiB.
 constexpr Index cache_budget = Index{1} << 16;
 // These two are multiples of both heights of a register tile.
-constexpr Index piece_pixels = 120;
+constexpr Index piece_pixels = 96;
 constexpr Index row_group = 24;
 
 // Places that follow each other in the source and in the weights make one segment, so a row of a window over
@@ -57,7 +57,7 @@ Convolution::Sweep Convolution::plan(std::vector<Region> regions, Index source_c
   Sweep sweep{std::move(regions)};
   for (std::size_t region = 0; region < sweep.regions.size(); ++region) {
     for (std::span<const Pixel> rest = sweep.regions[region].pixels; !rest.empty();) {
-      const std::size_t count = std::ssize(rest) < piece_pixels * 3 / 2 ? rest.size() : piece_pixels;
+      const std::size_t count = std::ssize(rest) <= OuterProduct::most_pixels ? rest.size() : piece_pixels;
       sweep.pieces.push_back({region, rest.first(count)});
       rest = rest.subspan(count);
     }
@@ -77,31 +77,39 @@ Convolution::Sweep Convolution::plan(std::vector<Region> regions, Index source_c
   return sweep;
 }
 
+// A band is as many panels as stay in the cache together. Each piece of the source is read once for a band.
 void Convolution::run(const Sweep& sweep, Index columns, Product product, const auto& pack) const {
   const Index width = engine_.kernels->panel_width();
+  const Index depth = sweep.blocks.front().count * taps_;
+  const Index band = std::clamp<Index>(cache_budget / (depth * width), 1, divide_up(columns, width)) * width;
   const Index pieces = std::ssize(sweep.pieces);
-  engine_.share(divide_up(columns, width) * pieces, [&](Index begin, Index end) {
-    float* const panel = panel_memory(sweep.blocks.front().count * taps_ * width);
-    for (Index task = begin; task < end;) {
-      const Index column = task / pieces * width;
-      const auto some =
-          std::span(sweep.pieces).subspan(task % pieces, std::min(end - task, pieces - task % pieces));
-      Product part = product;
-      part.panel = panel;
-      part.columns = std::min(width, columns - column);
-      part.target += column;
-      if (part.bias != nullptr) part.bias += column;
-      for (const Block& block : sweep.blocks) {
-        pack(panel, block, column, part.columns);
-        part.accumulate = block.first > 0;
-        part.relu = product.relu && &block == &sweep.blocks.back();
-        for (const Piece& piece : some) {
-          part.pixels = piece.pixels;
-          part.segments = block.segments[piece.region];
+  const auto run_band = [&](Index first, Index end, std::span<const Piece> some) {
+    float* const panels = panel_memory(depth * band);
+    Product part = product;
+    for (const Block& block : sweep.blocks) {
+      for (Index column = first; column < end; column += width)
+        pack(panels + (column - first) * depth, block, column, std::min(width, end - column));
+      part.accumulate = block.first > 0;
+      part.relu = product.relu && &block == &sweep.blocks.back();
+      for (const Piece& piece : some) {
+        part.pixels = piece.pixels;
+        part.segments = block.segments[piece.region];
+        for (Index column = first; column < end; column += width) {
+          part.panel = panels + (column - first) * depth;
+          part.columns = std::min(width, end - column);
+          part.target = product.target + column;
+          if (product.bias != nullptr) part.bias = product.bias + column;
           engine_.kernels->multiply(part);
         }
       }
-      task += std::ssize(some);
+    }
+  };
+  engine_.share(divide_up(columns, band) * pieces, [&](Index begin, Index end) {
+    for (Index task = begin; task < end;) {
+      const Index first = task / pieces * band;
+      const Index count = std::min(end - task, pieces - task % pieces);
+      run_band(first, std::min(first + band, columns), std::span(sweep.pieces).subspan(task % pieces, count));
+      task += count;
     }
   });
 }
@@ -135,16 +143,21 @@ void Convolution::input_gradient(const float* dy, const float* weights, float* d
 
 void Convolution::add_weight_rows(std::span<const Piece> pieces, Index first, Index end,
                                   OuterProduct product) const {
-  const Index at_once = std::max<Index>(cache_budget / product.row_stride / row_group, 1) * row_group;
-  for (Index row = first; row < end; row += at_once) {
+  const auto add = [&](const Piece& piece, Index row) {
     OuterProduct part = product;
-    part.rows = std::min(at_once, end - row);
+    part.pixels = piece.pixels;
+    part.segments = weight_segments_[piece.region];
+    part.rows = std::min(OuterProduct::most_rows, end - row);
     part.gradient += row;
     part.weights += row * product.row_stride;
+    engine_.kernels->multiply(part);
+  };
+  // The rows that stay in the cache together take each piece in turn.
+  const Index band =
+      divide_up(cache_budget / product.row_stride + 1, OuterProduct::most_rows) * OuterProduct::most_rows;
+  for (Index top = first; top < end; top += band) {
     for (const Piece& piece : pieces) {
-      part.pixels = piece.pixels;
-      part.segments = weight_segments_[piece.region];
-      engine_.kernels->multiply(part);
+      for (Index row = top; row < std::min(top + band, end); row += OuterProduct::most_rows) add(piece, row);
     }
   }
 }

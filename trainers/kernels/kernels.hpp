@@ -38,6 +38,9 @@ struct Product {
 
 /// weights[row][k] += the sum over the pixels of gradient[pixel][row] * source[pixel][k].
 struct OuterProduct {
+  static constexpr Index most_pixels = 144;
+  static constexpr Index most_rows = 72;
+
   std::span<const Pixel> pixels;
   std::span<const Segment> segments;
   const float* source;

@@ -36,6 +36,21 @@ template <int Most>
   }
 }
 
+// Adds one row of a panel, times `factor_of(row)`, to each row of the tile.
+template <int Rows, int Vectors>
+[[gnu::always_inline]] inline void add_products(Vector (&sums)[Rows][Vectors], const float* panel,
+                                                const auto& factor_of) {
+  Vector values[Vectors];
+#pragma GCC unroll 4
+  for (Index v = 0; v < Vectors; ++v) values[v] = load(panel + v * width);
+#pragma GCC unroll 8
+  for (int row = 0; row < Rows; ++row) {
+    const Vector factor = splat(factor_of(row));
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) sums[row][v] = fma(factor, values[v], sums[row][v]);
+  }
+}
+
 template <int Rows, int Vectors>
 [[gnu::noinline]] void product_tile(const Product& product, const Pixel* pixels) {
   Vector sums[Rows][Vectors] = {};
@@ -47,15 +62,7 @@ template <int Rows, int Vectors>
     Index k = segment.source;
     const Index end = k + segment.length;
     do {
-      Vector weights[Vectors];
-#pragma GCC unroll 4
-      for (Index v = 0; v < Vectors; ++v) weights[v] = load(panel + v * width);
-#pragma GCC unroll 8
-      for (int row = 0; row < Rows; ++row) {
-        const Vector value = splat(sources[row][k]);
-#pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) sums[row][v] = fma(value, weights[v], sums[row][v]);
-      }
+      add_products(sums, panel, [&](int row) { return sources[row][k]; });
       panel += Index{Vectors} * width;
     } while (++k < end);
   }
@@ -79,31 +86,26 @@ template <int Rows, int Vectors>
   }
 }
 
-// `last` has the lanes of the last vector.
+// Both sides of an outer product are copied, as their pixels lie a power of two apart and would share a few
+// sets of the cache.
+constexpr Index gradient_stride = 80;
+static_assert(OuterProduct::most_rows <= gradient_stride && gradient_stride % width == 0);
+
+// `last` has the lanes of the panel's last vector.
 template <int Rows, int Vectors>
-[[gnu::noinline]] void outer_tile(std::span<const Pixel> pixels, const float* gradient, const float* source,
-                                  float* weights, Index row_stride, auto last) {
+[[gnu::noinline]] void outer_tile(Index pixels, const float* gradient, const float* panel, float* weights,
+                                  Index row_stride, auto last) {
   Vector sums[Rows][Vectors] = {};
 #pragma GCC unroll 8
   for (int row = 0; row < Rows; ++row) {
 #pragma GCC unroll 4
     for (Index v = 0; v < Vectors; ++v) __builtin_prefetch(weights + row * row_stride + v * width, 1);
   }
-  for (const Pixel& pixel : pixels) {
-    Vector inputs[Vectors];
-#pragma GCC unroll 4
-    for (Index v = 0; v < Vectors; ++v) {
-      const float* from = source + pixel.source + v * width;
-      inputs[v] = v + 1 < Vectors ? load(from) : last.load(from);
-    }
-    const float* values = gradient + pixel.target;
-#pragma GCC unroll 8
-    for (int row = 0; row < Rows; ++row) {
-      const Vector value = splat(values[row]);
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sums[row][v] = fma(value, inputs[v], sums[row][v]);
-    }
-  }
+  do {
+    add_products(sums, panel, [&](int row) { return gradient[row]; });
+    panel += Index{Vectors} * width;
+    gradient += gradient_stride;
+  } while (--pixels > 0);
 #pragma GCC unroll 8
   for (int row = 0; row < Rows; ++row) {
 #pragma GCC unroll 4
@@ -112,6 +114,24 @@ template <int Rows, int Vectors>
       v + 1 < Vectors ? store(to, load(to) + sums[row][v]) : last.store(to, last.load(to) + sums[row][v]);
     }
   }
+}
+
+template <int Vectors>
+void outer_panel(const OuterProduct& product, const float* gradient, const float* source, float* weights,
+                 auto last) {
+  alignas(64) float panel[OuterProduct::most_pixels * Vectors * width];
+  float* to = panel;
+  for (const Pixel& pixel : product.pixels) {
+#pragma GCC unroll 4
+    for (Index v = 0; v < Vectors; ++v, to += width) {
+      const float* from = source + pixel.source + v * width;
+      store(to, v + 1 < Vectors ? load(from) : last.load(from));
+    }
+  }
+  for_tiles<most_rows(Vectors)>(product.rows, [&]<int Rows>(Index row) {
+    outer_tile<Rows, Vectors>(static_cast<Index>(product.pixels.size()), gradient + row, panel,
+                              weights + row * product.row_stride, product.row_stride, last);
+  });
 }
 
 // Zipping the halves of a square log2(width) times transposes it.
@@ -166,18 +186,23 @@ void Simd::multiply(const Product& product) const {
 }
 
 void Simd::multiply(const OuterProduct& product) const {
+  alignas(64) float gradient[OuterProduct::most_pixels * gradient_stride];
+  float* to = gradient;
+  for (const Pixel& pixel : product.pixels) {
+    for_vectors(product.rows, [&](Index row, auto lanes) {
+      store(to + row, lanes.load(product.gradient + pixel.target + row));
+    });
+    to += gradient_stride;
+  }
   for (const Segment& segment : product.segments) {
     for (Index done = 0; done < segment.length; done += panel_width()) {
       const Index left = segment.length - done;
       with_constant<most_vectors>(vectors_in(left), [&]<int Vectors>() {
-        const auto sweep = [&](auto last) {
-          for_tiles<most_rows(Vectors)>(product.rows, [&]<int Rows>(Index row) {
-            outer_tile<Rows, Vectors>(
-                product.pixels, product.gradient + row, product.source + segment.source + done,
-                product.weights + row * product.row_stride + segment.weight + done, product.row_stride, last);
-          });
-        };
-        left >= Index{Vectors} * width ? sweep(AllLanes()) : sweep(Lanes(left % width));
+        const float* source = product.source + segment.source + done;
+        float* weights = product.weights + segment.weight + done;
+        left >= Index{Vectors} * width
+            ? outer_panel<Vectors>(product, gradient, source, weights, AllLanes())
+            : outer_panel<Vectors>(product, gradient, source, weights, Lanes(left % width));
       });
     }
   }
