@@ -8,7 +8,7 @@ endif()
 add_subdirectory(kernels)
 cleanfold_torch_library(trainers
   SOURCES amp/precision.cpp
-          device/anomaly.cpp device/backend.cpp device/errors.cpp device/link.cpp device/team.cpp ${gpu_source}
+          device/anomaly.cpp device/backend.cpp device/errors.cpp device/host_memory.cpp device/link.cpp device/team.cpp ${gpu_source}
           device/transfer.cpp
           feed/augment.cpp feed/feed.cpp feed/inputs.cpp feed/reader.cpp feed/scaling.cpp feed/sources.cpp feed/window.cpp
           feed/row_scaler.cpp feed/shared_work.cpp

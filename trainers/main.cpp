@@ -1,6 +1,5 @@
 // cleanfold-worker does one job for cleanfold and exits. Exiting is what resets LibTorch between folds.
 
-#include <malloc.h>
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -15,6 +14,7 @@
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
 #include "trainers/device/gpu.hpp"
+#include "trainers/device/host_memory.hpp"
 #include "trainers/health/replay_command.hpp"
 #include "trainers/inspect.hpp"
 #include "trainers/loop/train_fold.hpp"
@@ -40,12 +40,6 @@ Json inspect(const Json& request) {
     }
   }
   return answer;
-}
-
-// By default glibc gives large blocks back to the kernel, and every step then faults its activations in anew.
-void keep_freed_memory() {
-  ::mallopt(M_MMAP_MAX, 0);
-  ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
 }
 
 // As a template, this process stays here, with LibTorch loaded and untouched, and each job goes on in a fork.

@@ -33,9 +33,10 @@ at::Tensor on_kernels(const BatchNorm& layer, const kernels::Engine& engine, con
   pass.forward(floats_of(layer.weight), floats_of(layer.bias), epsilon, floats_of(residual), relu,
                floats_of(y));
   attach_backward("BatchNormBackward", y, {x, residual, layer.weight, layer.bias},
-                  [pass = std::move(pass), output = y.storage()](const at::Tensor& dy, Sinks& sinks) {
+                  [pass = std::move(pass), output = residual.defined() ? y.storage() : at::Storage()](
+                      const at::Tensor& dy, Sinks& sinks) {
                     pass.backward(
-                        static_cast<const float*>(output.data()), floats_of(dy),
+                        output ? static_cast<const float*>(output.data()) : nullptr, floats_of(dy),
                         {sinks.to_fill(0), sinks.to_fill(1), sinks.to_add_to(2), sinks.to_add_to(3)});
                   });
   return y;

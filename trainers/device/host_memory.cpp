@@ -1,0 +1,50 @@
+#include "trainers/device/host_memory.hpp"
+
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/alignment.h>
+#include <fmt/format.h>
+#include <malloc.h>
+
+#include <cstdlib>
+
+namespace cleanfold {
+namespace {
+
+// LibTorch's allocator calls posix_memalign, for which glibc looks for a block that is larger than the one
+// asked for. So a tensor does not fit the hole that its equal has left, and the heap grows far past the need.
+// Here malloc's own address lies just before the aligned one.
+class HoleFillingAllocator final : public c10::Allocator {
+ public:
+  c10::DataPtr allocate(std::size_t bytes) override {
+    if (bytes == 0) return {nullptr, nullptr, &release, c10::kCPU};
+    char* const block =
+        bytes <= PTRDIFF_MAX ? static_cast<char*>(std::malloc(bytes + c10::gAlignment)) : nullptr;
+    if (block == nullptr)
+      throw std::runtime_error(fmt::format("can't allocate memory for a tensor of {} bytes", bytes));
+    char* const data = block + c10::gAlignment - reinterpret_cast<std::uintptr_t>(block) % c10::gAlignment;
+    reinterpret_cast<char**>(data)[-1] = block;
+    return {data, data, &release, c10::kCPU};
+  }
+
+  c10::DeleterFnPtr raw_deleter() const override { return &release; }
+  void copy_data(void* to, const void* from, std::size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+
+ private:
+  static void release(void* data) {
+    if (data != nullptr) std::free(static_cast<char**>(data)[-1]);
+  }
+};
+
+}  // namespace
+
+void keep_freed_memory() {
+  // By default glibc gives large blocks back to the kernel.
+  ::mallopt(M_MMAP_MAX, 0);
+  ::mallopt(M_TRIM_THRESHOLD, -1);
+  static HoleFillingAllocator allocator;
+  c10::SetCPUAllocator(&allocator, /*priority=*/1);
+}
+
+}  // namespace cleanfold
