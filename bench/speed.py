@@ -106,6 +106,8 @@ def main() -> None:
         parser.error("--jobs, --rounds and --epochs are at least 1")
 
     gpus = 0 if options.device == "cpu" else count_gpus()
+    if options.device == "cuda" and gpus == 0:
+        parser.error(f"--device cuda: the PyTorch of {sys.executable} sees no GPU; name another in $PYTHON")
     device = options.device or ("cuda" if gpus else "cpu")
     chosen = options.parts or [part for part in parts if part != ("moving" if gpus else "flowers-224")]
     for part in chosen:

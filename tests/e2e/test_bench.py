@@ -1,0 +1,64 @@
+"""That the benchmark compares like with like. No time is judged here."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from harness import ROOT
+from safetensors.torch import load
+from sklearn.datasets import load_digits
+
+
+def bench(lab, *arguments):
+    command = [sys.executable, "-B", ROOT / "bench/speed.py", "--program", lab.program, "--device", "cpu"]
+    return subprocess.run([*command, "--data", lab.folder, *arguments], capture_output=True, text=True)
+
+
+def test_all_sides_train_and_score_alike(lab):
+    refusal = bench(lab, "digits")
+    assert refusal.returncode == 2
+    assert "give --data a folder with" in refusal.stderr
+
+    (lab.folder / "tables").mkdir()
+    header = ",".join([*(f"f{i}" for i in range(64)), "label"])
+    table = np.column_stack(load_digits(return_X_y=True))
+    np.savetxt(lab.folder / "tables/digits.csv", table, "%d", ",", header=header, comments="")
+    done = bench(lab, "digits", "--rounds", "1", "--epochs", "4")
+    assert done.returncode == 0, done.stderr
+    rows = re.findall(r"^(\w+) .* (\d+) MB +([\d.]+)$", done.stdout, re.M)
+    assert [side for side, _, _ in rows] == ["cleanfold", "script", "skorch"]
+    for _, megabytes, accuracy in rows:
+        assert int(megabytes) > 20
+        assert float(accuracy) == pytest.approx(0.95, abs=0.025)
+
+
+@pytest.mark.parametrize(
+    ("arch", "widths"), [("mlp", (7, 5)), ("cnn", (4, 8, 6)), ("resnet18", ()), ("resnet50", ())]
+)
+def test_the_peers_networks_are_cleanfolds(lab, monkeypatch, arch, widths):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    from peers.networks import network
+    from workloads import Workload
+
+    workload = Workload("", arch, 0, widths)
+    settings = {"data.path": lab.images(rows=15, size=16)["data.path"], "preprocess.normalize": "none"}
+    run = lab.run(settings | workload.settings(), "--fold", 0)
+    weights = load(run.model())
+
+    def place(name):  # in the order in which the peers make their layers
+        name = re.sub(r"(conv|bn)(\d?)\.", r"\2\1.", name).replace("conv", "a")
+        kinds = ["weight", "bias", "running_mean", "running_var", "num_batches_tracked"]
+        return name.startswith("fc"), name.rpartition(".")[0], kinds.index(name.rpartition(".")[2])
+
+    peer = network(workload, 256 if arch == "mlp" else 1, 2).eval()
+    peer.load_state_dict(
+        dict(zip(peer.state_dict(), map(weights.get, sorted(weights, key=place)), strict=True))
+    )
+    x = torch.tensor(lab.x[run.held_out()], dtype=torch.float32).movedim(-1, 1)
+    with torch.no_grad():
+        logits = peer(x.flatten(1) if arch == "mlp" else x).double()
+    loss = torch.nn.functional.cross_entropy(logits, torch.tensor(lab.y[run.held_out()]))
+    assert run.result()["metrics"]["loss"] == pytest.approx(loss.item(), rel=1e-3)
