@@ -5,6 +5,7 @@ the same with no epochs, which is its start-up. docs/speed.md has the method and
 """
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -27,11 +28,17 @@ def sides_of(bench: Bench, name: str, options: argparse.Namespace) -> dict[str, 
     def peer(*module: str) -> Side:
         return lambda epochs, watch: bench.peer(name, list(module), epochs, watch)
 
-    sides = {"cleanfold": cleanfold({}), "script": peer("peers.script"), "skorch": peer("peers.with_skorch")}
+    sides = {
+        "cleanfold": cleanfold({}),
+        "script": peer("peers.script"),
+        "script, 5 at once": peer("peers.script", "--all-at-once"),
+        "skorch": peer("peers.with_skorch"),
+    }
     if bench.device == "cuda":
         sides |= {
             "cleanfold, graphs": cleanfold({"cuda.graphs": True}),
             "script, compiled": peer("peers.script", "--compile"),
+            "script, graph": peer("peers.script", "--graph"),
             "skorch, compiled": peer("peers.with_skorch", "--compile"),
         }
     return {side: run for side, run in sides.items() if side.split(",")[0] not in options.without}
@@ -50,9 +57,7 @@ def compare(bench: Bench, name: str, options: argparse.Namespace) -> None:
             empty[side].append(run(0, False).seconds)
 
     print(f"\n{name}: {workload.arch}, {epochs} epochs")
-    print(
-        f"{'':18}{'whole':>9}{'ratio':>7}{'its range':>15}{'start-up':>10}{'step':>12}{'memory':>10}  accuracy"
-    )
+    print(f"{'':18}    whole  ratio      its range  start-up        step    memory  accuracy")
     steps = {}
     for side, results in whole.items():
         ratios = [a.seconds / b.seconds for a, b in zip(results, whole["cleanfold"], strict=True)]
@@ -76,8 +81,9 @@ def print_share_of_peak(bench: Bench, name: str, step_seconds: float) -> None:
     peak = float(measure([program, bench.jobs]).output)
     real, nominal = map(float, measure([sys.executable, "-m", "peers.arithmetic", name]).output.split())
     print(
-        f"A core peaks at {peak / 1e9:.0f} GFLOP/s. cleanfold's whole step reaches {real / step_seconds / peak:.0%}"
-        f" of that, or {nominal / step_seconds / peak:.0%} if products with padding count."
+        f"A core peaks at {peak / 1e9:.0f} GFLOP/s. cleanfold's whole step reaches "
+        f"{real / step_seconds / peak:.0%} of that, or {nominal / step_seconds / peak:.0%} "
+        "if products with padding count."
     )
 
 
@@ -116,8 +122,10 @@ def main() -> None:
         ).exists():
             parser.error(f"there is no {needed}; give --data a folder with\n{SOURCES}")
 
+    jobs = options.jobs or gpus or 2
+    if not gpus:  # or five processes at once would have more cores than two workers
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:jobs])
     with tempfile.TemporaryDirectory() as scratch:
-        jobs = options.jobs or gpus or 2
         bench = Bench(options.program.resolve(), options.data.resolve(), device, jobs, Path(scratch))
         print(f"{jobs} workers on {device}; medians of {options.rounds}; a ratio is to cleanfold's time")
         for part in chosen:

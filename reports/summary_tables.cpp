@@ -164,7 +164,9 @@ ResultTable test_table(const Json& summary) {
   add("ensemble of", [](const Json& arm) {
     return fmt::format("{} of {} folds", arm.at("test").at("folds").dump(), arm.at("folds").size());
   });
-  return {"Scores of each arm's ensemble on the external test data, with a 95% bootstrap interval.", rows};
+  return {
+      "Scores of each arm's ensemble on the external test data. Any brackets hold 95% bootstrap intervals.",
+      rows};
 }
 
 ResultTable differences_table(const Json& summary) {

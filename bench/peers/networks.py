@@ -1,4 +1,4 @@
-"""cleanfold's built-in networks in PyTorch. Importing torchvision for its ResNets would cost a peer a second."""
+"""cleanfold's built-in networks in PyTorch, without the second that importing torchvision takes."""
 
 import torch
 from torch import nn

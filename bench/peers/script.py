@@ -3,34 +3,65 @@
 The data is in memory and channels-last, and PyTorch loads once and forks one-thread workers. AdamW is the
 fused kernel, called directly, as torch.optim would import the compiler and add to every step. The allocator
 keeps freed memory, denormals are flushed, and the process ends without cleaning up. On a GPU the data is
-resident, and it trains in bf16 (fp32 where a GPU has none), with torch.compile's CUDA graphs if asked.
+resident, and it trains in bf16 (fp32 where a GPU has none), with torch.compile or a CUDA graph if asked.
 """
 
+import contextlib
 import ctypes
 import gc
 import json
 import multiprocessing
 import os
 import time
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from workloads import BATCH, FOLDS, RATE
 
 from peers.networks import network
-from peers.task import Task
+from peers.task import Task, worker_number
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+Step = Callable[[torch.Tensor, torch.Tensor], None]
+
+
+def as_graph(step: Step) -> Step:
+    """Full batches are replayed, after three that warm up."""
+    torch.cuda.synchronize()
+    torch.cuda.set_stream(torch.cuda.Stream())  # the default one cannot be captured
+    graph = torch.cuda.CUDAGraph()
+    held: list[torch.Tensor] = []
+    warm_ups = iter(range(3))
+
+    def replay(inputs: torch.Tensor, targets: torch.Tensor) -> None:
+        if len(inputs) != BATCH or next(warm_ups, None) is not None:
+            step(inputs, targets)
+            return
+        if not held:
+            held.extend((inputs.clone(), targets.clone()))
+            with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
+                step(held[0], held[1])
+        held[0].copy_(inputs)
+        held[1].copy_(targets)
+        graph.replay()
+
+    return replay
 
 
 def train(fold: int) -> dict[str, float]:
     options = task.options
     on_gpu = options.device == "cuda"
-    worker = int(multiprocessing.current_process().name.rsplit("-")[-1]) - 1
-    device = torch.device("cuda", worker % torch.cuda.device_count()) if on_gpu else torch.device("cpu")
+    device = (
+        torch.device("cuda", worker_number() % torch.cuda.device_count()) if on_gpu else torch.device("cpu")
+    )
     if on_gpu:
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
-    amp = torch.autocast(device.type, torch.bfloat16, on_gpu and torch.cuda.is_bf16_supported(False))
+    in_bf16 = on_gpu and torch.cuda.is_bf16_supported(False)
+    amp = torch.autocast("cuda", torch.bfloat16, cache_enabled=False) if in_bf16 else contextlib.nullcontext()
     torch.manual_seed(fold)
 
     x, y, held_out = (torch.from_numpy(array).to(device) for array in (task.x, task.y, task.fold == fold))
@@ -41,27 +72,29 @@ def train(fold: int) -> dict[str, float]:
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     forward = torch.compile(model, mode="reduce-overhead") if options.compile else model
 
-    weights = list(model.parameters())
+    weights: list[torch.Tensor] = list(model.parameters())
     means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
     count = torch.zeros((), device=device)
-    adamw = {"lr": RATE, "beta1": 0.9, "beta2": 0.999, "weight_decay": 0.01, "eps": 1e-8}
+    adamw: dict[str, Any] = {"lr": RATE, "beta1": 0.9, "beta2": 0.999, "weight_decay": 0.01, "eps": 1e-8}
+
+    def step(inputs: torch.Tensor, targets: torch.Tensor) -> None:
+        with amp:
+            loss = torch.nn.functional.cross_entropy(forward(inputs), targets)
+        gradients = list(torch.autograd.grad(loss, weights))
+        for i, (gradient, weight) in enumerate(zip(gradients, weights, strict=True)):
+            if gradient.stride() != weight.stride():  # the fused kernel walks raw memory
+                gradients[i] = torch.empty_like(weight).copy_(gradient)
+        counts = [count.add_(1)] * len(weights)
+        torch._fused_adamw_(
+            weights, gradients, means, squares, [], counts, **adamw, amsgrad=False, maximize=False
+        )
+
+    take_step = as_graph(step) if options.graph else step
     began = time.perf_counter()
     for _ in range(options.epochs):
         order = rows[torch.randperm(len(rows), device=device)]
         for inputs, targets in zip(x[order].movedim(-1, 1).split(BATCH), y[order].split(BATCH), strict=True):
-            if on_gpu:
-                with amp:
-                    loss = torch.nn.functional.cross_entropy(forward(inputs), targets)
-            else:
-                loss = torch.nn.functional.cross_entropy(forward(inputs), targets)
-            gradients = list(torch.autograd.grad(loss, weights))
-            for i, (gradient, weight) in enumerate(zip(gradients, weights, strict=True)):
-                if gradient.stride() != weight.stride():  # the fused kernel walks raw memory
-                    gradients[i] = torch.empty_like(weight).copy_(gradient)
-            counts = [count.add_(1)] * len(weights)
-            torch._fused_adamw_(
-                weights, gradients, means, squares, [], counts, **adamw, amsgrad=False, maximize=False
-            )
+            take_step(inputs, targets)
     steps = count.item()
     seconds = time.perf_counter() - began
 
@@ -78,6 +111,8 @@ if __name__ == "__main__":
     torch.set_flush_denormal(True)
     task = Task()
     gc.freeze()
-    with multiprocessing.get_context("fork").Pool(task.options.jobs) as pool:
+    with multiprocessing.get_context("fork").Pool(
+        FOLDS if task.options.all_at_once else task.options.jobs
+    ) as pool:
         print(json.dumps(pool.map(train, range(FOLDS), chunksize=1)), flush=True)
     os._exit(0)

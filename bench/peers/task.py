@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +11,12 @@ from numpy.typing import NDArray
 from workloads import WORKLOADS
 
 Array = NDArray[np.generic]
+
+
+def worker_number() -> int:
+    """From 0, in a pool of multiprocessing's or joblib's."""
+    number = multiprocessing.current_process().name.rpartition("-")[2]
+    return int(number) - 1 if number.isdigit() else 0
 
 
 def decode(file: Path, size: int) -> Array:
@@ -32,6 +39,8 @@ class Task:
         parser.add_argument("--jobs", type=int, required=True)
         parser.add_argument("--device", choices=["cpu", "cuda"], required=True)
         parser.add_argument("--compile", action="store_true")
+        parser.add_argument("--graph", action="store_true", help="the script captures its whole step")
+        parser.add_argument("--all-at-once", action="store_true", help="the script starts all folds together")
         self.options = parser.parse_args()
         self.workload = WORKLOADS[self.options.workload]
 

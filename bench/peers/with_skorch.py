@@ -1,4 +1,4 @@
-"""skorch under scikit-learn's cross_validate, as its manual has it, without a validation split or printing."""
+"""skorch under scikit-learn's cross_validate, without a validation split or printing."""
 
 import json
 import math
@@ -12,7 +12,7 @@ from skorch import NeuralNetClassifier
 from workloads import BATCH, RATE
 
 from peers.networks import network
-from peers.task import Array, Task
+from peers.task import Array, Task, worker_number
 
 
 class ChannelScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -25,7 +25,11 @@ class ChannelScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray((x - self.mean_) / np.where(self.deviation_ == 0, 1, self.deviation_), np.float32)
 
 
-class MixedPrecisionClassifier(NeuralNetClassifier):  # type: ignore[misc]
+class GpuClassifier(NeuralNetClassifier):  # type: ignore[misc]
+    def initialize(self) -> object:
+        torch.cuda.set_device(worker_number() % torch.cuda.device_count())
+        return super().initialize()
+
     def infer(self, x: torch.Tensor, **options: object) -> torch.Tensor:
         with torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(False)):
             logits: torch.Tensor = super().infer(x, **options)
@@ -35,7 +39,7 @@ class MixedPrecisionClassifier(NeuralNetClassifier):  # type: ignore[misc]
 def main() -> None:
     task = Task()
     options = task.options
-    net = (MixedPrecisionClassifier if options.device == "cuda" else NeuralNetClassifier)(
+    net = (GpuClassifier if options.device == "cuda" else NeuralNetClassifier)(
         network,
         module__workload=task.workload,
         module__inputs=task.x.shape[1],

@@ -46,15 +46,14 @@ bool is_scored(const RunRecord& run, const std::string& arm) {
   return scores && scores->value("folds_hash", "none") == hash_of_folds(run, arm);
 }
 
-Json interval_of(const Ensemble::Labelled& known, const Settings& settings) {
-  const std::string& metric = settings.metrics.primary;
-  const Resampled resampled = bootstrap(known.samples, {known.outputs}, metric,
-                                        affordable_resamples(known.samples, 1, metric), settings.seed);
+Json interval_of(const Ensemble::Labelled& known, const std::string& metric, std::int64_t seed) {
+  const Resampled resampled =
+      bootstrap(known.samples, {known.outputs}, metric, affordable_resamples(known.samples, 1, metric), seed);
   const auto interval = resampled.units < 2 ? std::nullopt : percentile_interval(resampled.draws);
-  return {{metric, interval ? Json(*interval) : Json()}};
+  return interval ? Json(*interval) : Json();
 }
 
-Json scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, const Settings& settings,
+Json scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, std::int64_t seed,
                const std::string& folds_hash) {
   Json scores = {{"samples", ensemble.samples().size()},
                  {"labelled", std::ranges::count(outputs.labelled, true)},
@@ -63,12 +62,12 @@ Json scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, const S
                  {"undefined", Json::object()},
                  {"trained_on", ensemble.shared().ids},
                  {"folds_hash", folds_hash}};
+  const Ensemble::Labelled known = ensemble.labelled(outputs);
   for (const Metric& metric : ensemble.score(outputs)) {
+    if (metric.value) scores["ci95"][metric.name] = interval_of(known, metric.name, seed);
     scores["metrics"][metric.name] = metric.value ? Json(*metric.value) : Json();
     if (!metric.value) scores["undefined"][metric.name] = metric.reason;
   }
-  if (scores["metrics"].value(settings.metrics.primary, Json()).is_number())
-    scores["ci95"] = interval_of(ensemble.labelled(outputs), settings);
   for (const Unseen& reading : ensemble.readings()) scores["data_hashes"].push_back(reading.hash());
   return scores;
 }
@@ -89,7 +88,7 @@ bool score_arm(const RunRecord& run, const std::string& arm, const Lease& lease,
   if (!outputs) return false;
 
   const TestFiles files{run.folder / arm};
-  const std::string scores = json_document(scores_of(ensemble, *outputs, settings, folds_hash));
+  const std::string scores = json_document(scores_of(ensemble, *outputs, settings.seed, folds_hash));
   const Lease run_lease = lease_run(run.folder);
   // Another command may have changed the run meanwhile.
   const RunRecord now = RunRecord::read(run.folder);

@@ -28,8 +28,8 @@ def test_all_sides_train_and_score_alike(lab):
     np.savetxt(lab.folder / "tables/digits.csv", table, "%d", ",", header=header, comments="")
     done = bench(lab, "digits", "--rounds", "1", "--epochs", "4")
     assert done.returncode == 0, done.stderr
-    rows = re.findall(r"^(\w+) .* (\d+) MB +([\d.]+)$", done.stdout, re.M)
-    assert [side for side, _, _ in rows] == ["cleanfold", "script", "skorch"]
+    rows = re.findall(r"^(\w+).* (\d+) MB +([\d.]+)$", done.stdout, re.M)
+    assert [side for side, _, _ in rows] == ["cleanfold", "script", "script", "skorch"]
     for _, megabytes, accuracy in rows:
         assert int(megabytes) > 20
         assert float(accuracy) == pytest.approx(0.95, abs=0.025)

@@ -25,6 +25,13 @@ class Waits(torch.nn.Module):
         return self.fc(x / float(x.abs().max()))
 
 
+class ScalesOnTheCpu(Waits):
+    """Makes a tensor on the CPU, as attention layers often do."""
+
+    def forward(self, x):
+        return self.fc(x) / torch.sqrt(torch.tensor(float(x.size(1))))
+
+
 class TossesACoin(Waits):
     """Branches on a number from the CPU's generator, which a graph would freeze."""
 
@@ -157,6 +164,15 @@ def test_what_cannot_be_captured_falls_back_with_a_note(lab, model, reason):
 def test_a_step_waits_for_nothing_but_its_vector(lab, kind, more):
     run = lab.run(experiment(lab, kind) | CUDA | more | {"train.epochs": 6}, "--fold", 0, env=STRICT)
     assert run.result()["health"]["steps"] > 25  # so weights were kept, too
+
+
+def test_a_model_may_make_tensors_on_the_cpu(lab):
+    settings = lab.table() | lab.script(ScalesOnTheCpu()) | CUDA
+    del settings["model.hidden"]
+    assert [row["layer"] for row in lab.run(settings, "--fold", 0).result()["health"]["layers"]] == [
+        "input",
+        "fc",
+    ]
 
 
 def test_a_hidden_wait_is_noticed(lab):

@@ -1,6 +1,20 @@
 """In the last round, folds are paused and resumed elsewhere so that all workers end together."""
 
 import pytest
+import torch
+
+
+class Remembers(torch.nn.Module):
+    calls: list[int]
+
+    def __init__(self):
+        super().__init__()
+        self.fc = torch.nn.Linear(6, 3)
+        self.calls = [0]
+
+    def forward(self, x):
+        self.calls[0] += 1
+        return self.fc(x) * (1 + 1 / self.calls[0])
 
 
 @pytest.mark.parametrize("team", [1, 2])
@@ -29,3 +43,13 @@ def test_a_moved_fold_ends_with_the_same_bytes_and_is_no_trouble(lab, team):
     assert [fold["moves"] for fold in still.folds()] == [0, 0, 0]
     assert run.outputs() == still.outputs()
     assert moved["health"]["steps"] == still.result(moved["fold"])["health"]["steps"]
+
+
+def test_a_model_with_state_outside_its_checkpoints_stays_where_it_is(lab):
+    settings = lab.table() | lab.script(Remembers()) | {"train.epochs": 500, "train.batch_size": 8}
+    del settings["model.hidden"]
+    run = lab.run(settings, "-j", 2)
+    assert [fold["moves"] for fold in run.folds()] == [0, 0, 0]
+    assert 'changes "calls", which no checkpoint holds' in lab("check", lab.experiment(settings)).stdout
+    lab.script(torch.nn.Sequential(torch.nn.BatchNorm1d(6), torch.nn.Linear(6, 3)))
+    assert "no checkpoint holds" not in lab("check", lab.experiment(settings), "--out", "other").stdout

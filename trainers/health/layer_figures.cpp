@@ -22,6 +22,7 @@ void LayerSample::add_activations(const Operation& operation) {
   if (operation.last_layer.empty()) return;
   std::vector<LayerFigures>& layers = table_.layers;
   const auto add = [&](const std::string& layer, const at::Tensor& values) {
+    if (values.device().type() != device_.type()) return;
     const LayerFigures& figures = entry(layers, layer);
     activated_.push_back(&figures - layers.data());
     const auto [lowest, highest] = extremes(values);

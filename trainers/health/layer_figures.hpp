@@ -35,7 +35,8 @@ struct LayerTable {
 /// What one pass shows of the layers. Its figures stay on the device, so that they can be read all at once.
 class LayerSample {
  public:
-  explicit LayerSample(LayerTable& table) : table_(table) {}
+  /// What a model computes elsewhere than on `device` is left out.
+  LayerSample(LayerTable& table, c10::Device device) : table_(table), device_(device) {}
 
   void add_activations(const Operation& operation);
   /// After all activations. The gradients are unscaled; `scale` is what they were computed at.
@@ -50,6 +51,7 @@ class LayerSample {
 
  private:
   LayerTable& table_;
+  c10::Device device_;
   std::vector<at::Tensor> figures_;
   std::vector<std::size_t> activated_;  // places in the table, with two figures each
   std::vector<std::string> derived_;    // layers, with three each

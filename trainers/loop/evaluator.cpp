@@ -59,7 +59,7 @@ Part Evaluator::part_at(std::size_t index, bool past_body) const {
 
 at::Tensor Evaluator::forward(const Part& part, std::size_t index) {
   const bool sampled = fold_.settings.health.sample_steps > 0 && held_out_ && index % 16 == 0;
-  LayerSample sample(state_.health.layers);
+  LayerSample sample(state_.health.layers, fold_.device);
   at::Tensor outputs;
   {
     const at::NoGradGuard no_grad;

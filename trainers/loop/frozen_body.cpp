@@ -111,7 +111,7 @@ TensorFile FrozenBody::compute(std::size_t first_batch, std::size_t batches) con
        ++batch) {
     const auto rest = std::span(rows_).subspan(batch * batch_size_);
     const at::Tensor inputs = fold_.feed.whole(rest.first(std::min(batch_size_, rest.size()))).inputs;
-    LayerSample sample(layers);
+    LayerSample sample(layers, fold_.device);
     OperatorWatch::Visitor visitor;
     if (batch % batches_between_samples == 0)
       visitor = [&](const Operation& operation) { sample.add_activations(operation); };

@@ -45,11 +45,15 @@ void Journal::add_epoch() {
 
 void Journal::show(const char* phase) {
   fold_.link.beat();
-  if (const std::string_view name = phase; name != "starting")
+  // Nothing is moved without a pace.
+  if (const std::string_view name = phase; name != "starting" && !fold_.model->has_unsaved_state)
     fold_.link.advance(state_.position.step, name == "scoring");
-  const double now = steady_seconds();
-  if (!fold_.team->leads() || now - last_shown_ < 0.5) return;
-  last_shown_ = now;
+  if (steady_seconds() - last_shown_ >= 0.5) write_progress(phase);
+}
+
+void Journal::write_progress(const char* phase) {
+  if (!fold_.team->leads()) return;
+  last_shown_ = steady_seconds();
   const Position& position = state_.position;
   const int epochs = fold_.settings.train.epochs;
   const double pace =

@@ -18,6 +18,7 @@ class Journal {
   void add_epoch();
   /// Feeds the watchdog, reports the pace, and rewrites progress.json twice a second at most.
   void show(const char* phase);
+  void write_progress(const char* phase);
 
  private:
   const Fold& fold_;

@@ -44,7 +44,7 @@ Outputs Trainer::run() {
       if (std::exchange(may_keep_samples_, false)) keep_samples_on_gpu();
     }
     journal_.show("training");
-    checkpointer_.obey(fold_.team->sums() ? order : checkpointer_.wish());
+    obey(fold_.team->sums() ? order : checkpointer_.wish(), "training");
   }
   if (!state_.best_weights.empty()) fold_.model->load_state(state_.best_weights);
   Outputs outputs = evaluate(fold_.rows.held_out, "scoring");
@@ -71,7 +71,7 @@ int Trainer::step() {
   std::optional<LayerSample> sampled;
   if (const int interval = settings_.health.sample_steps;
       interval > 0 && (position.step % interval == 0 || position.applied == 0)) {
-    sampled.emplace(state_.health.layers);
+    sampled.emplace(state_.health.layers, fold_.device);
   }
   LayerSample* const sample = sampled ? &*sampled : nullptr;
   const Reading reading = measure(batch, sample);
@@ -193,7 +193,12 @@ Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
 // In the middle of long work. A team cannot agree to stop there.
 void Trainer::pause(const char* phase) {
   journal_.show(phase);
-  if (fold_.team->size() == 1 && fold_.link.stop_requested()) checkpointer_.obey(Checkpointer::stop);
+  if (fold_.team->size() == 1 && fold_.link.stop_requested()) obey(Checkpointer::stop, phase);
+}
+
+void Trainer::obey(int order, const char* phase) {
+  if (order == Checkpointer::stop) journal_.write_progress(phase);
+  checkpointer_.obey(order);
 }
 
 }  // namespace cleanfold

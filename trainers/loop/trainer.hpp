@@ -40,6 +40,7 @@ class Trainer {
   void validate(Json& line);
   Outputs evaluate(const std::vector<int>& rows, const char* phase);
   void pause(const char* phase);
+  void obey(int order, const char* phase);
 
   Fold& fold_;
   const Settings& settings_;

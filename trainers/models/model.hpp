@@ -78,6 +78,8 @@ class Model {
 
   /// What was done to the model that its user should know of.
   std::vector<std::string> notes;
+  /// Whether a model.file changes something that is in no parameter or buffer, and so in no checkpoint.
+  bool has_unsaved_state = false;
 
  protected:
   Model() = default;

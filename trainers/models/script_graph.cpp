@@ -67,6 +67,23 @@ bool is_traced_batch_norm(const jit::Node* node) {
   return node->kind() == c10::aten::batch_norm && constant(node, "training") && !node->input(3)->mustBeNone();
 }
 
+void add_unsaved_attribute(const jit::Node* node, std::set<std::string>& names) {
+  const auto is_saved = [](const c10::TypePtr& type) {
+    return type->isSubtypeOf(*c10::TensorType::get()) || type->isSubtypeOf(*c10::NumberType::get()) ||
+           type->kind() == c10::TypeKind::BoolType;
+  };
+  if (node->kind() == c10::prim::SetAttr) {
+    const std::string& name = node->s(c10::attr::name);
+    const auto owner = node->input(0)->type()->cast<c10::ClassType>();
+    if (owner && owner->is_module() && !is_saved(owner->getAttribute(name))) names.insert(name);
+  } else if (const c10::FunctionSchema* schema = node->kind().is_aten() ? node->maybeSchema() : nullptr;
+             schema != nullptr && schema->is_mutable() && !node->inputs().empty()) {
+    const jit::Value* changed = node->input(0);
+    if (changed->node()->kind() == c10::prim::GetAttr && !is_saved(changed->type()))
+      names.insert(changed->node()->s(c10::attr::name));
+  }
+}
+
 std::string last_weight_in(jit::Graph& graph, const jit::Module& module) {
   std::set<std::string> weights;
   for (const auto& [name, tensor] : module.named_parameters()) {
@@ -100,11 +117,14 @@ ScriptCode read_code(const jit::Module& module) {
   code.last_weight = last_weight_in(*forward, module);
   visit_block(forward->block(), [&](jit::Node* node) {
     if (has_baked_dropout(node)) code.baked_mode = "dropout";
+    add_unsaved_attribute(node, code.unsaved);
   });
   if (const auto loss = module.find_method("loss")) {
     std::set<std::string> calls;
-    visit_block(inlined(*loss)->block(),
-                [&](jit::Node* node) { calls.insert(node->kind().toUnqualString()); });
+    visit_block(inlined(*loss)->block(), [&](jit::Node* node) {
+      calls.insert(node->kind().toUnqualString());
+      add_unsaved_attribute(node, code.unsaved);
+    });
     code.loss_expects_logits =
         !calls.contains("log") && std::ranges::any_of(calls, [](const std::string& call) {
           return call == "cross_entropy_loss" || call == "log_softmax" || call.starts_with("nll_loss");

@@ -13,6 +13,7 @@ namespace cleanfold {
 struct ScriptCode {
   std::string baked_mode;          // "dropout" or "BatchNorm", if one cannot follow train() and eval()
   std::set<std::string> assigned;  // the attributes that forward() or loss() assign to, without their modules
+  std::set<std::string> unsaved;   // those that they change, and that hold neither a tensor nor a number
   std::string last_weight;         // the last matrix or filter bank that forward() uses
   bool loss_expects_logits = false;  // or log-probabilities
 };

@@ -32,6 +32,7 @@ class Scripted final : public Model {
           code_.baked_mode));
     }
     for (const auto& [name, submodule] : module_.named_modules()) adopt(name, submodule, code_.assigned);
+    for (const std::string& attribute : code_.unsaved) note_unsaved(attribute);
     plan_reinitialization();
     notes.emplace_back(loss_ ? "the loss is the model's own loss()"
                              : "the loss is cleanfold's, as model.file has no loss() with @torch.jit.export");
@@ -107,6 +108,14 @@ class Scripted final : public Model {
         mirrors_.push_back({module, attribute, buffers_.back().tensor});
       }
     }
+  }
+
+  void note_unsaved(const std::string& attribute) {
+    if (std::exchange(has_unsaved_state, true)) return;
+    notes.push_back(fmt::format(
+        "model.file changes \"{}\", which no checkpoint holds, so its folds are not moved, and one that is "
+        "resumed may differ; keep that state in a buffer of a fixed shape",
+        attribute));
   }
 
   std::string last_layer() const override {
