@@ -22,7 +22,7 @@ def moving(bench: Bench, rounds: int) -> None:
     for title, results in zip(("moved", "not moved"), runs, strict=True):
         seconds = statistics.median(result.seconds for result in results)
         times = statistics.median(result.seconds / (result.training_seconds / 3) for result in results)
-        print(f"{title:18}{seconds:7.2f} s{times:7.2f} fold-times, accuracy {results[0].accuracy:.3f}")
+        print(f"{title:18}{seconds:7.2f} s{times:7.2f} fold-times, accuracy {results[0].score:.3f}")
 
 
 def frozen(bench: Bench, rounds: int) -> None:
@@ -41,7 +41,7 @@ def frozen(bench: Bench, rounds: int) -> None:
     for title, results in (("features reused", reused), ("recomputed", recomputed)):
         seconds = statistics.median(result.seconds for result in results)
         ratio = statistics.median(a.seconds / b.seconds for a, b in zip(results, reused, strict=True))
-        print(f"{title:18}{seconds:7.2f} s{ratio:7.2f} times, accuracy {results[0].accuracy:.3f}")
+        print(f"{title:18}{seconds:7.2f} s{ratio:7.2f} times, accuracy {results[0].score:.3f}")
 
 
 PARTS = {"moving": moving, "frozen": frozen}

@@ -15,7 +15,7 @@ from workloads import WORKLOADS
 class Result:
     seconds: float
     peak_bytes: int
-    accuracy: float
+    score: float  # AUC for two classes, else accuracy
     training_seconds: float  # in the loops of all folds
     steps: int
 
@@ -24,7 +24,7 @@ class Result:
         return Result(
             run.seconds,
             run.peak_bytes,
-            statistics.mean(fold["accuracy"] for fold in folds),
+            statistics.mean(fold["score"] for fold in folds),
             sum(fold["seconds"] for fold in folds),
             round(sum(fold["steps"] for fold in folds)),
         )
@@ -37,6 +37,7 @@ class Bench:
     device: str
     jobs: int
     scratch: Path
+    seed: int = 0
 
     def folds_file(self, name: str) -> Path:
         return self.scratch / f"{name}-folds.csv"
@@ -44,17 +45,18 @@ class Bench:
     def cleanfold(self, name: str, changes: dict[str, object], watch_memory: bool = False) -> Result:
         """Leaves its folds for the peers."""
         workload = WORKLOADS[name]
-        settings = {"data.path": str(self.data / workload.data), "run.device": self.device}
+        settings = {"data.path": str(self.data / workload.data), "run.device": self.device, "seed": self.seed}
         with tempfile.TemporaryDirectory(dir=self.scratch) as place:
             experiment, run = Path(place) / "experiment.toml", Path(place) / "run"
             lines = (settings | workload.settings() | changes).items()
             experiment.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in lines))
             whole = measure([self.program, "run", experiment, "--out", run, "-j", self.jobs], watch_memory)
             self.folds_file(name).write_bytes((run / "folds.csv").read_bytes())
+            metric = json.loads((run / "summary.json").read_text())["primary_metric"]
             results = [json.loads(file.read_text()) for file in run.glob("main/fold-*/result.json")]
         folds = [
             {
-                "accuracy": result["metrics"]["accuracy"],
+                "score": result["metrics"][metric],
                 "seconds": sum(result["time"][part] for part in ("data", "step", "watch", "replay")),
                 "steps": result["health"]["steps"],
             }

@@ -51,13 +51,14 @@ def compare(bench: Bench, name: str, options: argparse.Namespace) -> None:
     peaks = {side: run(epochs, True).peak_bytes for side, run in sides.items()}
     whole: dict[str, list[Result]] = {side: [] for side in sides}
     empty: dict[str, list[float]] = {side: [] for side in sides}
-    for _ in range(options.rounds):
+    for seed in range(options.rounds):
+        bench.seed = seed
         for side, run in sides.items():
             whole[side].append(run(epochs, False))
             empty[side].append(run(0, False).seconds)
 
     print(f"\n{name}: {workload.arch}, {epochs} epochs")
-    print(f"{'':18}    whole  ratio      its range  start-up        step    memory  accuracy")
+    print(f"{'':18}    whole  ratio      its range  start-up        step    memory     score")
     steps = {}
     for side, results in whole.items():
         ratios = [a.seconds / b.seconds for a, b in zip(results, whole["cleanfold"], strict=True)]
@@ -66,7 +67,7 @@ def compare(bench: Bench, name: str, options: argparse.Namespace) -> None:
             f"{side:18}{statistics.median(result.seconds for result in results):7.2f} s"
             f"{statistics.median(ratios):7.2f}{f'{min(ratios):.2f} to {max(ratios):.2f}':>15}"
             f"{statistics.median(empty[side]):8.2f} s{1000 * steps[side]:9.3f} ms{peaks[side] / 1e6:7.0f} MB"
-            f"{statistics.mean(result.accuracy for result in results):10.3f}",
+            f"{statistics.mean(result.score for result in results):10.3f}",
             flush=True,
         )
     if bench.device == "cpu" and workload.arch.startswith("resnet"):

@@ -51,6 +51,14 @@ def as_graph(step: Step) -> Step:
     return replay
 
 
+def score(logits: torch.Tensor, labels: torch.Tensor) -> float:
+    """AUC for two classes, else accuracy."""
+    if logits.shape[1] > 2:
+        return (logits.argmax(1) == labels).float().mean().item()
+    margins = logits[:, 1] - logits[:, 0]
+    return ((margins[labels == 1, None] - margins[labels == 0]).sign().mean().item() + 1) / 2
+
+
 def train(fold: int) -> dict[str, float]:
     options = task.options
     on_gpu = options.device == "cuda"
@@ -100,8 +108,8 @@ def train(fold: int) -> dict[str, float]:
 
     model.eval()
     with torch.inference_mode(), amp:
-        guesses = torch.cat([model(part).argmax(1) for part in x[held_out].movedim(-1, 1).split(BATCH)])
-    return {"accuracy": (guesses == y[held_out]).float().mean().item(), "seconds": seconds, "steps": steps}
+        logits = torch.cat([model(part) for part in x[held_out].movedim(-1, 1).split(BATCH)]).float()
+    return {"score": score(logits, y[held_out]), "seconds": seconds, "steps": steps}
 
 
 if __name__ == "__main__":

@@ -60,17 +60,17 @@ def main() -> None:
         np.ascontiguousarray(task.x),
         task.y,
         cv=PredefinedSplit(task.fold),
-        scoring="accuracy",
+        scoring="roc_auc" if task.classes == 2 else "accuracy",
         n_jobs=options.jobs,
         error_score="raise",
     )
     folds = [
         {
-            "accuracy": accuracy,
+            "score": score,
             "seconds": seconds,
             "steps": options.epochs * math.ceil((task.fold != fold).sum() / BATCH),
         }
-        for fold, (accuracy, seconds) in enumerate(zip(scores["test_score"], scores["fit_time"], strict=True))
+        for fold, (score, seconds) in enumerate(zip(scores["test_score"], scores["fit_time"], strict=True))
     ]
     print(json.dumps(folds))
 

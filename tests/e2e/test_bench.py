@@ -10,11 +10,21 @@ import torch
 from harness import ROOT
 from safetensors.torch import load
 from sklearn.datasets import load_digits
+from sklearn.metrics import roc_auc_score
 
 
 def bench(lab, *arguments):
     command = [sys.executable, "-B", ROOT / "bench/speed.py", "--program", lab.program, "--device", "cpu"]
     return subprocess.run([*command, "--data", lab.folder, *arguments], capture_output=True, text=True)
+
+
+def test_the_scripts_auc_is_scikit_learns(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    from peers.script import score
+
+    torch.manual_seed(0)
+    logits, labels = torch.randint(4, (50, 2)).float(), torch.randint(2, (50,))
+    assert score(logits, labels) == pytest.approx(roc_auc_score(labels, logits[:, 1] - logits[:, 0]))
 
 
 def test_all_sides_train_and_score_alike(lab):
