@@ -41,7 +41,7 @@ def experiments(data: Path, empty: Path) -> dict[str, Experiment]:
         "breastmnist": table("medmnist/breastmnist.npz", "model.arch=cnn", all_folds=False),
         "chest-xray": Experiment(
             CONFIGS / "chest-xray.toml",
-            [f"data.path={data}/chest-xray/metadata.csv", "preprocess.size=[32,32]", "train.epochs=2"],
+            [f"data.path={data}/chest-xray/metadata.csv", "preprocess.size=[32,32]"],
             False,
         ),
         "flowers": Experiment(
