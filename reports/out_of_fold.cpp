@@ -21,10 +21,9 @@ Places places_in_both(const FoldOutputs& a, const FoldOutputs& b) {
 }
 
 Json figures_of(const Resampled& resampled, const char* name, std::size_t folds) {
-  const auto interval = resampled.units < 2 ? std::nullopt : percentile_interval(resampled.draws);
-  const bool defined = std::isfinite(resampled.value);
+  const auto interval = interval_of(resampled);
   return {{name, finite_or_null(resampled.value)},
-          {"ci95", defined && interval ? Json(*interval) : Json()},
+          {"ci95", interval ? Json(*interval) : Json()},
           {"n", folds},
           {"units", resampled.units}};
 }

@@ -71,4 +71,9 @@ std::optional<std::array<double, 2>> percentile_interval(std::vector<double> dra
   return std::array{quantile(0.025), quantile(0.975)};
 }
 
+std::optional<std::array<double, 2>> interval_of(const Resampled& resampled) {
+  if (resampled.units < 2 || !std::isfinite(resampled.value)) return std::nullopt;
+  return percentile_interval(resampled.draws);
+}
+
 }  // namespace cleanfold

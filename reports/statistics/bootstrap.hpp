@@ -32,5 +32,7 @@ int affordable_resamples(const Samples& samples, std::size_t repeats, const std:
 
 /// The 2.5th and 97.5th percentiles of the draws that are defined; nothing unless most of them are.
 std::optional<std::array<double, 2>> percentile_interval(std::vector<double> draws);
+/// That of its draws; nothing if the value is undefined, or there was only one unit to draw.
+std::optional<std::array<double, 2>> interval_of(const Resampled& resampled);
 
 }  // namespace cleanfold

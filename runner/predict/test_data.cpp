@@ -46,10 +46,10 @@ bool is_scored(const RunRecord& run, const std::string& arm) {
   return scores && scores->value("folds_hash", "none") == hash_of_folds(run, arm);
 }
 
-Json interval_of(const Ensemble::Labelled& known, const std::string& metric, std::int64_t seed) {
+Json ci95_of(const Ensemble::Labelled& known, const std::string& metric, std::int64_t seed) {
   const Resampled resampled =
       bootstrap(known.samples, {known.outputs}, metric, affordable_resamples(known.samples, 1, metric), seed);
-  const auto interval = resampled.units < 2 ? std::nullopt : percentile_interval(resampled.draws);
+  const auto interval = interval_of(resampled);
   return interval ? Json(*interval) : Json();
 }
 
@@ -64,7 +64,7 @@ Json scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, std::in
                  {"folds_hash", folds_hash}};
   const Ensemble::Labelled known = ensemble.labelled(outputs);
   for (const Metric& metric : ensemble.score(outputs)) {
-    if (metric.value) scores["ci95"][metric.name] = interval_of(known, metric.name, seed);
+    if (metric.value) scores["ci95"][metric.name] = ci95_of(known, metric.name, seed);
     scores["metrics"][metric.name] = metric.value ? Json(*metric.value) : Json();
     if (!metric.value) scores["undefined"][metric.name] = metric.reason;
   }

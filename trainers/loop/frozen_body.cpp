@@ -60,13 +60,14 @@ FrozenBody::FrozenBody(Fold& fold, TrainingState& state, std::function<void()> p
   // This only says whether sharing is worth a file. What may be shared follows from the file's name.
   shared_ = !fold.recipe.weights.empty() && fold.settings.preprocess.normalize != "train" &&
             fold.reader.columns().empty();
-  std::set<int> used;
-  for (const auto* rows : {&fold.rows.train, &fold.rows.validation, &fold.rows.held_out})
-    used.insert(rows->begin(), rows->end());
-  rows_.assign(used.begin(), used.end());
   if (shared_) {
     rows_.resize(fold.run.samples.size());
     std::iota(rows_.begin(), rows_.end(), 0);
+  } else {
+    std::set<int> used;
+    for (const auto* rows : {&fold.rows.train, &fold.rows.validation, &fold.rows.held_out})
+      used.insert(rows->begin(), rows->end());
+    rows_.assign(used.begin(), used.end());
   }
   const std::size_t bytes = rows_.size() * fold.model->state().at("fc.weight").size(1) * sizeof(float);
   if (bytes > most_feature_bytes) {
