@@ -1,9 +1,11 @@
 #include "base/gpu_driver.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace cleanfold {
 namespace {
@@ -29,6 +31,13 @@ NvidiaHost NvidiaHost::here(const fs::path& root) {
   // Empty is not the same as unset here.
   if (const char* devices = std::getenv("CUDA_VISIBLE_DEVICES")) host.visible_devices = devices;
   return host;
+}
+
+std::vector<std::string> NvidiaHost::mig_slices() const {
+  std::vector<std::string> entries = split(visible_devices.value_or(""), ',');
+  if (!std::ranges::all_of(entries, [](const std::string& entry) { return entry.starts_with("MIG-"); }))
+    return {};
+  return entries;
 }
 
 bool is_driver_broken(CudaStatus status, const NvidiaHost& host) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace cleanfold {
 
@@ -12,6 +13,9 @@ struct NvidiaHost {
   bool kernel_module = false;                  // is loaded
   bool device_files = false;                   // /dev/nvidiactl, or WSL's /dev/dxg
   std::optional<std::string> visible_devices;  // CUDA_VISIBLE_DEVICES
+
+  /// The entries of visible_devices, if they are all MIG slices.
+  std::vector<std::string> mig_slices() const;
 
   /// Reads /sys, /proc and /dev under `root`.
   static NvidiaHost here(const std::filesystem::path& root = "/");

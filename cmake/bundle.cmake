@@ -27,5 +27,6 @@ enable_testing()
 set(MPIEXEC_EXECUTABLE ${CLEANFOLD_BUNDLE}/bin/mpirun CACHE FILEPATH "")
 set(CLEANFOLD_TEST_PYTHON "python3" CACHE STRING "A Python with PyTorch, NumPy, safetensors and pytest")
 add_test(NAME e2e.gpu COMMAND ${CLEANFOLD_TEST_PYTHON} -B -m pytest -q -rs
-  ${PROJECT_SOURCE_DIR}/tests/e2e/test_gpu.py --build ${PROJECT_BINARY_DIR})
+  ${PROJECT_SOURCE_DIR}/tests/e2e/test_gpu.py ${PROJECT_SOURCE_DIR}/tests/e2e/test_gpu_steps.py
+  --build ${PROJECT_BINARY_DIR})
 set_tests_properties(e2e.gpu PROPERTIES LABELS "e2e;gpu" TIMEOUT 1800 SKIP_RETURN_CODE 77)

@@ -1,6 +1,6 @@
 # Defines cleanfold_torch, the one way to LibTorch, and CLEANFOLD_CUDA.
 
-# LibTorch's package probes for a GPU unless it is told the architectures. cleanfold has no kernels of its own.
+# LibTorch's package probes for a GPU unless it is told the architectures. cleanfold's kernels name their own.
 if(NOT DEFINED TORCH_CUDA_ARCH_LIST AND NOT DEFINED ENV{TORCH_CUDA_ARCH_LIST})
   set(TORCH_CUDA_ARCH_LIST 8.0)
 endif()

@@ -8,7 +8,7 @@ cleanfold_library(runner PROFILE mpi
           plan/independence.cpp plan/inputs_file.cpp predict/command.cpp predict/ensemble.cpp predict/test_data.cpp
           ranks/launch.cpp ranks/orchestrator.cpp ranks/rank.cpp ranks/scheduler.cpp ranks/supervisor.cpp
           ranks/cache_help.cpp ranks/stage.cpp ranks/world.cpp ranks/mover.cpp ranks/wrap_around.cpp plan/data_keys.cpp
-          check.cpp commands.cpp compare.cpp display.cpp init.cpp report.cpp run.cpp signals.cpp status.cpp
+          check.cpp commands.cpp compare.cpp display.cpp doctor.cpp init.cpp report.cpp run.cpp signals.cpp status.cpp
           scratch.cpp submit.cpp worker_program.cpp
   PUBLIC cleanfold_slurm cleanfold_reports cleanfold_datasets cleanfold_hub cleanfold_provenance
   PRIVATE MPI::MPI_C)

@@ -64,5 +64,9 @@ int report_command(const fs::path& run, const fs::path& out);
 /// An empty `arm` stands for the only one.
 int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm);
 int replay_command(const fs::path& incident, const std::string& device, const std::string& precision);
+int doctor_command(bool as_json);
+/// What the ranks that doctor_command() starts are told to run.
+inline constexpr const char* doctor_rank_command = "doctor-rank";
+int serve_as_doctor_rank();
 
 }  // namespace cleanfold

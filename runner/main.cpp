@@ -148,6 +148,11 @@ int dispatch(int argc, char** argv) {
   predict->add_option("--arm", arm, "Needed if the run has several")->type_name("NAME");
   predict->callback([&] { status = predict_command(folder, data, options.out, arm); });
 
+  CLI::App* doctor = app.add_subcommand("doctor", "Try this machine's devices, MPI and SLURM; needs no data");
+  doctor->add_flag("--json", as_json, "Print the findings as JSON");
+  doctor->callback([&] { status = doctor_command(as_json); });
+  app.add_subcommand(doctor_rank_command)->group("")->callback([&] { status = serve_as_doctor_rank(); });
+
   app.add_subcommand("settings", "Print the reference of all settings")->callback([] {
     console::write(settings_reference());
   });

@@ -70,7 +70,8 @@ Json inspect_with_worker(const Json& models, Workers* workers) {
 }
 
 GpuProbe probe_gpus(Workers* workers) {
-  if (const NvidiaHost host = NvidiaHost::here(); !host.device_files && !host.card) return {};
+  const NvidiaHost host = NvidiaHost::here();
+  if (!host.device_files && !host.card && !environment_variable("CLEANFOLD_WORKER")) return {};
   const Json answer = inspect_with_worker(Json::array(), workers);
   return {answer.at("gpus"), answer.at("driver_fault")};
 }

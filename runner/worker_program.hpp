@@ -40,7 +40,8 @@ struct GpuProbe {
   std::string driver_fault;  // CUDA's reason, if the machine has a GPU that it cannot use
 };
 
-/// What a worker started from here sees. Starts none on a machine without NVIDIA's cards or driver.
+/// What a worker started from here sees. Starts none on a machine without NVIDIA's cards or driver, unless
+/// $CLEANFOLD_WORKER names one, which may run elsewhere.
 GpuProbe probe_gpus(Workers* workers = nullptr);
 Json visible_gpus();
 /// "cuda" if a GPU is visible, else "cpu". Throws InputError if the driver is broken.

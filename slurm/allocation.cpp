@@ -12,12 +12,17 @@
 namespace cleanfold::slurm {
 namespace {
 
+// One each to queue steps, to run backward passes, to read ahead, and for the rank and its checkpoints.
+constexpr int cores_for_a_gpu = 4;
+
 int divide_up(int count, int by) {
   return (count + by - 1) / by;
 }
 
 std::optional<int> cpus_of(const Settings& settings) {
-  return settings.slurm.cpus ? settings.slurm.cpus : settings.run.threads;
+  if (settings.slurm.cpus) return settings.slurm.cpus;
+  if (settings.run.threads || settings.slurm.gpus == 0) return settings.run.threads;
+  return divide_up(cores_for_a_gpu, settings.run.workers_per_device);
 }
 
 std::optional<double> whole_number(const std::string& text) {

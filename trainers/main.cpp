@@ -16,6 +16,7 @@
 #include "trainers/device/errors.hpp"
 #include "trainers/device/gpu.hpp"
 #include "trainers/device/host_memory.hpp"
+#include "trainers/doctor.hpp"
 #include "trainers/health/replay_command.hpp"
 #include "trainers/inspect.hpp"
 #include "trainers/loop/train_fold.hpp"
@@ -68,6 +69,8 @@ int run(const std::vector<std::string>& arguments) {
   } else if (job == "predict" && arguments.size() == 3) {
     keep_freed_memory();
     predict_ensemble(arguments[1], arguments[2]);
+  } else if (job == "doctor" && arguments.size() == 3) {
+    fmt::print("\n{}\n", json_line(run_checkups(arguments[1], std::stoi(arguments[2]))));
   } else if (job == "replay" && arguments.size() == 4) {
     console::write(replay_incident(arguments[1], arguments[2], arguments[3]));
     return console::output_failed() ? 1 : 0;

@@ -87,7 +87,8 @@ Json predict_samples(const std::list<Member>& members, const Samples& samples) {
 }
 
 // The folds are averaged on the original grid, the only one that amended folds are sure to share.
-Json predict_masks(const std::list<Member>& members, const Samples& samples, const fs::path& folder) {
+Json predict_masks(const std::list<Member>& members, const Samples& samples, const fs::path& folder,
+                   c10::Device device) {
   const MaskCache& masks = *members.front().sources.masks;
   const std::vector<std::string> stems = mask_stems(samples);
   const std::size_t classes = samples.classes.size();
@@ -97,17 +98,19 @@ Json predict_masks(const std::list<Member>& members, const Samples& samples, con
   for (int row = 0; row < std::ssize(stems); ++row) {
     std::vector<std::int64_t> shape = masks.placement(row).original;
     shape.insert(shape.begin(), std::ssize(samples.classes));
-    const at::Tensor sums = at::zeros(shape);
+    at::Tensor sums;  // where the first fold's probabilities are
     std::vector<at::Tensor> opinions;
     for (const Member& member : members) {
-      Mosaic mosaic(shape[0], member.feed.grid_of(row), member.feed.patch());
+      Mosaic mosaic(shape[0], member.feed.grid_of(row), member.sources.masks->placement(row),
+                    member.feed.patch(), device);
       slide_over(member.feed, row, member.settings.train.overlap, member.pass_size(),
                  [&](auto windows, const Part& part) { mosaic.add(windows, member.forward(part)); });
-      opinions.push_back(
-          mosaic.on_original_grid(member.sources.masks->placement(row),
-                                  [&](std::int64_t c, const at::Tensor& p) { sums[c].add_(p); }));
+      opinions.push_back(mosaic.on_original_grid([&](std::int64_t c, const at::Tensor& probabilities) {
+        if (!sums.defined()) sums = probabilities.new_zeros(shape);
+        sums[c].add_(probabilities.to(sums.device()));
+      }));
     }
-    const at::Tensor mask = sums.argmax(0).to(at::kByte);
+    const at::Tensor mask = sums.argmax(0).to(at::kByte).cpu();
     const MaskFile file = masks.encode(row, bytes_of(mask));
     write_atomically(folder / (stems[row] + file.extension), file.bytes, Durability::unsynced);
     std::ranges::copy(overlap_counts(mask, masks.original(row), classes), std::back_inserter(values));
@@ -132,7 +135,7 @@ void predict_ensemble(const fs::path& request, const fs::path& trained) {
     members.emplace_back(key, recipe, record.samples, FoldModel::read(FoldFiles(trained, key).model), device);
   const at::NoGradGuard no_grad;
   const Json answer = record.samples.task == Task::segmentation
-                          ? predict_masks(members, record.samples, request / "masks")
+                          ? predict_masks(members, record.samples, request / "masks", device)
                           : predict_samples(members, record.samples);
   check_memory_limits();
   write_atomically(request / "ensemble.json", json_line(answer), Durability::unsynced);

@@ -118,6 +118,7 @@ struct Settings {
 
   struct Cuda {
     bool deterministic, cudnn_benchmark, tf32, graphs, resident;
+    std::string kernels;
   } cuda;
 
   struct Metrics {

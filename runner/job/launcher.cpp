@@ -108,12 +108,17 @@ Exit supervise(Command command, const Go& go, bool catch_signals) {
 
 }  // namespace
 
+Command launcher_command(const std::string& asked, const std::optional<std::string>& ranks) {
+  const std::string launcher = asked == "auto" ? working_launcher(ranks) : asked;
+  return launcher == "srun" ? srun_command(ranks) : mpirun_command(ranks);
+}
+
 std::optional<int> run_on_allocation(const RunOptions& options, const std::string& asked) {
   const auto ranks = options.jobs ? std::to_string(*options.jobs) : environment_variable("SLURM_NTASKS");
-  const std::string launcher = asked == "auto" ? working_launcher(ranks) : asked;
+  Command command = launcher_command(asked, ranks);
+  const std::string launcher = command.arguments.front() == "srun" ? "srun" : "mpirun";
   const Go go{options.job_folder / ("go-" + unique_token())};
   fs::create_directories(go.folder);
-  Command command = launcher == "srun" ? srun_command(ranks) : mpirun_command(ranks);
   std::vector<std::string>& words = command.arguments;
   words.insert(words.end(), {executable_path(), job_rank_command, "--folder", options.job_folder});
   for (const auto& group : options.arguments()) words.insert(words.end(), group.begin(), group.end());

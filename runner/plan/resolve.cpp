@@ -13,6 +13,24 @@ namespace {
 // A GPU's worker needs few threads, and more only compete with the other ranks of its node.
 constexpr int most_threads_with_a_gpu = 8;
 
+// Of a step's products. A core does that many in about the time that a GPU needs for any step at all.
+constexpr double most_flops_for_the_cpu = 10e6;
+
+// Only for rows of features, so that no arm that is added later can be a network for images.
+bool is_faster_on_the_cpu(const Plan& plan) {
+  for (std::size_t i = 0; i < plan.record.arms.size(); ++i) {
+    const Recipe& recipe = plan.record.arms[i].recipe;
+    const Settings& settings = recipe.settings;
+    const bool is_plain_mlp = settings.model.file.empty() && plan.facts.at(i).layout.shape.size() == 1 &&
+                              !settings.is_graph() && recipe.tune.empty();
+    const bool is_meant_for_gpus = settings.train.precision == "fp16" || settings.train.precision == "bf16" ||
+                                   settings.run.workers_per_device > 1 || settings.run.devices_per_fold > 1;
+    const double flops = 6.0 * static_cast<double>(plan.facts[i].parameters) * settings.train.batch_size;
+    if (!is_plain_mlp || is_meant_for_gpus || flops > most_flops_for_the_cpu) return false;
+  }
+  return true;
+}
+
 std::vector<RankInfo> local_ranks(const Settings::Run& run, std::optional<int> jobs, std::size_t folds,
                                   const Json& gpus) {
   const int team = run.devices_per_fold;
@@ -101,6 +119,11 @@ void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::
   if (run.device != "cpu" && report_driver_faults(plan.ranks, driver_fault, problems)) return;
   const bool any_gpu =
       !gpus.empty() || std::ranges::any_of(plan.ranks, [](const RankInfo& r) { return !r.gpus.empty(); });
+  if (run.device == "auto" && any_gpu && is_faster_on_the_cpu(plan)) {
+    run.device = "cpu";
+    plan.facts.front().notes.emplace_back(
+        R"(So small a network trains faster on the CPU; run.device = "cuda" takes the GPU.)");
+  }
   resolve(run.device, any_gpu ? "cuda" : "cpu");
   const bool on_gpu = run.device == "cuda";
   if (on_gpu && !any_gpu) {

@@ -44,18 +44,6 @@ void write_line(int descriptor, const Json& value) {
   }
 }
 
-Command mpirun_command(std::size_t ranks) {
-  Command command{{mpirun_program(), "-n", std::to_string(ranks), "--oversubscribe", "--bind-to", "none",
-                   executable_path(), launched_rank_command},
-                  World::single_host_variables()};
-  command.variables.merge(mpirun_variables());
-  // Inside a SLURM job, mpirun would otherwise spread the ranks over its nodes.
-  for (const char* name : {"PRTE_MCA_ras", "PRTE_MCA_plm", "OMPI_MCA_ras", "OMPI_MCA_plm"})
-    command.variables[name] = "^slurm";
-  command.shielded = true;
-  return command;
-}
-
 }  // namespace
 
 std::string mpirun_program() {
@@ -71,10 +59,22 @@ Variables mpirun_variables() {
   return variables;
 }
 
+Command local_mpirun(std::size_t ranks) {
+  Command command{{mpirun_program(), "-n", std::to_string(ranks), "--oversubscribe", "--bind-to", "none"},
+                  World::single_host_variables()};
+  command.variables.merge(mpirun_variables());
+  // Inside a SLURM job, mpirun would otherwise spread the ranks over its nodes.
+  for (const char* name : {"PRTE_MCA_ras", "PRTE_MCA_plm", "OMPI_MCA_ras", "OMPI_MCA_plm"})
+    command.variables[name] = "^slurm";
+  command.shielded = true;
+  return command;
+}
+
 LaunchedRanks::LaunchedRanks(std::size_t count, const std::string& template_address) {
   Pipe orders;
   Pipe events;
-  Command command = mpirun_command(count);
+  Command command = local_mpirun(count);
+  command.arguments.insert(command.arguments.end(), {executable_path(), launched_rank_command});
   command.variables[template_variable] = template_address;
   command.descriptors = {{STDIN_FILENO, orders.read.get()}, {STDOUT_FILENO, events.write.get()}};
   mpirun_.emplace(command);

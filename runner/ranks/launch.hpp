@@ -11,6 +11,8 @@ namespace cleanfold {
 std::string mpirun_program();
 /// What it needs to start, whoever runs it and from wherever.
 Variables mpirun_variables();
+/// What starts that many ranks on this host, of a program that is yet to be appended.
+Command local_mpirun(std::size_t ranks);
 
 /// Ranks on this host, started with mpirun. They wait for their order, so they can start while it is planned.
 ///

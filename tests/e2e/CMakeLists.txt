@@ -13,12 +13,26 @@ add_library(example_plugin MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/configs
 target_include_directories(example_plugin PRIVATE ${PROJECT_SOURCE_DIR}/trainers/plugin/include)
 target_link_libraries(example_plugin PRIVATE cleanfold_torch)
 
+# add_suite(NAME FILE LABELS [OPTION...])
+function(add_suite name file labels)
+  add_test(NAME e2e.${name} COMMAND ${CLEANFOLD_TEST_PYTHON} -B -m pytest -q ${file}
+    --build ${PROJECT_BINARY_DIR} --data ${CLEANFOLD_TEST_DATA} ${ARGN})
+  set_tests_properties(e2e.${name} PROPERTIES LABELS "${labels}" TIMEOUT 1800 COST 100 SKIP_RETURN_CODE 77)
+endfunction()
+
+# Only a build without CUDA has the simulated GPU. So in one with CUDA, `-L gpu` is the tests on a card.
 file(GLOB suites CONFIGURE_DEPENDS test_*.py)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite STEM name)
   string(REPLACE "test_" "" name ${name})
-  add_test(NAME e2e.${name} COMMAND ${CLEANFOLD_TEST_PYTHON} -B -m pytest -q ${suite}
-    --build ${PROJECT_BINARY_DIR} --data ${CLEANFOLD_TEST_DATA})
-  set_tests_properties(e2e.${name} PROPERTIES LABELS e2e TIMEOUT 1800 COST 100 SKIP_RETURN_CODE 77)
+  if(name MATCHES "^gpu")
+    add_suite(${name} ${suite} "e2e;gpu")
+    if(NOT CLEANFOLD_CUDA)
+      add_suite(${name}_simulated ${suite} "e2e;simulated-gpu" --simulated-gpu)
+    endif()
+  elseif(NOT name STREQUAL "simulated_gpu")
+    add_suite(${name} ${suite} e2e)
+  elseif(NOT CLEANFOLD_CUDA)
+    add_suite(${name} ${suite} "e2e;simulated-gpu")
+  endif()
 endforeach()
-set_tests_properties(e2e.gpu PROPERTIES LABELS "e2e;gpu")

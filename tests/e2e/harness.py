@@ -121,6 +121,9 @@ class Lab:
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         }
 
+    def simulate_gpu(self):
+        self.env["CLEANFOLD_WORKER"] = str(self.build / "tests/bin/simulated-worker")
+
     def table(self, rows=120, name="table.csv"):
         """Three classes that six features tell apart, with four rows for each patient."""
         random = np.random.default_rng(0)

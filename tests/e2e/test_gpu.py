@@ -1,101 +1,83 @@
-"""What only a card can show. These skip without one, in CI too."""
+"""A GPU gives what the CPU gives. With --simulated-gpu, these run on the stand-in of tests/simulated_gpu."""
 
+import json
 import math
-import subprocess
 
 import numpy as np
 import pytest
-import torch
-from harness import CONFIGS, finish
+from gpu_cases import CUDA, EXACT, KINDS, experiment, log, notes
+from harness import CONFIGS, finish, read_csv
 
-CUDA = {"run.device": "cuda"}
-EXACT = CUDA | {"cuda.deterministic": True}
-GRAPHS = {"cuda.graphs": True}
-STRICT = {"CLEANFOLD_FORBID_SYNC": "1"}
+pytestmark = pytest.mark.usefixtures("gpus")
 
-
-class Waits(torch.nn.Module):
-    """Reads a value back in the middle of its forward pass."""
-
-    def __init__(self):
-        super().__init__()
-        self.fc = torch.nn.Linear(6, 3)
-
-    def forward(self, x):
-        return self.fc(x / float(x.abs().max()))
+FULL_FP32 = {"train.precision": "fp32", "cuda.tf32": False}
 
 
-class ScalesOnTheCpu(Waits):
-    """Makes a tensor on the CPU, as attention layers often do."""
-
-    def forward(self, x):
-        return self.fc(x) / torch.sqrt(torch.tensor(float(x.size(1))))
+def losses(run):
+    return [epoch["train_loss"] for epoch in run.history()]
 
 
-class TossesACoin(Waits):
-    """Branches on a number from the CPU's generator, which a graph would freeze."""
-
-    def forward(self, x):
-        return self.fc(x * 2 if float(torch.rand(1)) < 1e-6 else x)
+def predictions(run):
+    return json.loads(run.file("predictions.json").read_text())["values"]
 
 
-def experiment(lab, kind):
-    """Several full batches an epoch, and a sample of the layers now and then."""
-    settings = lab.table() if kind == "table" else lab.images(size=32, channels=3)
-    more = {
-        "resnet": {"model.arch": "resnet18"},
-        "fp16": {"train.precision": "fp16", "scaler.init_scale": 256, "scaler.growth_interval": 10},
-        "augmented": {"augment.flip": ["x"], "augment.rotate": 10, "augment.noise": 0.1},
-        "frozen": {"model.freeze": True},
-    }
-    short = {"model.dropout": 0.2, "train.batch_size": 7, "train.epochs": 4, "health.sample_steps": 9}
-    return settings | short | more.get(kind, {})
-
-
-KINDS = ["table", "resnet", "fp16", "augmented", "frozen"]
-
-
-def graph_notes(run):
-    return [note for note in run.result()["health"]["notes"] if note.startswith("cuda.graphs")]
-
-
-@pytest.fixture(autouse=True)
-def gpus(lab):
-    answer = subprocess.run(
-        [lab.program.with_name("cleanfold-worker"), "inspect"],
-        input="[]",
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    count = answer.stdout.count('"uuid"')
-    if count == 0:
-        pytest.skip("needs a GPU, and a build with CUDA (./dev test --cuda -L gpu)")
-    return count
-
-
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-3), ("fp16", 0.02), ("auto", 0.05)])
-def test_a_gpu_trains_like_the_cpu(lab, precision, tolerance):
-    settings = lab.images() | {"cuda.tf32": False, "scaler.init_scale": 1024}
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "fp16"])
+def test_every_task_trains_and_scores_as_on_the_cpu(lab, kind):
+    settings = experiment(lab, kind) | FULL_FP32
     cpu = lab.run(settings, "--fold", 0, name="cpu")
-    gpu = lab.run(settings | CUDA | {"train.precision": precision}, "--fold", 0)
+    gpu = lab.run(settings | CUDA, "--fold", 0, env={"CLEANFOLD_FORBID_SYNC": "1"})
     assert gpu.result()["start_state"]["device"] == "cuda:0"
     assert gpu.result()["health"]["peak_device_memory_bytes"] > 0
-    assert gpu.history()[-1]["train_loss"] == pytest.approx(cpu.history()[-1]["train_loss"], abs=tolerance)
+    assert notes(gpu) == []
+    assert "steps run as a CUDA graph" in log(gpu)
+    assert losses(gpu) == pytest.approx(losses(cpu), abs=2e-3)
+    assert predictions(gpu) == pytest.approx(predictions(cpu), rel=0.02, abs=3 if kind == "volumes" else 5e-3)
 
 
-def test_deterministic_mode_gives_the_same_bytes(lab):
-    settings = (
-        lab.images(size=32)
-        | CUDA
-        | {"model.arch": "resnet18", "model.dropout": 0.2, "cuda.deterministic": True}
-    )
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp16", 0.02), ("auto", 0.05)])
+@pytest.mark.parametrize("kind", ["cnn", "volumes"])
+def test_mixed_precision_trains_like_the_cpu(lab, kind, precision, tolerance):
+    settings = experiment(lab, kind) | {"scaler.init_scale": 1024}
+    cpu = lab.run(settings, "--fold", 0, name="cpu")
+    gpu = lab.run(settings | CUDA | {"train.precision": precision}, "--fold", 0)
+    assert gpu.result()["precision"] != "fp32"
+    assert notes(gpu) == []
+    assert losses(gpu) == pytest.approx(losses(cpu), abs=tolerance)
+
+
+@pytest.mark.parametrize("kind", ["resnet", "volumes"])
+def test_own_kernels_give_the_gradients_of_libtorchs(lab, kind):
+    one_step = {"train.epochs": 1, "train.batch_size": 40, "train.optimizer": "sgd", "train.lr": 0.1}
+    settings = experiment(lab, kind) | CUDA | FULL_FP32 | one_step
+    own = lab.run(settings, "--fold", 0)
+    theirs = lab.run(settings | {"cuda.kernels": "libtorch"}, "--fold", 0, name="libtorch")
+    assert own.model() != theirs.model()
+    expected = theirs.result()["health"]["layers"]
+    for layer, wanted in zip(own.result()["health"]["layers"], expected, strict=True):
+        assert layer["layer"] == wanted["layer"]
+        assert layer["gradient_norm"] == pytest.approx(wanted["gradient_norm"], rel=0.01)
+    for name, values in theirs.weights().items():
+        assert np.linalg.norm(own.weights()[name] - values) <= 0.05 * np.linalg.norm(values), name
+
+
+def test_deterministic_mode_gives_the_same_bytes_alone_and_after_other_folds(lab):
+    settings = experiment(lab, "cnn") | EXACT | {"model.dropout": 0.2}
     assert lab.run(settings, "-j", 1).model(2) == lab.run(settings, "--fold", 2, name="alone").model(2)
 
 
-def test_overflows_in_cudnn_are_harmless(lab):
-    run = lab.run(CONFIGS / "health/fresh-scaler.toml", "--set", "run.device=cuda")
-    assert [fold["health"]["verdict"] for fold in run.folds()] == ["healthy"] * 5
+def test_a_tiny_network_stays_on_the_cpu_unless_the_gpu_is_asked_for(lab):
+    def planned(settings):
+        return lab("check", lab.experiment(settings | {"run.device": "auto"})).stdout
+
+    assert "(cpu," in planned(lab.table())
+    assert "faster on the CPU" in planned(lab.table())
+    assert "(cuda," in planned(lab.table() | {"model.hidden": [512, 512]})
+    assert "(cuda," in planned(lab.images())
+
+
+def test_overflows_are_harmless(lab):
+    run = lab.run(CONFIGS / "health/fresh-scaler.toml", "--set", "run.device=cuda", "--fold", 1)
+    assert run.result(1)["health"]["verdict"] == "healthy"
     assert run.incidents(1)["scaler_overflow"]["count"] > 0
 
 
@@ -103,89 +85,73 @@ def test_the_cpu_confirms_a_real_fault(lab):
     run = lab.run(CONFIGS / "health/divergence.toml", "--set", "run.device=cuda", "--fold", 0, status=1)
     assert list(run.incidents(0, "zero-distance")) == ["backward_nan"]
     assert all(math.isfinite(loss) for loss in run.incidents(0, "runaway")["divergence"]["losses"])
+    (saved,) = run.file("incidents", 0, "zero-distance").iterdir()
+    assert "first NaN" in lab("replay", saved).stdout
 
 
-def test_nccl_between_two_gpus_matches_one(lab, gpus):
+def test_the_cpu_exposes_a_faulty_gpu(lab):
+    fault = {"CLEANFOLD_INJECT_DEVICE_FAULT": "14"}
+    run = lab.run(experiment(lab, "table") | CUDA, "--fold", 0, status=1, env=fault)
+    assert run.incidents()["device_mismatch"]["step"] == 14
+
+
+def test_too_large_a_batch_is_a_memory_failure_with_a_remedy(lab):
+    np.savez(lab.folder / "wide.npz", x=np.random.default_rng(0).random((6, 1024, 1024)), y=np.arange(6) % 2)
+    wide = {"data.path": "wide.npz", "folds.k": 3, "model.arch": "cnn", "model.channels": [32768]}
+    run = lab.run(wide | CUDA, "--fold", 0, status=1)
+    assert run.result()["failure"] == "memory"
+    assert "train.batch_size" in run.stderr
+
+
+def test_two_gpus_match_one(lab, gpus):
     if gpus < 2:
         pytest.skip("needs two GPUs")
-    settings = lab.table() | CUDA | {"train.precision": "fp32", "cuda.tf32": False}
+    settings = experiment(lab, "table") | CUDA | FULL_FP32
     one = lab.run(settings, "--fold", 0, name="one")
-    two = lab.run(settings | {"run.devices_per_fold": 2}, "--fold", 0, "-j", 2)
+    two = lab.run(
+        settings | {"run.devices_per_fold": 2, "run.checkpoint_seconds": 0.05}, "--fold", 0, "-j", 2
+    )
+    assert "on cuda:1" in two.file("log-member-1.txt").read_text()
     for name, values in one.weights().items():
         np.testing.assert_allclose(two.weights()[name], values, atol=1e-4)
 
 
-def test_nccl_with_one_rank_changes_nothing(lab):
-    settings = lab.table() | EXACT
+def test_summing_over_one_rank_changes_nothing(lab, simulated):
+    settings = experiment(lab, "table") | EXACT
     plain = lab.run(settings, "--fold", 0, name="plain")
     summed = lab.run(settings, "--fold", 0, env={"CLEANFOLD_FORCE_NCCL": "1", "NCCL_DEBUG": "INFO"})
-    assert "NCCL INFO" in summed.file("log.txt").read_text()
+    assert "shares them out" in notes(summed)[0]
+    assert simulated or "NCCL INFO" in log(summed)
     assert summed.outputs() == plain.outputs()
 
 
-@pytest.mark.parametrize("kind", ["table", "resnet", "augmented"])
-def test_resident_samples_give_the_bytes_of_prefetched_ones(lab, kind):
-    settings = experiment(lab, kind) | EXACT
-    resident = lab.run(settings, "--fold", 0)
-    prefetched = lab.run(settings | {"cuda.resident": False}, "--fold", 0, name="prefetched")
-    kept = ["kept on the GPU" in run.file("log.txt").read_text() for run in (resident, prefetched)]
-    assert kept == [True, False]
-    assert resident.outputs() == prefetched.outputs()
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_graph_gives_the_bytes_of_ordinary_steps(lab, kind):
-    settings = experiment(lab, kind) | EXACT
-    graph = lab.run(settings | GRAPHS, "--fold", 0)
-    assert graph_notes(graph) == []
-    assert "steps run as a CUDA graph" in graph.file("log.txt").read_text()
-    assert graph.outputs() == lab.run(settings, "--fold", 0, name="ordinary").outputs()
-
-
-def test_a_graph_passes_its_check_with_autotuning_class_weights_and_checkpoints(lab):
-    more = {"train.class_weights": [3, 0.5], "run.checkpoint_seconds": 0}
-    run = lab.run(experiment(lab, "resnet") | CUDA | GRAPHS | more, "--fold", 0)
-    assert graph_notes(run) == []
-    assert "steps run as a CUDA graph" in run.file("log.txt").read_text()
-
-
-@pytest.mark.parametrize(("model", "reason"), [(Waits, "synchronizing"), (TossesACoin, "on the CPU")])
-def test_what_cannot_be_captured_falls_back_with_a_note(lab, model, reason):
-    settings = lab.table() | lab.script(model()) | EXACT
-    del settings["model.hidden"]
-    run = lab.run(settings | GRAPHS, "--fold", 0)
-    (note,) = graph_notes(run)
-    assert reason in note
-    assert run.outputs() == lab.run(settings, "--fold", 0, name="ordinary").outputs()
-
-
-@pytest.mark.parametrize("more", [{}, {"cuda.resident": False}, GRAPHS])
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_step_waits_for_nothing_but_its_vector(lab, kind, more):
-    run = lab.run(experiment(lab, kind) | CUDA | more | {"train.epochs": 6}, "--fold", 0, env=STRICT)
-    assert run.result()["health"]["steps"] > 25  # so weights were kept, too
-
-
-def test_a_model_may_make_tensors_on_the_cpu(lab):
-    settings = lab.table() | lab.script(ScalesOnTheCpu()) | CUDA
-    del settings["model.hidden"]
-    assert [row["layer"] for row in lab.run(settings, "--fold", 0).result()["health"]["layers"]] == [
-        "input",
-        "fc",
-    ]
-
-
-def test_a_hidden_wait_is_noticed(lab):
-    settings = lab.table() | lab.script(Waits()) | CUDA | {"run.retries": 0}
-    del settings["model.hidden"]
-    assert "synchronizing CUDA operation" in lab.run(settings, "--fold", 0, status=1, env=STRICT).stderr
-
-
-def test_a_checkpoint_of_a_gpu_resumes_with_the_same_bytes(lab):
-    settings = lab.long_run() | EXACT | GRAPHS
+def test_a_checkpoint_of_a_gpu_resumes_with_the_same_bytes(lab, simulated):
+    settings = lab.long_run() | EXACT | {"model.channels": [8, 16], "train.epochs": 20 if simulated else 120}
     process, run = lab.start(settings, "--fold", 0)
-    run.wait_for_checkpoint()
+    run.wait_for_checkpoint(count=2)
     process.terminate()
     finish(process, 75)
     assert lab.run(settings, "--fold", 0).result()["resumed_from_step"] > 0
     assert run.outputs() == lab.run(settings, "--fold", 0, name="undisturbed").outputs()
+
+
+@pytest.mark.parametrize(("kind", "out"), [("cnn", "out.csv"), ("volumes", "out")])
+def test_a_gpu_predicts_what_the_cpu_does(lab, kind, out):
+    settings = experiment(lab, kind) | CUDA | FULL_FP32
+    lab.run(settings | {"folds.k": 2})
+    lab("predict", "runs/exp", settings["data.path"], "--out", out)
+    lab.env.pop("CLEANFOLD_WORKER", None)
+    lab("predict", "runs/exp", settings["data.path"], "--out", f"cpu-{out}", env={"CUDA_VISIBLE_DEVICES": ""})
+    gpu, cpu = (
+        read_csv(file if file.is_file() else file / "predictions.csv")
+        for file in (lab.folder / out, lab.folder / f"cpu-{out}")
+    )
+    column = "p_1" if kind == "cnn" else "dice_1"
+    assert [float(row[column]) for row in gpu] == pytest.approx([float(row[column]) for row in cpu], abs=0.01)
+
+
+def test_doctor_passes(lab, gpus):
+    report = json.loads(lab("doctor", "--json").stdout)
+    passed = [check for check in report["checks"] if check["outcome"] == "passed"]
+    assert {check["subject"] for check in passed} >= {"nccl", *(f"cuda:{i}" for i in range(gpus))}
+    assert "unet, segmentation, fp16, graph" in {check["name"] for check in passed}

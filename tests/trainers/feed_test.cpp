@@ -27,10 +27,10 @@ SampleCache cache_of(const test::Scratch& folder, const at::Tensor& samples, Ele
 at::Tensor same_both_ways(const Reader& reader, const Scaling& scaling, bool channels_last) {
   const std::vector rows = {4, 0, 3, 4};
   Inputs inputs(reader, scaling, c10::kCPU, channels_last);
-  at::Tensor gathered = inputs.gather(rows);
+  at::Tensor gathered = inputs.prepare(inputs.read(rows));
   EXPECT_FALSE(inputs.keep_on_device(4));
   EXPECT_TRUE(inputs.keep_on_device(1 << 20));
-  for (int round = 0; round < 2; ++round) EXPECT_TRUE(inputs.gather(rows).equal(gathered));
+  for (int round = 0; round < 2; ++round) EXPECT_TRUE(inputs.prepare(inputs.read(rows)).equal(gathered));
   return gathered;
 }
 

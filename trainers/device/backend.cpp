@@ -1,6 +1,7 @@
 #include "trainers/device/backend.hpp"
 
 #include <ATen/ATen.h>
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Parallel.h>
 #include <ATen/Version.h>
 #include <ATen/autocast_mode.h>
@@ -47,9 +48,7 @@ c10::Device open_backend(const Settings& settings, const std::string& device, in
   allow_tf32(on_gpu && cuda.tf32);
   if (!on_gpu) return c10::kCPU;
   if (cuda.deterministic) ::setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);
-  const c10::Device opened = gpu::open(gpu_index);
-  if (cuda.graphs) gpu::prepare_for_graphs(opened);
-  return opened;
+  return gpu::open(gpu_index);
 }
 
 Json backend_state(c10::Device device) {
@@ -69,7 +68,7 @@ Json backend_state(c10::Device device) {
             {"deterministic", context.deterministicCuDNN()},
             {"tf32", context.allowTF32CuDNN()}}},
           {"device_memory_allocated_bytes", memory.allocated},
-          {"device_memory_in_use_bytes", memory.in_use}};
+          {"device_memory_in_use_bytes", memory.total - memory.free}};
 }
 
 Json library_versions() {
@@ -86,6 +85,11 @@ void seed_generators(c10::Device device, std::uint64_t seed) {
   };
   restart(c10::kCPU);
   if (device.is_cuda() && !gpu::is_recording()) restart(device);  // a graph gets its seed at each replay
+}
+
+bool cpu_generator_has_moved() {
+  const at::Generator& generator = at::detail::getDefaultCPUGenerator();
+  return !generator.get_state().equal(at::detail::createCPUGenerator(generator.current_seed()).get_state());
 }
 
 }  // namespace cleanfold

@@ -30,5 +30,7 @@ class ExactFloats {
 
 /// Restarts the generators that dropout and the like draw from.
 void seed_generators(c10::Device device, std::uint64_t seed);
+/// Whether anything was drawn on the CPU since then.
+bool cpu_generator_has_moved();
 
 }  // namespace cleanfold

@@ -1,11 +1,12 @@
 #include "base/problems.hpp"
 #include "trainers/device/gpu.hpp"
+#include "trainers/device/gpu_norm.hpp"
 #include "trainers/device/range.hpp"
 
 namespace cleanfold {
 
-Range::Range(const char*) {}
-Range::~Range() = default;
+ProfilerRange::ProfilerRange(const char*) {}
+ProfilerRange::~ProfilerRange() = default;
 
 }  // namespace cleanfold
 
@@ -42,24 +43,8 @@ Memory memory(c10::Device) {
   refuse();
 }
 
-void synchronize(c10::Device) {
-  refuse();
-}
-
-Uploader uploader(c10::Device) {
-  refuse();
-}
-
-at::Tensor download(const at::Tensor&, const std::function<void()>&) {
-  refuse();
-}
-
 NoHiddenWaits::NoHiddenWaits() = default;
 NoHiddenWaits::~NoHiddenWaits() = default;
-
-void prepare_for_graphs(c10::Device) {
-  refuse();
-}
 
 std::unique_ptr<Recorder> recorder(c10::Device) {
   refuse();
@@ -70,6 +55,19 @@ bool is_recording() {
 }
 
 std::unique_ptr<Team> nccl_team(Link&, int, int, c10::Device) {
+  refuse();
+}
+
+void sum_over_devices(const std::vector<at::Tensor>&) {
+  refuse();
+}
+
+NormOutputs norm_forward(const NormInputs&, const RunningAverages&) {
+  refuse();
+}
+
+NormGradients norm_backward(const NormInputs&, const NormOutputs&, const at::Tensor&, const at::Tensor&,
+                            const at::Tensor&) {
   refuse();
 }
 

@@ -20,11 +20,11 @@
 
 namespace cleanfold {
 
-Range::Range(const char* name) {
+ProfilerRange::ProfilerRange(const char* name) {
   nvtxRangePushA(name);
 }
 
-Range::~Range() {
+ProfilerRange::~ProfilerRange() {
   nvtxRangePop();
 }
 
@@ -56,6 +56,8 @@ class NcclTeam final : public Team {
  public:
   NcclTeam(Link& link, int member, int size, c10::Device device)
       : Team(member, size, /*sums=*/true), device_(device) {
+    // Where SLURM's cgroups show each task one GPU, NCCL tries to map a teammate's memory and fails.
+    if (size > 1 && c10::cuda::device_count() == 1) ::setenv("NCCL_P2P_DISABLE", "1", /*replace=*/0);
     ncclUniqueId id{};
     if (leads()) {
       check(ncclGetUniqueId(&id), "ncclGetUniqueId");
@@ -109,7 +111,12 @@ Json list() {
                        {"exclusive", mode == cudaComputeModeExclusiveProcess},
                        {"memory_bytes", found.totalGlobalMem}});
   }
-  return devices;
+  // A process sees the first MIG slice alone. The others are taken to be like it.
+  const std::vector<std::string> slices = NvidiaHost::here().mig_slices();
+  if (slices.empty() || devices.empty()) return devices;
+  Json all(slices.size(), devices.front());
+  for (std::size_t i = 0; i < slices.size(); ++i) all[i]["uuid"] = slices[i];
+  return all;
 }
 
 // c10::cuda::device_count() turns every error into a warning and no devices.
@@ -129,6 +136,8 @@ std::string driver_fault() {
 }
 
 c10::Device open(int index) {
+  if (const auto slices = NvidiaHost::here().mig_slices(); index < std::ssize(slices))
+    ::setenv("CUDA_VISIBLE_DEVICES", slices[std::exchange(index, 0)].c_str(), /*replace=*/1);
   const int count = static_cast<unsigned char>(c10::cuda::device_count());
   if (index >= count) {
     throw InputError(
@@ -138,6 +147,7 @@ c10::Device open(int index) {
   const c10::Device device(c10::kCUDA, static_cast<c10::DeviceIndex>(index));
   c10::cuda::set_device(device.index());
   at::globalContext().lazyInitDevice(c10::kCUDA);
+  c10::cuda::setCurrentCUDAStream(c10::cuda::getStreamFromPool(false, device.index()));
   return device;
 }
 
@@ -150,12 +160,31 @@ Memory memory(c10::Device device) {
   std::size_t free = 0;
   std::size_t total = 0;
   C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
-  return {tensors.current, tensors.peak, static_cast<std::int64_t>(total - free),
-          static_cast<std::int64_t>(free)};
+  return {tensors.current, tensors.peak, static_cast<std::int64_t>(free), static_cast<std::int64_t>(total)};
 }
 
 std::unique_ptr<Team> nccl_team(Link& link, int member, int size, c10::Device device) {
   return std::make_unique<NcclTeam>(link, member, size, device);
+}
+
+void sum_over_devices(const std::vector<at::Tensor>& tensors) {
+  std::vector<int> indices;
+  for (const at::Tensor& tensor : tensors) indices.push_back(static_cast<int>(tensor.get_device()));
+  std::vector<ncclComm_t> communicators(tensors.size());
+  check(ncclCommInitAll(communicators.data(), static_cast<int>(indices.size()), indices.data()),
+        "ncclCommInitAll");
+  const auto stream_of = [&](std::size_t i) {
+    return c10::cuda::getCurrentCUDAStream(tensors[i].get_device());
+  };
+  check(ncclGroupStart(), "ncclGroupStart");
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    check(ncclAllReduce(tensors[i].data_ptr(), tensors[i].data_ptr(), tensors[i].numel(), ncclFloat, ncclSum,
+                        communicators[i], stream_of(i)),
+          "ncclAllReduce");
+  }
+  check(ncclGroupEnd(), "ncclGroupEnd");
+  for (std::size_t i = 0; i < tensors.size(); ++i) stream_of(i).synchronize();
+  for (ncclComm_t communicator : communicators) ncclCommDestroy(communicator);
 }
 
 }  // namespace cleanfold::gpu

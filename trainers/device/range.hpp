@@ -3,12 +3,12 @@
 namespace cleanfold {
 
 /// Names its lifetime on a profiler's timeline, with NVTX. In a build without CUDA it does nothing.
-class Range {
+class ProfilerRange {
  public:
-  explicit Range(const char* name);
-  Range(const Range&) = delete;
-  Range& operator=(const Range&) = delete;
-  ~Range();  // NOLINT(performance-trivially-destructible): not with CUDA
+  explicit ProfilerRange(const char* name);
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+  ~ProfilerRange();  // NOLINT(performance-trivially-destructible): not with CUDA
 };
 
 }  // namespace cleanfold

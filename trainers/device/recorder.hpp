@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 namespace cleanfold {
@@ -13,9 +14,9 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
   virtual ~Recorder() = default;
 
-  /// Replaces any earlier recording, and leaves tensors as they were. If it throws, the device is still fit
-  /// for ordinary work.
-  virtual void record(const std::function<void()>& work) = 0;
+  /// Replaces any earlier recording, and leaves tensors as they were. Returns the bytes of the device that
+  /// the recording keeps for itself. If it throws, the device is still fit for ordinary work.
+  virtual std::int64_t record(const std::function<void()>& work) = 0;
   /// Random numbers follow from the state that the device's generator has now.
   virtual void replay() = 0;
 };

@@ -7,11 +7,14 @@
 
 #include "base/random.hpp"
 #include "trainers/device/backend.hpp"
-#include "trainers/device/transfer.hpp"
 #include "trainers/tasks/objective.hpp"
 
 namespace cleanfold {
 namespace {
+
+using SeedList = std::span<const std::uint64_t>;
+
+constexpr std::array axis_names = {"x", "y", "z"};
 
 // Each kind of change has its own draws, so switching one on leaves the others as they were.
 Random draws_for(std::uint64_t seed, std::string_view purpose) {
@@ -22,27 +25,22 @@ double either_way(Random& random, double most) {
   return most * (2 * random.uniform() - 1);
 }
 
-at::Tensor flipped(const at::Tensor& batch, const std::vector<std::string>& axes,
-                   std::span<const std::uint64_t> seeds) {
-  std::vector<at::Tensor> samples = batch.unbind();
-  for (std::size_t i = 0; i < samples.size(); ++i) {
+at::Tensor draw_flips(SeedList seeds) {
+  at::Tensor flips = at::empty({std::ssize(axis_names), std::ssize(seeds)}, at::kBool);
+  auto chosen = flips.accessor<bool, 2>();
+  for (std::int64_t i = 0; i < flips.size(1); ++i) {
     Random random = draws_for(seeds[i], "flip");
-    std::vector<std::int64_t> chosen;
-    for (const auto& [name, axis] : {std::pair("x", -1), {"y", -2}, {"z", -3}}) {
-      if (random.below(2) == 1 && std::ranges::count(axes, name) > 0) chosen.push_back(axis);
-    }
-    if (!chosen.empty()) samples[i] = samples[i].flip(chosen);
+    for (std::int64_t axis = 0; axis < flips.size(0); ++axis) chosen[axis][i] = random.below(2) == 1;
   }
-  return at::stack(samples);
+  return flips;
 }
 
-// Where each position of the result is read from, as grid_sampler takes it: x first, each axis from -1 to 1.
-at::Tensor draw_grid(const Settings::Augment& settings, std::span<const std::uint64_t> seeds,
-                     const at::Tensor& inputs) {
-  const std::int64_t axes = inputs.dim() - 2;
-  const double aspect = static_cast<double>(inputs.size(-2)) / static_cast<double>(inputs.size(-1));
-  const at::Tensor matrices = at::zeros({inputs.size(0), axes, axes + 1}, at::kDouble);
-  for (std::int64_t i = 0; i < inputs.size(0); ++i) {
+// Where each position of the result is read from: x first, each axis from -1 to 1.
+at::Tensor draw_matrices(const Settings::Augment& settings, SeedList seeds, c10::IntArrayRef grid) {
+  const std::int64_t axes = std::ssize(grid);
+  const double aspect = static_cast<double>(grid[axes - 2]) / static_cast<double>(grid[axes - 1]);
+  const at::Tensor matrices = at::zeros({std::ssize(seeds), axes, axes + 1}, at::kDouble);
+  for (std::int64_t i = 0; i < matrices.size(0); ++i) {
     Random random = draws_for(seeds[i], "affine");
     const double kept = 1 - (1 - settings.crop) * random.uniform();
     const double reach = kept / (1 + either_way(random, settings.scale));
@@ -57,32 +55,61 @@ at::Tensor draw_grid(const Settings::Augment& settings, std::span<const std::uin
       matrix[axis][axes] += either_way(random, 2 * settings.shift);
     }
   }
-  const ExactFloats no_tf32;  // which would move positions by a fraction of a pixel
-  return at::affine_grid_generator(send(matrices.to(inputs.scalar_type()), inputs.device()), inputs.sizes(),
-                                   /*align_corners=*/false);
+  return matrices.to(at::kFloat);
 }
 
-void warp(const at::Tensor& grid, at::Tensor& inputs, at::Tensor* masks) {
+void draw_intensities(const Settings::Augment& settings, SeedList seeds, AugmentationDraws& draws) {
+  draws.intensities = at::empty({2, std::ssize(seeds)}, at::kFloat);
+  if (settings.noise > 0) draws.noise_seeds = at::empty({std::ssize(seeds)}, at::kLong);
+  auto intensities = draws.intensities.accessor<float, 2>();
+  for (std::int64_t i = 0; i < std::ssize(seeds); ++i) {
+    Random random = draws_for(seeds[i], "intensity");
+    intensities[0][i] = static_cast<float>(either_way(random, settings.contrast));
+    intensities[1][i] = static_cast<float>(either_way(random, settings.brightness));
+    if (settings.noise > 0)
+      draws.noise_seeds.mutable_data_ptr<std::int64_t>()[i] = static_cast<std::int64_t>(random.next());
+  }
+}
+
+// One value for each sample, so that it broadcasts over `batch`.
+at::Tensor for_each_sample(const at::Tensor& values, const at::Tensor& batch) {
+  std::vector<std::int64_t> shape(batch.dim(), 1);
+  shape[0] = -1;
+  return values.view(shape);
+}
+
+at::Tensor flipped(at::Tensor batch, const std::vector<std::string>& axes, const at::Tensor& flips) {
+  for (std::int64_t axis = 0; axis < flips.size(0); ++axis) {
+    if (std::ranges::count(axes, axis_names.at(axis)) > 0)
+      batch = at::where(for_each_sample(flips[axis], batch), batch.flip(-1 - axis), batch);
+  }
+  return batch;
+}
+
+void warp(const at::Tensor& matrices, at::Tensor& inputs, at::Tensor* masks) {
   enum : std::int64_t { linear = 0, nearest = 1, zeros = 0, border = 1 };
+  const ExactFloats no_tf32;  // which would move positions by a fraction of a pixel
+  const at::Tensor grid = at::affine_grid_generator(matrices, inputs.sizes(), /*align_corners=*/false);
   inputs = at::grid_sampler(inputs, grid, linear, border, /*align_corners=*/false);
   if (masks == nullptr) return;
   const at::Tensor raised = (*masks - ignored_target).unsqueeze(1).to(at::kFloat);  // so that 0 is ignored
   *masks = at::grid_sampler(raised, grid, nearest, zeros, false).squeeze(1).to(at::kLong) + ignored_target;
 }
 
-at::Tensor with_other_intensities(const Settings::Augment& settings, std::span<const std::uint64_t> seeds,
-                                  const at::Tensor& inputs) {
-  std::vector<at::Tensor> samples = inputs.unbind();
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    Random random = draws_for(seeds[i], "intensity");
-    const double stretch = either_way(random, settings.contrast);
-    const double offset = either_way(random, settings.brightness);
-    samples[i] = samples[i] + (samples[i] - samples[i].mean()) * stretch + offset;
-    if (settings.noise == 0) continue;
-    seed_generators(inputs.device(), random.next());
-    samples[i].add_(at::randn(samples[i].sizes(), samples[i].options()), settings.noise);
-  }
-  return at::stack(samples);
+// A generator would take a call for each sample's seed. So each value is a hash of the seed and its place,
+// with SplitMix64's constants, and Box and Muller's formula makes two runs of 24 bits of that normal.
+at::Tensor standard_noise(const at::Tensor& seeds, const at::Tensor& like) {
+  constexpr std::int64_t levels = 1 << 24;
+  const auto as_signed = [](std::uint64_t value) { return static_cast<std::int64_t>(value); };
+  const at::Tensor places = at::arange(like.numel() / like.size(0), seeds.options());
+  const at::Tensor bits = seeds.unsqueeze(1) + places * as_signed(0x9e3779b97f4a7c15);
+  bits.bitwise_xor_(bits.bitwise_right_shift(30)).mul_(as_signed(0xbf58476d1ce4e5b9));
+  bits.bitwise_xor_(bits.bitwise_right_shift(27)).mul_(as_signed(0x94d049bb133111eb));
+  const auto uniform = [&](int shift) {  // above 0, and at most 1
+    return bits.bitwise_right_shift(shift).bitwise_and_(levels - 1).to(at::kFloat).add_(1).div_(levels);
+  };
+  const at::Tensor radius = uniform(40).log_().mul_(-2).sqrt_();
+  return radius.mul_(uniform(16).mul_(2 * std::numbers::pi).cos_()).view(like.sizes());
 }
 
 bool warps(const Settings::Augment& settings) {
@@ -99,14 +126,28 @@ bool augments(const Settings::Augment& settings) {
   return !settings.flip.empty() || warps(settings) || changes_intensities(settings);
 }
 
-void augment(const Settings::Augment& settings, std::span<const std::uint64_t> seeds, at::Tensor& inputs,
+AugmentationDraws draw_augmentation(const Settings::Augment& settings, SeedList seeds,
+                                    c10::IntArrayRef grid) {
+  AugmentationDraws draws;
+  if (!settings.flip.empty()) draws.flips = draw_flips(seeds);
+  if (warps(settings)) draws.matrices = draw_matrices(settings, seeds, grid);
+  if (changes_intensities(settings)) draw_intensities(settings, seeds, draws);
+  return draws;
+}
+
+void augment(const Settings::Augment& settings, const AugmentationDraws& draws, at::Tensor& inputs,
              at::Tensor* masks) {
-  if (!settings.flip.empty()) {
-    inputs = flipped(inputs, settings.flip, seeds);
-    if (masks != nullptr) *masks = flipped(*masks, settings.flip, seeds);
+  if (draws.flips.defined()) {
+    inputs = flipped(inputs, settings.flip, draws.flips);
+    if (masks != nullptr) *masks = flipped(*masks, settings.flip, draws.flips);
   }
-  if (warps(settings)) warp(draw_grid(settings, seeds, inputs), inputs, masks);
-  if (changes_intensities(settings)) inputs = with_other_intensities(settings, seeds, inputs);
+  if (draws.matrices.defined()) warp(draws.matrices, inputs, masks);
+  if (draws.intensities.defined()) {
+    const at::Tensor deviations = inputs - for_each_sample(inputs.flatten(1).mean(1), inputs);
+    inputs = inputs + deviations * for_each_sample(draws.intensities[0], inputs) +
+             for_each_sample(draws.intensities[1], inputs);
+  }
+  if (draws.noise_seeds.defined()) inputs.add_(standard_noise(draws.noise_seeds, inputs), settings.noise);
 }
 
 }  // namespace cleanfold

@@ -6,7 +6,6 @@
 
 #include "datasets/tables/edges.hpp"
 #include "trainers/device/transfer.hpp"
-#include "trainers/feed/augment.hpp"
 
 namespace cleanfold {
 namespace {
@@ -41,7 +40,7 @@ Feed::Feed(const Settings& settings, const Samples& samples, const Sources& sour
   if (!settings.is_graph()) return;
   std::vector<int> all(sources.cache.rows());
   std::iota(all.begin(), all.end(), 0);
-  nodes_ = inputs_.gather(all);
+  nodes_ = inputs_.prepare({.samples = send(inputs_.read(all).samples, device)});
   edges_ = both_ways(sources.edges.empty() ? std::vector<Edge>() : read_edges(sources.edges)).to(device);
 }
 
@@ -54,64 +53,75 @@ std::vector<std::int64_t> Feed::grid_of(int row) const {
 }
 
 at::Tensor Feed::targets_of(std::span<const int> rows) const {
-  if (!samples_.labels.empty())
-    return send_numbers(rows, device_, [&](int row) { return samples_.labels[row]; });
+  if (!samples_.labels.empty()) return numbers_of(rows, [&](int row) { return samples_.labels[row]; });
   if (samples_.targets.empty()) return {};
   const std::int64_t count = std::ssize(samples_.classes);
-  const at::Tensor values = staging({std::ssize(rows), count}, at::kDouble, device_);
+  at::Tensor values = at::empty({std::ssize(rows), count}, at::kDouble);
   auto* out = values.mutable_data_ptr<double>();
   for (const int row : rows) out = std::copy_n(samples_.targets.begin() + row * count, count, out);
-  return send(values, device_);
+  return values;
 }
 
-Part Feed::whole(std::span<const int> rows) const {
-  Part part{.rows = {rows.begin(), rows.end()}, .targets = targets_of(rows)};
-  if (!settings_.is_graph()) {
-    part.inputs = inputs_.gather(rows);
-    return part;
-  }
-  part.inputs = settings_.model.file.empty() ? nodes_ : nodes_.clone();  // a user's model may write to them
-  part.edges = edges_;
-  part.picked = send_numbers(rows, device_, [&](int row) { return samples_.cache_row(row); });
-  return part;
+RawPart Feed::read(std::span<const int> rows) const {
+  return {{.rows = {rows.begin(), rows.end()}, .targets = targets_of(rows)},
+          settings_.is_graph()
+              ? RawInputs{.places = numbers_of(rows, [&](int row) { return samples_.cache_row(row); })}
+              : inputs_.read(rows)};
 }
 
-Part Feed::cut(std::span<const int> rows, std::span<const Window> windows) const {
-  std::vector<at::Tensor> inputs, masks;
+RawPart Feed::read(std::span<const int> rows, std::span<const Window> windows) const {
+  std::vector<at::Tensor> masks;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    inputs.push_back(inputs_.cut(rows[i], windows[i]));
     const std::vector<std::int64_t> grid = grid_of(rows[i]);
     const at::Tensor mask = view_of(sources_.masks->prepared(rows[i]).data(), grid, at::kByte);
     masks.push_back(windows[i].padded(windows[i].inside(mask), grid, ignored_class));
   }
-  const at::Tensor targets = send(at::stack(masks), device_).to(at::kLong);
-  return {{rows.begin(), rows.end()},
-          at::stack(inputs),
-          targets.masked_fill(targets == ignored_class, ignored_target)};
+  return {{.rows = {rows.begin(), rows.end()}, .targets = at::stack(masks)}, inputs_.read(rows, windows)};
 }
 
-Part Feed::for_training(std::span<const int> rows, const Seeds& seeds, std::int64_t step) const {
-  if (!settings_.segments() && !augments(settings_.augment)) return whole(rows);
+RawPart Feed::read_for_training(std::span<const int> rows, const Seeds& seeds, std::int64_t step) const {
+  if (!settings_.segments() && !augments(settings_.augment)) return read(rows);
   const Seeds of_step{static_cast<std::int64_t>(seeds.of("samples", step))};
-  const auto seeds_of = [&](const auto& numbers) {
-    std::vector<std::uint64_t> found;
-    for (const int number : numbers) found.push_back(of_step.of("augment", number));
-    return found;
-  };
   std::vector<Window> patches;
   for (std::size_t i = 0; settings_.segments() && i < rows.size(); ++i) {
     patches.push_back(draw_patch(*sources_.masks, rows[i], grid_of(rows[i]), patch(),
                                  settings_.train.foreground, Random(of_step.of("patch", rows[i]))));
   }
-  Part part = settings_.segments() ? cut(rows, patches) : whole(rows);
+  RawPart raw = settings_.segments() ? read(rows, patches) : read(rows);
   if (!settings_.is_graph()) {
-    augment(settings_.augment, seeds_of(rows), part.inputs, settings_.segments() ? &part.targets : nullptr);
+    std::vector<std::uint64_t> of_samples;
+    for (const int row : rows) of_samples.push_back(of_step.of("augment", row));
+    raw.draws = draw_augmentation(settings_.augment, of_samples,
+                                  settings_.segments() ? patch() : grid_of(rows.front()));
   } else if (settings_.augment.noise > 0) {
-    at::Tensor graph = part.inputs.unsqueeze(0);
-    augment(settings_.augment, seeds_of(std::array{0}), graph, nullptr);
-    part.inputs = graph.squeeze(0);
+    raw.draws = draw_augmentation(settings_.augment, std::array{of_step.of("augment", 0)}, nodes_.sizes());
   }
-  return part;
+  return raw;
+}
+
+Part Feed::prepare(RawPart raw) const {
+  raw.for_each_tensor([&](at::Tensor& tensor) { tensor = send(tensor, device_); });
+  if (settings_.is_graph()) return prepare_graph(std::move(raw));
+  Part& part = raw.part;
+  part.inputs = inputs_.prepare(raw.inputs);
+  if (settings_.segments()) {
+    const at::Tensor classes = part.targets.to(at::kLong);
+    part.targets = classes.masked_fill(classes == ignored_class, ignored_target);
+  }
+  augment(settings_.augment, raw.draws, part.inputs, settings_.segments() ? &part.targets : nullptr);
+  return std::move(part);
+}
+
+// To the augmentation, all nodes are one sample.
+Part Feed::prepare_graph(RawPart raw) const {
+  at::Tensor graph = nodes_.unsqueeze(0);
+  augment(settings_.augment, raw.draws, graph, nullptr);
+  Part& part = raw.part;
+  part.inputs =
+      settings_.model.file.empty() ? graph[0] : graph[0].clone();  // a user's model may write to them
+  part.edges = edges_;
+  part.picked = raw.inputs.places;
+  return std::move(part);
 }
 
 }  // namespace cleanfold

@@ -2,12 +2,12 @@
 
 #include "trainers/feed/inputs.hpp"
 #include "trainers/feed/sources.hpp"
-#include "trainers/tasks/pass.hpp"
 
 namespace cleanfold {
 
-/// Makes the inputs and targets of parts. Targets are class numbers, masks of them, or fp64 numbers
-/// [batch, outputs]; samples that have no labels get none.
+/// Makes the inputs and targets of parts: any thread reads them, and prepare() has the device do the rest.
+/// Targets are class numbers, masks of them, or fp64 numbers [batch, outputs]; samples that have no labels
+/// get none.
 class Feed {
  public:
   Feed(const Settings& settings, const Samples& samples, const Sources& sources, const Reader& reader,
@@ -15,11 +15,17 @@ class Feed {
 
   /// As they are trained on: a patch of each for segmentation, and augmented. What a sample looks like
   /// depends on the seeds, the step and its row alone.
-  Part for_training(std::span<const int> rows, const Seeds& seeds, std::int64_t step) const;
+  RawPart read_for_training(std::span<const int> rows, const Seeds& seeds, std::int64_t step) const;
+  /// The tensors of `raw` may be on the device already. Waits for nothing.
+  Part prepare(RawPart raw) const;
+
   /// As they are scored, for any task but segmentation.
-  Part whole(std::span<const int> rows) const;
+  Part whole(std::span<const int> rows) const { return prepare(read(rows)); }
   /// One window of each of `rows`.
-  Part cut(std::span<const int> rows, std::span<const Window> windows) const;
+  Part cut(std::span<const int> rows, std::span<const Window> windows) const {
+    return prepare(read(rows, windows));
+  }
+  /// On the host.
   at::Tensor targets_of(std::span<const int> rows) const;
 
   /// Keeps whole samples on the device from now on, if they take no more than `room` bytes. No value changes.
@@ -32,6 +38,10 @@ class Feed {
   }
 
  private:
+  RawPart read(std::span<const int> rows) const;
+  RawPart read(std::span<const int> rows, std::span<const Window> windows) const;
+  Part prepare_graph(RawPart raw) const;
+
   const Settings& settings_;
   const Samples& samples_;
   const Sources& sources_;

@@ -41,8 +41,7 @@ Inputs::Inputs(const Reader& reader, const Scaling& scaling, c10::Device device,
       per_sample_(scaling.per_sample),
       clip_(scaling.clip),
       format_(format_for(reader.shape().size(), channels_last && !per_sample_)),
-      scaler_(reader, scaling.mean, scaling.std, scaling.clip, format_ != at::MemoryFormat::Contiguous),
-      upload_(device.is_cuda() ? gpu::uploader(device) : [](const at::Tensor& values) { return values; }) {
+      scaler_(reader, scaling.mean, scaling.std, scaling.clip, format_ != at::MemoryFormat::Contiguous) {
   if (scaling.mean.empty()) return;
   std::vector<std::int64_t> shape(reader.shape().size(), 1);
   shape[0] = -1;
@@ -60,9 +59,8 @@ at::ScalarType Inputs::stored_type() const {
   return reader_.columns().empty() ? scalar_type(reader_.cache().layout().type) : at::kFloat;
 }
 
-// Samples cross to a GPU in their narrow type, from pinned memory, while the host goes on.
-at::Tensor Inputs::staged(std::span<const int> rows) const {
-  at::Tensor batch = staging(batch_shape(rows.size()), stored_type(), device_);
+at::Tensor Inputs::stored(std::span<const int> rows) const {
+  at::Tensor batch = at::empty(batch_shape(rows.size()), stored_type());
   if (reader_.columns().empty()) {
     auto* out = static_cast<char*>(batch.mutable_data_ptr());
     for (const int row : rows) out = std::ranges::copy(reader_.cache().row(row), out).out;
@@ -81,22 +79,22 @@ at::Tensor Inputs::scaled(const at::Tensor& stored, at::MemoryFormat format) con
 }
 
 bool Inputs::keep_on_device(std::int64_t room) {
+  const std::scoped_lock lock(reading_);
   const std::size_t rows = reader_.cache().rows();
   const std::size_t row_bytes = elements_in(reader_.shape()) * at::elementSize(stored_type());
   if (row_bytes == 0 || std::cmp_greater(rows * row_bytes, room)) return false;
   const at::Tensor all = at::empty(batch_shape(rows), at::device(device_).dtype(stored_type()));
-  std::vector<int> block(
-      std::max<std::size_t>((16 << 20) / row_bytes, 1));  // pinned memory is never given back
+  std::vector<int> block(std::max<std::size_t>((4 << 20) / row_bytes, 1));
   for (std::size_t first = 0; first < rows; first += block.size()) {
     block.resize(std::min(block.size(), rows - first));
     std::iota(block.begin(), block.end(), first);
-    all.narrow(0, block.front(), std::ssize(block)).copy_(staged(block));
+    all.narrow(0, block.front(), std::ssize(block)).copy_(stored(block));
   }
   resident_ = movable(all);
   return true;
 }
 
-at::Tensor Inputs::gather_on_host(std::span<const int> rows) const {
+at::Tensor Inputs::scaled_on_host(std::span<const int> rows) const {
   at::Tensor batch = at::empty(batch_shape(rows.size()), at::kFloat, format_);
   auto* const first = batch.mutable_data_ptr<float>();
   const std::size_t size = elements_in(reader_.shape());
@@ -104,40 +102,59 @@ at::Tensor Inputs::gather_on_host(std::span<const int> rows) const {
   return batch;
 }
 
-at::Tensor Inputs::gather_on_device(std::span<const int> rows) const {
-  if (!resident_.defined()) return scaled(upload_(staged(rows)), format_);
-  return scaled(resident_.index_select(0, send_numbers(rows, device_, std::identity())).view(stored_type()),
-                format_);
+RawInputs Inputs::read(std::span<const int> rows) const {
+  const std::scoped_lock lock(reading_);
+  if (resident_.defined()) return {.places = numbers_of(rows, std::identity())};
+  return {.samples = device_.is_cpu() ? scaled_on_host(rows) : stored(rows)};
 }
 
-at::Tensor Inputs::gather(std::span<const int> rows) const {
-  at::Tensor batch = device_.is_cpu() && !resident_.defined() ? gather_on_host(rows) : gather_on_device(rows);
+RawInputs Inputs::read(std::span<const int> rows, std::span<const Window> windows) const {
+  const std::scoped_lock lock(reading_);
+  std::vector<std::int64_t> shape = {std::ssize(rows), 1};
+  shape.insert(shape.end(), windows.front().size.begin(), windows.front().size.end());
+  RawInputs raw{.outside = at::ones(shape, at::kBool)};
+  shape[1] = reader_.shape()[0];
+  raw.samples = at::zeros(shape, stored_type());
+  if (per_sample_) raw.moments = at::empty({2, shape[0]}, at::kFloat);
+  for (std::int64_t i = 0; i < shape[0]; ++i) {
+    const at::Tensor sample = view_of(reader_.cache(), rows[i]);
+    const c10::IntArrayRef grid = sample.sizes().slice(1);
+    windows[i].unpadded(raw.samples[i], grid).copy_(windows[i].inside(sample));
+    windows[i].unpadded(raw.outside[i], grid).fill_(false);
+    if (!per_sample_) continue;
+    auto moments = raw.moments.accessor<float, 2>();
+    std::tie(moments[0][i], moments[1][i]) = mean_and_deviation(rows[i]);
+  }
+  return raw;
+}
+
+at::Tensor Inputs::prepare(const RawInputs& raw) const {
+  if (raw.outside.defined()) return prepare_windows(raw);
+  at::Tensor batch = raw.places.defined()
+                         ? scaled(resident_.index_select(0, raw.places).view(stored_type()), format_)
+                     : device_.is_cpu() ? raw.samples
+                                        : scaled(raw.samples, format_);
   if (per_sample_) {
-    const at::Tensor flat = batch.view({std::ssize(rows), -1});
+    const at::Tensor flat = batch.view({batch.size(0), -1});
     const auto [deviation, mean] = at::std_mean(flat, 1, /*unbiased=*/false, /*keepdim=*/true);
     flat.sub_(mean).div_(deviation.masked_fill(deviation == 0, 1));
   }
   return batch;
 }
 
-at::Tensor Inputs::cut(int row, const Window& window) const {
-  const at::Tensor sample = view_of(reader_.cache(), row);
-  const at::Tensor inner = window.inside(sample);
-  const at::Tensor values = scaled(upload_(staging(inner.sizes(), inner.scalar_type(), device_).copy_(inner)),
-                                   at::MemoryFormat::Preserve);
-  if (per_sample_) {
-    const auto [mean, deviation] = mean_and_deviation(row);
-    values.sub_(mean).div_(deviation);
-  }
-  return window.padded(values, sample.sizes().slice(1), 0);
+at::Tensor Inputs::prepare_windows(const RawInputs& raw) const {
+  const at::Tensor batch = scaled(raw.samples, at::MemoryFormat::Contiguous);
+  if (per_sample_)
+    batch.view({batch.size(0), -1}).sub_(raw.moments[0].unsqueeze(1)).div_(raw.moments[1].unsqueeze(1));
+  return batch.masked_fill_(raw.outside, 0);
 }
 
-std::pair<double, double> Inputs::mean_and_deviation(int row) const {
+std::pair<float, float> Inputs::mean_and_deviation(int row) const {
   const auto [entry, is_new] = figures_.try_emplace(row);
   if (!is_new) return entry->second;
   const auto [deviation, mean] =
       at::std_mean(view_of(reader_.cache(), row).to(at::kFloat), /*unbiased=*/false);
-  return entry->second = {mean.item<double>(), deviation.item<double>() > 0 ? deviation.item<double>() : 1};
+  return entry->second = {mean.item<float>(), deviation.item<float>() > 0 ? deviation.item<float>() : 1};
 }
 
 }  // namespace cleanfold

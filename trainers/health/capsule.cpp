@@ -1,7 +1,6 @@
 #include "trainers/health/capsule.hpp"
 
 #include <ATen/ATen.h>
-#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/grad_mode.h>
 #include <fmt/format.h>
 
@@ -9,14 +8,10 @@
 #include "checkpoints/store.hpp"
 #include "configs/schema/schema.hpp"
 #include "trainers/device/anomaly.hpp"
+#include "trainers/device/backend.hpp"
 
 namespace cleanfold {
 namespace {
-
-bool generator_has_moved(std::uint64_t seed) {
-  return !at::detail::getDefaultCPUGenerator().get_state().equal(
-      at::detail::createCPUGenerator(seed).get_state());
-}
 
 fs::path copy_of_model(const Settings& settings, const fs::path& folder) {
   return fs::absolute(folder) / (settings.model.file.extension() == ".so" ? "model.so" : "model.pt");
@@ -54,7 +49,7 @@ Replay run(const Capsule& capsule, const ReplayOptions& options, bool anomaly_mo
       result.trace.conclude(logits);
       result.loss += scores.isfinite().all().item<bool>() ? scores.select(1, -1).mean().item<double>() : NAN;
     }
-    result.drew_random_numbers |= generator_has_moved(part.seed);
+    result.drew_random_numbers |= cpu_generator_has_moved();
   }
   for (const auto& [name, tensor] : model->parameters()) {
     if (!tensor.grad().defined()) continue;

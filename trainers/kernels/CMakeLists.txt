@@ -12,3 +12,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     target_sources(cleanfold_kernels PRIVATE $<TARGET_OBJECTS:cleanfold_${set}>)
   endforeach()
 endif()
+
+if(CLEANFOLD_CUDA)
+  # Instead of LibTorch's flags: code for every generation that the toolkit knows, and PTX for later ones.
+  set(CMAKE_CUDA_FLAGS "")
+  add_library(cleanfold_cuda_kernels STATIC cuda/normalization.cu)
+  target_include_directories(cleanfold_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(cleanfold_cuda_kernels PRIVATE -Wno-deprecated-gpu-targets)
+  set_target_properties(cleanfold_cuda_kernels PROPERTIES
+    CUDA_ARCHITECTURES all-major CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY None POSITION_INDEPENDENT_CODE ON)
+endif()

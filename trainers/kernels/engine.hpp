@@ -17,6 +17,8 @@ struct Engine {
   /// Shares out the numbers below `count` as one range for each thread. Unused with one thread.
   void (*spread)(Index count, const Work& work) = nullptr;
 
+  bool normalizes_on_gpu = false;  // with the kernels of cuda/
+
   void share(Index count, const auto& work) const {
     if (threads == 1 || count <= 1) {
       work(0, count);

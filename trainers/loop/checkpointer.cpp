@@ -5,7 +5,6 @@
 #include "base/log.hpp"
 #include "base/memory_limit.hpp"
 #include "folds/records/identity.hpp"
-#include "trainers/device/gpu.hpp"
 #include "trainers/device/range.hpp"
 
 namespace cleanfold {
@@ -43,20 +42,22 @@ Checkpointer::Order Checkpointer::wish() {
 void Checkpointer::obey(int order) {
   if (order != go_on) check_memory_limits();
   if (order != go_on && fold_.team->leads()) {
-    const Range range("checkpoint");
+    const ProfilerRange range("checkpoint");
     Snapshot snapshot;
     {
       const Timer timer(state_.timing.checkpoint);
       store_.wait();  // before copying, so that there is never more than one copy
-      if (fold_.device.is_cuda()) gpu::synchronize(fold_.device);  // for copy_weights()
       snapshot.put("model", fold_.model->state());
       if (order != save_trained) optimizer_.save(snapshot);
       for (auto& [name, tensor] : snapshot.tensors) {
         if (order == save) tensor = tensor.detach().to(at::kCPU, tensor.scalar_type(), false, /*copy=*/true);
       }
     }
-    state_.save(snapshot);  // its tensors need no copy; see copy_weights()
+    state_.save(snapshot);  // on the CPU its tensors need no copy; see copy_weights()
     const Timer timer(state_.timing.checkpoint);
+    for (auto& [name, tensor] : snapshot.tensors) {
+      if (order == save) tensor = tensor.cpu();
+    }
     if (identity_.is_null()) identity_ = identity_of(fold_.run, fold_.job.key);
     snapshot.values["identity"] = identity_;
     snapshot.values["keeps_outliers"] = fold_.keeps_outliers;

@@ -27,7 +27,7 @@ Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, FrozenBody&
 
 Outputs Evaluator::run() {
   const Timer timer(state_.timing.evaluation);
-  const Range range("evaluation");
+  const ProfilerRange range("evaluation");
   const auto width = static_cast<std::int64_t>(values_per_sample(fold_.run.samples));
   const std::int64_t log_odds = has_log_odds(fold_.run.samples.task) ? width : 0;
   for (;;) {
@@ -56,7 +56,7 @@ Outputs Evaluator::run() {
 Part Evaluator::part_at(std::size_t index, bool past_body) const {
   const auto rest = std::span(rows_).subspan(index * piece_size_);
   const auto rows = rest.first(std::min(piece_size_, rest.size()));
-  Part part = past_body ? frozen_.part_of(rows) : fold_.feed.whole(rows);
+  Part part = past_body ? frozen_.prepare(frozen_.read(rows)) : fold_.feed.whole(rows);
   part.seed = fold_.seeds.of("evaluation", static_cast<std::int64_t>(index));
   return part;
 }
@@ -86,7 +86,9 @@ at::Tensor Evaluator::score_part(std::size_t index) {
 // The case's counts, and the mean loss of its windows.
 at::Tensor Evaluator::score_case(std::size_t index) {
   const int row = rows_[index];
-  Mosaic mosaic(fold_.spec.outputs, fold_.feed.grid_of(row), fold_.feed.patch());
+  const MaskCache& truth = *fold_.sources.masks;
+  Mosaic mosaic(fold_.spec.outputs, fold_.feed.grid_of(row), truth.placement(row), fold_.feed.patch(),
+                fold_.device);
   std::vector<at::Tensor> scores;
   slide_over(fold_.feed, row, fold_.settings.train.overlap, pass_size_, [&](auto windows, const Part& part) {
     const at::Tensor logits = forward(part, index);
@@ -94,9 +96,7 @@ at::Tensor Evaluator::score_case(std::size_t index) {
     mosaic.add(windows, logits);
   });
   const at::Tensor all = at::cat(scores).cpu();
-  const MaskCache& truth = *fold_.sources.masks;
-  const at::Tensor classes =
-      mosaic.on_original_grid(truth.placement(row), [&](const auto&...) { fold_.link.beat(); });
+  const at::Tensor classes = mosaic.on_original_grid([&](const auto&...) { fold_.link.beat(); });
   std::vector<double> values = overlap_counts(classes, truth.original(row), fold_.spec.outputs);
   if (masks_) masks_->add(index, mosaic, classes, values);
   values.push_back(all.isfinite().all().item<bool>() ? all.select(1, -1).mean().item<double>() : NAN);

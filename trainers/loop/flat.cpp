@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include <numeric>
-#include <set>
 
 #include "trainers/kernels/kernels.hpp"
 #include "trainers/operators/binding.hpp"
@@ -29,29 +28,43 @@ double norm_on(const kernels::Engine& engine, const float* values, std::int64_t 
 
 }  // namespace
 
+void FlatLayout::add(const NamedTensor& named) {
+  const at::Tensor& tensor = named.tensor;
+  if (!placed_.insert(tensor.unsafeGetTensorImpl()).second) return;
+  if (!tensor.is_non_overlapping_and_dense()) tensor.set_data(tensor.detach().contiguous());
+  offsets_.emplace_back(named, size_);
+  size_ += (tensor.numel() + alignment - 1) / alignment * alignment;
+}
+
+at::Tensor FlatLayout::gather() const {
+  at::Tensor buffer = at::zeros({size_}, offsets_.front().first.tensor.options());
+  const TensorMap views = views_of(buffer);
+  for (const auto& [named, offset] : offsets_)
+    named.tensor.set_data(views.at(named.name).copy_(named.tensor.detach()));
+  return buffer;
+}
+
+TensorMap FlatLayout::views_of(const at::Tensor& buffer) const {
+  TensorMap views;
+  for (const auto& [named, offset] : offsets_)
+    views[named.name] = buffer.as_strided(named.tensor.sizes(), named.tensor.strides(), offset);
+  return views;
+}
+
 FlatParameters::FlatParameters(const Model& model) {
-  std::int64_t size = 0;
-  std::set<const void*> placed;  // tied weights have two names
   for (const bool backbone : {true, false}) {
     for (const NamedTensor& parameter : model.parameters()) {
-      const at::Tensor& tensor = parameter.tensor;
-      if (!tensor.requires_grad() || model.in_backbone(parameter.name) != backbone) continue;
-      if (!placed.insert(tensor.unsafeGetTensorImpl()).second) continue;
-      if (!tensor.is_non_overlapping_and_dense()) tensor.set_data(tensor.detach().contiguous());
-      offsets_.emplace_back(parameter, size);
-      size += (tensor.numel() + alignment - 1) / alignment * alignment;
+      if (parameter.tensor.requires_grad() && model.in_backbone(parameter.name) == backbone)
+        layout_.add(parameter);
     }
-    if (backbone) backbone_size_ = size;
+    if (backbone) backbone_size_ = layout_.size();
   }
-  values_ = at::zeros({size}, offsets_.front().first.tensor.options());
+  values_ = layout_.gather();
   gradients_ = at::zeros_like(values_);
   if (suits(model.engine(), values_)) engine_ = model.engine();
-  const TensorMap values = views_of(values_);
   const TensorMap gradients = views_of(gradients_);
-  for (const auto& [parameter, offset] : offsets_) {
-    parameter.tensor.set_data(values.at(parameter.name).copy_(parameter.tensor.detach()));
+  for (const auto& [parameter, offset] : layout_.offsets())
     parameter.tensor.mutable_grad() = gradients.at(parameter.name);  // autograd adds to it in place
-  }
 }
 
 at::Tensor FlatParameters::gradient_norm() const {
@@ -62,14 +75,6 @@ at::Tensor FlatParameters::gradient_norm() const {
   return at::linalg_vector_norm(
       at::cat({at::linalg_vector_norm(gradients_.slice(0, 0, whole).view({-1, norm_block}), 2, 1),
                at::linalg_vector_norm(gradients_.slice(0, whole)).view({1})}));
-}
-
-TensorMap FlatParameters::views_of(const at::Tensor& buffer) const {
-  TensorMap views;
-  for (const auto& [parameter, offset] : offsets_) {
-    views[parameter.name] = buffer.as_strided(parameter.tensor.sizes(), parameter.tensor.strides(), offset);
-  }
-  return views;
 }
 
 }  // namespace cleanfold

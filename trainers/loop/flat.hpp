@@ -1,8 +1,29 @@
 #pragma once
 
+#include <set>
+
 #include "trainers/models/model.hpp"
 
 namespace cleanfold {
+
+/// The places of some tensors of one type and device in a flat buffer.
+class FlatLayout {
+ public:
+  /// Tied tensors, which have two names, are placed once.
+  void add(const NamedTensor& named);
+  std::int64_t size() const { return size_; }
+  const std::vector<std::pair<NamedTensor, std::int64_t>>& offsets() const { return offsets_; }
+
+  /// Makes the buffer, and turns the tensors into views of it, with the values that they had.
+  at::Tensor gather() const;
+  /// Each tensor's part of a buffer with this layout, in the tensor's shape.
+  TensorMap views_of(const at::Tensor& buffer) const;
+
+ private:
+  std::vector<std::pair<NamedTensor, std::int64_t>> offsets_;
+  std::set<const void*> placed_;
+  std::int64_t size_ = 0;
+};
 
 /// Moves a model's trainable parameters into one buffer and their gradients into another of the same
 /// layout. The optimizer, the scaler and the sum over devices then each work on one or two vectors, and
@@ -22,10 +43,10 @@ class FlatParameters {
   /// A scalar on the device.
   at::Tensor gradient_norm() const;
   /// Each parameter's part of a buffer with this layout, in the parameter's shape.
-  TensorMap views_of(const at::Tensor& buffer) const;
+  TensorMap views_of(const at::Tensor& buffer) const { return layout_.views_of(buffer); }
 
  private:
-  std::vector<std::pair<NamedTensor, std::int64_t>> offsets_;
+  FlatLayout layout_;
   at::Tensor values_;
   at::Tensor gradients_;
   std::int64_t backbone_size_ = 0;

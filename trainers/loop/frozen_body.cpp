@@ -95,8 +95,8 @@ fs::path FrozenBody::shared_file() const {
               {"build", hash_file("/proc/self/exe")},
               {"libraries", library_versions()}};
   if (fold_.device.is_cuda()) {
-    key["gpu"] = {gpu::list().at(fold_.job.gpu).at("name"), settings.cuda.deterministic, settings.cuda.tf32,
-                  settings.cuda.cudnn_benchmark};
+    key["gpu"] = {gpu::list().at(fold_.device.index()).at("name"), settings.cuda.deterministic,
+                  settings.cuda.tf32, settings.cuda.cudnn_benchmark};
   } else {
     key["cpu"] = {processor_name(), settings.run.threads.value_or(1), settings.cpu.kernels};
   }
@@ -148,12 +148,15 @@ void FrozenBody::update(double* account) {
             rows_.size());
 }
 
-Part FrozenBody::part_of(std::span<const int> rows) const {
-  const at::Tensor places = send_numbers(rows, fold_.device, [&](int row) { return places_[row]; });
-  return {.rows = {rows.begin(), rows.end()},
-          .inputs = features_.index_select(0, places),
-          .targets = fold_.feed.targets_of(rows),
-          .past_body = true};
+RawPart FrozenBody::read(std::span<const int> rows) const {
+  return {{.rows = {rows.begin(), rows.end()}, .targets = fold_.feed.targets_of(rows), .past_body = true},
+          {.places = numbers_of(rows, [&](int row) { return places_[row]; })}};
+}
+
+Part FrozenBody::prepare(RawPart raw) const {
+  raw.part.inputs = features_.index_select(0, send(raw.inputs.places, fold_.device));
+  raw.part.targets = send(raw.part.targets, fold_.device);
+  return std::move(raw.part);
 }
 
 }  // namespace cleanfold

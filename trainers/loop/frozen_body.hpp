@@ -18,8 +18,10 @@ class FrozenBody {
   /// Makes the features those of the state's precision. The time counts as the fold's start, and is taken off
   /// `account`, if there is one.
   void update(double* account = nullptr);
-  /// After update(): these samples, for the head alone.
-  Part part_of(std::span<const int> rows) const;
+  /// These samples, for the head alone.
+  RawPart read(std::span<const int> rows) const;
+  /// After update(). Like Feed::prepare().
+  Part prepare(RawPart raw) const;
 
  private:
   TensorFile compute(std::size_t first_batch, std::size_t batches) const;

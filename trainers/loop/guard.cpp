@@ -24,6 +24,18 @@ PassOptions Guard::pass_options(LayerSample* sample, double& account) {
   return options;
 }
 
+std::optional<double> Guard::safe_loss(std::int64_t step) const {
+  const DivergenceDetector& divergence = state_.health.divergence;
+  const Settings::Health& settings = fold_.settings.health;
+  if (is_due_to_keep(step) || divergence.rising() || injected_fault(step) || settings.anomaly == "always")
+    return std::nullopt;
+  return 0.999 * settings.divergence_factor * divergence.yardstick;  // clear of fp32's rounding
+}
+
+bool Guard::is_due_to_keep(std::int64_t step) const {
+  return state_.kept_weights.empty() || step >= state_.kept_position.step + steps_between_kept_states;
+}
+
 Symptom Guard::observe(const Reading& reading, std::span<const int> rows, const LayerSample* sample) {
   const Timer timer(state_.timing.watch);
   Health& health = state_.health;
@@ -58,9 +70,7 @@ Symptom Guard::observe(const Reading& reading, std::span<const int> rows, const 
 
 // Before the optimizer runs, so these are the very weights that gave the calm loss.
 void Guard::keep_if_calm(double loss) {
-  const bool due = state_.kept_weights.empty() ||
-                   state_.position.step >= state_.kept_position.step + steps_between_kept_states;
-  if (!due || !state_.health.divergence.is_calm(loss)) return;
+  if (!is_due_to_keep(state_.position.step) || !state_.health.divergence.is_calm(loss)) return;
   state_.kept_position = state_.position;
   copy_weights(*fold_.model, fold_.settings, state_.kept_weights);
 }

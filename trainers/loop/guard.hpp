@@ -22,6 +22,11 @@ class Guard {
   /// The options for the next pass, which shows its activations to `sample` unless that is null.
   PassOptions pass_options(LayerSample* sample, double& account);
 
+  /// For a step to come, if all before it are good: a loss up to which, with a finite gradient, observe()
+  /// will find no symptom and need nothing of the weights before the step. None if the step has to be waited
+  /// for.
+  std::optional<double> safe_loss(std::int64_t step) const;
+
   /// Notes a measured step's figures and says what is wrong with it.
   Symptom observe(const Reading& reading, std::span<const int> rows, const LayerSample* sample);
 
@@ -40,6 +45,7 @@ class Guard {
   Action choose(const std::vector<Incident>& incidents) const;
   fs::path save(const Capsule& capsule, std::vector<Incident>& incidents) const;
   Response carry_out(Action action);
+  bool is_due_to_keep(std::int64_t step) const;
   void keep_if_calm(double loss);
 
   Fold& fold_;

@@ -11,9 +11,7 @@
 namespace cleanfold {
 
 Optimizer::Optimizer(const FlatParameters& parameters, Settings::Train settings)
-    : parameters_(parameters),
-      settings_(std::move(settings)),
-      step_count_(at::zeros({}, parameters.values().options())) {
+    : parameters_(parameters), settings_(std::move(settings)) {
   const auto add_moment = [&](const char* name) { moments_[name] = at::zeros_like(parameters.values()); };
   if (settings_.optimizer != "sgd") {
     add_moment("exp_avg");
@@ -23,17 +21,53 @@ Optimizer::Optimizer(const FlatParameters& parameters, Settings::Train settings)
   }
 }
 
-void Optimizer::step(double rate_factor) {
-  ++steps_;
-  const bool own = parameters_.engine().kernels != nullptr && settings_.optimizer != "sgd";
-  if (!own) step_count_.fill_(steps_);
-  const auto step_range = [&](std::int64_t begin, std::int64_t end, double rate) {
-    own ? adam_on_kernels(begin, end, rate) : step_on_libtorch(begin, end, rate);
-  };
+void Optimizer::for_each_rate(const auto& rate, const auto& backbone_rate, const auto& step_range) const {
   const std::int64_t boundary = settings_.backbone_lr ? parameters_.backbone_size() : 0;
-  if (boundary > 0) step_range(0, boundary, *settings_.backbone_lr * rate_factor);
-  if (boundary < parameters_.values().numel())
-    step_range(boundary, parameters_.values().numel(), settings_.lr * rate_factor);
+  if (boundary > 0) step_range(0, boundary, backbone_rate);
+  if (boundary < parameters_.values().numel()) step_range(boundary, parameters_.values().numel(), rate);
+}
+
+// The rate is a number or a tensor.
+void Optimizer::step_on_libtorch(std::int64_t begin, std::int64_t end, const auto& rate,
+                                 const DeviceStep& step) {
+  const auto part = [&](const at::Tensor& flat) { return std::vector{flat.slice(0, begin, end)}; };
+  const auto moment = [&](const char* name) {
+    return moments_.contains(name) ? part(moments_.at(name)) : std::vector<at::Tensor>();
+  };
+  const auto values = part(parameters_.values());
+  const auto gradients = part(parameters_.gradients());
+  const Settings::Train& s = settings_;
+  const double decay = s.weight_decay.value_or(0);
+  if (s.optimizer == "sgd") {
+    // Without dampening, the first step is like any other with a momentum of zero.
+    at::_fused_sgd_(values, gradients, moment("momentum_buffer"), decay, s.momentum, rate, /*dampening=*/0,
+                    s.nesterov, /*maximize=*/false, /*is_first_step=*/false, step.divisor, step.halted);
+  } else if (s.optimizer == "adam") {
+    at::_fused_adam_(values, gradients, moment("exp_avg"), moment("exp_avg_sq"), {}, {step.count}, rate,
+                     s.betas[0], s.betas[1], decay, s.eps, /*amsgrad=*/false, /*maximize=*/false,
+                     step.divisor, step.halted);
+  } else {
+    at::_fused_adamw_(values, gradients, moment("exp_avg"), moment("exp_avg_sq"), {}, {step.count}, rate,
+                      s.betas[0], s.betas[1], decay, s.eps, /*amsgrad=*/false, /*maximize=*/false,
+                      step.divisor, step.halted);
+  }
+}
+
+void Optimizer::step(double rate_factor) {
+  count_step();
+  const bool own = parameters_.engine().kernels != nullptr && settings_.optimizer != "sgd";
+  for_each_rate(settings_.lr * rate_factor, settings_.backbone_lr.value_or(0) * rate_factor,
+                [&](std::int64_t begin, std::int64_t end, double rate) {
+                  own ? adam_on_kernels(begin, end, rate)
+                      : step_on_libtorch(begin, end, rate, {.count = scalar(static_cast<double>(steps_))});
+                });
+}
+
+void Optimizer::step_on_device(const DeviceStep& step) {
+  for_each_rate(step.rate, step.backbone_rate,
+                [&](std::int64_t begin, std::int64_t end, const at::Tensor& rate) {
+                  step_on_libtorch(begin, end, rate, step);
+                });
 }
 
 void Optimizer::adam_on_kernels(std::int64_t begin, std::int64_t end, double rate) {
@@ -56,28 +90,6 @@ void Optimizer::adam_on_kernels(std::int64_t begin, std::int64_t end, double rat
     engine.kernels->adam(to - from, step, part(parameters_.gradients()), part(parameters_.values()),
                          part(moments_.at("exp_avg")), part(moments_.at("exp_avg_sq")));
   });
-}
-
-void Optimizer::step_on_libtorch(std::int64_t begin, std::int64_t end, double rate) {
-  const auto part = [&](const at::Tensor& flat) { return std::vector{flat.slice(0, begin, end)}; };
-  const auto moment = [&](const char* name) {
-    return moments_.contains(name) ? part(moments_.at(name)) : std::vector<at::Tensor>();
-  };
-  const auto values = part(parameters_.values());
-  const auto gradients = part(parameters_.gradients());
-  const Settings::Train& s = settings_;
-  const double decay = s.weight_decay.value_or(0);
-  if (s.optimizer == "sgd") {
-    at::_fused_sgd_(values, gradients, moment("momentum_buffer"), decay, s.momentum, rate, /*dampening=*/0,
-                    s.nesterov,
-                    /*maximize=*/false, /*is_first_step=*/steps_ == 1);
-  } else if (s.optimizer == "adam") {
-    at::_fused_adam_(values, gradients, moment("exp_avg"), moment("exp_avg_sq"), {}, {step_count_}, rate,
-                     s.betas[0], s.betas[1], decay, s.eps, /*amsgrad=*/false, /*maximize=*/false);
-  } else {
-    at::_fused_adamw_(values, gradients, moment("exp_avg"), moment("exp_avg_sq"), {}, {step_count_}, rate,
-                      s.betas[0], s.betas[1], decay, s.eps, /*amsgrad=*/false, /*maximize=*/false);
-  }
 }
 
 void Optimizer::reset() {

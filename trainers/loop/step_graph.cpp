@@ -3,15 +3,19 @@
 #include <ATen/ATen.h>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
-#include "trainers/device/transfer.hpp"
+#include "trainers/device/gpu.hpp"
 
 namespace cleanfold {
 namespace {
 
 // The first is the step that was recorded. Only the others can show that something was frozen.
 constexpr int matches_needed = 3;
+
+// In times of the recording's memory. Ordinary steps need as much again, and a replay in fp32 twice that.
+constexpr std::int64_t room_to_leave = 3;
 
 // Of a tensor's norm: what atomic additions in another order can come to.
 double tolerance_of(Precision precision) {
@@ -42,83 +46,78 @@ std::string no_graph_note(const std::string& reason) {
   return "cuda.graphs: steps run without a graph, as " + reason;
 }
 
-StepGraph::StepGraph(std::unique_ptr<Recorder> recorder, Step step, std::size_t rows, bool exact,
+StepGraph::StepGraph(c10::Device device, Effects effects, const Settings& settings,
                      std::vector<std::string>& notes)
-    : recorder_(std::move(recorder)), step_(std::move(step)), rows_(rows), exact_(exact), notes_(notes) {}
+    : device_(device),
+      recorder_(gpu::recorder(device)),
+      effects_(std::move(effects)),
+      settings_(settings),
+      notes_(notes) {}
 
-at::Tensor StepGraph::run(const Part& part, const PassOptions& options) {
-  if (!recorder_ || part.rows.size() != rows_ || options.fault || options.on_operation) return {};
-  if (options.precision != options_.precision) {
-    part_ = {};
-    options_ = {options.precision};
+bool StepGraph::is_checking() const {
+  return recorder_ && matches_ < matches_needed;
+}
+
+at::Tensor StepGraph::run(const Step& step) {
+  if (!recorder_) return {};
+  if (step.precision != precision_ || step.packet.layout() != layout_) {
+    precision_ = step.precision;
+    layout_ = step.packet.layout();
     figures_.reset();
     matches_ = 0;
   }
-  load(part, options);
-  if (matches_ >= matches_needed) {
-    replay();
-    return figures_;
-  }
-  return replay_and_check(part, options) ? figures_ : at::Tensor();
+  if (is_checking()) return step.can_be_undone && replay_and_check(step) ? figures_ : at::Tensor();
+  replay(step);
+  return figures_;
 }
 
-void StepGraph::load(const Part& part, const PassOptions& options) {
-  if (!part_.inputs.defined()) {
-    part_ = part;
-    for (at::Tensor* tensor : {&part_.inputs, &part_.targets, &part_.picked}) {
-      if (tensor->defined()) *tensor = at::empty_like(*tensor);
-    }
-    options_.device_scale = at::full({}, options_.scale, part.inputs.options().dtype(at::kFloat));
-  }
-  part_.seed = part.seed;
-  part_.inputs.copy_(part.inputs);
-  part_.targets.copy_(part.targets);
-  if (part.picked.defined()) part_.picked.copy_(part.picked);
-  if (std::exchange(options_.scale, options.scale) != options.scale)
-    options_.device_scale.fill_(options.scale);
-}
-
-void StepGraph::replay() {
-  seed_generators(part_.inputs.device(), part_.seed);
+void StepGraph::replay(const Step& step) {
+  bytes_.copy_(step.packet.bytes(), /*non_blocking=*/true);
+  seed_generators(device_, step.seed);
   recorder_->replay();
 }
 
-bool StepGraph::record() {
+bool StepGraph::record(const Step& step) {
+  std::int64_t bytes = 0;
   try {
-    recorder_->record([this] { figures_ = joined(step_.run(part_, options_)); });
-    return true;
+    bytes_ = send(step.packet.bytes(), device_);
+    bytes = recorder_->record([&] { figures_ = step.run(bytes_); });
   } catch (const std::exception& error) {
     give_up(fmt::format("the step could not be captured ({})", short_message(error)));
     return false;
   }
+  if (cpu_generator_has_moved()) {
+    give_up("the model draws random numbers on the CPU");
+  } else if (room_to_leave * bytes * settings_.run.workers_per_device > gpu::memory(device_).free) {
+    give_up(fmt::format("its {} would leave too little of the GPU's memory", format_bytes(bytes)));
+  }
+  return recorder_ != nullptr;
 }
 
-bool StepGraph::replay_and_check(const Part& part, const PassOptions& options) {
-  // A user's model may write to its input, which the caller may yet need.
-  Part ordinary = part;
-  ordinary.inputs = part.inputs.clone();
-  std::vector<at::Tensor> expected = {joined(step_.run(ordinary, options))};
-  for (const at::Tensor& tensor : step_.written) expected.push_back(tensor.detach().clone());
-  step_.undo();
-  if (!figures_.defined() && !record()) return false;
+bool StepGraph::replay_and_check(const Step& step) {
+  std::vector<at::Tensor> expected = {step.run(send(step.packet.bytes(), device_))};
+  for (const at::Tensor& tensor : effects_.written) expected.push_back(tensor.clone());
+  effects_.undo();
+  if (!figures_.defined() && !record(step)) return false;
 
-  replay();
-  std::vector<at::Tensor> found = step_.written;
+  replay(step);
+  std::vector<at::Tensor> found = effects_.written;
   found.insert(found.begin(), figures_);
-  const Verdict verdict = compare(expected, found, exact_ ? 0 : tolerance_of(options.precision));
+  const Verdict verdict =
+      compare(expected, found, settings_.cuda.deterministic ? 0 : tolerance_of(precision_));
   if (verdict == Verdict::same) {
     if (++matches_ == matches_needed)
       log::info("steps run as a CUDA graph, which has matched {} ordinary ones", matches_);
     return true;
   }
-  step_.undo();
+  effects_.undo();
   if (verdict == Verdict::different) give_up("the graph's result differed from an ordinary step's");
   return false;
 }
 
 void StepGraph::give_up(const std::string& reason) {
-  log::warn("{}", notes_.emplace_back(no_graph_note(reason)));
-  part_ = {};
+  log::info("{}", notes_.emplace_back(no_graph_note(reason)));
+  bytes_.reset();
   figures_.reset();
   recorder_.reset();
 }

@@ -3,34 +3,13 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
-#include <cstring>
-
-#include "base/log.hpp"
 #include "trainers/device/anomaly.hpp"
 #include "trainers/device/range.hpp"
 #include "trainers/device/transfer.hpp"
-#include "trainers/loop/weights_copy.hpp"
+#include "trainers/operators/binding.hpp"
 
 namespace cleanfold {
-
 namespace {
-
-void copy_all(const std::vector<at::Tensor>& targets, const std::vector<at::Tensor>& sources) {
-  const at::NoGradGuard no_grad;
-  for (std::size_t begin = 0, end = 0; begin < targets.size(); begin = end) {
-    const at::Tensor& target = targets[begin];
-    const at::Tensor& source = sources[end++];
-    if (target.is_cpu() && target.is_contiguous() && source.is_contiguous() &&
-        target.nbytes() == source.nbytes()) {
-      std::memcpy(target.mutable_data_ptr(), source.const_data_ptr(), source.nbytes());
-      continue;
-    }
-    // CUDA copies a list in one kernel only if its tensors have one type.
-    while (end < targets.size() && targets[end].dtype() == targets[begin].dtype()) ++end;
-    at::_foreach_copy_(at::TensorList(targets).slice(begin, end - begin),
-                       at::TensorList(sources).slice(begin, end - begin));
-  }
-}
 
 void add_to(at::Tensor& total, const at::Tensor& scalar) {
   const at::Tensor plain = scalar.scalar_type() == at::kFloat ? scalar : scalar.to(at::kFloat);
@@ -39,78 +18,55 @@ void add_to(at::Tensor& total, const at::Tensor& scalar) {
 
 }  // namespace
 
-Stepper::Stepper(Model& model, const Objective& objective, Team& team, const Settings& settings,
-                 Timing& timing)
-    : model_(model),
-      objective_(objective),
-      team_(team),
-      settings_(settings),
-      timing_(timing),
-      parameters_(model),
-      optimizer_(parameters_, settings.train),
-      inverse_scale_(at::ones({}, parameters_.values().options())) {
-  for (const NamedTensor& buffer : model.buffers()) {
-    if (!is_constant(model, settings, buffer.name)) buffers_.push_back(buffer.tensor);
-  }
-  std::ranges::stable_sort(buffers_, {}, [](const at::Tensor& tensor) { return tensor.scalar_type(); });
-  for (const at::Tensor& tensor : buffers_) buffers_before_.push_back(tensor.detach().clone());
-}
+Stepper::Stepper(StepContext context)
+    : context_(std::move(context)),
+      parameters_(context_.model),
+      buffers_(context_.model, context_.settings),
+      optimizer_(parameters_, context_.settings.train) {}
 
-void Stepper::record_with(std::unique_ptr<Recorder> recorder, std::size_t rows) {
-  const char* obstacle = team_.sums()                           ? "run.devices_per_fold shares them out"
-                         : settings_.train.accumulate > 1       ? "train.accumulate splits them"
-                         : settings_.health.anomaly == "always" ? "health.anomaly reads every gradient"
-                                                                : nullptr;
-  if (obstacle != nullptr) {
-    log::warn("{}", model_.notes.emplace_back(no_graph_note(obstacle)));
-    return;
+Reading Stepper::measure(const std::vector<RawPart>& parts, const PassOptions& options,
+                         const Errands& errands) {
+  const Timer timer(context_.timing.step);
+  {
+    const Timer watching(context_.timing.watch, &context_.timing.step);
+    buffers_.save();
   }
-  StepGraph::Step step{[this](const Part& part, const PassOptions& options) {
-                         Reading unread;
-                         return run({&part, 1}, options, unread);
-                       },
-                       [this] { undo(); }, buffers_};
-  step.written.push_back(parameters_.gradients());
-  graph_.emplace(std::move(recorder), std::move(step), rows, settings_.cuda.deterministic, model_.notes);
-}
-
-Reading Stepper::measure(std::span<const Part> parts, const PassOptions& options, const Errands& errands) {
-  const Timer timer(timing_.step);
-  if (std::exchange(scale_, options.scale) != options.scale) inverse_scale_.fill_(1 / scale_);
-  Reading reading{.order = errands.order};
-  Figures figures;
-  if (graph_ && parts.size() == 1 && !errands.needs_logits) {
-    if (const at::Tensor replayed = graph_->run(parts.front(), options); replayed.defined())
-      figures = {replayed};
-  }
-  if (figures.empty()) figures = run(parts, options, reading);
-  if (errands.sample != nullptr) {
-    const Timer watching(timing_.watch, &timing_.step);
-    errands.sample->add_gradients(model_, scale_);
-    std::ranges::copy(errands.sample->figures(), std::back_inserter(figures));
-  }
-
-  const std::vector<float> values = read_back(figures, errands.meanwhile);
-  auto next = values.begin();
-  reading.loss = *next++;
-  reading.hits = *next++;
-  if (team_.sums()) reading.order = static_cast<int>(*next++);
-  reading.gradient_norm = *next++;
-  if (errands.sample != nullptr) errands.sample->enter({next, values.end()});
+  Reading reading;
+  const Figures figures = compute_gradients(parts, options, scalar(errands.order), reading);
+  enter(read_back(listed(figures, errands.sample, options.scale)), errands.sample, reading);
   return reading;
 }
 
-// Returns the loss, the hits, in a team the order, and the gradient's norm.
-Stepper::Figures Stepper::run(std::span<const Part> parts, const PassOptions& options, Reading& reading) {
-  if (!buffers_.empty()) {
-    const Timer watching(timing_.watch, &timing_.step);
-    copy_all(buffers_before_, buffers_);
+std::vector<at::Tensor> Stepper::listed(const Figures& figures, LayerSample* sample, double scale) const {
+  std::vector<at::Tensor> list = {figures.loss, figures.hits, figures.order, figures.gradient_norm};
+  if (sample == nullptr) return list;
+  const Timer watching(context_.timing.watch, &context_.timing.step);
+  sample->add_gradients(context_.model, scale);
+  std::ranges::copy(sample->figures(), std::back_inserter(list));
+  return list;
+}
+
+void Stepper::enter(std::span<const float> values, LayerSample* sample, Reading& reading) {
+  reading.loss = values[0];
+  reading.hits = values[1];
+  reading.order = static_cast<int>(values[2]);
+  reading.gradient_norm = values[3];
+  if (sample != nullptr) sample->enter(values.subspan(4));
+}
+
+Stepper::Figures Stepper::compute_gradients(const std::vector<RawPart>& raw_parts, const PassOptions& options,
+                                            const at::Tensor& order, Reading& reading) {
+  std::vector<Part> parts;
+  double share = 0;
+  {
+    const Timer timer(context_.timing.data, &context_.timing.step);
+    for (const RawPart& raw : raw_parts) share += parts.emplace_back(context_.prepare(raw)).share;
   }
   Figures figures;
   try {
     std::optional<AnomalyMode> anomaly;
-    if (settings_.health.anomaly == "always") anomaly.emplace(true);
-    figures = run_parts(parts, options, reading);
+    if (context_.settings.health.anomaly == "always") anomaly.emplace(true);
+    figures = run_passes(parts, options, reading);
   } catch (const std::exception& error) {
     const auto complaint = AnomalyMode::complaint(error);
     if (!complaint) throw;
@@ -118,67 +74,54 @@ Stepper::Figures Stepper::run(std::span<const Part> parts, const PassOptions& op
     reading.anomaly = *complaint;
     undo();
     const AnomalyMode off(false);
-    figures = run_parts(parts, options, reading);
+    figures = run_passes(parts, options, reading);
   }
-  if (team_.sums()) {
-    double share = 0;
-    for (const Part& part : parts) share += part.share;
-    figures = sum_over_team(std::move(figures), share, reading.order);
+  figures.order = order;
+  if (context_.team.sums()) sum_over_team(figures, share);
+  if (options.precision == Precision::fp16) {
+    parameters_.gradients().mul_(options.device_scale.defined() ? options.device_scale.reciprocal()
+                                                                : scalar(1 / options.scale));
   }
-  if (options.precision == Precision::fp16) parameters_.gradients().mul_(inverse_scale_);
-  const Timer watching(timing_.watch, &timing_.step);
-  figures.push_back(parameters_.gradient_norm());
+  const Timer watching(context_.timing.watch, &context_.timing.step);
+  figures.gradient_norm = parameters_.gradient_norm();
   return figures;
 }
 
-Stepper::Figures Stepper::run_parts(std::span<const Part> parts, const PassOptions& options,
-                                    Reading& reading) {
+Stepper::Figures Stepper::run_passes(std::span<const Part> parts, const PassOptions& options,
+                                     Reading& reading) {
   parameters_.gradients().zero_();
-  if (parts.empty()) return {at::zeros({2}, parameters_.values().options())};
-  at::Tensor loss, hits;
+  Figures figures;
+  if (parts.empty()) figures.loss = figures.hits = at::zeros({}, parameters_.values().options());
   for (const Part& part : parts) {
-    const PassResult pass = training_pass(model_, objective_, part, options);
-    add_to(loss, pass.loss);
-    add_to(hits, objective_.hits(pass.logits.detach(), part.targets));
+    const PassResult pass = training_pass(context_.model, context_.objective, part, options);
     reading.logits = pass.logits;
+    add_to(figures.loss, pass.loss);
+    add_to(figures.hits, context_.objective.hits(pass.logits.detach(), part.targets));
   }
-  return {loss, hits};
+  return figures;
 }
 
 // One sum for the gradients, and one for all else. Every member ends the step with the same running
-// statistics, so the leader's checkpoint serves them all. Changes are averaged, not values, which leaves
-// constants exactly as they were.
-Stepper::Figures Stepper::sum_over_team(Figures figures, double share, int order) {
-  constexpr std::int64_t totals = 3;
+// statistics, so the leader's checkpoint serves them all.
+void Stepper::sum_over_team(Figures& figures, double share) {
   const at::NoGradGuard no_grad;
-  team_.sum(parameters_.gradients());
-  figures.push_back(at::full({1}, team_.leads() ? order : 0, parameters_.values().options()));
-  for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    const at::Tensor change = at::where(buffers_[i] == buffers_before_[i], 0,
-                                        buffers_[i].to(at::kFloat) - buffers_before_[i].to(at::kFloat));
-    figures.push_back(change.flatten() * (buffers_[i].is_floating_point() ? share : team_.leads() ? 1 : 0));
-  }
-  const at::Tensor summed = joined(figures);
-  team_.sum(summed);
-  std::int64_t offset = totals;
-  for (std::size_t i = 0; i < buffers_.size(); offset += buffers_[i++].numel()) {
-    const at::Tensor change = summed.narrow(0, offset, buffers_[i].numel()).view(buffers_[i].sizes());
-    buffers_[i].copy_(buffers_before_[i].to(at::kDouble) + change);
-  }
-  return {summed.narrow(0, 0, totals)};
+  Team& team = context_.team;
+  team.sum(parameters_.gradients());
+  std::vector<at::Tensor> terms = {figures.loss, figures.hits, figures.order * (team.leads() ? 1 : 0)};
+  std::ranges::copy(buffers_.weighted_changes(share, team.leads()), std::back_inserter(terms));
+  const at::Tensor sums = joined(terms);
+  team.sum(sums);
+  figures = {sums[0], sums[1], sums[2]};
+  buffers_.apply_changes(sums.slice(0, 3));
 }
 
 void Stepper::apply(const Reading& reading, double rate_factor) {
-  const Timer timer(timing_.step);
-  const Range range("optimizer");
-  if (const auto limit = settings_.train.clip_norm; limit && reading.gradient_norm + 1e-6 > *limit) {
-    parameters_.gradients().mul_(*limit / (reading.gradient_norm + 1e-6));  // with PyTorch's epsilon
-  }
+  const Timer timer(context_.timing.step);
+  const ProfilerRange range("optimizer");
+  if (const auto limit = context_.settings.train.clip_norm;
+      limit && reading.gradient_norm + clip_epsilon > *limit)
+    parameters_.gradients().mul_(*limit / (reading.gradient_norm + clip_epsilon));
   optimizer_.step(rate_factor);
-}
-
-void Stepper::undo() {
-  copy_all(buffers_, buffers_before_);
 }
 
 }  // namespace cleanfold

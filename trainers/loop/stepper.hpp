@@ -1,21 +1,25 @@
 #pragma once
 
 #include "trainers/device/team.hpp"
+#include "trainers/feed/raw_part.hpp"
 #include "trainers/health/layer_figures.hpp"
+#include "trainers/loop/flat_buffers.hpp"
 #include "trainers/loop/optimizer.hpp"
-#include "trainers/loop/step_graph.hpp"
 #include "trainers/loop/timing.hpp"
 
 namespace cleanfold {
 
-/// What the host reads of a step before it decides about it.
+/// What the host reads of a step.
 struct Reading {
   double loss = 0;
   double gradient_norm = 0;  // unscaled
   double hits = 0;
-  int order = 0;        // in a team, the leader's
-  at::Tensor logits;    // of this member's last part; not from a recorded step
-  std::string anomaly;  // anomaly mode's complaint, if it was on and had one
+  int order = 0;         // in a team, the leader's
+  bool applied = false;  // by a GPU on its own
+  at::Tensor logits;     // of this member's last part, if they were asked for
+  std::string anomaly;   // anomaly mode's complaint, if it was on and had one
+
+  bool is_finite() const { return std::isfinite(loss) && std::isfinite(gradient_norm); }
 };
 
 /// What goes along with a step, and costs no further wait for the device or the team.
@@ -23,44 +27,57 @@ struct Errands {
   LayerSample* sample = nullptr;  // gets the gradients, and the values of its figures
   int order = 0;                  // for the team, if this member leads it
   bool needs_logits = false;
-  std::function<void()> meanwhile;  // for the host, while the device works
 };
 
-/// One optimizer step in two halves: measure(), then apply() or undo().
+/// What steps work on.
+struct StepContext {
+  Model& model;
+  const Objective& objective;
+  Team& team;
+  const Settings& settings;
+  Timing& timing;
+  std::function<Part(RawPart)> prepare;  // see Feed::prepare()
+};
+
+/// One optimizer step in two halves: measure(), then apply() or undo(). On a GPU it has to be a GpuStepper.
 class Stepper {
  public:
-  Stepper(Model& model, const Objective& objective, Team& team, const Settings& settings, Timing& timing);
+  explicit Stepper(StepContext context);
+  Stepper(const Stepper&) = delete;
+  Stepper& operator=(const Stepper&) = delete;
+  virtual ~Stepper() = default;
 
-  /// Has batches of `rows` samples replayed from a recording. If they cannot be, the model's notes say why.
-  void record_with(std::unique_ptr<Recorder> recorder, std::size_t rows);
-
-  /// Runs this member's parts of the batch and sums over the team, with one wait for the device.
-  Reading measure(std::span<const Part> parts, const PassOptions& options, const Errands& errands);
-  void apply(const Reading& reading, double rate_factor);
+  /// Runs this member's parts of the batch and sums over the team.
+  virtual Reading measure(const std::vector<RawPart>& parts, const PassOptions& options,
+                          const Errands& errands);
+  virtual void apply(const Reading& reading, double rate_factor);
   /// Puts back what measure() changed, such as BatchNorm's running statistics.
-  void undo();
+  void undo() { buffers_.restore(); }
 
   Optimizer& optimizer() { return optimizer_; }
 
- private:
-  using Figures = std::vector<at::Tensor>;
+ protected:
+  /// A step's outcome, as fp32 scalars on the device.
+  struct Figures {
+    at::Tensor loss, hits, order, gradient_norm;
+  };
 
-  Figures run(std::span<const Part> parts, const PassOptions& options, Reading& reading);
-  Figures run_parts(std::span<const Part> parts, const PassOptions& options, Reading& reading);
-  Figures sum_over_team(Figures figures, double share, int order);
+  /// Leaves the unscaled gradients in the parameters'. The buffers have to be saved first.
+  Figures compute_gradients(const std::vector<RawPart>& parts, const PassOptions& options,
+                            const at::Tensor& order, Reading& reading);
+  /// The figures, and then those of the sample if there is one.
+  std::vector<at::Tensor> listed(const Figures& figures, LayerSample* sample, double scale) const;
+  /// Takes the values of listed().
+  static void enter(std::span<const float> values, LayerSample* sample, Reading& reading);
 
-  Model& model_;
-  const Objective& objective_;
-  Team& team_;
-  const Settings& settings_;
-  Timing& timing_;
+  StepContext context_;
   FlatParameters parameters_;
+  FlatBuffers buffers_;
   Optimizer optimizer_;
-  std::vector<at::Tensor> buffers_;  // those that a step can change
-  std::vector<at::Tensor> buffers_before_;
-  double scale_ = 1;
-  at::Tensor inverse_scale_;
-  std::optional<StepGraph> graph_;
+
+ private:
+  Figures run_passes(std::span<const Part> parts, const PassOptions& options, Reading& reading);
+  void sum_over_team(Figures& figures, double share);
 };
 
 }  // namespace cleanfold

@@ -14,6 +14,9 @@ namespace {
 // For BatchNorm's statistics. A running average with PyTorch's momentum is as noisy as the mean of 19.
 constexpr std::int64_t most_batches_for_statistics = 50;
 
+// How many steps a GPU has queued while the host waits for the figures of the one before them.
+constexpr std::size_t steps_ahead = 2;
+
 }  // namespace
 
 Json metric_values(const std::vector<Metric>& metrics) {
@@ -26,17 +29,22 @@ Trainer::Trainer(Fold& fold)
     : fold_(fold),
       settings_(fold.settings),
       state_(settings_),
-      batches_(fold.rows.train, fold.batch_size(), fold.seeds),
-      stepper_(*fold.model, *fold.objective, *fold.team, settings_, state_.timing),
-      guard_(fold, state_, stepper_),
-      journal_(fold, state_, settings_.train.epochs * batches_.steps_per_epoch()),
-      checkpointer_(fold, state_, stepper_.optimizer()),
       frozen_(fold, state_, [this] { pause("starting"); }),
-      statistics_(*fold.model, *fold.team),
-      mean_weight_(fold.weight_of(fold.rows.train) / static_cast<double>(fold.rows.train.size())),
-      may_keep_samples_(fold.device.is_cuda() && settings_.cuda.resident && !frozen_.applies()) {
-  if (fold.device.is_cuda() && settings_.cuda.graphs)
-    stepper_.record_with(gpu::recorder(fold.device), batches_.rows_at(0).size());
+      loader_(fold, frozen_),
+      stepper_(make_stepper()),
+      guard_(fold, state_, *stepper_),
+      journal_(fold, state_, settings_.train.epochs * loader_.steps_per_epoch()),
+      checkpointer_(fold, state_, stepper_->optimizer()),
+      statistics_(*fold.model, *fold.team) {}
+
+std::unique_ptr<Stepper> Trainer::make_stepper() {
+  StepContext context{*fold_.model,  *fold_.objective,
+                      *fold_.team,   settings_,
+                      state_.timing, [this](RawPart raw) { return loader_.prepare(std::move(raw)); }};
+  if (fold_.device.is_cpu()) return std::make_unique<Stepper>(std::move(context));
+  auto stepper = std::make_unique<GpuStepper>(std::move(context), fold_.device, loader_.batch_size());
+  gpu_stepper_ = stepper.get();
+  return stepper;
 }
 
 Outputs Trainer::run() {
@@ -54,15 +62,16 @@ void Trainer::train() {
   fold_.model->set_training(true);
   while (!finished()) {
     int order = Checkpointer::go_on;
-    if (state_.position.step == (state_.position.epoch + 1) * batches_.steps_per_epoch()) {
+    if (state_.position.step == end_of_epoch()) {
       close_epoch();
       order = fold_.team->from_leader(checkpointer_.wish());
     } else {
-      order = step();
-      if (std::exchange(may_keep_samples_, false)) keep_samples_on_gpu();
+      order = advance();
     }
     journal_.show("training");
-    obey(fold_.team->sums() ? order : checkpointer_.wish(), "training");
+    if (!fold_.team->sums()) order = checkpointer_.wish();
+    while (order != Checkpointer::go_on && !queued_.empty()) order = std::max(order, collect_step());
+    obey(order, "training");
   }
 }
 
@@ -72,39 +81,94 @@ bool Trainer::finished() const {
   return epoch >= settings_.train.epochs || (patience && epoch - state_.best.epoch >= *patience);
 }
 
-// Returns the order of a team's leader.
-int Trainer::step() {
-  Position& position = state_.position;
-  frozen_.update();
-  // The first step's logits are looked at on the host.
-  std::optional<gpu::NoHiddenWaits> no_waits;
-  if (forbids_waits_ && state_.health.loss.count > 0) no_waits.emplace();
+std::int64_t Trainer::end_of_epoch() const {
+  return (state_.position.epoch + 1) * loader_.steps_per_epoch();
+}
 
-  const bool ready = next_.step == position.step && next_.precision == state_.precision;
-  const Batch batch = ready ? std::exchange(next_, {}) : batch_at(position.step);
+// Nothing here depends on how fast the GPU is, so all members of a team do the same.
+int Trainer::advance() {
+  frozen_.update();
+  if (!queue_step()) return queued_.empty() ? step() : collect_step();
+  return queued_.size() > steps_ahead ? collect_step() : Checkpointer::go_on;
+}
+
+// The host waits for its figures, and then decides about it.
+int Trainer::step() {
+  const Position& position = state_.position;
+  const Batch batch = [&] {
+    const Timer timer(state_.timing.data);
+    return loader_.take(position.step);
+  }();
   std::optional<LayerSample> sampled;
-  if (const int interval = settings_.health.sample_steps;
-      interval > 0 && (position.step % interval == 0 || position.applied == 0)) {
+  if (samples_layers(position.step) || (settings_.health.sample_steps > 0 && position.applied == 0))
     sampled.emplace(state_.health.layers, fold_.device);
-  }
   LayerSample* const sample = sampled ? &*sampled : nullptr;
-  const Reading reading = measure(batch, sample);
-  // A batch of a rare class has a large loss by design, which is no sign of a divergence.
-  Reading per_weight = reading;
-  per_weight.loss *= mean_weight_ * static_cast<double>(batch.rows.size()) / fold_.weight_of(batch.rows);
-  const Symptom symptom = guard_.observe(per_weight, batch.rows, sample);
+  const Reading reading =
+      stepper_->measure(batch.parts, guard_.pass_options(sample, state_.timing.step),
+                        {sample, wish_for_team(), /*needs_logits=*/state_.health.loss.count == 0});
+  conclude(batch, reading, sample);
+  if (!std::exchange(has_stepped_, true)) {
+    const Timer timer(state_.timing.data);
+    loader_.keep_samples_on_gpu();
+  }
+  return reading.order;
+}
+
+// Gives a GPU the next step, as it will be if those before it are good. Returns false if it has to be waited
+// for.
+bool Trainer::queue_step() {
+  if (gpu_stepper_ == nullptr || !has_stepped_ || gpu_stepper_->is_checking_graph()) return false;
+  const std::int64_t step = state_.position.step + std::ssize(queued_);
+  const std::optional<double> safe_loss = guard_.safe_loss(step);
+  if (!safe_loss || step == end_of_epoch() || samples_layers(step) || state_.position.applied == 0)
+    return false;
+
+  const ProfilerRange range("queued step");
+  std::optional<gpu::NoHiddenWaits> no_waits;
+  if (forbids_waits_) no_waits.emplace();
+  Scaler scaler = state_.scaler;
+  for (std::size_t i = 0; i < queued_.size(); ++i) scaler.update(/*overflowed=*/false, settings_.scaler);
+  const double factor = rate_factor(state_.position.applied + std::ssize(queued_));
+  {
+    const Timer timer(state_.timing.data);
+    queued_.push_back(loader_.take(step));
+  }
+  gpu_stepper_->queue(queued_.back().parts,
+                      {state_.precision, state_.precision == Precision::fp16 ? scaler.scale : 1},
+                      {.order = wish_for_team()}, {factor, *safe_loss / queued_.back().loss_factor});
+  return true;
+}
+
+int Trainer::collect_step() {
+  const Batch batch = std::move(queued_.front());
+  queued_.pop_front();
+  const Reading reading = gpu_stepper_->collect();
+  if (!reading.applied) queued_.clear();
+  if (!reading.applied && reading.is_finite()) {
+    // A high loss may be harmless, and later steps have overwritten its gradients.
+    stepper_->undo();
+    return step();
+  }
+  conclude(batch, reading, nullptr);
+  return reading.order;
+}
+
+void Trainer::conclude(const Batch& batch, const Reading& reading, const LayerSample* sample) {
+  Position& position = state_.position;
+  Reading comparable = reading;
+  comparable.loss *= batch.loss_factor;
+  const Symptom symptom = guard_.observe(comparable, batch.rows, sample);
   if (symptom == Symptom::none) {
-    stepper_.apply(reading, state_.rate_factor * schedule_factor(settings_.train, position.applied,
-                                                                 batches_.steps_per_epoch()));
+    if (!reading.applied) stepper_->apply(reading, rate_factor(position.applied));
     ++position.applied;
     position.gradient_norm.add(reading.gradient_norm);
   } else {
-    no_waits.reset();
-    stepper_.undo();
-    if (guard_.handle_step(symptom, batch.rows, [&] { return parts_of(batch, /*for_diagnosis=*/true); }) ==
+    TORCH_CHECK(!reading.applied, "the GPU has applied a bad step");
+    stepper_->undo();
+    if (guard_.handle_step(symptom, batch.rows, [&] { return loader_.parts_for_diagnosis(position.step); }) ==
         Guard::Response::try_again) {
       journal_.rewrite_history();
-      return reading.order;
+      return;
     }
     ++position.skipped;
     ++state_.health.skipped_steps;
@@ -114,59 +178,24 @@ int Trainer::step() {
   position.loss_sum += reading.loss * static_cast<double>(batch.rows.size());
   position.hits += reading.hits;
   position.samples += static_cast<double>(batch.rows.size());
-  return reading.order;
 }
 
-Reading Trainer::measure(const Batch& batch, LayerSample* sample) {
-  Errands errands{.sample = sample, .needs_logits = state_.health.loss.count == 0};
-  if (fold_.team->sums()) errands.order = checkpointer_.wish();
-  errands.meanwhile = [this] {
-    const double before = state_.timing.data;
-    next_ = batch_at(state_.position.step + 1);
-    state_.timing.step -= state_.timing.data - before;
-  };
-  return stepper_.measure(batch.parts, guard_.pass_options(sample, state_.timing.step), errands);
+bool Trainer::samples_layers(std::int64_t step) const {
+  return settings_.health.sample_steps > 0 && step % settings_.health.sample_steps == 0;
 }
 
-Trainer::Batch Trainer::batch_at(std::int64_t step) {
-  const Timer timer(state_.timing.data);
-  const Range range("data");
-  const std::span<const int> rows = batches_.rows_at(step);
-  Batch batch{step, state_.precision, {rows.begin(), rows.end()}};
-  batch.parts = parts_of(batch, /*for_diagnosis=*/false);
-  return batch;
+double Trainer::rate_factor(std::int64_t applied) const {
+  return state_.rate_factor * schedule_factor(settings_.train, applied, loader_.steps_per_epoch());
 }
 
-// A diagnosis needs the whole team's parts, and takes them through a frozen body too.
-std::vector<Part> Trainer::parts_of(const Batch& batch, bool for_diagnosis) const {
-  const auto runs = split_batch(batch.rows, fold_.batch_size(), fold_.parts_per_batch());
-  Random seeds(fold_.seeds.of("step", batch.step));
-  std::vector<Part> parts;
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    const std::uint64_t seed = seeds.next();
-    if (!for_diagnosis && !fold_.team->takes(i)) continue;
-    Part& part = parts.emplace_back(frozen_.applies() && !for_diagnosis
-                                        ? frozen_.part_of(runs[i])
-                                        : fold_.feed.for_training(runs[i], fold_.seeds, batch.step));
-    // Not the samples' own class weights, which would cancel in a batch of one class.
-    part.weight = mean_weight_ * static_cast<double>(runs[i].size());
-    part.share = static_cast<double>(runs[i].size()) / static_cast<double>(batch.rows.size());
-    part.seed = seed;
-  }
-  return parts;
-}
-
-// After a step, when LibTorch holds what training needs. Graphs, replays and other workers need room as well.
-void Trainer::keep_samples_on_gpu() {
-  const Timer timer(state_.timing.data);
-  const std::int64_t room = gpu::memory(fold_.device).free / 4 / settings_.run.workers_per_device;
-  if (fold_.feed.keep_on_device(room)) log::info("the samples are kept on the GPU");
+int Trainer::wish_for_team() {
+  return fold_.team->sums() ? checkpointer_.wish() : Checkpointer::go_on;
 }
 
 void Trainer::close_epoch() {
   Position& position = state_.position;
   const double factor = schedule_factor(settings_.train, std::max<std::int64_t>(position.applied - 1, 0),
-                                        batches_.steps_per_epoch());
+                                        loader_.steps_per_epoch());
   Json line = {
       {"epoch", position.epoch + 1},
       {"step", position.step},
@@ -203,13 +232,10 @@ void Trainer::validate(Json& line) {
 // From the batches with which training began, augmented as they were then.
 void Trainer::recompute_statistics(const char* phase) {
   const Timer timer(state_.timing.evaluation);
-  const Range range("evaluation");
-  const auto parts_at = [&](std::int64_t step) {
-    const std::span<const int> rows = batches_.rows_at(step);
-    return parts_of({step, state_.precision, {rows.begin(), rows.end()}}, /*for_diagnosis=*/false);
-  };
-  statistics_.recompute(std::min(batches_.steps_per_epoch(), most_batches_for_statistics), parts_at,
-                        [&] { pause(phase); });
+  const ProfilerRange range("evaluation");
+  statistics_.recompute(
+      std::min(loader_.steps_per_epoch(), most_batches_for_statistics),
+      [&](std::int64_t step) { return loader_.parts_at(step); }, [&] { pause(phase); });
 }
 
 Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase) {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "trainers/loop/batches.hpp"
 #include "trainers/loop/checkpointer.hpp"
-#include "trainers/loop/frozen_body.hpp"
+#include "trainers/loop/gpu_stepper.hpp"
 #include "trainers/loop/guard.hpp"
 #include "trainers/loop/journal.hpp"
+#include "trainers/loop/loader.hpp"
 #include "trainers/loop/running_statistics.hpp"
 
 namespace cleanfold {
@@ -21,23 +21,22 @@ class Trainer {
   Outputs run();
 
   TrainingState& state() { return state_; }
-  std::int64_t optimizer_steps() { return stepper_.optimizer().steps(); }
+  std::int64_t optimizer_steps() { return stepper_->optimizer().steps(); }
 
  private:
-  struct Batch {
-    std::int64_t step = -1;
-    Precision precision = Precision::fp32;
-    std::vector<int> rows;
-    std::vector<Part> parts;  // this member's
-  };
-
+  std::unique_ptr<Stepper> make_stepper();
   bool finished() const;
+  std::int64_t end_of_epoch() const;
   void train();
+  // These return the order of a team's leader.
+  int advance();
   int step();
-  Reading measure(const Batch& batch, LayerSample* sample);
-  Batch batch_at(std::int64_t step);
-  std::vector<Part> parts_of(const Batch& batch, bool for_diagnosis) const;
-  void keep_samples_on_gpu();
+  int collect_step();
+  bool queue_step();
+  void conclude(const Batch& batch, const Reading& reading, const LayerSample* sample);
+  bool samples_layers(std::int64_t step) const;
+  double rate_factor(std::int64_t applied) const;
+  int wish_for_team();
   void close_epoch();
   void validate(Json& line);
   void recompute_statistics(const char* phase);
@@ -48,16 +47,16 @@ class Trainer {
   Fold& fold_;
   const Settings& settings_;
   TrainingState state_;
-  BatchOrder batches_;
-  Stepper stepper_;
+  FrozenBody frozen_;
+  Loader loader_;
+  GpuStepper* gpu_stepper_ = nullptr;  // the stepper, on a GPU
+  std::unique_ptr<Stepper> stepper_;
   Guard guard_;
   Journal journal_;
   Checkpointer checkpointer_;
-  FrozenBody frozen_;
   RunningStatistics statistics_;
-  double mean_weight_;  // of the training part's samples, by their classes
-  Batch next_;          // made while the device works on the one before
-  bool may_keep_samples_;
+  std::deque<Batch> queued_;  // on the GPU, from the state's position on
+  bool has_stepped_ = false;  // in this process
   bool forbids_waits_ = environment_variable("CLEANFOLD_FORBID_SYNC").has_value();
 };
 

@@ -7,21 +7,25 @@ namespace cleanfold {
 
 void copy_weights(const Model& model, const Settings& settings, TensorMap& copy) {
   const at::NoGradGuard no_grad;
+  // CUDA copies a list in one kernel only if its tensors have one type.
+  std::map<at::ScalarType, std::vector<at::Tensor>> targets, sources;
   for (const auto* tensors : {&model.parameters(), &model.buffers()}) {
     for (const auto& [name, tensor] : *tensors) {
       at::Tensor& target = copy[name];
       if (is_constant(model, settings, name)) {
-        if (tensor.is_cpu() && !target.is_same(tensor)) target = tensor;
-        if (target.defined()) continue;
+        target = tensor;
+        continue;
       }
       if (!target.defined() || target.use_count() > 1 || target.strides() != tensor.strides() ||
-          (tensor.is_cuda() && !target.is_pinned())) {
+          target.device() != tensor.device()) {
         target.reset();
-        target = at::empty_like(tensor, at::device(at::kCPU).pinned_memory(tensor.is_cuda()));
+        target = at::empty_like(tensor);
       }
-      target.copy_(tensor, /*non_blocking=*/true);
+      targets[tensor.scalar_type()].push_back(target);
+      sources[tensor.scalar_type()].push_back(tensor);
     }
   }
+  for (const auto& [type, list] : targets) at::_foreach_copy_(list, sources[type]);
 }
 
 }  // namespace cleanfold

@@ -9,9 +9,8 @@ inline bool is_constant(const Model& model, const Settings& settings, const std:
   return settings.model.file.empty() && model.is_frozen(name);
 }
 
-/// Makes `copy` hold the model's state on the host, in the memory that it has already unless something else,
-/// such as a checkpoint under way, still refers to that. Constants on the CPU are shared with the model.
-/// A GPU is not waited for: the values are there once it has done the work that it has by now.
+/// Makes `copy` hold the model's state, on the model's device, in the memory that it has already unless
+/// something else, such as a checkpoint under way, still refers to that. Constants are shared with the model.
 void copy_weights(const Model& model, const Settings& settings, TensorMap& copy);
 
 }  // namespace cleanfold

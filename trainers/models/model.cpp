@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "trainers/models/architectures.hpp"
 #include "trainers/operators/engine.hpp"
+#include "trainers/operators/gpu_norm.hpp"
 #include "trainers/operators/norm_backward.hpp"
 
 namespace cleanfold {
@@ -129,6 +130,12 @@ std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
   correct_norm_backward();
   std::unique_ptr<Model> model = make_model(spec, device);
   model->engine_ = engine_for(spec.settings);
+  if (device.is_cuda() && model->has_norm_operators_ && spec.settings.cuda.kernels == "auto") {
+    const auto fault = gpu_norm_fault(device);
+    if (fault)
+      model->notes.push_back("cuda.kernels: LibTorch normalises, as cleanfold's own kernels " + *fault);
+    model->engine_.normalizes_on_gpu = !fault;
+  }
   model->move_to(device, at::kFloat);
   model->divide(spec);
   return model;

@@ -56,6 +56,8 @@ class Model {
   /// Gives the weights that a fold starts from, before pretrained ones are loaded. A tensor's values
   /// depend on the seeds and its name alone.
   virtual void initialize(const Seeds& seeds) = 0;
+  /// Why a recording of one pass might not stand for the next, if there is such a reason.
+  virtual std::optional<std::string> graph_obstacle() const { return std::nullopt; }
   /// The submodule that is running on this thread, if the model can tell.
   virtual std::string running_module() const { return ""; }
 
@@ -73,7 +75,7 @@ class Model {
   /// model.backbone; empty if it is all but the head.
   const std::string& backbone() const { return backbone_; }
 
-  /// What computes for it in fp32 on the CPU.
+  /// The kernels of cleanfold's own that compute for it.
   const kernels::Engine& engine() const { return engine_; }
 
   /// What was done to the model that its user should know of.
@@ -90,6 +92,7 @@ class Model {
 
   std::vector<NamedTensor> parameters_;
   std::vector<NamedTensor> buffers_;
+  bool has_norm_operators_ = false;  // those of operators/
 
  private:
   friend std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device);

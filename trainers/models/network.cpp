@@ -79,16 +79,15 @@ Layer Network::doubling(const std::string& name, std::int64_t in, std::int64_t o
   };
 }
 
-Layer Network::instance_norm(const std::string& name, std::int64_t channels) {
-  const at::Tensor weight = add_parameter(name + ".weight", at::empty({channels}), Draw::constant(1));
-  const at::Tensor bias = add_parameter(name + ".bias", at::empty({channels}), Draw::constant(0));
-  // Not group_norm, whose backward pass over channels-last data is several times slower on the CPU.
-  return [=, this](const at::Tensor& x) {
-    return channels_last(at::instance_norm(x, weight, bias, {}, {}, true, 0, 1e-5, /*cudnn_enabled=*/true));
-  };
+Layer Network::instance_norm(const std::string& name, std::int64_t channels, Activation activation) {
+  has_norm_operators_ = true;
+  return on_engine(InstanceNorm{add_parameter(name + ".weight", at::empty({channels}), Draw::constant(1)),
+                                add_parameter(name + ".bias", at::empty({channels}), Draw::constant(0)),
+                                activation});
 }
 
 NormLayer Network::batch_norm(const std::string& name, std::int64_t channels, Activation activation) {
+  has_norm_operators_ = true;
   const BatchNorm norm{add_parameter(name + ".weight", at::empty({channels}), Draw::constant(1)),
                        add_parameter(name + ".bias", at::empty({channels}), Draw::constant(0)),
                        add_buffer(name + ".running_mean", at::empty({channels}), 0),

@@ -46,7 +46,7 @@ class Network : public Model {
   NormLayer batch_norm(const std::string& name, std::int64_t channels, Activation activation);
   /// At stride 2.
   Layer max_pool(std::int64_t kernel, std::int64_t padding) const;
-  Layer instance_norm(const std::string& name, std::int64_t channels);
+  Layer instance_norm(const std::string& name, std::int64_t channels, Activation activation);
   at::Tensor add_parameter(const std::string& name, const at::Tensor& tensor, Draw draw);
 
   at::Tensor channels_last(const at::Tensor& x) const;

@@ -53,6 +53,10 @@ class Plugin final : public Model {
     return network_.forward(nodes, edges);
   }
 
+  std::optional<std::string> graph_obstacle() const override {
+    return "a plug-in may decide anything on the host, which a graph would freeze";
+  }
+
   std::optional<at::Tensor> own_loss(const at::Tensor& outputs, const at::Tensor& targets) override {
     return network_.loss ? std::optional(network_.loss(outputs, targets)) : std::nullopt;
   }

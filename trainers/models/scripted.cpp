@@ -65,6 +65,11 @@ class Scripted final : public Model {
     for (const auto& [target, draw] : draws_) draw.fill(target, seeds);
   }
 
+  std::optional<std::string> graph_obstacle() const override {
+    if (has_unsaved_state) return "model.file changes state that is in no buffer";
+    return std::nullopt;
+  }
+
   // Entries look like "TOP(Net)::forward", "head(Linear)::forward", "SELF(Linear)::helper".
   std::string running_module() const override {
     std::string path;
@@ -168,7 +173,9 @@ class Scripted final : public Model {
   at::Tensor call(const jit::Method& method, std::vector<c10::IValue> arguments) {
     for (Mirror& mirror : mirrors_) {
       const c10::IValue old = mirror.module.attr(mirror.attribute);
-      mirror.module.setattr(mirror.attribute, old.isTensor() ? c10::IValue(mirror.buffer)
+      // A copy, as the backward pass may need the value that the buffer has now.
+      const at::Tensor value = at::GradMode::is_enabled() ? mirror.buffer.clone() : mirror.buffer;
+      mirror.module.setattr(mirror.attribute, old.isTensor() ? c10::IValue(value)
                                               : old.isInt()  ? c10::IValue(mirror.buffer.item<std::int64_t>())
                                               : old.isBool() ? c10::IValue(mirror.buffer.item<bool>())
                                                              : c10::IValue(mirror.buffer.item<double>()));
@@ -179,7 +186,7 @@ class Scripted final : public Model {
       if (!now.isTensor()) {
         mirror.buffer.fill_(now.toScalar());
       } else if (!now.toTensor().is_same(mirror.buffer) && now.toTensor().sizes() == mirror.buffer.sizes()) {
-        mirror.buffer.set_data(now.toTensor().detach().to(mirror.buffer.options(), false, /*copy=*/true));
+        mirror.buffer.copy_(now.toTensor().detach());  // in place: a CUDA graph goes by its address
       }
     }
     if (result.isTensor()) return result.toTensor();

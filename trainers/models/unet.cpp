@@ -66,10 +66,10 @@ class UNet final : public Network {
   // InstanceNorm, as a batch of large patches is too small for BatchNorm.
   Layer two_convolutions(const std::string& name, std::int64_t in, std::int64_t out, std::int64_t stride) {
     const Layer conv1 = convolution(name + ".conv1", in, out, 3, stride, ConvolutionInit::pytorch);
-    const Layer norm1 = instance_norm(name + ".norm1", out);
+    const Layer norm1 = instance_norm(name + ".norm1", out, Activation::relu);
     const Layer conv2 = convolution(name + ".conv2", out, out, 3, 1, ConvolutionInit::pytorch);
-    const Layer norm2 = instance_norm(name + ".norm2", out);
-    return [=](const at::Tensor& x) { return norm2(conv2(norm1(conv1(x)).relu_())).relu_(); };
+    const Layer norm2 = instance_norm(name + ".norm2", out, Activation::relu);
+    return [=](const at::Tensor& x) { return norm2(conv2(norm1(conv1(x)))); };
   }
 
   bool on_resnet_;

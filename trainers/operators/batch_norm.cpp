@@ -2,6 +2,7 @@
 
 #include "trainers/kernels/normalization.hpp"
 #include "trainers/operators/binding.hpp"
+#include "trainers/operators/gpu_norm.hpp"
 #include "trainers/operators/norm_hook.hpp"
 #include "trainers/operators/operators.hpp"
 
@@ -9,7 +10,6 @@ namespace cleanfold {
 namespace {
 
 constexpr double momentum = 0.1;
-constexpr double epsilon = 1e-5;
 
 void learn(const NormCall& call, const kernels::Normalization& pass, std::int64_t count) {
   const double bessel = static_cast<double>(count) / static_cast<double>(count - 1);
@@ -34,7 +34,7 @@ at::Tensor on_kernels(const BatchNorm& layer, const kernels::Engine& engine, con
                                              floats_of(call.running_var));
   if (call.training) learn(call, pass, rows.count);
   const at::Tensor y = empty_dense(x.sizes());
-  pass.forward(floats_of(layer.weight), floats_of(layer.bias), epsilon, floats_of(residual), relu,
+  pass.forward(floats_of(layer.weight), floats_of(layer.bias), norm_epsilon, floats_of(residual), relu,
                floats_of(y));
   attach_backward("BatchNormBackward", y, {x, residual, layer.weight, layer.bias},
                   [pass = std::move(pass), output = residual.defined() ? y.storage() : at::Storage()](
@@ -48,7 +48,8 @@ at::Tensor on_kernels(const BatchNorm& layer, const kernels::Engine& engine, con
 
 at::Tensor on_libtorch(const BatchNorm& layer, const at::Tensor& x, bool learning) {
   if (learning) layer.batches.add_(1);
-  return at::batch_norm(x, layer.weight, layer.bias, layer.mean, layer.variance, learning, momentum, epsilon,
+  return at::batch_norm(x, layer.weight, layer.bias, layer.mean, layer.variance, learning, momentum,
+                        norm_epsilon,
                         /*cudnn_enabled=*/true);
 }
 
@@ -57,11 +58,15 @@ at::Tensor on_libtorch(const BatchNorm& layer, const at::Tensor& x, bool learnin
 at::Tensor BatchNorm::operator()(const kernels::Engine& engine, const at::Tensor& x,
                                  const at::Tensor& residual, bool learning) const {
   const bool relu = activation == Activation::relu;
-  const bool own = suits(engine, x);
-  if (own && !is_watched()) return on_kernels(*this, engine, dense(x), dense(residual), learning, relu);
+  const bool own = suits(engine, x) || (learning && suits_gpu_norm(engine, x, residual));
+  const auto compute = [&](const at::Tensor& added, bool fused_relu) {
+    if (x.is_cpu()) return on_kernels(*this, engine, dense(x), dense(added), learning, fused_relu);
+    return gpu_norm({x, added, weight, bias, /*per_sample=*/false, fused_relu, norm_epsilon},
+                    {mean, variance, batches, momentum});
+  };
+  if (own && !is_watched()) return compute(residual, relu);
   const at::Tensor y =
-      own ? shown_as("aten::batch_norm", {x, weight, bias},
-                     [&] { return on_kernels(*this, engine, dense(x), {}, learning, false); })
+      own ? shown_as("aten::batch_norm", {x, weight, bias}, [&] { return compute({}, false); })
           : on_libtorch(*this, x, learning);
   if (residual.defined()) y.add_(residual);
   return relu ? y.relu_() : y;

@@ -1,5 +1,6 @@
 #include "trainers/operators/binding.hpp"
 
+#include <ATen/ATen.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/record_function.h>
@@ -11,12 +12,6 @@ namespace cleanfold {
 namespace {
 
 using torch::autograd::variable_list;
-
-at::MemoryFormat format_for(std::size_t axes) {
-  return axes == 4   ? at::MemoryFormat::ChannelsLast
-         : axes == 5 ? at::MemoryFormat::ChannelsLast3d
-                     : at::MemoryFormat::Contiguous;
-}
 
 bool needs_gradient(const at::Tensor& operand) {
   return operand.defined() && operand.requires_grad();
@@ -91,6 +86,12 @@ float* Sinks::to_add_to(std::size_t index) {
   return static_cast<float*>(std::memset(to_fill(index), 0, like.nbytes()));
 }
 
+at::Tensor Sinks::accumulator(std::size_t index) {
+  const at::Tensor& like = operand(index);
+  if (!needs_gradient(like)) return {};
+  return has_flat_gradient(like) ? like.grad() : returned.at(index) = at::zeros_like(like);
+}
+
 void attach_backward(const char* name, const at::Tensor& output, const Operands& operands,
                      std::function<void(const at::Tensor&, Sinks&)> backward) {
   if (!at::GradMode::is_enabled() || std::ranges::none_of(operands, needs_gradient)) return;
@@ -104,12 +105,18 @@ void attach_backward(const char* name, const at::Tensor& output, const Operands&
   torch::autograd::impl::set_gradient_edge(output, {std::move(node), slot});
 }
 
+at::MemoryFormat dense_format(std::size_t axes) {
+  return axes == 4   ? at::MemoryFormat::ChannelsLast
+         : axes == 5 ? at::MemoryFormat::ChannelsLast3d
+                     : at::MemoryFormat::Contiguous;
+}
+
 at::Tensor dense(const at::Tensor& tensor) {
-  return tensor.defined() ? tensor.contiguous(format_for(tensor.dim())) : tensor;
+  return tensor.defined() ? tensor.contiguous(dense_format(tensor.dim())) : tensor;
 }
 
 at::Tensor empty_dense(c10::IntArrayRef shape) {
-  return at::detail::empty_cpu(shape, at::kFloat, /*pin_memory=*/false, format_for(shape.size()));
+  return at::detail::empty_cpu(shape, at::kFloat, /*pin_memory=*/false, dense_format(shape.size()));
 }
 
 at::Tensor scalar(double value) {

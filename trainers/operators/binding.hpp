@@ -29,6 +29,8 @@ class Sinks {
   /// Memory to add to. For a parameter that FlatParameters has placed it is the gradient itself, which saves
   /// three passes over all weights in every step.
   float* to_add_to(std::size_t index);
+  /// The same as a tensor, on any device.
+  at::Tensor accumulator(std::size_t index);
 
   Operands returned;  // to autograd
 
@@ -41,7 +43,8 @@ class Sinks {
 void attach_backward(const char* name, const at::Tensor& output, const Operands& operands,
                      std::function<void(const at::Tensor& gradient, Sinks& sinks)> backward);
 
-/// In channels-last order for four or five axes, else contiguous.
+/// Channels-last for four or five axes, else contiguous.
+at::MemoryFormat dense_format(std::size_t axes);
 at::Tensor dense(const at::Tensor& tensor);
 at::Tensor empty_dense(c10::IntArrayRef shape);
 /// In fp32 on the CPU.

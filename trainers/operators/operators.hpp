@@ -41,6 +41,8 @@ struct WeightedSum {
   at::Tensor operator()(const kernels::Engine& engine, const at::Tensor& x);
 };
 
+inline constexpr double norm_epsilon = 1e-5;
+
 /// With PyTorch's momentum and epsilon.
 struct BatchNorm {
   at::Tensor weight, bias, mean, variance, batches;
@@ -49,6 +51,14 @@ struct BatchNorm {
   /// `residual`, if it is defined, is added before the activation.
   at::Tensor operator()(const kernels::Engine& engine, const at::Tensor& x, const at::Tensor& residual,
                         bool learning) const;
+};
+
+/// Without running statistics. The result is channels-last.
+struct InstanceNorm {
+  at::Tensor weight, bias;
+  Activation activation = Activation::none;
+
+  at::Tensor operator()(const kernels::Engine& engine, const at::Tensor& x) const;
 };
 
 /// At stride 2.

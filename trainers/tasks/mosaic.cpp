@@ -2,6 +2,9 @@
 
 #include <ATen/ATen.h>
 
+#include "trainers/device/gpu.hpp"
+#include "trainers/device/transfer.hpp"
+
 namespace cleanfold {
 namespace {
 
@@ -12,10 +15,20 @@ at::Tensor resized(const at::Tensor& values, c10::IntArrayRef size) {
                            : at::upsample_trilinear3d(batch, size, /*align_corners=*/false))[0][0];
 }
 
+// By the whole memory and not by what is free, so that the rounding does not depend on who else is there.
+// Beside the sums, there are the ensemble's and a few copies of one class on the original grid.
+c10::Device device_with_room(c10::Device device, std::int64_t classes, c10::IntArrayRef grid,
+                             c10::IntArrayRef original) {
+  const std::int64_t values =
+      (classes + 3) * (c10::multiply_integers(grid) + c10::multiply_integers(original));
+  return device.is_cuda() && values * 4 <= gpu::memory(device).total / 8 ? device : c10::kCPU;
+}
+
 }  // namespace
 
-Mosaic::Mosaic(std::int64_t classes, std::vector<std::int64_t> grid, c10::IntArrayRef patch)
-    : grid_(std::move(grid)), weights_(at::ones({})) {
+Mosaic::Mosaic(std::int64_t classes, std::vector<std::int64_t> grid, Placement placement,
+               c10::IntArrayRef patch, c10::Device device)
+    : grid_(std::move(grid)), placement_(std::move(placement)), weights_(at::ones({})) {
   for (const std::int64_t length : patch) {
     // A Gaussian whose deviation is an eighth of the window.
     const at::Tensor place = (at::arange(length, at::kFloat) + 0.5) / length - 0.5;
@@ -23,34 +36,34 @@ Mosaic::Mosaic(std::int64_t classes, std::vector<std::int64_t> grid, c10::IntArr
   }
   std::vector<std::int64_t> shape = grid_;
   shape.insert(shape.begin(), classes);
-  sums_ = at::zeros(shape);
+  sums_ = at::zeros(shape, device_with_room(device, classes, grid_, placement_.original));
+  weights_ = send(weights_, sums_.device());
 }
 
 void Mosaic::add(std::span<const Window> windows, const at::Tensor& logits) {
-  const at::Tensor weighted = logits.softmax(1).cpu() * weights_;
+  const at::Tensor weighted = logits.softmax(1).to(sums_.device()) * weights_;
   for (std::int64_t i = 0; i < std::ssize(windows); ++i)
     windows[i].inside(sums_).add_(windows[i].unpadded(weighted[i], grid_));
 }
 
 // Class by class, so that a large scan never has all of its probabilities on the original grid at once.
-at::Tensor Mosaic::on_original_grid(const Placement& placement,
-                                    const std::function<void(std::int64_t, const at::Tensor&)>& visit) const {
-  const Window original{placement.offset, placement.stretched};
+at::Tensor Mosaic::on_original_grid(const std::function<void(std::int64_t, const at::Tensor&)>& visit) const {
+  const Window original{placement_.offset, placement_.stretched};
   const at::Tensor total = original.inside(sums_).sum(0);
-  at::Tensor classes = at::zeros(placement.original, at::kByte);
+  at::Tensor classes = at::zeros(placement_.original, sums_.options().dtype(at::kByte));
   at::Tensor best;
   for (std::int64_t c = 0; c < sums_.size(0); ++c) {
     const at::Tensor probability = resized(
-        original.padded(original.inside(sums_[c]) / total, grid_, c == 0 ? 1 : 0), placement.original);
+        original.padded(original.inside(sums_[c]) / total, grid_, c == 0 ? 1 : 0), placement_.original);
     if (c > 0) classes.masked_fill_(probability > best, c);
     best = c > 0 ? at::maximum(best, probability) : probability;
     visit(c, probability);
   }
-  return classes;
+  return classes.cpu();
 }
 
 at::Tensor Mosaic::slice(std::int64_t index) const {
-  return (grid_.size() == 3 ? sums_.select(1, index) : sums_).argmax(0).to(at::kByte);
+  return (grid_.size() == 3 ? sums_.select(1, index) : sums_).argmax(0).to(at::kByte).cpu();
 }
 
 void slide_over(const Feed& feed, int row, double overlap, std::size_t count,

@@ -6,23 +6,25 @@
 
 namespace cleanfold {
 
-/// A case's class probabilities, put together on the host from the windows that slide over it. A window
+/// A case's class probabilities, put together from the windows that slide over it. A window
 /// counts most at its centre, where the network sees all around.
 class Mosaic {
  public:
-  Mosaic(std::int64_t classes, std::vector<std::int64_t> grid, c10::IntArrayRef patch);
+  /// It is put together on `device` if it surely fits there, and else on the host.
+  Mosaic(std::int64_t classes, std::vector<std::int64_t> grid, Placement placement, c10::IntArrayRef patch,
+         c10::Device device);
 
   /// `logits` has one entry for each window.
   void add(std::span<const Window> windows, const at::Tensor& logits);
-  /// The most probable class at each position of the case's original grid, as bytes. What was cropped away
-  /// is background. `visit` is shown each class and its probabilities there.
-  at::Tensor on_original_grid(const Placement& placement,
-                              const std::function<void(std::int64_t, const at::Tensor&)>& visit) const;
+  /// The most probable class at each position of the case's original grid, as bytes on the host. What was
+  /// cropped away is background. `visit` is shown each class and its probabilities there, on either device.
+  at::Tensor on_original_grid(const std::function<void(std::int64_t, const at::Tensor&)>& visit) const;
   /// The same on the sample's grid, at one index of its first axis if it has three.
   at::Tensor slice(std::int64_t index) const;
 
  private:
   std::vector<std::int64_t> grid_;
+  Placement placement_;
   at::Tensor weights_;  // of a window's positions
   at::Tensor sums_;     // [classes, grid...], not yet divided by the weights
 };

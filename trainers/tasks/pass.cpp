@@ -29,18 +29,18 @@ PassResult training_pass(Model& model, const Objective& objective, const Part& p
                          const PassOptions& options) {
   PassResult result;
   {
-    const Range range("forward");
+    const ProfilerRange range("forward");
     OperatorWatch watch(model, options.on_operation);
     result.logits = run_forward(model, part, options.precision);
     watch.enter_loss();
     result.loss = objective.loss(model, result.logits, part.targets, part.weight);
     if (part.share != 1) result.loss = result.loss * part.share;
   }
-  const Range range("backward");
+  const ProfilerRange range("backward");
   if (options.before_backward) options.before_backward(result.loss);
-  result.loss.backward(options.device_scale.defined()
-                           ? options.device_scale.to(result.loss.scalar_type())
-                           : at::full_like(result.loss, options.scale * options.fault.value_or(1)));
+  const at::Tensor scale = options.device_scale.defined() ? options.device_scale.to(result.loss.scalar_type())
+                                                          : at::full_like(result.loss, options.scale);
+  result.loss.backward(options.fault ? scale * *options.fault : scale);
   result.loss = result.loss.detach();
   return result;
 }

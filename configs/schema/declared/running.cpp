@@ -6,7 +6,8 @@ namespace cleanfold::declared {
 std::vector<Declaration> run_settings() {
   return {
     {.field = CLEANFOLD_FIELD(run.device), .initial = "auto",
-     .description = "`auto` is `cuda` where there is a GPU. A device that is not there is an error.",
+     .description = "`auto` is `cuda` where there is a GPU, except for a tiny `mlp`. A device that is not there is "
+                    "an error.",
      .choices = {"auto", "cpu", "cuda"}, .shared = true},
     {.field = CLEANFOLD_FIELD(run.threads), .initial = unset,
      .description = "The CPU threads of each worker. Default: the cores shared out when the run begins, then "
@@ -61,7 +62,7 @@ std::vector<Declaration> slurm_settings() {
      .description = "The kind of GPU as the site names it, such as `a100`. Default: any.",
      .used = {"with slurm.gpus", [](S s) { return s.slurm.gpus > 0; }}},
     {.field = CLEANFOLD_FIELD(slurm.cpus), .initial = unset,
-     .description = "The CPUs of each rank. Default: `run.threads`, else the site's.",
+     .description = "The CPUs of each rank. Default: `run.threads`, else 4 for each GPU, else the site's.",
      .range = {.low = 1, .high = 1024}},
     {.field = CLEANFOLD_FIELD(slurm.memory), .initial = unset,
      .description = "The memory on each node, such as `64G`. Default: the site's."},

@@ -1,13 +1,8 @@
 #include <ATen/ATen.h>
-#include <ATen/CPUGeneratorImpl.h>
-#include <ATen/autocast_mode.h>
 #include <ATen/cuda/CUDAGraph.h>
-#include <c10/core/Event.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGraphsC10Utils.h>
-#include <c10/cuda/CUDAGuard.h>
-#include <c10/cuda/CUDAStream.h>
 
 #include "base/log.hpp"
 #include "trainers/device/errors.hpp"
@@ -18,21 +13,17 @@ namespace {
 
 namespace allocator = c10::cuda::CUDACachingAllocator;
 
-bool cpu_generator_has_moved() {
-  const at::Generator& generator = at::detail::getDefaultCPUGenerator();
-  return !generator.get_state().equal(at::detail::createCPUGenerator(generator.current_seed()).get_state());
-}
-
 // The graph is captured on the stream that all other work runs on. So ordinary steps have warmed it up, and
 // autograd has no other stream to wait for.
 class GraphRecorder final : public Recorder {
  public:
   explicit GraphRecorder(c10::Device device) : device_(device) {}
 
-  void record(const std::function<void()>& work) override {
+  std::int64_t record(const std::function<void()>& work) override {
     graph_.reset();
-    synchronize(device_);
+    c10::cuda::device_synchronize();
     allocator::emptyCache();  // a graph has a pool of its own, and nothing can be freed while it is captured
+    const std::int64_t reserved_before = reserved_bytes();
     auto graph = std::make_unique<at::cuda::CUDAGraph>();
     const at::cuda::MempoolId_t pool = at::cuda::graph_pool_handle();
     graph->capture_begin(pool);
@@ -50,13 +41,17 @@ class GraphRecorder final : public Recorder {
       abandon(std::move(graph), pool);
     }
     if (failure) std::rethrow_exception(failure);
-    if (cpu_generator_has_moved()) throw std::runtime_error("the model draws random numbers on the CPU");
     graph_ = std::move(graph);
+    return reserved_bytes() - reserved_before;
   }
 
   void replay() override { graph_->replay(); }
 
  private:
+  std::int64_t reserved_bytes() const {
+    return allocator::getDeviceStats(device_.index()).reserved_bytes[0].current;
+  }
+
   // When CUDA has refused a capture, LibTorch leaves its allocators and its generator as they are during one.
   void abandon(std::unique_ptr<at::cuda::CUDAGraph> graph, at::cuda::MempoolId_t pool) const {
     std::ignore = graph.release();  // the allocators may still call into it
@@ -81,34 +76,6 @@ class GraphRecorder final : public Recorder {
 
 }  // namespace
 
-void synchronize(c10::Device device) {
-  const c10::cuda::CUDAGuard current(device);
-  c10::cuda::device_synchronize();
-}
-
-Uploader uploader(c10::Device device) {
-  return [device, side = c10::cuda::getStreamFromPool(false, device.index())](const at::Tensor& pinned) {
-    const c10::cuda::CUDAStream computing = c10::cuda::getCurrentCUDAStream(device.index());
-    const c10::cuda::CUDAStreamGuard on_side(side);
-    at::Tensor values = pinned.to(device, pinned.scalar_type(), /*non_blocking=*/true);
-    c10::Event copied(c10::kCUDA);
-    copied.record(side.unwrap());
-    copied.block(computing.unwrap());
-    values.record_stream(computing.unwrap());  // or the next copy could get its memory while it is still read
-    return values;
-  };
-}
-
-at::Tensor download(const at::Tensor& values, const std::function<void()>& meanwhile) {
-  at::Tensor host = at::empty(values.sizes(), at::dtype(values.scalar_type()).pinned_memory(true));
-  host.copy_(values, /*non_blocking=*/true);
-  c10::Event copied(c10::kCUDA);
-  copied.record(c10::cuda::getCurrentCUDAStream(values.device().index()).unwrap());
-  if (meanwhile) meanwhile();
-  copied.synchronize();
-  return host;
-}
-
 NoHiddenWaits::NoHiddenWaits()
     : previous_mode_(static_cast<int>(c10::cuda::warning_state().get_sync_debug_mode())) {
   c10::cuda::warning_state().set_sync_debug_mode(c10::cuda::SyncDebugMode::L_ERROR);
@@ -116,12 +83,6 @@ NoHiddenWaits::NoHiddenWaits()
 
 NoHiddenWaits::~NoHiddenWaits() {
   c10::cuda::warning_state().set_sync_debug_mode(static_cast<c10::cuda::SyncDebugMode>(previous_mode_));
-}
-
-void prepare_for_graphs(c10::Device device) {
-  c10::cuda::setCurrentCUDAStream(c10::cuda::getStreamFromPool(false, device.index()));
-  // A graph must not use casts that were made outside it, and ordinary steps have to round as it does.
-  at::autocast::set_autocast_cache_enabled(false);
 }
 
 std::unique_ptr<Recorder> recorder(c10::Device device) {

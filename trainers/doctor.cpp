@@ -1,0 +1,185 @@
+#include "trainers/doctor.hpp"
+
+#include <ATen/ATen.h>
+#include <ATen/CPUGeneratorImpl.h>
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "configs/schema/schema.hpp"
+#include "folds/records/checkup.hpp"
+#include "trainers/device/backend.hpp"
+#include "trainers/device/gpu.hpp"
+#include "trainers/health/capsule.hpp"
+#include "trainers/loop/gpu_stepper.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr int steps = 6;  // three to check a graph, and three that a GPU applies by itself
+constexpr std::int64_t batch_size = 16;
+constexpr std::int64_t outputs = 3;
+
+struct Workload {
+  const char* arch;
+  const char* task;
+  const char* optimizer;
+  std::vector<std::int64_t> shape;
+};
+
+struct SoloTeam final : Team {
+  SoloTeam() : Team(0, 1, false) {}
+  void sum(const at::Tensor&) override {}
+};
+
+// Noise, and targets that can be learned from it.
+RawPart made_up_batch(const Workload& workload, int step) {
+  const bool segments = std::string_view(workload.task) == "segmentation";
+  std::vector<std::int64_t> shape = workload.shape;
+  shape.insert(shape.begin(), segments ? 2 : batch_size);
+  const at::Tensor samples = at::randn(shape, at::detail::createCPUGenerator(step + 1));
+  const at::Tensor signal = samples.flatten(1).slice(1, 0, outputs).to(at::kDouble);
+  const Task task = task_named(workload.task);
+  const at::Tensor targets = segments ? samples.select(1, 0).round().clamp(-1, 1).to(at::kLong) + 1
+                             : task == Task::regression ? signal
+                             : task == Task::multilabel ? (signal > 0).to(at::kDouble)
+                                                        : signal.argmax(1);
+  return {{.rows = std::vector<int>(shape[0]), .targets = targets, .weight = static_cast<double>(shape[0])},
+          {.samples = samples}};
+}
+
+ModelSpec spec_of(const Workload& workload) {
+  ModelSpec spec{default_settings(), workload.shape, outputs};
+  Settings& settings = spec.settings;
+  settings.data.task = workload.task;
+  settings.model.arch = workload.arch;
+  settings.model.encoder = "plain";
+  settings.model.hidden = settings.model.channels = {16, 32};
+  settings.train.optimizer = workload.optimizer;
+  settings.train.lr = 1e-3;
+  if (settings.model.arch == "gcn") settings.data.edges = "a ring";
+  return spec;
+}
+
+at::Tensor all_weights(const Model& model) {
+  std::vector<at::Tensor> pieces;
+  for (const auto& [name, tensor] : model.parameters()) pieces.push_back(tensor.detach().cpu().flatten());
+  return at::cat(pieces);
+}
+
+// Each step's loss and gradient norm, and last how far the weights have moved.
+std::vector<double> train(const Workload& workload, const ModelSpec& spec, c10::Device device,
+                          PassOptions options, bool may_be_faulty) {
+  const auto model = build_model(spec, device);
+  model->initialize({});
+  const at::Tensor initial = all_weights(*model);
+  const std::vector<double> ones(outputs, 1);
+  const auto objective = make_objective(spec.settings, {ones, std::vector<double>(outputs), ones}, device);
+  const at::Tensor nodes = at::arange(batch_size, at::device(device).dtype(at::kLong));
+  const at::Tensor ring = spec.settings.is_graph() ? at::stack({nodes, nodes.roll(1)}) : at::Tensor();
+  SoloTeam team;
+  Timing timing;
+  const StepContext context{*model, *objective, team, spec.settings, timing, [&](RawPart raw) {
+                              raw.part.inputs = raw.inputs.samples;
+                              raw.part.edges = ring;
+                              raw.part.picked = nodes;
+                              return raw.part;
+                            }};
+  std::optional<Stepper> on_cpu;
+  std::optional<GpuStepper> on_gpu;
+  Stepper& stepper = device.is_cpu()
+                         ? on_cpu.emplace(context)
+                         : on_gpu.emplace(context, device, made_up_batch(workload, 0).part.rows.size());
+  std::vector<double> figures;
+  for (int step = 0; step < steps; ++step) {
+    const std::vector batch = {made_up_batch(workload, step)};
+    if (may_be_faulty) options.fault = injected_fault(step);
+    const bool queues = on_gpu && !on_gpu->is_checking_graph();
+    if (queues) on_gpu->queue(batch, options, {}, {1, INFINITY});
+    const Reading reading = queues ? on_gpu->collect() : stepper.measure(batch, options, {});
+    if (!queues) stepper.apply(reading, 1);
+    figures.insert(figures.end(), {reading.loss, reading.gradient_norm});
+  }
+  // A fold would go on without its graph or kernels, but these networks give no cause for that.
+  if (!model->notes.empty()) throw std::runtime_error(model->notes.front());
+  figures.push_back((all_weights(*model) - initial).norm().item<double>());
+  return figures;
+}
+
+// fp32 is TF32 on a GPU, which has the digits of fp16.
+double tolerance_of(c10::Device device, Precision precision) {
+  return device.is_cpu() ? 1e-3 : precision == Precision::bf16 ? 0.1 : 0.02;
+}
+
+std::string compare(const std::vector<double>& found, const std::vector<double>& expected, double tolerance) {
+  double worst = 0;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const double error = std::abs(found[i] / expected[i] - 1);
+    worst = std::max(worst, error);
+    if (error <= tolerance) continue;
+    const std::string figure =
+        i + 1 == found.size()
+            ? "the change of the weights"
+            : fmt::format("the {} of step {}", i % 2 == 0 ? "loss" : "gradient norm", i / 2);
+    throw std::runtime_error(
+        fmt::format("{} is {:.4g}, and {:.4g} with LibTorch on the CPU", figure, found[i], expected[i]));
+  }
+  return fmt::format("within {:.2g}% of LibTorch on the CPU", 100 * worst);
+}
+
+std::vector<Checkup> try_training(c10::Device device, const std::string& subject) {
+  const std::array workloads = {Workload{"mlp", "regression", "adam", {24}},
+                                Workload{"gcn", "classification", "adamw", {24}},
+                                Workload{"cnn", "multilabel", "sgd", {3, 16, 16}},
+                                Workload{"unet", "segmentation", "adamw", {1, 8, 8, 8}}};
+  std::vector<Precision> precisions = {Precision::fp32};
+  if (device.is_cuda()) precisions.push_back(Precision::fp16);
+  if (device.is_cuda() && gpu::has_bf16(device)) precisions.push_back(Precision::bf16);
+
+  std::vector<Checkup> checkups;
+  for (const Workload& workload : workloads) {
+    ModelSpec spec = spec_of(workload);
+    ModelSpec reference = spec;
+    reference.settings.cpu.kernels = "libtorch";
+    const std::vector<double> expected = train(workload, reference, c10::kCPU, {}, /*may_be_faulty=*/false);
+    for (const Precision precision : precisions) {
+      for (const bool graph : device.is_cuda() ? std::vector{false, true} : std::vector{false}) {
+        spec.settings.cuda.graphs = graph;
+        const PassOptions options{precision, precision == Precision::fp16 ? 256.0 : 1};
+        checkups.push_back(Checkup::of(subject,
+                                       fmt::format("{}, {}, {}{}", workload.arch, workload.task,
+                                                   name_of(precision), graph ? ", graph" : ""),
+                                       [&] {
+                                         return compare(
+                                             train(workload, spec, device, options, /*may_be_faulty=*/true),
+                                             expected, tolerance_of(device, precision));
+                                       }));
+      }
+    }
+  }
+  return checkups;
+}
+
+std::string try_nccl(int devices) {
+  const at::Tensor values = at::arange(1 << 20, at::kFloat) % 1000;
+  std::vector<at::Tensor> terms;
+  for (int index = 0; index < devices; ++index) terms.push_back((values * (index + 1)).to(gpu::open(index)));
+  gpu::sum_over_devices(terms);
+  for (const at::Tensor& sum : terms) {
+    if (!sum.cpu().equal(values * (devices * (devices + 1) / 2)))
+      throw std::runtime_error(fmt::format("{} has got a wrong sum", sum.device().str()));
+  }
+  return "every GPU has got the exact sum";
+}
+
+}  // namespace
+
+Json run_checkups(const std::string& subject, int number) {
+  if (subject == "nccl") {
+    return std::vector{
+        Checkup::of(subject, "all-reduce over " + count_of(number, "GPU"), [&] { return try_nccl(number); })};
+  }
+  const c10::Device device = open_backend(default_settings(), subject, number);
+  return try_training(device, device.is_cpu() ? subject : fmt::format("cuda:{}", number));
+}
+
+}  // namespace cleanfold
