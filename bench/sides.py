@@ -45,12 +45,14 @@ class Bench:
     def cleanfold(self, name: str, changes: dict[str, object], watch_memory: bool = False) -> Result:
         """Leaves its folds for the peers."""
         workload = WORKLOADS[name]
-        settings = {"data.path": str(self.data / workload.data), "run.device": self.device, "seed": self.seed}
+        # Where there is a GPU, cleanfold chooses the device and the number of workers, as it does for a user.
+        device, jobs = ("auto", []) if self.device == "cuda" else ("cpu", ["-j", self.jobs])
+        settings = {"data.path": str(self.data / workload.data), "run.device": device, "seed": self.seed}
         with tempfile.TemporaryDirectory(dir=self.scratch) as place:
             experiment, run = Path(place) / "experiment.toml", Path(place) / "run"
             lines = (settings | workload.settings() | changes).items()
             experiment.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in lines))
-            whole = measure([self.program, "run", experiment, "--out", run, "-j", self.jobs], watch_memory)
+            whole = measure([self.program, "run", experiment, "--out", run, *jobs], watch_memory)
             self.folds_file(name).write_bytes((run / "folds.csv").read_bytes())
             metric = json.loads((run / "summary.json").read_text())["primary_metric"]
             results = [json.loads(file.read_text()) for file in run.glob("main/fold-*/result.json")]

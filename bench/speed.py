@@ -16,7 +16,7 @@ from pathlib import Path
 import savings
 from measure import BENCH, measure
 from sides import Bench, Result
-from workloads import SOURCES, WORKLOADS
+from workloads import FOLDS, SOURCES, WORKLOADS
 
 Side = Callable[[int, bool], Result]
 
@@ -36,19 +36,33 @@ def sides_of(bench: Bench, name: str, options: argparse.Namespace) -> dict[str, 
     }
     if bench.device == "cuda":
         sides |= {
-            "cleanfold, graphs": cleanfold({"cuda.graphs": True}),
+            "cleanfold, 5 at once": cleanfold({"run.device": "cuda", "run.workers_per_device": FOLDS}),
+            "cleanfold, no graph": cleanfold({"run.device": "cuda", "cuda.graphs": False}),
             "script, compiled": peer("peers.script", "--compile"),
             "script, graph": peer("peers.script", "--graph"),
+            "script, graph, 5 at once": peer("peers.script", "--graph", "--all-at-once"),
             "skorch, compiled": peer("peers.with_skorch", "--compile"),
         }
-    return {side: run for side, run in sides.items() if side.split(",")[0] not in options.without}
+    if unknown := set(options.side) - set(sides):
+        sys.exit(
+            f"--side: no side {unknown.pop()!r} on {bench.device}; there are {', '.join(map(repr, sides))}"
+        )
+    chosen = {"cleanfold", *(options.side or sides)}
+    return {
+        side: run
+        for side, run in sides.items()
+        if side in chosen and side.split(",")[0] not in options.without
+    }
 
 
 def compare(bench: Bench, name: str, options: argparse.Namespace) -> None:
     workload = WORKLOADS[name]
     epochs = options.epochs or workload.epochs
     sides = sides_of(bench, name, options)
-    peaks = {side: run(epochs, True).peak_bytes for side, run in sides.items()}
+    peaks = {
+        side: "" if options.no_memory else f"{run(epochs, True).peak_bytes / 1e6:.0f} MB"
+        for side, run in sides.items()
+    }
     whole: dict[str, list[Result]] = {side: [] for side in sides}
     empty: dict[str, list[float]] = {side: [] for side in sides}
     for seed in range(options.rounds):
@@ -58,15 +72,15 @@ def compare(bench: Bench, name: str, options: argparse.Namespace) -> None:
             empty[side].append(run(0, False).seconds)
 
     print(f"\n{name}: {workload.arch}, {epochs} epochs")
-    print(f"{'':18}    whole  ratio      its range  start-up        step    memory     score")
+    print(f"{'':24}    whole  ratio      its range  start-up        step    memory     score")
     steps = {}
     for side, results in whole.items():
         ratios = [a.seconds / b.seconds for a, b in zip(results, whole["cleanfold"], strict=True)]
         steps[side] = statistics.median(result.training_seconds / result.steps for result in results)
         print(
-            f"{side:18}{statistics.median(result.seconds for result in results):7.2f} s"
+            f"{side:24}{statistics.median(result.seconds for result in results):7.2f} s"
             f"{statistics.median(ratios):7.2f}{f'{min(ratios):.2f} to {max(ratios):.2f}':>15}"
-            f"{statistics.median(empty[side]):8.2f} s{1000 * steps[side]:9.3f} ms{peaks[side] / 1e6:7.0f} MB"
+            f"{statistics.median(empty[side]):8.2f} s{1000 * steps[side]:9.3f} ms{peaks[side]:>10}"
             f"{statistics.mean(result.score for result in results):10.3f}",
             flush=True,
         )
@@ -102,10 +116,18 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=BENCH.parent / "build/bin/cleanfold")
     parser.add_argument("--data", type=Path, default=BENCH.parent / "../shared/data", help="the data folder")
     parser.add_argument("--device", choices=["cpu", "cuda"], help="default: cuda where there is a GPU")
-    parser.add_argument("--jobs", type=int, help="each side's workers; default: 2, or one for each GPU")
+    parser.add_argument(
+        "--jobs", type=int, help="each side's workers; default: 2. On GPUs only the peers'; default: one each"
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--epochs", type=int, help="instead of each workload's own, for a quick look")
     parser.add_argument("--without", action="append", default=[], choices=["script", "skorch"])
+    parser.add_argument(
+        "--side", action="append", default=[], help="only this one beside cleanfold; may be repeated"
+    )
+    parser.add_argument(
+        "--no-memory", action="store_true", help="saves each side's run with its memory watched"
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part {', '.join(sorted(unknown))}; there are {', '.join(parts)}")

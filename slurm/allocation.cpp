@@ -19,10 +19,10 @@ int divide_up(int count, int by) {
   return (count + by - 1) / by;
 }
 
-std::optional<int> cpus_of(const Settings& settings) {
+std::optional<int> cpus_of(const Settings& settings, int ranks_on_a_gpu = 1) {
   if (settings.slurm.cpus) return settings.slurm.cpus;
   if (settings.run.threads || settings.slurm.gpus == 0) return settings.run.threads;
-  return divide_up(cores_for_a_gpu, settings.run.workers_per_device);
+  return divide_up(cores_for_a_gpu, ranks_on_a_gpu);
 }
 
 std::optional<double> whole_number(const std::string& text) {
@@ -63,7 +63,7 @@ Allocation allocation_for_job(const Settings& settings, std::optional<int> ranks
         "run.devices_per_fold: {} cannot form groups of {}; ask for a multiple of that with -j or slurm.gpus",
         count_of(count, "rank"), team));
   }
-  return {nodes, count, gpus, cpus_of(settings)};
+  return {nodes, count, gpus, cpus_of(settings, sharers)};
 }
 
 Allocation allocation_for_fold(const Settings& settings) {

@@ -57,7 +57,7 @@ requirements:
         - cuda-libraries-dev
         - cuda-nvrtc-dev
         - cuda-nvtx-dev
-        - cudnn 9.*
+        - cudnn 9.10.*
         - nccl 2.*
       else:
         - libtorch ==2.10.0 cpu_mkl*
@@ -65,6 +65,8 @@ requirements:
   run:
     - tomlplusplus 3.3.*
     - libtorch ==2.10.0 ${{ "cuda129*" if flavour == "cuda" else "cpu_mkl*" }}
+    - if: flavour == "cuda"
+      then: libcudnn 9.10.*
 
 tests:
   - script:

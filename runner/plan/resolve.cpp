@@ -49,6 +49,17 @@ int oldest_capability(const Plan& plan) {
   return oldest;
 }
 
+// Only PyTorch's Python checks this. LibTorch would fail in the first convolution, without the reason.
+void check_cudnn(const Plan& plan, Problems& problems) {
+  const Json cudnn = plan.versions.contains("cudnn") ? plan.versions.at("cudnn") : Json();
+  const int capability = oldest_capability(plan);
+  if (!cudnn.is_string() || std::stoi(cudnn.get<std::string>()) < 91100 || capability >= 75) return;
+  problems.error(fmt::format(
+      "run.device: cuDNN from 9.11 on does not run on a GPU of compute capability {}.{}; use other "
+      "GPUs, or a cleanfold with cuDNN 9.10, as ./dev build --cuda makes it",
+      capability / 10, capability % 10));
+}
+
 void warn_of_emulation(const Plan& plan, Problems& problems) {
   for (const std::string precision : {"bf16", "fp16"}) {
     const auto uses = [&](const ArmRecord& arm) { return arm.recipe.settings.train.precision == precision; };
@@ -161,7 +172,7 @@ void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::
   check_cores(plan.ranks, *run.threads, problems);
   for (ArmRecord& arm : plan.record.arms) arm.recipe.settings.run = run;
   resolve_precision(plan, earlier, on_gpu, problems);
-  if (!on_gpu) warn_of_emulation(plan, problems);
+  on_gpu ? check_cudnn(plan, problems) : warn_of_emulation(plan, problems);
 }
 
 }  // namespace cleanfold

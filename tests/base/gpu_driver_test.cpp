@@ -30,6 +30,14 @@ TEST(GpuDriver, IsNotBrokenWhereNoCardIsOnOffer) {
   EXPECT_TRUE(is_driver_broken(CudaStatus::other_error, hidden));
 }
 
+TEST(GpuDriver, TellsMigSlicesFromWholeCards) {
+  EXPECT_THAT(NvidiaHost{.visible_devices = "MIG-a1,MIG-b2"}.mig_slices(),
+              testing::ElementsAre("MIG-a1", "MIG-b2"));
+  EXPECT_THAT(NvidiaHost().mig_slices(), testing::IsEmpty());
+  for (const char* cards : {"", "0,1", "GPU-a1", "0,MIG-b2"})
+    EXPECT_THAT(NvidiaHost{.visible_devices = cards}.mig_slices(), testing::IsEmpty()) << cards;
+}
+
 TEST(GpuDriver, FindsCardsOnTheBus) {
   const test::Scratch root;
   const auto plug_in = [&](const std::string& slot, const char* vendor, const char* kind) {

@@ -86,7 +86,7 @@ def test_the_cpu_confirms_a_real_fault(lab):
     assert list(run.incidents(0, "zero-distance")) == ["backward_nan"]
     assert all(math.isfinite(loss) for loss in run.incidents(0, "runaway")["divergence"]["losses"])
     (saved,) = run.file("incidents", 0, "zero-distance").iterdir()
-    assert "first NaN" in lab("replay", saved).stdout
+    assert "first infinity from SqrtBackward0" in lab("replay", saved).stdout
 
 
 def test_the_cpu_exposes_a_faulty_gpu(lab):
@@ -96,8 +96,12 @@ def test_the_cpu_exposes_a_faulty_gpu(lab):
 
 
 def test_too_large_a_batch_is_a_memory_failure_with_a_remedy(lab):
-    np.savez(lab.folder / "wide.npz", x=np.random.default_rng(0).random((6, 1024, 1024)), y=np.arange(6) % 2)
-    wide = {"data.path": "wide.npz", "folds.k": 3, "model.arch": "cnn", "model.channels": [32768]}
+    np.savez(
+        lab.folder / "wide.npz",
+        x=np.random.default_rng(0).integers(0, 255, (6, 2048, 2048), np.uint8),
+        y=np.arange(6) % 2,
+    )
+    wide = {"data.path": "wide.npz", "folds.k": 3, "model.arch": "cnn", "model.channels": [8192]}
     run = lab.run(wide | CUDA, "--fold", 0, status=1)
     assert run.result()["failure"] == "memory"
     assert "train.batch_size" in run.stderr

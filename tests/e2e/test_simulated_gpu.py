@@ -73,7 +73,7 @@ def test_sharing_a_fold_costs_a_deeper_network_no_more_launches(lab):
 
 def test_of_sliding_windows_only_the_mask_comes_back_if_they_fit(lab):
     settings = experiment(lab, "volumes") | EXACT | {"train.epochs": 0, "health.sample_steps": 0}
-    settings |= {"model.channels": [2], "train.batch_size": 1}
+    settings |= {"model.channels": [2], "train.batch_size": 1, "cuda.kernels": "libtorch"}
     roomy = lab.run(settings, "--fold", 0, env=COUNTING)
     tight = lab.run(
         settings, "--fold", 0, name="tight", env=COUNTING | {"CLEANFOLD_SIMULATED_BYTES": "200000"}
@@ -85,7 +85,7 @@ def test_of_sliding_windows_only_the_mask_comes_back_if_they_fit(lab):
 
 
 def test_a_graph_is_given_up_where_it_would_crowd_out_ordinary_steps(lab):
-    settings = experiment(lab, "cnn") | EXACT | {"train.epochs": 2}
+    settings = experiment(lab, "cnn") | EXACT | {"train.epochs": 2, "cuda.kernels": "libtorch"}
     roomy = lab.run(settings, "--fold", 0, name="roomy")
     room = str(int(1.5 * roomy.result()["health"]["peak_device_memory_bytes"]))
     tight = lab.run(settings, "--fold", 0, env={"CLEANFOLD_SIMULATED_BYTES": room})

@@ -147,6 +147,22 @@ TEST(Gpus, ABrokenDriverOnAnyRankIsRefusedWithItsReason) {
   EXPECT_THAT(problems.errors(), ElementsAre(HasSubstr("b has a GPU that CUDA cannot use (too old)")));
 }
 
+TEST(Cudnn, IsRefusedForGpusThatItHasDropped) {
+  const auto errors = [](const char* cudnn, int capability) {
+    Problems problems;
+    Plan plan{.facts = {{}},
+              .chosen = {{"main"}},
+              .ranks = {rank_with("a", "w", capability)},
+              .versions = {{"cudnn", cudnn}}};
+    plan.record.arms.push_back({"main"});
+    resolve_hardware(plan, std::nullopt, std::nullopt, Json::array(), problems);
+    return problems.errors();
+  };
+  EXPECT_THAT(errors("91900", 70), ElementsAre(HasSubstr("compute capability 7.0")));
+  EXPECT_THAT(errors("91002", 70), ElementsAre());
+  EXPECT_THAT(errors("91900", 75), ElementsAre());
+}
+
 TEST(WorkersPerDevice, SetsTheDefaultRanksAndTheirThreads) {
   Problems problems;
   Plan plan{.facts = {{}}, .chosen = std::vector<FoldKey>(7, {"main"})};

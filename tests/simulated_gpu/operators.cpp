@@ -138,8 +138,8 @@ Stack run_on_cpu(const c10::OperatorHandle& op, Stack stack) {
   if (draws) swap_generators();
   op.redispatchBoxed(cpu_keys, &stack);
   if (draws) swap_generators();
-  const double factor = device().fault == "convolution" ? 1.5 : 1;
-  if (convolves) convert_all([&](const at::Tensor& t) { return (t * factor).to(type); });
+  const bool is_faulty = device().fault == "convolution";
+  if (convolves) convert_all([&](const at::Tensor& t) { return (is_faulty ? t.abs() : t).to(type); });
   return stack;
 }
 

@@ -45,9 +45,10 @@ TEST(Allocation, AJobHasARankForEachGpuAndATaskOnlyWhatItsFoldNeeds) {
   Settings settings = default_settings();
   settings.slurm.nodes = 3;
   settings.slurm.gpus = 4;
-  EXPECT_THAT(script_of(settings), testing::AllOf(HasSubstr("--ntasks=12\n"), HasSubstr("--gres=gpu:4\n"),
-                                                  HasSubstr("--ntasks-per-node=4\n")));
-  EXPECT_THAT(slurm::allocation_for_fold(settings), testing::FieldsAre(1, 1, 1, std::nullopt));
+  EXPECT_THAT(script_of(settings),
+              testing::AllOf(HasSubstr("--ntasks=12\n"), HasSubstr("--gres=gpu:4\n"),
+                             HasSubstr("--ntasks-per-node=4\n"), HasSubstr("--cpus-per-task=4\n")));
+  EXPECT_THAT(slurm::allocation_for_fold(settings), testing::FieldsAre(1, 1, 1, 4));
   settings.run.devices_per_fold = 6;
   settings.run.threads = 5;
   EXPECT_THAT(slurm::allocation_for_fold(settings), testing::FieldsAre(2, 6, 3, 5));
@@ -61,9 +62,11 @@ TEST(Script, RanksShareTheGpusOfTheJobButNotWithinAFold) {
   settings.slurm.nodes = 2;
   settings.slurm.gpus = 2;
   settings.run.workers_per_device = 3;
-  EXPECT_THAT(script_of(settings),
-              HasSubstr("--ntasks=12\n#SBATCH --gres=gpu:2\n#SBATCH --ntasks-per-node=6\n"));
-  EXPECT_THAT(slurm::allocation_for_fold(settings), testing::FieldsAre(1, 1, 1, std::nullopt));
+  EXPECT_THAT(
+      script_of(settings),
+      HasSubstr(
+          "--ntasks=12\n#SBATCH --gres=gpu:2\n#SBATCH --ntasks-per-node=6\n#SBATCH --cpus-per-task=2\n"));
+  EXPECT_THAT(slurm::allocation_for_fold(settings), testing::FieldsAre(1, 1, 1, 4));
   EXPECT_THAT(error_from([&] { script_of(settings, 13); }), HasSubstr("at most 3 ranks may share a GPU"));
   settings.run.devices_per_fold = 2;
   EXPECT_THAT(script_of(settings), HasSubstr("--ntasks=12\n"));
@@ -71,7 +74,8 @@ TEST(Script, RanksShareTheGpusOfTheJobButNotWithinAFold) {
   EXPECT_THAT(error_from([&] { script_of(settings); }),
               HasSubstr("4 ranks of one fold would be on a node with 2 GPUs"));
   settings.slurm.gpus = 0;
-  EXPECT_THAT(script_of(settings), HasSubstr("--ntasks=8\n"));
+  EXPECT_THAT(script_of(settings),
+              testing::AllOf(HasSubstr("--ntasks=8\n"), testing::Not(HasSubstr("--cpus"))));
 }
 
 TEST(Script, TheSignalLeavesAShortJobTimeToWork) {

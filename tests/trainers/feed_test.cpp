@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/machine.hpp"
+#include "configs/schema/schema.hpp"
 #include "datasets/cache_format.hpp"
 #include "tests/support/fixtures.hpp"
 #include "trainers/feed/inputs.hpp"
@@ -65,6 +66,22 @@ TEST(Inputs, ATablesEmptyCellsAndTextAreCodedTheSameFromEitherPlace) {
     const Scaling scaling{false, std::vector(width, 0.5), std::vector(width, 4.0)};
     EXPECT_EQ(same_both_ways(reader, scaling, false)[1][0].item<float>(), 0.5);
   }
+}
+
+TEST(Augmentation, NoiseIsStandardNormalAndFollowsFromASamplesSeedAlone) {
+  Settings::Augment settings = default_settings().augment;
+  settings.noise = 2;
+  const auto noise_for = [&](const std::vector<std::uint64_t>& seeds) {
+    at::Tensor batch = at::zeros({std::ssize(seeds), 1, 300, 400});
+    augment(settings, draw_augmentation(settings, seeds, {300, 400}), batch, nullptr);
+    return batch.flatten(1) / 2;
+  };
+  const at::Tensor noise = noise_for({1, 2, 3});
+  EXPECT_TRUE(noise[1].equal(noise_for({2})[0]));
+  const at::Tensor quantiles = at::special_ndtr(std::get<0>(noise.flatten().sort()));
+  EXPECT_LT((quantiles - at::linspace(0, 1, noise.numel())).abs().max().item<double>(), 0.003);
+  for (const at::Tensor& other : {noise[1], noise[0].roll(1), noise[0].roll(400), noise[0].roll(4096)})
+    EXPECT_NEAR((noise[0] * other).mean().item<double>(), 0, 0.01);
 }
 
 struct Counting {

@@ -15,10 +15,11 @@ endif()
 
 if(CLEANFOLD_CUDA)
   # Instead of LibTorch's flags: code for every generation that the toolkit knows, and PTX for later ones.
+  # nvcc is asked itself, as an old CMake's list has generations that a new toolkit lacks.
   set(CMAKE_CUDA_FLAGS "")
   add_library(cleanfold_cuda_kernels STATIC cuda/normalization.cu)
   target_include_directories(cleanfold_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
-  target_compile_options(cleanfold_cuda_kernels PRIVATE -Wno-deprecated-gpu-targets)
+  target_compile_options(cleanfold_cuda_kernels PRIVATE -arch=all-major -Wno-deprecated-gpu-targets)
   set_target_properties(cleanfold_cuda_kernels PROPERTIES
-    CUDA_ARCHITECTURES all-major CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY None POSITION_INDEPENDENT_CODE ON)
+    CUDA_ARCHITECTURES OFF CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY None POSITION_INDEPENDENT_CODE ON)
 endif()
