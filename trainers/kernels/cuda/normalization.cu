@@ -73,8 +73,16 @@ struct Affine {
   float mean[width<T>], scale[width<T>], bias[width<T>];
 };
 
+// A block's first threads each look after one of its channels. The others get -1.
+__device__ int own_channel(const NormPlan& plan, int word_width) {
+  const int thread = threadIdx.y * blockDim.x + threadIdx.x;
+  const int columns = blockDim.x * word_width;
+  const int channel = blockIdx.x * columns + thread;
+  return thread < columns && channel < plan.channels ? channel : -1;
+}
+
 struct ChannelSums {
-  int channel = -1;  // of most threads: they have none
+  int channel;  // see own_channel()
   float first = 0, second = 0;
 };
 
@@ -91,11 +99,10 @@ __device__ ChannelSums sum_in_block(const NormPlan& plan, const float (&first)[W
   }
   __syncthreads();
   const int columns = blockDim.x * Width;
-  const int channel = blockIdx.x * columns + thread;
-  if (thread >= columns || channel >= plan.channels) return {};
-  ChannelSums sums{channel};
+  ChannelSums sums{own_channel(plan, Width)};
+  if (sums.channel < 0) return sums;
 #pragma unroll 8
-  for (int row = 0; row < blockDim.y; ++row) {
+  for (unsigned row = 0; row < blockDim.y; ++row) {
     sums.first += shared[0][row * columns + thread];
     sums.second += shared[1][row * columns + thread];
   }
@@ -120,7 +127,7 @@ __device__ bool sum_chunks(const NormPlan& plan, float* scratch, Term term, doub
     const double2 part = term(chunk, pair[0], pair[plan.channels]);
     total = {total.x + part.x, total.y + part.y};
   }
-  for (int half = adder_slices / 2; half > 0; half /= 2) {
+  for (unsigned half = adder_slices / 2; half > 0; half /= 2) {
     if (threadIdx.y >= half && threadIdx.y < 2 * half) shared[threadIdx.y][threadIdx.x] = total;
     __syncthreads();
     if (threadIdx.y >= half) continue;
@@ -260,10 +267,8 @@ template <class T>
 __global__ void __launch_bounds__(threads)
     input_gradient(NormPlan plan, NormOperands operands, NormBackward pass, const Word<T>* __restrict__ x,
                    const Word<T>* __restrict__ gradient, Word<T>* __restrict__ x_gradient) {
-  const int thread = threadIdx.y * blockDim.x + threadIdx.x;
-  const int columns = blockDim.x * width<T>;
-  if (blockIdx.y + blockIdx.z == 0 && thread < columns && blockIdx.x * columns + thread < plan.channels)
-    add_parameter_gradients(plan, operands.scratch, pass, blockIdx.x * columns + thread);
+  if (const int channel = own_channel(plan, width<T>); channel >= 0 && blockIdx.y + blockIdx.z == 0)
+    add_parameter_gradients(plan, operands.scratch, pass, channel);
 
   const Walk<T> walk(plan, true);
   const Affine<T> affine(plan, operands, walk);
@@ -290,43 +295,44 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
-struct Grids {
-  explicit Grids(const NormPlan& plan)
-      : blocks(plan.tiles, plan.chunks, plan.groups),
-        block(plan.lanes, threads / plan.lanes),
-        adders(divide_up(plan.channels, adder_channels), plan.groups) {}
+cudaLaunchConfig_t over_values(const NormPlan& plan, cudaStream_t stream) {
+  return {dim3(plan.tiles, plan.chunks, plan.groups), dim3(plan.lanes, threads / plan.lanes), 0, stream};
+}
 
-  dim3 blocks, block, adders, adder = dim3(adder_channels, adder_slices);
-};
+cudaLaunchConfig_t over_channels(const NormPlan& plan, cudaStream_t stream) {
+  return {dim3(divide_up(plan.channels, adder_channels), plan.groups), dim3(adder_channels, adder_slices), 0,
+          stream};
+}
 
 template <class T>
 void launch_as(const NormPlan& plan, const NormOperands& operands, const NormForward& pass,
                cudaStream_t stream) {
-  const Grids grids(plan);
+  const cudaLaunchConfig_t values = over_values(plan, stream);
+  const cudaLaunchConfig_t channels = over_channels(plan, stream);
   const auto* x = static_cast<const Word<T>*>(operands.x);
-  chunk_moments<T><<<grids.blocks, grids.block, 0, stream>>>(plan, x, operands.scratch);
-  finish_moments<<<grids.adders, grids.adder, 0, stream>>>(plan, operands, pass);
-  const auto kernel = pass.residual != nullptr ? normalize<T, true> : normalize<T, false>;
-  kernel<<<grids.blocks, grids.block, 0, stream>>>(
-      plan, operands, x, static_cast<const Word<T>*>(pass.residual), static_cast<Word<T>*>(pass.y));
+  const auto* residual = static_cast<const Word<T>*>(pass.residual);
+  cudaLaunchKernelEx(&values, chunk_moments<T>, plan, x, operands.scratch);
+  cudaLaunchKernelEx(&channels, finish_moments, plan, operands, pass);
+  cudaLaunchKernelEx(&values, residual != nullptr ? normalize<T, true> : normalize<T, false>, plan, operands,
+                     x, residual, static_cast<Word<T>*>(pass.y));
 }
 
 template <class T>
 void launch_as(const NormPlan& plan, NormOperands operands, const NormBackward& pass, cudaStream_t stream) {
-  const Grids grids(plan);
+  const cudaLaunchConfig_t values = over_values(plan, stream);
+  const cudaLaunchConfig_t channels = over_channels(plan, stream);
   const auto* x = static_cast<const Word<T>*>(operands.x);
   const auto* gradient = static_cast<const Word<T>*>(pass.gradient);
   auto* before_relu = static_cast<Word<T>*>(pass.residual_gradient);
-  const auto kernel = before_relu != nullptr ? chunk_gradients<T, true> : chunk_gradients<T, false>;
-  kernel<<<grids.blocks, grids.block, 0, stream>>>(plan, operands, x, gradient,
-                                                   static_cast<const Word<T>*>(pass.y), before_relu);
-  finish_gradients<<<grids.adders, grids.adder, 0, stream>>>(plan, operands);
+  cudaLaunchKernelEx(&values, before_relu != nullptr ? chunk_gradients<T, true> : chunk_gradients<T, false>,
+                     plan, operands, x, gradient, static_cast<const Word<T>*>(pass.y), before_relu);
+  cudaLaunchKernelEx(&channels, finish_gradients, plan, operands);
   if (before_relu != nullptr) {
     gradient = before_relu;
     operands.relu = false;
   }
-  input_gradient<T><<<grids.blocks, grids.block, 0, stream>>>(plan, operands, pass, x, gradient,
-                                                              static_cast<Word<T>*>(pass.x_gradient));
+  cudaLaunchKernelEx(&values, input_gradient<T>, plan, operands, pass, x, gradient,
+                     static_cast<Word<T>*>(pass.x_gradient));
 }
 
 template <class Pass>
