@@ -22,7 +22,7 @@ using Checkups = std::vector<Checkup>;
 
 // The last line of its output. A broken driver or network hangs more often than it fails.
 Json answer_of(Command command) {
-  constexpr int patience_seconds = 120;
+  constexpr int patience_seconds = 300;  // CUDA's libraries are slow to load from a cold file server
   constexpr int timed_out = 124;
   const std::string program = command.arguments.front();
   command.arguments.insert(command.arguments.begin(),

@@ -93,7 +93,7 @@ std::vector<double> train(const Workload& workload, const ModelSpec& spec, c10::
   for (int step = 0; step < steps; ++step) {
     const std::vector batch = {made_up_batch(workload, step)};
     if (may_be_faulty) options.fault = injected_fault(step);
-    const bool queues = on_gpu && !on_gpu->is_checking_graph();
+    const bool queues = on_gpu && on_gpu->can_queue();
     if (queues) on_gpu->queue(batch, options, {}, {1, INFINITY});
     const Reading reading = queues ? on_gpu->collect() : stepper.measure(batch, options, {});
     if (!queues) stepper.apply(reading, 1);

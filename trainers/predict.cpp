@@ -101,8 +101,8 @@ Json predict_masks(const std::list<Member>& members, const Samples& samples, con
     at::Tensor sums;  // where the first fold's probabilities are
     std::vector<at::Tensor> opinions;
     for (const Member& member : members) {
-      Mosaic mosaic(shape[0], member.feed.grid_of(row), member.sources.masks->placement(row),
-                    member.feed.patch(), device);
+      Mosaic mosaic(shape[0], member.feed.grid_of(row), member.sources.masks->placement(row), member.settings,
+                    device);
       slide_over(member.feed, row, member.settings.train.overlap, member.pass_size(),
                  [&](auto windows, const Part& part) { mosaic.add(windows, member.forward(part)); });
       opinions.push_back(mosaic.on_original_grid([&](std::int64_t c, const at::Tensor& probabilities) {

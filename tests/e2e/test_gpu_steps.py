@@ -51,6 +51,29 @@ class Counts(Linear):
         return self.fc(x * 2 if self.steps > 20 else x)
 
 
+class Remembers(Linear):
+    """Keeps a list, which a halt could not put back."""
+
+    sizes: list[int]
+
+    def __init__(self):
+        super().__init__()
+        self.sizes = [0]
+
+    def forward(self, x):
+        self.sizes.append(len(x))
+        return self.fc(x * (1 + len(self.sizes) % 2))
+
+
+class Recurrent(Linear):
+    def __init__(self):
+        super().__init__()
+        self.rnn = nn.RNN(1, 6, 2, batch_first=True, dropout=0.01)
+
+    def forward(self, x):
+        return self.fc(self.rnn(x.unsqueeze(2))[0][:, -1])
+
+
 class Assigns(Linear):
     """Replaces a buffer after it has used it."""
 
@@ -157,6 +180,18 @@ def test_a_graph_passes_its_check_with_autotuning_and_checkpoints(lab):
 def test_what_cannot_be_captured_falls_back_with_a_note(lab, model, reason):
     (note,) = notes(both_ways(lab, scripted(lab, model())))
     assert reason in note
+
+
+def test_a_model_with_state_on_the_host_is_waited_for(lab):
+    overflowing = {"train.precision": "fp16", "scaler.growth_interval": 2, "health.replays": 0}
+    run = both_ways(lab, scripted(lab, Remembers()) | overflowing)
+    assert run.result()["health"]["skipped_steps"] > 2
+    assert "in no buffer" in notes(run)[0]
+
+
+def test_an_rnn_with_dropout_gets_no_graph_from_cudnn(lab, simulated):
+    run = both_ways(lab, scripted(lab, Recurrent()))
+    assert ["synchronizing" in note for note in notes(run)] == ([] if simulated else [True])
 
 
 def test_a_model_may_make_tensors_on_the_cpu(lab):

@@ -87,7 +87,7 @@ at::Tensor Evaluator::score_part(std::size_t index) {
 at::Tensor Evaluator::score_case(std::size_t index) {
   const int row = rows_[index];
   const MaskCache& truth = *fold_.sources.masks;
-  Mosaic mosaic(fold_.spec.outputs, fold_.feed.grid_of(row), truth.placement(row), fold_.feed.patch(),
+  Mosaic mosaic(fold_.spec.outputs, fold_.feed.grid_of(row), truth.placement(row), fold_.settings,
                 fold_.device);
   std::vector<at::Tensor> scores;
   slide_over(fold_.feed, row, fold_.settings.train.overlap, pass_size_, [&](auto windows, const Part& part) {

@@ -23,8 +23,8 @@ class GpuStepper final : public Stepper {
                   const Errands& errands) override;
   void apply(const Reading& reading, double rate_factor) override;
 
-  /// Whether steps have to be measured for now, so that a recording can be compared with them.
-  bool is_checking_graph() const { return graph_ && graph_->is_checking(); }
+  /// Not while a recording is compared with measured steps, nor if a halt could not undo what the model does.
+  bool can_queue() const { return !has_host_state_ && !(graph_ && graph_->is_checking()); }
 
   struct Update {
     double rate_factor = 0;
@@ -49,6 +49,7 @@ class GpuStepper final : public Stepper {
 
   c10::Device device_;
   std::size_t full_batch_;
+  bool has_host_state_ = context_.model.graph_obstacle().has_value();
   at::Tensor halted_;
   std::deque<Queued> queued_;
   std::optional<StepGraph> graph_;

@@ -117,7 +117,7 @@ int Trainer::step() {
 // Gives a GPU the next step, as it will be if those before it are good. Returns false if it has to be waited
 // for.
 bool Trainer::queue_step() {
-  if (gpu_stepper_ == nullptr || !has_stepped_ || gpu_stepper_->is_checking_graph()) return false;
+  if (gpu_stepper_ == nullptr || !has_stepped_ || !gpu_stepper_->can_queue()) return false;
   const std::int64_t step = state_.position.step + std::ssize(queued_);
   const std::optional<double> safe_loss = guard_.safe_loss(step);
   if (!safe_loss || step == end_of_epoch() || samples_layers(step) || state_.position.applied == 0)

@@ -17,26 +17,27 @@ at::Tensor resized(const at::Tensor& values, c10::IntArrayRef size) {
 
 // By the whole memory and not by what is free, so that the rounding does not depend on who else is there.
 // Beside the sums, there are the ensemble's and a few copies of one class on the original grid.
-c10::Device device_with_room(c10::Device device, std::int64_t classes, c10::IntArrayRef grid,
+c10::Device device_with_room(c10::Device device, int workers, std::int64_t classes, c10::IntArrayRef grid,
                              c10::IntArrayRef original) {
   const std::int64_t values =
       (classes + 3) * (c10::multiply_integers(grid) + c10::multiply_integers(original));
-  return device.is_cuda() && values * 4 <= gpu::memory(device).total / 8 ? device : c10::kCPU;
+  return device.is_cuda() && values * 4 <= gpu::memory(device).total / 8 / workers ? device : c10::kCPU;
 }
 
 }  // namespace
 
 Mosaic::Mosaic(std::int64_t classes, std::vector<std::int64_t> grid, Placement placement,
-               c10::IntArrayRef patch, c10::Device device)
+               const Settings& settings, c10::Device device)
     : grid_(std::move(grid)), placement_(std::move(placement)), weights_(at::ones({})) {
-  for (const std::int64_t length : patch) {
+  for (const std::int64_t length : settings.train.patch) {
     // A Gaussian whose deviation is an eighth of the window.
     const at::Tensor place = (at::arange(length, at::kFloat) + 0.5) / length - 0.5;
     weights_ = weights_.unsqueeze(-1) * (-32 * place.square()).exp();
   }
   std::vector<std::int64_t> shape = grid_;
   shape.insert(shape.begin(), classes);
-  sums_ = at::zeros(shape, device_with_room(device, classes, grid_, placement_.original));
+  sums_ = at::zeros(
+      shape, device_with_room(device, settings.run.workers_per_device, classes, grid_, placement_.original));
   weights_ = send(weights_, sums_.device());
 }
 

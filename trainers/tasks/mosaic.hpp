@@ -11,7 +11,7 @@ namespace cleanfold {
 class Mosaic {
  public:
   /// It is put together on `device` if it surely fits there, and else on the host.
-  Mosaic(std::int64_t classes, std::vector<std::int64_t> grid, Placement placement, c10::IntArrayRef patch,
+  Mosaic(std::int64_t classes, std::vector<std::int64_t> grid, Placement placement, const Settings& settings,
          c10::Device device);
 
   /// `logits` has one entry for each window.
