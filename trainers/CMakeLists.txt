@@ -16,14 +16,15 @@ cleanfold_torch_library(trainers
           health/operator_watch.cpp health/probabilities.cpp health/replay_command.cpp health/trace.cpp
           loop/batches.cpp loop/evaluator.cpp loop/flat.cpp loop/fold.cpp loop/guard.cpp loop/held_out_masks.cpp
           loop/checkpointer.cpp loop/frozen_body.cpp loop/step_graph.cpp loop/weights_copy.cpp loop/running_statistics.cpp
-          loop/flat_buffers.cpp loop/gpu_stepper.cpp loop/loader.cpp
+          loop/flat_buffers.cpp loop/gpu_stepper.cpp loop/loader.cpp loop/overlapped_sum.cpp
           loop/journal.cpp loop/optimizer.cpp loop/state.cpp loop/stepper.cpp loop/train_fold.cpp loop/trainer.cpp
           models/draw.cpp models/model.cpp models/network.cpp models/plugin.cpp models/pretrained.cpp
           models/reinitialize.cpp models/resnet.cpp models/script_graph.cpp models/scripted.cpp models/simple.cpp
           models/unet.cpp
           operators/batch_norm.cpp operators/binding.cpp operators/cross_entropy.cpp operators/engine.cpp
           operators/gpu_norm.cpp operators/instance_norm.cpp
-          operators/norm_backward.cpp operators/norm_hook.cpp operators/pooling.cpp operators/weighted_sum.cpp
+          operators/norm_backward.cpp operators/norm_hook.cpp operators/pooling.cpp operators/recurrent.cpp
+          operators/weighted_sum.cpp
           tasks/log_odds.cpp tasks/mosaic.cpp tasks/objective.cpp tasks/objective_fit.cpp tasks/pass.cpp
           doctor.cpp inspect.cpp predict.cpp
   PUBLIC cleanfold_checkpoints cleanfold_cache cleanfold_kernels cleanfold_provenance

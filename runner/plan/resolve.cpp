@@ -133,7 +133,7 @@ void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::
   if (run.device == "auto" && any_gpu && is_faster_on_the_cpu(plan)) {
     run.device = "cpu";
     plan.facts.front().notes.emplace_back(
-        R"(So small a network trains faster on the CPU; run.device = "cuda" takes the GPU.)");
+        R"(So small a network should train faster on the CPU; run.device = "cuda" takes the GPU.)");
   }
   resolve(run.device, any_gpu ? "cuda" : "cpu");
   const bool on_gpu = run.device == "cuda";

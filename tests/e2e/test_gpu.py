@@ -120,8 +120,9 @@ def test_two_gpus_match_one(lab, gpus):
         np.testing.assert_allclose(two.weights()[name], values, atol=1e-4)
 
 
-def test_summing_over_one_rank_changes_nothing(lab, simulated):
-    settings = experiment(lab, "table") | EXACT
+@pytest.mark.parametrize(("kind", "passes"), [("table", 1), ("table", 3), ("volumes", 1)])
+def test_summing_over_one_rank_changes_nothing(lab, simulated, kind, passes):
+    settings = experiment(lab, kind) | EXACT | {"train.accumulate": passes}
     plain = lab.run(settings, "--fold", 0, name="plain")
     summed = lab.run(settings, "--fold", 0, env={"CLEANFOLD_FORCE_NCCL": "1", "NCCL_DEBUG": "INFO"})
     assert "shares them out" in notes(summed)[0]

@@ -66,12 +66,23 @@ class Remembers(Linear):
 
 
 class Recurrent(Linear):
-    def __init__(self):
+    def __init__(self, dropout):
         super().__init__()
-        self.rnn = nn.RNN(1, 6, 2, batch_first=True, dropout=0.01)
+        self.rnn = nn.RNN(1, 3, 3, batch_first=True, dropout=dropout, bidirectional=True)
 
     def forward(self, x):
-        return self.fc(self.rnn(x.unsqueeze(2))[0][:, -1])
+        sequence, last = self.rnn(x.unsqueeze(2))
+        return self.fc(sequence[:, -1] + last.sum(2).t())
+
+
+class RecurrentWithCells(Linear):
+    def __init__(self, dropout):
+        super().__init__()
+        self.rnn = nn.LSTM(1, 6, 2, batch_first=True, dropout=dropout)
+
+    def forward(self, x):
+        sequence, (hidden, cells) = self.rnn(x.unsqueeze(2))
+        return self.fc(sequence[:, -1] + hidden[0] - cells[1])
 
 
 class Assigns(Linear):
@@ -189,9 +200,18 @@ def test_a_model_with_state_on_the_host_is_waited_for(lab):
     assert "in no buffer" in notes(run)[0]
 
 
-def test_an_rnn_with_dropout_gets_no_graph_from_cudnn(lab, simulated):
-    run = both_ways(lab, scripted(lab, Recurrent()))
-    assert ["synchronizing" in note for note in notes(run)] == ([] if simulated else [True])
+@pytest.mark.parametrize("model", [Recurrent, RecurrentWithCells])
+def test_an_rnn_with_dropout_makes_no_step_wait(lab, model):
+    def run_with(dropout, name):
+        torch.manual_seed(0)
+        settings = scripted(lab, model(dropout)) | CUDA | {"train.precision": "fp32", "cuda.tf32": False}
+        run = lab.run(settings, "--fold", 0, name=name, env={"CLEANFOLD_FORBID_SYNC": "1"})
+        assert "steps run as a CUDA graph" in log(run)
+        return [epoch["train_loss"] for epoch in run.history()]
+
+    plain = run_with(0, "plain")
+    assert run_with(1e-9, "rare") == pytest.approx(plain, abs=1e-4)
+    assert run_with(0.5, "often") != pytest.approx(plain, abs=1e-4)
 
 
 def test_a_model_may_make_tensors_on_the_cpu(lab):

@@ -71,6 +71,13 @@ def test_sharing_a_fold_costs_a_deeper_network_no_more_launches(lab):
     assert added_launches([8]) == added_launches([8, 8, 8, 8]) > 0
 
 
+@pytest.mark.parametrize("kind", ["resnet", "volumes"])
+def test_gradients_are_summed_during_the_backward_pass(lab, kind):
+    settings = experiment(lab, kind) | CUDA | {"train.epochs": 1}
+    run = lab.run(settings, "--fold", 0, env=COUNTING | {"CLEANFOLD_FORCE_NCCL": "1"})
+    assert counts(run, "beside the sums")[-1]["launches"] > 0.3 * counts(run, "backward")[-1]["launches"]
+
+
 def test_of_sliding_windows_only_the_mask_comes_back_if_they_fit(lab):
     settings = experiment(lab, "volumes") | EXACT | {"train.epochs": 0, "health.sample_steps": 0}
     settings |= {"model.channels": [2], "train.batch_size": 1, "cuda.kernels": "libtorch"}

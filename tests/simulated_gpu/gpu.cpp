@@ -70,8 +70,28 @@ class SimulatedTeam final : public Team {
     simulated::launch([&] { relay_->sum(on_host(values)); });
   }
 
+  // Until the sum has finished, a reader finds NaNs, and what a writer leaves is lost.
+  void start_sum(const at::Tensor& values) override {
+    if (started_.empty()) launches_before_ = device().counts.launches;
+    simulated::launch([&] {
+      started_.emplace_back(on_host(values), on_host(values).clone());
+      on_host(values).fill_(NAN);
+    });
+  }
+
+  void finish_sums() override {
+    const std::int64_t beside = device().counts.launches - launches_before_ - std::ssize(started_);
+    if (device().logs) fmt::print(stderr, "simulated: beside the sums: launches={}\n", beside);
+    for (const auto& [values, sum] : std::exchange(started_, {})) {
+      relay_->sum(sum);
+      values.copy_(sum);
+    }
+  }
+
  private:
   std::unique_ptr<Team> relay_;
+  std::vector<std::pair<at::Tensor, at::Tensor>> started_;
+  std::int64_t launches_before_ = 0;
 };
 
 // [groups, rows, channels] of a channels-last tensor, on its memory.

@@ -178,7 +178,22 @@ void fall_back(const c10::OperatorHandle& op, Stack* stack) {
   });
 }
 
+// The CPU has no kernel for it. The third result is for a backward pass that autograd replaces here.
+std::tuple<at::Tensor, at::Tensor, at::Tensor> lstm_cell(const at::Tensor& of_input,
+                                                         const at::Tensor& of_hidden, const at::Tensor& cell,
+                                                         const std::optional<at::Tensor>& input_bias,
+                                                         const std::optional<at::Tensor>& hidden_bias) {
+  const at::Tensor sum = of_input + of_hidden;
+  const auto gates = (input_bias && hidden_bias ? sum + *input_bias + *hidden_bias : sum).chunk(4, 1);
+  const at::Tensor next = gates[1].sigmoid() * cell + gates[0].sigmoid() * gates[2].tanh();
+  return {gates[3].sigmoid() * next.tanh(), next, {}};
+}
+
 }  // namespace
+
+TORCH_LIBRARY_IMPL(aten, AutogradCUDA, library) {  // NOLINT
+  library.impl("_thnn_fused_lstm_cell", &lstm_cell);
+}
 
 TORCH_LIBRARY_IMPL(_, CUDA, library) {  // NOLINT
   library.fallback(torch::CppFunction::makeFromBoxedFunction<&fall_back>());

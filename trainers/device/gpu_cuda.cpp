@@ -1,5 +1,6 @@
 #include <ATen/ATen.h>
 #include <ATen/detail/CUDAHooksInterface.h>
+#include <c10/core/Event.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAStream.h>
@@ -74,15 +75,35 @@ class NcclTeam final : public Team {
   void sum(const at::Tensor& values) override {
     // On the stream that computes, so the sum is ordered with the work before and after it.
     const at::Tensor buffer = values.to(device_);
-    check(ncclAllReduce(buffer.data_ptr(), buffer.data_ptr(), buffer.numel(),
-                        buffer.scalar_type() == at::kDouble ? ncclDouble : ncclFloat, ncclSum, communicator_,
-                        c10::cuda::getCurrentCUDAStream(device_.index())),
-          "ncclAllReduce");
+    all_reduce(buffer, c10::cuda::getCurrentCUDAStream(device_.index()));
     if (!buffer.is_same(values)) values.copy_(buffer);
   }
 
+  void start_sum(const at::Tensor& values) override {
+    order_streams(c10::cuda::getCurrentCUDAStream(device_.index()), side_stream_);
+    all_reduce(values, side_stream_);
+  }
+
+  void finish_sums() override {
+    order_streams(side_stream_, c10::cuda::getCurrentCUDAStream(device_.index()));
+  }
+
  private:
+  static void order_streams(c10::Stream first, c10::Stream then) {
+    c10::Event done(c10::kCUDA);
+    done.record(first);
+    done.block(then);
+  }
+
+  void all_reduce(const at::Tensor& values, c10::cuda::CUDAStream stream) {
+    check(ncclAllReduce(values.data_ptr(), values.data_ptr(), values.numel(),
+                        values.scalar_type() == at::kDouble ? ncclDouble : ncclFloat, ncclSum, communicator_,
+                        stream),
+          "ncclAllReduce");
+  }
+
   c10::Device device_;
+  c10::cuda::CUDAStream side_stream_ = c10::cuda::getStreamFromPool(/*isHighPriority=*/true, device_.index());
   ncclComm_t communicator_ = nullptr;
 };
 

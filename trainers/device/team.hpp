@@ -25,6 +25,10 @@ class Team {
 
   /// Replaces contiguous fp32 or fp64 values, on any device, with their sum over all members.
   virtual void sum(const at::Tensor& values) = 0;
+  /// The same for fp32 values on the team's device, beside later work. They may not be touched until
+  /// finish_sums().
+  virtual void start_sum(const at::Tensor& values) { sum(values); }
+  virtual void finish_sums() {}
   /// The leader's value, on every member.
   int from_leader(int value);
 

@@ -34,6 +34,7 @@ class FlatParameters {
 
   const at::Tensor& values() const { return values_; }
   const at::Tensor& gradients() const { return gradients_; }
+  const auto& offsets() const { return layout_.offsets(); }
   /// The backbone's elements come first.
   std::int64_t backbone_size() const { return backbone_size_; }
 

@@ -22,7 +22,12 @@ Stepper::Stepper(StepContext context)
     : context_(std::move(context)),
       parameters_(context_.model),
       buffers_(context_.model, context_.settings),
-      optimizer_(parameters_, context_.settings.train) {}
+      optimizer_(parameters_, context_.settings.train) {
+  // Anomaly mode can make one member repeat its passes, and a plug-in may run backward passes of its own.
+  if (context_.team.sums() && parameters_.values().is_cuda() &&
+      context_.settings.health.anomaly != "always" && !context_.model.graph_obstacle())
+    overlapped_sum_.emplace(context_.team, parameters_);
+}
 
 Reading Stepper::measure(const std::vector<RawPart>& parts, const PassOptions& options,
                          const Errands& errands) {
@@ -93,6 +98,7 @@ Stepper::Figures Stepper::run_passes(std::span<const Part> parts, const PassOpti
   Figures figures;
   if (parts.empty()) figures.loss = figures.hits = at::zeros({}, parameters_.values().options());
   for (const Part& part : parts) {
+    if (overlapped_sum_ && &part == &parts.back()) overlapped_sum_->expect_last_pass();
     const PassResult pass = training_pass(context_.model, context_.objective, part, options);
     reading.logits = pass.logits;
     add_to(figures.loss, pass.loss);
@@ -101,12 +107,12 @@ Stepper::Figures Stepper::run_passes(std::span<const Part> parts, const PassOpti
   return figures;
 }
 
-// One sum for the gradients, and one for all else. Every member ends the step with the same running
+// The gradients are summed first, and then all else at once. Every member ends the step with the same running
 // statistics, so the leader's checkpoint serves them all.
 void Stepper::sum_over_team(Figures& figures, double share) {
   const at::NoGradGuard no_grad;
   Team& team = context_.team;
-  team.sum(parameters_.gradients());
+  overlapped_sum_ ? overlapped_sum_->finish() : team.sum(parameters_.gradients());
   std::vector<at::Tensor> terms = {figures.loss, figures.hits, figures.order * (team.leads() ? 1 : 0)};
   std::ranges::copy(buffers_.weighted_changes(share, team.leads()), std::back_inserter(terms));
   const at::Tensor sums = joined(terms);

@@ -5,6 +5,7 @@
 #include "trainers/health/layer_figures.hpp"
 #include "trainers/loop/flat_buffers.hpp"
 #include "trainers/loop/optimizer.hpp"
+#include "trainers/loop/overlapped_sum.hpp"
 #include "trainers/loop/timing.hpp"
 
 namespace cleanfold {
@@ -78,6 +79,8 @@ class Stepper {
  private:
   Figures run_passes(std::span<const Part> parts, const PassOptions& options, Reading& reading);
   void sum_over_team(Figures& figures, double share);
+
+  std::optional<OverlappedSum> overlapped_sum_;
 };
 
 }  // namespace cleanfold

@@ -12,6 +12,7 @@
 #include "trainers/operators/engine.hpp"
 #include "trainers/operators/gpu_norm.hpp"
 #include "trainers/operators/norm_backward.hpp"
+#include "trainers/operators/recurrent.hpp"
 
 namespace cleanfold {
 namespace {
@@ -128,6 +129,7 @@ void Model::divide(const ModelSpec& spec) {
 
 std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
   correct_norm_backward();
+  if (device.is_cuda()) separate_recurrent_dropout();
   std::unique_ptr<Model> model = make_model(spec, device);
   model->engine_ = engine_for(spec.settings);
   if (device.is_cuda() && model->has_norm_operators_ && spec.settings.cuda.kernels == "auto") {

@@ -97,7 +97,9 @@ void attach_backward(const char* name, const at::Tensor& output, const Operands&
   if (!at::GradMode::is_enabled() || std::ranges::none_of(operands, needs_gradient)) return;
   torch::autograd::edge_list edges(operands.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (needs_gradient(operands[i]) && !has_flat_gradient(operands[i]))
+    if (!needs_gradient(operands[i])) continue;
+    // Whoever holds on to a parameter's accumulator wants to know when its gradient is complete.
+    if (!has_flat_gradient(operands[i]) || torch::autograd::impl::try_get_grad_accumulator(operands[i]))
       edges[i] = torch::autograd::impl::gradient_edge(operands[i]);
   }
   auto node = adopt(std::make_unique<Backward>(std::move(edges), name, operands, std::move(backward)));

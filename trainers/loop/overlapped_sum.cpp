@@ -1,0 +1,61 @@
+#include "trainers/loop/overlapped_sum.hpp"
+
+#include <ATen/ATen.h>
+#include <torch/csrc/autograd/function.h>
+#include <torch/csrc/autograd/utils/lambda_post_hook.h>
+
+namespace cleanfold {
+namespace {
+
+// The buckets' bounds, in eighths of the gradients. The backward pass comes from the end, and nothing hides
+// the sum of the first layers, so their bucket is small.
+constexpr std::array<std::int64_t, 5> bounds = {8, 4, 2, 1, 0};
+
+}  // namespace
+
+OverlappedSum::OverlappedSum(Team& team, const FlatParameters& parameters)
+    : team_(team), gradients_(parameters.gradients()) {
+  using torch::autograd::variable_list;
+  for (const auto& [parameter, offset] : parameters.offsets()) {
+    // It runs once in a pass, after all uses of its parameter. It lives only as long as someone holds it.
+    const auto accumulator = torch::autograd::impl::grad_accumulator(parameter.tensor);
+    const auto hook = accumulator->add_post_hook(std::make_unique<torch::autograd::utils::LambdaPostHook>(
+        [this, index = offsets_.size()](const variable_list& outputs, const variable_list&) {
+          mark_complete(index);
+          return outputs;
+        }));
+    remove_hooks_.emplace_back([accumulator, hook] { accumulator->del_post_hook(hook); });
+    offsets_.push_back(offset);
+  }
+  offsets_.push_back(gradients_.numel());
+}
+
+OverlappedSum::~OverlappedSum() {
+  for (const auto& remove : remove_hooks_) remove();
+}
+
+void OverlappedSum::expect_last_pass() {
+  complete_.assign(remove_hooks_.size(), false);
+}
+
+void OverlappedSum::mark_complete(std::size_t parameter) {
+  if (parameter >= complete_.size()) return;
+  complete_[parameter] = true;
+  while (!complete_.empty() && complete_.back()) complete_.pop_back();
+  start_buckets_from(offsets_[complete_.size()]);
+}
+
+void OverlappedSum::start_buckets_from(std::int64_t offset) {
+  const auto bound = [&](std::size_t index) { return gradients_.numel() * bounds.at(index) / 8; };
+  for (; started_ + 1 < bounds.size() && bound(started_ + 1) >= offset; ++started_)
+    team_.start_sum(gradients_.slice(0, bound(started_ + 1), bound(started_)));
+}
+
+void OverlappedSum::finish() {
+  start_buckets_from(0);
+  team_.finish_sums();
+  complete_.clear();
+  started_ = 0;
+}
+
+}  // namespace cleanfold
