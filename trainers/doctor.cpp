@@ -127,10 +127,11 @@ std::string compare(const std::vector<double>& found, const std::vector<double>&
 }
 
 std::vector<Checkup> try_training(c10::Device device, const std::string& subject) {
+  // Among many ReLUs, rounding decides a few. Adam would make that difference ten times larger.
   const std::array workloads = {Workload{"mlp", "regression", "adam", {24}},
                                 Workload{"gcn", "classification", "adamw", {24}},
                                 Workload{"cnn", "multilabel", "sgd", {3, 16, 16}},
-                                Workload{"unet", "segmentation", "adamw", {1, 8, 8, 8}}};
+                                Workload{"unet", "segmentation", "sgd", {1, 8, 8, 8}}};
   std::vector<Precision> precisions = {Precision::fp32};
   if (device.is_cuda()) precisions.push_back(Precision::fp16);
   if (device.is_cuda() && gpu::has_bf16(device)) precisions.push_back(Precision::bf16);

@@ -9,6 +9,7 @@
 #include "tests/support/fixtures.hpp"
 #include "trainers/operators/binding.hpp"
 #include "trainers/operators/cross_entropy.hpp"
+#include "trainers/operators/norm_backward.hpp"
 
 namespace cleanfold {
 namespace {
@@ -95,6 +96,34 @@ TEST_F(Operators, ConvolveAndMultiplyAsLibTorchDoes) {
           return WeightedSum{t[2], t[1], stride, activation}(engine, t[0]);
         },
         {coarse(shape_of(in, axes)), coarse({out}), coarse(filters)});
+  }
+}
+
+TEST_F(Operators, ConvolveWithWinogradAsLibTorchDoes) {
+  for (int trial = 0; trial < 24; ++trial) {
+    const std::int64_t axes = one_of({2, 3});
+    const std::int64_t in = one_of({16, 21, axes == 2 ? 150 : 32});
+    std::vector<std::int64_t> filters = {one_of({32, 37, axes == 2 ? 90 : 40}), in};
+    filters.resize(2 + axes, 3);
+    std::vector<std::int64_t> shape = shape_of(in, axes, one_of({7, 8, 9, 10}));
+    if (axes == 3) shape[2] = one_of({1, 2, 5, shape[0] == 1 ? 150 : 9});
+    ASSERT_TRUE(
+        kernels::Winograd::suits({shape[0], {shape.begin() + 2, shape.end()}, 3, 1, 1}, in, filters[0]));
+    expect_agreement(
+        [](const kernels::Engine& engine, const Tensors& t) { return WeightedSum{t[1]}(engine, t[0]); },
+        {at::randn(shape), at::randn(filters)});
+  }
+}
+
+TEST_F(Operators, NormalizeEachSampleAsLibTorchDoes) {
+  correct_norm_backward();
+  for (int trial = 0; trial < 30; ++trial) {
+    const std::int64_t channels = one_of({1, 7, 16, 40});
+    const Activation activation = trial % 2 == 0 ? Activation::relu : Activation::none;
+    expect_agreement([&](const kernels::Engine& engine,
+                         const Tensors& t) { return InstanceNorm{t[1], t[2], activation}(engine, t[0]); },
+                     {at::randn(shape_of(channels, one_of({2, 3}), 2)) * 3 + 1, at::randn({channels}),
+                      at::randn({channels})});
   }
 }
 
@@ -187,10 +216,24 @@ TEST_F(Operators, LetNoNanDisappear) {
   }
 }
 
-TEST_F(Operators, GiveASampleTheSameBytesInAnyBatch) {
-  const at::Tensor x = dense(at::randn({9, 130, 5, 4}));
-  const at::Tensor filters = dense(at::randn({70, 130, 3, 3}));
+TEST_F(Operators, LetWinogradSpreadANanOverItsTilesAlone) {
+  const at::Tensor x = dense(coarse({2, 32, 12, 12}));
+  x[1][2][5][4].fill_(NAN);
+  const at::Tensor filters = dense(coarse({32, 32, 3, 3}));
+  const at::Tensor expected = WeightedSum{filters}({}, x).isnan();
   for (const kernels::Engine& engine : engines_) {
+    const at::Tensor found = WeightedSum{filters}(engine, x).isnan();
+    EXPECT_TRUE((found | ~expected).all().item<bool>());
+    found[1].slice(1, 4, 8).slice(2, 0, 8).fill_(false);
+    EXPECT_FALSE(found.any().item<bool>());
+  }
+}
+
+TEST_F(Operators, GiveASampleTheSameBytesInAnyBatch) {
+  const at::Tensor filters = dense(at::randn({70, 130, 3, 3}));
+  for (std::size_t i = 0; i < 2 * engines_.size(); ++i) {
+    const kernels::Engine& engine = engines_[i / 2];
+    const at::Tensor x = dense(at::randn({9, 130, 15, i % 2 == 0 ? 4 : 14}));  // the wider is Winograd's
     WeightedSum layer{filters};
     const at::Tensor all = layer(engine, x);
     for (std::int64_t count = 1; count < 9; ++count)  // more shapes than a layer keeps plans for

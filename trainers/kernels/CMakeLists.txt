@@ -1,11 +1,13 @@
-cleanfold_library(kernels SOURCES convolution.cpp kernels.cpp normalization.cpp pooling.cpp stencil.cpp)
+cleanfold_library(kernels SOURCES convolution.cpp kernels.cpp normalization.cpp pooling.cpp stencil.cpp
+                                  winograd.cpp)
 
 # simd/ is compiled once for each instruction set. Its register tiles need -O3 in every kind of build.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2_flags -mavx2 -mfma)
   set(avx512_flags -mavx512f -mfma)
   foreach(set IN ITEMS avx2 avx512)
-    add_library(cleanfold_${set} OBJECT simd/channels.cpp simd/products.cpp simd/updates.cpp simd/windows.cpp)
+    add_library(cleanfold_${set} OBJECT
+      simd/channels.cpp simd/products.cpp simd/tiles.cpp simd/updates.cpp simd/windows.cpp)
     target_link_libraries(cleanfold_${set} PRIVATE cleanfold_options)
     target_compile_options(cleanfold_${set} PRIVATE -O3 ${${set}_flags})
     target_compile_definitions(cleanfold_${set} PRIVATE CLEANFOLD_SIMD=${set})

@@ -1,7 +1,8 @@
 #include "trainers/kernels/convolution.hpp"
 
 #include <algorithm>
-#include <array>
+
+#include "trainers/kernels/scratch.hpp"
 
 namespace cleanfold::kernels {
 namespace {
@@ -30,16 +31,6 @@ std::vector<Segment> segments_of(const Region& region, Index first_channel, Inde
   return segments;
 }
 
-// This thread's, aligned to a cache line.
-float* panel_memory(Index floats) {
-  struct alignas(64) Line {
-    std::array<float, 16> values;
-  };
-  thread_local std::vector<Line> lines;
-  if (std::ssize(lines) * 16 < floats) lines.resize(divide_up(floats, 16));
-  return lines.front().values.data();
-}
-
 }  // namespace
 
 Convolution::Convolution(const Engine& engine, Geometry geometry, Index in, Index out)
@@ -51,6 +42,7 @@ Convolution::Convolution(const Engine& engine, Geometry geometry, Index in, Inde
       taps_(geometry_.taps()),
       forward_(plan(forward_regions(geometry_, in, out), in)) {
   for (const Region& region : forward_.regions) weight_segments_.push_back(segments_of(region, 0, in));
+  if (Winograd::suits(geometry_, in, out)) winograd_.emplace(engine_, geometry_);
 }
 
 Convolution::Sweep Convolution::plan(std::vector<Region> regions, Index source_channels) const {
@@ -84,7 +76,7 @@ void Convolution::run(const Sweep& sweep, Index columns, Product product, const 
   const Index band = std::clamp<Index>(cache_budget / (depth * width), 1, divide_up(columns, width)) * width;
   const Index pieces = std::ssize(sweep.pieces);
   const auto run_band = [&](Index first, Index end, std::span<const Piece> some) {
-    float* const panels = panel_memory(depth * band);
+    float* const panels = scratch(depth * band);
     Product part = product;
     for (const Block& block : sweep.blocks) {
       for (Index column = first; column < end; column += width)
@@ -117,28 +109,38 @@ void Convolution::run(const Sweep& sweep, Index columns, Product product, const 
 void Convolution::forward(const float* x, const float* weights, const float* bias, bool relu,
                           float* y) const {
   const Kernels& kernels = *engine_.kernels;
-  run(forward_, out_, {.source = x, .target = y, .bias = bias, .relu = relu},
-      [&](float* panel, const Block& block, Index column, Index columns) {
-        const Index padded = divide_up(columns, kernels.lanes()) * kernels.lanes();
-        const Index together = block.count == in_ ? taps_ : 1;
-        for (Index tap = 0; tap < taps_; tap += together) {
-          kernels.pack_transposed(panel + tap * block.count * padded, together * block.count, columns,
-                                  weights + (column * taps_ + tap) * in_ + block.first, taps_ * in_);
-        }
-      });
+  const auto pack = [&](float* panel, const Block& block, Index column, Index columns) {
+    const Index padded = divide_up(columns, kernels.lanes()) * kernels.lanes();
+    const Index together = block.count == in_ ? taps_ : 1;
+    for (Index tap = 0; tap < taps_; tap += together) {
+      kernels.pack_transposed(panel + tap * block.count * padded, together * block.count, columns,
+                              weights + (column * taps_ + tap) * in_ + block.first, taps_ * in_);
+    }
+  };
+  if (winograd_ && bias == nullptr && !relu) {
+    const auto pack_all = [&](float* panel, auto... columns) { pack(panel, {0, in_}, columns...); };
+    winograd_->convolve(x, in_, y, out_, pack_all, /*mirrored=*/false);
+  } else {
+    run(forward_, out_, {.source = x, .target = y, .bias = bias, .relu = relu}, pack);
+  }
 }
 
 void Convolution::input_gradient(const float* dy, const float* weights, float* dx) {
   const Kernels& kernels = *engine_.kernels;
+  const auto pack = [&](float* panel, const Block& block, Index column, Index columns) {
+    const Index padded = divide_up(columns, kernels.lanes()) * kernels.lanes();
+    for (Index tap = 0; tap < taps_; ++tap) {
+      kernels.pack(panel + tap * block.count * padded, block.count, columns,
+                   weights + (block.first * taps_ + tap) * in_ + column, taps_ * in_);
+    }
+  };
+  if (winograd_) {
+    const auto pack_all = [&](float* panel, auto... columns) { pack(panel, {0, out_}, columns...); };
+    winograd_->convolve(dy, out_, dx, in_, pack_all, /*mirrored=*/true);
+    return;
+  }
   if (!backward_) backward_ = plan(backward_regions(geometry_, out_, in_), out_);
-  run(*backward_, in_, {.source = dy, .target = dx},
-      [&](float* panel, const Block& block, Index column, Index columns) {
-        const Index padded = divide_up(columns, kernels.lanes()) * kernels.lanes();
-        for (Index tap = 0; tap < taps_; ++tap) {
-          kernels.pack(panel + tap * block.count * padded, block.count, columns,
-                       weights + (block.first * taps_ + tap) * in_ + column, taps_ * in_);
-        }
-      });
+  run(*backward_, in_, {.source = dy, .target = dx}, pack);
 }
 
 void Convolution::add_weight_rows(std::span<const Piece> pieces, Index first, Index end,
@@ -163,6 +165,10 @@ void Convolution::add_weight_rows(std::span<const Piece> pieces, Index first, In
 }
 
 void Convolution::add_weight_gradient(const float* x, const float* dy, float* d_weights) const {
+  if (winograd_) {
+    winograd_->add_weight_gradient(x, in_, dy, out_, d_weights);
+    return;
+  }
   const OuterProduct product{.source = x, .gradient = dy, .weights = d_weights, .row_stride = taps_ * in_};
   const std::span pieces(forward_.pieces);
   const Index shares = std::min(engine_.threads, std::ssize(pieces));

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "trainers/kernels/stencil.hpp"
+#include "trainers/kernels/winograd.hpp"
 
 namespace cleanfold::kernels {
 
@@ -47,6 +48,7 @@ class Convolution {
   Sweep forward_;
   std::optional<Sweep> backward_;                      // a first layer never needs it
   std::vector<std::vector<Segment>> weight_segments_;  // of each forward region, over all channels
+  std::optional<Winograd> winograd_;
 };
 
 }  // namespace cleanfold::kernels

@@ -50,6 +50,15 @@ struct OuterProduct {
   Index row_stride;
 };
 
+/// What Winograd's convolution does to a square tile, and the tile's size before and after.
+enum class TileTransform {
+  input,            // 6 to 6
+  weights,          // 3 to 6
+  output,           // 6 to 4
+  output_gradient,  // 4 to 6
+  weight_gradient,  // 6 to 3, which is added to the targets
+};
+
 /// Rows of `channels` floats.
 struct Rows {
   Index count;
@@ -106,6 +115,10 @@ class Kernels {
                                Index stride) const = 0;
   virtual void multiply(const Product& product) const = 0;
   virtual void multiply(const OuterProduct& product) const = 0;
+  /// Each position of the tile, row by row, points to `count` floats. A null source reads as zeros, and a
+  /// null target of the output is left out.
+  virtual void transform(TileTransform transform, Index count, const float* const* sources,
+                         float* const* targets) const = 0;
 
   /// These three add to what their sums hold.
   virtual void add_rows(Rows rows, const float* x, float* sums) const = 0;

@@ -17,6 +17,10 @@ class Simd final : public Kernels {
   void multiply(const Product& product) const override;
   void multiply(const OuterProduct& product) const override;
 
+  // tiles.cpp
+  void transform(TileTransform transform, Index count, const float* const* sources,
+                 float* const* targets) const override;
+
   // channels.cpp
   void add_rows(Rows rows, const float* x, float* sums) const override;
   void add_squared_deviations(Rows rows, const float* x, const float* mean, float* sums) const override;

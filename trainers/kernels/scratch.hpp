@@ -1,0 +1,20 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "trainers/kernels/engine.hpp"
+
+namespace cleanfold::kernels {
+
+/// This thread's working memory, aligned to a cache line. It lasts until the thread's next call.
+inline float* scratch(Index floats) {
+  struct alignas(64) Line {
+    std::array<float, 16> values;
+  };
+  thread_local std::vector<Line> lines;
+  if (std::ssize(lines) * 16 < floats) lines = std::vector<Line>(divide_up(floats, 16));
+  return lines.front().values.data();
+}
+
+}  // namespace cleanfold::kernels
