@@ -1,5 +1,6 @@
 """Runs one workload on cleanfold or on a peer, from a cold start."""
 
+import csv
 import json
 import statistics
 import sys
@@ -8,14 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import Measurement, measure
-from workloads import WORKLOADS
+from workloads import WORKLOADS, Workload, mask_of
 
 
 @dataclass
 class Result:
     seconds: float
     peak_bytes: int
-    score: float  # AUC for two classes, else accuracy
+    score: float  # AUC for two classes, Dice for masks, else accuracy
     training_seconds: float  # in the loops of all folds
     steps: int
 
@@ -42,12 +43,28 @@ class Bench:
     def folds_file(self, name: str) -> Path:
         return self.scratch / f"{name}-folds.csv"
 
+    def data_settings(self, workload: Workload) -> dict[str, object]:
+        path = self.data / workload.data
+        if not workload.samples and not workload.patch:
+            return {"data.path": str(path)}
+        files = sorted(path.glob("*.nii*" if workload.patch else "*/*.jpg"))
+        count = workload.samples or len(files)
+        manifest = self.scratch / "manifest.csv"
+        with manifest.open("w") as table:
+            rows = csv.writer(table)
+            rows.writerow(["id", "image", "label"])
+            for file in files[:: max(len(files) // count, 1)][:count]:
+                rows.writerow(
+                    [file.relative_to(path), file, mask_of(file) if workload.patch else file.parent.name]
+                )
+        return {"data.path": str(manifest), "data.id": "id", "data.input": "image", "data.label": "label"}
+
     def cleanfold(self, name: str, changes: dict[str, object], watch_memory: bool = False) -> Result:
         """Leaves its folds for the peers."""
         workload = WORKLOADS[name]
         # Where there is a GPU, cleanfold chooses the device and the number of workers, as it does for a user.
         device, jobs = ("auto", []) if self.device == "cuda" else ("cpu", ["-j", self.jobs])
-        settings = {"data.path": str(self.data / workload.data), "run.device": device, "seed": self.seed}
+        settings = self.data_settings(workload) | {"run.device": device, "seed": self.seed}
         with tempfile.TemporaryDirectory(dir=self.scratch) as place:
             experiment, run = Path(place) / "experiment.toml", Path(place) / "run"
             lines = (settings | workload.settings() | changes).items()

@@ -48,11 +48,8 @@ def sides_of(bench: Bench, name: str, options: argparse.Namespace) -> dict[str, 
             f"--side: no side {unknown.pop()!r} on {bench.device}; there are {', '.join(map(repr, sides))}"
         )
     chosen = {"cleanfold", *(options.side or sides)}
-    return {
-        side: run
-        for side, run in sides.items()
-        if side in chosen and side.split(",")[0] not in options.without
-    }
+    without = [*options.without, *(["skorch"] if WORKLOADS[name].patch else [])]  # it cannot score masks
+    return {side: run for side, run in sides.items() if side in chosen and side.split(",")[0] not in without}
 
 
 def compare(bench: Bench, name: str, options: argparse.Namespace) -> None:
@@ -138,7 +135,8 @@ def main() -> None:
     if options.device == "cuda" and gpus == 0:
         parser.error(f"--device cuda: the PyTorch of {sys.executable} sees no GPU; name another in $PYTHON")
     device = options.device or ("cuda" if gpus else "cpu")
-    chosen = options.parts or [part for part in parts if part != ("moving" if gpus else "flowers-224")]
+    suited = [name for name, workload in WORKLOADS.items() if device in workload.devices]
+    chosen = options.parts or [*suited, *(part for part in savings.PARTS if part != "moving" or not gpus)]
     for part in chosen:
         if not (
             needed := options.data / WORKLOADS[savings.WORKLOAD if part in savings.PARTS else part].data

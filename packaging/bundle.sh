@@ -41,7 +41,7 @@ bundle_worker_needs() {
 bundle_data() {
   local entry
   mkdir -p "$2/data"
-  for entry in tables medmnist flowers; do
+  for entry in tables medmnist flowers hippocampus; do
     if [[ ! -d $1/$entry ]]; then
       echo "./dev bundle: there is no $1/$entry; name the folder that ./dev bench takes as --data" >&2
       return 2

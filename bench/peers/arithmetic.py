@@ -4,7 +4,7 @@ import sys
 
 import torch
 from torch import nn
-from workloads import BATCH, WORKLOADS
+from workloads import WORKLOADS
 
 from peers.networks import network
 
@@ -15,7 +15,7 @@ def main(name: str) -> None:
 
     def count(layer: nn.Conv2d, inputs: tuple[torch.Tensor], output: torch.Tensor) -> None:
         passes = 3 if inputs[0].requires_grad else 2  # the first layer's input needs no gradient
-        each = 2 * passes * BATCH * layer.in_channels * layer.out_channels
+        each = 2 * passes * workload.batch * layer.in_channels * layer.out_channels
         window = torch.ones(1, 1, *layer.kernel_size)
         inside = torch.conv2d(torch.ones_like(inputs[0][:1, :1]), window, None, layer.stride, layer.padding)
         real.append(each * inside.sum().item())

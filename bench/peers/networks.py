@@ -1,6 +1,7 @@
 """cleanfold's built-in networks in PyTorch, without the second that importing torchvision takes."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import torch
 from torch import nn
@@ -48,6 +49,50 @@ def resnet_body(inputs: int, bottleneck: bool) -> tuple[list[nn.Module], int]:
     return layers, inputs
 
 
+def two_convolutions(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for width, step in ((inputs, stride), (outputs, 1)):
+        layers += [
+            nn.Conv3d(width, outputs, 3, step, 1, bias=False),
+            nn.InstanceNorm3d(outputs, affine=True),
+            relu(),
+        ]
+    return nn.Sequential(*layers)
+
+
+class UNet(nn.Module):
+    def __init__(self, inputs: int, widths: tuple[int, ...], classes: int) -> None:
+        super().__init__()
+        pairs = list(pairwise(widths))
+        self.down = nn.ModuleList(
+            [two_convolutions(inputs, widths[0]), *(two_convolutions(*pair, 2) for pair in pairs)]
+        )
+        self.up = nn.ModuleList(
+            nn.ConvTranspose3d(wide, narrow, 2, 2, bias=False) for narrow, wide in pairs[::-1]
+        )
+        self.joined = nn.ModuleList(two_convolutions(2 * narrow, narrow) for narrow, _ in pairs[::-1])
+        self.fc = nn.Conv3d(widths[0], classes, 1)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        levels = [x := stage(x) for stage in self.down]
+        for up, joined, across in zip(self.up, self.joined, levels[-2::-1], strict=True):
+            x = joined(torch.cat([up(x), across], 1))
+        logits: torch.Tensor = self.fc(x)
+        return logits
+
+
+def dice(shares: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+    """The mean over the samples and the foreground classes. `shares` has the classes on its second axis."""
+    truth = masks.flatten(1)[:, None] == torch.arange(1, shares.shape[1], device=masks.device)[:, None]
+    found = shares.flatten(2)[:, 1:]
+    return (2 * (found * truth).sum(2) / (found.sum(2) + truth.sum(2) + 1e-5)).mean()
+
+
+def loss_of(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    loss = nn.functional.cross_entropy(logits, targets)
+    return loss if logits.dim() == 2 else loss + 1 - dice(logits.softmax(1), targets)
+
+
 def recompute_statistics(model: nn.Module, batches: Iterable[torch.Tensor]) -> None:
     """As torch.optim.swa_utils.update_bn, without its imports. cleanfold makes the same passes."""
     layers = [layer for layer in model.modules() if isinstance(layer, nn.BatchNorm2d)]
@@ -64,6 +109,8 @@ def recompute_statistics(model: nn.Module, batches: Iterable[torch.Tensor]) -> N
 
 
 def network(workload: Workload, inputs: int, classes: int) -> nn.Module:
+    if workload.arch == "unet":
+        return UNet(inputs, workload.widths, classes)
     layers: list[nn.Module] = []
     for width in workload.widths:
         if workload.arch == "mlp":

@@ -17,9 +17,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from workloads import BATCH, FOLDS, RATE, STATISTICS_BATCHES
+from workloads import FOLDS, RATE, STATISTICS_BATCHES
 
-from peers.networks import network, recompute_statistics
+from peers.networks import dice, loss_of, network, recompute_statistics
 from peers.task import Task, worker_number
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
@@ -28,7 +28,7 @@ M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 Step = Callable[[torch.Tensor, torch.Tensor], None]
 
 
-def as_graph(step: Step) -> Step:
+def as_graph(step: Step, batch: int) -> Step:
     """Full batches are replayed, after three that warm up."""
     torch.cuda.synchronize()
     torch.cuda.set_stream(torch.cuda.Stream())  # the default one cannot be captured
@@ -37,7 +37,7 @@ def as_graph(step: Step) -> Step:
     warm_ups = iter(range(3))
 
     def replay(inputs: torch.Tensor, targets: torch.Tensor) -> None:
-        if len(inputs) != BATCH or next(warm_ups, None) is not None:
+        if len(inputs) != batch or next(warm_ups, None) is not None:
             step(inputs, targets)
             return
         if not held:
@@ -52,7 +52,9 @@ def as_graph(step: Step) -> Step:
 
 
 def score(logits: torch.Tensor, labels: torch.Tensor) -> float:
-    """AUC for two classes, else accuracy."""
+    """AUC for two classes, Dice for masks, else accuracy."""
+    if logits.dim() > 2:
+        return dice(logits == logits.amax(1, keepdim=True), labels).item()
     if logits.shape[1] > 2:
         return (logits.argmax(1) == labels).float().mean().item()
     margins = logits[:, 1] - logits[:, 0]
@@ -60,7 +62,7 @@ def score(logits: torch.Tensor, labels: torch.Tensor) -> float:
 
 
 def train(fold: int) -> dict[str, float]:
-    options = task.options
+    options, batch = task.options, task.workload.batch
     on_gpu = options.device == "cuda"
     device = (
         torch.device("cuda", worker_number() % torch.cuda.device_count()) if on_gpu else torch.device("cpu")
@@ -77,7 +79,8 @@ def train(fold: int) -> dict[str, float]:
     deviation, mean = torch.std_mean(x[rows], [0, *range(2, x.dim())], correction=0, keepdim=True)
     x = (x - mean).div_(deviation.masked_fill(deviation == 0, 1)).movedim(1, -1)
     model = network(task.workload, x.shape[-1], task.classes)
-    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    layout = torch.channels_last_3d if x.dim() == 5 else torch.channels_last
+    model.to(device, memory_format=layout)  # type: ignore[call-overload]
     forward = torch.compile(model, mode="reduce-overhead") if options.compile else model
 
     weights: list[torch.Tensor] = list(model.parameters())
@@ -87,7 +90,7 @@ def train(fold: int) -> dict[str, float]:
 
     def step(inputs: torch.Tensor, targets: torch.Tensor) -> None:
         with amp:
-            loss = torch.nn.functional.cross_entropy(forward(inputs), targets)
+            loss = loss_of(forward(inputs), targets)
         gradients = list(torch.autograd.grad(loss, weights))
         for i, (gradient, weight) in enumerate(zip(gradients, weights, strict=True)):
             if gradient.stride() != weight.stride():  # the fused kernel walks raw memory
@@ -97,21 +100,21 @@ def train(fold: int) -> dict[str, float]:
             weights, gradients, means, squares, [], counts, **adamw, amsgrad=False, maximize=False
         )
 
-    take_step = as_graph(step) if options.graph else step
+    take_step = as_graph(step, batch) if options.graph else step
     began = time.perf_counter()
     for _ in range(options.epochs):
         order = rows[torch.randperm(len(rows), device=device)]
-        for inputs, targets in zip(x[order].movedim(-1, 1).split(BATCH), y[order].split(BATCH), strict=True):
+        for inputs, targets in zip(x[order].movedim(-1, 1).split(batch), y[order].split(batch), strict=True):
             take_step(inputs, targets)
     steps = count.item()
     seconds = time.perf_counter() - began
 
     if options.epochs:
-        chosen = order[: STATISTICS_BATCHES * BATCH].split(BATCH)
-        recompute_statistics(model, (x[batch].movedim(-1, 1) for batch in chosen))
+        chosen = order[: STATISTICS_BATCHES * batch].split(batch)
+        recompute_statistics(model, (x[some].movedim(-1, 1) for some in chosen))
     model.eval()
     with torch.inference_mode(), amp:
-        logits = torch.cat([model(part) for part in x[held_out].movedim(-1, 1).split(BATCH)]).float()
+        logits = torch.cat([model(part) for part in x[held_out].movedim(-1, 1).split(batch)]).float()
     return {"score": score(logits, y[held_out]), "seconds": seconds, "steps": steps}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from workloads import WORKLOADS
+from workloads import WORKLOADS, mask_of
 
 Array = NDArray[np.generic]
 
@@ -25,6 +25,16 @@ def decode(file: Path, size: int) -> Array:
     with Image.open(file) as image:
         image.draft("RGB", (size, size))
         return np.asarray(image.convert("RGB").resize((size, size), Image.Resampling.BILINEAR))
+
+
+def read_scan(file: Path, patch: tuple[int, ...], is_mask: bool) -> Array:
+    """One patch at its centre, which spares the peers sliding windows. A scan is standardised first."""
+    from nibabel.nifti1 import Nifti1Image
+
+    values = Nifti1Image.from_filename(file).get_fdata(dtype=np.float32).T
+    values = np.pad(values if is_mask else (values - values.mean()) / values.std(), max(patch) // 2)
+    corner = (np.array(values.shape) - patch) // 2
+    return values[tuple(map(slice, corner, corner + patch))]
 
 
 class Task:
@@ -50,6 +60,7 @@ class Task:
         x, labels = self.read(self.options.data / self.workload.data, [row["id"] for row in rows])
         self.x = np.moveaxis(x.astype(np.float32), -1, 1)
         names, self.y = np.unique(labels, return_inverse=True)
+        self.y = self.y.reshape(labels.shape)
         self.classes = len(names)
 
     def read(self, path: Path, ids: list[str]) -> tuple[Array, Array]:
@@ -63,6 +74,9 @@ class Task:
                 for kind in ("images", "labels")
             )
             return x[..., None], y[:, 0]
+        if patch := self.workload.patch:
+            scans = np.stack([read_scan(path / name, patch, False) for name in ids])
+            return scans[..., None], np.stack([read_scan(mask_of(path / name), patch, True) for name in ids])
         with ThreadPoolExecutor(max(self.options.jobs, 2 if self.options.device == "cpu" else 8)) as pool:
             images = list(pool.map(lambda name: decode(path / name, self.workload.size), ids))
         return np.stack(images), np.array([Path(name).parent.name for name in ids])

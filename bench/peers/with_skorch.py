@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.model_selection import PredefinedSplit, cross_validate
 from sklearn.pipeline import make_pipeline
 from skorch import NeuralNetClassifier
-from workloads import BATCH, RATE, STATISTICS_BATCHES
+from workloads import RATE, STATISTICS_BATCHES
 
 from peers.networks import network, recompute_statistics
 from peers.task import Array, Task, worker_number
@@ -29,7 +29,7 @@ class Classifier(NeuralNetClassifier):  # type: ignore[misc]
     def fit(self, x: Array, y: Array) -> "Classifier":
         super().fit(x, y)
         if self.max_epochs:
-            chosen = torch.randperm(len(x))[: STATISTICS_BATCHES * BATCH].split(BATCH)
+            chosen = torch.randperm(len(x))[: STATISTICS_BATCHES * self.batch_size].split(self.batch_size)
             recompute_statistics(self.module_, (torch.from_numpy(x)[rows].to(self.device) for rows in chosen))
         return self
 
@@ -57,7 +57,7 @@ def main() -> None:
         optimizer=torch.optim.AdamW,
         lr=RATE,
         max_epochs=options.epochs,
-        batch_size=BATCH,
+        batch_size=task.workload.batch,
         iterator_train__shuffle=True,
         train_split=None,
         verbose=0,
@@ -77,7 +77,7 @@ def main() -> None:
         {
             "score": score,
             "seconds": seconds,
-            "steps": options.epochs * math.ceil((task.fold != fold).sum() / BATCH),
+            "steps": options.epochs * math.ceil((task.fold != fold).sum() / task.workload.batch),
         }
         for fold, (score, seconds) in enumerate(zip(scores["test_score"], scores["fit_time"], strict=True))
     ]

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from gpu_cases import save_nifti, volumes
 from harness import ROOT
 from safetensors.torch import load
 from sklearn.datasets import load_digits
@@ -86,3 +87,42 @@ def test_the_peers_networks_are_cleanfolds(lab, monkeypatch, arch, widths):
         logits = peer(x.flatten(1) if arch == "mlp" else x).double()
     loss = torch.nn.functional.cross_entropy(logits, torch.tensor(lab.y[run.held_out()]))
     assert run.result()["metrics"]["loss"] == pytest.approx(loss.item(), rel=1e-3)
+
+
+def test_the_peers_u_net_and_its_loss_are_cleanfolds(lab, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    from peers.networks import loss_of, network
+    from peers.task import read_scan
+    from workloads import Workload
+
+    workload = Workload("", "unet", 0, (4, 8, 6), patch=(8, 12, 16))
+    settings = volumes(lab) | workload.settings() | {"folds.k": 3}
+    random = np.random.default_rng(0)
+    for i in range(12):
+        save_nifti(lab.folder / f"{i}.nii", random.integers(0, 100, workload.patch))
+        save_nifti(lab.folder / f"mask-{i}.nii", random.integers(0, 3, workload.patch))
+    weights = load(lab.run(settings, "--fold", 0, name="untrained").model())
+    run = lab.run(settings | {"train.epochs": 1}, "--fold", 0)
+
+    def cleanfolds(name):
+        layers = {0: "conv1", 1: "norm1", 3: "conv2", 4: "norm2"}
+        name = re.sub(r"\.(\d)\.(\d)\.", lambda m: f".{m[1]}.{layers[int(m[2])]}.", name)
+        return (
+            re.sub(r"^up\.(\d)", r"decoder.\1.up", name)
+            .replace("down", "encoder")
+            .replace("joined", "decoder")
+        )
+
+    peer = network(workload, 1, 3)
+    peer.load_state_dict({name: weights[cleanfolds(name)] for name in peer.state_dict()})
+    x, y = (
+        torch.tensor(
+            np.stack(
+                [read_scan(lab.folder / f"{kind}{i}.nii", workload.patch, bool(kind)) for i in range(12)]
+            )
+        )
+        for kind in ("", "mask-")
+    )
+    training = ~torch.tensor(run.held_out())
+    loss = loss_of(peer(x[training, None]), y[training].long())
+    assert run.history()[0]["train_loss"] == pytest.approx(loss.item(), rel=1e-3)
