@@ -3,12 +3,6 @@ cleanfold_library(base
           console.cpp environment.cpp gpu_driver.cpp lookup.cpp manifest.cpp paths.cpp permissions.cpp
           memory_limit.cpp process.cpp random.cpp text.cpp
   PUBLIC fmt::fmt spdlog::spdlog nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE Iconv::Iconv utf8proc::utf8proc)
+  PRIVATE ICU::uc ICU::data)
 target_include_directories(cleanfold_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(machine.cpp PROPERTIES COMPILE_DEFINITIONS CLEANFOLD_VERSION="${PROJECT_VERSION}")
-
-# FindIconv settles for the C library's, but in a conda prefix GNU libiconv's header is the one included.
-find_library(GNU_ICONV_LIBRARY iconv)
-if(GNU_ICONV_LIBRARY)
-  target_link_libraries(cleanfold_base PRIVATE ${GNU_ICONV_LIBRARY})
-endif()

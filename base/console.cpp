@@ -1,8 +1,8 @@
 #include "base/console.hpp"
 
 #include <fcntl.h>
+#include <unicode/utf8.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
 #include <atomic>
 #include <cerrno>
@@ -18,7 +18,7 @@ namespace {
 std::atomic<bool> write_failed = false;
 
 // C0, DEL and C1; and the separators, overrides and isolates, which break or reorder the rest of a line.
-bool is_control(utf8proc_int32_t code) {
+bool is_control(UChar32 code) {
   return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
          (code >= 0x2066 && code <= 0x2069);
 }
@@ -26,10 +26,10 @@ bool is_control(utf8proc_int32_t code) {
 std::string escape(std::string_view text, bool one_line) {
   std::string result;
   while (!text.empty()) {
-    utf8proc_int32_t code = 0;
-    const auto bytes =
-        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
-    if (bytes < 0) {
+    UChar32 code = 0;
+    std::size_t bytes = 0;
+    U8_NEXT(text, bytes, text.size(), code);
+    if (code < 0) {
       result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
     } else if (code == '\n' || code == '\t') {
       result += !one_line ? text.substr(0, 1) : code == '\n' ? "\\n" : "\\t";
@@ -38,7 +38,7 @@ std::string escape(std::string_view text, bool one_line) {
     } else {
       result += text.substr(0, bytes);
     }
-    text.remove_prefix(bytes < 0 ? 1 : bytes);
+    text.remove_prefix(code < 0 ? 1 : bytes);
   }
   return result;
 }

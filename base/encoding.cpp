@@ -1,42 +1,40 @@
 #include "base/encoding.hpp"
 
 #include <fmt/format.h>
-#include <iconv.h>
+#include <unicode/ucnv.h>
 
 #include <algorithm>
-#include <cstdint>
-#include <optional>
+#include <array>
 
 #include "base/problems.hpp"
 
 namespace cleanfold {
 namespace {
 
-using namespace std::string_view_literals;
-
-std::optional<std::string> convert(std::string_view bytes, const char* encoding) {
-  iconv_t converter = ::iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  // No encoding takes more than three bytes of UTF-8 for each of its own.
-  std::string text(bytes.size() * (encoding == "UTF-8"sv ? 1 : 3), '\0');
-  char* in = const_cast<char*>(bytes.data());
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  ::iconv(converter, &in, &in_left, &out, &out_left);
-  ::iconv_close(converter);
-  if (in_left != 0) return std::nullopt;
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-// Without a mark, the zero bytes of the first letter give UTF-16 away.
-const char* wide_encoding(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
-  if (bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
-  if (bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0')) return "UTF-16LE";
-  if (bytes.starts_with("\xfe\xff") || bytes.starts_with('\0')) return "UTF-16BE";
-  return nullptr;
+// Appends to `text` up to the first bytes that are wrong, and returns whether there were none.
+bool convert(std::string_view bytes, const char* encoding, std::string& text) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer from(ucnv_open(encoding, &status));
+  const icu::LocalUConverterPointer to(ucnv_open("utf-8", &status));
+  ucnv_setToUCallBack(from.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  constexpr std::ptrdiff_t most_at_once = 1 << 20;  // ICU counts in 32 bits
+  std::array<char16_t, 1024> pivot{};
+  char16_t* pivot_in = pivot.data();
+  char16_t* pivot_out = pivot.data();
+  std::array<char, 4096> block{};
+  const char* in = std::to_address(bytes.begin());
+  const char* const end = std::to_address(bytes.end());
+  for (bool done = bytes.empty(); !done && U_SUCCESS(status) != 0;) {
+    char* out = block.data();
+    const char* const stop = in + std::min(end - in, most_at_once);
+    ucnv_convertEx(to.getAlias(), from.getAlias(), &out, std::to_address(block.end()), &in, stop,
+                   pivot.data(), &pivot_in, &pivot_out, std::to_address(pivot.end()), /*reset=*/0,
+                   /*flush=*/static_cast<UBool>(stop == end), &status);
+    text.append(block.data(), out);
+    done = in == end && status != U_BUFFER_OVERFLOW_ERROR;
+    if (status == U_BUFFER_OVERFLOW_ERROR) status = U_ZERO_ERROR;
+  }
+  return U_SUCCESS(status) != 0;
 }
 
 void unify_line_ends(std::string& text) {
@@ -51,18 +49,30 @@ void unify_line_ends(std::string& text) {
 
 }  // namespace
 
-std::string to_utf8(std::string_view bytes, std::string_view source) {
-  const char* wide = wide_encoding(bytes);
-  auto text = convert(bytes, wide != nullptr ? wide : "UTF-8");
-  if (!text && wide == nullptr) text = convert(bytes, "WINDOWS-1252");
-  if (!text || text->find('\0') != std::string::npos) {
+std::string to_utf8(std::string_view bytes, std::string_view source, const std::string& encoding,
+                    std::string_view remedy) {
+  const std::string start(bytes.substr(0, 5));
+  UErrorCode status = U_ZERO_ERROR;
+  const char* marked =
+      ucnv_detectUnicodeSignature(start.c_str(), static_cast<int>(start.size()), nullptr, &status);
+  const char* name = marked != nullptr ? marked : encoding.c_str();
+  std::string text;
+  text.reserve(bytes.size());
+  const bool converted = convert(bytes, name, text);
+  unify_line_ends(text);
+  if (const std::size_t zero = text.find('\0'); !converted || zero != std::string::npos) {
+    const auto line = 1 + std::ranges::count(std::string_view(text).substr(0, zero), '\n');
     throw InputError(
-        fmt::format("{}: not a text file in UTF-8, UTF-16 or Windows-1252; save it as UTF-8", source));
+        fmt::format("{}:{}: expected text in {}, found other bytes; {}", source, line, name, remedy));
   }
-  while (text->starts_with("\xef\xbb\xbf")) text->erase(0, 3);
-  unify_line_ends(*text);
-  if (text->ends_with('\x1a')) text->pop_back();  // the end-of-file mark of old Windows tools
-  return *text;
+  while (text.starts_with("\ufeff")) text.erase(0, 3);
+  if (text.ends_with('\x1a')) text.pop_back();  // the end-of-file mark of old Windows tools
+  return text;
+}
+
+bool is_encoding(const std::string& name) {
+  UErrorCode status = U_ZERO_ERROR;
+  return icu::LocalUConverterPointer(ucnv_open(name.c_str(), &status)).isValid() != 0;
 }
 
 }  // namespace cleanfold

@@ -5,8 +5,12 @@
 
 namespace cleanfold {
 
-/// The text of a file as people save it (UTF-8, UTF-16 or UTF-32 with or without a byte-order mark, or
-/// Windows-1252) as UTF-8 with "\n" line ends. Throws InputError, naming `source`, if it is not text.
-std::string to_utf8(std::string_view bytes, std::string_view source);
+/// The text of a file as UTF-8 with "\n" line ends. It is in `encoding`, unless a byte-order mark says
+/// otherwise. Throws InputError, with `source`, the line and `remedy`, at bytes that are no text in it.
+std::string to_utf8(std::string_view bytes, std::string_view source, const std::string& encoding = "utf-8",
+                    std::string_view remedy = "save it as UTF-8");
+
+/// Whether to_utf8() knows this name.
+bool is_encoding(const std::string& name);
 
 }  // namespace cleanfold

@@ -93,8 +93,8 @@ def print_share_of_peak(bench: Bench, name: str, step_seconds: float) -> None:
     peak = float(measure([program, bench.jobs]).output)
     real, nominal = map(float, measure([sys.executable, "-m", "peers.arithmetic", name]).output.split())
     print(
-        f"A core peaks at {peak / 1e9:.0f} GFLOP/s. To match cleanfold's whole step, direct convolutions need "
-        f"{real / step_seconds / peak:.0%} of that, or {nominal / step_seconds / peak:.0%} "
+        f"A core peaks at {peak / 1e9:.0f} GFLOP/s. To match cleanfold's whole step, direct convolutions "
+        f"need {real / step_seconds / peak:.0%} of that, or {nominal / step_seconds / peak:.0%} "
         "if products with padding count."
     )
 

@@ -61,7 +61,7 @@ SOURCES = """\
 tables/digits.csv          scikit-learn's load_digits(), with a header and the label last, named "label"
 medmnist/breastmnist.npz   https://medmnist.com
 flowers/images/CLASS/      https://www.tensorflow.org/datasets/catalog/tf_flowers (200 of each class)
-hippocampus/images/        http://medicaldecathlon.com (60 scans of Task04; their masks in hippocampus/labels/)"""
+hippocampus/images/        http://medicaldecathlon.com (60 scans of Task04; masks in hippocampus/labels/)"""
 
 
 def mask_of(scan: Path) -> Path:

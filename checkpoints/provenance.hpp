@@ -15,7 +15,8 @@ namespace cleanfold {
 struct TrainingData {
   // The preprocessing under which other data gives the same hashes.
   std::vector<std::int64_t> shape;  // as in SampleLayout
-  std::vector<double> spacing, window;
+  std::vector<double> spacing;
+  PerChannel<std::vector<double>> window;
   std::string fit;
 
   /// 16 hex digits for each sample, sorted. A sample that is one value throughout is left out.

@@ -8,15 +8,16 @@ include(cmake/targets.cmake)
 include(cmake/libtorch.cmake)
 
 # The decoders share a folder with the cache's reader. They are never built here.
-foreach(absent JPEG::JPEG TIFF::TIFF libzip::zip)
+foreach(absent JPEG::JPEG TIFF::TIFF libzip::zip pugixml::pugixml)
   add_library(${absent} INTERFACE IMPORTED)
 endforeach()
 foreach(folder base configs folds folds/records datasets checkpoints trainers bench)
   add_subdirectory(${folder} EXCLUDE_FROM_ALL)
 endforeach()
 
-# It looks for its worker beside itself, and for its libraries in ../lib.
+# It looks for its other programs beside itself, and for its libraries in ../lib.
 configure_file(${CLEANFOLD_BUNDLE}/bin/cleanfold bin/cleanfold-bundled COPYONLY)
+configure_file(${CLEANFOLD_BUNDLE}/bin/cleanfold-dicom bin/cleanfold-dicom COPYONLY)
 file(CREATE_LINK ${CLEANFOLD_BUNDLE}/lib ${PROJECT_BINARY_DIR}/lib SYMBOLIC)
 configure_file(packaging/bundle-launcher.sh.in bin/cleanfold @ONLY
   FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

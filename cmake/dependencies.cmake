@@ -3,15 +3,11 @@ find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(JPEG REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
 find_path(BOOST_INCLUDE_DIR boost/math/distributions/students_t.hpp REQUIRED)
-
-# -DCMAKE_DISABLE_FIND_PACKAGE_ITK=ON leaves it out.
-find_package(ITK 5.1 QUIET COMPONENTS ITKGDCM ITKIOMeta ITKIONRRD)
-if(NOT ITK_FOUND)
-  message(NOTICE "Building without ITK: NRRD, MetaImage and JPEG-compressed DICOM files will be refused")
-endif()
+find_package(ITK 5.1 REQUIRED COMPONENTS ITKGDCM ITKIOMeta ITKIONRRD)
 
 # libzip's own CMake package insists on its command-line tools, which distributions ship apart.
 find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)

@@ -9,7 +9,7 @@ else()
 endif()
 
 # Where the libraries of the build are missing, those of the prefix that it was unpacked into are used.
-set_property(TARGET cleanfold cleanfold-worker APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib")
+set_property(TARGET cleanfold cleanfold-dicom cleanfold-worker APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib")
 
 # The packages of ./dev's environment, less what only building needs.
 set(lists ${PROJECT_SOURCE_DIR}/env/build.txt ${PROJECT_SOURCE_DIR}/env/${flavour}.txt)

@@ -17,16 +17,15 @@ class CacheHelper::Sources {
     if (settings.segments()) {
       masks_ = list_masks(listing, settings.preprocess, problems);
       problems.throw_if_errors();
-      open_masks(rule_for(listing, settings.data));
+      open_masks(rule_for(listing, settings.data, masks_));
     }
     add(std::move(listing.source));
   }
 
   void help(const std::stop_token& stop) {
-    if (unnamed_ && fs::exists(survey_)) {
-      add(open_mask_classes(masks_, unnamed_->table.with_classes_for(surveyed_values(survey_)),
-                            unnamed_->palette_as_colours));
-      unnamed_.reset();
+    if (unsettled_ && fs::exists(survey_)) {
+      add(open_mask_classes(masks_, unsettled_->with_census(surveyed_values(survey_), masks_)));
+      unsettled_.reset();
     }
     std::erase_if(open_, [&](const Stamped& one) {
       return help_with_cache(*one.source, one.stamp, rows_, cache_dir_, stop);
@@ -45,20 +44,20 @@ class CacheHelper::Sources {
   }
 
   void open_masks(const MaskValuesRule& rule) {
-    if (!rule.table.names().empty()) {
-      add(open_mask_classes(masks_, rule.table, rule.palette_as_colours));
+    if (!rule.needs_census(masks_)) {
+      add(open_mask_classes(masks_, rule));
       return;
     }
     auto survey = open_mask_survey(masks_, rule.palette_as_colours);
     survey_ = cache_path(*survey, rows_, cache_dir_);
-    unnamed_ = rule;
+    unsettled_ = rule;
     add(std::move(survey));
   }
 
   fs::path cache_dir_;
   std::size_t rows_ = 0;
   MaskList masks_;
-  std::optional<MaskValuesRule> unnamed_;  // while the classes wait for the survey
+  std::optional<MaskValuesRule> unsettled_;  // while the classes wait for the survey
   fs::path survey_;
   std::vector<Stamped> open_;
 };

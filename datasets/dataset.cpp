@@ -56,8 +56,10 @@ void describe_samples(const Table& table, const Roles& roles, const Settings& se
   if (roles.label && samples.task == Task::classification) {
     read_classes(table, *roles.label, settings.data.positive, samples, dataset.notes, problems);
   }
-  if (roles.label && samples.task == Task::multilabel) read_label_sets(table, roles, dataset, problems);
-  if (roles.label && samples.task == Task::regression) read_targets(table, roles, dataset, problems);
+  const bool ignore = settings.data.missing == "ignore";
+  if (roles.label && samples.task == Task::multilabel)
+    read_label_sets(table, roles, ignore, dataset, problems);
+  if (roles.label && samples.task == Task::regression) read_targets(table, roles, ignore, dataset, problems);
   if (roles.group) {
     read_groups(table, *roles.group, samples, problems);
     dataset.lost_digits = describe_lost_digits(table, *roles.group);
@@ -122,7 +124,7 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   if (!settings.is_graph()) {
     describe_samples(table, roles, settings, dataset, problems);
   } else if (roles.complete) {
-    edges = read_edge_list(settings.data.edges, dataset.samples.ids, dataset.notes, problems);
+    edges = read_edge_list(settings.data, dataset.samples.ids, dataset.notes, problems);
     describe_nodes(table, roles, settings, dataset, problems);
   }
   if (!listing.source) return dataset;

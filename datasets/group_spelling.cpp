@@ -1,11 +1,8 @@
 #include "datasets/group_spelling.hpp"
 
 #include <fmt/format.h>
-#include <utf8proc.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <optional>
 #include <set>
 #include <unordered_map>
@@ -18,15 +15,6 @@ namespace {
 
 bool is_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_digit);
-}
-
-// Unicode's NFKC_Casefold. Text that is not UTF-8, as a file's name may be, stays as it is.
-std::string normalize(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return std::string(text);
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> folded(
-      utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(std::string(text).c_str())),
-      &std::free);
-  return folded ? reinterpret_cast<const char*>(folded.get()) : std::string(text);
 }
 
 // A whole number with an exponent. Without the "+" it may be a name, such as the well 12E3 of a plate.
@@ -96,7 +84,7 @@ std::string fold_numbering(std::string_view text) {
 }  // namespace
 
 std::string fold_group(std::string_view group) {
-  std::string folded = fold_spelling(normalize(group));
+  std::string folded = fold_spelling(fold_unicode(group));
   if (folded.size() > 1 && folded[0] == '\'') folded.erase(0, 1);  // a spreadsheet's mark of text
   if (const auto number = Scientific::parse(folded)) return fold_numbering(number->in_full());
   if (auto number = fold_decimal(folded)) return *std::move(number);

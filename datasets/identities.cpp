@@ -29,7 +29,8 @@ std::vector<std::string> read_filled(const Table& table, std::size_t column, std
 std::vector<std::string> read_ids(const Table& table, const Roles& roles, Problems& problems) {
   std::vector<std::string> ids;
   if (!roles.id && !roles.input) {
-    for (std::size_t row = 0; row < table.rows(); ++row) ids.push_back(std::to_string(row));
+    for (std::size_t row = 0; row < table.rows(); ++row)
+      ids.push_back(std::to_string(table.original_row(row)));
     return ids;
   }
   const std::size_t column = roles.id ? *roles.id : *roles.input;

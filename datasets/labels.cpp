@@ -58,7 +58,7 @@ Spellings present_labels(const Table& table, std::size_t column, Problems& probl
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
     if (spellings.contains(cell)) continue;
-    blank.add(fmt::format("{}: expected a label, found {}; fill it in or remove the row",
+    blank.add(fmt::format("{}: expected a label, found {}; fill it in, or set data.missing = \"ignore\"",
                           table.where(row, column), cell.empty() ? "an empty cell" : in_quotes(cell)));
   }
   return spellings;

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/problems.hpp"
+#include "base/text.hpp"
 #include "datasets/value_range.hpp"
 
 namespace cleanfold {
@@ -62,8 +63,17 @@ std::string pack(std::span<const float> values) {
 }  // namespace
 
 std::string fingerprint_of(const Settings::Preprocess& preprocess) {
-  return fmt::format("{} {} {} {}", preprocess.spacing, preprocess.window, preprocess.size,
+  return fmt::format("{} {} {} {} {}", preprocess.raw_radiographs, preprocess.spacing,
+                     fmt::join(preprocess.window.values(), ""), preprocess.size,
                      fit_of(preprocess) == Fit::resize ? "resized" : "cropped");
+}
+
+void check_window_count(const Settings::Preprocess& preprocess, std::size_t channels) {
+  const std::size_t windows = preprocess.window.each.size();
+  if (windows == 0 || windows == channels) return;
+  throw InputError(
+      fmt::format("preprocess.window has {}, but the samples have {}; give one for each, or [] for none",
+                  count_of(windows, "window"), count_of(channels, "channel")));
 }
 
 SampleLayout common_layout(const std::vector<ImageInfo>& images, const Settings::Preprocess& preprocess,
@@ -83,10 +93,12 @@ SampleLayout common_layout(const std::vector<ImageInfo>& images, const Settings:
   }
   if (!preprocess.window.empty() && layout.type != ElementType::float32) {
     const auto bits = static_cast<int>(8 * element_bytes(layout.type));
-    layout.type =
-        ValueRange::of_bits(bits, layout.type == ElementType::int16).windowed(preprocess.window).type();
+    layout.type = ValueRange::of_bits(bits, layout.type == ElementType::int16)
+                      .windowed(preprocess.window.values())
+                      .type();
   }
   if (preprocess.channels) layout.shape[0] = *preprocess.channels;
+  check_window_count(preprocess, layout.shape[0]);
   if (preprocess.size.size() == 2) std::ranges::copy(preprocess.size, layout.shape.begin() + 1);
 
   const std::size_t grey = std::ranges::count(images, 1U, &ImageInfo::channels);
@@ -107,8 +119,7 @@ SampleLayout common_layout(const std::vector<ImageInfo>& images, const Settings:
 }
 
 std::string preprocess_image(const Image& image, const SampleLayout& layout, Fit fit,
-                             const std::vector<double>& window) {
-  const auto padding = static_cast<float>(window.empty() ? 0 : window[0]);
+                             const PerChannel<std::vector<double>>& windows) {
   const std::size_t channels = layout.shape[0];
   const std::size_t height = layout.shape[1];
   const std::size_t width = layout.shape[2];
@@ -119,6 +130,8 @@ std::string preprocess_image(const Image& image, const SampleLayout& layout, Fit
   std::vector<float> plane(height * width);
   std::string elements;
   for (std::size_t channel = 0; channel < channels; ++channel) {
+    const std::vector<double>& window = windows.of(channel);
+    const auto padding = static_cast<float>(window.empty() ? 0 : window[0]);
     for (std::size_t y = 0; y < image.info.height; ++y) {
       convert_line(image, layout, channel, y, line);
       clip_to_window(line, window);

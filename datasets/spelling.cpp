@@ -1,5 +1,10 @@
 #include "datasets/spelling.hpp"
 
+#include <unicode/bytestream.h>
+#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
+
 #include <algorithm>
 #include <array>
 
@@ -23,14 +28,36 @@ std::size_t space_at_back(std::string_view text) {
   return space == spaces.end() ? 0 : space->size();
 }
 
-// The C library would do this by the locale, which differs between machines.
-int small_letter(int code) {
-  const auto within = [&](int low, int high) { return code >= low && code <= high; };
-  if ((within(0xc0, 0xde) && code != 0xd7) || within(0x391, 0x3ab) || within(0x410, 0x42f)) return code + 32;
-  if (within(0x400, 0x40f)) return code + 80;
-  if (within(0x100, 0x137) || within(0x14a, 0x177)) return code | 1;
-  if (within(0x139, 0x148) || within(0x179, 0x17e)) return code + code % 2;
-  return code;
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+}
+
+std::string normalized(std::string_view text, const icu::Normalizer2* (*form)(UErrorCode&)) {
+  std::string result;
+  icu::StringByteSink sink(&result);
+  UErrorCode status = U_ZERO_ERROR;
+  form(status)->normalizeUTF8(0, text, sink, nullptr, status);
+  return result;
+}
+
+// Each character becomes what `change` gives, or nothing for U_SENTINEL.
+std::string with_each_character(std::string_view text, UChar32 (*change)(UChar32)) {
+  std::string result;
+  while (!text.empty()) {
+    UChar32 code = 0;
+    std::size_t length = 0;
+    U8_NEXT(text, length, text.size(), code);
+    if (code < 0) {
+      result += text.substr(0, length);
+    } else if (const UChar32 changed = change(code); changed != U_SENTINEL) {
+      std::array<char, U8_MAX_LENGTH> bytes{};
+      std::size_t used = 0;
+      U8_APPEND_UNSAFE(bytes, used, changed);
+      result.append(bytes.data(), used);
+    }
+    text.remove_prefix(length);
+  }
+  return result;
 }
 
 }  // namespace
@@ -41,49 +68,35 @@ std::string_view strip(std::string_view text) {
   return text;
 }
 
+std::string fold_unicode(std::string_view text) {
+  return is_ascii(text) ? lower(text) : normalized(text, icu::Normalizer2::getNFKCCasefoldInstance);
+}
+
+// Letter by letter, since the full folding would take "Maße" for "Masse".
 std::string fold_spelling(std::string_view text) {
-  std::string folded;
+  std::string joined;
   while (!text.empty()) {
-    if (const std::size_t length = space_at_front(text)) {
-      text.remove_prefix(length);
-    } else if (text.size() > 1 && (text[0] & 0xe0) == 0xc0) {
-      const int code = small_letter((text[0] & 0x1f) << 6 | (text[1] & 0x3f));
-      folded += {static_cast<char>(0xc0 | code >> 6), static_cast<char>(0x80 | (code & 0x3f))};
-      text.remove_prefix(2);
-    } else {
-      folded += text[0];
-      text.remove_prefix(1);
-    }
+    const std::size_t space = space_at_front(text);
+    if (space == 0) joined += text[0];
+    text.remove_prefix(std::max<std::size_t>(space, 1));
   }
-  return lower(folded);
+  if (is_ascii(joined)) return lower(joined);
+  return with_each_character(joined, [](UChar32 code) { return u_foldCase(code, U_FOLD_CASE_DEFAULT); });
 }
 
 std::string fold_name(std::string_view name) {
-  std::string folded = fold_spelling(name);
+  std::string folded = fold_spelling(fold_unicode(name));
   std::erase_if(folded, [](char c) { return c == '_' || c == '-'; });
   return folded;
 }
 
 std::string fold_loosely(std::string_view text) {
-  constexpr std::string_view unaccented = "aaaaaa_ceeeeiiii_nooooo__uuuuy_y";  // U+00E0 to U+00FF
-  const std::string folded = fold_spelling(text) + std::string(2, '\0');
-  std::string plain;
-  for (std::size_t i = 0; i + 2 < folded.size(); ++i) {
-    const auto byte = [&](std::size_t ahead) { return static_cast<unsigned char>(folded[i + ahead]); };
-    if (byte(0) == 0xcc) {  // a combining accent
-      ++i;
-    } else if (byte(0) == 0xc3 && (byte(1) & 0xe0) == 0xa0 && unaccented[byte(1) & 0x1f] != '_') {
-      plain += unaccented[byte(1) & 0x1f];
-      ++i;
-    } else if (byte(0) == 0xef && (byte(1) == 0xbc || (byte(1) == 0xbd && byte(2) < 0x9f))) {  // full width
-      plain += static_cast<char>(' ' + ((byte(1) & 1) << 6 | (byte(2) & 0x3f)));
-      i += 2;
-    } else {
-      plain += folded[i];
-    }
-  }
+  const std::string apart = normalized(fold_spelling(fold_unicode(text)), icu::Normalizer2::getNFDInstance);
+  std::string plain = with_each_character(apart, [](UChar32 code) {
+    return ublock_getCode(code) == UBLOCK_COMBINING_DIACRITICAL_MARKS ? U_SENTINEL : code;
+  });
   if (plain.ends_with('.')) plain.pop_back();
-  return lower(plain);
+  return plain;
 }
 
 bool is_missing_marker(std::string_view cell) {

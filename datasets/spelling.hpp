@@ -8,9 +8,13 @@ namespace cleanfold {
 /// Without white space at either end, no-break and zero-width spaces included.
 std::string_view strip(std::string_view text);
 
-/// Equal for texts that differ only in spaces or in the case of Latin, Greek or Cyrillic letters.
+// In all that follow, bytes that are not UTF-8, as in a file's name, stay as they are.
+
+/// Unicode's NFKC_Casefold: equal for texts that differ in case, or in how their letters are encoded.
+std::string fold_unicode(std::string_view text);
+/// Equal for texts that differ only in spaces or in case.
 std::string fold_spelling(std::string_view text);
-/// The same for the names of columns, where "_" and "-" count as spaces.
+/// The same for the names of columns, where "_" and "-" count as spaces, after fold_unicode().
 std::string fold_name(std::string_view name);
 /// Also equal for texts that differ in accents, in how those are encoded, in full-width letters or in a
 /// final full stop: likely, but not certain, to mean the same.

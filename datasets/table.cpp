@@ -38,7 +38,9 @@ Table Table::select(const std::vector<int>& rows) const {
       part.starts_.push_back(part.text_.size());
     }
     part.places_.push_back(places_[row]);
+    part.original_rows_.push_back(original_row(row));
   }
+  part.left_out_ = original_rows() - rows.size();
   return part;
 }
 
@@ -46,6 +48,8 @@ Table Table::with_column(const Column& added) const {
   Table wider(source_, names_, noun_, delimiter_);
   wider.names_.push_back(added.name);
   wider.places_ = places_;
+  wider.original_rows_ = original_rows_;
+  wider.left_out_ = left_out_;
   wider.has_lines_ = has_lines_;
   for (std::size_t row = 0; row < rows(); ++row) {
     for (std::size_t column = 0; column <= names_.size(); ++column) {

@@ -29,6 +29,11 @@ class Table {
   Column column(std::size_t column) const;
   /// These rows alone, which keep their places in messages.
   Table select(const std::vector<int>& rows) const;
+  /// The number that a row had before any select(), and how many there were.
+  std::size_t original_row(std::size_t row) const {
+    return original_rows_.empty() ? row : original_rows_[row];
+  }
+  std::size_t original_rows() const { return rows() + left_out_; }
   /// With one more column, last, which has a cell for each row.
   Table with_column(const Column& added) const;
 
@@ -47,6 +52,8 @@ class Table {
   std::string text_;  // all cells end to end: a string for each would take four times the memory
   std::vector<std::size_t> starts_{0};
   std::vector<std::size_t> places_;  // in the source: lines, or without them rows
+  std::vector<std::size_t> original_rows_;
+  std::size_t left_out_ = 0;
   bool has_lines_ = false;
 };
 

@@ -23,7 +23,14 @@ struct ValueRange {
     return {std::min(low, other.low), std::max(high, other.high), whole && other.whole};
   }
 
-  /// After preprocess.window, which may be empty. Its low end is included, since padding takes it.
+  /// Of all channels, after preprocess.window.
+  ValueRange windowed(const std::vector<std::vector<double>>& windows) const {
+    ValueRange all = windowed(windows.front());
+    for (const std::vector<double>& window : windows) all = all.joined(windowed(window));
+    return all;
+  }
+
+  /// After a window, which may be empty. Its low end is included, since padding takes it.
   ValueRange windowed(const std::vector<double>& window) const {
     if (window.empty()) return *this;
     const double top = std::clamp(high, window[0], window[1]);

@@ -15,12 +15,15 @@ double cost(double probability) {
 double loss_of(const Samples& samples, std::size_t row, std::span<const double> values) {
   if (samples.task == Task::classification) return cost(values[samples.labels[row]]);
   double sum = 0;
+  double known = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const double target = samples.targets[row * values.size() + i];
+    if (std::isnan(target)) continue;
+    ++known;
     sum += samples.task == Task::regression ? (values[i] - target) * (values[i] - target)
                                             : cost(target == 1 ? values[i] : 1 - values[i]);
   }
-  return sum / static_cast<double>(values.size());
+  return sum / known;
 }
 
 }  // namespace

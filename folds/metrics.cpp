@@ -160,6 +160,7 @@ std::vector<Metric> multilabel_metrics(const Estimates& estimates) {
   for (std::size_t label = 0; label < estimates.width; ++label) {
     Predictions binary{.classes = 2};
     for (std::size_t i = label; i < estimates.truth.size(); i += estimates.width) {
+      if (std::isnan(estimates.truth[i])) continue;
       binary.labels.push_back(static_cast<int>(estimates.truth[i]));
       binary.probabilities.insert(binary.probabilities.end(), {label_threshold, estimates.predicted[i]});
     }
@@ -175,22 +176,28 @@ std::vector<Metric> multilabel_metrics(const Estimates& estimates) {
 std::vector<Metric> regression_metrics(const Estimates& estimates) {
   std::vector<Metric> metrics{mean_loss(estimates.losses)};
   if (add_undefined(metrics, std::array{"mae", "rmse", "r2"}, estimates.predicted)) return metrics;
-  const std::vector<double>& truth = estimates.truth;
   Mean mae;
   Mean rmse;
   Mean r2;
   for (std::size_t target = 0; target < estimates.width; ++target) {
+    std::vector<double> truth;
+    std::vector<double> predicted;
+    for (std::size_t i = target; i < estimates.truth.size(); i += estimates.width) {
+      if (std::isnan(estimates.truth[i])) continue;
+      truth.push_back(estimates.truth[i]);
+      predicted.push_back(estimates.predicted[i]);
+    }
+    if (truth.empty()) continue;
     // Taken from the first value, a target that does not vary has a spread of exactly 0.
-    double count = 0;
+    const auto count = static_cast<double>(truth.size());
     double shifts = 0;
-    for (std::size_t i = target; i < truth.size(); i += estimates.width, ++count)
-      shifts += truth[i] - truth[target];
-    const double centre = truth[target] + shifts / count;
+    for (const double value : truth) shifts += value - truth[0];
+    const double centre = truth[0] + shifts / count;
     double absolute = 0;
     double squared = 0;
     double spread = 0;
-    for (std::size_t i = target; i < truth.size(); i += estimates.width) {
-      const double error = estimates.predicted[i] - truth[i];
+    for (std::size_t i = 0; i < truth.size(); ++i) {
+      const double error = predicted[i] - truth[i];
       absolute += std::abs(error);
       squared += error * error;
       spread += (truth[i] - centre) * (truth[i] - centre);

@@ -33,7 +33,7 @@ std::vector<Metric> classification_metrics(const Predictions& predictions,
 /// Several numbers for each sample: the probability of each label, or the value of each target.
 struct Estimates {
   std::size_t width = 0;
-  std::vector<double> truth, predicted;  // `width` for each sample
+  std::vector<double> truth, predicted;  // `width` for each sample; a truth of NaN does not count
   std::vector<double> losses;            // one for each sample
 };
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
+#include <cmath>
 #include <unordered_map>
 #include <utility>
 
@@ -12,12 +12,18 @@
 namespace cleanfold {
 namespace {
 
-bool have_the_same_labels(const Samples& samples, std::size_t a, std::size_t b) {
-  if (!samples.labels.empty()) return samples.labels[a] == samples.labels[b];
-  const std::size_t width = samples.classes.size();
-  const std::span<const double> targets(samples.targets);
-  return samples.task != Task::multilabel || targets.empty() ||
-         std::ranges::equal(targets.subspan(a * width, width), targets.subspan(b * width, width));
+// `known` has what is known so far of each group's labels, in the place of its first sample.
+bool agrees_with_group(const Samples& samples, std::size_t row, std::size_t first,
+                       std::vector<double>& known) {
+  if (!samples.labels.empty()) return samples.labels[row] == samples.labels[first];
+  const std::size_t width = samples.task == Task::multilabel && !known.empty() ? samples.classes.size() : 0;
+  for (std::size_t label = 0; label < width; ++label) {
+    const double own = samples.targets[row * width + label];
+    double& of_group = known[first * width + label];
+    if (std::isnan(of_group)) of_group = own;
+    if (!std::isnan(own) && own != of_group) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -30,8 +36,9 @@ MixedGroups find_mixed_groups(const Samples& samples) {
     first.push_back(first_of_name.try_emplace(samples.groups[row], static_cast<int>(row)).first->second);
 
   MixedGroups mixed{.has_sample = std::vector<bool>(rows)};
+  std::vector<double> known = samples.targets;
   for (std::size_t row = 0; row < rows; ++row) {
-    if (!have_the_same_labels(samples, row, first[row])) mixed.has_sample[first[row]] = true;
+    if (!agrees_with_group(samples, row, first[row], known)) mixed.has_sample[first[row]] = true;
   }
   for (std::size_t row = 0; row < rows; ++row) {
     mixed.has_sample[row] = mixed.has_sample[first[row]];

@@ -24,7 +24,9 @@ struct Samples {
   std::vector<std::string> classes;
   int positive = -1;  // the class that is scored, in a classification of exactly two
   Task task = Task::classification;
-  std::vector<double> targets;  // for multilabel (0 or 1) and regression: classes.size() for each sample
+  /// For multilabel (0 or 1) and regression: classes.size() for each sample. All but one may be NaN: not
+  /// known.
+  std::vector<double> targets;
   /// In a graph the samples are the nodes that have a label, and the cache holds all nodes: this is the
   /// row of each sample there. Empty for other data, where the rows are the same.
   std::vector<int> nodes;

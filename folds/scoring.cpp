@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <unordered_map>
 
@@ -41,15 +42,22 @@ std::vector<Metric> score_samples(const Samples& samples, const Outputs& outputs
   return metrics;
 }
 
-// For each group, the mean over its rows of the `width` values that each row has.
+// For each group, the mean over its rows of the `width` values that each row has. With
+// `known_only`, NaN is left out.
 std::vector<double> group_means(std::span<const double> values, std::size_t width,
-                                const std::vector<std::vector<std::size_t>>& members) {
+                                const std::vector<std::vector<std::size_t>>& members,
+                                bool known_only = false) {
   std::vector<double> means;
   for (const auto& rows : members) {
     for (std::size_t column = 0; column < width; ++column) {
       double sum = 0;
-      for (const std::size_t row : rows) sum += values[row * width + column];
-      means.push_back(sum / static_cast<double>(rows.size()));
+      double count = 0;
+      for (const std::size_t row : rows) {
+        if (known_only && std::isnan(values[row * width + column])) continue;
+        sum += values[row * width + column];
+        ++count;
+      }
+      means.push_back(sum / count);
     }
   }
   return means;
@@ -78,7 +86,8 @@ Grouped by_group(const Samples& samples, const Outputs& outputs) {
     }
     members[entry->second].push_back(i);
   }
-  if (!targets.empty()) groups.targets = group_means(targets, samples.classes.size(), members);
+  if (!targets.empty())
+    groups.targets = group_means(targets, samples.classes.size(), members, /*known_only=*/true);
   means.values = group_means(outputs.values, values_per_sample(samples), members);
   means.log_odds = group_log_odds(outputs.log_odds, samples.classes.size(), members);
   if (samples.task == Task::classification || samples.task == Task::multilabel) {

@@ -1,6 +1,7 @@
 #include "folds/strata.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace cleanfold {
@@ -10,7 +11,7 @@ constexpr int bins = 10;
 
 // The commoner value is then even too, since sizes are.
 void add_rarer_value(const std::vector<double>& values, int label, Strata& strata) {
-  const double rarer = 2 * std::ranges::count(values, 1.0) <= std::ssize(values) ? 1 : 0;
+  const double rarer = std::ranges::count(values, 1.0) <= std::ranges::count(values, 0.0) ? 1 : 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (values[i] == rarer) strata[i].push_back(label);
   }
@@ -19,10 +20,12 @@ void add_rarer_value(const std::vector<double>& values, int label, Strata& strat
 // Equal values share a bin, so the order of the rows does not matter.
 void add_bins(const std::vector<double>& values, int target, Strata& strata) {
   std::vector<double> sorted = values;
+  std::erase_if(sorted, [](double value) { return std::isnan(value); });
   std::ranges::sort(sorted);
   for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::isnan(values[i])) continue;
     const auto rank = std::ranges::lower_bound(sorted, values[i]) - sorted.begin();
-    strata[i].push_back(target * bins + static_cast<int>(rank * bins / std::ssize(values)));
+    strata[i].push_back(target * bins + static_cast<int>(rank * bins / std::ssize(sorted)));
   }
 }
 

@@ -30,9 +30,9 @@ bundle_programs() {
 bundle_worker_needs() {
   local prefix=$1 bundle=$2
   mkdir -p "$bundle"/{include,lib/cmake,share/cmake}
-  cp -rL "$prefix"/include/{fmt,spdlog,nlohmann,toml++,{xxhash,utf8proc,png,pngconf,pnglibconf,zlib,zconf}.h} \
+  cp -rL "$prefix"/include/{fmt,spdlog,nlohmann,toml++,unicode,{xxhash,png,pngconf,pnglibconf,zlib,zconf}.h} \
     "$bundle/include"
-  cp -P --remove-destination "$prefix"/lib/lib{fmt,spdlog,utf8proc,png,png16,z}.so* "$bundle/lib"
+  cp -P --remove-destination "$prefix"/lib/lib{fmt,spdlog,icuuc,icudata,png,png16,z}.so* "$bundle/lib"
   cp -r "$prefix"/lib/cmake/{fmt,spdlog,tomlplusplus} "$bundle/lib/cmake"
   cp -r "$prefix/share/cmake/nlohmann_json" "$bundle/share/cmake"
 }
@@ -56,7 +56,7 @@ make_bundle() {
   prefix=$(realpath ".env/$1")
   rm -rf "$stage" "$archive"
   [[ -z ${2:-} ]] || bundle_data "$2" "$stage/.bundle"
-  bundle_programs "$prefix" "$stage/.bundle" "build/$1/bin/cleanfold" "$prefix"/bin/{mpirun,prterun}
+  bundle_programs "$prefix" "$stage/.bundle" "build/$1"/bin/cleanfold{,-dicom} "$prefix"/bin/{mpirun,prterun}
   bundle_worker_needs "$prefix" "$stage/.bundle"
   "${PYTHON:-python3}" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \
     --target "$stage/.bundle/python" -r env/bundle.txt >&2

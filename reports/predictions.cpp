@@ -58,7 +58,8 @@ void add_outcome(Cells& cells, const Samples& samples, int row, Values values, b
   const Values targets =
       samples.targets.empty() ? Values() : Values(samples.targets).subspan(row * width, width);
   const auto add_targets = [&] {
-    labelled ? add_numbers(cells, targets) : cells.resize(cells.size() + width);
+    for (const double target : targets)
+      cells.push_back(labelled && !std::isnan(target) ? fmt::format("{}", target) : "");
   };
   switch (samples.task) {
     case Task::classification:

@@ -57,7 +57,7 @@ int check_command(const RunOptions& options, const fs::path& dump) {
   if (!dump.empty()) {
     refuse_dump_among_samples(dump, plan);
     const Recipe& recipe = plan.record.recipe_of(plan.chosen.front());
-    dump_samples(recipe.cache, recipe.masks, dump, recipe.settings.preprocess.normalize == "sample",
+    dump_samples(recipe.cache, recipe.masks, dump, recipe.settings.preprocess.normalize.of(0) == "sample",
                  input_files(plan, plan.record));
   }
   return exit_done;

@@ -85,6 +85,17 @@ struct Of<std::vector<T>> {
   }
 };
 
+template <class T>
+struct Of<PerChannel<T>> {
+  static std::string name() { return Of<T>::name() + " (or a list with one for each channel)"; }
+  static Json write(const PerChannel<T>& value) { return value; }
+  static std::optional<PerChannel<T>> read(const Json& value) {
+    if (const auto all = Of<T>::read(value)) return PerChannel<T>{*all};
+    const auto each = Of<std::vector<T>>::read(value);
+    return each && !each->empty() ? std::optional(PerChannel<T>{{}, *each}) : std::nullopt;
+  }
+};
+
 template <>
 struct Of<ColumnOrFalse> {
   static std::string name() { return "text or false"; }
@@ -139,17 +150,25 @@ struct Of<OneOrMore> {
 
 template <>
 struct Of<MaskValues> {
-  static std::string name() { return R"(a whole number, a colour such as "#804080", or a list of those)"; }
+  static std::string name() {
+    return R"(a whole number, a colour such as "#804080", a segment's name, or a list of those)";
+  }
   static Json write(const MaskValues& painted) {
     Json items = Json::array();
     for (const std::string& text : painted.values)
       items.push_back(text.starts_with('#') ? Json(text) : Json(std::stoll(text)));
+    for (const std::string& name : painted.segments) items.push_back(name);
     return items.size() == 1 ? items.front() : items;
   }
   static std::optional<MaskValues> read(const Json& value) {
     MaskValues painted;
     for (const Json& item : value.is_array() ? value : Json::array({value})) {
       std::string text = item.is_string() ? item.get<std::string>() : item.dump();
+      if (item.is_string() && !text.starts_with('#') &&
+          text.find_first_not_of("-0123456789") != std::string::npos) {
+        painted.segments.push_back(text);
+        continue;
+      }
       for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
       const bool colour = item.is_string() && text.size() == 7 && text[0] == '#' &&
                           text.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
@@ -173,7 +192,7 @@ struct Of<std::vector<MaskClass>> {
     std::vector<MaskClass> classes;
     for (const auto& [name, item] : value.items()) {
       const auto painted = Of<MaskValues>::read(item);
-      if (!painted || painted->values.empty()) return std::nullopt;
+      if (!painted || painted->empty()) return std::nullopt;
       classes.push_back({name, *painted});
     }
     return classes;

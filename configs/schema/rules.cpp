@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/encoding.hpp"
 #include "configs/schema/experiment.hpp"
 #include "configs/schema/schema.hpp"
 
@@ -59,10 +60,19 @@ void check_rules(const Arm& arm, Problems& problems) {
           "preprocess.spacing",
           fmt::format("expected a number for each axis of preprocess.size = {}, found {}",
                       toml_value(steps.size), toml_value(steps.spacing)));
-  require(steps.window.empty() || (steps.window.size() == 2 && steps.window[0] < steps.window[1]),
-          "preprocess.window",
-          fmt::format("expected [low, high], not level and width, such as [-1000, 400], found {}",
-                      toml_value(steps.window)));
+  for (const std::vector<double>& window : steps.window.values()) {
+    require(window.empty() || (window.size() == 2 && window[0] < window[1]), "preprocess.window",
+            fmt::format("expected [low, high], not level and width, such as [-1000, 400], found {}",
+                        toml_value(window)));
+  }
+  for (const std::string& mode : steps.normalize.each) {
+    require(
+        mode == "train" || mode == "sample" || mode == "none", "preprocess.normalize",
+        fmt::format(R"(expected "train", "sample" or "none" for each channel, found {})", toml_value(mode)));
+  }
+  require(is_encoding(s.data.encoding), "data.encoding",
+          fmt::format(R"(expected an encoding such as "utf-8", "windows-1252" or "gbk", found {})",
+                      toml_value(s.data.encoding)));
   require(s.preprocess.channels != 2, "preprocess.channels", "expected 1 (grey) or 3 (RGB), found 2");
   require(s.data.group_pattern.empty() || (s.data.group.column.empty() && !s.data.group.declined),
           "data.group_pattern", "data.group is set as well; remove one of the two");

@@ -28,9 +28,11 @@ struct WordOrNumbers {
   std::vector<double> numbers;
 };
 
-/// A value in a mask, as text: a whole number, or a colour as "#rrggbb" in lower case.
 struct MaskValues {
-  std::vector<std::string> values;
+  std::vector<std::string> values;    // whole numbers, or colours as "#rrggbb" in lower case
+  std::vector<std::string> segments;  // the names that files give to their segments
+
+  bool empty() const { return values.empty() && segments.empty(); }
 };
 
 /// An entry of data.classes.
@@ -44,6 +46,31 @@ struct OneOrMore {
   std::vector<std::string> names;
 };
 
+/// One value for all channels, or a list with one for each.
+template <class T>
+struct PerChannel {
+  T all;  // empty if there is a list
+  std::vector<T> each;
+
+  const T& of(std::size_t channel) const { return each.empty() ? all : each.at(channel); }
+  std::vector<T> values() const { return each.empty() ? std::vector<T>(1, all) : each; }
+  bool empty() const { return all.empty() && each.empty(); }
+  bool operator==(const PerChannel&) const = default;
+
+  template <class Json>
+  friend void to_json(Json& json, const PerChannel& value) {
+    json = value.each.empty() ? Json(value.all) : Json(value.each);
+  }
+  template <class Json>
+  friend void from_json(const Json& json, PerChannel& value) {
+    value = {};
+    if (json.is_array() && !json.empty() && !json.front().is_number())
+      json.get_to(value.each);
+    else
+      json.get_to(value.all);
+  }
+};
+
 /// The settings of one arm. Each member's path is its key; declared/ gives its default, range and
 /// meaning. Empty text, an empty list and an empty optional mean "not set". Paths are absolute.
 struct Settings {
@@ -51,7 +78,7 @@ struct Settings {
 
   struct Data {
     std::filesystem::path path, array, edges, test;
-    std::string task, input, positive, id, group_pattern;
+    std::string task, encoding, sheet, input, missing, positive, id, group_pattern;
     OneOrMore label;
     std::vector<MaskClass> classes;
     MaskValues ignore_label;
@@ -60,10 +87,13 @@ struct Settings {
   } data;
 
   struct Preprocess {
-    std::vector<double> spacing, window;
+    std::vector<double> spacing;
+    PerChannel<std::vector<double>> window;
     std::vector<int> size;
-    std::string fit, normalize;
+    std::string fit;
+    PerChannel<std::string> normalize;
     std::optional<int> channels;
+    bool raw_radiographs = false;  // has no key: for new data of a run that began when they were read so
   } preprocess;
 
   struct Folds {

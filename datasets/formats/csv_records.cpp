@@ -9,13 +9,7 @@
 
 namespace cleanfold {
 
-std::size_t CsvRecord::width() const {
-  std::size_t count = cells.size();
-  while (count > 0 && cells[count - 1].empty()) --count;
-  return count;
-}
-
-bool CsvRecords::next(CsvRecord& record) {
+bool CsvRecords::next(Record& record) {
   while (!rest_.empty()) {
     record.line = line_;
     record.cells.clear();

@@ -2,19 +2,12 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "datasets/formats/records.hpp"
 
 namespace cleanfold {
 
 inline constexpr std::size_t max_columns = 1'000'000;
-
-struct CsvRecord {
-  std::size_t line = 0;            // where it starts, from 1
-  std::vector<std::string> cells;  // without their quotes and the spaces around them
-
-  /// The number of cells up to the last that is not empty.
-  std::size_t width() const;
-};
 
 /// Splits text with "\n" line ends into records, quoted as in RFC 4180.
 class CsvRecords {
@@ -24,7 +17,7 @@ class CsvRecords {
 
   /// Reads the next record that is not blank, or returns false at the end. Throws InputError for a quote
   /// that is never closed and for too many cells.
-  bool next(CsvRecord& record);
+  bool next(Record& record);
 
  private:
   std::string read_cell();

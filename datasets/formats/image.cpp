@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/problems.hpp"
+#include "datasets/formats/bmp.hpp"
 #include "datasets/formats/jpeg.hpp"
 #include "datasets/formats/png.hpp"
 #include "datasets/formats/tiff.hpp"
@@ -22,11 +23,12 @@ struct Format {
 constexpr std::array formats{Format{"\x89PNG", read_png_info, decode_png},
                              Format{"\xff\xd8\xff", read_jpeg_info, decode_jpeg}};
 constexpr Format tiff{"", read_tiff_info, decode_tiff};
+constexpr Format bmp{"", read_bmp_info, decode_bmp};
 
 std::string_view describe_foreign(std::string_view bytes) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 5> known{{
       {"GIF8", "a GIF file"},
-      {"BM", "a BMP file"},
+      {"BM", "a BMP file that is cut short or from OS/2"},
       {"RIFF", "a WebP or other RIFF file"},
       {"\x1f\x8b", "a gzip file that does not start with a NIfTI header"},
       {"version https://git-lfs", "a Git LFS pointer (run git lfs pull)"},
@@ -42,8 +44,10 @@ const Format& format_of(std::string_view bytes) {
     if (bytes.starts_with(format.magic)) return format;
   }
   if (is_tiff(bytes)) return tiff;
-  throw InputError(fmt::format("expected PNG, JPEG, TIFF, NIfTI, DICOM, NRRD, MetaImage or .npy, found {}",
-                               describe_foreign(bytes)));
+  if (is_bmp(bytes)) return bmp;
+  throw InputError(
+      fmt::format("expected PNG, JPEG, TIFF, BMP, NIfTI, DICOM, NRRD, MetaImage or .npy, found {}",
+                  describe_foreign(bytes)));
 }
 
 }  // namespace
@@ -65,7 +69,7 @@ Volume as_volume(const Image& image) {
 }
 
 bool is_image(std::string_view bytes) {
-  return is_tiff(bytes) ||
+  return is_tiff(bytes) || is_bmp(bytes) ||
          std::ranges::any_of(formats, [&](const Format& format) { return bytes.starts_with(format.magic); });
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/problems.hpp"
+#include "base/text.hpp"
 #include "datasets/formats/inflate.hpp"
 #include "datasets/formats/nifti_header.hpp"
 
@@ -19,14 +20,16 @@ constexpr double max_extension_bytes = 1 << 28;
 
 class NiftiReader {
  public:
-  explicit NiftiReader(std::string_view bytes) : bytes_(bytes), header_(bytes), version_(&header_.fields()) {
+  // `bytes` are those of the file with the voxels, which may have the header `in_front`.
+  NiftiReader(NiftiHeader header, std::string_view bytes, bool in_front)
+      : bytes_(bytes), header_(std::move(header)), version_(&header_.fields()) {
     read_shape();
     read_type();
     read_geometry();
     const double offset = get(version_->vox_offset);
     if (!(offset >= 0 && offset <= max_extension_bytes))
       NiftiHeader::damaged(fmt::format("voxels at byte {}", offset));
-    offset_ = std::max(static_cast<std::size_t>(offset), version_->header_bytes + 4);
+    offset_ = std::max(static_cast<std::size_t>(offset), in_front ? version_->header_bytes + 4 : 0);
     const std::size_t most = bytes.size() * (is_gzip(bytes) ? best_deflate_ratio : 1);
     check_claimed_voxels(info_, type_.bytes, most - std::min(most, offset_));
   }
@@ -138,11 +141,38 @@ bool is_nifti(std::string_view bytes) {
 }
 
 VolumeInfo read_nifti_info(std::string_view bytes) {
-  return NiftiReader(bytes).info();
+  return NiftiReader(NiftiHeader(bytes), bytes, /*in_front=*/true).info();
 }
 
 Volume decode_nifti(std::string_view bytes) {
-  return NiftiReader(bytes).decode();
+  return NiftiReader(NiftiHeader(bytes), bytes, /*in_front=*/true).decode();
+}
+
+std::optional<NiftiPair> NiftiPair::of(const fs::path& path) {
+  const fs::path plain = lower(path.extension().string()) == ".gz" ? path.parent_path() / path.stem() : path;
+  const std::string ending = plain.extension().string();
+  if (lower(ending) != ".hdr" && lower(ending) != ".img") return std::nullopt;
+  const auto part = [&](const char* small, const char* capitals) {
+    const fs::path file = fs::path(plain).replace_extension(is_upper(ending[1]) ? capitals : small);
+    const fs::path packed = file.string() + ".gz";
+    if (fs::exists(file) || fs::exists(packed)) return fs::exists(file) ? file : packed;
+    throw InputError(fmt::format("half of the pair is missing: {}; put it beside this one",
+                                 no_such_file(file, file.filename().string())));
+  };
+  return NiftiPair{part(".hdr", ".HDR"), part(".img", ".IMG")};
+}
+
+VolumeInfo NiftiPair::info() const {
+  const MappedFile file(voxels);
+  VolumeInfo found =
+      NiftiReader(NiftiHeader::of_pair(read_file(header)), file.bytes(), /*in_front=*/false).info();
+  found.files = {header, voxels};
+  return found;
+}
+
+Volume NiftiPair::decode() const {
+  const MappedFile file(voxels);
+  return NiftiReader(NiftiHeader::of_pair(read_file(header)), file.bytes(), /*in_front=*/false).decode();
 }
 
 std::string nifti_header_like(std::string_view bytes, NpyType& type, bool rgb) {

@@ -13,6 +13,16 @@ bool is_nifti(std::string_view bytes);
 VolumeInfo read_nifti_info(std::string_view bytes);
 Volume decode_nifti(std::string_view bytes);
 
+/// A .hdr and an .img file, in NIfTI or in Analyze 7.5, which gives no orientation.
+struct NiftiPair {
+  fs::path header, voxels;
+
+  /// Empty unless `path` is named like either. Throws InputError if the other is missing.
+  static std::optional<NiftiPair> of(const fs::path& path);
+  VolumeInfo info() const;
+  Volume decode() const;
+};
+
 /// All that comes before the voxels in a file like the one that starts with `bytes`, but with one volume of
 /// unscaled `type`, or of RGB. Sets the byte order of `type` to the file's.
 std::string nifti_header_like(std::string_view bytes, NpyType& type, bool rgb);

@@ -53,6 +53,21 @@ NiftiHeader::NiftiHeader(std::string_view file) : bytes_(header_of(file)), versi
   if (!has_own_size()) damaged("its size is wrong");
 }
 
+NiftiHeader NiftiHeader::of_pair(std::string_view file) {
+  std::string bytes = header_of(file);
+  const bool second = bytes.size() > 8 && bytes.substr(4, 4) == "ni2\0"sv;
+  const Version& version = versions.at(second ? 1 : 0);
+  if (bytes.size() < version.header_bytes) damaged("it is cut short");
+  const bool analyze = !second && bytes.substr(version.magic_offset, 4) != "ni1\0"sv;
+  NiftiHeader header(bytes.replace(version.magic_offset, 4, version.magic));
+  if (analyze) {  // which has other fields in these places
+    header.set(version.units, 0, 0);
+    header.set(version.form_codes, 0, 0);
+    header.set(version.form_codes, 1, 0);
+  }
+  return header;
+}
+
 bool NiftiHeader::starts(std::string_view file) {
   return version_of(header_of(file)) != nullptr;
 }

@@ -41,6 +41,8 @@ class NiftiHeader {
   explicit NiftiHeader(int version);
   /// From the start of a file, gzipped or not. Throws InputError, with the reason alone.
   explicit NiftiHeader(std::string_view file);
+  /// That of a single file with the same meaning as the .hdr file of a pair, be it NIfTI or Analyze 7.5.
+  static NiftiHeader of_pair(std::string_view file);
   static bool starts(std::string_view file);
   [[noreturn]] static void damaged(std::string_view what);
 

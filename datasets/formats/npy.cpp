@@ -134,8 +134,7 @@ std::string NpyType::text(const char* element) const {
   if (kind == 'U') {
     std::size_t used = 0;
     while (used < bytes && unsigned_at(element + used, 4, big_endian) != 0) used += 4;
-    const std::string mark(big_endian ? "\0\0\xfe\xff" : "\xff\xfe\0\0", 4);
-    return to_utf8(mark + std::string(element, used), "a text in an array");
+    return to_utf8({element, used}, "a text in an array", big_endian ? "utf-32be" : "utf-32le");
   }
   const std::uint64_t bits = unsigned_at(element, bytes, big_endian);
   if (kind == 'i') return std::to_string(with_sign(bits, bytes));

@@ -7,7 +7,8 @@
 
 namespace cleanfold {
 
-// PNG and TIFF files that hold indices into a list of colours. These throw InputError with the reason alone.
+// PNG, TIFF and BMP files that hold indices into a list of colours. These throw InputError with the reason
+// alone.
 
 /// The colours as RGB triples. Empty for any other file.
 std::string read_palette(std::string_view bytes);

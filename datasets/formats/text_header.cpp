@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "base/problems.hpp"
@@ -50,6 +51,31 @@ void read_nrrd_units(TextHeader& header, std::string_view value, bool of_space) 
   if (found.size() > 1)
     throw InputError(fmt::format("its axes have different units, {}; save it in millimetres", value));
   if (!found.empty()) header.millimetres = *found.begin();
+}
+
+// Lines such as "Segment0_Name:=liver". Before version 4.11, each segment had a layer of its own.
+std::vector<Segment> read_segments(std::string_view text) {
+  std::map<std::string, std::string> fields;
+  for (const std::string& line : split(text, '\n')) {
+    if (const std::size_t mark = line.find(":="); line.starts_with("Segment") && mark != std::string::npos)
+      fields[line.substr(0, mark)] = trim(std::string_view(line).substr(mark + 2));
+  }
+  std::vector<Segment> segments;
+  const auto field = [&](const char* name) {
+    return fields[fmt::format("Segment{}_{}", segments.size(), name)];
+  };
+  const auto number = [&](const char* name, std::size_t otherwise) {
+    const double value = read_number(field(name)).with_point.value_or(otherwise);
+    if (!(value >= 0 && value <= 1e6))
+      throw InputError(fmt::format("damaged NRRD file: a segment's {}", name));
+    return static_cast<std::size_t>(value);
+  };
+  while (!field("Name").empty() || !field("ID").empty()) {
+    segments.push_back({field("Name").empty() ? field("ID") : field("Name"),
+                        static_cast<int>(number("LabelValue", 1)),
+                        number("Layer", field("LabelValue").empty() ? segments.size() : 0)});
+  }
+  return segments;
 }
 
 // Returns whether the header ends with this line.
@@ -100,6 +126,7 @@ TextHeader read_text_header(const fs::path& path) {
       header.ascii = !header.compressed && lower(value) != "raw";
     }
   }
+  if (header.nrrd) header.segments = read_segments(text.substr(0, header.offset));
   if (!detached.empty()) {
     set_data_file(header, detached);
   } else if (!ended) {

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/files.hpp"
+#include "datasets/formats/volume.hpp"
 
 namespace cleanfold {
 
@@ -14,8 +15,9 @@ struct TextHeader {
   std::size_t offset = 0;  // of the voxels in it
   bool compressed = false;
   bool ascii = false;
-  bool big_endian = false;  // of MetaImage alone
-  double millimetres = 1;   // in its unit of length
+  bool big_endian = false;        // of MetaImage alone
+  double millimetres = 1;         // in its unit of length
+  std::vector<Segment> segments;  // of 3D Slicer
 
   std::string_view format() const { return nrrd ? "NRRD" : "MetaImage"; }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,13 @@ enum class VolumeKind {
   dicom,
 };
 
+/// A named part of a mask.
+struct Segment {
+  std::string name;
+  int value = 0;
+  std::size_t layer = 0;  // the channel that holds it
+};
+
 /// Numbers on a grid, as a file stores them. The arrays run z, y, x, of which x changes fastest.
 struct VolumeInfo {
   std::size_t axes = 3;  // 2 for a single slice, and 0 for features, which are channels
@@ -31,11 +39,15 @@ struct VolumeInfo {
   ValueRange range;
   std::string patient;          // DICOM's patient id
   std::vector<fs::path> files;  // all that it is read from
-  std::string note;             // of an array: what its shape was taken for
+  std::string note;             // what an array's shape or a scan's values were taken for
   VolumeKind kind = VolumeKind::array;
-  std::optional<Affine> frame;  // where its voxels lie in the patient, if the file says
-  bool turned = false;          // of an image: by its orientation tag
-  std::optional<Affine> qform;  // of a NIfTI file that has this beside its sform, which is `frame`
+  std::optional<Affine> frame;    // where its voxels lie in the patient, if the file says
+  bool turned = false;            // of an image or a radiograph: by its orientation tag
+  std::optional<Affine> qform;    // of a NIfTI file that has this beside its sform, which is `frame`
+  std::vector<Segment> segments;  // of a segmentation by 3D Slicer or in DICOM
+  std::string modality;           // DICOM's
+  bool radiograph = false;        // a projection, whose values have no unit
+  bool in_suv = false;            // of PET
 
   std::size_t values() const { return channels * size[0] * size[1] * size[2]; }
   /// Takes spacing and direction from the way between two neighbours, unless that is zero or not finite.
@@ -48,6 +60,8 @@ struct VolumeInfo {
 struct Volume {
   VolumeInfo info;
   std::vector<float> values;  // in the file's units; NaN and infinity are kept
+  /// Of a radiograph: from a value to how a viewer shows it, between 0 for black and 1 for white.
+  std::function<double(double)> brightness;
 };
 
 /// From stored numbers to the file's units.

@@ -1,10 +1,12 @@
 #include "datasets/formats/volume_file.hpp"
 
 #include "datasets/formats/array.hpp"
-#include "datasets/formats/dicom_elements.hpp"
-#include "datasets/formats/dicom_series.hpp"
+#include "datasets/formats/dicom/file.hpp"
+#include "datasets/formats/dicom/series.hpp"
+#include "datasets/formats/image.hpp"
 #include "datasets/formats/itk.hpp"
 #include "datasets/formats/nifti.hpp"
+#include "datasets/formats/spacing_file.hpp"
 #include "datasets/formats/tiff.hpp"
 
 namespace cleanfold {
@@ -35,7 +37,12 @@ std::optional<VolumeInfo> read_volume_info(const fs::path& path, bool three_axes
   } else if (is_nifti(bytes)) {
     info = read_nifti_info(bytes);
   }
-  if (info) info->files = {path};
+  if (!info) {
+    const auto pair = is_image(bytes) ? std::nullopt : NiftiPair::of(path);
+    return pair ? std::optional(pair->info()) : std::nullopt;
+  }
+  info->files = {path};
+  if (is_tiff(bytes)) apply_spacing_file(path, *info);
   return info;
 }
 
@@ -46,7 +53,13 @@ Volume decode_volume(const fs::path& path, bool three_axes) {
   if (is_dicom(bytes)) return decode_dicom(path);
   if (has_text_header(bytes)) return decode_itk(read_text_header(path));
   if (is_npy(bytes)) return decode_npy(bytes, three_axes);
-  return is_tiff(bytes) ? decode_tiff_stack(bytes) : decode_nifti(bytes);
+  if (is_tiff(bytes)) {
+    Volume volume = decode_tiff_stack(bytes);
+    apply_spacing_file(path, volume.info);
+    return volume;
+  }
+  const auto pair = is_nifti(bytes) ? std::nullopt : NiftiPair::of(path);
+  return pair ? pair->decode() : decode_nifti(bytes);
 }
 
 }  // namespace cleanfold

@@ -151,8 +151,10 @@ std::optional<double> label_spread(const Names& subjects, const Samples& samples
   const std::size_t width = samples.targets.size() / subjects.size();
   const auto distance = [&](std::size_t a, std::size_t b) {
     double sum = !samples.labels.empty() && samples.labels[a] != samples.labels[b] ? 1 : 0;
-    for (std::size_t i = 0; i < width; ++i)
-      sum += std::abs(samples.targets[a * width + i] - samples.targets[b * width + i]);
+    for (std::size_t i = 0; i < width; ++i) {
+      const double difference = samples.targets[a * width + i] - samples.targets[b * width + i];
+      if (!std::isnan(difference)) sum += std::abs(difference);
+    }
     return sum;
   };
   constexpr int draws = 20;

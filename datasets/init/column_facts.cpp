@@ -121,6 +121,10 @@ Columns survey_columns(const Table& table, const fs::path& folder) {
   return columns;
 }
 
+bool has_measurements(const Columns& columns) {
+  return std::ranges::count_if(columns, &ColumnFacts::continuous) >= 5;
+}
+
 std::string list_names(const Columns& columns) {
   std::vector<std::string> names;
   for (const ColumnFacts& column : columns) names.push_back(in_quotes(column.name));

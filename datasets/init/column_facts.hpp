@@ -42,6 +42,10 @@ using Columns = std::vector<ColumnFacts>;
 /// Of each column that has a name. Paths start from `folder`.
 Columns survey_columns(const Table& table, const fs::path& folder);
 
+/// Whether they look like features that were measured on images, as in radiomics, which often come without
+/// them.
+bool has_measurements(const Columns& columns);
+
 /// `"a", "b" and 3 more`.
 std::string list_names(const Columns& columns);
 

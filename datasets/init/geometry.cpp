@@ -77,28 +77,17 @@ void guess_common_spacing(const Grids& grids, Draft& draft) {
   draft.set("preprocess.spacing", spacing, "in mm: the median, as the scans differ");
 }
 
-// Air is at -1000 Hounsfield units, and no other modality has much there.
-bool looks_like_ct(const Volume& volume) {
-  const auto share = [&](float low, float high) {
-    const auto within =
-        std::ranges::count_if(volume.values, [&](float value) { return value >= low && value <= high; });
-    return static_cast<double>(within) / static_cast<double>(volume.values.size());
-  };
-  return volume.info.channels == 1 && share(-1100, -700) > 0.02 && share(-200, 300) > 0.02;
-}
-
-void guess_intensities(const ListedFile& file, Draft& draft) {
-  try {
-    if (looks_like_ct(file.decode(false))) {
-      draft.set("preprocess.window", {-1000, 400},
-                "guess: CT, in Hounsfield units; [-160, 240] shows soft tissue");
-    } else if (file.volume->kind != VolumeKind::array) {
-      draft.set("preprocess.normalize", "sample",
-                "guess: not CT, so each scan has a scale of its own, as in MRI");
-    }
-  } catch (const InputError&) {
-    return;  // `check` names the file and the fault
+// Of the first sample that has a readable file for each channel.
+std::vector<ListedFile> first_sample(const FileList& list) {
+  for (std::size_t row = 0; row < std::min(list.paths.size(), headers_read); ++row) {
+    FileList channels{
+        .folder = list.folder, .paths = {list.paths[row]}, .where = [](std::size_t) { return ""; }};
+    for (const std::vector<std::string>& paths : list.more_channels) channels.paths.push_back(paths[row]);
+    Problems reported_later;
+    std::vector<ListedFile> files = inspect_files(channels, false, reported_later);
+    if (std::ranges::all_of(files, &ListedFile::readable)) return files;
   }
+  return {};
 }
 
 }  // namespace
@@ -114,8 +103,9 @@ void guess_image_size(const std::vector<double>& size, Draft& draft) {
                         scale > 1 ? ", which is small for a ResNet" : "; smaller trains faster"));
 }
 
-void guess_geometry(const fs::path& folder, const std::vector<std::string>& paths, Draft& draft) {
-  FileList some{.folder = folder, .where = [](std::size_t) { return std::string(); }};
+void guess_preprocessing(const FileList& list, const std::vector<std::string>& modalities, Draft& draft) {
+  const std::vector<std::string>& paths = list.paths;
+  FileList some{.folder = list.folder, .where = [](std::size_t) { return std::string(); }};
   const std::size_t count = std::min(paths.size(), headers_read);
   for (std::size_t i = 0; i < count; ++i) some.paths.push_back(paths[i * paths.size() / count]);
   Problems reported_later;
@@ -136,7 +126,7 @@ void guess_geometry(const fs::path& folder, const std::vector<std::string>& path
   } else {
     guess_image_size(quantiles(grids, 0.5, length_of), draft);
   }
-  if (files.front().volume) guess_intensities(files.front(), draft);
+  if (files.front().volume) guess_intensities(first_sample(list), modalities, draft);
 }
 
 }  // namespace cleanfold

@@ -7,6 +7,7 @@
 #include "datasets/dataset.hpp"
 #include "datasets/init/column_facts.hpp"
 #include "datasets/init/draft.hpp"
+#include "datasets/sources/file_list.hpp"
 
 namespace cleanfold {
 
@@ -15,7 +16,7 @@ namespace cleanfold {
 /// What data.path should be, given what the user pointed at.
 struct Located {
   fs::path path;
-  fs::path table;  // a CSV file in a folder that may be data by itself; `path` is then that folder
+  fs::path table;  // a table in a folder that may be data by itself; `path` is then that folder
 };
 Located locate_data(const fs::path& given);
 
@@ -24,6 +25,9 @@ std::optional<fs::path> edge_list_beside(const fs::path& table, const std::vecto
 /// The one .npy file beside it.
 std::optional<fs::path> array_beside(const fs::path& table);
 
+/// If no column has paths that exist, but one names files below `folder`: with a column for each path with
+/// braces that finds them.
+Table with_found_paths(Table table, const fs::path& folder);
 /// Takes the columns of paths out of `columns`. Returns that of the samples, if any.
 std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft);
 /// Takes the group, id and fold columns out, and others like them. Returns those others.
@@ -38,7 +42,11 @@ void guess_positive(const Samples& samples, Draft& draft);
 void guess_features(const Table& table, Columns& columns, Columns unused, Draft& draft);
 
 /// Size, spacing, window and normalisation, from some of the files.
-void guess_geometry(const fs::path& folder, const std::vector<std::string>& paths, Draft& draft);
+void guess_preprocessing(const FileList& list, const std::vector<std::string>& modalities, Draft& draft);
+/// A window and a normalisation for each channel of one sample's files: by its name in `modalities`, as in
+/// nnU-Net's "channel_names", else by its header and its values.
+void guess_intensities(const std::vector<ListedFile>& files, const std::vector<std::string>& modalities,
+                       Draft& draft);
 /// For images of one [y, x] that are in an array.
 void guess_image_size(const std::vector<double>& size, Draft& draft);
 

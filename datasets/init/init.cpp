@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "datasets/formats/csv.hpp"
+#include "datasets/formats/table_file.hpp"
+#include "datasets/formats/workbook.hpp"
 #include "datasets/init/guesses.hpp"
 #include "datasets/layouts/catalog.hpp"
 #include "datasets/layouts/folder.hpp"
@@ -34,19 +35,29 @@ void guess_graph(const Table& table, const fs::path& file, Draft& draft) {
     draft.set("data.edges", edges->string(), "guess: it joins the rows of the table into a graph");
 }
 
+void guess_sheet(const fs::path& file, Draft& draft) {
+  if (!is_workbook(file)) return;
+  const std::vector<std::string> sheets = Workbook(file).filled_sheets();
+  if (sheets.size() > 1)
+    draft.set("data.sheet", sheets[0],
+              "guess: the largest; or " + list_some({sheets.begin() + 1, sheets.end()}));
+}
+
 // Empty if the table lists no files and `needs_files`.
 std::optional<Draft> guess_table(const fs::path& file, bool needs_files) {
-  Problems reported_later;
-  const Table table = read_csv(file, {}, reported_later).table;
-  if (table.rows() == 0) throw InputError(table.source() + ": no samples; expected rows below the header");
   Draft draft = draft_for(file);
+  guess_sheet(file, draft);
+  Problems reported_later;
+  Table table = read_table(file, {.sheet = draft.settings().data.sheet}, reported_later).table;
+  if (table.rows() == 0) throw InputError(table.source() + ": no samples; expected rows below the header");
+  table = with_found_paths(std::move(table), file.parent_path());
   Columns columns = survey_columns(table, file.parent_path());
   const auto input = guess_files(columns, draft);
   if (needs_files && !(input && input->found)) return std::nullopt;
   const Columns unused = guess_identities(table, columns, draft);
   if (!draft.has("data.label")) guess_targets(table, columns, draft);
   if (input) {
-    guess_geometry(file.parent_path(), table.column(input->index).cells, draft);
+    guess_preprocessing({.folder = file.parent_path(), .paths = table.column(input->index).cells}, {}, draft);
   } else if (const auto array = columns.empty() ? array_beside(file) : std::nullopt) {
     draft.set("data.array", array->string(), "guess: the table has no features, and this lies beside it");
   } else {
@@ -73,7 +84,10 @@ Draft guess_catalog(const Catalog& catalog, Draft draft) {
       draft.set("data.ignore", Json::array({"fold"}), "so that new folds are drawn");
     if (!catalog.has_masks) guess_targets(table, columns, draft);
   }
-  guess_geometry(listing.folder, table.column(*listing.roles.input).cells, draft);
+  guess_preprocessing({.folder = listing.folder,
+                       .paths = table.column(*listing.roles.input).cells,
+                       .more_channels = catalog.more_channels},
+                      catalog.modalities, draft);
   return draft;
 }
 
@@ -110,7 +124,7 @@ Draft guess_data(const Located& located) {
     return guess_catalog(*catalog, draft);
   if (fs::is_directory(path)) {
     draft.set("data.path", path.string(), "a folder for each class");
-    guess_geometry(path, find_samples(path).samples, draft);
+    guess_preprocessing({.folder = path, .paths = find_samples(path).samples}, {}, draft);
     return draft;
   }
   refuse_foreign_file(path);

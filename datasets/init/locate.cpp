@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "datasets/formats/csv.hpp"
 #include "datasets/init/guesses.hpp"
@@ -30,8 +31,9 @@ Names first_ends(const fs::path& file) {
   const std::string_view bytes = mapped.bytes();
   try {
     Problems ignored;
-    const Table head = parse_csv(bytes.substr(0, head_bytes), "", {}, ignored).table;
-    const std::size_t whole_rows = head.rows() - (bytes.size() > head_bytes && head.rows() > 0 ? 1 : 0);
+    const std::string text = to_utf8(bytes, "");
+    const Table head = parse_csv(std::string_view(text).substr(0, head_bytes), "", {}, ignored).table;
+    const std::size_t whole_rows = head.rows() - (text.size() > head_bytes && head.rows() > 0 ? 1 : 0);
     Names ends;
     std::size_t columns = 0;
     for (std::size_t column = 0; column < head.names().size(); ++column) {
@@ -72,6 +74,7 @@ Located locate_data(const fs::path& given) {
 
   Names tables = files_in(folder, {".csv", ".tsv"});
   std::erase_if(tables, [&](const std::string& name) { return !first_ends(folder / name).empty(); });
+  if (tables.empty()) tables = files_in(folder, {".xlsx"});
   if (const auto table = choose(folder, tables)) return {folder, *table};
   Names lists = files_in(folder, {".json"});
   std::erase_if(lists, [&](const std::string& name) { return !is_datalist(folder / name); });

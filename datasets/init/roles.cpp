@@ -10,6 +10,7 @@
 #include "datasets/init/guesses.hpp"
 #include "datasets/spelling.hpp"
 #include "datasets/tables/categories.hpp"
+#include "datasets/tables/path_pattern.hpp"
 
 namespace cleanfold {
 namespace {
@@ -23,7 +24,13 @@ constexpr const char* divides_groups =
 constexpr const char* has_blanks = "fill in its empty cells, and then use it";
 
 bool holds_masks(const ColumnFacts& column) {
-  return column.mentions(mask_words);
+  // In "{label}/{file}", the word is that of a column of classes.
+  std::string name = column.name;
+  for (const std::string& inner : columns_named_by(name)) {
+    if (const std::size_t at = name.find('{' + inner); at != std::string::npos)
+      name.erase(at, inner.size() + 1);
+  }
+  return ColumnFacts{.name = name}.mentions(mask_words);
 }
 
 // The same test as `check` applies, so that the two never disagree.
@@ -95,10 +102,7 @@ void guess_group(const Columns& groups, const Columns& rest, Draft& draft) {
 }  // namespace
 
 std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft) {
-  // Features that were measured on images, as in radiomics, often come without them.
-  if (std::ranges::none_of(columns, &ColumnFacts::found) &&
-      std::ranges::count_if(columns, &ColumnFacts::continuous) >= 5)
-    return std::nullopt;
+  if (std::ranges::none_of(columns, &ColumnFacts::found) && has_measurements(columns)) return std::nullopt;
   Columns files = take_columns(columns, [](const ColumnFacts& column) { return column.paths; });
   if (files.empty()) return std::nullopt;
   // A column such as "original_filename" names files that are not here.
@@ -107,7 +111,7 @@ std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft) {
       std::ranges::all_of(files, holds_masks) ? Columns() : take_columns(files, holds_masks);
   const Columns others(files.begin() + 1, files.end());
   draft.set("data.input", files.front().name,
-            others.empty() ? "the column of files" : "guess; or " + list_names(others));
+            others.empty() ? "where the files are" : "guess; or " + list_names(others));
   if (!masks.empty()) {
     const Columns classes = take_columns(columns, [](const ColumnFacts& column) {
       return column.has_classes() && column.is_named("label class diagnosis");

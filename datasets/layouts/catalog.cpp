@@ -25,14 +25,23 @@ Description read_description(const fs::path& file) {
   return {file, parse_json(to_utf8(read_file(file), source), source)};
 }
 
+std::vector<std::string> modalities_in(const Description& description) {
+  const Json& names = description[description["channel_names"].is_null() ? "modality" : "channel_names"];
+  std::vector<std::string> found;
+  while (names.is_object() && names.value(std::to_string(found.size()), Json()).is_string())
+    found.push_back(names.at(std::to_string(found.size())));
+  return found;
+}
+
 std::optional<Catalog> read_described(const Description& description, const Settings& settings,
                                       Problems& problems) {
   const Json& content = description.content;
   // A dataset.json that was converted from v1 may keep its list, which nnU-Net v2 does not read.
-  if (content.contains("file_ending")) return read_nnunet(description, settings, problems);
-  if (content.contains("training")) return read_datalist(description, settings, problems);
-  if (content.contains("channel_names")) return read_nnunet(description, settings, problems);
-  return std::nullopt;
+  const bool listed = content.contains("training") && !content.contains("file_ending");
+  if (!listed && !content.contains("file_ending") && !content.contains("channel_names")) return std::nullopt;
+  Catalog catalog = (listed ? read_datalist : read_nnunet)(description, settings, problems);
+  catalog.modalities = modalities_in(description);
+  return catalog;
 }
 
 [[noreturn]] void refuse_other_json(const Description& description) {

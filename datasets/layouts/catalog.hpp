@@ -15,6 +15,7 @@ struct Catalog {
   Listing listing;                                      // without its source; it has an input column
   std::vector<std::vector<std::string>> more_channels;  // as in FileList
   bool has_masks = true;
+  std::vector<std::string> modalities;  // of each channel, if the layout names them
 };
 
 /// Empty if data.path has none of the layouts below. Throws InputError if no case can be listed.

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "datasets/formats/dicom_series.hpp"
+#include "datasets/formats/dicom/series.hpp"
 #include "datasets/formats/image.hpp"
 #include "datasets/formats/volume_file.hpp"
 
@@ -15,9 +15,13 @@ namespace {
 
 // The voxels of a detached header, or the index of a DICOM export.
 bool is_companion(const fs::path& file) {
-  constexpr std::array<std::string_view, 4> endings{".raw", ".zraw", ".raw.gz", "dicomdir"};
+  constexpr std::array<std::string_view, 5> endings{".raw", ".zraw", ".raw.gz", ".img.gz", "dicomdir"};
   const std::string name = lower(file.filename().string());
-  return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
+  const auto has_header = [&](const char* ending) {
+    return fs::exists(fs::path(file).replace_extension(ending));
+  };
+  return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); }) ||
+         (name.ends_with(".img") && (has_header(".hdr") || has_header(".HDR")));
 }
 
 // A file that is only named like a sample counts, so that it is reported instead of being left out.
@@ -58,13 +62,15 @@ void collect(const fs::path& folder, const std::string& prefix, std::vector<fs::
 
 bool is_hidden(const fs::path& path) {
   const std::string name = lower(path.filename().string());
-  return name.starts_with('.') || name == "__macosx" || name == "thumbs.db" || name == "desktop.ini";
+  return name.starts_with('.') || name.starts_with("~$") || name == "__macosx" || name == "thumbs.db" ||
+         name == "desktop.ini";
 }
 
 std::size_t sample_ending(std::string_view name) {
   const std::string small = lower(name);
-  for (const std::string_view ending : {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".nii", ".nii.gz", ".dcm",
-                                        ".nrrd", ".nhdr", ".mha", ".mhd", ".npy"}) {
+  for (const std::string_view ending :
+       {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".nii", ".nii.gz", ".dcm", ".seg.nrrd", ".nrrd", ".nhdr",
+        ".mha", ".mhd", ".npy", ".bmp", ".hdr", ".hdr.gz"}) {
     if (small.ends_with(ending)) return ending.size();
   }
   return 0;

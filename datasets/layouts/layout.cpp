@@ -44,10 +44,10 @@ void refuse_foreign_file(const fs::path& path) {
                     "file with a row for each sample",
                     display_path(path)));
   }
-  for (const char* foreign : {".xlsx", ".xls", ".ods", ".parquet", ".zip", ".tar", ".gz"}) {
+  for (const char* foreign : {".xls", ".ods", ".parquet", ".zip", ".tar", ".gz"}) {
     if (extension != foreign) continue;
     throw InputError(
-        fmt::format("{}: expected a CSV file, a folder, a datalist or an .npz file, found a {} "
+        fmt::format("{}: expected a CSV or .xlsx file, a folder, a datalist or an .npz file, found a {} "
                     "file; save or unpack it as one of those",
                     display_path(path), extension));
   }

@@ -28,12 +28,12 @@ Listing list_samples(const Settings& settings, Problems& problems);
 /// data.path, and each sample's file and mask.
 std::vector<fs::path> files_named(const Listing& listing, const Settings& settings);
 
-/// Throws InputError, with the remedy, for what is often taken for data.path but cannot be, such as .xlsx.
+/// Throws InputError, with the remedy, for what is often taken for data.path but cannot be, such as .xls.
 void refuse_foreign_file(const fs::path& path);
 
 // Each reads data.path. It throws InputError if no sample can be listed, and adds other faults to `problems`.
 
-/// A CSV file of features, of paths in the column data.input, or of the labels of data.array.
+/// A table of features, of paths in the column data.input, or of the labels of data.array.
 Listing list_spreadsheet(const Settings& settings, Problems& problems);
 /// A folder with a folder of images or scans for each class, in the byte order of their relative paths.
 Listing list_class_folders(const Settings& settings, Problems& problems);

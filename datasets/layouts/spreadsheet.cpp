@@ -4,18 +4,21 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "datasets/formats/csv.hpp"
+#include "datasets/formats/table_file.hpp"
 #include "datasets/layouts/layout.hpp"
 #include "datasets/sources/row_array.hpp"
 #include "datasets/sources/sample_files.hpp"
 #include "datasets/spelling.hpp"
+#include "datasets/tables/missing_labels.hpp"
+#include "datasets/tables/path_pattern.hpp"
 
 namespace cleanfold {
 namespace {
 
 std::vector<std::string> named_columns(const Settings& settings) {
   const Settings::Data& data = settings.data;
-  std::vector<std::string> names{data.input, data.group.column, data.id, settings.folds.column};
+  std::vector<std::string> names = columns_named_by(data.input);
+  names.insert(names.end(), {data.group.column, data.id, settings.folds.column});
   names.insert(names.begin(), data.label.names.begin(), data.label.names.end());
   std::erase(names, "");
   return names;
@@ -70,19 +73,39 @@ bool has_sound_features(const Listing& listing, Problems& problems) {
   return true;
 }
 
+void add_path_columns(Table& table, const Settings& settings) {
+  Problems problems;
+  add_path_column(table, settings.data.input, "data.input", problems);
+  if (settings.segments()) add_path_column(table, settings.data.label.names.front(), "data.label", problems);
+  problems.throw_if_errors();
+}
+
+// A graph's nodes stay, as they pass their features on.
+void drop_unlabelled_rows(Table& table, const Roles& roles, const Settings& settings,
+                          std::vector<std::string>& notes) {
+  if (settings.data.missing != "ignore" || !roles.label || settings.is_graph()) return;
+  const std::vector<int> rows = rows_with_labels(table, roles, task_named(settings.data.task));
+  if (rows.empty()) throw InputError(table.where(*roles.label) + ": no row has a label; check data.label");
+  if (rows.size() == table.rows()) return;
+  notes.push_back(
+      fmt::format("Rows with no label, {} of {}, are left out.", table.rows() - rows.size(), table.rows()));
+  table = table.select(rows);
+}
+
 }  // namespace
 
 Listing list_spreadsheet(const Settings& settings, Problems& problems) {
   const Settings::Data& data = settings.data;
-  CsvFile csv = read_csv(data.path, named_columns(settings), problems);
-  Listing listing{.table = std::make_shared<Table>(std::move(csv.table)),
-                  .notes = std::move(csv.notes),
-                  .folder = data.path.parent_path()};
-  const Table& table = *listing.table;
+  TableFile file = read_table(data.path, {data.encoding, data.sheet, named_columns(settings)}, problems);
+  const auto rows = std::make_shared<Table>(std::move(file.table));
+  Listing listing{.table = rows, .notes = std::move(file.notes), .folder = data.path.parent_path()};
+  Table& table = *rows;
   Roles& roles = listing.roles;
+  add_path_columns(table, settings);
   roles = find_roles(table, data.label.names, settings, problems);
   if (table.rows() == 0) throw InputError(table.source() + ": no samples; expected rows below the header");
   refuse_summary_row(table, problems);
+  drop_unlabelled_rows(table, roles, settings, listing.notes);
 
   if (!data.array.empty()) {
     listing.source = open_row_array(settings, table, listing.notes);
@@ -98,9 +121,7 @@ Listing list_spreadsheet(const Settings& settings, Problems& problems) {
   }
   roles.input = find_column(table, data.input, "data.input", problems);
   if (roles.input) {
-    const auto where = [rows = listing.table, column = *roles.input](std::size_t row) {
-      return rows->where(row, column);
-    };
+    const auto where = [rows, column = *roles.input](std::size_t row) { return rows->where(row, column); };
     listing.source = open_sample_files({.source = table.source(),
                                         .folder = data.path.parent_path(),
                                         .paths = table.column(*roles.input).cells,

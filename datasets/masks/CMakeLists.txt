@@ -1,3 +1,4 @@
 target_sources(cleanfold_cache PRIVATE encoding.cpp mask_cache.cpp regrid.cpp)
 target_sources(cleanfold_datasets PRIVATE
-  choose_encoding.cpp class_table.cpp mask_list.cpp mask_sources.cpp masks.cpp transparency.cpp values_rule.cpp)
+  blur.cpp census.cpp choose_encoding.cpp class_table.cpp mask_list.cpp mask_sources.cpp masks.cpp segments.cpp
+  transparency.cpp values_rule.cpp)

@@ -49,7 +49,7 @@ std::vector<std::int64_t> array_shape(const VolumeInfo& grid, std::string_view f
 }  // namespace
 
 MaskEncoding choose_encoding(const Mask& mask, const ClassTable& table, bool palette_as_colours) {
-  const VolumeInfo grid = mask.file.grid();
+  const VolumeInfo grid = mask.grid();
   const std::vector<Paint> paints = paints_to_write(table);
   const auto all_up_to = [&](std::int32_t most) {
     return std::ranges::all_of(paints,

@@ -48,6 +48,7 @@ std::string Paint::text(bool as_colour) const {
 ClassTable::ClassTable(const std::vector<MaskClass>& classes, const MaskValues& ignored) {
   for (const std::string& text : ignored.values)
     add(ignored_.emplace_back(Paint::parse(text)), ignored_class);
+  for (const std::string& name : ignored.segments) add(name, ignored_class);
   if (classes.empty()) return;
   if (classes.size() < 2 || classes.size() > ignored_class) {
     throw InputError(fmt::format("expected 2 to {} classes, of which the first is the background, found {}",
@@ -58,6 +59,8 @@ ClassTable::ClassTable(const std::vector<MaskClass>& classes, const MaskValues& 
     std::vector<Paint>& paints = paints_.emplace_back();
     for (const std::string& text : entry.painted.values)
       add(paints.emplace_back(Paint::parse(text)), static_cast<std::uint8_t>(names_.size() - 1));
+    for (const std::string& name : entry.painted.segments)
+      add(name, static_cast<std::uint8_t>(names_.size() - 1));
   }
   check();
 }
@@ -101,6 +104,11 @@ void ClassTable::add(Paint paint, std::uint8_t number) {
                                in_quotes(names_[number])));
 }
 
+void ClassTable::add(const std::string& segment, std::uint8_t number) {
+  if (segments_.try_emplace(fold_name(segment), segment, number).first->second.second == number) return;
+  throw InputError(fmt::format("the segment {} is listed twice; keep it in one class", in_quotes(segment)));
+}
+
 void ClassTable::check() const {
   if (!has_colours()) return;
   for (const auto& [paint, number] : numbers_) {
@@ -123,6 +131,24 @@ std::uint8_t ClassTable::class_of(Paint paint) const {
       list_some(known), paint.text(has_colours())));
 }
 
+std::uint8_t ClassTable::class_of(const Segment& segment) const {
+  return segments_.at(fold_name(segment.name)).second;
+}
+
+std::vector<Paint> ClassTable::paints() const {
+  std::vector<Paint> all;
+  for (const auto& entry : numbers_) all.push_back(entry.first);
+  return all;
+}
+
+std::vector<std::string> ClassTable::segments_of(std::size_t number) const {
+  std::vector<std::string> names;
+  for (const auto& [folded, segment] : segments_) {
+    if (segment.second == number) names.push_back(segment.first);
+  }
+  return names;
+}
+
 bool ClassTable::has_colours() const {
   return !numbers_.empty() && numbers_.rbegin()->first.is_colour();
 }
@@ -130,6 +156,7 @@ bool ClassTable::has_colours() const {
 std::string ClassTable::fingerprint() const {
   std::string text;
   for (const auto& [paint, number] : numbers_) text += fmt::format("{}:{} ", paint.text(), number);
+  for (const auto& [folded, segment] : segments_) text += fmt::format("{:?}:{} ", folded, segment.second);
   return text;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "configs/schema/settings.hpp"
+#include "datasets/formats/volume.hpp"
 
 namespace cleanfold {
 
@@ -54,18 +55,25 @@ class ClassTable {
   const std::vector<Paint>& paints_of(std::size_t number) const;
   /// Throws InputError, with the reason alone, for a value that it lacks.
   std::uint8_t class_of(Paint paint) const;
+  std::uint8_t class_of(const Segment& segment) const;
+  /// Of all classes, and those that are ignored.
+  std::vector<Paint> paints() const;
+  /// The names of the segments of a class, or of ignored_class.
+  std::vector<std::string> segments_of(std::size_t number) const;
   bool has_colours() const;
   /// All that the numbering depends on.
   std::string fingerprint() const;
 
  private:
   void add(Paint paint, std::uint8_t number);
+  void add(const std::string& segment, std::uint8_t number);
   void check() const;
 
   std::vector<std::string> names_;
   std::vector<std::vector<Paint>> paints_;
   std::vector<Paint> ignored_;
   std::map<Paint, std::uint8_t> numbers_;
+  std::map<std::string, std::pair<std::string, std::uint8_t>> segments_;  // by their folded names
 };
 
 }  // namespace cleanfold

@@ -28,14 +28,11 @@ Paint paint_of(const float* values, std::size_t channels) {
 }
 
 void read_header(Mask& mask, const VolumeInfo& image, const Settings::Preprocess& preprocess) {
-  const VolumeInfo grid = mask.file.grid();
-  if (!mask.absent && grid.kind == VolumeKind::array) {
+  if (!mask.segments().empty() && mask.file.grid().kind == VolumeKind::dicom) mask.laid_on = image;
+  const VolumeInfo grid = mask.grid();
+  if (!mask.absent && mask.file.grid().kind == VolumeKind::array) {
     const MappedFile file(mask.file.path);
-    if (file.bytes().starts_with("\xff\xd8\xff")) {
-      throw InputError(
-          "expected a mask, found a JPEG file, whose compression has changed the values along every edge; "
-          "export the masks again as PNG");
-    }
+    mask.jpeg = file.bytes().starts_with("\xff\xd8\xff");
     mask.palette = read_palette(file.bytes());
   }
   if (!mask.absent && grid.channels != 1 && (grid.channels != 3 || !grid.channels_last)) {
@@ -48,16 +45,44 @@ void read_header(Mask& mask, const VolumeInfo& image, const Settings::Preprocess
   mask.grids = grids_of(image, preprocess);
 }
 
+Volume decode_visible(const Mask& mask) {
+  Volume volume = mask.file.decode(mask.grids.axes == 3);
+  if (const auto alpha = mask.file.image ? decode_alpha(MappedFile(mask.file.path).bytes()) : std::nullopt)
+    apply_transparency(volume, as_volume(*alpha).values);
+  return volume;
+}
+
 }  // namespace
+
+bool Mask::is_picture(bool palette_as_colours) const {
+  return !absent && file.image && file.image->type == ElementType::uint8 &&
+         (palette.empty() || palette_as_colours);
+}
+
+VolumeInfo Mask::grid() const {
+  VolumeInfo info = laid_on.value_or(file.grid());
+  if (!segments().empty()) info.channels = 1;
+  return info;
+}
+
+std::span<const Segment> Mask::segments() const {
+  return !absent && file.volume ? file.volume->segments : std::span<const Segment>();
+}
+
+std::vector<Paint> Mask::paints() const {
+  const Volume volume = decode_visible(*this);
+  const std::size_t channels = volume.info.channels;
+  std::vector<Paint> found(voxels_in(volume.info.size));
+  const float* at = volume.values.data();
+  for (std::size_t i = 0; i < found.size(); ++i, at += channels)
+    found[i] = i > 0 && std::equal(at, at + channels, at - channels) ? found[i - 1] : paint_of(at, channels);
+  return found;
+}
 
 std::vector<std::uint8_t> Mask::read(bool palette_as_colours,
                                      const std::function<std::uint8_t(Paint)>& classify) const {
   const bool by_index = !palette.empty() && !palette_as_colours;
-  Volume volume = by_index ? decode_indices(MappedFile(file.path).bytes()) : file.decode(grids.axes == 3);
-  if (file.image && !by_index) {
-    if (const auto alpha = decode_alpha(MappedFile(file.path).bytes()))
-      apply_transparency(volume, as_volume(*alpha).values);
-  }
+  const Volume volume = by_index ? decode_indices(MappedFile(file.path).bytes()) : decode_visible(*this);
   const std::size_t channels = volume.info.channels;
   std::vector<std::uint8_t> classes(voxels_in(volume.info.size));
   const float* at = volume.values.data();

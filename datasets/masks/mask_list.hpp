@@ -17,6 +17,17 @@ struct Mask {
   MaskGrids grids;
   Alignment alignment;
   bool absent = false;  // then `file` is the image, which gives the grid
+  bool jpeg = false;
+  std::optional<VolumeInfo> laid_on;  // the image of a DICOM segmentation, which has no grid of its own
+
+  bool is_given() const { return !absent && file.readable(); }
+  /// Whether it holds greys or colours of 8 bits, which may have been blurred.
+  bool is_picture(bool palette_as_colours) const;
+  /// That it is read on, with one channel unless it has colours.
+  VolumeInfo grid() const;
+  std::span<const Segment> segments() const;
+  /// The pixels of a picture.
+  std::vector<Paint> paints() const;
 
   /// What `classify` makes of the value at each position, as the file stores them. It is not asked again
   /// within a run of equal values. Throws InputError, with the reason alone, at one that is no Paint.

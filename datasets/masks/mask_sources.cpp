@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "datasets/masks/blur.hpp"
 #include "datasets/masks/choose_encoding.hpp"
 #include "datasets/masks/mask_cache.hpp"
 #include "datasets/masks/regrid.hpp"
+#include "datasets/masks/segments.hpp"
 
 namespace cleanfold {
 namespace {
@@ -54,8 +56,24 @@ class MaskSource : public SampleSource {
   SampleLayout layout_;
 };
 
-// A row is a list of this many values, in which the last one found is repeated.
-using Surveyed = std::array<Paint, 256>;
+// A row is a list of these, of which the unused ones have a count of 0.
+struct Found {
+  Paint paint;
+  std::uint32_t count, interior, flat, mixed;
+};
+using Surveyed = std::array<Found, 256>;
+
+Census census_of_picture(const Mask& mask) {
+  const std::vector<Paint> image = mask.paints();
+  const std::size_t width = mask.grid().size[2];
+  Census census;
+  Tally* tally = nullptr;
+  for (std::size_t i = 0; i < image.size(); ++i) {
+    if (tally == nullptr || image[i] != image[i - 1]) tally = &census[image[i]];
+    *tally += tally_at(image, width, i);
+  }
+  return census;
+}
 
 class Survey final : public MaskSource {
  public:
@@ -63,20 +81,30 @@ class Survey final : public MaskSource {
       : MaskSource(list, palette_as_colours, sizeof(Surveyed)) {}
 
  private:
-  std::string recipe_of(const Mask&) const override { return "survey"; }
+  std::string recipe_of(const Mask& mask) const override { return mask.absent ? "absent" : "survey"; }
 
-  std::string row_of(const Mask& mask) const override {
-    std::set<Paint> found;
+  Census census_of(const Mask& mask) const {
+    if (mask.absent) return {};
+    if (mask.is_picture(palette_as_colours_)) return census_of_picture(mask);
+    Census census;
     mask.read(palette_as_colours_, [&](Paint paint) -> std::uint8_t {
-      if (found.insert(paint); found.size() <= Surveyed().size()) return 0;
+      if (census[paint].count = 1; census.size() <= Surveyed().size()) return 0;
       throw InputError(fmt::format(
           "expected a mask with a value for each class, found more than {} values; check that data.label "
-          "names the masks, and that they were resized by nearest neighbour and never saved as JPEG",
+          "names the masks, and that they were resized by nearest neighbour",
           Surveyed().size()));
     });
-    Surveyed row;
-    row.fill(*found.rbegin());
-    std::ranges::copy(found, row.begin());
+    return census;
+  }
+
+  std::string row_of(const Mask& mask) const override {
+    const auto narrow = [](std::uint64_t pixels) { return static_cast<std::uint32_t>(pixels); };
+    std::vector<Found> found;
+    for (const auto& [paint, one] : census_of(mask))
+      found.push_back({paint, narrow(one.count), narrow(one.interior), narrow(one.flat), narrow(one.mixed)});
+    std::ranges::stable_sort(found, std::greater(), &Found::count);
+    Surveyed row{};
+    std::copy_n(found.begin(), std::min(found.size(), row.size()), row.begin());
     return std::string(bytes_of(&row));
   }
 };
@@ -108,8 +136,8 @@ Affine prepared_to_original(const MaskGrids& grids) {
 
 class Classes final : public MaskSource {
  public:
-  Classes(const MaskList& list, ClassTable table, bool palette_as_colours)
-      : MaskSource(list, palette_as_colours, 0), table_(std::move(table)) {}
+  Classes(const MaskList& list, const MaskValuesRule& rule)
+      : MaskSource(list, rule.palette_as_colours, 0), table_(rule.table), sharpen_to_(rule.sharpen_to) {}
 
   std::vector<std::int64_t> shape_of(std::size_t row) const override {
     const MaskRecord record{.classes = table_.names().size(), .grids = list_.masks[row].grids};
@@ -119,7 +147,11 @@ class Classes final : public MaskSource {
  private:
   std::string recipe_of(const Mask& mask) const override {
     const MaskRecord record = record_of(mask);
-    return Hasher().add(bytes_of(&record)).add(mask.absent ? "absent" : table_.fingerprint()).hex();
+    return Hasher()
+        .add(bytes_of(&record))
+        .add(mask.absent ? "absent" : table_.fingerprint())
+        .add(bytes_of(sharpen_to_.data(), sharpen_to_.size()))
+        .hex();
   }
 
   MaskRecord record_of(const Mask& mask) const {
@@ -128,14 +160,23 @@ class Classes final : public MaskSource {
             .encoding = choose_encoding(mask, table_, palette_as_colours_)};
   }
 
+  std::vector<std::uint8_t> classes_of(const Mask& mask) const {
+    const auto classify = [&](Paint paint) { return table_.class_of(paint); };
+    if (!mask.segments().empty()) return read_segments(mask, table_);
+    if (sharpen_to_.empty()) return mask.read(palette_as_colours_, classify);
+    std::vector<Paint> image = mask.paints();
+    sharpen(image, mask.grid().size[2], sharpen_to_);
+    std::vector<std::uint8_t> classes(image.size());
+    std::ranges::transform(image, classes.begin(), classify);
+    return classes;
+  }
+
   std::string row_of(const Mask& mask) const override {
     const MaskRecord record = record_of(mask);
     const MaskGrids& grids = mask.grids;
-    const auto original =
-        mask.absent
-            ? std::vector(voxels_in(grids.original), ignored_class)
-            : regrid(mask.read(palette_as_colours_, [&](Paint paint) { return table_.class_of(paint); }),
-                     record.encoding.size, grids.original, mask.alignment.to_other, 0);
+    const auto original = mask.absent ? std::vector(voxels_in(grids.original), ignored_class)
+                                      : regrid(classes_of(mask), record.encoding.size, grids.original,
+                                               mask.alignment.to_other, 0);
     const auto prepared =
         regrid(original, grids.original, grids.prepared, prepared_to_original(grids), ignored_class);
     const std::vector<ClassSpread> spreads = spreads_of(prepared, record.classes);
@@ -148,6 +189,7 @@ class Classes final : public MaskSource {
   }
 
   ClassTable table_;
+  std::vector<Paint> sharpen_to_;
 };
 
 }  // namespace
@@ -156,22 +198,23 @@ std::unique_ptr<SampleSource> open_mask_survey(const MaskList& list, bool palett
   return std::make_unique<Survey>(list, palette_as_colours);
 }
 
-void add_surveyed(std::string_view row, std::set<Paint>& found) {
-  Surveyed paints;
-  row.copy(reinterpret_cast<char*>(&paints), sizeof paints);
-  found.insert(paints.begin(), paints.end());
+void add_surveyed(std::string_view row, Census& census) {
+  Surveyed all{};
+  row.copy(reinterpret_cast<char*>(&all), sizeof all);
+  for (const Found& one : all) {
+    if (one.count > 0) census[one.paint] += {one.count, one.interior, one.flat, one.mixed};
+  }
 }
 
-std::set<Paint> surveyed_values(const fs::path& cache) {
+Census surveyed_values(const fs::path& cache) {
   const SampleCache rows(cache);
-  std::set<Paint> found;
-  for (std::size_t row = 0; row < rows.rows(); ++row) add_surveyed(rows.row(row), found);
-  return found;
+  Census census;
+  for (std::size_t row = 0; row < rows.rows(); ++row) add_surveyed(rows.row(row), census);
+  return census;
 }
 
-std::unique_ptr<SampleSource> open_mask_classes(const MaskList& list, ClassTable table,
-                                                bool palette_as_colours) {
-  return std::make_unique<Classes>(list, std::move(table), palette_as_colours);
+std::unique_ptr<SampleSource> open_mask_classes(const MaskList& list, const MaskValuesRule& rule) {
+  return std::make_unique<Classes>(list, rule);
 }
 
 }  // namespace cleanfold

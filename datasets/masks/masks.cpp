@@ -78,27 +78,47 @@ void warn_of_255(const ClassTable& table, const std::string& source, Problems& p
       source, names.size() - 2));
 }
 
-std::optional<ClassTable> survey(const MaskList& list, const MaskValuesRule& rule, const fs::path& cache_dir,
-                                 Depth depth, Problems& problems) {
-  const auto source = open_mask_survey(list, rule.palette_as_colours);
+// Empty if masks cannot be read. Given classes need no more than the headers at that depth.
+std::optional<MaskValuesRule> survey(const MaskList& list, const MaskValuesRule& given,
+                                     const fs::path& cache_dir, Depth depth, std::vector<std::string>& notes,
+                                     Problems& problems) {
+  const bool named = !given.table.names().empty();
+  if (!given.needs_census(list) || (named && depth == Depth::headers)) return given;
+  const auto source = open_mask_survey(list, given.palette_as_colours);
   const std::size_t rows = list.masks.size();
   const std::string& name = list.files.source;
-  std::set<Paint> found;
+  Census found;
   if (depth == Depth::headers) {
     const auto add = [&](std::string_view row) { add_surveyed(row, found); };
     if (!decode_without_cache(*source, rows, name, add, problems) || !list.sound()) return std::nullopt;
   } else if (const auto file = ensure_cache(*source, rows, name, cache_dir, problems)) {
     found = surveyed_values(*file);
   } else {
-    return std::nullopt;
+    return named ? std::optional(given) : std::nullopt;
   }
   try {
-    ClassTable table = rule.table.with_classes_for(found);
-    warn_of_255(table, name, problems);
-    return table;
+    MaskValuesRule rule = given.with_census(found, list);
+    if (!named) warn_of_255(rule.table, name, problems);
+    std::vector<std::string> values;
+    for (const Paint paint : rule.sharpen_to) values.push_back(paint.text(rule.table.has_colours()));
+    if (!values.empty()) {
+      notes.push_back(
+          fmt::format("The masks are blurred, as by JPEG or anti-aliasing: their {} are brought to {}.",
+                      count_of(found.size(), "value"), list_some(values)));
+    }
+    return rule;
   } catch (const InputError& error) {
     throw InputError(name + ": " + error.what());
   }
+}
+
+void note_segments(const MaskList& list, std::vector<std::string>& notes) {
+  const auto named =
+      std::ranges::count_if(list.masks, [](const Mask& mask) { return !mask.segments().empty(); });
+  if (named == 0) return;
+  notes.push_back(
+      fmt::format("In {}, the segments' names give the classes. Where two overlap, the smaller counts.",
+                  count_of(named, "mask")));
 }
 
 // `counts` are empty if the masks have not been read.
@@ -106,6 +126,11 @@ std::string describe(const ClassTable& table, bool named, const std::vector<std:
   const auto values_of = [&](std::size_t number) {
     std::vector<std::string> texts;
     for (const Paint paint : table.paints_of(number)) texts.push_back(paint.text(table.has_colours()));
+    const std::vector<std::string> segments = table.segments_of(number);
+    for (const std::string& name : segments) {
+      if (number == ignored_class || fold_name(name) != fold_name(table.names()[number]))
+        texts.push_back(in_quotes(name));
+    }
     return list_some(texts, 4);
   };
   const auto total = static_cast<double>(std::accumulate(counts.begin(), counts.end(), std::int64_t{0}));
@@ -115,7 +140,7 @@ std::string describe(const ClassTable& table, bool named, const std::vector<std:
     if (named) text += " = " + values_of(number);
     if (total > 0) text += fmt::format(" ({:.3g}%)", 100 * static_cast<double>(counts[number]) / total);
   }
-  const bool ignores = !table.paints_of(ignored_class).empty();
+  const bool ignores = !values_of(ignored_class).empty();
   return fmt::format("{}, background first: {}.{}{}",
                      named ? "The classes' values in the masks" : "Each value in the masks is a class",
                      fmt::join(classes, "; "), ignores ? " Ignored: " + values_of(ignored_class) + "." : "",
@@ -191,7 +216,7 @@ std::vector<std::int64_t> count_classes(const fs::path& file, const std::string&
 
 void record_values(const ClassTable& table, bool as_colours, Dataset& dataset) {
   const auto values_of = [&](std::size_t number) {
-    MaskValues painted;
+    MaskValues painted{.segments = table.segments_of(number)};
     for (const Paint paint : table.paints_of(number)) painted.values.push_back(paint.text(as_colours));
     return painted;
   };
@@ -205,19 +230,19 @@ void record_values(const ClassTable& table, bool as_colours, Dataset& dataset) {
 void read_masks(const Listing& listing, const Settings& settings, const fs::path& cache_dir, Depth depth,
                 Dataset& dataset, Problems& problems) try {
   if (!listing.source || !listing.roles.label) return;
-  const MaskValuesRule rule = rule_for(listing, settings.data);
   const MaskList list = list_masks(listing, settings.preprocess, problems);
+  const MaskValuesRule given = rule_for(listing, settings.data, list);
   const std::size_t rows = list.masks.size();
   dataset.median_shape = median_shape(*listing.source, rows);
   note_alignments(list, dataset.notes);
-  if (!rule.palette_as_colours) warn_of_differing_palettes(list, problems);
+  note_segments(list, dataset.notes);
+  if (!given.palette_as_colours) warn_of_differing_palettes(list, problems);
 
-  const bool named = !rule.table.names().empty();
-  const std::optional<ClassTable> table = named ? rule.table : survey(list, rule, cache_dir, depth, problems);
-  if (!table) return;
-  dataset.samples.classes = table->names();
-  record_values(*table, rule.palette_as_colours, dataset);
-  const auto source = open_mask_classes(list, *table, rule.palette_as_colours);
+  const auto rule = survey(list, given, cache_dir, depth, dataset.notes, problems);
+  if (!rule) return;
+  dataset.samples.classes = rule->table.names();
+  record_values(rule->table, rule->palette_as_colours, dataset);
+  const auto source = open_mask_classes(list, *rule);
   std::vector<std::int64_t> counts;
   if (depth == Depth::decode) {
     const auto file = ensure_cache(*source, rows, list.files.source, cache_dir, problems);
@@ -227,7 +252,7 @@ void read_masks(const Listing& listing, const Settings& settings, const fs::path
     if (!settings.preprocess.size.empty() && fit_of(settings.preprocess) != Fit::resize)
       warn_of_cut_foreground(dataset, list.files.source, problems);
   }
-  dataset.notes.push_back(describe(*table, named, counts));
+  dataset.notes.push_back(describe(rule->table, !given.table.names().empty(), counts));
   note_cache_size(*source, rows, dataset.notes);
 } catch (const InputError& error) {
   problems.error(error.what());  // the samples' own faults are still to be found
@@ -235,11 +260,12 @@ void read_masks(const Listing& listing, const Settings& settings, const fs::path
 
 void read_optional_masks(const Listing& listing, const Settings& settings, const fs::path& cache_dir,
                          Depth depth, Dataset& dataset, Problems& problems) {
-  const MaskValuesRule rule = rule_for(listing, settings.data);
   const MaskList list = list_masks(listing, settings.preprocess, problems, /*optional=*/true);
   note_alignments(list, dataset.notes);
-  if (depth == Depth::headers) return;
-  const auto source = open_mask_classes(list, rule.table, rule.palette_as_colours);
+  const auto rule =
+      survey(list, rule_for(listing, settings.data, list), cache_dir, depth, dataset.notes, problems);
+  if (depth == Depth::headers || !rule) return;
+  const auto source = open_mask_classes(list, *rule);
   dataset.masks =
       ensure_cache(*source, list.masks.size(), list.files.source, cache_dir, problems).value_or("");
 }

@@ -13,7 +13,7 @@ namespace cleanfold {
 
 /// Is in the fingerprint of all that is decoded from files. Raise it when a reader gives other values for the
 /// same file, so that no cache of the old ones is used.
-inline constexpr int readers_version = 2;
+inline constexpr int readers_version = 3;
 
 /// One file, or one folder of a DICOM series, for each sample.
 struct FileList {

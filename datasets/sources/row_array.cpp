@@ -39,11 +39,12 @@ class RowArray final : public SampleSource {
         file_(settings.data.array),
         array_(read_npy(file_.bytes())) {
     const NpyHeader& header = array_.header;
-    if (header.rows() != table.rows()) {
+    if (header.rows() != table.original_rows()) {
       throw InputError(fmt::format(
           "expected a first axis of {}, one for each row of {}, found shape {}; save both in the same order",
-          table.rows(), table.source(), header.shape));
+          table.original_rows(), table.source(), header.shape));
     }
+    for (std::size_t row = 0; row < table.rows(); ++row) rows_.push_back(table.original_row(row));
     const auto shape = std::span(header.shape).subspan(1);
     if (shape.size() > CacheHeader().shape.size()) {
       throw InputError(fmt::format("a sample has {} axes, and the limit is {}; join some", shape.size(),
@@ -53,8 +54,11 @@ class RowArray final : public SampleSource {
     if (shape.size() <= 1) {
       info_ = {.axes = 0, .channels = header.row_elements()};
     } else {
-      info_ =
-          kept ? VolumeInfo{.axes = 2, .size = {1, 1, header.row_elements()}} : as_grid(shape, preprocess_);
+      const std::size_t channels = preprocess_.window.each.empty() ? 1 : shape[0];
+      info_ = kept ? VolumeInfo{.axes = 2,
+                                .channels = channels,
+                                .size = {1, 1, header.row_elements() / std::max<std::size_t>(channels, 1)}}
+                   : as_grid(shape, preprocess_);
     }
     info_.range = range_of(header.type);
     check_claimed_voxels(info_, 1, max_voxels);
@@ -71,34 +75,41 @@ class RowArray final : public SampleSource {
   }
 
   std::string fingerprint() const override {
-    return Hasher().add_field("rows " + fingerprint_of(preprocess_)).add(file_.bytes()).hex();
+    return Hasher().add_field("rows " + recipe()).add(file_.bytes()).hex();
   }
 
-  std::string stamp() const override { return fingerprint_of(preprocess_) + ListedFile{path_}.stamp(); }
+  std::string stamp() const override { return recipe() + ListedFile{path_}.stamp(); }
 
   void decode(SampleSink& sink) const override {
     const NpyHeader& header = array_.header;
-    parallel_for(header.rows(), [&](std::size_t row) {
-      if (!sink.wants(row)) return;
+    parallel_for(rows_.size(), [&](std::size_t sample) {
+      if (!sink.wants(sample)) return;
+      const std::size_t row = rows_[sample];
       const std::string elements =
           header.fortran_order
               ? rows_from_fortran_order(header, array_.elements, row, 1)
               : std::string(array_.elements.substr(row * header.row_bytes(), header.row_bytes()));
       try {
-        sink.put(row,
+        sink.put(sample,
                  preprocess_volume(array_volume(info_, header.type, elements), grid_layout_, preprocess_));
       } catch (const InputError& error) {
-        sink.reject(row, fmt::format("{}, row {}: {}", name_, row, error.what()));
+        sink.reject(sample, fmt::format("{}, row {}: {}", name_, row, error.what()));
       }
     });
   }
 
  private:
+  std::string recipe() const {
+    return fingerprint_of(preprocess_) +
+           (rows_.size() < array_.header.rows() ? fmt::format("{}", rows_) : "");
+  }
+
   std::string name_;
   fs::path path_;
   Settings::Preprocess preprocess_;
   MappedFile file_;
   NpyFile array_;
+  std::vector<std::size_t> rows_;  // of the array, for each sample
   VolumeInfo info_;
   SampleLayout grid_layout_;  // a sample that keeps its shape is preprocessed as one long line
   SampleLayout layout_;

@@ -10,6 +10,7 @@
 #include "datasets/problem_list.hpp"
 #include "datasets/spelling.hpp"
 #include "datasets/volumes/align.hpp"
+#include "datasets/volumes/display.hpp"
 #include "datasets/volumes/layout.hpp"
 #include "datasets/volumes/orient.hpp"
 #include "datasets/volumes/preprocess.hpp"
@@ -141,9 +142,9 @@ class SampleFiles final : public SampleSource {
   }
 
   VolumeInfo stacked_info(std::size_t row) const {
-    VolumeInfo info = files_[row].grid();
+    VolumeInfo info = to_display_range(files_[row].grid(), preprocess_);
     for (const auto& channel : more_) {
-      const VolumeInfo other = channel[row].grid();
+      const VolumeInfo other = to_display_range(channel[row].grid(), preprocess_);
       info.channels += other.channels;
       info.range = info.range.joined(other.range);
     }
@@ -176,7 +177,7 @@ class SampleFiles final : public SampleSource {
       const Image image = decode_image(read_file(files_[row].path));
       return sound_ ? preprocess_image(image, layout, fit_of(preprocess_), preprocess_.window) : "";
     }
-    Volume volume = files_[row].decode(three_axes());
+    Volume volume = to_display_range(files_[row].decode(three_axes()), preprocess_);
     for (const auto& channel : more_) {
       volume = to_lps(std::move(volume));
       const Volume other = to_lps(decode_channel(channel[row]));
@@ -188,7 +189,7 @@ class SampleFiles final : public SampleSource {
 
   Volume decode_channel(const ListedFile& file) const {
     try {
-      return file.decode(three_axes());
+      return to_display_range(file.decode(three_axes()), preprocess_);
     } catch (const InputError& error) {
       throw InputError(
           fmt::format("its channel {}: {}", in_quotes(file.path.filename().string()), error.what()));

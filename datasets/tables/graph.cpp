@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
-#include "datasets/formats/csv.hpp"
+#include "datasets/formats/table_file.hpp"
 #include "datasets/problem_list.hpp"
 #include "datasets/spelling.hpp"
 #include "datasets/tables/numbers.hpp"
@@ -100,14 +100,16 @@ std::vector<int> labelled_nodes(const Table& nodes, const Roles& roles) {
   return rows;
 }
 
-std::vector<Edge> read_edge_list(const fs::path& file, const Names& ids, Names& notes, Problems& problems) {
+std::vector<Edge> read_edge_list(const Settings::Data& data, const Names& ids, Names& notes,
+                                 Problems& problems) {
+  const fs::path& file = data.edges;
   if (!fs::is_regular_file(file)) {
     problems.error("data.edges: " + no_such_file(file, display_path(file)));
     return {};
   }
-  const CsvFile csv = read_csv(file, {"source", "target", "from", "to", "src", "dst"}, problems);
-  const Table& table = csv.table;
-  notes.insert(notes.end(), csv.notes.begin(), csv.notes.end());
+  const auto [table, remarks] =
+      read_table(file, {data.encoding, "", {"source", "target", "from", "to", "src", "dst"}}, problems);
+  notes.insert(notes.end(), remarks.begin(), remarks.end());
   const auto ends = find_ends(table, problems);
   if (!ends) return {};
   note_unused_columns(table, *ends, notes);

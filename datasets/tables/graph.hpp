@@ -14,7 +14,7 @@ std::vector<int> labelled_nodes(const Table& nodes, const Roles& roles);
 
 /// The edges of data.edges among the nodes with these `ids`, as read_edges() describes them. What is dropped
 /// is noted, and an id that no node has is an error.
-std::vector<Edge> read_edge_list(const fs::path& file, const std::vector<std::string>& ids,
+std::vector<Edge> read_edge_list(const Settings::Data& data, const std::vector<std::string>& ids,
                                  std::vector<std::string>& notes, Problems& problems);
 
 }  // namespace cleanfold

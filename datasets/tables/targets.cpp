@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "datasets/formats/number.hpp"
 #include "datasets/problem_list.hpp"
 #include "datasets/spelling.hpp"
 #include "datasets/tables/categories.hpp"
+#include "datasets/tables/missing_labels.hpp"
 #include "datasets/tables/numbers.hpp"
 #include "folds/numbering.hpp"
 
@@ -18,21 +21,50 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-void read_flags(const Table& table, const std::vector<std::size_t>& columns, Samples& samples,
-                Problems& problems) {
+void note_unknown_values(const Table& table, const std::vector<std::size_t>& columns, Dataset& dataset,
+                         Problems& problems) {
+  const std::vector<double>& targets = dataset.samples.targets;
+  std::vector<std::size_t> of_row(table.rows());
+  std::vector<std::size_t> of_column(columns.size());
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (!std::isnan(targets[i])) continue;
+    ++of_row[i / columns.size()];
+    ++of_column[i % columns.size()];
+  }
+  ProblemList blank(problems, table.source(), "rows with no label");
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (of_row[row] == columns.size())
+      blank.add(table.where(row, columns[0]) + ": no label is known; remove the sample");
+  }
+  Names counts;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (of_column[i] > 0) counts.push_back(fmt::format("{} of {}", of_column[i], table.names()[columns[i]]));
+    if (of_column[i] == table.rows())
+      problems.error(table.where(columns[i]) + ": no row has a value; remove it from data.label");
+  }
+  if (!counts.empty())
+    dataset.notes.push_back(
+        fmt::format("Unknown values are left out of the loss and the scores: {}.", list_some(counts)));
+}
+
+void read_flags(const Table& table, const std::vector<std::size_t>& columns, bool ignore_missing,
+                Samples& samples, Problems& problems) {
   for (const std::size_t column : columns) samples.classes.push_back(table.names()[column]);
   ProblemList bad(problems, table.source(), "labels that are neither yes nor no");
   for (std::size_t row = 0; row < table.rows(); ++row) {
     for (const std::size_t column : columns) {
       const std::string_view cell = table.cell(row, column);
       const auto flag = read_flag(cell);
-      samples.targets.push_back(flag.value_or(0));
-      if (flag) continue;
+      const bool ignored = !flag && ignore_missing && is_unknown_flag(cell);
+      samples.targets.push_back(flag.value_or(ignored ? NAN : 0));
+      if (flag || ignored) continue;
       bad.add([&] {
         return fmt::format(
             "{}: expected 1 or 0, yes or no, true or false, found {}; write 0 if the label is "
-            "absent, and remove the row if that is not known",
-            table.where(row, column), cell.empty() ? "an empty cell" : in_quotes(cell));
+            "absent, {}",
+            table.where(row, column), cell.empty() ? "an empty cell" : in_quotes(cell),
+            is_unknown_flag(cell) ? R"(or set data.missing = "ignore" if that is not known)"
+                                  : "and 1 if it is present");
       });
     }
   }
@@ -153,7 +185,8 @@ Names split_list(std::string_view cell, char separator) {
   return names;
 }
 
-void read_targets(const Table& table, const Roles& roles, Dataset& dataset, Problems& problems) {
+void read_targets(const Table& table, const Roles& roles, bool ignore_missing, Dataset& dataset,
+                  Problems& problems) {
   const std::vector<std::size_t> columns = roles.labels();
   std::vector<std::size_t> surveyed = roles.features;  // they may show the decimal mark
   surveyed.insert(surveyed.end(), columns.begin(), columns.end());
@@ -170,24 +203,29 @@ void read_targets(const Table& table, const Roles& roles, Dataset& dataset, Prob
                      "column of numbers, or data.task = \"classification\"");
       continue;
     }
-    bool constant = true;
+    std::set<double> values;  // two are enough
     for (std::size_t row = 0; row < table.rows(); ++row) {
       const auto value = numbers.value(row, column);
-      if (!value) bad.add([&] { return numbers.fault(row, column, "or remove the row"); });
-      samples.targets[row * columns.size() + target] = value.value_or(0);
-      constant = constant && value == samples.targets[target];
+      const bool blank = !value && is_missing_number(table.cell(row, column));
+      const char* remedy = blank ? R"(or set data.missing = "ignore")" : "or remove the row";
+      if (!value && !(blank && ignore_missing)) bad.add([&] { return numbers.fault(row, column, remedy); });
+      samples.targets[row * columns.size() + target] = value.value_or(blank && ignore_missing ? NAN : 0);
+      if (value && values.size() < 2) values.insert(*value);
     }
-    if (!constant) continue;
+    if (values.size() != 1) continue;
     problems.error(
         fmt::format("{}: expected values that differ, found only {}; check data.label and data.path",
-                    table.where(column), in_quotes(table.cell(0, column))));
+                    table.where(column), in_quotes(fmt::format("{}", *values.begin()))));
   }
+  note_unknown_values(table, columns, dataset, problems);
 }
 
-void read_label_sets(const Table& table, const Roles& roles, Dataset& dataset, Problems& problems) {
+void read_label_sets(const Table& table, const Roles& roles, bool ignore_missing, Dataset& dataset,
+                     Problems& problems) {
   const std::vector<std::size_t> columns = roles.labels();
   if (columns.size() > 1) {
-    read_flags(table, columns, dataset.samples, problems);
+    read_flags(table, columns, ignore_missing, dataset.samples, problems);
+    note_unknown_values(table, columns, dataset, problems);
   } else {
     read_lists(table, columns.front(), dataset, problems);
   }

@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/text.hpp"
 #include "datasets/labels.hpp"
 #include "datasets/problem_list.hpp"
 #include "datasets/spelling.hpp"
+#include "datasets/tables/missing_labels.hpp"
 #include "datasets/tables/numbers.hpp"
 #include "datasets/tables/targets.hpp"
 #include "datasets/unseen/listing.hpp"
@@ -16,8 +18,9 @@ namespace {
 
 class LabelReader {
  public:
-  LabelReader(const Table& table, const Roles& roles, Unseen& unseen, Problems& problems)
+  LabelReader(const Table& table, const Roles& roles, bool ignore_missing, Unseen& unseen, Problems& problems)
       : table_(table),
+        ignore_missing_(ignore_missing),
         columns_(roles.labels()),
         samples_(unseen.data.samples),
         labelled_(unseen.labelled),
@@ -52,21 +55,21 @@ class LabelReader {
     const NumberColumns numbers(table_, features);
     const bool flags = samples_.task == Task::multilabel;
     for (std::size_t row = 0; row < table_.rows(); ++row) {
-      labelled_[row] = true;
+      std::size_t known = 0;
       for (std::size_t i = 0; i < columns_.size(); ++i) {
         const std::size_t column = columns_[i];
         const std::string_view cell = table_.cell(row, column);
         const auto value = flags ? read_flag(cell) : numbers.value(row, column);
-        samples_.targets[row * columns_.size() + i] = value.value_or(0);
-        if (value) continue;
-        labelled_[row] = false;
-        if (is_missing_number(cell)) continue;
+        samples_.targets[row * columns_.size() + i] = value.value_or(ignore_missing_ ? NAN : 0);
+        known += value ? 1 : 0;
+        if (value || is_missing_number(cell) || (flags && ignore_missing_ && is_unknown_flag(cell))) continue;
         bad_.add(flags
                      ? fmt::format(
                            "{}: expected 1 or 0, yes or no, true or false, found {}; correct it, or empty it",
                            table_.where(row, column), in_quotes(cell))
                      : numbers.fault(row, column, "or empty it"));
       }
+      labelled_[row] = ignore_missing_ ? known > 0 : known == columns_.size();
     }
   }
 
@@ -76,7 +79,8 @@ class LabelReader {
     const auto [entry, is_new] = numbers_.try_emplace(std::string(name));
     if (!is_new) return entry->second;
     entry->second = class_named(samples_.classes, name);
-    if (entry->second >= 0 || is_missing(name)) return entry->second;
+    if (entry->second >= 0 || is_missing(name) || (ignore_missing_ && is_unknown_flag(name)))
+      return entry->second;
     bad_.add(fmt::format(
         "{}: expected one of the run's classes ({}), found {}{}; correct it, or leave those samples "
         "out or without a label",
@@ -86,6 +90,7 @@ class LabelReader {
   }
 
   const Table& table_;
+  bool ignore_missing_;
   std::vector<std::size_t> columns_;
   Samples& samples_;
   std::vector<bool>& labelled_;
@@ -95,7 +100,8 @@ class LabelReader {
 
 }  // namespace
 
-void read_known_labels(const Table& table, const Roles& roles, Unseen& unseen, Problems& problems) {
+void read_known_labels(const Table& table, const Roles& roles, bool ignore_missing, Unseen& unseen,
+                       Problems& problems) {
   Samples& samples = unseen.data.samples;
   const std::size_t width = samples.classes.size();
   unseen.labelled.resize(table.rows());
@@ -105,7 +111,7 @@ void read_known_labels(const Table& table, const Roles& roles, Unseen& unseen, P
     samples.targets.resize(table.rows() * width);
   }
   if (!roles.label) return;
-  LabelReader reader(table, roles, unseen, problems);
+  LabelReader reader(table, roles, ignore_missing, unseen, problems);
   const std::size_t columns = roles.labels().size();
   if (samples.task == Task::segmentation) {
     for (std::size_t row = 0; row < table.rows(); ++row)

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "datasets/formats/dicom_series.hpp"
+#include "datasets/formats/dicom/series.hpp"
 #include "datasets/labels.hpp"
 #include "datasets/layouts/folder.hpp"
 #include "datasets/problem_list.hpp"

@@ -5,14 +5,16 @@
 #include "base/permissions.hpp"
 #include "base/text.hpp"
 #include "datasets/formats/array.hpp"
-#include "datasets/formats/csv.hpp"
-#include "datasets/formats/dicom_series.hpp"
+#include "datasets/formats/dicom/series.hpp"
+#include "datasets/formats/table_file.hpp"
+#include "datasets/formats/workbook.hpp"
 #include "datasets/layouts/catalog.hpp"
 #include "datasets/layouts/folder.hpp"
 #include "datasets/problem_list.hpp"
 #include "datasets/sources/row_array.hpp"
 #include "datasets/sources/sample_files.hpp"
 #include "datasets/spelling.hpp"
+#include "datasets/tables/path_pattern.hpp"
 #include "datasets/unseen/listing.hpp"
 
 namespace cleanfold {
@@ -97,16 +99,33 @@ void open_named_files(const Settings& settings, const Names& choices, Listing& l
       settings, listing.notes, problems);
 }
 
+// New data may have its paths in a column, and need not have masks.
+void add_path_columns(Table& table, const Settings& settings) {
+  Problems absent;
+  add_path_column(table, settings.data.input, "", absent);
+  if (!settings.segments()) return;
+  Table with_masks = table;
+  add_path_column(with_masks, settings.data.label.names.front(), "", absent);
+  const auto exists = [&](const std::string& cell) {
+    return fs::exists(settings.data.path.parent_path() / cell);
+  };
+  if (std::ranges::any_of(with_masks.column(with_masks.names().size() - 1).cells, exists)) table = with_masks;
+}
+
 Listing list_rows(const Settings& settings, const Training& training, Problems& problems) {
   const Settings::Data& own = training.settings.data;
-  const Names inputs = own.input.empty() ? Names{"image", "path", "file"} : Names{own.input};
-  Names expected{inputs[0], own.group.column, own.id};
+  Names expected = columns_named_by(own.input.empty() ? "image" : own.input);
+  Names inputs{own.input};
+  if (expected != inputs)
+    inputs.insert(own.input.empty() ? inputs.begin() : inputs.end(), {"image", "path", "file"});
+  expected.insert(expected.end(), {own.group.column, own.id});
   expected.insert(expected.end(), own.label.names.begin(), own.label.names.end());
   for (const Feature& feature : training.features) expected.push_back(feature.name);
   std::erase(expected, "");
-  CsvFile csv = read_csv(settings.data.path, expected, problems);
-  Listing listing{.table = std::make_shared<Table>(std::move(csv.table)),
-                  .notes = std::move(csv.notes),
+  TableFile file = read_table(settings.data.path, {own.encoding, settings.data.sheet, expected}, problems);
+  add_path_columns(file.table, settings);
+  Listing listing{.table = std::make_shared<Table>(std::move(file.table)),
+                  .notes = std::move(file.notes),
                   .folder = settings.data.path.parent_path()};
   if (listing.table->rows() == 0)
     throw InputError(listing.table->source() + ": no samples; expected rows below the header");
@@ -181,12 +200,15 @@ Settings settings_for_unseen(const fs::path& path, const Training& training) {
   data.array = !has_rows || extension == ".npz" ? ""
                : extension == ".npy"            ? data.path
                                                 : fs::path(data.path).replace_extension(".npy");
+  if (is_workbook(data.path) && fs::exists(data.path) && Workbook(data.path).filled_sheets().size() == 1)
+    data.sheet.clear();
   data.classes = training.inputs.mask_classes;
   data.ignore_label = training.inputs.ignore_label;
   data.group = {};
   data.id.clear();
   data.features.clear();
   data.ignore.clear();
+  settings.preprocess.raw_radiographs = training.inputs.readers == 0;
   settings.folds = default_settings().folds;
   return settings;
 }

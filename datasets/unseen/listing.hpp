@@ -15,7 +15,9 @@ Listing list_unseen(const Settings& settings, const Training& training, Problems
 /// and labelsTs gives masks to imagesTs.
 Listing list_loose_files(const Settings& settings, const Training& training, Problems& problems);
 
-/// Sets the labels or targets of `unseen`, whose classes are set, and which samples have any.
-void read_known_labels(const Table& table, const Roles& roles, Unseen& unseen, Problems& problems);
+/// Sets the labels or targets of `unseen`, whose classes are set, and which samples have any. Unless
+/// `ignore_missing`, a sample that lacks one of several has none.
+void read_known_labels(const Table& table, const Roles& roles, bool ignore_missing, Unseen& unseen,
+                       Problems& problems);
 
 }  // namespace cleanfold

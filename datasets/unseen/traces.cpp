@@ -6,6 +6,7 @@
 
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
+#include "datasets/formats/table_file.hpp"
 #include "datasets/identities.hpp"
 #include "datasets/layouts/layout.hpp"
 
@@ -25,12 +26,15 @@ std::vector<std::string> origins_of(const Listing& listing, const Settings& sett
                                     const Samples& samples) {
   const Settings::Data& data = settings.data;
   const auto column = listing.roles.input;
-  const std::string whole = column ? "" : hash_file(data.array.empty() ? data.path : data.array) + data.input;
+  const bool of_sheet = data.array.empty() && is_workbook(data.path);
+  const std::string whole =
+      column ? ""
+             : hash_file(data.array.empty() ? data.path : data.array) + (of_sheet ? data.sheet : data.input);
   std::vector<std::string> origins(samples.size());
   parallel_for(origins.size(), [&](std::size_t sample) {
     const int row = samples.cache_row(static_cast<int>(sample));
     origins[sample] = column ? origin_of_file(listing.folder, std::string(listing.table->cell(row, *column)))
-                             : hash_bytes(fmt::format("{} {}", whole, row));
+                             : hash_bytes(fmt::format("{} {}", whole, listing.table->original_row(row)));
   });
   return origins;
 }

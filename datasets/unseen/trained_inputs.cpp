@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "datasets/sources/file_list.hpp"
+
 namespace cleanfold {
 
 double span_of(const Dataset& dataset) {
@@ -23,34 +25,39 @@ double span_of(const Dataset& dataset) {
 }
 
 TrainedInputs inputs_of(const Dataset& dataset) {
-  return {dataset.layout.shape, dataset.layout.full_scale, span_of(dataset),  dataset.files_per_sample,
-          dataset.mask_classes, dataset.ignore_label,      traces_of(dataset)};
+  return {dataset.layout.shape, dataset.layout.full_scale, span_of(dataset),   dataset.files_per_sample,
+          dataset.mask_classes, dataset.ignore_label,      traces_of(dataset), readers_version};
 }
 
 Json inputs_to_json(const TrainedInputs& inputs) {
   Json classes = Json::array();
   for (const auto& [name, painted] : inputs.mask_classes)
-    classes.push_back({{"name", name}, {"values", painted.values}});
+    classes.push_back({{"name", name}, {"values", painted.values}, {"segments", painted.segments}});
   return {{"shape", inputs.shape},
           {"full_scale", inputs.full_scale},
           {"span", inputs.span},
           {"files_per_sample", inputs.files_per_sample},
           {"mask_classes", classes},
           {"ignore_label", inputs.ignore_label.values},
+          {"ignored_segments", inputs.ignore_label.segments},
+          {"readers", inputs.readers},
           {"contents", inputs.traces.contents},
           {"origins", inputs.traces.origins}};
 }
 
 TrainedInputs inputs_from_json(const Json& json) {
   using Texts = std::vector<std::string>;
-  TrainedInputs inputs{.shape = json.at("shape"),
-                       .full_scale = json.at("full_scale"),
-                       .span = json.at("span"),
-                       .files_per_sample = json.at("files_per_sample"),
-                       .ignore_label = {json.at("ignore_label").get<Texts>()},
-                       .traces = {json.at("contents").get<Texts>(), json.at("origins").get<Texts>()}};
+  TrainedInputs inputs{
+      .shape = json.at("shape"),
+      .full_scale = json.at("full_scale"),
+      .span = json.at("span"),
+      .files_per_sample = json.at("files_per_sample"),
+      .ignore_label = {json.at("ignore_label").get<Texts>(), json.value("ignored_segments", Texts())},
+      .traces = {json.at("contents").get<Texts>(), json.at("origins").get<Texts>()},
+      .readers = json.value("readers", 0)};
   for (const Json& entry : json.at("mask_classes"))
-    inputs.mask_classes.push_back({entry.at("name"), {entry.at("values").get<Texts>()}});
+    inputs.mask_classes.push_back(
+        {entry.at("name"), {entry.at("values").get<Texts>(), entry.value("segments", Texts())}});
   return inputs;
 }
 

@@ -14,6 +14,7 @@ struct TrainedInputs {
   std::vector<MaskClass> mask_classes;
   MaskValues ignore_label;
   Traces traces;
+  int readers = 0;  // readers_version; 0 if the run is older than this field
 };
 
 /// From the lowest to the highest value in a few of the samples: a hint at their units. 0 for rows of

@@ -73,12 +73,28 @@ void check_shape(const SampleLayout& layout, const Training& training, const std
       describe_shape(training.inputs.shape, any_size), describe_shape(layout.shape, any_size)));
 }
 
+// A run from before readers_version was recorded took these in other units or another orientation.
+void check_readers(const Listing& listing, const Training& training) {
+  for (std::size_t row = 0; training.inputs.readers == 0 && row < listing.table->rows(); ++row) {
+    const VolumeInfo file = listing.source->grid_of(row).value_or(VolumeInfo());
+    if (!(file.radiograph && file.turned) && !file.in_suv && file.modality != "RTDOSE" &&
+        file.modality != "NM")
+      continue;
+    throw InputError(
+        fmt::format("{}: the run was trained by an earlier cleanfold, which read such DICOM files of "
+                    "modality {} differently; predict with that one, or train again with --restart",
+                    listing.table->source(), file.modality));
+  }
+}
+
 // A scan's type says little of its units, which an image's bits do.
 void check_units(const Dataset& data, const Training& training, const std::string& source,
                  Problems& problems) {
   const TrainedInputs& own = training.inputs;
   const Settings::Preprocess& preprocess = training.settings.preprocess;
-  if (preprocess.normalize == "sample" && preprocess.window.empty()) return;
+  if (std::ranges::all_of(preprocess.normalize.values(), [](const auto& mode) { return mode == "sample"; }) &&
+      preprocess.window.empty())
+    return;
   const double white = data.layout.full_scale;
   if (own.shape.size() == 3 && white != own.full_scale && std::min(white, own.full_scale) > 1) {
     problems.error(fmt::format(
@@ -127,17 +143,17 @@ Unseen read_unseen(const fs::path& path, const Training& training, const fs::pat
                   .task = training.samples.task};
   if (roles.group) data.samples.groups = table.column(*roles.group).cells;
   data.samples.first_of_group = join_spellings(data.samples.groups);
-  read_known_labels(table, roles, unseen, problems);
+  read_known_labels(table, roles, settings.data.missing == "ignore", unseen, problems);
   if (problems.errors().empty()) note_mixed_labels(unseen, table.source());
   if (!roles.features.empty())
     listing.source = open_features_like(table, roles, training.features, data, problems);
   std::vector<Edge> edges;
-  if (settings.is_graph())
-    edges = read_edge_list(settings.data.edges, data.samples.ids, data.notes, problems);
+  if (settings.is_graph()) edges = read_edge_list(settings.data, data.samples.ids, data.notes, problems);
   if (!listing.source) return unseen;
 
   data.layout = listing.source->layout();
   check_shape(data.layout, training, table.source());
+  check_readers(listing, training);
   if (settings.segments() && listing.source->sound())
     read_optional_masks(listing, settings, cache_dir, depth, data, problems);
   const auto file = depth == Depth::decode

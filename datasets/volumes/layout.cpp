@@ -9,6 +9,7 @@
 
 #include "base/problems.hpp"
 #include "base/text.hpp"
+#include "datasets/preprocess.hpp"
 #include "datasets/taps.hpp"
 #include "datasets/volumes/orient.hpp"
 #include "datasets/volumes/preprocess.hpp"
@@ -56,11 +57,28 @@ void check_alike(const Volumes& volumes, const Settings::Preprocess& preprocess)
                       name, info.channels));
     }
     if (info.channels != first.channels) {
-      throw InputError(fmt::format("{} has {}, but {} has {}; save the same number in all", first_name,
+      throw InputError(fmt::format("{} has {}, but {} has {}; {}", first_name,
                                    count_of(first.channels, first.axes > 0 ? "channel" : "feature"), name,
-                                   info.channels));
+                                   info.channels,
+                                   first.axes > 0 && first.channels * info.channels == 3
+                                       ? "set preprocess.channels to 1 for grey or 3 for RGB"
+                                       : "save the same number in all"));
     }
   }
+}
+
+void check_one_pet_unit(const Volumes& volumes, const Settings::Preprocess& preprocess) {
+  if (preprocess.normalize.all == "sample" && preprocess.window.empty()) return;
+  const auto find = [&](bool in_suv) {
+    return std::ranges::find_if(volumes, [&](const NamedVolume& one) {
+      return one.info.modality == "PT" && one.info.in_suv == in_suv;
+    });
+  };
+  if (find(true) == volumes.end() || find(false) == volumes.end()) return;
+  throw InputError(
+      fmt::format("{} is read as SUV, but {} as {}; complete its header, leave it out, or set "
+                  "preprocess.normalize = \"sample\" and no window",
+                  find(true)->name, find(false)->name, find(false)->info.note));
 }
 
 void check_axes(const NamedVolume& volume, std::string_view key, std::size_t count) {
@@ -129,13 +147,15 @@ void check_one_size(const Volumes& volumes, bool resampled) {
 SampleLayout common_volume_layout(Volumes volumes, const Settings::Preprocess& preprocess,
                                   std::vector<std::string>& notes, bool sizes_may_differ) {
   check_alike(volumes, preprocess);
+  check_one_pet_unit(volumes, preprocess);
   ValueRange range = volumes[0].info.range;
   std::set<std::string> readings;
   for (auto& [name, info] : volumes) {
     info = to_lps(info);
     range = range.joined(info.range);
     if (!info.note.empty() && readings.insert(info.note).second)
-      notes.push_back(fmt::format("Arrays such as {} are read as {}.", name, info.note));
+      notes.push_back(fmt::format("{} such as {} are read as {}.",
+                                  info.kind == VolumeKind::array ? "Arrays" : "Files", name, info.note));
   }
   if (volumes[0].info.axes == 0) return {range.type(), {static_cast<std::int64_t>(volumes[0].info.channels)}};
   check_axes(volumes[0], "preprocess.size", preprocess.size.size());
@@ -147,13 +167,15 @@ SampleLayout common_volume_layout(Volumes volumes, const Settings::Preprocess& p
   VolumeInfo result = volumes[0].info;
   std::ranges::copy_backward(preprocess.size, result.size.end());
   if (preprocess.channels) result.channels = *preprocess.channels;
+  check_window_count(preprocess, result.channels);
   check_limit(result, "a sample", "lower preprocess.size");
   const bool stretched = !preprocess.size.empty() && fit_of(preprocess) == Fit::resize;
   for (const auto& [name, info] : volumes) {
     blended |= info.channels > result.channels || (stretched && info.size != result.size);
   }
 
-  SampleLayout layout{.type = blended ? ElementType::float32 : range.windowed(preprocess.window).type()};
+  SampleLayout layout{.type =
+                          blended ? ElementType::float32 : range.windowed(preprocess.window.values()).type()};
   if (range.whole && range.low == 0 && (range.high == 255 || range.high == 65535))
     layout.full_scale = range.high;
   layout.shape.push_back(static_cast<std::int64_t>(result.channels));

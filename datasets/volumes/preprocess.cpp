@@ -8,6 +8,7 @@
 
 #include "base/problems.hpp"
 #include "datasets/preprocess.hpp"
+#include "datasets/volumes/display.hpp"
 #include "datasets/volumes/orient.hpp"
 
 namespace cleanfold {
@@ -103,15 +104,23 @@ std::string preprocess_volume(Volume volume, const SampleLayout& layout,
                               const Settings::Preprocess& preprocess) {
   check_finite(volume);
   if (layout.shape.size() == 1) return to_elements(volume.values, layout.type);
+  if (is_8_bit_picture(volume.info) && layout.full_scale == 65535) {
+    for (float& value : volume.values) value *= 257;
+  }
   volume = to_lps(std::move(volume));
   convert_channels(volume, layout.shape[0]);
   fit_to(volume, size_at_spacing(volume.info, preprocess.spacing), Fit::resize);
-  clip_to_window(volume.values, preprocess.window);
+  const std::size_t voxels = voxels_in(volume.info.size);
+  for (std::size_t channel = 0; channel < volume.info.channels; ++channel)
+    clip_to_window(std::span(volume.values).subspan(channel * voxels, voxels), preprocess.window.of(channel));
 
   Extent size{1, 1, 1};
   std::copy_backward(layout.shape.begin() + 1, layout.shape.end(), size.end());
   std::vector<float> padding = background_of(volume);
-  if (!preprocess.window.empty()) std::ranges::fill(padding, static_cast<float>(preprocess.window[0]));
+  for (std::size_t channel = 0; channel < padding.size(); ++channel) {
+    if (const auto& window = preprocess.window.of(channel); !window.empty())
+      padding[channel] = static_cast<float>(window[0]);
+  }
   fit_to(volume, size, fit_of(preprocess), padding);
   return to_elements(volume.values, layout.type);
 }

@@ -59,11 +59,17 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
 
 RunRecord record_from_json(const Json& json, const fs::path& folder) {
   const Json& samples = json.at("samples");
-  RunRecord record{
-      folder,
-      {samples.at("ids"), samples.at("groups"), samples.at("labels"), samples.at("classes"),
-       samples.at("positive"), task_named(samples.at("task")), samples.at("targets"), samples.at("nodes")},
-      json.at("splits")};
+  RunRecord record{folder,
+                   {samples.at("ids"),
+                    samples.at("groups"),
+                    samples.at("labels"),
+                    samples.at("classes"),
+                    samples.at("positive"),
+                    task_named(samples.at("task")),
+                    {},
+                    samples.at("nodes")},
+                   json.at("splits")};
+  for (const Json& target : samples.at("targets")) record.samples.targets.push_back(number_or_nan(target));
   record.samples.first_of_group = samples.value("first_of_group", std::vector<int>());
   record.samples.first_copy = samples.value("first_copy", std::vector<int>());
   record.first_format = json.value("first_format", 1);

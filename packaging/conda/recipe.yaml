@@ -15,7 +15,7 @@ build:
   skip: not linux
   script: |
     cmake --preset release -G Ninja $CMAKE_ARGS -DCMAKE_PREFIX_PATH="$PREFIX" -DCMAKE_INSTALL_PREFIX="$PREFIX" \
-      -DCMAKE_REQUIRE_FIND_PACKAGE_ITK=ON -DMPIEXEC_EXECUTABLE="$PREFIX/bin/mpirun"
+      -DMPIEXEC_EXECUTABLE="$PREFIX/bin/mpirun"
     cmake --build --preset release -j "$CPU_COUNT"
     cmake --install build/release --strip
 
@@ -41,8 +41,8 @@ requirements:
     - xxhash 0.8.3.*
     - libcurl 8.23.*
     - openssl 3.6.*
-    - libutf8proc 2.11.*
-    - libiconv
+    - icu 78.3.*
+    - pugixml 1.15.*
     - libjpeg-turbo 3.2.*
     - libpng 1.6.*
     - libtiff 4.7.*

@@ -73,7 +73,7 @@ std::vector<Ranked> confidences(const Samples& samples, const Outputs& outputs) 
     const double* values = &outputs.values[static_cast<std::size_t>(i) * width];
     const auto top = std::max_element(values, values + width) - values;
     for (int label = 0; label < width; ++label) {
-      if (label == top || samples.task == Task::multilabel)
+      if ((label == top || samples.task == Task::multilabel) && is_known(samples, outputs.rows[i], label))
         ranking.push_back({values[label], i, belongs_to(samples, outputs.rows[i], label)});
     }
   }

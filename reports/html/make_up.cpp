@@ -29,6 +29,8 @@ double count_in(const Samples& samples, const Rows& rows, std::size_t label) {
 std::string range_of_target(const Samples& samples, const Rows& rows) {
   std::vector<double> values;
   for (const int row : rows) values.push_back(samples.targets[row * samples.classes.size()]);
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  if (values.empty()) return "not known";
   std::ranges::sort(values);
   return fmt::format("{} ({} to {})",
                      format_score((values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2),

@@ -16,6 +16,7 @@ std::vector<Point> pairs_of(const Samples& samples, const Outputs& outputs, std:
   std::vector<Point> pairs;
   for (std::size_t i = 0; i < outputs.rows.size(); ++i)
     pairs.push_back({samples.targets[outputs.rows[i] * width + target], outputs.values[i * width + target]});
+  std::erase_if(pairs, [](Point pair) { return std::isnan(pair.x); });
   return pairs;
 }
 

@@ -29,8 +29,8 @@ std::vector<double> ranges_of(const Samples& samples) {
     double lowest = HUGE_VAL;
     double highest = -HUGE_VAL;
     for (std::size_t i = target; i < samples.targets.size(); i += width) {
-      lowest = std::min(lowest, samples.targets[i]);
-      highest = std::max(highest, samples.targets[i]);
+      lowest = std::fmin(lowest, samples.targets[i]);
+      highest = std::fmax(highest, samples.targets[i]);
     }
     if (highest > lowest) ranges[target] = highest - lowest;
   }
@@ -53,6 +53,7 @@ std::vector<Case> worst_of(const Samples& samples, const Outputs& outputs) {
     } else {
       for (std::size_t output = 0; output < width; ++output) {
         const double target = samples.targets[row * width + output];
+        if (std::isnan(target)) continue;
         const double error = outputs.log_odds.empty() ? std::abs(values[output] - target) / ranges[output]
                                                       : scores[output] * (1 - 2 * target);
         if (error > worst.badness) worst = {row, error, output};

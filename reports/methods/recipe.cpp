@@ -21,7 +21,15 @@ std::string inputs(S s) {
   if (!data.features.empty()) return "the features were " + list_some(data.features);
   if (!data.ignore.empty()) return "the features left out " + list_some(data.ignore);
   if (!data.array.empty()) return "the samples were the rows of " + data.array.filename().string();
-  return data.input.empty() ? "" : fmt::format("the samples were the files in the column \"{}\"", data.input);
+  return data.input.empty()
+             ? ""
+             : fmt::format("the samples were the files {}\"{}\"",
+                           data.input.find('{') == std::string::npos ? "in the column " : "", data.input);
+}
+
+std::string missing_labels(S s) {
+  return s.data.missing == "ignore" ? "missing and uncertain labels were left out of the loss and the scores"
+                                    : "";
 }
 
 std::string preprocessing(S s) {
@@ -29,7 +37,12 @@ std::string preprocessing(S s) {
   std::vector<std::string> steps;
   if (p.channels) steps.emplace_back(*p.channels == 1 ? "read as grey" : "read as RGB");
   if (!p.spacing.empty()) steps.push_back(fmt::format("resampled to {} mm", fmt::join(p.spacing, " × ")));
-  if (!p.window.empty()) steps.push_back(fmt::format("clipped to [{}]", fmt::join(p.window, ", ")));
+  const auto windows = p.window.values();
+  for (std::size_t channel = 0; channel < windows.size(); ++channel) {
+    if (windows[channel].empty()) continue;
+    steps.push_back(fmt::format("clipped to [{}]{}", fmt::join(windows[channel], ", "),
+                                windows.size() > 1 ? fmt::format(" in channel {}", channel) : ""));
+  }
   if (!p.size.empty()) {
     steps.push_back(fmt::format("{} to {}", p.fit == "resize" ? "resized" : "centrally cropped or padded",
                                 fmt::join(p.size, " × ")));
@@ -37,14 +50,19 @@ std::string preprocessing(S s) {
   return steps.empty() ? "" : "samples were " + in_words(steps);
 }
 
+std::string normalized(const std::string& mode) {
+  if (mode == "none") return "not normalised";
+  return fmt::format("normalised {}", mode == "train"      ? "with statistics of each fold's training part"
+                                      : mode == "sample"   ? "with each sample's own statistics"
+                                      : mode == "imagenet" ? "with ImageNet's statistics"
+                                                           : "as the pretrained weights expect");
+}
+
 std::string normalization(S s) {
-  const std::string& mode = s.preprocess.normalize;
-  if (mode == "none") return "inputs were not normalised";
-  return fmt::format("inputs were normalised {}", mode == "train"
-                                                      ? "with statistics of each fold's training part"
-                                                  : mode == "sample"   ? "with each sample's own statistics"
-                                                  : mode == "imagenet" ? "with ImageNet's statistics"
-                                                                       : "as the pretrained weights expect");
+  std::vector<std::string> channels;
+  for (const std::string& mode : s.preprocess.normalize.each)
+    channels.push_back(fmt::format("channel {} was {}", channels.size(), normalized(mode)));
+  return channels.empty() ? "inputs were " + normalized(s.preprocess.normalize.all) : in_words(channels);
 }
 
 std::string network(S s) {
@@ -220,6 +238,7 @@ Clause if_trained(const Clause& clause) {
 
 const std::vector<Clause>& recipe_clauses() {
   static const std::vector<Clause> clauses = {inputs,
+                                              missing_labels,
                                               preprocessing,
                                               normalization,
                                               network,

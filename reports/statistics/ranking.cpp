@@ -1,14 +1,19 @@
 #include "reports/statistics/ranking.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "folds/log_odds.hpp"
 
 namespace cleanfold {
 
 bool belongs_to(const Samples& samples, int row, int label) {
-  return samples.task == Task::multilabel ? samples.targets[row * samples.classes.size() + label] != 0
+  return samples.task == Task::multilabel ? samples.targets[row * samples.classes.size() + label] == 1
                                           : samples.labels[row] == label;
+}
+
+bool is_known(const Samples& samples, int row, int label) {
+  return samples.targets.empty() || !std::isnan(samples.targets[row * samples.classes.size() + label]);
 }
 
 std::vector<Ranked> rank_for(const Samples& samples, const Outputs& outputs, int label) {
@@ -16,6 +21,7 @@ std::vector<Ranked> rank_for(const Samples& samples, const Outputs& outputs, int
   const std::vector<double>& scores = ranking_scores(outputs);
   ranking.reserve(outputs.rows.size());
   for (int i = 0; i < std::ssize(outputs.rows); ++i) {
+    if (!is_known(samples, outputs.rows[i], label)) continue;
     ranking.push_back(
         {scores[i * samples.classes.size() + label], i, belongs_to(samples, outputs.rows[i], label)});
   }

@@ -16,7 +16,11 @@ struct Ranked {
 /// Whether the sample in `row` is of the class, or has the label.
 bool belongs_to(const Samples& samples, int row, int label);
 
-/// The samples of a classification or a multilabel task, the most probable for `label` first.
+/// Whether that is known.
+bool is_known(const Samples& samples, int row, int label);
+
+/// The samples of a classification or a multilabel task of which it is known, the most probable for `label`
+/// first.
 std::vector<Ranked> rank_for(const Samples& samples, const Outputs& outputs, int label);
 
 /// The samples with one score, which pass a threshold together, and those above them.

@@ -169,6 +169,7 @@ WeightedMetric multilabel_metric(const Samples& samples, const Outputs& outputs,
   Sums sums(4 * labels);
   for (std::size_t i = 0; i < units.size(); ++i) {
     for (std::size_t label = 0; label < labels; ++label) {
+      if (!is_known(samples, outputs.rows[i], static_cast<int>(label))) continue;
       const bool present = belongs_to(samples, outputs.rows[i], static_cast<int>(label));
       const bool predicted = outputs.values[i * labels + label] > label_threshold;
       sums.add(units[i], 4 * label + (present ? 0 : 2) + (predicted ? 0 : 1));
@@ -184,16 +185,19 @@ WeightedMetric regression_metric(const Samples& samples, const Outputs& outputs,
   enum Slot { count, error, shift, squared_shift, slots };
   const std::size_t targets = samples.classes.size();
   Sums sums(slots * targets);
+  std::vector<std::optional<double>> first_value(targets);
   for (std::size_t i = 0; i < units.size(); ++i) {
     for (std::size_t target = 0; target < targets; ++target) {
       const auto add = [&](Slot slot, double amount) { sums.add(units[i], slots * target + slot, amount); };
       const double truth = samples.targets[outputs.rows[i] * targets + target];
+      if (std::isnan(truth)) continue;
+      if (!first_value[target]) first_value[target] = truth;
       const double off = outputs.values[i * targets + target] - truth;
       add(count, 1);
       add(error, metric == "mae" ? std::abs(off) : off * off);
       if (metric != "r2") continue;
       // Around one of the values, the sums do not cancel when the mean is far larger than the spread.
-      const double shifted = truth - samples.targets[outputs.rows[0] * targets + target];
+      const double shifted = truth - first_value[target].value();
       add(shift, shifted);
       add(squared_shift, shifted * shifted);
     }

@@ -17,22 +17,26 @@ constexpr std::size_t most_folds_listed = 20;
 // "112 samples in 62 groups; AP 50, PA 62", of the rows that `includes` picks.
 std::string make_up(const Samples& samples, const std::function<bool(std::size_t)>& includes) {
   std::vector<double> counts(samples.classes.size());
+  std::vector<double> known(counts.size());
   std::set<std::string_view> groups;
   std::size_t total = 0;
   for (std::size_t row = 0; row < samples.size(); ++row) {
     if (!includes(row)) continue;
     ++total;
     if (samples.task == Task::classification) ++counts[samples.labels[row]];
-    for (std::size_t c = 0; c < counts.size() && !samples.targets.empty(); ++c)
-      counts[c] += samples.targets[row * counts.size() + c];
+    for (std::size_t c = 0; c < counts.size() && !samples.targets.empty(); ++c) {
+      const double target = samples.targets[row * counts.size() + c];
+      if (std::isnan(target)) continue;
+      counts[c] += target;
+      ++known[c];
+    }
     if (!samples.groups.empty()) groups.insert(group_name(samples, row));
   }
   std::vector<std::string> classes;
   for (std::size_t c = 0; c < counts.size() && samples.task != Task::segmentation; ++c) {
-    classes.push_back(
-        samples.task == Task::regression
-            ? fmt::format("mean {}: {:.4g}", samples.classes[c], counts[c] / static_cast<double>(total))
-            : fmt::format("{}: {:.0f}", samples.classes[c], counts[c]));
+    classes.push_back(samples.task == Task::regression
+                          ? fmt::format("mean {}: {:.4g}", samples.classes[c], counts[c] / known[c])
+                          : fmt::format("{}: {:.0f}", samples.classes[c], counts[c]));
   }
   return fmt::format("{}{}{}", count_of(total, "sample"),
                      groups.empty() ? "" : " in " + count_of(groups.size(), "group"),
@@ -74,7 +78,7 @@ std::string describe_arm(const Recipe& recipe, const ArmFacts& facts) {
   const bool tunes_rate = !recipe.tune.empty() && recipe.tune.front().contains("train.lr");
   std::string text = fmt::format(
       "{} ({} parameters{}) on {}, normalize {}; {}, {}, {} at {}, {}", model, facts.parameters, frozen,
-      input, s.preprocess.normalize, count_of(s.train.epochs, "epoch"),
+      input, fmt::join(s.preprocess.normalize.values(), "/"), count_of(s.train.epochs, "epoch"),
       s.is_graph() ? "one step each" : fmt::format("batch {}", s.train.batch_size), s.train.optimizer,
       tunes_rate ? "a tuned rate" : fmt::format("{:g}", s.train.lr), s.train.precision);
   if (recipe.tune.empty()) return text;

@@ -76,7 +76,7 @@ void PretrainedWeights::configure(const Arm& arm, const std::vector<const Recipe
   if (check_architecture(arm, settings.model, config.architecture, facts, problems))
     recipe.weights_config = config.statistics;
   if (config.failure.empty()) return;
-  if (settings.preprocess.normalize == "pretrained") {
+  if (settings.preprocess.normalize.all == "pretrained") {
     problems.error(
         fmt::format("{}: the normalisation that the weights expect is not known. {}. If it is ImageNet's, "
                     "you can also add: preprocess.normalize = \"imagenet\"",

@@ -45,7 +45,7 @@ void resolve_settings(Settings& s, const Dataset& data) {
                                                           : "mlp");
   }
   if (s.model.arch == "unet" && !pretrained) resolve(s.model.encoder, "plain");
-  resolve(s.preprocess.normalize, pretrained ? "pretrained" : s.model.file.empty() ? "train" : "none");
+  resolve(s.preprocess.normalize.all, pretrained ? "pretrained" : s.model.file.empty() ? "train" : "none");
   resolve(s.preprocess.fit, fit_of(s.preprocess) == Fit::resize ? "resize" : "crop_pad");
   resolve_training_defaults(s.train);
   resolve(s.metrics.primary, default_metric(samples));
@@ -60,10 +60,16 @@ void check_against_data(const Arm& arm, const Dataset& data, Problems& problems)
   const auto require = [&](bool holds, const char* key, const std::string& message) {
     if (!holds) problems.error(arm.where(key) + ": " + message);
   };
-  require(s.preprocess.normalize != "pretrained" || !s.model.pretrained.empty(), "preprocess.normalize",
+  require(s.preprocess.normalize.all != "pretrained" || !s.model.pretrained.empty(), "preprocess.normalize",
           fmt::format(R"(arm "{}" has no model.pretrained; use "auto")", arm.name));
-  require(s.preprocess.normalize != "imagenet" || axes >= 2, "preprocess.normalize",
+  require(s.preprocess.normalize.all != "imagenet" || axes >= 2, "preprocess.normalize",
           R"("imagenet" is for images, and the samples are rows of features; use "train")");
+  const std::size_t modes = s.preprocess.normalize.each.size();
+  require(modes == 0 || axes > 0, "preprocess.normalize",
+          "rows of features have no channels; give one value");
+  require(modes == 0 || axes == 0 || std::cmp_equal(modes, data.layout.shape[0]), "preprocess.normalize",
+          fmt::format("expected a value for each of {}, found {}", count_of(data.layout.shape[0], "channel"),
+                      modes));
   const WordOrNumbers& weights = s.train.class_weights;
   require(!weights.word.empty() || weights.numbers.size() == samples.classes.size(), "train.class_weights",
           fmt::format("expected one weight for each of the {} classes ({}), found {}", samples.classes.size(),
@@ -108,11 +114,11 @@ void require_known_scale(const Arm& arm, const Dataset& data, const std::vector<
   const Settings::Model& model = arm.settings.model;
   const bool keeps_weights =
       !model.file.empty() && model.file.extension() != ".so" && !model.reinitialize.all;
-  if (!keeps_weights || !model.pretrained.empty() || arm.settings.preprocess.normalize != "auto" ||
+  if (!keeps_weights || !model.pretrained.empty() || arm.settings.preprocess.normalize.all != "auto" ||
       data.layout.shape.size() < 3)
     return;
   const auto began_unscaled = [](const Recipe* recipe) {
-    return !recipe->settings.model.file.empty() && recipe->settings.preprocess.normalize == "none";
+    return !recipe->settings.model.file.empty() && recipe->settings.preprocess.normalize.all == "none";
   };
   if (std::ranges::any_of(begun, began_unscaled)) return;
   // Floats within a narrow span have been scaled by the user, or standardised.

@@ -44,14 +44,23 @@ TEST(Text, RoundsBeforeChoosingAUnit) {
   EXPECT_EQ(format_bytes(999'999), "1.0 MB");
 }
 
-TEST(Encoding, ReadsTextAsPeopleSaveIt) {
-  for (const auto bytes : {"é\n"sv, "\xef\xbb\xbfé\r\n"sv, "\xe9\r"sv, "\xff\xfe\xe9\0\n\0"sv, "\0\xe9\0\n"sv,
+TEST(Encoding, IsUtf8UnlessAMarkOrTheCallerSaysOtherwise) {
+  for (const auto bytes : {"é\n"sv, "\xef\xbb\xbfé\r\n"sv, "\xff\xfe\xe9\0\n\0"sv, "\xfe\xff\0\xe9\0\r"sv,
                            "\xff\xfe\0\0\xe9\0\0\0\n\0\0\0"sv}) {
     EXPECT_EQ(to_utf8(bytes, "file"), "é\n");
   }
   EXPECT_EQ(to_utf8("", "file"), "");
-  EXPECT_THAT(error_from([] { to_utf8("PNG\0\0\0"sv, "a.png"); }),
-              testing::HasSubstr("a.png: not a text file"));
+  EXPECT_EQ(to_utf8("\xe9", "file", "windows-1251"), "й");
+  EXPECT_EQ(to_utf8("\xef\xbb\xbfé", "file", "windows-1251"), "é");
+  std::string many;
+  while (many.size() < 3'000'000) many += "a€";
+  EXPECT_TRUE(to_utf8(many, "file") == many);
+}
+
+TEST(Encoding, NamesTheLineOfOtherBytes) {
+  for (const auto bytes : {"a\r\nb\xe9\n"sv, "a\nb\xc3"sv, "a\nb\0"sv})
+    EXPECT_THAT(error_from([&] { to_utf8(bytes, "a.csv"); }),
+                testing::HasSubstr("a.csv:2: expected text in utf-8"));
 }
 
 TEST(Problems, ListsEachErrorOnce) {

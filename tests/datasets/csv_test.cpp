@@ -1,7 +1,6 @@
-#include "datasets/formats/csv.hpp"
-
 #include "base/json.hpp"
 #include "datasets/formats/csv_records.hpp"
+#include "datasets/formats/table_file.hpp"
 #include "tests/datasets/loading.hpp"
 
 namespace cleanfold {
@@ -20,7 +19,7 @@ TEST_F(Csv, GivesTheCleanResultHoweverItWasSaved) {
            "\xef\xbb\xbf" + clean,
            "Export of May, second try\n\n" + clean,
            "label,,\n,,\n" + clean,
-           "a;b;label\n1,5;-2;caf\xe9\n0,25;1.234,5;tea",
+           "a;b;label\n1,5;-2;café\n0,25;1.234,5;tea",
            "sep=;\na;b;label\n1,5;\u22122;café\n0,25;1\u00a0234,5;tea\n",
            "a,b,label\n\"1,5\",-2,café\n\"0,25\",\"1234,5\",tea\n",
            "a,b,label\r\r1.5,-2,café\r,,\r.25,\"1,234.5\",tea\r\r",
@@ -61,7 +60,7 @@ TEST_F(Csv, ReadsCsvSpectrum) {
   for (const auto& entry : fs::directory_iterator(test::data_dir() / "formats/csv/csvs")) {
     if (entry.path().extension() != ".csv") continue;
     SCOPED_TRACE(entry.path());
-    const Table table = read_csv(entry.path(), {}, problems).table;
+    const Table table = read_table(entry.path(), {}, problems).table;
     const Json expected =
         read_json(test::data_dir() / "formats/csv/json" / entry.path().filename().replace_extension(".json"));
     ASSERT_EQ(table.rows(), expected.size());

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "datasets/formats/dicom_fragments.hpp"
 #include "datasets/formats/image.hpp"
 #include "datasets/formats/npy.hpp"
 #include "datasets/formats/text_header.hpp"
@@ -21,6 +20,18 @@ class Fuzz : public Loading {
       // A table's empty cell is NaN.
       for (const float value : values(dataset))
         EXPECT_TRUE(std::isfinite(value) || (name == "t.csv" && std::isnan(value)));
+    });
+  }
+
+  void fuzz_volume(const char* name, int count) {
+    SCOPED_TRACE(name);
+    fuzz(read_file(reference("volumes") / name), count, [&](const std::string& bytes) {
+      const fs::path file = scratch.write("mutant", bytes);
+      const std::optional<VolumeInfo> info = read_volume_info(file, false);
+      if (!info) return;
+      const Volume volume = to_lps(decode_volume(file, false));
+      EXPECT_EQ(volume.info.size, to_lps(*info).size);
+      EXPECT_EQ(volume.values.size(), info->values());
     });
   }
 };
@@ -47,7 +58,7 @@ TEST_F(Fuzz, NpyHeader) {
 
 TEST_F(Fuzz, Images) {
   for (const char* name : {"1.png", "turned-6.jpg", "progressive.jpg", "CMYK.jpg", "volumes/P.tif",
-                           "volumes/RGB.tif", "volumes/tiled.tif"}) {
+                           "volumes/RGB.tif", "volumes/tiled.tif", "volumes/P.bmp", "volumes/RGB.bmp"}) {
     fuzz(read_file(reference(name)), 2000, [](const std::string& bytes) {
       const Image image = decode_image(bytes);
       EXPECT_EQ(image.elements.size(), read_image_info(bytes).bytes());
@@ -56,28 +67,15 @@ TEST_F(Fuzz, Images) {
 }
 
 TEST_F(Fuzz, Volumes) {
-  for (const char* name : {"qform-0.nii", "sform-3.nii", "members.nii.gz", "series-0/z0.dcm", "enhanced.dcm",
-                           "rle-frames.dcm", "stack.tif", "bi2-F.npy"}) {
-    SCOPED_TRACE(name);
-    fuzz(read_file(reference("volumes") / name), 600, [&](const std::string& bytes) {
-      const fs::path file = scratch.write("mutant", bytes);
-      const std::optional<VolumeInfo> info = read_volume_info(file, false);
-      if (!info) return;
-      const Volume volume = to_lps(decode_volume(file, false));
-      EXPECT_EQ(volume.info.size, to_lps(*info).size);
-      EXPECT_EQ(volume.values.size(), info->values());
-    });
-  }
+  for (const char* name : {"qform-0.nii", "sform-3.nii", "members.nii.gz", "stack.tif", "bi2-F.npy"})
+    fuzz_volume(name, 600);
 }
 
-TEST_F(Fuzz, DicomFragments) {
-  for (const char* name : {"MR_small_jp2klossless.dcm", "MR_small_jpeg_ls_lossless.dcm"}) {
-    fuzz(read_file(reference("volumes") / name), 3000, [](const std::string& bytes) {
-      const DicomElements elements = read_dicom_elements(bytes);
-      check_dicom_fragments(elements, {.size = {1, 64, 64}}, 2);
-      EXPECT_LT(elements.fragments[0].size(), elements.pixels.size());
-    });
-  }
+// Fewer, as each damaged one costs a process.
+TEST_F(Fuzz, Dicom) {
+  for (const char* name : {"series-0/z0.dcm", "enhanced.dcm", "rle-frames.dcm", "MR_small_jp2klossless.dcm",
+                           "MR_small_jpeg_ls_lossless.dcm"})
+    fuzz_volume(name, 100);
 }
 
 TEST_F(Fuzz, TextHeaders) {

@@ -79,8 +79,8 @@ TEST_F(Masks, AHelperDecodesSamplesAndMasksForABuild) {
   const Listing listing = list_samples(settings, problems);
   const MaskList list = list_masks(listing, settings.preprocess, problems);
   const auto masks = open_mask_classes(
-      list, ClassTable({}, {}).with_classes_for({Paint::parse("0"), Paint::parse("1"), Paint::parse("2")}),
-      false);
+      list, {ClassTable({}, {}).with_classes_for({Paint::parse("0"), Paint::parse("1"), Paint::parse("2")}),
+             false});
   for (const auto& [source, built] :
        {std::pair(listing.source.get(), alone.cache), std::pair(masks.get(), alone.masks)}) {
     const std::string whole = read_file(built);

@@ -8,7 +8,6 @@ TEST_F(Masks, LieOnTheirScansHoweverEitherIsStored) {
 }
 
 TEST_F(Masks, InNrrdAndMetaImage) {
-  CLEANFOLD_NEEDS_ITK();
   expect_cases("itk", 24);
 }
 

@@ -23,19 +23,11 @@ TEST_F(Scans, DicomInEveryOrientationIsOrderedAndRescaled) {
 }
 
 TEST_F(Scans, CompressedDicomDecodesAsUncompressed) {
-  CLEANFOLD_NEEDS_ITK();
   expect_cases("compressed_dicom", 3);
 }
 
 TEST_F(Scans, NrrdAndMetaImageInEveryOrientationComeOutInLps) {
-  CLEANFOLD_NEEDS_ITK();
   expect_cases("itk", 98);
-}
-
-TEST_F(Scans, WhatNeedsItkIsReadOrSaysSo) {
-  for (const char* name : {"nrrd-0.nrrd", "meta-0.mha", "jpeg2000"}) {
-    EXPECT_THAT(refusal(scan(name)), HasSubstr(has_itk() ? "nothing was thrown" : "built without ITK"));
-  }
 }
 
 TEST_F(Scans, NpyFilesOfAnyTypeAndOrderReadAsInNumPy) {
@@ -45,6 +37,15 @@ TEST_F(Scans, NpyFilesOfAnyTypeAndOrderReadAsInNumPy) {
 TEST_F(Scans, TiffImagesAndStacksDecodeAsInPillow) {
   expect_cases("tiff", 11);
   EXPECT_THAT(refusal(scan("uneven.tif")), HasSubstr("page 2 differs"));
+}
+
+TEST_F(Scans, BmpFilesDecodeAsInPillow) {
+  expect_cases("bmp", 6);
+}
+
+TEST_F(Scans, APairOfHeaderAndVoxelsIsNamedByEither) {
+  expect_cases("pairs", 3);
+  EXPECT_THAT(refusal(copy_scan("one.hdr", "one.hdr")), HasSubstr("half of the pair is missing"));
 }
 
 TEST_F(Scans, AreResampledThenWindowedThenFitted) {
@@ -95,7 +96,7 @@ TEST_F(Scans, EachStepAndEachSliceNamesTheCache) {
   const fs::path table = manifest({copy_scan("series-0", "series")});
   settings.preprocess.size = {2, 2, 2};
   std::set<fs::path> caches{load(table).cache};
-  settings.preprocess.window = {0, 100};
+  settings.preprocess.window = {{0, 100}};
   caches.insert(load(table).cache);
   settings.preprocess.spacing = {1, 1, 1};
   caches.insert(load(table).cache);
@@ -122,7 +123,6 @@ TEST_F(Scans, AFolderMustHoldOneWholeSeries) {
   fs::remove_all(folder / "more");
   fs::remove(folder / "z1.dcm");
   EXPECT_THAT(refusal(folder), HasSubstr(R"(expected 3 mm between "z0.dcm" and "z2.dcm", found 6 mm)"));
-  EXPECT_THAT(refusal(scan("SC_rgb_small_odd.dcm")), HasSubstr("expected a grey DICOM image"));
 }
 
 TEST_F(Scans, DicomsPatientIdCanBeTheGroup) {
@@ -141,7 +141,6 @@ TEST_F(Scans, ClassFoldersHoldFilesAndSeries) {
   copy_scan("overlaid.dcm", "flat/a/2");
   copy_scan("scout.dcm", "flat/b/3.dcm");
   EXPECT_THAT(load(scratch / "flat").layout.shape, ElementsAre(1, 5, 6));
-  CLEANFOLD_NEEDS_ITK();
   copy_scan("meta-4.mhd", "data/b/4.mhd");
   EXPECT_THAT(errors(scratch / "data"), HasSubstr("its voxels are missing"));
   copy_scan("meta-4.raw", "data/b/meta-4.raw");
@@ -157,13 +156,12 @@ TEST_F(Scans, HeadersThatLieAreRefused) {
   EXPECT_THAT(refusal(scan("MR_truncated.dcm")), HasSubstr("truncated"));
   EXPECT_THAT(refusal(edited("rle/z0.dcm", "US\2\0\5\0"sv, "US\2\0\0\x70"sv)), HasSubstr("cannot hold"));
   for (const char* name : {"MR_small_jp2klossless.dcm", "MR_small_jpeg_ls_lossless.dcm"}) {
-    EXPECT_THAT(refusal(edited(name, "US\2\0\x40\0"sv, "US\2\0\0\x70"sv)),
-                HasSubstr("but 64 x 64 are compressed"));
+    EXPECT_THAT(refusal(edited(name, "US\2\0\x40\0"sv, "US\2\0\0\1"sv), Depth::decode),
+                HasSubstr("but 64 x 64 of 16 are compressed"));
   }
   // Only inflating shows this one, and headers alone are not inflated.
   EXPECT_EQ(load(manifest({scan("lying.nii.gz")}), Depth::headers).layout.shape[3], 600);
   EXPECT_THAT(refusal(scan("lying.nii.gz"), Depth::decode), HasSubstr("but it inflates to 592"));
-  CLEANFOLD_NEEDS_ITK();
   EXPECT_THAT(refusal(edited("nrrd-0.nrrd", "6 5 4", "600 500 400")), HasSubstr("cannot hold"));
   EXPECT_THAT(refusal(edited("meta-0.mha", "6 5 4", "6 5 5")), HasSubstr("cannot hold"));
   EXPECT_THAT(refusal(edited("nrrd-0.nrrd", "short", "shirt")),

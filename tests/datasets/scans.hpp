@@ -2,14 +2,9 @@
 
 #include "base/json.hpp"
 #include "datasets/formats/array.hpp"
-#include "datasets/formats/itk.hpp"
 #include "tests/datasets/loading.hpp"
 
 namespace cleanfold {
-
-inline bool has_itk() {
-  return test::error_from([] { require_itk(""); }) == "nothing was thrown";
-}
 
 /// Loads what tests/reference/volumes.py wrote.
 class Scans : public Loading {
@@ -55,7 +50,7 @@ class Scans : public Loading {
  private:
   void expect_case(const Json& one) {
     settings.preprocess.spacing = one.value("spacing", std::vector<double>());
-    settings.preprocess.window = one.value("window", std::vector<double>());
+    settings.preprocess.window.all = one.value("window", std::vector<double>());
     settings.preprocess.size = one.value("size", std::vector<int>());
     settings.preprocess.fit = one.value("fit", "auto");
     const fs::path file = one["file"].get<std::string>();
@@ -81,5 +76,3 @@ class Scans : public Loading {
 };
 
 }  // namespace cleanfold
-
-#define CLEANFOLD_NEEDS_ITK() CLEANFOLD_NEEDS(has_itk(), "needs a build with ITK")

@@ -4,29 +4,11 @@ import nibabel
 import numpy as np
 import pytest
 import tifffile
+from one_file import dumped, refusal
 from PIL import Image, ImageOps
 
 RANDOM = np.random.default_rng(0)
-SMALL = {"data.path": "t.csv", "data.input": "image", "data.group": False, "folds.column": "fold"}
-
-
-def experiment(lab, image, mask=None, **settings):
-    """The same file, twice."""
-    rows = [f"{i},{image},{mask or i},{i}\n" for i in range(2)]
-    (lab.folder / "t.csv").write_text("id,image,label,fold\n" + "".join(rows))
-    if mask:
-        task = {"data.task": "segmentation", "model.channels": [2, 4], "data.classes.background": 0}
-        settings = task | {"data.classes.lesion": [1, 255]} | settings
-    return SMALL | {"data.id": "id"} | ({} if mask else {"model.arch": "mlp", "model.hidden": [1]}) | settings
-
-
-def dumped(lab, image, mask=None, **settings):
-    lab("check", lab.experiment(experiment(lab, image, mask, **settings)), "--dump", "dump")
-    return np.load(lab.folder / "dump" / ("0.mask.npy" if mask else "0.npy"))
-
-
-def refusal(lab, image, mask=None):
-    return lab.refused(experiment(lab, image, mask), command="check")
+LESIONS = {"data.classes.background": 0, "data.classes.lesion": [1, 255]}
 
 
 def noise(*shape):
@@ -175,4 +157,4 @@ def test_a_mask_is_what_its_transparency_shows(lab, name, colour, alpha, channel
     Image.fromarray(noise(16, 16)).save(lab.folder / "x.png")
     planes = np.broadcast_arrays(*[colour] * channels, alpha, LESION)[:-1]
     Image.fromarray(np.dstack(planes).astype(np.uint8)).save(lab.folder / name)
-    np.testing.assert_equal(dumped(lab, "x.png", name), LESION)
+    np.testing.assert_equal(dumped(lab, "x.png", name, **LESIONS), LESION)

@@ -77,6 +77,7 @@ def test_an_archives_task_follows_its_labels(lab, labels, task):
 
 def test_what_is_no_data_is_refused(lab):
     (lab.folder / "cases.xlsx").write_bytes(b"PK")
-    assert "save or unpack it" in lab("init", "cases.xlsx", status=2).stderr
+    assert "not a whole .xlsx workbook" in lab("init", "cases.xlsx", status=2).stderr
     assert 'did you mean "cases.xlsx"' in lab("init", "cases.xls", status=2).stderr
+    (lab.folder / "cases.xlsx").unlink()
     assert "expected a folder of images" in lab("init", ".", status=2).stderr

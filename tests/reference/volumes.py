@@ -242,7 +242,6 @@ def dicom(cases, out):
         "MR_truncated.dcm",
         "MR_small_jp2klossless.dcm",
         "MR_small_jpeg_ls_lossless.dcm",
-        "SC_rgb_small_odd.dcm",
     ]:
         shutil.copy(shipped / name, out)
     save(dicom_file(SCAN[0], SeriesInstanceUID="1.2.4", SeriesDescription="Scout"), out / "scout.dcm")
@@ -353,11 +352,32 @@ def tiff(cases, out):
     rgb.save(out / "uneven.tif", save_all=True, append_images=[rgb.resize((5, 5))])
 
 
+def bmp(cases, out):
+    rgb = Image.fromarray(RANDOM.integers(0, 256, (21, 35, 3), np.uint8))
+    for mode in ("1", "L", "P", "RGB", "RGBA"):
+        rgb.convert(mode).save(out / f"{mode}.bmp")
+        expected = np.asarray(Image.open(out / f"{mode}.bmp").convert("L" if mode in "1L" else "RGB"))
+        cases.add("bmp", f"{mode}.bmp", np.moveaxis(np.atleast_3d(expected), -1, 0), type="uint8")
+    whole = (out / "L.bmp").read_bytes()
+    (out / "downwards.bmp").write_bytes(whole[:22] + struct.pack("<i", -21) + whole[26:])
+    cases.add("bmp", "downwards.bmp", np.asarray(Image.open(out / "downwards.bmp"))[None])
+
+
+def pairs(cases, out):
+    for i, (kind, name) in enumerate([(nibabel.Nifti1Pair, "one.hdr"), (nibabel.Nifti2Pair, "two.img.gz")]):
+        nifti_image(ORDERS[11 + i], version=kind, endian="<>"[i]).to_filename(out / name)
+        cases.add("pairs", name, spacing=SPACING, type="int16")
+    analyze = nibabel.Spm2AnalyzeImage(SCAN.T, np.diag([*SPACING[::-1], 1]))
+    analyze.header["origin"] = [3, 2, 2, 0, 0]
+    analyze.to_filename(out / "analyze.img")
+    cases.add("pairs", "analyze.img", spacing=SPACING)
+
+
 def write_volumes(out, data):
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir()
     cases = Cases(out)
-    for write in (nifti, dicom, nrrd_and_metaimage, arrays, tiff):
+    for write in (nifti, dicom, nrrd_and_metaimage, arrays, tiff, bmp, pairs):
         write(cases, out)
     preprocessing(cases)
     for file in sorted(data.glob("formats/nifti/*.nii*")):

@@ -20,7 +20,7 @@ MadeUpRun::MadeUpRun(const RunShape& shape) : shape_(shape) {
       std::array{"classification", "multilabel", "regression", "segmentation"}.at(task);
   recipe.settings.metrics.primary = std::array{"accuracy", "auc", "rmse", "dice"}.at(task);
   recipe.settings.model.arch = "mlp";
-  recipe.settings.preprocess.normalize = "train";
+  recipe.settings.preprocess.normalize.all = "train";
   recipe.settings.train.precision = "fp32";
   resolve_training_defaults(recipe.settings.train);
   record.arms = {{"a", recipe}, {"b", recipe}};

@@ -38,15 +38,22 @@ at::Tensor view_of(const SampleCache& cache, int row) {
 Inputs::Inputs(const Reader& reader, const Scaling& scaling, c10::Device device, bool channels_last)
     : reader_(reader),
       device_(device),
-      per_sample_(scaling.per_sample),
+      per_sample_(runs_of(scaling, reader.shape()[0])),
       clip_(scaling.clip),
-      format_(format_for(reader.shape().size(), channels_last && !per_sample_)),
+      format_(format_for(reader.shape().size(), channels_last && per_sample_.empty())),
       scaler_(reader, scaling.mean, scaling.std, scaling.clip, format_ != at::MemoryFormat::Contiguous) {
   if (scaling.mean.empty()) return;
   std::vector<std::int64_t> shape(reader.shape().size(), 1);
   shape[0] = -1;
   mean_ = at::tensor(scaling.mean, at::kDouble).to(device, at::kFloat).view(shape);
   std_ = at::tensor(scaling.std, at::kDouble).to(device, at::kFloat).view(shape);
+}
+
+std::vector<Inputs::ChannelRun> Inputs::runs_of(const Scaling& scaling, std::int64_t channels) {
+  if (scaling.per_sample) return {{0, channels}};
+  std::vector<ChannelRun> runs;
+  for (const int channel : scaling.own_channels) runs.push_back({channel, 1});
+  return runs;
 }
 
 std::vector<std::int64_t> Inputs::batch_shape(std::size_t rows) const {
@@ -115,15 +122,16 @@ RawInputs Inputs::read(std::span<const int> rows, std::span<const Window> window
   RawInputs raw{.outside = at::ones(shape, at::kBool)};
   shape[1] = reader_.shape()[0];
   raw.samples = at::zeros(shape, stored_type());
-  if (per_sample_) raw.moments = at::empty({2, shape[0]}, at::kFloat);
+  if (!per_sample_.empty()) raw.moments = at::empty({std::ssize(per_sample_), 2, shape[0]}, at::kFloat);
   for (std::int64_t i = 0; i < shape[0]; ++i) {
     const at::Tensor sample = view_of(reader_.cache(), rows[i]);
     const c10::IntArrayRef grid = sample.sizes().slice(1);
     windows[i].unpadded(raw.samples[i], grid).copy_(windows[i].inside(sample));
     windows[i].unpadded(raw.outside[i], grid).fill_(false);
-    if (!per_sample_) continue;
-    auto moments = raw.moments.accessor<float, 2>();
-    std::tie(moments[0][i], moments[1][i]) = mean_and_deviation(rows[i]);
+    for (std::int64_t run = 0; run < std::ssize(per_sample_); ++run) {
+      auto moments = raw.moments.accessor<float, 3>();
+      std::tie(moments[run][0][i], moments[run][1][i]) = mean_and_deviation(rows[i], per_sample_[run]);
+    }
   }
   return raw;
 }
@@ -134,8 +142,8 @@ at::Tensor Inputs::prepare(const RawInputs& raw) const {
                          ? scaled(resident_.index_select(0, raw.places).view(stored_type()), format_)
                      : device_.is_cpu() ? raw.samples
                                         : scaled(raw.samples, format_);
-  if (per_sample_) {
-    const at::Tensor flat = batch.view({batch.size(0), -1});
+  for (const ChannelRun& run : per_sample_) {
+    const at::Tensor flat = run.of(batch);
     const auto [deviation, mean] = at::std_mean(flat, 1, /*unbiased=*/false, /*keepdim=*/true);
     flat.sub_(mean).div_(deviation.masked_fill(deviation == 0, 1));
   }
@@ -144,16 +152,18 @@ at::Tensor Inputs::prepare(const RawInputs& raw) const {
 
 at::Tensor Inputs::prepare_windows(const RawInputs& raw) const {
   const at::Tensor batch = scaled(raw.samples, at::MemoryFormat::Contiguous);
-  if (per_sample_)
-    batch.view({batch.size(0), -1}).sub_(raw.moments[0].unsqueeze(1)).div_(raw.moments[1].unsqueeze(1));
+  for (std::int64_t run = 0; run < std::ssize(per_sample_); ++run) {
+    const at::Tensor moments = raw.moments[run].unsqueeze(2);
+    per_sample_[run].of(batch).sub_(moments[0]).div_(moments[1]);
+  }
   return batch.masked_fill_(raw.outside, 0);
 }
 
-std::pair<float, float> Inputs::mean_and_deviation(int row) const {
-  const auto [entry, is_new] = figures_.try_emplace(row);
+std::pair<float, float> Inputs::mean_and_deviation(int row, const ChannelRun& run) const {
+  const auto [entry, is_new] = figures_.try_emplace({row, run.first});
   if (!is_new) return entry->second;
-  const auto [deviation, mean] =
-      at::std_mean(view_of(reader_.cache(), row).to(at::kFloat), /*unbiased=*/false);
+  const auto [deviation, mean] = at::std_mean(
+      view_of(reader_.cache(), row).narrow(0, run.first, run.count).to(at::kFloat), /*unbiased=*/false);
   return entry->second = {mean.item<float>(), deviation.item<float>() > 0 ? deviation.item<float>() : 1};
 }
 

@@ -30,24 +30,36 @@ class Inputs {
   bool keep_on_device(std::int64_t room);
 
  private:
+  /// Channels that are scaled together, by their figures in each sample.
+  struct ChannelRun {
+    std::int64_t first, count;
+
+    /// A view, with a row for each sample.
+    at::Tensor of(const at::Tensor& batch) const {
+      return batch.narrow(1, first, count).view({batch.size(0), -1});
+    }
+  };
+
+  static std::vector<ChannelRun> runs_of(const Scaling& scaling, std::int64_t channels);
   std::vector<std::int64_t> batch_shape(std::size_t rows) const;
   at::ScalarType stored_type() const;
   at::Tensor stored(std::span<const int> rows) const;
   at::Tensor scaled(const at::Tensor& stored, at::MemoryFormat format) const;
   at::Tensor scaled_on_host(std::span<const int> rows) const;
   at::Tensor prepare_windows(const RawInputs& raw) const;
-  std::pair<float, float> mean_and_deviation(int row) const;
+  std::pair<float, float> mean_and_deviation(int row, const ChannelRun& run) const;
 
   const Reader& reader_;
   c10::Device device_;
-  bool per_sample_;
+  std::vector<ChannelRun> per_sample_;
   std::vector<double> clip_;
   at::MemoryFormat format_;
   RowScaler scaler_;
   at::Tensor mean_, std_;
   at::Tensor resident_;
   mutable std::mutex reading_;
-  mutable std::map<int, std::pair<float, float>> figures_;  // of the samples that windows were read from
+  // Of the samples that windows were read from, by row and first channel.
+  mutable std::map<std::pair<int, std::int64_t>, std::pair<float, float>> figures_;
 };
 
 /// Memory of the cache as a tensor, which must not be written to.

@@ -63,6 +63,8 @@ Scaling for_channels(const Scaling& source, std::size_t channels) {
     for (std::size_t i = 0; i < channels; ++i) adapted[i] = values[i % values.size()];
     return adapted;
   };
+  if (!source.own_channels.empty())
+    return source.mean.size() == channels ? source : Scaling{.per_sample = true};
   return {source.per_sample, adapt(source.mean), adapt(source.std), source.clip};
 }
 
@@ -81,6 +83,7 @@ Scaling published_statistics(const Json& config) {
 // 8-bit photographs against Hounsfield units or 16-bit images are far beyond these bounds.
 bool have_like_units(const Scaling& stored, const Scaling& found) {
   for (std::size_t i = 0; i < stored.mean.size(); ++i) {
+    if (std::ranges::count(stored.own_channels, i) > 0) continue;
     const double spread = found.std[i] / stored.std[i];
     if (std::abs(found.mean[i] - stored.mean[i]) > 3 * stored.std[i] || spread > 4 || spread < 0.05)
       return false;
@@ -99,29 +102,52 @@ Scaling without_categories(Scaling scaling, const std::vector<CodedColumn>& colu
   return scaling;
 }
 
+Scaling by_channel(Scaling measured, const std::vector<std::string>& modes) {
+  for (std::size_t channel = 0; channel < modes.size(); ++channel) {
+    if (modes[channel] != "train") std::tie(measured.mean[channel], measured.std[channel]) = std::pair(0, 1);
+    if (modes[channel] == "sample") measured.own_channels.push_back(static_cast<int>(channel));
+  }
+  return measured;
+}
+
+// A channel without a window has no black and white, and keeps the `measured` figures.
+Scaling within_windows(Scaling measured, const Scaling& published,
+                       const std::vector<std::vector<double>>& windows) {
+  for (std::size_t channel = 0; channel < windows.size(); ++channel) {
+    const std::vector<double>& window = windows[channel];
+    if (window.empty()) continue;
+    measured.mean[channel] = window[0] + published.mean[channel] * (window[1] - window[0]);
+    measured.std[channel] = published.std[channel] * (window[1] - window[0]);
+  }
+  return measured;
+}
+
 }  // namespace
 
 void to_json(Json& json, const Scaling& scaling) {
   json = {{"per_sample", scaling.per_sample}, {"mean", scaling.mean}, {"std", scaling.std}};
   if (!scaling.clip.empty()) json["clip"] = scaling.clip;
+  if (!scaling.own_channels.empty()) json["own_channels"] = scaling.own_channels;
 }
 
 void from_json(const Json& json, Scaling& scaling) {
   const auto numbers = [&](const char* key) { return json.value(key, std::vector<double>()); };
-  scaling = {json.value("per_sample", false), numbers("mean"), numbers("std"), numbers("clip")};
+  scaling = {json.value("per_sample", false), numbers("mean"), numbers("std"), numbers("clip"),
+             json.value("own_channels", std::vector<int>())};
 }
 
 Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, Outliers outliers,
                     const Reader& reader, std::span<const int> train_rows, std::vector<std::string>& notes,
                     const std::function<void()>& beat) {
-  const std::string& mode = recipe.settings.preprocess.normalize;
+  const auto& [mode, modes] = recipe.settings.preprocess.normalize;
+  if (!modes.empty()) return by_channel(measure(reader, train_rows, beat).scaling, modes);
   const auto channels = static_cast<std::size_t>(reader.shape()[0]);
   if (mode == "none" || mode == "sample") return {mode == "sample"};
   if (mode == "train") return without_categories(measure(reader, train_rows, beat).scaling, reader.columns());
 
   // Only 8-bit images say where black and white are: 16-bit files often use 12 bits, and floats any range.
-  const std::vector<double>& window = recipe.settings.preprocess.window;
-  const bool bounded = !window.empty() || reader.cache().layout().full_scale == 255;
+  const auto& [window, windows] = recipe.settings.preprocess.window;
+  const bool bounded = !window.empty() || !windows.empty() || reader.cache().layout().full_scale == 255;
   const bool fenced = outliers == Outliers::clipped && !bounded && reader.shape().size() >= 3;
   const Interval fences = fenced ? outlier_fences(reader, train_rows, beat) : no_fences;
 
@@ -139,6 +165,9 @@ Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, Outliers
     return measure(reader, train_rows, beat, fences).scaling;
   }
 
+  Scaling scaling =
+      for_channels(published_statistics(mode == "pretrained" ? recipe.weights_config : Json()), channels);
+  if (!windows.empty()) return within_windows(measure(reader, train_rows, beat).scaling, scaling, windows);
   double black = 0;
   double white = reader.cache().layout().full_scale;
   std::vector<double> clip;
@@ -151,8 +180,6 @@ Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, Outliers
     if (white <= black) white = black + 1;
     if (std::isfinite(fences.low)) clip = {std::min(fences.low, black), std::max(fences.high, white)};
   }
-  Scaling scaling =
-      for_channels(published_statistics(mode == "pretrained" ? recipe.weights_config : Json()), channels);
   for (double& mean : scaling.mean) mean = black + mean * (white - black);
   for (double& deviation : scaling.std) deviation *= white - black;
   scaling.clip = clip;

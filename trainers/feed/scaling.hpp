@@ -16,7 +16,8 @@ struct Scaling {
   bool per_sample = false;
   std::vector<double> mean;
   std::vector<double> std;
-  std::vector<double> clip;  // the lowest and the highest x, if it is clipped first
+  std::vector<double> clip;       // the lowest and the highest x, if it is clipped first
+  std::vector<int> own_channels;  // each of these is then scaled by its own figures in each sample
 
   friend void to_json(Json& json, const Scaling& scaling);
   friend void from_json(const Json& json, Scaling& scaling);

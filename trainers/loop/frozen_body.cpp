@@ -58,7 +58,8 @@ FrozenBody::FrozenBody(Fold& fold, TrainingState& state, std::function<void()> p
     : fold_(fold), state_(state), pause_(std::move(pause)) {
   if (!has_constant_features(fold)) return;
   // This only says whether sharing is worth a file. What may be shared follows from the file's name.
-  shared_ = !fold.recipe.weights.empty() && fold.settings.preprocess.normalize != "train" &&
+  shared_ = !fold.recipe.weights.empty() &&
+            std::ranges::count(fold.settings.preprocess.normalize.values(), "train") == 0 &&
             fold.reader.columns().empty();
   if (shared_) {
     rows_.resize(fold.run.samples.size());

@@ -47,29 +47,67 @@ class Classification final : public Objective {
   at::Tensor coefficients_;  // row c: what each log-probability counts for in the loss of class c
 };
 
-// Binary cross-entropy for each label. A label's weight is that of its positive samples.
-class Multilabel final : public Objective {
+// A task with a target for each output. With data.missing = "ignore" some are NaN, and a batch's loss is the
+// mean over the others.
+class PerOutput : public Objective {
  public:
-  Multilabel(const ObjectiveSpec& spec, double smoothing, c10::Device device)
-      : Objective(spec), weights_(on_device(spec.class_weights, device)), smoothing_(smoothing) {}
+  double weight_of(const Samples& samples, int row) const override {
+    const auto targets =
+        std::span(samples.targets).subspan(row * samples.classes.size(), samples.classes.size());
+    const auto known = std::ranges::count_if(targets, [](double target) { return !std::isnan(target); });
+    return static_cast<double>(known) / static_cast<double>(targets.size());
+  }
+
+ protected:
+  PerOutput(const ObjectiveSpec& spec, bool has_unknowns) : Objective(spec), has_unknowns_(has_unknowns) {}
+
+  // For each sample, the mean of what `measure` makes of its targets, with 0 for those that are not known.
+  at::Tensor mean_over_outputs(const at::Tensor& targets, const auto& measure) const {
+    if (!has_unknowns_) return measure(targets).mean(1);
+    const at::Tensor unknown = targets.isnan();
+    return measure(targets.masked_fill(unknown, 0)).masked_fill(unknown, 0).mean(1);
+  }
+  at::Tensor mean_over_known(const at::Tensor& targets, const auto& measure) const {
+    const at::Tensor mean = mean_over_outputs(targets, measure);
+    return has_unknowns_ ? mean / (1 - targets.isnan().to(mean.dtype()).mean(1)) : mean;
+  }
+
+ private:
+  bool has_unknowns_;
+};
+
+// Binary cross-entropy for each label. A label's weight is that of its positive samples.
+class Multilabel final : public PerOutput {
+ public:
+  Multilabel(const ObjectiveSpec& spec, bool has_unknowns, double smoothing, c10::Device device)
+      : PerOutput(spec, has_unknowns),
+        weights_(on_device(spec.class_weights, device)),
+        smoothing_(smoothing) {}
 
   at::Tensor predictions(const at::Tensor& logits) const override { return logits.sigmoid(); }
   at::Tensor hits(const at::Tensor& logits, const at::Tensor& targets) const override {
-    return (logits > 0).eq(targets > 0.5).to(logits.scalar_type()).mean(1).sum();
+    const auto right = [&](const at::Tensor& truth) {
+      return (logits > 0).eq(truth > 0.5).to(logits.scalar_type());
+    };
+    return mean_over_known(targets, right).sum();
   }
   double chance_loss() const override { return std::log(2); }
 
  private:
   static at::Tensor losses(const at::Tensor& logits, const at::Tensor& targets,
                            const std::optional<at::Tensor>& weights) {
-    return at::binary_cross_entropy_with_logits(logits, targets, {}, weights, at::Reduction::None).mean(1);
+    return at::binary_cross_entropy_with_logits(logits, targets, {}, weights, at::Reduction::None);
   }
   at::Tensor mean_loss(const at::Tensor& logits, const at::Tensor& targets, double weight) const override {
-    const at::Tensor soft = targets.to(logits.dtype()) * (1 - smoothing_) + smoothing_ / 2;
-    return losses(logits, soft, weights_.to(logits.dtype())).sum() / weight;
+    const auto smoothed = [&](const at::Tensor& truth) {
+      return losses(logits, truth.to(logits.dtype()) * (1 - smoothing_) + smoothing_ / 2,
+                    weights_.to(logits.dtype()));
+    };
+    return mean_over_outputs(targets, smoothed).sum() / weight;
   }
   at::Tensor plain_losses(const at::Tensor& logits, const at::Tensor& targets) const override {
-    return losses(logits, targets, std::nullopt);
+    return mean_over_known(targets,
+                           [&](const at::Tensor& truth) { return losses(logits, truth, std::nullopt); });
   }
 
   at::Tensor weights_;
@@ -77,10 +115,10 @@ class Multilabel final : public Objective {
 };
 
 // The mean squared error: of standardised targets in training, and in the targets' units when scored.
-class Regression final : public Objective {
+class Regression final : public PerOutput {
  public:
-  Regression(const ObjectiveSpec& spec, c10::Device device)
-      : Objective(spec),
+  Regression(const ObjectiveSpec& spec, bool has_unknowns, c10::Device device)
+      : PerOutput(spec, has_unknowns),
         mean_(on_device(spec.mean, device, at::kDouble)),
         std_(on_device(spec.std, device, at::kDouble)) {}
 
@@ -92,10 +130,14 @@ class Regression final : public Objective {
 
  private:
   at::Tensor mean_loss(const at::Tensor& outputs, const at::Tensor& targets, double weight) const override {
-    return (outputs - ((targets - mean_) / std_).to(outputs.dtype())).square().mean(1).sum() / weight;
+    const auto squares = [&](const at::Tensor& truth) {
+      return (outputs - truth.to(outputs.dtype())).square();
+    };
+    return mean_over_outputs((targets - mean_) / std_, squares).sum() / weight;
   }
   at::Tensor plain_losses(const at::Tensor& outputs, const at::Tensor& targets) const override {
-    return (predictions(outputs) - targets).square().mean(1);
+    return mean_over_known(targets,
+                           [&](const at::Tensor& truth) { return (predictions(outputs) - truth).square(); });
   }
 
   at::Tensor mean_, std_;
@@ -181,8 +223,9 @@ std::unique_ptr<Objective> make_objective(const Settings& settings, const Object
                                           c10::Device device) {
   const double smoothing = settings.train.label_smoothing;
   const Task task = task_named(settings.data.task);
-  if (task == Task::multilabel) return std::make_unique<Multilabel>(spec, smoothing, device);
-  if (task == Task::regression) return std::make_unique<Regression>(spec, device);
+  const bool has_unknowns = settings.data.missing == "ignore";
+  if (task == Task::multilabel) return std::make_unique<Multilabel>(spec, has_unknowns, smoothing, device);
+  if (task == Task::regression) return std::make_unique<Regression>(spec, has_unknowns, device);
   if (task == Task::segmentation) return std::make_unique<Segmentation>(spec, smoothing, device);
   return std::make_unique<Classification>(spec, smoothing, device, engine_for(settings));
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "trainers/tasks/objective.hpp"
@@ -5,14 +6,31 @@
 namespace cleanfold {
 namespace {
 
-// How often each class, or each label, occurs.
+std::vector<double> known_values(const Samples& samples, std::span<const int> rows, std::size_t output) {
+  std::vector<double> values;
+  for (const int row : rows) values.push_back(samples.targets[row * samples.classes.size() + output]);
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  return values;
+}
+
+// For each label, its absences over its presences.
+std::vector<double> balanced_label_weights(const Samples& samples, std::span<const int> rows) {
+  std::vector<double> weights;
+  for (std::size_t label = 0; label < samples.classes.size(); ++label) {
+    const std::vector<double> values = known_values(samples, rows, label);
+    const auto present = static_cast<double>(std::ranges::count(values, 1));
+    const double absent = static_cast<double>(values.size()) - present;
+    weights.push_back(present > 0 && absent > 0 ? absent / present : 1);
+  }
+  return weights;
+}
+
+// How often each class occurs.
 std::vector<double> count_classes(const Samples& samples, const MaskCache* masks, std::span<const int> rows) {
   std::vector<double> counts(samples.classes.size());
   for (const int row : rows) {
     if (samples.task == Task::classification) {
       ++counts[samples.labels[row]];
-    } else if (samples.task == Task::multilabel) {
-      for (std::size_t c = 0; c < counts.size(); ++c) counts[c] += samples.targets[row * counts.size() + c];
     } else {
       const std::vector<std::int64_t> positions = masks->class_counts(row);
       for (std::size_t c = 0; c < counts.size(); ++c) counts[c] += static_cast<double>(positions[c]);
@@ -23,30 +41,25 @@ std::vector<double> count_classes(const Samples& samples, const MaskCache* masks
 
 std::vector<double> balanced_weights(const Samples& samples, const MaskCache* masks,
                                      std::span<const int> rows) {
+  if (samples.task == Task::multilabel) return balanced_label_weights(samples, rows);
   std::vector<double> weights = count_classes(samples, masks, rows);
   double total = 0;
   for (const double count : weights) total += count;
-  const auto size = static_cast<double>(rows.size());
-  for (double& weight : weights) {
-    const double count = weight;
-    if (samples.task == Task::multilabel) {
-      weight = count > 0 && count < size ? (size - count) / count : 1;
-    } else {
-      weight = count > 0 ? total / (static_cast<double>(weights.size()) * count) : 1;
-    }
-  }
+  for (double& weight : weights)
+    weight = weight > 0 ? total / (static_cast<double>(weights.size()) * weight) : 1;
   return weights;
 }
 
 void standardize_targets(const Samples& samples, std::span<const int> rows, ObjectiveSpec& spec) {
-  const std::size_t count = samples.classes.size();
-  for (std::size_t c = 0; c < count; ++c) {
+  for (std::size_t c = 0; c < samples.classes.size(); ++c) {
+    const std::vector<double> values = known_values(samples, rows, c);
+    if (values.empty()) continue;
     double sum = 0;
     double squares = 0;
-    for (const int row : rows) sum += samples.targets[row * count + c];
-    spec.mean[c] = sum / static_cast<double>(rows.size());
-    for (const int row : rows) squares += std::pow(samples.targets[row * count + c] - spec.mean[c], 2);
-    const double deviation = std::sqrt(squares / static_cast<double>(rows.size()));
+    for (const double value : values) sum += value;
+    spec.mean[c] = sum / static_cast<double>(values.size());
+    for (const double value : values) squares += std::pow(value - spec.mean[c], 2);
+    const double deviation = std::sqrt(squares / static_cast<double>(values.size()));
     if (deviation > 1e-12 * std::abs(spec.mean[c])) spec.std[c] = deviation;
   }
 }

@@ -18,15 +18,22 @@ std::vector<Declaration> data_settings() {
      .range = from_zero, .shared = true},
 
     {.field = CLEANFOLD_FIELD(data.path), .initial = unset,
-     .description = "A CSV file, a folder of class folders, an .npz file, a Decathlon or nnU-Net folder, or a "
-                    "MONAI datalist. Required.",
+     .description = "A CSV or .xlsx file, a folder of class folders, an .npz file, a Decathlon or nnU-Net folder, "
+                    "or a MONAI datalist. Required.",
      .shared = true, .neutral = true, .path = true},
+    {.field = CLEANFOLD_FIELD(data.encoding), .initial = "utf-8",
+     .description = "That of CSV files without a byte-order mark, such as `\"windows-1252\"` or `\"gbk\"`.",
+     .shared = true, .neutral = true},
+    {.field = CLEANFOLD_FIELD(data.sheet), .initial = unset,
+     .description = "The sheet of an .xlsx file. Default: the only one that is not empty or hidden.",
+     .shared = true, .neutral = true},
     {.field = CLEANFOLD_FIELD(data.task), .initial = "classification",
      .description = "What is predicted.",
      .choices = {"classification", "multilabel", "regression", "segmentation"}, .shared = true},
     {.field = CLEANFOLD_FIELD(data.input), .initial = unset,
-     .description = "The column of paths: images, volumes, .npy files or DICOM folders. Without it, the other "
-                    "columns are the features."},
+     .description = "The column of paths: images, volumes, .npy files or DICOM folders. Or a path with "
+                    "columns in braces, such as `\"images/{case:03}.png\"`. Without it, the other columns are the "
+                    "features."},
     {.field = CLEANFOLD_FIELD(data.array), .initial = unset,
      .description = "Instead of `data.input`: an .npy file whose first axis follows the rows. Samples keep "
                     "their shape.",
@@ -35,9 +42,14 @@ std::vector<Declaration> data_settings() {
      .description = "The column of class names, of numbers to predict, or of mask paths. Several columns make "
                     "several targets or labels.",
      .shared = true},
+    {.field = CLEANFOLD_FIELD(data.missing), .initial = "error",
+     .description = "`ignore` leaves blank and uncertain labels, and missing targets, out of the loss and the "
+                    "scores.",
+     .choices = {"error", "ignore"}, .shared = true},
     {.field = CLEANFOLD_FIELD(data.classes), .initial = unset,
      .description = "What stands for each class in the masks, background first, such as `{ background = 0, "
-                    "cell = [128, 255] }`. Default: each value that occurs is a class, in order.",
+                    "cell = [128, 255] }`. Default: each segment's name, or else each value that occurs, is a "
+                    "class.",
      .used = segmenting, .shared = true},
     {.field = CLEANFOLD_FIELD(data.ignore_label), .initial = empty_list,
      .description = "What marks the positions of a mask that are neither trained on nor scored.",
@@ -73,7 +85,8 @@ std::vector<Declaration> data_settings() {
      .description = "`[z, y, x]` in millimetres that scans are resampled to, or `[y, x]` for single slices.",
      .range = above_zero},
     {.field = CLEANFOLD_FIELD(preprocess.window), .initial = empty_list,
-     .description = "`[low, high]` that values are clipped to, in the file's units, such as Hounsfield's.",
+     .description = "`[low, high]` that values are clipped to, in the file's units, such as Hounsfield's. In a "
+                    "list for the channels, `[]` clips nothing.",
      .range = {.low = -3e38, .high = 3e38}},
     {.field = CLEANFOLD_FIELD(preprocess.size), .initial = empty_list,
      .description = "`[y, x]` that images are brought to, or `[z, y, x]` for volumes. Required if their sizes "
@@ -91,7 +104,7 @@ std::vector<Declaration> data_settings() {
                     "`sample`: by each sample's own. `imagenet`: by ImageNet's. `none`: values stay as they "
                     "are. `pretrained`: as the weights expect. `auto`: that if there are any, `none` for "
                     "`model.file`, else `train`. A `model.file` that keeps its weights needs a value here for "
-                    "raw images and volumes.",
+                    "raw images and volumes. A list gives each channel `train`, `sample` or `none`.",
      .choices = {"auto", "train", "sample", "imagenet", "pretrained", "none"}},
 
     {.field = CLEANFOLD_FIELD(folds.k), .initial = 5,

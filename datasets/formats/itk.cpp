@@ -1,6 +1,6 @@
+#include "datasets/formats/itk.hpp"
+
 #include <fmt/format.h>
-#include <gdcmImageReader.h>
-#include <gdcmTrace.h>
 #include <itkMetaImageIO.h>
 #include <itkNrrdImageIO.h>
 
@@ -11,7 +11,6 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 #include "datasets/formats/inflate.hpp"
-#include "datasets/formats/itk.hpp"
 
 namespace cleanfold {
 namespace {
@@ -112,6 +111,11 @@ class ItkReader {
       return axis < rank ? header_.millimetres * io_->GetOrigin(axis) : 0;
     };
     info_.place_at({start(0), start(1), start(2)});
+    info_.segments = header_.segments;
+    for (const Segment& segment : info_.segments) {
+      if (segment.layer >= info_.channels)
+        throw InputError("damaged NRRD file: a segment is in a layer that it lacks");
+    }
     info_.files = {header_.path};
     if (header_.data_file != header_.path) info_.files.push_back(header_.data_file);
   }
@@ -130,36 +134,12 @@ class ItkReader {
 
 }  // namespace
 
-void require_itk(std::string_view) {}
-
 VolumeInfo read_itk_info(const TextHeader& header) {
   return ItkReader(header).info();
 }
 
 Volume decode_itk(const TextHeader& header) {
   return ItkReader(header).decode();
-}
-
-// ITK's GDCMImageIO would parse the file twice, and apply the first frame's rescale to all.
-std::string decompress_dicom(const fs::path& file, std::size_t bytes) {
-  static std::once_flag quiet;
-  std::call_once(quiet, [] {
-    gdcm::Trace::WarningOff();
-    gdcm::Trace::ErrorOff();
-  });
-  const auto refusal = [] {
-    return InputError("its compressed pixels are damaged or in an unknown format; copy or export it again");
-  };
-  try {
-    gdcm::ImageReader reader;
-    reader.SetFileName(file.c_str());
-    if (!reader.Read() || reader.GetImage().GetBufferLength() != bytes) throw refusal();
-    std::string pixels(bytes, '\0');
-    if (!reader.GetImage().GetBuffer(pixels.data())) throw refusal();
-    return pixels;
-  } catch (...) {  // GDCM throws strings too
-    throw refusal();
-  }
 }
 
 }  // namespace cleanfold

@@ -1,4 +1,4 @@
-#include "datasets/formats/dicom_series.hpp"
+#include "datasets/formats/dicom/series.hpp"
 
 #include <fmt/format.h>
 
@@ -8,8 +8,7 @@
 
 #include "base/problems.hpp"
 #include "base/text.hpp"
-#include "datasets/formats/dicom_elements.hpp"
-#include "datasets/formats/dicom_file.hpp"
+#include "datasets/formats/dicom/file.hpp"
 #include "datasets/spelling.hpp"
 
 namespace cleanfold {
@@ -68,6 +67,11 @@ std::vector<DicomFile> read_headers(const fs::path& path) {
     auto header = within(path, file, [&] { return read_dicom_header(file); });
     if (header) files.push_back(std::move(*header));
   }
+  // A segmentation is often kept with the series that it was drawn on.
+  const auto is_mask = [](const DicomFile& file) { return !file.info.segments.empty(); };
+  if (!std::ranges::all_of(files, is_mask)) std::erase_if(files, is_mask);
+  if (files.size() > 1 && is_mask(files[0]))
+    throw InputError("expected one DICOM segmentation, found several; name a file");
   if (!files.empty()) return files;
   throw InputError(folder ? "expected a DICOM series, found a folder with no DICOM image; name a file instead"
                           : "expected an image, found a DICOM file without pixels");
@@ -92,6 +96,8 @@ void check_one_grid(const DicomFile& first, const DicomFile& other) {
     const VolumeInfo& a = first.info;
     const VolumeInfo& b = other.info;
     const char* difference = a.size[axis] != b.size[axis]                                          ? "size"
+                             : a.channels != b.channels                                            ? "colour"
+                             : a.in_suv != b.in_suv                                                ? "units"
                              : std::abs(a.spacing[axis] - b.spacing[axis]) > a.spacing[axis] / 100 ? "spacing"
                              : dot(a.direction[axis], b.direction[axis]) < 0.999 ? "orientation"
                                                                                  : nullptr;
@@ -110,16 +116,18 @@ double even_spacing(const Series& series) {
   const auto around = [&](std::size_t gap) {
     const auto name = [&](const Slice& slice) {
       const DicomFile& file = series.files[slice.file];
-      return file.frames.size() == 1 ? name_of(file)
-                                     : fmt::format("frame {} of {}", slice.frame + 1, name_of(file));
+      return file.positions.size() == 1 ? name_of(file)
+                                        : fmt::format("frame {} of {}", slice.frame + 1, name_of(file));
     };
     return name(slices[gap]) + " and " + name(slices[gap + 1]);
   };
   std::vector<double> sorted = gaps;
   std::ranges::sort(sorted);
   if (sorted[0] < 1e-4) {
-    throw InputError(fmt::format("{} are at the same position; keep one copy, phase or echo in each folder",
-                                 around(std::ranges::min_element(gaps) - gaps.begin())));
+    throw InputError(
+        fmt::format("{} are at the same position, as in a time series; keep one copy, phase or echo in each "
+                    "folder, or convert them with dcm2niix",
+                    around(std::ranges::min_element(gaps) - gaps.begin())));
   }
   const double usual = sorted[(sorted.size() - 1) / 2];
   for (std::size_t i = 0; i < gaps.size(); ++i) {
@@ -135,7 +143,7 @@ double even_spacing(const Series& series) {
 void order_slices(Series& series) {
   for (Slice& slice : series.slices) {
     const DicomFile& file = series.files[slice.file];
-    if (const auto& position = file.frames[slice.frame].position) {
+    if (const auto& position = file.positions[slice.frame]) {
       slice.height = dot(*position, series.info.direction[0]);
     } else if (series.files.size() == 1) {
       return;  // its frames have an order of their own
@@ -147,14 +155,18 @@ void order_slices(Series& series) {
     }
   }
   std::ranges::stable_sort(series.slices, {}, &Slice::height);
-  if (series.slices.size() > 1) series.info.spacing[0] = even_spacing(series);
+  if (!series.info.segments.empty()) {
+    // Each segment has frames of its own, and only where it is not empty.
+    const auto repeated = std::ranges::unique(series.slices, {}, &Slice::height);
+    series.slices.erase(repeated.begin(), repeated.end());
+  } else if (series.slices.size() > 1) {
+    series.info.spacing[0] = even_spacing(series);
+  }
 }
 
 // A tilted gantry shifts each slice against the one before.
 void place(Series& series) {
-  const auto position = [&](const Slice& slice) {
-    return series.files[slice.file].frames[slice.frame].position;
-  };
+  const auto position = [&](const Slice& slice) { return series.files[slice.file].positions[slice.frame]; };
   const auto first = position(series.slices.front());
   const auto last = position(series.slices.back());
   if (!first) return;
@@ -175,16 +187,21 @@ Series read_series(const fs::path& path) {
     const DicomFile& file = series.files[index];
     check_one_grid(series.files[0], file);
     info.range = info.range.joined(file.info.range);
-    for (std::size_t frame = 0; frame < file.frames.size(); ++frame) series.slices.push_back({index, frame});
+    for (std::size_t frame = 0; frame < file.positions.size(); ++frame)
+      series.slices.push_back({index, frame});
   }
   order_slices(series);
+  std::vector<bool> listed(series.files.size());
   for (const Slice& slice : series.slices) {
-    if (slice.frame == 0) info.files.push_back(series.files[slice.file].path);
+    if (!listed[slice.file]) info.files.push_back(series.files[slice.file].path);
+    listed[slice.file] = true;
   }
   info.size[0] = series.slices.size();
   if (info.size[0] == 1) info.axes = 2;
   info.kind = VolumeKind::dicom;
   place(series);
+  if (const auto& upright = series.files[0].upright; info.radiograph && (info.axes == 2 || !info.frame))
+    info.turned = std::exchange(info.direction, upright) != upright;
   check_claimed_voxels(info, 1, max_voxels);
   return series;
 }
@@ -202,17 +219,21 @@ VolumeInfo read_dicom_info(const fs::path& path) {
 
 Volume decode_dicom(const fs::path& path) {
   const Series series = read_series(path);
-  const std::size_t plane = series.info.size[1] * series.info.size[2];
+  if (series.info.segments.size() > 1)
+    throw InputError("expected an image, found a DICOM segmentation; name it in data.label, as a mask");
+  const std::size_t plane = series.info.values() / series.slices.size();
   Volume volume{series.info};
   std::size_t loaded = series.files.size();
-  std::vector<float> frames;
+  std::optional<DicomFrames> frames;
   for (const Slice& slice : series.slices) {
     const DicomFile& file = series.files[slice.file];
-    if (std::exchange(loaded, slice.file) != slice.file)
-      frames = within(path, file.path, [&] { return decode_dicom_frames(file); });
-    volume.values.reserve(series.info.values());  // only now that a slice has borne out its header
-    const float* first = &frames[slice.frame * plane];
-    volume.values.insert(volume.values.end(), first, first + plane);
+    within(path, file.path, [&] {
+      if (std::exchange(loaded, slice.file) != slice.file) frames.emplace(file);
+      if (volume.info.radiograph && !volume.brightness) volume.brightness = frames->brightness();
+      volume.values.reserve(series.info.values());  // only now that a slice has borne out its header
+      volume.values.resize(volume.values.size() + plane);
+      frames->read(slice.frame, std::span(volume.values).last(plane));
+    });
   }
   return volume;
 }

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "base/files.hpp"
+#include "datasets/formats/records.hpp"
+
+namespace cleanfold {
+
+struct Worksheet {
+  std::vector<Record> records;  // the rows that are not blank
+  std::size_t hidden_rows = 0;  // among those
+};
+
+/// An .xlsx file. Every fault of it is an InputError that names it.
+///
+/// It is read with libzip and pugixml. FreeXL 2.0 gives 0 for a formula's text and for #N/A, and nothing for
+/// inline text.
+class Workbook {
+ public:
+  explicit Workbook(const fs::path& file);
+  ~Workbook();
+
+  std::string source() const;
+  std::vector<std::string> sheets() const;
+  /// Those that are not hidden and hold a value, the largest first.
+  std::vector<std::string> filled_sheets() const;
+  /// Values without their formats: a number in its shortest spelling, and a date as its number of days. A
+  /// cell that is merged over several rows is in each of them.
+  Worksheet read(const std::string& sheet) const;
+
+ private:
+  class Contents;
+  std::unique_ptr<Contents> contents_;
+};
+
+}  // namespace cleanfold

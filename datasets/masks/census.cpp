@@ -1,0 +1,42 @@
+#include "datasets/masks/census.hpp"
+
+#include <algorithm>
+
+namespace cleanfold {
+
+Tally& Tally::operator+=(const Tally& other) {
+  count += other.count;
+  interior += other.interior;
+  flat += other.flat;
+  mixed += other.mixed;
+  return *this;
+}
+
+int distance(Paint a, Paint b) {
+  int most = 0;
+  for (const int shift : {0, 8, 16})
+    most = std::max(most, std::abs((a.rgb() >> shift & 255) - (b.rgb() >> shift & 255)));
+  return most;
+}
+
+Tally tally_at(std::span<const Paint> image, std::size_t width, std::size_t index) {
+  const Paint own = image[index];
+  const std::size_t column = index % width;
+  const std::size_t left = column > 0 ? 1 : 0;
+  const std::size_t right = column + 1 < width ? 1 : 0;
+  Tally tally{.count = 1, .interior = 1, .flat = 1};
+  Paint other = own;
+  for (std::size_t row = index >= width ? index - width : index;
+       row < std::min(index + 2 * width, image.size()); row += width) {
+    for (const Paint neighbour : image.subspan(row - left, left + 1 + right)) {
+      if (neighbour == own) continue;
+      tally.interior = 0;
+      if (distance(neighbour, own) > ringing) tally.flat = 0;
+      if (other != own && neighbour != other) tally.mixed = 1;
+      other = neighbour;
+    }
+  }
+  return tally;
+}
+
+}  // namespace cleanfold

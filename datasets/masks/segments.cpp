@@ -1,0 +1,160 @@
+#include "datasets/masks/segments.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "datasets/formats/dicom/segmentation.hpp"
+#include "datasets/spelling.hpp"
+
+namespace cleanfold {
+namespace {
+
+struct Named {
+  std::string name, file;  // where it first occurs
+  std::set<std::string> values;
+};
+
+// By their folded names.
+using Names = std::map<std::string, Named>;
+
+Names names_in(const MaskList& list) {
+  Names found;
+  for (std::size_t row = 0; row < list.masks.size(); ++row) {
+    for (const Segment& segment : list.masks[row].segments()) {
+      const Named first{segment.name, list.files.paths[row]};
+      found.try_emplace(fold_name(segment.name), first)
+          .first->second.values.insert(std::to_string(segment.value));
+    }
+  }
+  return found;
+}
+
+// Whether each name has one value in all files, which no other has.
+bool values_agree(const Names& names) {
+  std::set<std::string> seen;
+  return std::ranges::all_of(names, [&](const auto& entry) {
+    return entry.second.values.size() == 1 && seen.insert(*entry.second.values.begin()).second;
+  });
+}
+
+bool lists(const MaskValues& painted, const std::string& folded) {
+  return std::ranges::count(painted.segments, folded, fold_name) > 0;
+}
+
+bool has_value_of(const MaskValues& painted, const Named& named) {
+  return std::ranges::count(painted.values, *named.values.begin()) > 0;
+}
+
+std::vector<MaskClass> class_for_each(const Names& names, const MaskValues& ignored, bool by_value) {
+  std::vector<Named> kept;
+  for (const auto& [folded, named] : names) {
+    if (folded != "background" && !lists(ignored, folded) && !(by_value && has_value_of(ignored, named)))
+      kept.push_back(named);
+  }
+  std::ranges::stable_sort(kept, natural_less,
+                           [&](const Named& named) { return by_value ? *named.values.begin() : named.name; });
+  std::vector<MaskClass> classes{{"background", {{"0"}, {"background"}}}};
+  for (const Named& named : kept) {
+    classes.push_back({named.name, {.segments = {named.name}}});
+    if (by_value) classes.back().painted.values = {*named.values.begin()};
+  }
+  return classes;
+}
+
+// Predictions are written with these.
+void number_the_rest(std::vector<MaskClass>& classes, const MaskValues& ignored) {
+  std::set<std::string> taken(ignored.values.begin(), ignored.values.end());
+  for (const MaskClass& entry : classes)
+    taken.insert(entry.painted.values.begin(), entry.painted.values.end());
+  int next = 0;
+  for (MaskClass& entry : classes) {
+    while (entry.painted.values.empty()) {
+      if (const std::string value = std::to_string(next++); !taken.contains(value))
+        entry.painted.values = {value};
+    }
+  }
+}
+
+std::vector<std::vector<std::uint32_t>> voxels_of_layers(const Mask& mask) {
+  const Volume volume = mask.file.decode(mask.grids.axes == 3);
+  const VolumeInfo& info = volume.info;
+  const std::size_t voxels = voxels_in(info.size);
+  std::vector<std::vector<std::uint32_t>> found(info.segments.size());
+  for (std::size_t i = 0; i < volume.values.size(); ++i) {
+    if (volume.values[i] == 0) continue;
+    const std::size_t layer = info.channels_last ? i % info.channels : i / voxels;
+    const auto segment = std::ranges::find_if(info.segments, [&](const Segment& one) {
+      return one.layer == layer && static_cast<float>(one.value) == volume.values[i];
+    });
+    if (segment == info.segments.end()) {
+      throw InputError(fmt::format(
+          "it holds the value {}, which none of the segments in its header has; save it again from "
+          "3D Slicer, or as NIfTI",
+          volume.values[i]));
+    }
+    found[segment - info.segments.begin()].push_back(info.channels_last ? i / info.channels : i % voxels);
+  }
+  return found;
+}
+
+}  // namespace
+
+void place_segments(const MaskList& list, std::vector<MaskClass>& classes, MaskValues& ignored) {
+  const Names names = names_in(list);
+  bool by_value = values_agree(names);
+  if (classes.empty() && !names.empty()) classes = class_for_each(names, ignored, by_value);
+  const auto named_like = [&](const std::string& folded) {
+    return std::ranges::find(classes, folded, [](const MaskClass& entry) { return fold_name(entry.name); });
+  };
+  // Values may place a segment only where no name shows them to be arbitrary.
+  const bool lists_names =
+      std::ranges::any_of(classes, [](const MaskClass& entry) { return !entry.painted.segments.empty(); });
+  for (const auto& [folded, named] : names)
+    by_value &= named_like(folded) == classes.end() || has_value_of(named_like(folded)->painted, named);
+  for (const auto& [folded, named] : names) {
+    const auto has_it = [&](const MaskClass& entry) { return lists(entry.painted, folded); };
+    if (lists(ignored, folded) || std::ranges::any_of(classes, has_it)) continue;
+    auto home = named_like(folded);
+    if (home == classes.end() && by_value && !lists_names)
+      home = std::ranges::find_if(classes,
+                                  [&](const MaskClass& entry) { return has_value_of(entry.painted, named); });
+    if (home == classes.end() && !(by_value && has_value_of(ignored, named))) {
+      throw InputError(fmt::format(
+          "no class has the segment {} of {}; add that name to a class in data.classes, such as the "
+          "background, or to data.ignore_label",
+          in_quotes(named.name), in_quotes(named.file)));
+    }
+    (home == classes.end() ? ignored : home->painted).segments.push_back(named.name);
+  }
+  const auto plain = std::ranges::find_if(
+      list.masks, [](const Mask& mask) { return mask.is_given() && mask.segments().empty(); });
+  for (const MaskClass& entry : classes) {
+    if (plain == list.masks.end() || !entry.painted.values.empty()) continue;
+    throw InputError(
+        fmt::format("the class {} has no value, and {} names no segments; give its number in data.classes",
+                    in_quotes(entry.name), in_quotes(list.files.paths[plain - list.masks.begin()])));
+  }
+  number_the_rest(classes, ignored);
+}
+
+std::vector<std::uint8_t> read_segments(const Mask& mask, const ClassTable& table) {
+  const auto voxels = mask.laid_on
+                          ? voxels_of_dicom_segments(mask.file.volume.value().files.front(), *mask.laid_on)
+                          : voxels_of_layers(mask);
+  if (voxels.size() != mask.segments().size()) throw InputError("it changed while it was read; try again");
+  std::vector<std::size_t> order(voxels.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return voxels[i].size(); });
+  std::vector<std::uint8_t> classes(voxels_in(mask.grid().size), table.class_of(Paint()));
+  for (const std::size_t i : order) {
+    const std::uint8_t number = table.class_of(mask.segments()[i]);
+    if (number == 0) continue;  // it hides nothing
+    for (const std::uint32_t voxel : voxels[i]) classes[voxel] = number;
+  }
+  return classes;
+}
+
+}  // namespace cleanfold
