@@ -20,7 +20,7 @@ bundle_programs() {
     [[ $(realpath "$library") != "$prefix"/* ]] || cp -Lu "$library" "$bundle/lib"
   done
   chmod u+w "$bundle"/{bin,lib}/*
-  strip --strip-debug "$bundle"/{bin,lib}/*
+  strip --strip-unneeded "$bundle"/{bin,lib}/*
   cp -r "$prefix"/share/{openmpi,pmix,prte} "$bundle/share"
   cp -r "$prefix/lib/pmix" "$bundle/lib"
   cp "$prefix"/etc/{openmpi,pmix,prte}-mca-params.conf "$prefix"/etc/prte{-default-hostfile,.conf} "$bundle/etc"

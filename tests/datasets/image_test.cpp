@@ -61,7 +61,7 @@ TEST_F(Images, AreCutAndPaddedAroundTheCentre) {
 
 TEST_F(Images, AreClippedToTheWindowAndPaddedWithItsLowEnd) {
   const Image image{{.channels = 1, .height = 1, .width = 3}, "\1\3\5"};
-  EXPECT_EQ(preprocess_image(image, {ElementType::uint8, {1, 1, 5}, 255}, Fit::crop_pad, {2, 4}),
+  EXPECT_EQ(preprocess_image(image, {ElementType::uint8, {1, 1, 5}, 255}, Fit::crop_pad, {{2, 4}}),
             "\2\2\3\4\2");
   std::vector<std::string> notes;
   EXPECT_EQ(common_layout({image.info}, {.window = {{-10, 4}}}, notes).type, ElementType::int16);
