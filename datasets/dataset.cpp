@@ -57,6 +57,13 @@ void describe_samples(const Table& table, const Roles& roles, const Settings& se
     read_classes(table, *roles.label, settings.data.positive, samples, dataset.notes, problems);
   }
   const bool ignore = settings.data.missing == "ignore";
+  if (ignore && roles.label && std::ranges::any_of(samples.classes, [](const std::string& name) {
+        return name == "-1" || name == "-1.0";
+      })) {
+    problems.warn(table.where(*roles.label) +
+                  ": -1 is taken for a class, as the others are not yes and no; if it means uncertain, empty "
+                  "those cells");
+  }
   if (roles.label && samples.task == Task::multilabel)
     read_label_sets(table, roles, ignore, dataset, problems);
   if (roles.label && samples.task == Task::regression) read_targets(table, roles, ignore, dataset, problems);
@@ -129,6 +136,8 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   }
   if (!listing.source) return dataset;
   dataset.layout = listing.source->layout();
+  if (const auto file = listing.source->grid_of(0); file && file->modality == "PT")
+    dataset.pet_in_suv = file->in_suv;
   if (settings.segments()) read_masks(listing, settings, cache_dir, depth, dataset, problems);
   if (settings.is_graph() && dataset.layout.shape.size() > 1) {
     throw InputError(table.source() +

@@ -19,6 +19,7 @@ struct Dataset {
   bool has_id_column = false;               // else the ids are the paths or the row numbers
   std::vector<std::string> paths;           // of each sample's input; empty if they have no files
   std::vector<std::string> dicom_patients;  // see SampleSource::patients()
+  std::optional<bool> pet_in_suv;           // if they are PET in DICOM
   SampleLayout layout;
   std::vector<std::int64_t> median_shape;  // for segmentation: of the samples, axis by axis, channels first
   std::vector<Feature> features;           // for a table

@@ -63,8 +63,8 @@ std::string pack(std::span<const float> values) {
 }  // namespace
 
 std::string fingerprint_of(const Settings::Preprocess& preprocess) {
-  return fmt::format("{} {} {} {} {}", preprocess.raw_radiographs, preprocess.spacing,
-                     fmt::join(preprocess.window.values(), ""), preprocess.size,
+  return fmt::format("{} {} {} {} {} {}", preprocess.raw_radiographs, preprocess.picture_white,
+                     preprocess.spacing, fmt::join(preprocess.window.values(), ""), preprocess.size,
                      fit_of(preprocess) == Fit::resize ? "resized" : "cropped");
 }
 

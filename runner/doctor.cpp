@@ -20,16 +20,20 @@ namespace {
 
 using Checkups = std::vector<Checkup>;
 
-// The last line of its output. A broken driver or network hangs more often than it fails.
-Json answer_of(Command command) {
+// The last list in its output, among the lines of libraries. A broken driver or network hangs more often than
+// it fails.
+Json answer_of(Command command, std::string* output = nullptr) {
   constexpr int patience_seconds = 300;  // CUDA's libraries are slow to load from a cold file server
   constexpr int timed_out = 124;
   const std::string program = command.arguments.front();
   command.arguments.insert(command.arguments.begin(),
-                           {"timeout", "-k", "5", std::to_string(patience_seconds)});
+                           {"timeout", "--foreground", "-k", "5", std::to_string(patience_seconds)});
   command.shielded = false;
   const Captured run = run_command(command);
-  if (run.exit.ok()) return parse_json(split(trim(run.output), '\n').back(), program);
+  if (output != nullptr) *output = run.output;
+  std::vector<std::string> lines = split(run.output, '\n');
+  std::erase_if(lines, [](const std::string& line) { return !line.starts_with('['); });
+  if (run.exit.ok()) return parse_json(lines.empty() ? run.output : lines.back(), program);
   if (run.exit.code == timed_out)
     throw std::runtime_error(fmt::format("{} did not end within {} s", program, patience_seconds));
   throw std::runtime_error(fmt::format("{} ended with {}: {}", program, run.exit.describe(),
@@ -38,11 +42,19 @@ Json answer_of(Command command) {
 
 Checkups ask_worker(const std::string& kind, std::size_t number) {
   Checkups found;
+  std::string output;
   const Checkup whole =
       Checkup::of(kind == "cuda" ? fmt::format("cuda:{}", number) : kind, "the worker", [&] {
-        answer_of(worker_command({"doctor", kind, std::to_string(number)})).get_to(found);
+        Command command = worker_command({"doctor", kind, std::to_string(number)});
+        command.variables = {{"NCCL_DEBUG", "WARN"}};
+        answer_of(command, &output).get_to(found);
         return "";
       });
+  for (Checkup& checkup : found) {
+    const std::size_t reason = output.find("NCCL WARN");
+    if (checkup.outcome == "failed" && reason != std::string::npos)
+      checkup.detail += "; " + output.substr(reason, output.find('\n', reason) - reason);
+  }
   return whole.outcome == "passed" ? found : Checkups{whole};
 }
 
@@ -55,10 +67,11 @@ std::string connect_ranks(Command launcher) {
 
 Checkup try_slurm() {
   if (!environment_variable("SLURM_JOB_ID")) {
-    return {"slurm", "the launcher", "skipped",
-            fmt::format(
-                "not in a job{}; on a cluster, run this in one: salloc -N 2 --gres=gpu:2 cleanfold doctor",
-                slurm::srun_lacks_pmix() ? ", and srun has no PMIx here, so jobs will use mpirun" : "")};
+    return {
+        "slurm", "the launcher", "skipped",
+        fmt::format("not in a job{}; on a cluster, run this in one: sbatch -W -N 2 --gres=gpu:2 --wrap "
+                    "'cleanfold doctor'",
+                    slurm::srun_lacks_pmix() ? ", and srun has no PMIx here, so jobs will use mpirun" : "")};
   }
   Checkup checkup = Checkup::of("slurm", "the launcher", [] {
     return connect_ranks(launcher_command("auto", environment_variable("SLURM_NTASKS")));
@@ -134,7 +147,8 @@ int doctor_command(bool as_json) {
   const Json report = {
       {"ok", failed == 0},
       {"verdict", failed == 0
-                      ? fmt::format("All {} checks passed, in {}.", tried, format_seconds(seconds))
+                      ? fmt::format("All {} checks passed, in {}.{}", tried, format_seconds(seconds),
+                                    machine.at("gpus").empty() ? " No GPU was tried." : "")
                       : fmt::format("{} of {} checks FAILED. Do not rely on what failed; paste all of this "
                                     "into a report to your site or to cleanfold.",
                                     failed, tried)},

@@ -105,9 +105,10 @@ std::vector<double> train(const Workload& workload, const ModelSpec& spec, c10::
   return figures;
 }
 
-// fp32 is TF32 on a GPU, which has the digits of fp16.
+// fp32 is TF32 on a GPU, which has the digits of fp16. On a CPU, rounding can flip one of the U-Net's
+// ReLUs, which alone comes to 0.07%.
 double tolerance_of(c10::Device device, Precision precision) {
-  return device.is_cpu() ? 1e-3 : precision == Precision::bf16 ? 0.1 : 0.02;
+  return device.is_cpu() ? 5e-3 : precision == Precision::bf16 ? 0.1 : 0.02;
 }
 
 std::string compare(const std::vector<double>& found, const std::vector<double>& expected, double tolerance) {

@@ -93,7 +93,17 @@ struct Settings {
     std::string fit;
     PerChannel<std::string> normalize;
     std::optional<int> channels;
-    bool raw_radiographs = false;  // has no key: for new data of a run that began when they were read so
+    // These have no key. They make new data like that of a run.
+    bool raw_radiographs = false;  // it began when they were read so
+    double picture_white = 0;      // 255 or 65535 for DICOM's colours and ultrasound; 0 for the deepest's
+
+    /// Whether the units of the samples make no difference.
+    bool is_scale_free() const {
+      for (const std::string& mode : normalize.values()) {
+        if (mode != "sample") return false;
+      }
+      return window.empty();
+    }
   } preprocess;
 
   struct Folds {

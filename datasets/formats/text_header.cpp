@@ -75,6 +75,9 @@ std::vector<Segment> read_segments(std::string_view text) {
                         static_cast<int>(number("LabelValue", 1)),
                         number("Layer", field("LabelValue").empty() ? segments.size() : 0)});
   }
+  // A segmentation in which nothing was drawn is still one.
+  if (segments.empty() && fields.contains("Segmentation_ContainedRepresentationNames"))
+    return {{"background"}};
   return segments;
 }
 

@@ -118,6 +118,12 @@ void guess_preprocessing(const FileList& list, const std::vector<std::string>& m
   }
   if (grids.front().axes == 0) return;
 
+  const auto has = [&](std::size_t channels) {
+    return std::ranges::count(grids, channels, &VolumeInfo::channels) > 0;
+  };
+  if (files.front().volume && has(1) && has(3))
+    draft.set("preprocess.channels", 3, "some files are grey, and others in colour");
+
   const bool spaced = std::ranges::count(quantiles(grids, 0, spacing_of), 0) == 0;
   if (draft.settings().segments()) {
     if (spaced) guess_common_spacing(grids, draft);

@@ -16,7 +16,7 @@ namespace cleanfold {
 namespace {
 
 constexpr std::string_view mask_words =
-    "mask masks seg segs segmentation label labels annotation gt truth target";
+    "mask masks seg segs segmentation label labels annotation annotations gt truth target";
 
 constexpr const char* divides_groups =
     "not used, as it puts a group in several folds, which inflates the score";

@@ -12,18 +12,29 @@ namespace {
 
 using Entry = std::pair<Paint, Tally>;
 
-constexpr int least_span = 64;
+constexpr int least_span = 32;
+constexpr int least_strays = 8;   // fewer may be classes of thin lines
 constexpr int peak_width = 4;     // JPEG shifts a whole flat area by up to this
 constexpr std::size_t reach = 3;  // from an edge to the flat areas on its sides
 
 [[noreturn]] void in_doubt(std::string_view reason) {
   throw InputError(
-      fmt::format("the masks are blurred, as by JPEG or by resizing, and their true values cannot be told: "
-                  "{}; check that "
-                  "data.label names the masks, and save them again as PNG, resized by nearest neighbour. If "
-                  "each value is a "
-                  "class, list them in data.classes",
+      fmt::format("the masks look blurred, as by JPEG or by resizing, and their true values cannot be told: "
+                  "{}; list those "
+                  "in data.classes, or check that data.label names the masks, and save them again as PNG",
                   reason));
+}
+
+bool has_flat_area(const Tally& tally) {
+  return tally.flat >= 4 && 10 * tally.flat >= tally.count;
+}
+
+bool is_solid(const Tally& tally) {
+  return 2 * tally.interior > tally.count;
+}
+
+bool is_stray(const Entry& entry) {
+  return 20 * entry.second.interior < entry.second.count && 2 * entry.second.mixed > entry.second.count;
 }
 
 bool is_far_from(std::span<const Paint> values, Paint paint, int levels) {
@@ -42,13 +53,13 @@ std::vector<Paint> plateaus(const Census& census) {
   std::ranges::stable_sort(entries, std::greater(), [](const Entry& entry) { return entry.second.flat; });
   std::vector<Paint> found;
   for (const auto& [paint, tally] : entries) {
-    if (tally.flat < 4 || 10 * tally.flat < tally.count) continue;
+    if (!has_flat_area(tally)) continue;
     if (is_far_from(found, paint, ringing)) {
       // A photograph or a map of probabilities is flat at every level.
       if (5 * flat_around(census, paint, peak_width) < 2 * flat_around(census, paint, ringing))
         in_doubt(fmt::format("they change smoothly around {}", paint.text()));
       found.push_back(paint);
-    } else if (2 * tally.interior > tally.count) {
+    } else if (is_solid(tally)) {
       in_doubt(
           fmt::format("{} and {} are too near to each other", nearest_of(found, paint).text(), paint.text()));
     }
@@ -67,43 +78,88 @@ void add_thin_class(const Census& census, std::vector<Paint>& found) {
   found.push_back(std::ranges::max(greys, {}, [](const Entry& entry) { return entry.second.count; }).first);
 }
 
-// Whether blending `values` could give about this colour.
-bool lies_between(std::span<const Paint> values, Paint paint) {
-  return std::ranges::all_of(std::array{0, 8, 16}, [&](int shift) {
-    const auto level = [&](Paint one) { return one.rgb() >> shift & 255; };
-    const auto [low, high] = std::ranges::minmax(values, {}, level);
-    return level(paint) >= level(low) - least_span && level(paint) <= level(high) + least_span;
-  });
+// Whether it is near a blend of two of `values`.
+bool is_blend(std::span<const Paint> values, Paint paint) {
+  constexpr int steps = 16;
+  const auto blend = [](Paint a, Paint b, int share) {
+    const auto level = [&](int shift) {
+      return ((a.rgb() >> shift & 255) * share + (b.rgb() >> shift & 255) * (steps - share)) / steps;
+    };
+    return Paint::of_colour(level(16), level(8), level(0));
+  };
+  for (std::size_t a = 0; a < values.size(); ++a) {
+    for (const Paint b : values.first(a)) {
+      for (int share = 0; share <= steps; ++share) {
+        if (distance(blend(values[a], b, share), paint) <= 3 * ringing) return true;
+      }
+    }
+  }
+  return false;
+}
+
+// Blur leaves slopes between the true values. A thin or small class that has no flat area leaves ridges.
+void check_no_class_is_missed(const Census& census, std::span<const Paint> found) {
+  std::uint64_t foreground = 0;
+  std::uint64_t unexplained = 0;
+  std::pair<std::uint64_t, Paint> commonest;
+  for (const auto& [paint, tally] : census) {
+    foreground += distance(paint, found.front()) > ringing ? tally.count : 0;
+    if (!is_far_from(found, paint, 3 * ringing)) continue;
+    const std::uint64_t pixels = is_blend(found, paint) ? tally.extreme : tally.count;
+    unexplained += pixels;
+    commonest = std::max(commonest, {pixels, paint});
+  }
+  if (500 * unexplained > foreground)
+    in_doubt(fmt::format("thin lines or spots of about {} may be a class", commonest.second.text()));
 }
 
 }  // namespace
 
 bool looks_blurred(const Census& census) {
-  const auto count = [&](const auto& holds) {
-    return std::ranges::count_if(census, [&](const Entry& entry) { return holds(entry.second); });
-  };
-  const auto solid = count([](const Tally& one) { return 20 * one.interior >= one.count; });
-  const auto stray =
-      count([](const Tally& one) { return 20 * one.interior < one.count && 2 * one.mixed > one.count; });
+  const auto solid = std::ranges::count_if(
+      census, [](const Entry& entry) { return 20 * entry.second.interior >= entry.second.count; });
+  const auto stray = std::ranges::count_if(census, is_stray);
   const auto is_far = [&](const Entry& entry) {
     return distance(entry.first, census.begin()->first) >= least_span;
   };
-  return stray >= 3 && stray > solid && std::ranges::any_of(census, is_far);
+  return solid > 0 && stray >= 3 && stray > solid && std::ranges::any_of(census, is_far);
 }
 
-std::vector<Paint> true_values(const Census& census) {
+std::vector<Paint> true_values(const Census& census, bool jpeg) {
+  if (!jpeg && std::ranges::count_if(census, is_stray) < least_strays)
+    in_doubt("those along the edges may be thin classes");
   std::vector<Paint> found = plateaus(census);
   if (found.empty()) in_doubt("they have no flat area");
   add_thin_class(census, found);
-  std::uint64_t foreground = 0;
-  std::uint64_t unexplained = 0;
-  for (const auto& [paint, tally] : census) {
-    foreground += distance(paint, found.front()) > ringing ? tally.count : 0;
-    unexplained += lies_between(found, paint) ? 0 : tally.count;
-  }
   if (found.size() < 2 && census.size() > 1) in_doubt("all are near " + found.front().text());
-  if (20 * unexplained > foreground) in_doubt("some colours have no flat area");
+  check_no_class_is_missed(census, found);
   return found;
+}
+
+std::vector<Paint> true_values(const Census& census, const ClassTable& table) {
+  std::vector<Paint> listed = table.paints();
+  std::erase_if(listed, [](Paint paint) { return !paint.has_rgb(); });
+  for (const auto& [paint, tally] : census) {
+    if (has_flat_area(tally) && is_far_from(listed, paint, is_solid(tally) ? ringing : 3 * ringing)) {
+      const auto flattest = std::ranges::max_element(census, {}, [&](const Entry& entry) {
+        return distance(entry.first, paint) <= 2 * ringing ? entry.second.flat : 0;
+      });
+      throw InputError(fmt::format(
+          "the masks have areas of about {}, which is no class; add it to data.classes or data.ignore_label",
+          flattest->first.text()));
+    }
+  }
+  for (const Paint paint : listed) {
+    for (const Paint other : listed) {
+      if (table.class_of(paint) == table.class_of(other) || distance(paint, other) > ringing) continue;
+      throw InputError(
+          fmt::format("the masks are blurred, as by JPEG or by resizing, so that {} and {} cannot be told "
+                      "apart; save them again as PNG, resized by nearest neighbour",
+                      paint.text(), other.text()));
+    }
+  }
+  if (listed.empty()) in_doubt("none of those in data.classes is a grey or a colour");
+  return listed;
 }
 
 Paint nearest_of(std::span<const Paint> values, Paint paint) {

@@ -3,12 +3,20 @@
 #include <algorithm>
 
 namespace cleanfold {
+namespace {
+
+int brightness(Paint paint) {
+  return (paint.rgb() >> 16) + (paint.rgb() >> 8 & 255) + (paint.rgb() & 255);
+}
+
+}  // namespace
 
 Tally& Tally::operator+=(const Tally& other) {
   count += other.count;
   interior += other.interior;
   flat += other.flat;
   mixed += other.mixed;
+  extreme += other.extreme;
   return *this;
 }
 
@@ -26,6 +34,8 @@ Tally tally_at(std::span<const Paint> image, std::size_t width, std::size_t inde
   const std::size_t right = column + 1 < width ? 1 : 0;
   Tally tally{.count = 1, .interior = 1, .flat = 1};
   Paint other = own;
+  bool has_brighter = false;
+  bool has_darker = false;
   for (std::size_t row = index >= width ? index - width : index;
        row < std::min(index + 2 * width, image.size()); row += width) {
     for (const Paint neighbour : image.subspan(row - left, left + 1 + right)) {
@@ -34,8 +44,10 @@ Tally tally_at(std::span<const Paint> image, std::size_t width, std::size_t inde
       if (distance(neighbour, own) > ringing) tally.flat = 0;
       if (other != own && neighbour != other) tally.mixed = 1;
       other = neighbour;
+      (brightness(neighbour) > brightness(own) ? has_brighter : has_darker) = true;
     }
   }
+  tally.extreme = has_brighter && has_darker ? 0 : 1;
   return tally;
 }
 

@@ -17,6 +17,7 @@ struct Tally {
   std::uint64_t interior = 0;  // all of those are equal
   std::uint64_t flat = 0;      // all are within the ringing
   std::uint64_t mixed = 0;     // they have three values or more
+  std::uint64_t extreme = 0;   // it is the brightest or the darkest, as along a thin line
 
   Tally& operator+=(const Tally& other);
 };

@@ -105,7 +105,7 @@ void ClassTable::add(Paint paint, std::uint8_t number) {
 }
 
 void ClassTable::add(const std::string& segment, std::uint8_t number) {
-  if (segments_.try_emplace(fold_name(segment), segment, number).first->second.second == number) return;
+  if (segments_.try_emplace(fold_unicode(segment), segment, number).first->second.second == number) return;
   throw InputError(fmt::format("the segment {} is listed twice; keep it in one class", in_quotes(segment)));
 }
 
@@ -132,7 +132,7 @@ std::uint8_t ClassTable::class_of(Paint paint) const {
 }
 
 std::uint8_t ClassTable::class_of(const Segment& segment) const {
-  return segments_.at(fold_name(segment.name)).second;
+  return segments_.at(fold_unicode(segment.name)).second;
 }
 
 std::vector<Paint> ClassTable::paints() const {

@@ -59,7 +59,7 @@ class MaskSource : public SampleSource {
 // A row is a list of these, of which the unused ones have a count of 0.
 struct Found {
   Paint paint;
-  std::uint32_t count, interior, flat, mixed;
+  std::uint32_t count, interior, flat, mixed, extreme;
 };
 using Surveyed = std::array<Found, 256>;
 
@@ -101,7 +101,8 @@ class Survey final : public MaskSource {
     const auto narrow = [](std::uint64_t pixels) { return static_cast<std::uint32_t>(pixels); };
     std::vector<Found> found;
     for (const auto& [paint, one] : census_of(mask))
-      found.push_back({paint, narrow(one.count), narrow(one.interior), narrow(one.flat), narrow(one.mixed)});
+      found.push_back({paint, narrow(one.count), narrow(one.interior), narrow(one.flat), narrow(one.mixed),
+                       narrow(one.extreme)});
     std::ranges::stable_sort(found, std::greater(), &Found::count);
     Surveyed row{};
     std::copy_n(found.begin(), std::min(found.size(), row.size()), row.begin());
@@ -202,7 +203,7 @@ void add_surveyed(std::string_view row, Census& census) {
   Surveyed all{};
   row.copy(reinterpret_cast<char*>(&all), sizeof all);
   for (const Found& one : all) {
-    if (one.count > 0) census[one.paint] += {one.count, one.interior, one.flat, one.mixed};
+    if (one.count > 0) census[one.paint] += {one.count, one.interior, one.flat, one.mixed, one.extreme};
   }
 }
 

@@ -128,7 +128,7 @@ std::string describe(const ClassTable& table, bool named, const std::vector<std:
     for (const Paint paint : table.paints_of(number)) texts.push_back(paint.text(table.has_colours()));
     const std::vector<std::string> segments = table.segments_of(number);
     for (const std::string& name : segments) {
-      if (number == ignored_class || fold_name(name) != fold_name(table.names()[number]))
+      if (number == ignored_class || fold_unicode(name) != fold_unicode(table.names()[number]))
         texts.push_back(in_quotes(name));
     }
     return list_some(texts, 4);

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "datasets/formats/dicom/segmentation.hpp"
+#include "datasets/masks/mask_cache.hpp"
 #include "datasets/spelling.hpp"
 
 namespace cleanfold {
@@ -24,8 +25,9 @@ Names names_in(const MaskList& list) {
   Names found;
   for (std::size_t row = 0; row < list.masks.size(); ++row) {
     for (const Segment& segment : list.masks[row].segments()) {
+      if (segment.value == 0) continue;
       const Named first{segment.name, list.files.paths[row]};
-      found.try_emplace(fold_name(segment.name), first)
+      found.try_emplace(fold_unicode(segment.name), first)
           .first->second.values.insert(std::to_string(segment.value));
     }
   }
@@ -41,7 +43,7 @@ bool values_agree(const Names& names) {
 }
 
 bool lists(const MaskValues& painted, const std::string& folded) {
-  return std::ranges::count(painted.segments, folded, fold_name) > 0;
+  return std::ranges::count(painted.segments, folded, fold_unicode) > 0;
 }
 
 bool has_value_of(const MaskValues& painted, const Named& named) {
@@ -105,9 +107,21 @@ std::vector<std::vector<std::uint32_t>> voxels_of_layers(const Mask& mask) {
 void place_segments(const MaskList& list, std::vector<MaskClass>& classes, MaskValues& ignored) {
   const Names names = names_in(list);
   bool by_value = values_agree(names);
-  if (classes.empty() && !names.empty()) classes = class_for_each(names, ignored, by_value);
+  const auto plain = std::ranges::find_if(
+      list.masks, [](const Mask& mask) { return mask.is_given() && mask.segments().empty(); });
+  if (classes.empty() && !names.empty()) {
+    if (plain != list.masks.end()) {
+      throw InputError(fmt::format(
+          "{} names its segments, but {} has only numbers; give each class both in data.classes, as in {{ "
+          "background = 0, {} = 1 }}",
+          in_quotes(names.begin()->second.file), in_quotes(list.files.paths[plain - list.masks.begin()]),
+          in_quotes(names.begin()->second.name)));
+    }
+    classes = class_for_each(names, ignored, by_value);
+  }
   const auto named_like = [&](const std::string& folded) {
-    return std::ranges::find(classes, folded, [](const MaskClass& entry) { return fold_name(entry.name); });
+    return std::ranges::find(classes, folded,
+                             [](const MaskClass& entry) { return fold_unicode(entry.name); });
   };
   // Values may place a segment only where no name shows them to be arbitrary.
   const bool lists_names =
@@ -129,8 +143,6 @@ void place_segments(const MaskList& list, std::vector<MaskClass>& classes, MaskV
     }
     (home == classes.end() ? ignored : home->painted).segments.push_back(named.name);
   }
-  const auto plain = std::ranges::find_if(
-      list.masks, [](const Mask& mask) { return mask.is_given() && mask.segments().empty(); });
   for (const MaskClass& entry : classes) {
     if (plain == list.masks.end() || !entry.painted.values.empty()) continue;
     throw InputError(
@@ -147,12 +159,15 @@ std::vector<std::uint8_t> read_segments(const Mask& mask, const ClassTable& tabl
   if (voxels.size() != mask.segments().size()) throw InputError("it changed while it was read; try again");
   std::vector<std::size_t> order(voxels.size());
   std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order,
+                [&](std::size_t i) { return voxels[i].empty() || table.class_of(mask.segments()[i]) == 0; });
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return voxels[i].size(); });
   std::vector<std::uint8_t> classes(voxels_in(mask.grid().size), table.class_of(Paint()));
   for (const std::size_t i : order) {
     const std::uint8_t number = table.class_of(mask.segments()[i]);
-    if (number == 0) continue;  // it hides nothing
-    for (const std::uint32_t voxel : voxels[i]) classes[voxel] = number;
+    for (const std::uint32_t voxel : voxels[i]) {
+      if (classes[voxel] != ignored_class) classes[voxel] = number;
+    }
   }
   return classes;
 }

@@ -10,7 +10,8 @@ namespace cleanfold {
 /// `classes`, each name becomes one. Throws InputError, with the reason alone, if a segment has no place.
 void place_segments(const MaskList& list, std::vector<MaskClass>& classes, MaskValues& ignored);
 
-/// The class at each position of Mask::grid(). Where segments overlap, the smaller counts.
+/// The class at each position of Mask::grid(). Where segments overlap, the smaller counts; what is
+/// ignored hides all, and the background nothing.
 std::vector<std::uint8_t> read_segments(const Mask& mask, const ClassTable& table);
 
 }  // namespace cleanfold

@@ -1,11 +1,10 @@
 #include "datasets/masks/values_rule.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "datasets/masks/blur.hpp"
+#include "datasets/masks/mask_cache.hpp"
 #include "datasets/masks/segments.hpp"
 
 namespace cleanfold {
@@ -23,23 +22,6 @@ bool has_only_pictures(const MaskList& list, bool palette_as_colours) {
          });
 }
 
-// The listed values that stand for those that were found, and those that are far from all of them.
-std::vector<Paint> listed_values(std::vector<Paint> listed, std::vector<Paint> found) {
-  std::erase_if(listed, [](Paint paint) { return !paint.has_rgb(); });
-  for (Paint& value : found) {
-    if (listed.empty() || distance(nearest_of(listed, value), value) > ringing) {
-      throw InputError(fmt::format(
-          "the masks have areas of about {}, which is no class; add it to data.classes or data.ignore_label",
-          value.text()));
-    }
-    value = nearest_of(listed, value);
-  }
-  for (const Paint paint : listed) {
-    if (distance(nearest_of(found, paint), paint) > 2 * ringing) found.push_back(paint);
-  }
-  return found;
-}
-
 }  // namespace
 
 bool MaskValuesRule::needs_census(const MaskList& list) const {
@@ -50,13 +32,14 @@ MaskValuesRule MaskValuesRule::with_census(const Census& census, const MaskList&
   const std::vector<Paint> listed = table.paints();
   std::set<Paint> found;
   for (const auto& entry : census) found.insert(entry.first);
+  Census counted = census;
+  for (const Paint ignored : table.paints_of(ignored_class)) counted.erase(ignored);
   MaskValuesRule rule = *this;
   const bool jpeg = std::ranges::any_of(list.masks, &Mask::jpeg);
   if (!has_only_pictures(list, palette_as_colours)) {
     if (jpeg) throw InputError("some masks are JPEG files, and others no 8-bit pictures; save all as PNG");
-  } else if (!std::ranges::includes(listed, found) && (jpeg || looks_blurred(census))) {
-    rule.sharpen_to = true_values(census);
-    if (!table.names().empty()) rule.sharpen_to = listed_values(listed, rule.sharpen_to);
+  } else if (!std::ranges::includes(listed, found) && (jpeg || looks_blurred(counted))) {
+    rule.sharpen_to = table.names().empty() ? true_values(census, jpeg) : true_values(census, table);
     std::ranges::sort(rule.sharpen_to);
     found = {rule.sharpen_to.begin(), rule.sharpen_to.end()};
   }
@@ -85,9 +68,9 @@ MaskValuesRule rule_for(const Listing& listing, const Settings::Data& data, cons
         classes, [](const MaskClass& entry) { return entry.painted.values.front().starts_with('#'); });
     return {ClassTable(classes, ignored), colours};
   } catch (const InputError& error) {
-    const std::string origin = !data.classes.empty() ? "data.classes"
-                               : classes.empty()     ? "data.ignore_label"
-                                                     : listing.table->source();
+    const std::string origin = !data.classes.empty()                 ? "data.classes"
+                               : classes.empty() && !ignored.empty() ? "data.ignore_label"
+                                                                     : listing.table->source();
     throw InputError(origin + ": " + error.what());
   }
 }

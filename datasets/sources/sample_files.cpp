@@ -41,6 +41,10 @@ class SampleFiles final : public SampleSource {
   bool plan(std::vector<std::string>& notes, Problems& problems) {
     files_ = inspect_files(list_, three_axes(), problems);
     for (std::vector<std::string>& paths : list_.more_channels) add_channel(std::move(paths), problems);
+    if (double& white = preprocess_.picture_white; white == 0) {
+      for (const ListedFile& file : files_)
+        white = std::max(white, file.volume ? picture_white(*file.volume) : 0);
+    }
     std::vector<ImageInfo> images;
     std::vector<NamedVolume> volumes;
     std::string an_image;

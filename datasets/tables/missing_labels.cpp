@@ -12,6 +12,10 @@
 namespace cleanfold {
 namespace {
 
+bool is_unknown_class(std::string_view cell) {
+  return is_missing(cell) || lower(cell) == "uncertain" || lower(cell) == "unknown";
+}
+
 // Only beside both yes and no is -1 no class of its own.
 bool has_yes_and_no(const Table& table, std::size_t column) {
   std::set<std::optional<double>> flags;
@@ -25,15 +29,14 @@ auto test_for_unknown(const Table& table, const std::vector<std::size_t>& column
   if (task == Task::regression) return is_missing_number;
   // In a column of lists, an empty cell says that no label applies.
   if (task == Task::multilabel) return columns.size() > 1 ? is_unknown_flag : is_missing_marker;
-  return has_yes_and_no(table, columns.front()) ? is_unknown_flag : is_missing;
+  return has_yes_and_no(table, columns.front()) ? is_unknown_flag : is_unknown_class;
 }
 
 }  // namespace
 
 bool is_unknown_flag(std::string_view cell) {
   const auto [point, comma] = read_number(cell);
-  const std::string word = lower(cell);
-  return is_missing_number(cell) || point == -1 || comma == -1 || word == "uncertain" || word == "unknown";
+  return is_missing_number(cell) || is_unknown_class(cell) || point == -1 || comma == -1;
 }
 
 std::vector<int> rows_with_labels(const Table& table, const Roles& roles, Task task) {

@@ -212,7 +212,7 @@ void read_targets(const Table& table, const Roles& roles, bool ignore_missing, D
       samples.targets[row * columns.size() + target] = value.value_or(blank && ignore_missing ? NAN : 0);
       if (value && values.size() < 2) values.insert(*value);
     }
-    if (values.size() != 1) continue;
+    if (values.size() != 1 || !bad.empty()) continue;
     problems.error(
         fmt::format("{}: expected values that differ, found only {}; check data.label and data.path",
                     table.where(column), in_quotes(fmt::format("{}", *values.begin()))));

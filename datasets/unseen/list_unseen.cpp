@@ -209,6 +209,7 @@ Settings settings_for_unseen(const fs::path& path, const Training& training) {
   data.features.clear();
   data.ignore.clear();
   settings.preprocess.raw_radiographs = training.inputs.readers == 0;
+  if (training.inputs.full_scale > 1) settings.preprocess.picture_white = training.inputs.full_scale;
   settings.folds = default_settings().folds;
   return settings;
 }

@@ -25,8 +25,9 @@ double span_of(const Dataset& dataset) {
 }
 
 TrainedInputs inputs_of(const Dataset& dataset) {
-  return {dataset.layout.shape, dataset.layout.full_scale, span_of(dataset),   dataset.files_per_sample,
-          dataset.mask_classes, dataset.ignore_label,      traces_of(dataset), readers_version};
+  return {dataset.layout.shape,     dataset.layout.full_scale, span_of(dataset),
+          dataset.files_per_sample, dataset.mask_classes,      dataset.ignore_label,
+          traces_of(dataset),       readers_version,           dataset.pet_in_suv};
 }
 
 Json inputs_to_json(const TrainedInputs& inputs) {
@@ -41,20 +42,24 @@ Json inputs_to_json(const TrainedInputs& inputs) {
           {"ignore_label", inputs.ignore_label.values},
           {"ignored_segments", inputs.ignore_label.segments},
           {"readers", inputs.readers},
+          {"pet_in_suv", inputs.pet_in_suv ? Json(*inputs.pet_in_suv) : Json()},
           {"contents", inputs.traces.contents},
           {"origins", inputs.traces.origins}};
 }
 
 TrainedInputs inputs_from_json(const Json& json) {
   using Texts = std::vector<std::string>;
-  TrainedInputs inputs{
-      .shape = json.at("shape"),
-      .full_scale = json.at("full_scale"),
-      .span = json.at("span"),
-      .files_per_sample = json.at("files_per_sample"),
-      .ignore_label = {json.at("ignore_label").get<Texts>(), json.value("ignored_segments", Texts())},
-      .traces = {json.at("contents").get<Texts>(), json.at("origins").get<Texts>()},
-      .readers = json.value("readers", 0)};
+  TrainedInputs inputs{.shape = json.at("shape"),
+                       .full_scale = json.at("full_scale"),
+                       .span = json.at("span"),
+                       .files_per_sample = json.at("files_per_sample"),
+                       .readers = json.value("readers", 0)};
+  json.at("ignore_label").get_to(inputs.ignore_label.values);
+  inputs.ignore_label.segments = json.value("ignored_segments", Texts());
+  json.at("contents").get_to(inputs.traces.contents);
+  json.at("origins").get_to(inputs.traces.origins);
+  if (const Json in_suv = json.value("pet_in_suv", Json()); in_suv.is_boolean())
+    inputs.pet_in_suv = in_suv.get<bool>();
   for (const Json& entry : json.at("mask_classes"))
     inputs.mask_classes.push_back(
         {entry.at("name"), {entry.at("values").get<Texts>(), entry.value("segments", Texts())}});

@@ -15,6 +15,7 @@ struct TrainedInputs {
   MaskValues ignore_label;
   Traces traces;
   int readers = 0;  // readers_version; 0 if the run is older than this field
+  std::optional<bool> pet_in_suv;
 };
 
 /// From the lowest to the highest value in a few of the samples: a hint at their units. 0 for rows of

@@ -87,14 +87,25 @@ void check_readers(const Listing& listing, const Training& training) {
   }
 }
 
+void check_pet_units(const Listing& listing, const Training& training) {
+  const std::optional<bool> in_suv = training.inputs.pet_in_suv;
+  if (!in_suv || training.settings.preprocess.is_scale_free()) return;
+  for (std::size_t row = 0; row < listing.table->rows(); ++row) {
+    const VolumeInfo file = listing.source->grid_of(row).value_or(VolumeInfo());
+    if (file.modality != "PT" || file.in_suv == *in_suv) continue;
+    throw InputError(
+        fmt::format("{}: the run was trained on PET {} SUV, but {} is read as {}; give it a header like "
+                    "those of the run's files",
+                    listing.table->source(), *in_suv ? "in" : "that is not in",
+                    file.files.front().filename().string(), file.note));
+  }
+}
+
 // A scan's type says little of its units, which an image's bits do.
 void check_units(const Dataset& data, const Training& training, const std::string& source,
                  Problems& problems) {
   const TrainedInputs& own = training.inputs;
-  const Settings::Preprocess& preprocess = training.settings.preprocess;
-  if (std::ranges::all_of(preprocess.normalize.values(), [](const auto& mode) { return mode == "sample"; }) &&
-      preprocess.window.empty())
-    return;
+  if (training.settings.preprocess.is_scale_free()) return;
   const double white = data.layout.full_scale;
   if (own.shape.size() == 3 && white != own.full_scale && std::min(white, own.full_scale) > 1) {
     problems.error(fmt::format(
@@ -154,6 +165,7 @@ Unseen read_unseen(const fs::path& path, const Training& training, const fs::pat
   data.layout = listing.source->layout();
   check_shape(data.layout, training, table.source());
   check_readers(listing, training);
+  check_pet_units(listing, training);
   if (settings.segments() && listing.source->sound())
     read_optional_masks(listing, settings, cache_dir, depth, data, problems);
   const auto file = depth == Depth::decode

@@ -101,8 +101,12 @@ Alignment align_in_space(const VolumeInfo& other, const VolumeInfo& sample, std:
     throw refusal("it has the size but not the position or direction of",
                   "if the two match voxel by voxel, save it with the other's affine, and else resample it");
   }
-  if (other.axes != sample.axes || (!falls_within(map, upright.size, other.size, 1) &&
-                                    !falls_within(map.inverse(), other.size, upright.size, 1))) {
+  // 3D Slicer crops a segmentation to what was drawn: it may be one slice, or for nothing one voxel anywhere.
+  const bool cropped = !other.segments.empty() && sample.axes == 3;
+  if (cropped && voxels_in(other.size) == 1) return {Alignment::Kind::other_grid, map};
+  if ((other.axes != sample.axes && !cropped) ||
+      (!falls_within(map, upright.size, other.size, 1) &&
+       !falls_within(map.inverse(), other.size, upright.size, 1))) {
     throw refusal("it neither covers nor lies within",
                   "check that the two belong together, and resample it to the other's grid");
   }

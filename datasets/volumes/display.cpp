@@ -3,31 +3,39 @@
 namespace cleanfold {
 namespace {
 
-constexpr double white = 65535;
-
-bool is_displayed(const VolumeInfo& info, const Settings::Preprocess& preprocess) {
-  return info.radiograph && preprocess.window.empty() && !preprocess.raw_radiographs;
+// 0 if its values stay.
+double white_for(const VolumeInfo& info, const Settings::Preprocess& preprocess) {
+  if (info.radiograph) return preprocess.window.empty() && !preprocess.raw_radiographs ? 65535 : 0;
+  const double own = picture_white(info);
+  return own > 0 && own != preprocess.picture_white ? preprocess.picture_white : 0;
 }
 
 }  // namespace
 
+double picture_white(const VolumeInfo& info) {
+  const bool picture = info.kind == VolumeKind::dicom && (info.channels == 3 || info.modality == "US");
+  return picture && info.range.low == 0 && (info.range.high == 255 || info.range.high == 65535)
+             ? info.range.high
+             : 0;
+}
+
 Volume to_display_range(Volume volume, const Settings::Preprocess& preprocess) {
-  if (!is_displayed(volume.info, preprocess)) return volume;
-  for (float& value : volume.values) value = static_cast<float>(std::rint(white * volume.brightness(value)));
+  const double white = white_for(volume.info, preprocess);
+  if (white == 0) return volume;
+  for (float& value : volume.values) {
+    const double share = volume.info.radiograph ? volume.brightness(value) : value / volume.info.range.high;
+    value = static_cast<float>(std::rint(white * share));
+  }
   volume.info = to_display_range(std::move(volume.info), preprocess);
   return volume;
 }
 
 VolumeInfo to_display_range(VolumeInfo info, const Settings::Preprocess& preprocess) {
-  if (!is_displayed(info, preprocess)) return info;
+  const double white = white_for(info, preprocess);
+  if (white == 0) return info;
   info.range = {0, white, true};
-  info.note = "radiographs: each is brought to 0..65535 by its own window";
+  if (info.radiograph) info.note = "radiographs: each is brought to 0..65535 by its own window";
   return info;
-}
-
-bool is_8_bit_picture(const VolumeInfo& info) {
-  const bool picture = info.channels == 3 || info.modality == "US";
-  return info.kind == VolumeKind::dicom && picture && info.range.low == 0 && info.range.high == 255;
 }
 
 }  // namespace cleanfold

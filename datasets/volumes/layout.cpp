@@ -67,18 +67,22 @@ void check_alike(const Volumes& volumes, const Settings::Preprocess& preprocess)
   }
 }
 
-void check_one_pet_unit(const Volumes& volumes, const Settings::Preprocess& preprocess) {
-  if (preprocess.normalize.all == "sample" && preprocess.window.empty()) return;
-  const auto find = [&](bool in_suv) {
-    return std::ranges::find_if(volumes, [&](const NamedVolume& one) {
-      return one.info.modality == "PT" && one.info.in_suv == in_suv;
-    });
+void check_one_scale(const Volumes& volumes, const Settings::Preprocess& preprocess) {
+  if (preprocess.is_scale_free()) return;
+  const auto refuse_both = [&](const auto& is_one, const auto& is_other, std::string_view mend) {
+    const auto one = std::ranges::find_if(volumes, is_one, &NamedVolume::info);
+    const auto other = std::ranges::find_if(volumes, is_other, &NamedVolume::info);
+    if (one == volumes.end() || other == volumes.end()) return;
+    throw InputError(fmt::format(
+        R"({} is read as {}, but {} as {}; {}, leave it out, or set preprocess.normalize = "sample" and no window)",
+        one->name, one->info.note, other->name, other->info.note.empty() ? "it is stored" : other->info.note,
+        mend));
   };
-  if (find(true) == volumes.end() || find(false) == volumes.end()) return;
-  throw InputError(
-      fmt::format("{} is read as SUV, but {} as {}; complete its header, leave it out, or set "
-                  "preprocess.normalize = \"sample\" and no window",
-                  find(true)->name, find(false)->name, find(false)->info.note));
+  refuse_both([](const VolumeInfo& info) { return info.in_suv; },
+              [](const VolumeInfo& info) { return info.modality == "PT" && !info.in_suv; },
+              "complete its header");
+  refuse_both([](const VolumeInfo& info) { return info.radiograph && !info.note.empty(); },
+              [](const VolumeInfo& info) { return !info.radiograph; }, "give it a radiograph's Modality");
 }
 
 void check_axes(const NamedVolume& volume, std::string_view key, std::size_t count) {
@@ -147,7 +151,7 @@ void check_one_size(const Volumes& volumes, bool resampled) {
 SampleLayout common_volume_layout(Volumes volumes, const Settings::Preprocess& preprocess,
                                   std::vector<std::string>& notes, bool sizes_may_differ) {
   check_alike(volumes, preprocess);
-  check_one_pet_unit(volumes, preprocess);
+  check_one_scale(volumes, preprocess);
   ValueRange range = volumes[0].info.range;
   std::set<std::string> readings;
   for (auto& [name, info] : volumes) {

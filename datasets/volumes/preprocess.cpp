@@ -8,7 +8,6 @@
 
 #include "base/problems.hpp"
 #include "datasets/preprocess.hpp"
-#include "datasets/volumes/display.hpp"
 #include "datasets/volumes/orient.hpp"
 
 namespace cleanfold {
@@ -104,9 +103,6 @@ std::string preprocess_volume(Volume volume, const SampleLayout& layout,
                               const Settings::Preprocess& preprocess) {
   check_finite(volume);
   if (layout.shape.size() == 1) return to_elements(volume.values, layout.type);
-  if (is_8_bit_picture(volume.info) && layout.full_scale == 65535) {
-    for (float& value : volume.values) value *= 257;
-  }
   volume = to_lps(std::move(volume));
   convert_channels(volume, layout.shape[0]);
   fit_to(volume, size_at_spacing(volume.info, preprocess.spacing), Fit::resize);

@@ -94,17 +94,17 @@ TEST_F(Masks, DoubtfulOnesAreRefusedWithTheReason) {
            {"image.nii", "absent.nii", "no file"},
            {"cube.nii", "cube.npy", "does not tell the order of the other's axes"},
            {"series", "labels.npy", "does not tell the order of the other's slices"},
-           {"image.png", "mask.jpg", "found a JPEG file"},
+           {"image.png", "mask.jpg", "true values cannot be told"},
            {"image.png", "turned.png", "[7, 10], found [10, 7], as if one were transposed"},
            {"image.png", "blank.png", "only the value 0"},
            {"image.png", "blurred.png", "70 different values"},
-           {"photo.png", "photo.png", "more than 256 values"}}) {
+           {"photo.png", "photo.png", "256 different values"}}) {
     const fs::path table = pair(image, mask);
     EXPECT_THAT(errors(table), HasSubstr(reason));
     EXPECT_THAT(test::error_from([&] { load(table, Depth::headers); }), HasSubstr(reason));
   }
   EXPECT_THAT(
-      errors(pairs({{"absent.png", "grey.png"}, {"image.png", "mask.jpg"}, {"photo.png", "photo.png"}})),
+      errors(pairs({{"absent.png", "grey.png"}, {"image.png", "turned.png"}, {"photo.png", "absent.png"}})),
       HasSubstr("3 problems"));
   settings.data.input = "";
   EXPECT_THAT(errors(csv("id,x,mask\na,1,a.png\nb,2,b.png\n")), HasSubstr("set data.input and data.label"));

@@ -101,6 +101,12 @@ def test_colours_of_8_and_16_bits_come_in_one_range(lab):
     ]
     np.testing.assert_equal(*checked(lab, files)[1])
 
+    others = [write(lab, f"{i}.dcm", noise(6, 7, 3, top=256), "US", "RGB", 8) for i in range(4)]
+    run = lab.run(listed(lab, others) | {"train.epochs": 1, "model.hidden": [8]})
+    for name in files:
+        lab("predict", run.folder, name, "--out", f"{name}.csv")
+    assert len({read_csv(lab.folder / f"{name}.csv")[0]["p_1"] for name in files}) == 1
+
 
 def test_a_palette_in_segments_is_expanded(lab):
     tables = {}
@@ -140,6 +146,8 @@ def test_radiographs_of_different_depths_come_in_one_range(lab):
     shares = RANDOM.random((8, 8))
     files = [write(lab, f"{bits}.dcm", np.rint(shares * (2**bits - 1)), "CR", bits=bits) for bits in (10, 15)]
     np.testing.assert_allclose(*checked(lab, files)[1], atol=65535 / 2000)
+    capture = write(lab, "capture.dcm", 255 * shares, "OT", bits=8)
+    assert '"capture.dcm" as it is stored' in lab.refused(listed(lab, [*files, capture]), command="check")
 
 
 @pytest.mark.parametrize(
@@ -195,7 +203,12 @@ def test_pet_that_cannot_be_in_suv_says_why_and_is_not_mixed_with_suv(lab):
     np.testing.assert_equal(found[0], 2.5 * pixels)
     assert "not as SUV, since it lacks a plausible PatientWeight" in output
     both = listed(lab, [pet(lab, "whole.dcm", pixels), "x.dcm"])
-    assert '"whole.dcm" is read as SUV, but "x.dcm"' in lab.refused(both, command="check")
+    assert '"whole.dcm" is read as SUV by body weight, but "x.dcm"' in lab.refused(both, command="check")
+    for start in ("000000", "114000"):
+        assert "not as SUV" in checked(lab, [pet(lab, "odd.dcm", pixels, start)])[0]
+
+    run = lab.run(listed(lab, [pet(lab, f"{i}.dcm", noise(5, 6)) for i in range(4)]) | {"train.epochs": 1})
+    assert "trained on PET in SUV" in lab("predict", run.folder, "x.dcm", "--out", "new.csv", status=2).stderr
 
 
 def test_spect_and_dose_grids_lie_where_their_headers_say(lab):

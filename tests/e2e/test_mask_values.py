@@ -68,6 +68,31 @@ def test_values_place_segments_only_where_the_files_agree_on_them(lab, drawn):
     assert 'no class has the segment "liver" of "0.seg.nrrd"' in message
 
 
+def test_plain_masks_do_not_borrow_the_numbers_of_named_ones(lab, drawn):
+    images, masks = drawn[0][:2], [drawn[1][1], nrrd(lab, "plain.nrrd", BOTH)]
+    assert '"plain.nrrd" has only numbers' in lab.refused(listed(lab, images, masks), command="check")
+    classes = {"data.classes.background": 0, "data.classes.liver": 1, "data.classes.tumour": 2}
+    np.testing.assert_equal(checked(lab, images, masks, **classes)[1], [BOTH, BOTH])
+
+
+def test_names_that_differ_in_a_sign_are_two_classes_and_an_ignored_one_hides_both(lab, drawn):
+    mask = nrrd(
+        lab,
+        "x.seg.nrrd",
+        np.stack([BOTH, X[:8, :8] < 4 + 0 * BOTH], -1),
+        [("CD8", 1, 0), ("CD8-", 2, 0), ("fold", 1, 1)],
+    )
+    found = checked(lab, drawn[0][:1], [mask], **{"data.ignore_label": "fold"})[1][0]
+    np.testing.assert_equal(found, np.where(X[:8, :8] < 4, 255, BOTH))
+
+
+def test_a_segmentation_may_be_cropped_to_one_slice(lab, drawn):
+    mask = nrrd(lab, "x.seg.nrrd", LIVER[1:2], [("liver", 1, 0)])
+    np.testing.assert_equal(
+        checked(lab, drawn[0][:1], [mask])[1][0], np.pad(LIVER[1:2], [(0, 7), (0, 0), (0, 0)])
+    )
+
+
 def test_new_masks_are_scored_by_the_names_of_the_run(lab, drawn):
     images, masks = drawn
     run = lab.run(listed(lab, images[:2], masks[:2]) | {"train.epochs": 2, "train.batch_size": 1})
@@ -130,6 +155,16 @@ def test_blurred_masks_are_brought_to_the_classes_that_are_given(lab):
     assert "areas of about 128" in lab.refused(listed(lab, *files) | classes, command="check")
     masks = checked(lab, *files, **classes | {"data.ignore_label": 128})[1]
     np.testing.assert_equal(masks, np.array([0, 255, 1])[np.array(CELLS)])
+
+
+def test_a_thin_class_is_not_taken_for_blur(lab):
+    layers = np.clip(Y - 30, 0, 4)
+    line = np.where(Y // 2 == 2, 1, 2 * (CELLS[0] > 0))
+    for classes, paints, name in [(layers, [0, 64, 128, 191, 255], "m{}.png"), (line, GREYS, "m{}.jpg")]:
+        files = pictures(lab, [np.array(paints)[classes]], name, quality=95)
+        assert "list those in data.classes" in lab.refused(listed(lab, *files), command="check")
+        listing = {f"data.classes.c{i}": paint for i, paint in enumerate(paints)}
+        np.testing.assert_equal(checked(lab, *files, **listing)[1][0], classes)
 
 
 def test_thin_vessels_survive_jpeg(lab):

@@ -100,6 +100,16 @@ def test_a_graph_is_given_up_where_it_would_crowd_out_ordinary_steps(lab):
     assert tight.outputs() == roomy.outputs()
 
 
+def test_a_graph_is_given_up_where_its_check_lacks_the_memory(lab):
+    settings = experiment(lab, "table") | EXACT | {"train.epochs": 1, "model.hidden": [256] * 6}
+    plain = lab.run(settings | {"cuda.graphs": False}, "--fold", 0, name="plain")
+    room = str(int(1.3 * plain.result()["health"]["peak_device_memory_bytes"]))
+    tight = lab.run(settings, "--fold", 0, env={"CLEANFOLD_SIMULATED_BYTES": room})
+    assert "too little memory to check" in notes(tight)[0]
+    for name, values in plain.weights().items():
+        np.testing.assert_array_equal(tight.weights()[name], values)
+
+
 @pytest.mark.parametrize(
     ("fault", "setting", "value"), [("graph", "cuda.graphs", False), ("norm", "cuda.kernels", "libtorch")]
 )

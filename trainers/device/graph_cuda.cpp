@@ -58,6 +58,10 @@ class GraphRecorder final : public Recorder {
     std::ignore = cudaGetLastError();
     try {
       allocator::endAllocateToPool(device_.index(), pool);
+    } catch (const c10::Error&) {
+      log::info("the capture had ended when the graph failed");
+    }
+    try {
       allocator::releasePool(device_.index(), pool);
     } catch (const c10::Error& error) {
       log::info("the failed graph's memory stays in use: {}", short_message(error));

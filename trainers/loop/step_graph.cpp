@@ -99,7 +99,20 @@ bool StepGraph::record(const Step& step) {
 }
 
 bool StepGraph::replay_and_check(const Step& step) {
-  std::vector<at::Tensor> expected = {step.run(send(step.packet.bytes(), device_))};
+  // If the ordinary step lacks memory, that is the fold's own failure.
+  const at::Tensor figures = step.run(send(step.packet.bytes(), device_));
+  try {
+    return replay_and_compare(step, figures);
+  } catch (const std::exception& error) {
+    if (!is_out_of_memory(error)) throw;
+  }
+  give_up("there is too little memory to check one");
+  effects_.undo();
+  return false;
+}
+
+bool StepGraph::replay_and_compare(const Step& step, const at::Tensor& figures) {
+  std::vector<at::Tensor> expected = {figures};
   for (const at::Tensor& tensor : effects_.written) expected.push_back(tensor.clone());
   effects_.undo();
   if (!figures_.defined() && !record(step)) return false;

@@ -36,6 +36,7 @@ class StepGraph {
  private:
   void replay(const Step& step);
   bool replay_and_check(const Step& step);
+  bool replay_and_compare(const Step& step, const at::Tensor& figures);
   bool record(const Step& step);
   void give_up(const std::string& reason);
 

@@ -60,13 +60,22 @@ void describe_values(const DicomAttributes& file, const PixelFormat& format, Vol
     const ValueRange range = ValueMap(file.of_frame(index), format.range()).range();
     info.range = index == 0 ? range : info.range.joined(range);
   }
-  constexpr std::array projections{"CR", "DX", "IO", "MG", "PX", "RF", "RG", "XA"};
-  info.radiograph = !format.is_float && std::ranges::count(projections, info.modality) > 0;
+  constexpr std::array projections{"CR", "DR", "DX", "IO", "MG", "PX", "RF", "RG", "XA"};
+  const bool digital_x_ray = file.text("SOPClassUID").starts_with("1.2.840.10008.5.1.4.1.1.1.");
+  info.radiograph = !format.is_float && (digital_x_ray || std::ranges::count(projections, info.modality) > 0);
   if (info.modality != "PT") return;
   const std::string obstacle = suv_scale_of(file.of_frame(0)).obstacle;
   info.in_suv = obstacle.empty();
   info.note =
       info.in_suv ? "SUV by body weight" : "PET in the file's own units and not as SUV, since " + obstacle;
+}
+
+// PS3.3, C.12.1.1.2. ICU knows the other sets by their numbers in the ISO's register.
+std::string encoding_of(const DicomAttributes& file) {
+  const std::string set = file.text("SpecificCharacterSet");
+  if (set == "ISO_IR 192") return "utf-8";
+  const std::string name = set.starts_with("ISO_IR ") ? "iso-ir-" + set.substr(7) : set;
+  return !name.empty() && is_encoding(name) ? name : "iso-8859-1";
 }
 
 std::vector<Segment> segments_of(const DicomAttributes& file) {
@@ -76,9 +85,7 @@ std::vector<Segment> segments_of(const DicomAttributes& file) {
     const auto number = static_cast<int>(std::clamp(item.number("SegmentNumber").value_or(0), 0.0, 65535.0));
     const std::string label = item.text("SegmentLabel");
     const std::string name = label.empty() ? fmt::format("Segment {}", number) : label;
-    const bool latin = file.text("SpecificCharacterSet") != "ISO_IR 192";
-    if (number > 0)
-      segments.push_back({to_utf8(name, "SegmentLabel", latin ? "iso-8859-1" : "utf-8"), number});
+    if (number > 0) segments.push_back({to_utf8(name, "SegmentLabel", encoding_of(file)), number});
   }
   return segments;
 }

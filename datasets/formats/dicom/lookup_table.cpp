@@ -82,7 +82,9 @@ LookupTable read_palette_table(const DicomAttributes& attributes, const std::str
     const Words segments = words_in(attributes, "Segmented" + name + "Data");
     entries = expand_segments(descriptor[2] == 8 ? bytes_in(segments) : segments);
   }
-  return table_of(descriptor, std::move(entries), is_signed);
+  LookupTable table = table_of(descriptor, std::move(entries), is_signed);
+  if (std::ranges::max(table.entries) <= 255) table.bits = 8;  // whatever it declares
+  return table;
 }
 
 }  // namespace cleanfold

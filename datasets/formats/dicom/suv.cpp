@@ -15,6 +15,7 @@ namespace {
 
 constexpr double hour = 3600;
 constexpr double day = 24 * hour;
+constexpr double head_start = 300;  // that a dynamic scan may have on the injection
 
 [[noreturn]] void lacks(std::string_view what) {
   throw InputError("it lacks " + std::string(what));
@@ -68,16 +69,17 @@ double share_of_dose_left(const DicomAttributes& image, const DicomAttributes& t
   const std::string start = tracer.text("RadiopharmaceuticalStartDateTime");
   const std::string injected =
       start.size() > 8 ? start.substr(8) : tracer.text("RadiopharmaceuticalStartTime");
-  double elapsed =
-      reference_time(image, correction == "START") - seconds_in(injected, "RadiopharmaceuticalStartTime");
+  const double injection = seconds_in(injected, "RadiopharmaceuticalStartTime");
+  if (injection == 0) lacks("a RadiopharmaceuticalStartTime other than an anonymiser's midnight");
+  double elapsed = reference_time(image, correction == "START") - injection;
   // Anonymisers shift dates, and not always alike. So they count only for a tracer that lasts for days.
   if (half_life > 4 * hour) {
     const char* date = image.has("AcquisitionDate") ? "AcquisitionDate" : "SeriesDate";
     elapsed += day * (days_in(image.text(date), date) - days_in(start, "RadiopharmaceuticalStartDateTime"));
-  } else if (elapsed < -hour) {
+  } else if (elapsed < -head_start) {
     elapsed += day;
   }
-  if (elapsed < -hour || std::abs(elapsed) > 8 * half_life)
+  if (elapsed < -head_start || std::abs(elapsed) > 8 * half_life)
     lacks("a plausible time between injection and scan");
   return std::exp2(-elapsed / half_life);
 }

@@ -44,16 +44,18 @@ std::string stored_pixels(const gdcm::File& file, unsigned bits, std::size_t byt
 
 // GDCM mixes up the bytes of RLE colours that have more than one, so each colour becomes a frame. A fragment
 // starts with the count of its segments, one for each byte of a pixel, and with their offsets.
-gdcm::DataElement as_grey_planes(const gdcm::SequenceOfFragments& fragments, std::uint32_t bytes_each) {
+gdcm::DataElement as_grey_planes(const gdcm::SequenceOfFragments& fragments, std::uint32_t samples,
+                                 std::uint32_t bytes_each, std::size_t copies) {
   using Table = std::array<std::uint32_t, 16>;
   const gdcm::SmartPointer<gdcm::SequenceOfFragments> planes = gdcm::SequenceOfFragments::New();
-  for (std::size_t frame = 0; frame < fragments.GetNumberOfFragments(); ++frame) {
-    const gdcm::ByteValue* value = fragments.GetFragment(frame).GetByteValue();
+  for (std::size_t frame = 0; frame < copies * fragments.GetNumberOfFragments(); ++frame) {
+    const gdcm::ByteValue* value =
+        fragments.GetFragment(frame % fragments.GetNumberOfFragments()).GetByteValue();
     if (value == nullptr || value->GetLength() < sizeof(Table)) damaged();
     const std::string_view runs(value->GetPointer(), value->GetLength());
     Table table{};
     std::memcpy(table.data(), value->GetPointer(), sizeof table);
-    if (table[0] != 3 * bytes_each) damaged();
+    if (table[0] != samples * bytes_each) damaged();
     table.at(table[0] + 1) = runs.size();
     for (std::uint32_t first = 1; first <= table[0]; first += bytes_each) {
       Table own{bytes_each};
@@ -130,13 +132,17 @@ DecodedPixels decode_pixels(const gdcm::File& file, const json& attributes, std:
   if (fragments->GetNumberOfFragments() == 0 || fragments->ComputeLength() > room + closing_item) damaged();
 
   const gdcm::TransferSyntax& syntax = file.GetHeader().GetDataSetTransferSyntax();
-  decoded.planar = samples > 1 && syntax == gdcm::TransferSyntax::RLELossless;
+  const bool run_length = syntax == gdcm::TransferSyntax::RLELossless;
+  // GDCM refuses RLE whose pixels take fewer bytes than the offsets in its header, so a tiny image is
+  // repeated.
+  const std::size_t copies = run_length ? 1 + 1024 / bytes : 1;
+  decoded.planar = samples > 1 && run_length;
   const unsigned short side_by_side = decoded.planar ? 1 : samples;
   const unsigned short whole = std::max<unsigned short>(bits, 8);
   const unsigned short stored = bits == 1 ? whole : number(attributes, "BitsStored", bits);
   const unsigned rows = number(attributes, "Rows");
   const unsigned columns = number(attributes, "Columns");
-  const auto frames = static_cast<unsigned>(bytes / rows / columns / side_by_side / (whole / 8));
+  const auto frames = static_cast<unsigned>(copies * bytes / rows / columns / side_by_side / (whole / 8));
   gdcm::Image image;
   image.SetNumberOfDimensions(frames > 1 ? 3 : 2);
   image.SetDimensions(std::array{columns, rows, frames}.data());
@@ -145,12 +151,12 @@ DecodedPixels decode_pixels(const gdcm::File& file, const json& attributes, std:
       gdcm::PixelFormat(side_by_side, whole, stored, stored - 1, number(attributes, "PixelRepresentation")));
   image.SetPhotometricInterpretation(side_by_side == 1 ? Colours::MONOCHROME2
                                                        : Colours::GetPIType(decoded.colours.c_str()));
-  image.SetDataElement(decoded.planar ? as_grey_planes(*fragments, whole / 8) : element);
+  image.SetDataElement(run_length ? as_grey_planes(*fragments, samples, whole / 8, copies) : element);
   decoded.precision = check_stream(image, *fragments);
+  decoded.bytes.resize(copies * bytes);
+  const auto fits = [&] { return image.GetBufferLength() == decoded.bytes.size(); };
+  if (!fits() || !image.GetBuffer(decoded.bytes.data()) || !fits()) damaged();
   decoded.bytes.resize(bytes);
-  if (image.GetBufferLength() != bytes || !image.GetBuffer(decoded.bytes.data()) ||
-      image.GetBufferLength() != bytes)
-    damaged();
   if (side_by_side > 1) {
     decoded.planar = image.GetPlanarConfiguration() == 1;
     decoded.colours = image.GetPhotometricInterpretation().GetString();
