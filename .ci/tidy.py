@@ -2,9 +2,9 @@
 
 usage: tidy.py BUILD_DIR [SOURCE...]
 
-A source is checked again only when it, a project header that it includes, the checks or the pinned
-packages change. Each of the build's precompiled headers is compiled for clang too, which saves two thirds
-of the time.
+It takes the build's own units, of which most are a folder's sources. With SOURCE, only those that hold one.
+A unit is checked again only when a project file that it includes, the checks or the pinned packages
+change. Each of the build's precompiled headers is compiled for clang too, which saves two thirds of the time.
 """
 
 import hashlib
@@ -23,7 +23,7 @@ TOOLS = ROOT / ".env/lint/bin"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "cleanfold-tidy"
 
 
-def with_project_headers(source: Path) -> set[Path]:
+def with_includes(source: Path) -> set[Path]:
     found, queue = set(), [source]
     while queue:
         file = queue.pop()
@@ -53,7 +53,7 @@ def clang_flags(command: str) -> list[str]:
 def stamp_of(entry: dict[str, str]) -> Path:
     source = Path(entry["file"])
     inputs = [ROOT / ".clang-tidy", Path(__file__), *sorted((ROOT / "env").glob("*.txt")), source]
-    inputs += sorted(with_project_headers(source))
+    inputs += sorted(with_includes(source))
     return PASSED / hashlib.sha256(b"\0".join(file.read_bytes() for file in inputs)).hexdigest()
 
 
@@ -87,7 +87,8 @@ def main(build: str, *only: str) -> int:
     sources = [
         e
         for e in entries
-        if not re.search("cmake_pch|precompiled.cpp", e["file"]) and e["file"].endswith(only or ".cpp")
+        if not re.search("cmake_pch|precompiled.cpp", e["file"])
+        and any(file.name.endswith(only or ".cpp") for file in with_includes(Path(e["file"])))
     ]
     changed = [e for e in sources if not stamp_of(e).exists()]
     makers = {header_of(e): e for e in entries if "cmake_pch" in e["file"]}
@@ -96,7 +97,7 @@ def main(build: str, *only: str) -> int:
         targets = [Path(folder, f"{i}.pch") for i in range(len(headers))]
         made = dict(zip(headers, pool.map(precompile, [makers[h] for h in headers], targets), strict=True))
         failed = list(pool.map(check, changed, [made.get(header_of(e)) for e in changed])).count(False)
-    print(f"clang-tidy: {failed} of {len(sources)} sources have findings")
+    print(f"clang-tidy: {failed} of {len(sources)} units have findings")
     return 1 if failed or not sources else 0
 
 

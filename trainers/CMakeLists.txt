@@ -3,6 +3,8 @@ if(CLEANFOLD_CUDA)
   set(gpu_libraries cleanfold_cuda_kernels CUDA::cudart nccl::nccl nvtx::nvtx)
 else()
   set(gpu_source device/gpu_absent.cpp)
+  # The tests link a simulated GPU in its place.
+  set_source_files_properties(${gpu_source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
 add_subdirectory(kernels)

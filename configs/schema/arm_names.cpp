@@ -37,10 +37,6 @@ std::string words_for(const Json& value) {
   return text;
 }
 
-std::string last_part(const std::string& key) {
-  return key.substr(key.rfind('.') + 1);
-}
-
 }  // namespace
 
 bool can_name_an_arm(const std::string& name) {

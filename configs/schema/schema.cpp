@@ -18,11 +18,11 @@ bool within(const Range& range, const Json& value) {
   return !value.is_number() || range.contains(value.get<double>());
 }
 
+}  // namespace
+
 std::string last_part(const std::string& key) {
   return key.substr(key.rfind('.') + 1);
 }
-
-}  // namespace
 
 bool Range::contains(double value) const {
   return (open_low ? value > low : value >= low) && (open_high ? value < high : value <= high);

@@ -73,4 +73,7 @@ std::vector<std::string> result_differences(const Settings& before, const Settin
 /// A value as TOML writes it; "not set" for null.
 std::string toml_value(const Json& value);
 
+/// "lr" of "train.lr".
+std::string last_part(const std::string& key);
+
 }  // namespace cleanfold

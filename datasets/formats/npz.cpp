@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view extension = ".npy";
 constexpr zip_int64_t max_arrays = 10'000;
 
-[[noreturn]] void damaged(std::string_view reason) {
+[[noreturn]] void damaged_archive(std::string_view reason) {
   throw InputError(fmt::format("the archive is damaged ({}); copy or save it again", reason));
 }
 
@@ -35,16 +35,16 @@ NpzArray::NpzArray(zip* archive, const std::string& name, const std::string& sou
   header_ = at(where_, [&] {
     zip_stat_t entry;
     if (zip_stat(archive, (name + std::string(extension)).c_str(), 0, &entry) != 0)
-      damaged(zip_strerror(archive));
+      damaged_archive(zip_strerror(archive));
     if (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE) {
       throw InputError("neither stored nor deflated; save it with numpy.savez or numpy.savez_compressed");
     }
     const std::size_t best_ratio = entry.comp_method == ZIP_CM_STORE ? 1 : 1032;
     if (entry.comp_size > archive_bytes || entry.size > entry.comp_size * best_ratio) {
-      damaged(fmt::format("it claims {} bytes, more than it can hold", entry.size));
+      damaged_archive(fmt::format("it claims {} bytes, more than it can hold", entry.size));
     }
     file_.reset(zip_fopen_index(archive, entry.index, 0));
-    if (!file_) damaged(zip_strerror(archive));
+    if (!file_) damaged_archive(zip_strerror(archive));
     bytes_left_ = entry.size;
     return read_npy_header([&](std::size_t count) { return read(count); }, entry.size);
   });
@@ -58,12 +58,13 @@ std::string NpzArray::read(std::size_t count) {
     const std::size_t have = bytes.size();
     bytes.resize(std::min(count, have + step));
     const zip_int64_t got = zip_fread(file_.get(), &bytes[have], bytes.size() - have);
-    if (got <= 0) damaged(got < 0 ? zip_file_strerror(file_.get()) : "the array ends early");
+    if (got <= 0) damaged_archive(got < 0 ? zip_file_strerror(file_.get()) : "the array ends early");
     bytes.resize(have + got);
   }
   bytes_left_ -= count;
   // libzip compares the checksum only when a read meets the end.
-  if (char beyond = 0; bytes_left_ == 0 && zip_fread(file_.get(), &beyond, 1) != 0) damaged("wrong checksum");
+  if (char beyond = 0; bytes_left_ == 0 && zip_fread(file_.get(), &beyond, 1) != 0)
+    damaged_archive("wrong checksum");
   return bytes;
 }
 

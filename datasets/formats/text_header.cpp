@@ -16,7 +16,7 @@
 namespace cleanfold {
 namespace {
 
-constexpr std::size_t max_header_bytes = 1 << 20;
+constexpr std::size_t max_text_header_bytes = 1 << 20;
 // MetaIO copies values into buffers of a fixed size.
 constexpr std::size_t max_metaimage_line = 490;
 
@@ -107,7 +107,7 @@ bool has_text_header(std::string_view bytes) {
 
 TextHeader read_text_header(const fs::path& path) {
   const MappedFile file(path);
-  const std::string_view text = file.bytes().substr(0, max_header_bytes);
+  const std::string_view text = file.bytes().substr(0, max_text_header_bytes);
   TextHeader header{.path = path, .nrrd = text.starts_with("NRRD"), .data_file = path};
   std::string_view detached;
   bool ended = false;

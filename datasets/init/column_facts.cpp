@@ -19,7 +19,7 @@ using Counts = std::map<std::string_view, std::size_t>;
 
 constexpr std::size_t paths_tried = 8;
 
-bool is_one_of(std::string_view words, std::string_view word) {
+bool has_word(std::string_view words, std::string_view word) {
   return std::ranges::count(split(words, ' '), word) > 0;
 }
 
@@ -37,8 +37,7 @@ void survey_numbers(const Counts& counts, ColumnFacts& facts) {
     const auto value = number_in(cell);
     if (value) numbers += count;
     facts.whole = facts.whole && (!value || *value == std::floor(*value));
-    facts.flags =
-        facts.flags && (value == 0.0 || value == 1.0 || is_one_of("yes no true false", lower(cell)));
+    facts.flags = facts.flags && (value == 0.0 || value == 1.0 || has_word("yes no true false", lower(cell)));
   }
   // A few words among numbers are mistakes, which `check` reports.
   facts.numeric = 10 * numbers > 9 * facts.filled;
@@ -95,7 +94,7 @@ ColumnFacts survey_column(const Table& table, std::size_t column, const fs::path
 }  // namespace
 
 bool ColumnFacts::is_named(std::string_view words) const {
-  return is_one_of(words, fold_name(name));
+  return has_word(words, fold_name(name));
 }
 
 bool ColumnFacts::mentions(std::string_view words) const {
@@ -107,7 +106,7 @@ bool ColumnFacts::mentions(std::string_view words) const {
     before = c;
   }
   return std::ranges::any_of(split(lower(spaced), ' '),
-                             [&](const std::string& word) { return is_one_of(words, word); });
+                             [&](const std::string& word) { return has_word(words, word); });
 }
 
 Columns survey_columns(const Table& table, const fs::path& folder) {

@@ -11,7 +11,7 @@
 namespace cleanfold::html {
 namespace {
 
-constexpr std::size_t most_folds = 100;
+constexpr std::size_t most_folds_listed = 100;
 
 using Rows = std::vector<int>;
 
@@ -44,7 +44,7 @@ ResultTable make_up_table(const Samples& samples, const std::vector<Rows>& folds
   for (std::size_t label = 0; label < classes_shown(samples); ++label)
     table.rows[0].push_back(shortened(samples.classes[label], 18));
   if (samples.task == Task::regression) table.rows[0].push_back(samples.classes.front() + ": median (range)");
-  for (std::size_t fold = 0; fold < std::min(folds.size(), most_folds); ++fold) {
+  for (std::size_t fold = 0; fold < std::min(folds.size(), most_folds_listed); ++fold) {
     const Rows& rows = folds[fold];
     std::vector<std::string> cells = {std::to_string(fold), std::to_string(rows.size())};
     if (!samples.groups.empty()) {
@@ -62,7 +62,7 @@ ResultTable make_up_table(const Samples& samples, const std::vector<Rows>& folds
 
 Plot make_up_plot(const Samples& samples, const std::vector<Rows>& folds) {
   std::vector<std::string> names;
-  for (std::size_t fold = 0; fold < std::min(folds.size(), most_folds); ++fold)
+  for (std::size_t fold = 0; fold < std::min(folds.size(), most_folds_listed); ++fold)
     names.push_back(std::to_string(fold));
   Plot plot("Make-up of the folds", named_axis("fold", names), {"held-out samples", Spacing::whole, 0},
             names.size() > 20 ? 600 : 300);
@@ -96,8 +96,8 @@ std::string make_up_section(const Subject& subject) {
   for (int row = 0; row < std::ssize(split); ++row) folds[split[row]].push_back(row);
   std::string caption =
       fmt::format("What each fold holds out{}.", subject.run.splits.size() > 1 ? " in repeat 0" : "");
-  if (folds.size() > most_folds)
-    caption += fmt::format(" The first {} of {} folds.", most_folds, folds.size());
+  if (folds.size() > most_folds_listed)
+    caption += fmt::format(" The first {} of {} folds.", most_folds_listed, folds.size());
   if (const std::size_t shown = classes_shown(samples); shown > 0 && shown < samples.classes.size())
     caption += fmt::format(" The first {} of {} classes.", shown, samples.classes.size());
   const std::string plot = figure(make_up_plot(samples, folds));

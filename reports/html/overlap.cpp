@@ -12,26 +12,26 @@
 namespace cleanfold::html {
 namespace {
 
-constexpr std::size_t most_points = 300;  // of one arm in one plot
+constexpr std::size_t most_cases_plotted = 300;  // of one arm in one plot
 constexpr std::size_t most_classes = 6;
 constexpr std::size_t worst_shown = 8;
 constexpr std::size_t others_shown = 4;
 constexpr std::size_t most_pictured_arms = 4;
 
-struct Case {
+struct ScoredCase {
   int row;
   double dice;
   double size;  // the true positions of those classes
 };
 
 // The cases in which any of the classes from `first` to `last` is there or predicted, the worst first.
-std::vector<Case> cases_of(const Samples& samples, const Outputs& outputs, std::size_t first,
-                           std::size_t last) {
+std::vector<ScoredCase> cases_of(const Samples& samples, const Outputs& outputs, std::size_t first,
+                                 std::size_t last) {
   const std::size_t width = values_per_sample(samples);
-  std::vector<Case> cases;
+  std::vector<ScoredCase> cases;
   for (std::size_t i = 0; i < outputs.rows.size(); ++i) {
     const auto counts = std::span(outputs.values).subspan(i * width, width);
-    Case one{outputs.rows[i], 0, 0};
+    ScoredCase one{outputs.rows[i], 0, 0};
     double defined = 0;
     for (std::size_t number = first; number <= last; ++number) {
       const std::optional<double> dice = overlap_of(counts, number).dice;
@@ -42,15 +42,15 @@ std::vector<Case> cases_of(const Samples& samples, const Outputs& outputs, std::
     one.dice /= defined;
     if (defined > 0) cases.push_back(one);
   }
-  std::ranges::stable_sort(cases, {}, &Case::dice);
+  std::ranges::stable_sort(cases, {}, &ScoredCase::dice);
   return cases;
 }
 
-std::vector<Case> foreground_cases(const Samples& samples, const Outputs& outputs) {
+std::vector<ScoredCase> foreground_cases(const Samples& samples, const Outputs& outputs) {
   return cases_of(samples, outputs, 1, samples.classes.size() - 1);
 }
 
-void add_case(Plot& plot, const Subject& subject, const PlottedArm& arm, double x, const Case& one) {
+void add_case(Plot& plot, const Subject& subject, const PlottedArm& arm, double x, const ScoredCase& one) {
   const bool many = subject.samples().size() > 100;
   plot.dots({{x, one.dice}}, arm.pen.lighter(many ? 1 : 1.4, 0.75),
             shortened(subject.samples().ids[one.row], 60) + ": " + format_score(one.dice));
@@ -60,9 +60,9 @@ void add_case(Plot& plot, const Subject& subject, const PlottedArm& arm, double 
 // A case has the same place for all arms: its rank by their mean.
 std::string dice_by_case(const Subject& subject, const std::string& title, std::size_t first,
                          std::size_t last) {
-  std::map<int, std::vector<std::pair<const PlottedArm*, Case>>> by_row;
+  std::map<int, std::vector<std::pair<const PlottedArm*, ScoredCase>>> by_row;
   for (const PlottedArm& arm : subject.arms) {
-    for (const Case& one : cases_of(subject.samples(), arm.outputs, first, last))
+    for (const ScoredCase& one : cases_of(subject.samples(), arm.outputs, first, last))
       by_row[one.row].emplace_back(&arm, one);
   }
   std::vector<std::pair<double, int>> order;
@@ -74,18 +74,19 @@ std::string dice_by_case(const Subject& subject, const std::string& title, std::
   std::ranges::sort(order);
   for (std::size_t rank = 0; rank < order.size(); ++rank) order[rank].first = static_cast<double>(rank + 1);
   Plot plot(title, {"cases, from the worst", Spacing::whole}, {"Dice"});
-  for (const auto& [rank, row] : spread(order, most_points)) {
+  for (const auto& [rank, row] : spread(order, most_cases_plotted)) {
     for (const auto& [arm, one] : by_row.at(row)) add_case(plot, subject, *arm, rank, one);
   }
-  return figure(plot, order.size() > most_points
-                          ? fmt::format("{} of {} cases, evenly spread.", most_points, order.size())
+  return figure(plot, order.size() > most_cases_plotted
+                          ? fmt::format("{} of {} cases, evenly spread.", most_cases_plotted, order.size())
                           : "");
 }
 
 std::string dice_by_size(const Subject& subject) {
   Plot plot("Dice by size", {"pixels or voxels of true foreground", Spacing::log10}, {"Dice"});
   for (const PlottedArm& arm : subject.arms) {
-    for (const Case& one : spread(foreground_cases(subject.samples(), arm.outputs), most_points)) {
+    for (const ScoredCase& one :
+         spread(foreground_cases(subject.samples(), arm.outputs), most_cases_plotted)) {
       if (one.size > 0) add_case(plot, subject, arm, one.size, one);
     }
   }
@@ -94,11 +95,11 @@ std::string dice_by_size(const Subject& subject) {
 
 // Of the folds that hold the worst cases, and of enough others to have a choice.
 std::map<int, Json> read_previews(const RunRecord& run, const PlottedArm& arm,
-                                  const std::vector<Case>& cases) {
+                                  const std::vector<ScoredCase>& cases) {
   const Split& split = run.splits[arm.repeat];
   std::set<int> folds;
   for (std::size_t i = 0; i < std::min(cases.size(), worst_shown); ++i) folds.insert(split[cases[i].row]);
-  for (const Case& one : spread(cases, others_shown + 1)) folds.insert(split[one.row]);
+  for (const ScoredCase& one : spread(cases, others_shown + 1)) folds.insert(split[one.row]);
   std::map<int, Json> previews;
   for (const int fold : folds) {
     Json listed =
@@ -111,10 +112,10 @@ std::map<int, Json> read_previews(const RunRecord& run, const PlottedArm& arm,
   return previews;
 }
 
-std::string cards(const Subject& subject, const std::vector<Case>& cases,
+std::string cards(const Subject& subject, const std::vector<ScoredCase>& cases,
                   const std::map<int, Json>& previews) {
   std::string inner;
-  for (const Case& one : cases) {
+  for (const ScoredCase& one : cases) {
     const Json& preview = previews.at(one.row);
     const std::vector<std::uint8_t> grey = preview.at("image");
     inner += fmt::format("<div class=\"case\">{}{}<b>{}</b>Dice {}</div>\n",
@@ -126,10 +127,10 @@ std::string cards(const Subject& subject, const std::vector<Case>& cases,
 }
 
 std::string overlays_of(const Subject& subject, const PlottedArm& arm, bool pictured) {
-  const std::vector<Case> cases = foreground_cases(subject.samples(), arm.outputs);
+  const std::vector<ScoredCase> cases = foreground_cases(subject.samples(), arm.outputs);
   const auto previews = pictured ? read_previews(subject.run, arm, cases) : std::map<int, Json>();
-  std::vector<Case> worst;
-  std::vector<Case> others;
+  std::vector<ScoredCase> worst;
+  std::vector<ScoredCase> others;
   ResultTable unpictured{arm.name + ": the worst cases that have no picture.", {{"case", "Dice"}}};
   for (std::size_t i = 0; i < cases.size(); ++i) {
     if (previews.contains(cases[i].row)) {

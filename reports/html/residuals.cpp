@@ -8,7 +8,7 @@ namespace cleanfold::html {
 namespace {
 
 constexpr std::size_t most_targets = 6;
-constexpr std::size_t most_points = 1500;  // of one plot
+constexpr std::size_t most_residuals = 1500;  // of one plot
 
 // True along x, predicted along y.
 std::vector<Point> pairs_of(const Samples& samples, const Outputs& outputs, std::size_t target) {
@@ -48,7 +48,7 @@ std::string target_figures(const Subject& subject, std::size_t target) {
     errors.line(thinned(within, 300), arm.pen);
     errors.legend(arm.name, arm.pen, Plot::Key::line);
 
-    std::vector<Point> drawn = spread(pairs, most_points / subject.arms.size());
+    std::vector<Point> drawn = spread(pairs, most_residuals / subject.arms.size());
     sampled = sampled || drawn.size() < pairs.size();
     const Pen pen = arm.pen.lighter(drawn.size() > 200 ? 0.9 : 1.4, 0.6);
     agreement.dots(drawn, pen);
@@ -59,7 +59,7 @@ std::string target_figures(const Subject& subject, std::size_t target) {
   agreement.line({{lowest, lowest}, {highest, highest}}, guide_pen());
   residuals.horizontal(0, guide_pen());
   const std::string caption = sampled ? fmt::format("{} samples of each arm, the worst among them.",
-                                                    most_points / subject.arms.size())
+                                                    most_residuals / subject.arms.size())
                                       : "";
   return side_by_side(figure(agreement, caption) + figure(residuals, caption) + figure(errors));
 }

@@ -8,8 +8,8 @@
 namespace cleanfold::html {
 namespace {
 
-constexpr std::size_t most_folds = 10;  // of one arm
-constexpr std::size_t most_points = 240;
+constexpr std::size_t most_curves = 10;  // of one arm
+constexpr std::size_t most_steps_plotted = 240;
 constexpr std::size_t most_marks = 20;  // of one fold
 
 struct Mark {
@@ -67,7 +67,7 @@ ArmCourses courses_of(const RunRecord& run, const PlottedArm& arm) {
   std::ranges::stable_partition(folds, [](const Json* fold) {
     return fold->at("health").is_object() && fold->at("health").at("verdict") != "healthy";
   });
-  folds.resize(std::min(folds.size(), most_folds));
+  folds.resize(std::min(folds.size(), most_curves));
   ArmCourses courses{arm};
   for (const Json* fold : folds) courses.folds.push_back(course_of(run, arm.key_of(*fold), *fold));
   return courses;
@@ -132,12 +132,12 @@ std::string draw(const std::vector<ArmCourses>& arms, const Curve& curve) {
   Plot plot(curve.title, {"epoch", Spacing::whole}, {curve.label, wide ? Spacing::log10 : curve.spacing});
   for (std::size_t i = 0; i < arms.size(); ++i) {
     for (const auto& points : values[i])
-      plot.line(thinned(points, most_points),
+      plot.line(thinned(points, most_steps_plotted),
                 {.colour = arms[i].arm.pen.colour, .width = 0.8, .opacity = 0.4});
   }
   for (std::size_t i = 0; i < arms.size(); ++i) {
     if (values[i].empty()) continue;
-    plot.line(thinned(median_of(values[i]), most_points), arms[i].arm.pen.lighter(2.2, 1));
+    plot.line(thinned(median_of(values[i]), most_steps_plotted), arms[i].arm.pen.lighter(2.2, 1));
     plot.legend(arms[i].arm.name, arms[i].arm.pen, Plot::Key::line);
   }
   for (const ArmCourses& courses : arms) {
@@ -182,10 +182,10 @@ std::string training_section(const Subject& subject) {
   if (subject.metric == "loss") curves.erase(curves.begin() + 3);
   std::string figures;
   for (const Curve& curve : curves) figures += draw(arms, curve);
-  const bool some = subject.arms.front().entry.at("folds").size() > most_folds;
+  const bool some = subject.arms.front().entry.at("folds").size() > most_curves;
   const std::string note =
       fmt::format("Thin lines are folds{}, and thick ones their median.",
-                  some ? fmt::format(" (up to {} of each arm, those in trouble first)", most_folds) : "");
+                  some ? fmt::format(" (up to {} of each arm, those in trouble first)", most_curves) : "");
   return paragraph(figures.empty() ? "" : note, "note") + side_by_side(figures) +
          table(incidents_table(subject.summary, false)) +
          folded("Overflows of the loss scaler", table(incidents_table(subject.summary, true)));

@@ -81,7 +81,7 @@ std::string prediction_of(const Samples& samples, const Case& bad) {
              : fmt::format("{} ({:.2f})", samples.classes[bad.output], bad.value);
 }
 
-std::string cases_of(const Subject& subject, const PlottedArm& arm) {
+std::string cases_section(const Subject& subject, const PlottedArm& arm) {
   const Samples& samples = subject.samples();
   ResultTable listed{arm.name, {{"sample", "true", "predicted", "held out in"}}};
   std::string cards;
@@ -107,7 +107,7 @@ std::string cases_of(const Subject& subject, const PlottedArm& arm) {
 
 std::string worst_cases_section(const Subject& subject) {
   std::string inner;
-  for (const PlottedArm& arm : subject.arms) inner += cases_of(subject, arm);
+  for (const PlottedArm& arm : subject.arms) inner += cases_section(subject, arm);
   if (inner.empty()) return "";
   return paragraph(
              "The held-out samples whose predictions are furthest from their labels. Wrong labels often show "

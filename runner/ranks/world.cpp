@@ -72,21 +72,21 @@ std::jthread limit_wait_for_ranks(int size) {
   });
 }
 
-struct Transfer {
-  int peer;
-  std::string bytes;
-  MPI_Request request = MPI_REQUEST_NULL;
-
-  bool finished() {
-    int done = 0;
-    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    return done != 0;
-  }
-};
-
 }  // namespace
 
 struct World::Mpi {
+  struct Transfer {
+    int peer;
+    std::string bytes;
+    MPI_Request request = MPI_REQUEST_NULL;
+
+    bool finished() {
+      int done = 0;
+      MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+      return done != 0;
+    }
+  };
+
   std::list<Transfer> sends;
   std::optional<Transfer> receive;  // one at a time, which keeps the order
 };
@@ -176,7 +176,7 @@ void World::send(int rank, const Message& message) {
     to_self_.push_back(message);
     return;
   }
-  Transfer& transfer = mpi_->sends.emplace_back(rank, message.encode());
+  Mpi::Transfer& transfer = mpi_->sends.emplace_back(rank, message.encode());
   if (transfer.bytes.size() > INT_MAX) throw std::runtime_error("a message between ranks is over 2 GB");
   MPI_Isend(transfer.bytes.data(), static_cast<int>(transfer.bytes.size()), MPI_BYTE, rank, 0, MPI_COMM_WORLD,
             &transfer.request);
@@ -189,7 +189,7 @@ std::optional<World::Received> World::receive() {
     return received;
   }
   if (!mpi_) return std::nullopt;
-  mpi_->sends.remove_if([](Transfer& transfer) { return transfer.finished(); });
+  mpi_->sends.remove_if([](Mpi::Transfer& transfer) { return transfer.finished(); });
   if (!mpi_->receive) {
     int arrived = 0;
     MPI_Status status;
@@ -199,7 +199,7 @@ std::optional<World::Received> World::receive() {
     if (arrived == 0) return std::nullopt;
     int count = 0;
     MPI_Get_count(&status, MPI_BYTE, &count);
-    Transfer& transfer = mpi_->receive.emplace(status.MPI_SOURCE, std::string(count, '\0'));
+    Mpi::Transfer& transfer = mpi_->receive.emplace(status.MPI_SOURCE, std::string(count, '\0'));
     MPI_Irecv(transfer.bytes.data(), count, MPI_BYTE, transfer.peer, 0, MPI_COMM_WORLD, &transfer.request);
   }
   if (!mpi_->receive->finished()) return std::nullopt;

@@ -28,7 +28,7 @@ struct Cluster {
   double tick = 0.1;   // also the time that an order takes to arrive
 };
 
-struct History {
+struct Moves {
   double end = 0;
   int moves = 0;
   int failed = 0;
@@ -51,7 +51,7 @@ class Simulation {
     }
   }
 
-  History run() {
+  Moves run() {
     for (; !scheduler_.over(); history_.end += cluster_.tick) {
       if (history_.end > 1e5 * cluster_.tick) throw std::runtime_error("the run does not end");
       for (int slot = 0; slot < scheduler_.slots(); ++slot) {
@@ -150,10 +150,10 @@ class Simulation {
   Mover mover_;
   std::vector<Worker> workers_;
   std::vector<Checkpoint> checkpoints_;
-  History history_;
+  Moves history_;
 };
 
-History simulate(const Cluster& cluster, bool moving = true, std::uint64_t seed = 0) {
+Moves simulate_moving(const Cluster& cluster, bool moving = true, std::uint64_t seed = 0) {
   return Simulation(cluster, moving, seed).run();
 }
 
@@ -178,10 +178,10 @@ TEST(WrapAround, WithoutCostsEverySlotEndsAtTheMean) {
 TEST(Mover, FiveFoldsOnFourWorkersTakeLittleMoreThanFiveQuarters) {
   Cluster cluster = alike(5, 4);
   cluster.noise = 0.05;
-  EXPECT_GT(simulate(cluster, false).end / fold_time, 1.9);
+  EXPECT_GT(simulate_moving(cluster, false).end / fold_time, 1.9);
   double worst = 0;
   for (std::uint64_t seed = 0; seed < 50; ++seed) {
-    const History history = simulate(cluster, true, seed);
+    const Moves history = simulate_moving(cluster, true, seed);
     worst = std::max(worst, history.end / fold_time);
     EXPECT_LE(history.moves, 3) << seed;
   }
@@ -190,7 +190,7 @@ TEST(Mover, FiveFoldsOnFourWorkersTakeLittleMoreThanFiveQuarters) {
 }
 
 TEST(Mover, ThreeFoldsOnTwoWorkersTakeOneAndAHalfWithOneMove) {
-  const History history = simulate(alike(3, 2));
+  const Moves history = simulate_moving(alike(3, 2));
   RecordProperty("rounds", std::to_string(history.end / fold_time));
   EXPECT_NEAR(history.end / fold_time, 1.5, 0.03);
   EXPECT_EQ(history.moves, 1);
@@ -198,38 +198,38 @@ TEST(Mover, ThreeFoldsOnTwoWorkersTakeOneAndAHalfWithOneMove) {
 
 TEST(Mover, OnlyTheLastRoundMovesEvenIfFoldsAreShort) {
   const Cluster cluster{std::vector<Fold>(5, {.seconds = 0.2}), {0, 0}, 0.015, 0.005, 0.005, 0, 0, 0.001};
-  const History history = simulate(cluster);
+  const Moves history = simulate_moving(cluster);
   EXPECT_EQ(history.moves, 1);
-  EXPECT_LT(history.end, 0.9 * simulate(cluster, false).end);
+  EXPECT_LT(history.end, 0.9 * simulate_moving(cluster, false).end);
 }
 
 TEST(Mover, NothingMovesWithoutAGain) {
   Cluster full = alike(8, 4);
   full.noise = 0.02;
-  EXPECT_EQ(simulate(full).moves, 0);
+  EXPECT_EQ(simulate_moving(full).moves, 0);
   Cluster slow_disk = alike(5, 4);
   slow_disk.save = 50;
-  EXPECT_EQ(simulate(slow_disk).moves, 0);
+  EXPECT_EQ(simulate_moving(slow_disk).moves, 0);
 }
 
 TEST(Mover, FoldsThatMayStopEarlyMoveOnceTheyHaveShownThatTheyAreLong) {
   Cluster cluster = alike(5, 4);
   for (Fold& fold : cluster.folds) fold.share = 0.999;
-  RecordProperty("patient", std::to_string(simulate(cluster).end / fold_time));
-  EXPECT_LT(simulate(cluster).end / fold_time, 1.7);
+  RecordProperty("patient", std::to_string(simulate_moving(cluster).end / fold_time));
+  EXPECT_LT(simulate_moving(cluster).end / fold_time, 1.7);
   for (Fold& fold : cluster.folds) fold.share = 0.4;
-  EXPECT_EQ(simulate(cluster).moves, 0);
+  EXPECT_EQ(simulate_moving(cluster).moves, 0);
 }
 
 TEST(Mover, FoldsMoveOnlyAmongDevicesOfOneKind) {
   Cluster cluster = alike(3, 2);
   cluster.kinds = {0, 1};
   cluster.folds[1].seconds = 50;  // so that the two would end together
-  EXPECT_EQ(simulate(cluster).moves, 0);
+  EXPECT_EQ(simulate_moving(cluster).moves, 0);
   cluster = alike(4, 3);
   cluster.kinds = {0, 1, 0};
   cluster.folds[1].seconds = 70;
-  const History history = simulate(cluster);
+  const Moves history = simulate_moving(cluster);
   EXPECT_EQ(history.moves, 1);
   EXPECT_NEAR(history.end / fold_time, 1.5, 0.03);
 }
@@ -237,9 +237,9 @@ TEST(Mover, FoldsMoveOnlyAmongDevicesOfOneKind) {
 TEST(Mover, NothingMovesForAFoldThatCannotStartOrWasNeverMeasured) {
   Cluster cluster = alike(3, 2);
   cluster.folds[2].waits_for = {0};
-  EXPECT_EQ(simulate(cluster).moves, 0);
+  EXPECT_EQ(simulate_moving(cluster).moves, 0);
   cluster.folds[2] = {.sort = 1};
-  EXPECT_EQ(simulate(cluster).moves, 0);
+  EXPECT_EQ(simulate_moving(cluster).moves, 0);
 }
 
 TEST(Mover, AnOrderIsWithdrawnWhenTheRunStopsOrAFoldTurnsOutToBeHeld) {
@@ -284,8 +284,8 @@ TEST(Mover, IsNeverMuchWorseThanNotMovingAndMostlyBetter) {
     for (std::uint64_t seed = 0; seed < runs; ++seed) {
       Random random(seed);
       const Cluster cluster = drawn(random, early_stopping);
-      const History history = simulate(cluster, true, seed);
-      const double ratio = history.end / simulate(cluster, false, seed).end;
+      const Moves history = simulate_moving(cluster, true, seed);
+      const double ratio = history.end / simulate_moving(cluster, false, seed).end;
       EXPECT_LT(ratio, early_stopping ? 1.15 : 1.03) << seed;
       EXPECT_LT(history.moves, std::ssize(cluster.kinds)) << seed;
       sum += ratio;
@@ -304,7 +304,7 @@ TEST(Mover, ARunEndsWhateverCrashesOrWaits) {
     Cluster cluster = drawn(random, seed % 2 == 0);
     cluster.crashes = 0.6 * random.uniform();
     if (seed % 3 == 0) cluster.folds.back().waits_for = {0, static_cast<int>(cluster.folds.size()) - 2};
-    EXPECT_NO_THROW(moves += simulate(cluster, true, seed).moves) << seed;
+    EXPECT_NO_THROW(moves += simulate_moving(cluster, true, seed).moves) << seed;
   }
   EXPECT_GT(moves, 0);
 }

@@ -21,7 +21,7 @@ constexpr double head_start = 300;  // that a dynamic scan may have on the injec
   throw InputError("it lacks " + std::string(what));
 }
 
-double within(const DicomAttributes& attributes, const char* keyword, double low, double high) {
+double number_within(const DicomAttributes& attributes, const char* keyword, double low, double high) {
   const double value = attributes.number(keyword).value_or(0);
   if (value < low || value > high) lacks(std::string("a plausible ") + keyword);
   return value;
@@ -56,7 +56,7 @@ double reference_time(const DicomAttributes& image, bool corrected) {
   if (!image.has("AcquisitionTime") || std::remainder(time("SeriesTime") - time("AcquisitionTime"), day) <= 1)
     return time("SeriesTime");
   // The series was made after the scan. GE counts to the start of a frame, and the others to its middle.
-  const double offset = within(image, "FrameReferenceTime", 0, 1000 * day) / 1000;
+  const double offset = number_within(image, "FrameReferenceTime", 0, 1000 * day) / 1000;
   if (!image.has("FrameReferenceTime")) lacks("FrameReferenceTime");
   return time("AcquisitionTime") + (image.text("Manufacturer").starts_with("GE") ? 0 : middle) - offset;
 }
@@ -65,7 +65,7 @@ double share_of_dose_left(const DicomAttributes& image, const DicomAttributes& t
   const std::string correction = image.text("DecayCorrection");
   if (correction == "ADMIN") return 1;
   if (correction != "START" && correction != "NONE") lacks("DecayCorrection");
-  const double half_life = within(tracer, "RadionuclideHalfLife", 1, HUGE_VAL);
+  const double half_life = number_within(tracer, "RadionuclideHalfLife", 1, HUGE_VAL);
   const std::string start = tracer.text("RadiopharmaceuticalStartDateTime");
   const std::string injected =
       start.size() > 8 ? start.substr(8) : tracer.text("RadiopharmaceuticalStartTime");
@@ -92,8 +92,8 @@ SuvScale suv_scale_of(const DicomAttributes& image) try {
   if (units == "GML" && (kind.empty() || kind == "BW")) return {};
   if (units != "BQML") return {.obstacle = "its Units are not BQML"};
   const DicomAttributes tracer = image.item("RadiopharmaceuticalInformationSequence");
-  const double grams = 1000 * within(image, "PatientWeight", 0.005, 700);
-  const double becquerels = within(tracer, "RadionuclideTotalDose", 1e4, 1e11);
+  const double grams = 1000 * number_within(image, "PatientWeight", 0.005, 700);
+  const double becquerels = number_within(tracer, "RadionuclideTotalDose", 1e4, 1e11);
   return {grams / (becquerels * share_of_dose_left(image, tracer))};
 } catch (const InputError& error) {
   return {.obstacle = error.what()};
