@@ -20,8 +20,8 @@ constexpr std::size_t reach = 3;  // from an edge to the flat areas on its sides
 [[noreturn]] void in_doubt(std::string_view reason) {
   throw InputError(
       fmt::format("the masks look blurred, as by JPEG or by resizing, and their true values cannot be told: "
-                  "{}; list those "
-                  "in data.classes, or check that data.label names the masks, and save them again as PNG",
+                  "{}; list those in data.classes, or check that data.label names the masks, and save them "
+                  "again as PNG",
                   reason));
 }
 

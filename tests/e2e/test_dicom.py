@@ -144,8 +144,10 @@ def test_a_radiograph_is_read_as_a_viewer_shows_it(lab, colours, voi):
 
 def test_radiographs_of_different_depths_come_in_one_range(lab):
     shares = RANDOM.random((8, 8))
-    files = [write(lab, f"{bits}.dcm", np.rint(shares * (2**bits - 1)), "CR", bits=bits) for bits in (10, 15)]
-    np.testing.assert_allclose(*checked(lab, files)[1], atol=65535 / 2000)
+    stored = {bits: np.rint(shares * (2**bits - 1)) for bits in (10, 15)}
+    files = [write(lab, f"{bits}.dcm", values, "CR", bits=bits) for bits, values in stored.items()]
+    for found, (bits, values) in zip(checked(lab, files)[1], stored.items(), strict=True):
+        np.testing.assert_allclose(found[0], 65535 * values / (2**bits - 1), rtol=0, atol=0.51)
     capture = write(lab, "capture.dcm", 255 * shares, "OT", bits=8)
     assert '"capture.dcm" as it is stored' in lab.refused(listed(lab, [*files, capture]), command="check")
 

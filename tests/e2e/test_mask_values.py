@@ -182,9 +182,16 @@ def test_clean_masks_of_thin_or_near_classes_stay_as_they_are(lab):
         assert "blurred" not in output
 
 
+PROBABILITIES = 255 * np.exp(-((Y - 30) ** 2 + (X - 30) ** 2) / 900)
+
+
 @pytest.mark.parametrize(
-    ("mask", "name"),
-    [(CELLS[0], "m{}.jpg"), (255 * np.exp(-((Y - 30) ** 2 + (X - 30) ** 2) / 900), "m{}.png")],
+    ("mask", "name", "reason"),
+    [
+        (CELLS[0], "m{}.jpg", "cannot be told"),
+        (PROBABILITIES, "m{}.jpg", "cannot be told"),
+        (PROBABILITIES, "m{}.png", "too many to be taken for classes"),
+    ],
 )
-def test_masks_whose_true_values_are_in_doubt_are_refused(lab, mask, name):
-    assert "cannot be told" in lab.refused(listed(lab, *pictures(lab, [mask], name)), command="check")
+def test_masks_whose_true_values_are_in_doubt_are_refused(lab, mask, name, reason):
+    assert reason in lab.refused(listed(lab, *pictures(lab, [mask], name)), command="check")
