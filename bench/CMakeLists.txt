@@ -4,3 +4,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(bench-peak PRIVATE -O3 -march=native -mavx2 -mfma)
   target_compile_definitions(bench-peak PRIVATE CLEANFOLD_SIMD=native)
 endif()
+
+add_executable(bench-decode EXCLUDE_FROM_ALL decode.cpp)
+target_link_libraries(bench-decode PRIVATE cleanfold_datasets)

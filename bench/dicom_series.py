@@ -1,7 +1,7 @@
-"""The time to decode a CT series of 300 slices of 512x512: cleanfold against SimpleITK, each on one core.
+"""The time to decode a CT series of 512x512 slices: cleanfold against SimpleITK, each on one core.
 
-cleanfold's is all of `check` on four such series, less the same on four series of two slices. So it includes
-hashing the files and writing the cache, which SimpleITK does not do.
+All of `check` is shown too. It also hashes the files, writes the cache and searches for copies.
+Needs `./dev build cleanfold bench-decode`.
 """
 
 import os
@@ -17,8 +17,8 @@ from measure import BENCH, measure
 from pydicom import uid
 
 SERIES = 4
-SLICES = 300
-ROUNDS = 5
+SLICES = {uid.ExplicitVRLittleEndian: 300, uid.JPEG2000Lossless: 30}
+ROUNDS = 3
 
 
 def write_series(folder: Path, slices: int, syntax: uid.UID, seed: int) -> None:
@@ -45,6 +45,12 @@ def write_study(folder: Path, slices: int, syntax: uid.UID) -> Path:
 
 
 def cleanfold_seconds(study: Path) -> float:
+    return measure(
+        [BENCH.parent / "build/bin/bench-decode", *(study / str(i) for i in range(SERIES))]
+    ).seconds
+
+
+def check_seconds(study: Path) -> float:
     return measure([BENCH.parent / "build/bin/cleanfold", "check", study / "e.toml"]).seconds
 
 
@@ -57,15 +63,13 @@ def simpleitk_seconds(study: Path) -> float:
 
 def main() -> None:
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    for syntax in (uid.ExplicitVRLittleEndian, uid.JPEG2000Lossless):
+    sides = {"cleanfold": cleanfold_seconds, "SimpleITK": simpleitk_seconds, "all of check": check_seconds}
+    for syntax, slices in SLICES.items():
         with tempfile.TemporaryDirectory() as scratch:
-            whole, thin = (write_study(Path(scratch) / str(count), count, syntax) for count in (SLICES, 2))
-            ours = [cleanfold_seconds(whole) - cleanfold_seconds(thin) for _ in range(ROUNDS)]
-            theirs = [simpleitk_seconds(whole) - simpleitk_seconds(thin) for _ in range(ROUNDS)]
-        print(
-            f"{syntax.name}: cleanfold {statistics.median(ours) / SERIES:.2f} s, "
-            f"SimpleITK {statistics.median(theirs) / SERIES:.2f} s"
-        )
+            study = write_study(Path(scratch), slices, syntax)
+            for side, seconds in sides.items():
+                median = statistics.median(seconds(study) for _ in range(ROUNDS))
+                print(f"{syntax.name}, {slices} slices, {side}: {median / SERIES:.2f} s", flush=True)
 
 
 if __name__ == "__main__":

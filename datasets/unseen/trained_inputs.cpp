@@ -11,17 +11,24 @@ double span_of(const Dataset& dataset) {
   if (dataset.cache.empty() || dataset.layout.shape.size() < 2) return 0;
   const SampleCache cache(dataset.cache);
   const std::size_t count = std::min<std::size_t>(cache.rows(), 8);
-  float lowest = INFINITY;
-  float highest = -INFINITY;
+  const ElementType type = cache.layout().type;
+  // Extremes for each place in a block, as that vectorises.
+  constexpr std::size_t block = 1024;
+  std::vector<float> values(block);
+  std::vector<float> lowest(block, INFINITY);
+  std::vector<float> highest(block, -INFINITY);
   for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t row = i * cache.rows() / count;
-    std::vector<float> values(elements_in(cache.shape_of(row)));
-    cache.read_row(row, values.data());
-    const auto [low, high] = std::ranges::minmax(values);
-    lowest = std::min(lowest, low);
-    highest = std::max(highest, high);
+    for (std::string_view rest = cache.row(i * cache.rows() / count); !rest.empty();) {
+      const std::size_t size = std::min(block, rest.size() / element_bytes(type));
+      to_floats(type, &rest.front(), size, 1, values.data());
+      rest.remove_prefix(size * element_bytes(type));
+      for (std::size_t at = 0; at < size; ++at) {
+        lowest[at] = values[at] < lowest[at] ? values[at] : lowest[at];
+        highest[at] = values[at] > highest[at] ? values[at] : highest[at];
+      }
+    }
   }
-  return static_cast<double>(highest) - lowest;
+  return static_cast<double>(std::ranges::max(highest)) - std::ranges::min(lowest);
 }
 
 TrainedInputs inputs_of(const Dataset& dataset) {

@@ -1,6 +1,7 @@
 // cleanfold-dicom runs GDCM for cleanfold. GDCM allocates whatever a file claims and aborts on some damage,
 // so it gets a process of its own, with limits on memory and time.
 
+#include <boost/interprocess/streams/bufferstream.hpp>
 #include <gdcmMediaStorage.h>
 #include <gdcmReader.h>
 #include <gdcmTrace.h>
@@ -8,9 +9,8 @@
 #include <unistd.h>
 
 #include <ctime>
-#include <filesystem>
-#include <fstream>
 
+#include "base/files.hpp"
 #include "datasets/formats/dicom/gdcm/attributes.hpp"
 #include "datasets/formats/dicom/gdcm/pixels.hpp"
 #include "datasets/formats/dicom/message.hpp"
@@ -44,7 +44,9 @@ json answer(const json& request, std::string& pixels) {
   const std::size_t size = std::filesystem::file_size(path);
   const std::size_t bytes = request.value("bytes", std::size_t{0});
   limit_to(size + bytes);
-  std::ifstream stream(path, std::ios::binary);
+  // GDCM asks for its place at every attribute, which costs a file's stream a system call.
+  const MappedFile mapped(path);
+  boost::interprocess::ibufferstream stream(mapped.bytes().data(), mapped.bytes().size());
   gdcm::Reader reader;
   reader.SetStream(stream);
   if (!(bytes > 0 ? reader.Read() : reader.ReadUpToTag(pixel_data_tag(), {pixel_data_tag()})))
