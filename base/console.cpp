@@ -28,7 +28,7 @@ std::string escape(std::string_view text, bool one_line) {
   while (!text.empty()) {
     UChar32 code = 0;
     std::size_t bytes = 0;
-    U8_NEXT(text, bytes, text.size(), code);
+    U8_NEXT(text, bytes, text.size(), code);  // NOLINT(bugprone-inc-dec-in-conditions)
     if (code < 0) {
       result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
     } else if (code == '\n' || code == '\t') {

@@ -46,7 +46,7 @@ std::string with_each_character(std::string_view text, UChar32 (*change)(UChar32
   while (!text.empty()) {
     UChar32 code = 0;
     std::size_t length = 0;
-    U8_NEXT(text, length, text.size(), code);
+    U8_NEXT(text, length, text.size(), code);  // NOLINT(bugprone-inc-dec-in-conditions)
     if (code < 0) {
       result += text.substr(0, length);
     } else if (const UChar32 changed = change(code); changed != U_SENTINEL) {

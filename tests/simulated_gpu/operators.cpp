@@ -45,7 +45,7 @@ const at::Tensor& resize_tensor(const at::Tensor& self, c10::IntArrayRef shape,
     self.storage().set_data_ptr_noswap(device_allocator()->allocate(needed));
     self.storage().set_nbytes(needed);
   }
-  return self;
+  return self;  // NOLINT(bugprone-return-const-ref-from-parameter): the operator's signature
 }
 
 bool has_same_bytes(const at::Tensor& a, const at::Tensor& b) {

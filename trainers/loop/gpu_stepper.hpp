@@ -28,7 +28,7 @@ class GpuStepper final : public Stepper {
 
   struct Update {
     double rate_factor = 0;
-    double loss_limit = -INFINITY;
+    double loss_limit = -HUGE_VAL;
   };
   void queue(const std::vector<RawPart>& parts, const PassOptions& options, const Errands& errands,
              const Update& update);

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 namespace cleanfold {
 namespace {
@@ -21,7 +20,7 @@ constexpr int most_depth = 3;
 template <class T>
 json numbers_in(std::string_view bytes) {
   std::vector<T> numbers(bytes.size() / sizeof(T));
-  std::memcpy(numbers.data(), bytes.data(), numbers.size() * sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(T));
   return numbers;
 }
 
