@@ -20,9 +20,9 @@ cleanfold_torch_library(trainers
           loop/checkpointer.cpp loop/frozen_body.cpp loop/step_graph.cpp loop/weights_copy.cpp loop/running_statistics.cpp
           loop/flat_buffers.cpp loop/gpu_stepper.cpp loop/loader.cpp loop/overlapped_sum.cpp
           loop/journal.cpp loop/optimizer.cpp loop/state.cpp loop/stepper.cpp loop/train_fold.cpp loop/trainer.cpp
-          models/draw.cpp models/model.cpp models/network.cpp models/plugin.cpp models/pretrained.cpp
-          models/reinitialize.cpp models/resnet.cpp models/script_graph.cpp models/scripted.cpp models/simple.cpp
-          models/unet.cpp
+          models/draw.cpp models/model.cpp models/network.cpp models/output.cpp models/plugin.cpp
+          models/pretrained.cpp models/reinitialize.cpp models/resnet.cpp models/script_graph.cpp
+          models/scripted.cpp models/simple.cpp models/unet.cpp
           operators/batch_norm.cpp operators/binding.cpp operators/cross_entropy.cpp operators/engine.cpp
           operators/gpu_norm.cpp operators/instance_norm.cpp
           operators/norm_backward.cpp operators/norm_hook.cpp operators/pooling.cpp operators/recurrent.cpp

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <torch/csrc/autograd/function.h>
 
 #include "base/problems.hpp"
 #include "checkpoints/weights.hpp"
@@ -29,9 +30,22 @@ Part made_up_part(const ModelSpec& spec, const std::vector<std::int64_t>& shape)
   return part;
 }
 
+// Whether a sigmoid made it, with nothing since but changes of shape.
+bool is_of_a_sigmoid(const at::Tensor& tensor) {
+  const auto reshapes = [](const std::string& name) {
+    return std::ranges::any_of(
+        std::array{"View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Clone", "ToCopy"},
+        [&](const char* word) { return name.find(word) != std::string::npos; });
+  };
+  auto node = tensor.grad_fn();
+  while (node && reshapes(node->name())) node = node->next_edge(0).function;
+  return node && node->name().starts_with("Sigmoid");
+}
+
 void try_once(Model& model, const ModelSpec& spec, const Part& part, bool training) {
   model.set_training(training);
-  const at::Tensor logits = forward_pass(model, part, {});
+  const auto [logits, returned] = forward_pass(model, part, {});
+  const at::Tensor first = first_tensor(returned);
   std::vector<std::int64_t> expected = {part.inputs.size(0), spec.outputs};
   if (spec.settings.segments())
     expected.insert(expected.end(), spec.input_shape.begin() + 1, spec.input_shape.end());
@@ -40,11 +54,17 @@ void try_once(Model& model, const ModelSpec& spec, const Part& part, bool traini
   if (classifies && found.size() > 2) found.resize(2);
   if (found != expected) {
     throw InputError(
-        fmt::format("it returns {}; expected {} {}, one for each of the data's {} {}", logits.sizes().vec(),
+        fmt::format("it returns {}; expected {} {}, one for each of the data's {} {}", first.sizes().vec(),
                     spec.settings.data.task == "regression" ? "values" : "logits", expected, spec.outputs,
                     classifies || spec.settings.segments() ? "classes" : "labels"));
   }
-  const auto loss = model.own_loss(logits, part.targets);
+  if (!first.is_same(logits) && is_of_a_sigmoid(first)) {
+    throw InputError(
+        "it returns a sigmoid's probability; return the logit before it, which a loss() of its own can give "
+        "to "
+        "binary_cross_entropy_with_logits");
+  }
+  const auto loss = model.own_loss(returned, part.targets);
   if (loss && loss->numel() != 1) {
     throw InputError(fmt::format("its loss() returns {}; expected a scalar mean", loss->sizes().vec()));
   }

@@ -43,7 +43,7 @@ struct Member {
   }
 
   at::Tensor forward(const Part& part) const {
-    at::Tensor outputs = forward_pass(*model, part, {});
+    at::Tensor outputs = forward_pass(*model, part, {}).logits;
     const at::Tensor bad = objective->predictions(outputs).isfinite().all(1).logical_not().nonzero();
     if (bad.numel() == 0) return outputs;
     throw InputError(fmt::format(R"({} gives NaN or infinity for sample "{}"; look for extreme values in it)",

@@ -50,11 +50,6 @@ class UnreducedLoss(Linear):
         return functional.cross_entropy(output, target, reduction="none")
 
 
-class Pair(Linear):
-    def forward(self, x):
-        return self.head(x.flatten(1)), x
-
-
 class Counter(Linear):
     def __init__(self):
         super().__init__()
@@ -197,7 +192,6 @@ def test_attributes_that_it_assigns_are_state_like_any_other(lab):
     [
         (Linear(outputs=5), {}, "it returns [3, 5]; expected logits [3, 2]"),
         (Linear(inputs=10), {}, "on an input of [3, 1, 8, 8], in training mode: RuntimeError: mat1 and mat2"),
-        (Pair(), {}, "has to return one tensor"),
         (UnreducedLoss(), {}, "expected a scalar mean"),
         (OwnLoss(), {"train.label_smoothing": 0.1}, "its own loss()"),
         (Resized(), {"model.reinitialize": ["haed"]}, 'did you mean "head"'),

@@ -35,7 +35,7 @@ TEST(ResNet18, PretrainedFeaturesMatchPyTorch) {
   model->state().at("fc.bias").detach().zero_();
   model->set_training(false);
   const auto error =
-      (model->forward(expected.at("images")) - expected.at("features")).abs().max().item<double>();
+      (model->run(expected.at("images"), {}).toTensor() - expected.at("features")).abs().max().item<double>();
   fmt::print("largest difference: {:.2g}\n", error);
   EXPECT_LT(error, 1e-4);
   EXPECT_GT(expected.at("features").max().item<double>(), 0.5);
@@ -57,9 +57,9 @@ TEST(ResNet18, PoolsVolumesAlikeInDeterministicMode) {
   model->initialize({});
   model->set_training(false);
   const at::Tensor volumes = at::rand({2, 1, 13, 20, 17});
-  const at::Tensor plain = model->forward(volumes);
+  const at::Tensor plain = model->run(volumes, {}).toTensor();
   at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/false);
-  const at::Tensor deterministic = model->forward(volumes);
+  const at::Tensor deterministic = model->run(volumes, {}).toTensor();
   at::globalContext().setDeterministicAlgorithms(false, /*warn_only=*/false);
   EXPECT_TRUE(deterministic.allclose(plain, 1e-5, 1e-6));
 }
@@ -76,7 +76,7 @@ TEST(UNet, GetsTheSameGradientsFromOneSampleAsFromTwoCopies) {
     const at::Tensor image = at::arange(2 * 70 * 67, at::kFloat).square().sin().view({1, 2, 70, 67});
     const auto gradients = [&](std::int64_t copies) {
       flat.gradients().zero_();
-      model->forward(image.repeat({copies, 1, 1, 1})).square().mean().backward();
+      model->run(image.repeat({copies, 1, 1, 1}), {}).toTensor().square().mean().backward();
       return flat.gradients().clone();
     };
     const at::Tensor expected = gradients(2);
@@ -93,7 +93,7 @@ TEST(FlatParameters, KeepValuesAndStridesAndMeasureMillionsOfGradientsExactly) {
   EXPECT_TRUE(weight.is_contiguous(at::MemoryFormat::ChannelsLast));
   EXPECT_EQ(weight.grad().strides(), weight.strides());
 
-  model->forward(at::rand({2, 3, 64, 64})).square().sum().backward();
+  model->run(at::rand({2, 3, 64, 64}), {}).toTensor().square().sum().backward();
   const auto exact = flat.gradients().to(at::kDouble).norm().item<double>();
   EXPECT_GT(exact, 0);
   EXPECT_NEAR(flat.gradient_norm().item<double>() / exact, 1, 1e-5);

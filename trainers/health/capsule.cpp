@@ -44,9 +44,9 @@ Replay run(const Capsule& capsule, const ReplayOptions& options, bool anomaly_mo
     if (capsule.training) {
       result.loss += training_pass(*model, *objective, part, pass).loss.item<double>();
     } else {
-      const at::Tensor logits = forward_pass(*model, part, pass);
-      const at::Tensor scores = objective->score(*model, logits, part.targets);
-      result.trace.conclude(logits);
+      const Output output = forward_pass(*model, part, pass);
+      const at::Tensor scores = objective->score(*model, output, part.targets);
+      result.trace.conclude(output.logits);
       result.loss += scores.isfinite().all().item<bool>() ? scores.select(1, -1).mean().item<double>() : NAN;
     }
     result.drew_random_numbers |= cpu_generator_has_moved();

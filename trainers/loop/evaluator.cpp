@@ -61,26 +61,26 @@ Part Evaluator::part_at(std::size_t index, bool past_body) const {
   return part;
 }
 
-at::Tensor Evaluator::forward(const Part& part, std::size_t index) {
+Output Evaluator::forward(const Part& part, std::size_t index) {
   const bool sampled = fold_.settings.health.sample_steps > 0 && held_out_ && index % 16 == 0;
   LayerSample sample(state_.health.layers, fold_.device);
-  at::Tensor outputs;
+  Output output;
   {
     const at::NoGradGuard no_grad;
-    outputs = forward_pass(*fold_.model, part,
-                           guard_.pass_options(sampled ? &sample : nullptr, state_.timing.evaluation));
+    output = forward_pass(*fold_.model, part,
+                          guard_.pass_options(sampled ? &sample : nullptr, state_.timing.evaluation));
   }
   sample.enter(read_back(sample.figures()));
   after_pass_();
-  return outputs;
+  return output;
 }
 
 // Each sample's values, its loss and its log-odds.
 at::Tensor Evaluator::score_part(std::size_t index) {
   const Part part = part_at(index, frozen_.applies());
-  const at::Tensor outputs = forward(part, index);
-  const at::Tensor log_odds = log_odds_of(fold_.run.samples.task, outputs);
-  return at::cat({fold_.objective->score(*fold_.model, outputs, part.targets).detach(), log_odds}, 1);
+  const Output output = forward(part, index);
+  const at::Tensor log_odds = log_odds_of(fold_.run.samples.task, output.logits);
+  return at::cat({fold_.objective->score(*fold_.model, output, part.targets).detach(), log_odds}, 1);
 }
 
 // The case's counts, and the mean loss of its windows.
@@ -91,9 +91,9 @@ at::Tensor Evaluator::score_case(std::size_t index) {
                 fold_.device);
   std::vector<at::Tensor> scores;
   slide_over(fold_.feed, row, fold_.settings.train.overlap, pass_size_, [&](auto windows, const Part& part) {
-    const at::Tensor logits = forward(part, index);
-    scores.push_back(fold_.objective->score(*fold_.model, logits, part.targets).detach());
-    mosaic.add(windows, logits);
+    const Output output = forward(part, index);
+    scores.push_back(fold_.objective->score(*fold_.model, output, part.targets).detach());
+    mosaic.add(windows, output.logits);
   });
   const at::Tensor all = at::cat(scores).cpu();
   const at::Tensor classes = mosaic.on_original_grid([&](const auto&...) { fold_.link.beat(); });

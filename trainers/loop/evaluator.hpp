@@ -18,7 +18,7 @@ class Evaluator {
 
  private:
   Part part_at(std::size_t index, bool past_body) const;
-  at::Tensor forward(const Part& part, std::size_t index);
+  Output forward(const Part& part, std::size_t index);
   at::Tensor score_part(std::size_t index);
   at::Tensor score_case(std::size_t index);
   Part culprit(std::size_t index);

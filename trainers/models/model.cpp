@@ -95,6 +95,11 @@ bool Model::in_backbone(const std::string& name) const {
   return lies_in(name, backbone_) && (head_.empty() || !lies_in(name, head_));
 }
 
+Output Model::output_of(c10::IValue returned) const {
+  const at::Tensor first = returned.isTensor() ? returned.toTensor() : first_tensor(returned);
+  return {tells_two_classes_ ? as_two_logits(first) : first, std::move(returned)};
+}
+
 void Model::divide(const ModelSpec& spec) {
   backbone_ = spec.settings.model.backbone.empty() ? default_backbone() : spec.settings.model.backbone;
   frozen_ = spec.settings.model.freeze;
@@ -132,6 +137,8 @@ std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
   if (device.is_cuda()) separate_recurrent_dropout();
   std::unique_ptr<Model> model = make_model(spec, device);
   model->engine_ = engine_for(spec.settings);
+  model->tells_two_classes_ =
+      spec.outputs == 2 && (spec.settings.data.task == "classification" || spec.settings.segments());
   if (device.is_cuda() && model->has_norm_operators_ && spec.settings.cuda.kernels == "auto") {
     const auto fault = gpu_norm_fault(device);
     if (fault)

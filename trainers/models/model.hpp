@@ -11,6 +11,7 @@
 #include "checkpoints/safetensors.hpp"
 #include "configs/schema/settings.hpp"
 #include "trainers/kernels/engine.hpp"
+#include "trainers/models/output.hpp"
 
 namespace cleanfold {
 
@@ -36,19 +37,18 @@ class Model {
   Model& operator=(const Model&) = delete;
   virtual ~Model() = default;
 
-  /// From [batch, ...] to logits [batch, classes, ...].
-  virtual at::Tensor forward(const at::Tensor& inputs) = 0;
-  /// forward() is head() of body(). A body that gives [batch, features] holds every layer but the last and
+  /// From [batch, ...] to logits [batch, classes, ...], alone or as the first of several tensors. With
+  /// `edges`, [2, edges], the batch is all nodes of a graph.
+  virtual c10::IValue run(const at::Tensor& inputs, const at::Tensor& edges) = 0;
+  /// Picks what is scored from what run() returned.
+  Output output_of(c10::IValue returned) const;
+  /// run() is head() of body(). A body that gives [batch, features] holds every layer but the last and
   /// draws no random numbers; a network that is not divided is all head.
   virtual bool has_body() const { return false; }
   virtual at::Tensor body(const at::Tensor& inputs) { return inputs; }
-  virtual at::Tensor head(const at::Tensor& features) { return forward(features); }
-  /// From all nodes' features and the edges, [2, edges], to [nodes, classes].
-  virtual at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& /*edges*/) {
-    return forward(nodes);
-  }
+  virtual at::Tensor head(const at::Tensor& features) { return first_tensor(run(features, {})); }
   /// The scalar mean of the model's own loss, if it has one.
-  virtual std::optional<at::Tensor> own_loss(const at::Tensor&, const at::Tensor&) { return std::nullopt; }
+  virtual std::optional<at::Tensor> own_loss(const c10::IValue&, const at::Tensor&) { return std::nullopt; }
   /// Whether the loss, the model's own or cleanfold's, applies a softmax to the outputs.
   virtual bool loss_expects_logits() const { return true; }
   /// A frozen backbone stays in evaluation mode.
@@ -102,6 +102,7 @@ class Model {
   std::string backbone_;
   std::string head_;
   bool frozen_ = false;
+  bool tells_two_classes_ = false;
 };
 
 /// The network of `spec`, in fp32 on `device`. Its weights are not yet initialized. Throws InputError.

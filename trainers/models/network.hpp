@@ -15,12 +15,19 @@ using NormLayer = std::function<at::Tensor(const at::Tensor& x, const at::Tensor
 /// with convolutions in channels-last order.
 class Network : public Model {
  public:
+  c10::IValue run(const at::Tensor& inputs, const at::Tensor& edges) final {
+    return edges.defined() ? forward_graph(inputs, edges) : forward(inputs);
+  }
   void set_training(bool training) final { training_ = training; }
   void initialize(const Seeds& seeds) final;
 
  protected:
   explicit Network(const ModelSpec& spec);
 
+  virtual at::Tensor forward(const at::Tensor& inputs) = 0;
+  virtual at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& /*edges*/) {
+    return forward(nodes);
+  }
   std::string last_layer() const final { return "fc"; }
 
   enum class ConvolutionInit { pytorch, resnet };

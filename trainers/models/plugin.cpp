@@ -48,17 +48,16 @@ class Plugin final : public Model {
                                      : "the loss is cleanfold's, as the plug-in has no loss()");
   }
 
-  at::Tensor forward(const at::Tensor& inputs) override { return network_.forward(inputs, {}); }
-  at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& edges) override {
-    return network_.forward(nodes, edges);
+  c10::IValue run(const at::Tensor& inputs, const at::Tensor& edges) override {
+    return network_.forward(inputs, edges);
   }
 
   std::optional<std::string> graph_obstacle() const override {
     return "a plug-in may decide anything on the host, which a graph would freeze";
   }
 
-  std::optional<at::Tensor> own_loss(const at::Tensor& outputs, const at::Tensor& targets) override {
-    return network_.loss ? std::optional(network_.loss(outputs, targets)) : std::nullopt;
+  std::optional<at::Tensor> own_loss(const c10::IValue& returned, const at::Tensor& targets) override {
+    return network_.loss ? std::optional(network_.loss(returned.toTensor(), targets)) : std::nullopt;
   }
   bool loss_expects_logits() const override { return !network_.loss; }
 

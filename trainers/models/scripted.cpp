@@ -34,21 +34,23 @@ class Scripted final : public Model {
     for (const auto& [name, submodule] : module_.named_modules()) adopt(name, submodule, code_.assigned);
     for (const std::string& attribute : code_.unsaved) note_unsaved(attribute);
     plan_reinitialization();
+    const c10::TypePtr returns = module_.get_method("forward").graph()->outputs().at(0)->type();
+    if (returns->kind() != c10::TypeKind::TensorType) note_several_outputs(spec.settings, returns->str());
     notes.emplace_back(loss_ ? "the loss is the model's own loss()"
                              : "the loss is cleanfold's, as model.file has no loss() with @torch.jit.export");
   }
 
-  at::Tensor forward(const at::Tensor& inputs) override {
-    return call(module_.get_method("forward"), {inputs});
-  }
-
-  at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& edges) override {
+  c10::IValue run(const at::Tensor& inputs, const at::Tensor& edges) override {
     const jit::Method method = module_.get_method("forward");
-    return method.num_inputs() > 2 ? call(method, {nodes, edges}) : forward(nodes);  // `self` is one
+    const bool takes_edges = edges.defined() && method.num_inputs() > 2;  // `self` is one
+    return takes_edges ? call(method, {inputs, edges}) : call(method, {inputs});
   }
 
-  std::optional<at::Tensor> own_loss(const at::Tensor& outputs, const at::Tensor& targets) override {
-    return loss_ ? std::optional(call(*loss_, {outputs, targets})) : std::nullopt;
+  std::optional<at::Tensor> own_loss(const c10::IValue& returned, const at::Tensor& targets) override {
+    if (!loss_) return std::nullopt;
+    const c10::IValue loss = call(*loss_, {returned, targets});
+    if (loss.isTensor()) return loss.toTensor();
+    throw InputError(fmt::format("its loss() returns {}; it has to return one tensor", loss.type()->str()));
   }
 
   bool loss_expects_logits() const override { return !loss_ || code_.loss_expects_logits; }
@@ -123,6 +125,18 @@ class Scripted final : public Model {
         attribute));
   }
 
+  void note_several_outputs(const Settings& settings, const std::string& type) {
+    // The layer that runs last may be an auxiliary head, which would leave the real one in the backbone.
+    if (settings.has_backbone() && settings.model.backbone.empty() && settings.model.head.empty()) {
+      throw InputError(
+          fmt::format("its forward() returns {}, so it may have several heads; name what lies before them in "
+                      "model.backbone, or the only one in model.head",
+                      type));
+    }
+    notes.push_back(fmt::format("model.file returns {}, of which the first tensor is scored{}", type,
+                                loss_ ? "" : " and alone is trained"));
+  }
+
   std::string last_layer() const override {
     const std::string& weight = code_.last_weight;
     return owner_of(weight).empty() ? weight : owner_of(weight);
@@ -170,7 +184,7 @@ class Scripted final : public Model {
     }
   }
 
-  at::Tensor call(const jit::Method& method, std::vector<c10::IValue> arguments) {
+  c10::IValue call(const jit::Method& method, std::vector<c10::IValue> arguments) {
     for (Mirror& mirror : mirrors_) {
       const c10::IValue old = mirror.module.attr(mirror.attribute);
       // A copy, as the backward pass may need the value that the buffer has now.
@@ -180,7 +194,7 @@ class Scripted final : public Model {
                                               : old.isBool() ? c10::IValue(mirror.buffer.item<bool>())
                                                              : c10::IValue(mirror.buffer.item<double>()));
     }
-    const c10::IValue result = method(std::move(arguments));
+    c10::IValue result = method(std::move(arguments));
     for (const Mirror& mirror : mirrors_) {
       const c10::IValue now = mirror.module.attr(mirror.attribute);
       if (!now.isTensor()) {
@@ -189,9 +203,7 @@ class Scripted final : public Model {
         mirror.buffer.copy_(now.toTensor().detach());  // in place: a CUDA graph goes by its address
       }
     }
-    if (result.isTensor()) return result.toTensor();
-    throw InputError(
-        fmt::format("its {}() returns {}; it has to return one tensor", method.name(), result.type()->str()));
+    return result;
   }
 
   jit::Module module_;

@@ -197,25 +197,25 @@ class Segmentation final : public Objective {
 };
 
 // Numbers are kept in fp64, so that a large target keeps its digits until it is standardised.
-std::optional<at::Tensor> own_loss(Model& model, const at::Tensor& outputs, const at::Tensor& targets) {
-  const auto loss =
-      model.own_loss(outputs, targets.is_floating_point() ? targets.to(outputs.dtype()) : targets);
+std::optional<at::Tensor> own_loss(Model& model, const Output& output, const at::Tensor& targets) {
+  const auto loss = model.own_loss(output.returned,
+                                   targets.is_floating_point() ? targets.to(output.logits.dtype()) : targets);
   return loss ? std::optional(loss->reshape({})) : std::nullopt;
 }
 
 }  // namespace
 
-at::Tensor Objective::loss(Model& model, const at::Tensor& outputs, const at::Tensor& targets,
+at::Tensor Objective::loss(Model& model, const Output& output, const at::Tensor& targets,
                            double weight) const {
-  const auto own = own_loss(model, outputs, targets);
-  return own ? *own : mean_loss(outputs, targets, weight);
+  const auto own = own_loss(model, output, targets);
+  return own ? *own : mean_loss(output.logits, targets, weight);
 }
 
-at::Tensor Objective::score(Model& model, const at::Tensor& outputs, const at::Tensor& targets) const {
-  const at::Tensor wide = outputs.to(at::kDouble);
-  const auto own = own_loss(model, outputs, targets);
+at::Tensor Objective::score(Model& model, const Output& output, const at::Tensor& targets) const {
+  const at::Tensor wide = output.logits.to(at::kDouble);
+  const auto own = own_loss(model, output, targets);
   const at::Tensor losses =
-      own ? own->to(at::kDouble).expand({outputs.size(0)}) : plain_losses(wide, targets);
+      own ? own->to(at::kDouble).expand({output.logits.size(0)}) : plain_losses(wide, targets);
   return at::cat({predictions(wide), losses.unsqueeze(1)}, 1);
 }
 

@@ -32,10 +32,10 @@ class Objective {
 
   const ObjectiveSpec& spec() const { return spec_; }
 
-  /// The mean, in the type of `outputs`. `weight` is the sum of the samples' weight_of().
-  at::Tensor loss(Model& model, const at::Tensor& outputs, const at::Tensor& targets, double weight) const;
+  /// The mean, in the type of the logits. `weight` is the sum of the samples' weight_of().
+  at::Tensor loss(Model& model, const Output& output, const at::Tensor& targets, double weight) const;
   /// [batch, outputs + 1] in fp64: each sample's predictions(), then its loss without weights or smoothing.
-  at::Tensor score(Model& model, const at::Tensor& outputs, const at::Tensor& targets) const;
+  at::Tensor score(Model& model, const Output& output, const at::Tensor& targets) const;
 
   /// [batch, outputs]: probabilities, averaged over any further axes, or values in the targets' units.
   virtual at::Tensor predictions(const at::Tensor& outputs) const = 0;

@@ -8,19 +8,20 @@
 namespace cleanfold {
 namespace {
 
-at::Tensor run_forward(Model& model, const Part& part, Precision precision) {
+Output run_forward(Model& model, const Part& part, Precision precision) {
   seed_generators(part.inputs.device(), part.seed);
   const Autocast autocast(part.inputs.device(), precision);
-  const at::Tensor outputs = part.edges.defined()
-                                 ? model.forward_graph(part.inputs, part.edges).index_select(0, part.picked)
-                             : part.past_body ? model.head(part.inputs)
-                                              : model.forward(part.inputs);
-  return outputs.to(storage_type(precision));
+  const c10::IValue returned = part.past_body ? model.head(part.inputs) : model.run(part.inputs, part.edges);
+  return model.output_of(map_tensors(returned, [&](const at::Tensor& tensor) {
+    const bool of_nodes = part.edges.defined() && tensor.dim() > 0 && tensor.size(0) == part.inputs.size(0);
+    const at::Tensor picked = of_nodes ? tensor.index_select(0, part.picked) : tensor;
+    return picked.is_floating_point() ? picked.to(storage_type(precision)) : picked;
+  }));
 }
 
 }  // namespace
 
-at::Tensor forward_pass(Model& model, const Part& part, const PassOptions& options) {
+Output forward_pass(Model& model, const Part& part, const PassOptions& options) {
   const OperatorWatch watch(model, options.on_operation);
   return run_forward(model, part, options.precision);
 }
@@ -31,9 +32,10 @@ PassResult training_pass(Model& model, const Objective& objective, const Part& p
   {
     const ProfilerRange range("forward");
     OperatorWatch watch(model, options.on_operation);
-    result.logits = run_forward(model, part, options.precision);
+    const Output output = run_forward(model, part, options.precision);
+    result.logits = output.logits;
     watch.enter_loss();
-    result.loss = objective.loss(model, result.logits, part.targets, part.weight);
+    result.loss = objective.loss(model, output, part.targets, part.weight);
     if (part.share != 1) result.loss = result.loss * part.share;
   }
   const ProfilerRange range("backward");

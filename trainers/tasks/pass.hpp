@@ -34,8 +34,8 @@ struct PassOptions {
   at::Tensor device_scale;
 };
 
-/// The outputs, in fp32 or fp64.
-at::Tensor forward_pass(Model& model, const Part& part, const PassOptions& options);
+/// Its floating-point tensors are in fp32 or fp64.
+Output forward_pass(Model& model, const Part& part, const PassOptions& options);
 
 struct PassResult {
   at::Tensor loss;  // the part's contribution to the batch's loss
