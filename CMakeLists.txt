@@ -26,15 +26,16 @@ include(cmake/libtorch.cmake)
 
 # A folder uses only those above it in this list.
 add_subdirectory(base)
-add_subdirectory(configs)
+add_subdirectory(settings)
 add_subdirectory(folds)
-add_subdirectory(folds/records)
+add_subdirectory(records)
 add_subdirectory(datasets)
 add_subdirectory(checkpoints/hub)
 add_subdirectory(checkpoints)
 add_subdirectory(trainers)
 add_subdirectory(reports)
 add_subdirectory(slurm)
+add_subdirectory(planning)
 add_subdirectory(runner)
 add_subdirectory(bench)
 

@@ -102,6 +102,11 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
+void release_pages(std::string_view bytes) {
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % ::getpagesize();
+  ::madvise(const_cast<char*>(bytes.data()) - before, before + bytes.size(), MADV_DONTNEED);
+}
+
 AtomicFile::AtomicFile(fs::path target, const fs::path& staging)
     : target_(std::move(target)),
       temporary_((staging.empty() ? folder_of(target_) : staging) /

@@ -43,6 +43,9 @@ class MappedFile {
   std::string_view bytes_;
 };
 
+/// For bytes of a MappedFile. They stay in the page cache, and come back if they are read again.
+void release_pages(std::string_view bytes);
+
 enum class Durability {
   synced,    // survives a power cut
   unsynced,  // for what is rewritten all the time, such as progress

@@ -43,7 +43,15 @@ std::string hash_bytes(std::string_view bytes) {
 }
 
 std::string hash_file(const fs::path& path) {
-  return hash_bytes(MappedFile(path).bytes());
+  constexpr std::size_t block_bytes = 1 << 22;  // all of the file that is in memory at a time
+  const MappedFile file(path);
+  Hasher hasher;
+  for (std::size_t first = 0; first < file.bytes().size(); first += block_bytes) {
+    const std::string_view block = file.bytes().substr(first, block_bytes);
+    hasher.add(block);
+    if (file.bytes().size() > block_bytes) release_pages(block);
+  }
+  return hasher.hex();
 }
 
 }  // namespace cleanfold

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <exception>
 
-#include "datasets/formats/volume_file.hpp"
+#include "datasets/sources/volume_file.hpp"
 
 int main(int count, char** paths) try {
   for (int i = 1; i < count; ++i) fmt::print("{}\n", cleanfold::decode_volume(paths[i], false).values.size());

@@ -3,10 +3,10 @@
 #include <map>
 #include <span>
 
-#include "configs/schema/settings.hpp"
-#include "datasets/cache.hpp"
-#include "folds/records/fields.hpp"
+#include "datasets/cache/sample_cache.hpp"
 #include "folds/samples.hpp"
+#include "records/fields.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 

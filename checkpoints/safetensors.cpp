@@ -2,8 +2,6 @@
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -35,12 +33,6 @@ constexpr std::array<TypeName, 10> type_names = {{{at::kFloat, "F32"},
 
 std::string_view bytes_of(const at::Tensor& tensor) {
   return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
-}
-
-// Of a mapped file. They stay in the page cache, and come back if they are read again.
-void release_pages(std::string_view bytes) {
-  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % ::getpagesize();
-  ::madvise(const_cast<char*>(bytes.data()) - before, before + bytes.size(), MADV_DONTNEED);
 }
 
 void in_blocks(std::string_view bytes, std::size_t size, const std::function<void(std::string_view)>& visit) {
@@ -149,16 +141,6 @@ TensorFile read_safetensors(const fs::path& file) {
 
 TensorFile map_safetensors(const fs::path& file) {
   return open(file, /*copy=*/false);
-}
-
-std::string hash_in_pieces(const fs::path& file) {
-  const MappedFile mapping(file);
-  Hasher hasher;
-  in_blocks(mapping.bytes(), 16 * block_bytes, [&](std::string_view block) {
-    hasher.add(block);
-    release_pages(block);
-  });
-  return hasher.hex();
 }
 
 EncodedTensors::EncodedTensors(const TensorFile& content) {

@@ -24,8 +24,6 @@ TensorFile read_safetensors(const fs::path& file);
 /// The same without copies: the tensors lie in the mapped file and must not be written to. Each gives its
 /// memory back when it is dropped.
 TensorFile map_safetensors(const fs::path& file);
-/// As hash_file(), with no more than a few megabytes of the file in this process's memory at a time.
-std::string hash_in_pieces(const fs::path& file);
 
 /// The bytes of a safetensors file. Equal values give equal bytes, whatever their device and strides. It
 /// holds no copies, so the values are those that the tensors have when it is used.

@@ -6,10 +6,11 @@
 
 #include <algorithm>
 
+#include "base/hash.hpp"
 #include "base/lookup.hpp"
 #include "base/problems.hpp"
-#include "folds/records/outputs.hpp"
-#include "folds/records/run_record.hpp"
+#include "records/outputs.hpp"
+#include "records/run_record.hpp"
 
 namespace cleanfold {
 namespace {
@@ -77,7 +78,7 @@ Json peek_at_checkpoint(const fs::path& folder) {
 
 std::optional<Snapshot> CheckpointStore::load(std::vector<std::string>& damaged) {
   for (const fs::path& file : newest_first(folder_)) {
-    if (hash_in_pieces(file) == checksum_of_checkpoint(file)) return Snapshot::read(last_good_ = file);
+    if (hash_file(file) == checksum_of_checkpoint(file)) return Snapshot::read(last_good_ = file);
     damaged.push_back(fmt::format("checkpoint {} is truncated or damaged (its checksum does not match)",
                                   display_path(file)));
   }

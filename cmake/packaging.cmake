@@ -26,9 +26,9 @@ list(TRANSFORM runtime_packages REPLACE "-devel=" "=")
 list(JOIN runtime_packages "\n" runtime_packages)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/packages.txt CONTENT "${runtime_packages}\n")
 
-install(FILES CHANGELOG.md LICENSE README.md packaging/INSTALL.md ${PROJECT_BINARY_DIR}/packages.txt TYPE DOC)
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md packaging/INSTALL.md ${PROJECT_BINARY_DIR}/packages.txt TYPE DOC)
 install(DIRECTORY docs configs TYPE DOC
-  PATTERN schema EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE PATTERN runs EXCLUDE)
+  PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE PATTERN runs EXCLUDE)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME cleanfold-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}-${flavour})

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/problems.hpp"
-#include "configs/schema/settings.hpp"
-#include "datasets/cache.hpp"
+#include "datasets/cache/sample_cache.hpp"
 #include "folds/samples.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 
@@ -44,10 +44,5 @@ enum class Depth {
   headers,  // tables and the headers of files alone: light enough for a login node
   decode,
 };
-
-/// Reads the data that `settings` name and decodes it into `cache_dir`, unless it is there already. Every
-/// problem that can be found goes to `problems`; if one is an error, there is no result.
-std::optional<Dataset> load_dataset(const Settings& settings, const fs::path& cache_dir, Depth depth,
-                                    Problems& problems);
 
 }  // namespace cleanfold

@@ -6,8 +6,8 @@ bundle_limit_bytes=60000000
 
 # Of all that `cleanfold` is built from.
 launcher_sources_hash() {
-  find base configs/schema folds datasets checkpoints/hub reports slurm runner -name '*.[ch]pp' -print0 |
-    LC_ALL=C sort -z | xargs -0 cat | sha256sum | cut -c1-64
+  find base settings folds records datasets checkpoints/hub reports slurm planning runner \
+    -name '*.[ch]pp' -print0 | LC_ALL=C sort -z | xargs -0 cat | sha256sum | cut -c1-64
 }
 
 # bundle_programs PREFIX BUNDLE PROGRAM...

@@ -72,16 +72,17 @@ void add_holm(Json& comparisons) {
 
 }  // namespace
 
-Json reference_arm(const Json& summary, const std::vector<Entrant>& entrants) {
-  if (entrants.size() < 2) return nullptr;
-  if (const auto chosen = std::ranges::find_if(entrants, &Entrant::is_reference); chosen != entrants.end())
+Json reference_arm(const Json& summary, const std::vector<ComparedArm>& compared_arms) {
+  if (compared_arms.size() < 2) return nullptr;
+  if (const auto chosen = std::ranges::find_if(compared_arms, &ComparedArm::is_reference);
+      chosen != compared_arms.end())
     return chosen->name;
-  if (entrants.size() <= few_arms) return nullptr;
+  if (compared_arms.size() <= few_arms) return nullptr;
   const auto scored_folds = "/metrics"_json_pointer / summary.at("primary_metric").get<std::string>() / "n";
   for (const auto& [name, arm] : summary.at("arms").items()) {
     if (arm.value(scored_folds, 0) >= 2) return name;
   }
-  return entrants.front().name;
+  return compared_arms.front().name;
 }
 
 Json compare_arms(const Json& summary) {

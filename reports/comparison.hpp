@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/json.hpp"
-#include "reports/entrants.hpp"
+#include "reports/compared_arms.hpp"
 
 namespace cleanfold {
 
@@ -12,7 +12,7 @@ inline constexpr std::size_t few_arms = 6;
 
 /// The "reference" of a summary: the arm that the user chose; else null for a few arms; else the first with
 /// enough scores to be tested. It never depends on how high a score is, which would bias the tests.
-Json reference_arm(const Json& summary, const std::vector<Entrant>& entrants);
+Json reference_arm(const Json& summary, const std::vector<ComparedArm>& compared_arms);
 
 /// The "comparisons" of a summary: each arm against the reference, or if there is none against each arm
 /// before it, on the primary metric, paired over the folds that both have scored. The interval and the

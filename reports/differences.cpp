@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "configs/schema/schema.hpp"
+#include "settings/schema.hpp"
 
 namespace cleanfold {
 namespace {
@@ -16,8 +16,8 @@ bool tells_arms_apart(const Declaration& declaration) {
   return !declaration.neutral || key == "folds.repeats" || (declaration.path && !key.starts_with("run."));
 }
 
-// `values` has a flat object for each entrant.
-Json keys_that_differ(const std::vector<Entrant>& entrants, const std::vector<Json>& values) {
+// `values` has a flat object for each arm.
+Json keys_that_differ(const std::vector<ComparedArm>& compared_arms, const std::vector<Json>& values) {
   Json differing = Json::object();
   std::set<std::string> seen;
   for (const Json& own : values) {
@@ -25,8 +25,8 @@ Json keys_that_differ(const std::vector<Entrant>& entrants, const std::vector<Js
       const std::string& key = entry.key();
       const auto agrees = [&](const Json& other) { return other.value(key, Json()) == entry.value(); };
       if (!seen.insert(key).second || std::ranges::all_of(values, agrees)) continue;
-      for (std::size_t i = 0; i < entrants.size(); ++i)
-        differing[key][entrants[i].name] = values[i].value(key, Json());
+      for (std::size_t i = 0; i < compared_arms.size(); ++i)
+        differing[key][compared_arms[i].name] = values[i].value(key, Json());
     }
   }
   return differing;
@@ -44,10 +44,10 @@ Json tuned_values(const Recipe& recipe) {
   return tuned;
 }
 
-Json settings_that_differ(const std::vector<Entrant>& entrants) {
+Json settings_that_differ(const std::vector<ComparedArm>& compared_arms) {
   std::vector<Json> values;
-  for (const Entrant& entrant : entrants) {
-    const Recipe& recipe = entrant.recipe();
+  for (const ComparedArm& compared : compared_arms) {
+    const Recipe& recipe = compared.recipe();
     Json& own = values.emplace_back();
     for (const Declaration& declaration : declarations()) {
       if (tells_arms_apart(declaration) && declaration.used_by(recipe.settings))
@@ -55,19 +55,20 @@ Json settings_that_differ(const std::vector<Entrant>& entrants) {
     }
     own.update(tuned_values(recipe));
     for (const auto& [key, hash] : recipe.hashes) {
-      const auto replaced = [&, &key = key, &hash = hash](const Entrant& other) {
+      const auto replaced = [&, &key = key, &hash = hash](const ComparedArm& other) {
         const Field& field = find_declaration(key)->field;
         const Recipe& theirs = other.recipe();
         return theirs.hashes.contains(key) && theirs.hashes.at(key) != hash &&
                field.get(theirs.settings) == field.get(recipe.settings);
       };
-      if (key.starts_with("model.") && std::ranges::any_of(entrants, replaced)) own[key + " (hash)"] = hash;
+      if (key.starts_with("model.") && std::ranges::any_of(compared_arms, replaced))
+        own[key + " (hash)"] = hash;
     }
   }
-  return keys_that_differ(entrants, values);
+  return keys_that_differ(compared_arms, values);
 }
 
-bool prepared_alike(const Entrant& a, const Entrant& b) {
+bool prepared_alike(const ComparedArm& a, const ComparedArm& b) {
   const Settings& x = a.recipe().settings;
   const Settings& y = b.recipe().settings;
   return std::ranges::all_of(declarations(), [&](const Declaration& declaration) {
@@ -79,17 +80,18 @@ bool prepared_alike(const Entrant& a, const Entrant& b) {
   });
 }
 
-bool same_content(const Entrant& a, const Entrant& b) {
+bool same_content(const ComparedArm& a, const ComparedArm& b) {
   return a.recipe().hashes.at("data") == b.recipe().hashes.at("data");
 }
 
-Json data_that_differs(const std::vector<Entrant>& entrants, const Json& reference) {
-  const auto named = std::ranges::find_if(entrants, [&](const Entrant& e) { return reference == e.name; });
-  const RunRecord* reference_run = named == entrants.end() ? nullptr : named->run;
+Json data_that_differs(const std::vector<ComparedArm>& compared_arms, const Json& reference) {
+  const auto named =
+      std::ranges::find_if(compared_arms, [&](const ComparedArm& e) { return reference == e.name; });
+  const RunRecord* reference_run = named == compared_arms.end() ? nullptr : named->run;
   enum Finding { unknown, same, different };
   std::map<std::pair<const RunRecord*, const RunRecord*>, Finding> findings;
-  for (auto a = entrants.begin(); a != entrants.end(); ++a) {
-    for (auto b = a + 1; b != entrants.end(); ++b) {
+  for (auto a = compared_arms.begin(); a != compared_arms.end(); ++a) {
+    for (auto b = a + 1; b != compared_arms.end(); ++b) {
       if (a->run == b->run) continue;
       if (reference_run != nullptr && a->run != reference_run && b->run != reference_run) continue;
       Finding& finding = findings[{a->run, b->run}];
@@ -114,7 +116,7 @@ Json data_that_differs(const std::vector<Entrant>& entrants, const Json& referen
 
 }  // namespace
 
-bool content_differs(const Entrant& a, const Entrant& b) {
+bool content_differs(const ComparedArm& a, const ComparedArm& b) {
   return !same_content(a, b) && prepared_alike(a, b);
 }
 
@@ -127,15 +129,15 @@ Json environment_of(const RunRecord& run) {
   return environment;
 }
 
-Json differences_between(const std::vector<Entrant>& entrants, const Json& reference) {
+Json differences_between(const std::vector<ComparedArm>& compared_arms, const Json& reference) {
   std::vector<Json> environments;
-  for (std::size_t i = 0; i < entrants.size(); ++i) {
-    const bool same_run = i > 0 && entrants[i].run == entrants[i - 1].run;
-    environments.push_back(same_run ? environments.back() : environment_of(*entrants[i].run));
+  for (std::size_t i = 0; i < compared_arms.size(); ++i) {
+    const bool same_run = i > 0 && compared_arms[i].run == compared_arms[i - 1].run;
+    environments.push_back(same_run ? environments.back() : environment_of(*compared_arms[i].run));
   }
-  return {{"settings", settings_that_differ(entrants)},
-          {"environment", keys_that_differ(entrants, environments)},
-          {"data", data_that_differs(entrants, reference)}};
+  return {{"settings", settings_that_differ(compared_arms)},
+          {"environment", keys_that_differ(compared_arms, environments)},
+          {"data", data_that_differs(compared_arms, reference)}};
 }
 
 }  // namespace cleanfold

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "folds/records/fold_files.hpp"
+#include "records/fold_files.hpp"
 
 namespace cleanfold {
 

@@ -66,12 +66,12 @@ Json delong_of(const Pooled& a, const Pooled& b, const std::string& metric) {
 
 }  // namespace
 
-FoldOutputs read_fold_outputs(const Entrant& entrant, const Json& folds) {
+FoldOutputs read_fold_outputs(const ComparedArm& compared, const Json& folds) {
   FoldOutputs outputs;
   for (const Json& fold : folds) {
-    const FoldKey key{entrant.arm, fold.at("repeat"), fold.at("fold")};
-    if (fold.at("status") == "done" && exists_now(entrant.run->files_of(key).predictions))
-      outputs[{key.repeat, key.fold}] = read_outputs(*entrant.run, key);
+    const FoldKey key{compared.arm, fold.at("repeat"), fold.at("fold")};
+    if (fold.at("status") == "done" && exists_now(compared.run->files_of(key).predictions))
+      outputs[{key.repeat, key.fold}] = read_outputs(*compared.run, key);
   }
   return outputs;
 }

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 
 namespace cleanfold {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "folds/records/run_record.hpp"
+#include "records/run_record.hpp"
 
 namespace cleanfold {
 

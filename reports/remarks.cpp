@@ -7,10 +7,10 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "configs/schema/schema.hpp"
 #include "folds/mixed_groups.hpp"
 #include "reports/comparison.hpp"
 #include "reports/summary_tables.hpp"
+#include "settings/schema.hpp"
 
 namespace cleanfold {
 namespace {

@@ -6,19 +6,14 @@
 #include <cmath>
 #include <set>
 
-#include "base/log.hpp"
 #include "base/text.hpp"
 #include "folds/mixed_groups.hpp"
-#include "folds/records/identity.hpp"
-#include "folds/records/outputs.hpp"
 #include "folds/units.hpp"
+#include "records/identity.hpp"
 #include "reports/comparison.hpp"
 #include "reports/differences.hpp"
-#include "reports/html/report.hpp"
 #include "reports/numbers.hpp"
-#include "reports/predictions.hpp"
 #include "reports/statistics/moments.hpp"
-#include "reports/tensorboard.hpp"
 
 namespace cleanfold {
 namespace {
@@ -99,30 +94,31 @@ void flag_odd_folds(Json& folds) {
   }
 }
 
-Json arm_entry(const Entrant& entrant, const std::vector<Split>& splits) {
+Json arm_entry(const ComparedArm& compared, const std::vector<Split>& splits) {
   Json folds = Json::array();
   for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
     for (int fold = 0, count = fold_count(splits[repeat]); fold < count; ++fold)
-      folds.push_back(fold_entry(*entrant.run, {entrant.arm, repeat, fold}));
+      folds.push_back(fold_entry(*compared.run, {compared.arm, repeat, fold}));
   }
   flag_odd_folds(folds);
   Json entry = {{"metrics", arm_metrics(folds)}, {"folds", std::move(folds)}};
-  if (const auto test = read_json_if_present(entrant.run->folder / entrant.arm / "test.json"))
+  if (const auto test = read_json_if_present(compared.run->folder / compared.arm / "test.json"))
     entry["test"] = *test;
   return entry;
 }
 
 // A list of sentences in each run's environment.json.
-Json recorded(const std::vector<Entrant>& entrants, const char* key) {
+Json recorded(const std::vector<ComparedArm>& compared_arms, const char* key) {
   Json changes = Json::array();
-  const bool one_run = entrants.front().run == entrants.back().run;
+  const bool one_run = compared_arms.front().run == compared_arms.back().run;
   std::set<const RunRecord*> seen;
-  for (const Entrant& entrant : entrants) {
-    if (!seen.insert(entrant.run).second) continue;
-    const Json file = read_json_if_present(entrant.run->folder / "environment.json").value_or(Json::object());
+  for (const ComparedArm& compared : compared_arms) {
+    if (!seen.insert(compared.run).second) continue;
+    const Json file =
+        read_json_if_present(compared.run->folder / "environment.json").value_or(Json::object());
     for (const std::string& change : file.value(key, std::vector<std::string>()))
       changes.push_back(one_run ? change
-                                : fmt::format("in {}, {}", display_path(entrant.run->folder), change));
+                                : fmt::format("in {}, {}", display_path(compared.run->folder), change));
   }
   return changes;
 }
@@ -146,9 +142,9 @@ void warn_of_mixed_rules(Json& summary) {
       older.size(), done, list_some(older, 5)));
 }
 
-const RunRecord& longest_run(const std::vector<Entrant>& entrants) {
-  return *std::ranges::max(entrants, {}, [](const Entrant& entrant) {
-            return entrant.run->splits.size();
+const RunRecord& longest_run(const std::vector<ComparedArm>& compared_arms) {
+  return *std::ranges::max(compared_arms, {}, [](const ComparedArm& compared) {
+            return compared.run->splits.size();
           }).run;
 }
 
@@ -161,90 +157,57 @@ Json copies_by_id(const Samples& samples) {
   return sets;
 }
 
-// All that can be said without reading a prediction.
-Json summarize_folds(const std::vector<Entrant>& entrants, const std::string& metric) {
-  const RunRecord& run = longest_run(entrants);
+}  // namespace
+
+Json summarize_folds(const std::vector<ComparedArm>& compared_arms, const std::string& metric) {
+  const RunRecord& run = longest_run(compared_arms);
   const Samples& samples = run.samples;
   const std::vector<std::string> groups = number_groups(samples).names;
-  Json summary = {{"format", results_format},
-                  {"primary_metric", metric},
-                  {"task", run.shared().data.task},
-                  {"graph", std::ranges::any_of(
-                                entrants, [](const Entrant& e) { return e.recipe().settings.is_graph(); })},
-                  {"samples", samples.size()},
-                  {"groups", groups.empty() ? Json() : Json(groups.size())},
-                  {"mixed_groups", find_mixed_groups(samples).names},
-                  {"classes", samples.classes},
-                  {"positive", samples.positive < 0 ? Json() : Json(samples.classes[samples.positive])}};
-  for (const Entrant& entrant : entrants) summary["arms"][entrant.name] = arm_entry(entrant, run.splits);
-  summary["reference"] = reference_arm(summary, entrants);
+  Json summary = {
+      {"format", results_format},
+      {"primary_metric", metric},
+      {"task", run.shared().data.task},
+      {"graph", std::ranges::any_of(compared_arms,
+                                    [](const ComparedArm& e) { return e.recipe().settings.is_graph(); })},
+      {"samples", samples.size()},
+      {"groups", groups.empty() ? Json() : Json(groups.size())},
+      {"mixed_groups", find_mixed_groups(samples).names},
+      {"classes", samples.classes},
+      {"positive", samples.positive < 0 ? Json() : Json(samples.classes[samples.positive])}};
+  for (const ComparedArm& compared : compared_arms)
+    summary["arms"][compared.name] = arm_entry(compared, run.splits);
+  summary["reference"] = reference_arm(summary, compared_arms);
   summary["comparisons"] = compare_arms(summary);
   for (Json& comparison : summary["comparisons"]) {
     const auto side = [&](const char* key) {
-      return *std::ranges::find(entrants, comparison.at(key).get<std::string>(), &Entrant::name);
+      return *std::ranges::find(compared_arms, comparison.at(key).get<std::string>(), &ComparedArm::name);
     };
     if (content_differs(side("a"), side("b"))) comparison["different_data"] = true;
   }
-  summary["differences"] = differences_between(entrants, summary.at("reference"));
-  summary["environment_changes"] = recorded(entrants, "changes");
-  summary["warnings"] = recorded(entrants, "warnings");
-  summary["leaks"] = recorded(entrants, "leaks");
+  summary["differences"] = differences_between(compared_arms, summary.at("reference"));
+  summary["environment_changes"] = recorded(compared_arms, "changes");
+  summary["warnings"] = recorded(compared_arms, "warnings");
+  summary["leaks"] = recorded(compared_arms, "leaks");
   summary["copies"] = copies_by_id(samples);
   warn_of_mixed_rules(summary);
   return summary;
 }
 
-void publish(const RunRecord& run, const Json& summary) {
-  Manifest manifest = run_manifest(run.folder);
-  for (const ArmRecord& arm : run.arms)
-    manifest.write(run.folder / arm.name / "predictions.csv", predictions_csv(run, arm.name));
-  manifest.write(run.folder / "summary.json", json_document(summary));
-}
-
-}  // namespace
-
-Results gather_results(const std::vector<Entrant>& entrants, const std::string& metric) {
+Results gather_results(const std::vector<ComparedArm>& compared_arms, const std::string& metric) {
   std::set<const RunRecord*> checked;
-  for (const Entrant& entrant : entrants) {
-    if (checked.insert(entrant.run).second) check_results(*entrant.run, entrant.run->keys());
+  for (const ComparedArm& compared : compared_arms) {
+    if (checked.insert(compared.run).second) check_results(*compared.run, compared.run->keys());
   }
-  Results results{summarize_folds(entrants, metric)};
-  for (const Entrant& entrant : entrants)
+  Results results{summarize_folds(compared_arms, metric)};
+  for (const ComparedArm& compared : compared_arms)
     results.outputs.push_back(
-        read_fold_outputs(entrant, results.summary.at("arms").at(entrant.name).at("folds")));
-  add_out_of_fold(results.summary, longest_run(entrants), results.outputs);
+        read_fold_outputs(compared, results.summary.at("arms").at(compared.name).at("folds")));
+  add_out_of_fold(results.summary, longest_run(compared_arms), results.outputs);
   return results;
 }
 
 Results gather_results(const RunRecord& run) {
-  return gather_results(entrants_of(run), run.shared().metrics.primary);
-}
-
-void begin_summary(const RunRecord& run) {
-  run_manifest(run.folder).clear(run.folder / "report.html");
-  publish(run, summarize_folds(entrants_of(run), run.shared().metrics.primary));
-}
-
-void write_report(const RunRecord& run, const Results& results) {
-  write_event_files(run);
-  run_manifest(run.folder).write(run.folder / "report.html", html_report(run, results));
-}
-
-Json write_summary(const RunRecord& run) {
-  Results results = gather_results(run);
-  publish(run, results.summary);
-  try {
-    write_report(run, results);
-  } catch (const std::exception& error) {
-    if (is_disk_full(error)) throw;
-    log::warn("the scores are saved, but the report is not ({}); `cleanfold report` tries again",
-              error.what());
-  }
-  return std::move(results.summary);
-}
-
-Lease lease_run(const fs::path& folder) {
-  return Lease::acquire(folder / ".lease", 60);
+  return gather_results(compared_arms_of(run), run.shared().metrics.primary);
 }
 
 }  // namespace cleanfold

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "folds/records/lease.hpp"
 #include "reports/out_of_fold.hpp"
 
 namespace cleanfold {
@@ -10,23 +9,12 @@ struct Results {
   std::vector<FoldOutputs> outputs;  // for each of its arms
 };
 
+/// All that can be said without reading a prediction.
+Json summarize_folds(const std::vector<ComparedArm>& compared_arms, const std::string& metric);
+
 /// From what the folds have written so far, with `metric` as the primary one. Changes nothing.
 /// Throws InputError if a result is not its run's own.
-Results gather_results(const std::vector<Entrant>& entrants, const std::string& metric);
+Results gather_results(const std::vector<ComparedArm>& compared_arms, const std::string& metric);
 Results gather_results(const RunRecord& run);
-
-/// As training begins: writes each arm's predictions.csv and a summary.json without the bootstrap, and
-/// removes the report, which is about to be out of date.
-void begin_summary(const RunRecord& run);
-
-/// Writes report.html and the TensorBoard files.
-void write_report(const RunRecord& run, const Results& results);
-
-/// Writes summary.json, each arm's predictions.csv, report.html and the TensorBoard files, and returns the
-/// summary.
-Json write_summary(const RunRecord& run);
-
-/// The lease under which all of these are rewritten. It is held for moments.
-Lease lease_run(const fs::path& folder);
 
 }  // namespace cleanfold

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "configs/schema/schema.hpp"
-#include "folds/records/fold_files.hpp"
+#include "records/fold_files.hpp"
 #include "reports/comparison.hpp"
 #include "reports/numbers.hpp"
+#include "settings/schema.hpp"
 
 namespace cleanfold {
 namespace {

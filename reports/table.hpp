@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "folds/records/fold_files.hpp"
+#include "records/fold_files.hpp"
 
 namespace cleanfold {
 

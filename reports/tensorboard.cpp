@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "base/hash.hpp"
-#include "folds/records/outputs.hpp"
+#include "records/outputs.hpp"
 #include "reports/history.hpp"
 
 namespace cleanfold {

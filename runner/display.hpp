@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/log.hpp"
-#include "folds/records/fold_files.hpp"
+#include "records/fold_files.hpp"
 
 namespace cleanfold {
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/machine.hpp"
-#include "datasets/cache_leftovers.hpp"
-#include "runner/commands.hpp"
+#include "datasets/cache/leftovers.hpp"
+#include "runner/exit_status.hpp"
 #include "runner/signals.hpp"
 
 namespace cleanfold {

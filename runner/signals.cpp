@@ -5,7 +5,7 @@
 #include <atomic>
 #include <csignal>
 
-#include "runner/commands.hpp"
+#include "runner/exit_status.hpp"
 
 namespace cleanfold {
 namespace {

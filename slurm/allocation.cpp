@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/arithmetic.hpp"
 #include "base/problems.hpp"
 #include "base/text.hpp"
 
@@ -14,10 +15,6 @@ namespace {
 
 // One each to queue steps, to run backward passes, to read ahead, and for the rank and its checkpoints.
 constexpr int cores_for_a_gpu = 4;
-
-int divide_up(int count, int by) {
-  return (count + by - 1) / by;
-}
 
 std::optional<int> cpus_of(const Settings& settings, int ranks_on_a_gpu = 1) {
   if (settings.slurm.cpus) return settings.slurm.cpus;
@@ -35,9 +32,9 @@ std::optional<double> whole_number(const std::string& text) {
 Allocation allocation_for_job(const Settings& settings, std::optional<int> ranks) {
   const int nodes = settings.slurm.nodes;
   const int gpus = settings.slurm.gpus;
-  const int team = settings.run.devices_per_fold;
+  const int devices_per_fold = settings.run.devices_per_fold;
   const int sharers = settings.run.device == "cpu" ? 1 : settings.run.workers_per_device;
-  const int count = ranks.value_or(nodes * (gpus > 0 ? gpus * sharers : team));
+  const int count = ranks.value_or(nodes * (gpus > 0 ? gpus * sharers : devices_per_fold));
   if (count < nodes) {
     throw InputError(fmt::format(
         "-j {}: expected a rank for each of the {} nodes; raise it, or lower slurm.nodes", count, nodes));
@@ -51,26 +48,26 @@ Allocation allocation_for_job(const Settings& settings, std::optional<int> ranks
                      : fmt::format("at most {} ranks may share a GPU", sharers),
         nodes * gpus));
   }
-  if (const int together = std::min(team, divide_up(count, nodes)); on_gpus && together > gpus) {
+  if (const int together = std::min(devices_per_fold, divide_up(count, nodes)); on_gpus && together > gpus) {
     throw InputError(
         fmt::format("run.workers_per_device: {} ranks of one fold would be on a node with {}, and they "
                     "cannot share one; set it to 1, "
                     "or raise slurm.gpus",
                     together, count_of(gpus, "GPU")));
   }
-  if (count % team != 0) {
+  if (count % devices_per_fold != 0) {
     throw InputError(fmt::format(
         "run.devices_per_fold: {} cannot form groups of {}; ask for a multiple of that with -j or slurm.gpus",
-        count_of(count, "rank"), team));
+        count_of(count, "rank"), devices_per_fold));
   }
   return {nodes, count, gpus, cpus_of(settings, sharers)};
 }
 
 Allocation allocation_for_fold(const Settings& settings) {
-  const int team = settings.run.devices_per_fold;
-  if (settings.slurm.gpus == 0) return {1, team, 0, cpus_of(settings)};
-  const int nodes = divide_up(team, settings.slurm.gpus);
-  return {nodes, team, divide_up(team, nodes), cpus_of(settings)};
+  const int devices_per_fold = settings.run.devices_per_fold;
+  if (settings.slurm.gpus == 0) return {1, devices_per_fold, 0, cpus_of(settings)};
+  const int nodes = divide_up(devices_per_fold, settings.slurm.gpus);
+  return {nodes, devices_per_fold, divide_up(devices_per_fold, nodes), cpus_of(settings)};
 }
 
 std::optional<double> parse_duration(std::string_view text) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "configs/schema/settings.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold::slurm {
 

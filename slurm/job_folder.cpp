@@ -4,7 +4,7 @@
 
 #include "base/lookup.hpp"
 #include "base/machine.hpp"
-#include "folds/records/run_record.hpp"
+#include "records/run_record.hpp"
 
 namespace cleanfold::slurm {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/lookup.hpp"
 #include "base/problems.hpp"
-#include "folds/records/run_record.hpp"
+#include "records/run_record.hpp"
 
 namespace cleanfold::slurm {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "folds/records/fold_files.hpp"
+#include "records/fold_files.hpp"
 
 namespace cleanfold::slurm {
 

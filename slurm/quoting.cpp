@@ -6,7 +6,7 @@
 
 #include "base/problems.hpp"
 #include "base/text.hpp"
-#include "configs/schema/schema.hpp"
+#include "settings/schema.hpp"
 
 namespace cleanfold::slurm {
 namespace {

@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/arithmetic.hpp"
 #include "base/problems.hpp"
 #include "base/text.hpp"
-#include "configs/schema/schema.hpp"
+#include "settings/schema.hpp"
 #include "slurm/quoting.hpp"
 
 namespace cleanfold::slurm {
@@ -52,8 +53,7 @@ std::string resources(const Settings::Slurm& settings, const Allocation& allocat
     text += directive("gres", fmt::format("gpu:{}{}", type, allocation.gpus), "slurm.gpu_type");
     // SLURM fills a node by its CPUs, and would put more ranks on one than it has GPUs.
     if (allocation.nodes > 1) {
-      text += fmt::format("#SBATCH --ntasks-per-node={}\n",
-                          (allocation.ranks + allocation.nodes - 1) / allocation.nodes);
+      text += fmt::format("#SBATCH --ntasks-per-node={}\n", divide_up(allocation.ranks, allocation.nodes));
     }
   }
   if (allocation.cpus) text += fmt::format("#SBATCH --cpus-per-task={}\n", *allocation.cpus);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "configs/schema/settings.hpp"
+#include "settings/settings.hpp"
 
 /// The job that this process is part of.
 namespace cleanfold::slurm {

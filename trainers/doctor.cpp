@@ -5,11 +5,11 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "configs/schema/schema.hpp"
-#include "folds/records/checkup.hpp"
+#include "records/checkup.hpp"
+#include "settings/schema.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/gpu.hpp"
-#include "trainers/health/capsule.hpp"
+#include "trainers/health/step_snapshot.hpp"
 #include "trainers/loop/gpu_stepper.hpp"
 
 namespace cleanfold {
@@ -26,13 +26,13 @@ struct Workload {
   std::vector<std::int64_t> shape;
 };
 
-struct SoloTeam final : Team {
-  SoloTeam() : Team(0, 1, false) {}
+struct SoloProcessGroup final : ProcessGroup {
+  SoloProcessGroup() : ProcessGroup(0, 1, false) {}
   void sum(const at::Tensor&) override {}
 };
 
 // Noise, and targets that can be learned from it.
-RawPart made_up_batch(const Workload& workload, int step) {
+RawMicrobatch made_up_batch(const Workload& workload, int step) {
   const bool segments = std::string_view(workload.task) == "segmentation";
   std::vector<std::int64_t> shape = workload.shape;
   shape.insert(shape.begin(), segments ? 2 : batch_size);
@@ -76,26 +76,26 @@ std::vector<double> train(const Workload& workload, const ModelSpec& spec, c10::
   const auto objective = make_objective(spec.settings, {ones, std::vector<double>(outputs), ones}, device);
   const at::Tensor nodes = at::arange(batch_size, at::device(device).dtype(at::kLong));
   const at::Tensor ring = spec.settings.is_graph() ? at::stack({nodes, nodes.roll(1)}) : at::Tensor();
-  SoloTeam team;
+  SoloProcessGroup process_group;
   Timing timing;
-  const StepContext context{*model, *objective, team, spec.settings, timing, [&](RawPart raw) {
-                              raw.part.inputs = raw.inputs.samples;
-                              raw.part.edges = ring;
-                              raw.part.picked = nodes;
-                              return raw.part;
+  const StepContext context{*model, *objective, process_group, spec.settings, timing, [&](RawMicrobatch raw) {
+                              raw.microbatch.inputs = raw.inputs.samples;
+                              raw.microbatch.edges = ring;
+                              raw.microbatch.picked = nodes;
+                              return raw.microbatch;
                             }};
   std::optional<Stepper> on_cpu;
   std::optional<GpuStepper> on_gpu;
   Stepper& stepper = device.is_cpu()
                          ? on_cpu.emplace(context)
-                         : on_gpu.emplace(context, device, made_up_batch(workload, 0).part.rows.size());
+                         : on_gpu.emplace(context, device, made_up_batch(workload, 0).microbatch.rows.size());
   std::vector<double> figures;
   for (int step = 0; step < steps; ++step) {
     const std::vector batch = {made_up_batch(workload, step)};
     if (may_be_faulty) options.fault = injected_fault(step);
     const bool queues = on_gpu && on_gpu->can_queue();
     if (queues) on_gpu->queue(batch, options, {}, {1, INFINITY});
-    const Reading reading = queues ? on_gpu->collect() : stepper.measure(batch, options, {});
+    const StepReading reading = queues ? on_gpu->collect() : stepper.measure(batch, options, {});
     if (!queues) stepper.apply(reading, 1);
     figures.insert(figures.end(), {reading.loss, reading.gradient_norm});
   }

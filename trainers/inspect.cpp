@@ -11,23 +11,24 @@
 #include "trainers/loop/batches.hpp"
 #include "trainers/models/pretrained.hpp"
 #include "trainers/operators/norm_hook.hpp"
-#include "trainers/tasks/pass.hpp"
+#include "trainers/pass/pass.hpp"
 
 namespace cleanfold {
 namespace {
 
 // Two samples that a graph joins, and any more on their own.
-Part made_up_part(const ModelSpec& spec, const std::vector<std::int64_t>& shape) {
+Microbatch made_up_microbatch(const ModelSpec& spec, const std::vector<std::int64_t>& shape) {
   const Task task = task_named(spec.settings.data.task);
-  Part part{.inputs = at::rand(shape)};
-  part.targets = task == Task::classification ? at::zeros({shape[0]}, at::kLong)
-                 : task == Task::segmentation ? at::zeros_like(part.inputs.select(1, 0), at::kLong)
-                                              : at::zeros({shape[0], spec.outputs});
+  Microbatch microbatch{.inputs = at::rand(shape)};
+  microbatch.targets = task == Task::classification ? at::zeros({shape[0]}, at::kLong)
+                       : task == Task::segmentation
+                           ? at::zeros_like(microbatch.inputs.select(1, 0), at::kLong)
+                           : at::zeros({shape[0], spec.outputs});
   if (spec.settings.is_graph()) {
-    part.edges = at::tensor({0, 1, 1, 0}, at::kLong).view({2, 2});
-    part.picked = at::arange(shape[0]);
+    microbatch.edges = at::tensor({0, 1, 1, 0}, at::kLong).view({2, 2});
+    microbatch.picked = at::arange(shape[0]);
   }
-  return part;
+  return microbatch;
 }
 
 // Whether a sigmoid made it, with nothing since but changes of shape.
@@ -42,11 +43,11 @@ bool is_of_a_sigmoid(const at::Tensor& tensor) {
   return node && node->name().starts_with("Sigmoid");
 }
 
-void try_once(Model& model, const ModelSpec& spec, const Part& part, bool training) {
+void try_once(Model& model, const ModelSpec& spec, const Microbatch& microbatch, bool training) {
   model.set_training(training);
-  const auto [logits, returned] = forward_pass(model, part, {});
+  const auto [logits, returned] = forward_pass(model, microbatch, {});
   const at::Tensor first = first_tensor(returned);
-  std::vector<std::int64_t> expected = {part.inputs.size(0), spec.outputs};
+  std::vector<std::int64_t> expected = {microbatch.inputs.size(0), spec.outputs};
   if (spec.settings.segments())
     expected.insert(expected.end(), spec.input_shape.begin() + 1, spec.input_shape.end());
   std::vector<std::int64_t> found = logits.sizes().vec();
@@ -64,7 +65,7 @@ void try_once(Model& model, const ModelSpec& spec, const Part& part, bool traini
         "to "
         "binary_cross_entropy_with_logits");
   }
-  const auto loss = model.own_loss(returned, part.targets);
+  const auto loss = model.own_loss(returned, microbatch.targets);
   if (loss && loss->numel() != 1) {
     throw InputError(fmt::format("its loss() returns {}; expected a scalar mean", loss->sizes().vec()));
   }
@@ -88,7 +89,7 @@ void try_shapes(Model& model, const ModelSpec& spec) {
   for (const bool training : {true, false}) {
     if (!training && !spec.settings.is_graph()) shape[0] = 1;  // as the last held-out batch may be
     try {
-      try_once(model, spec, made_up_part(spec, shape), training);
+      try_once(model, spec, made_up_microbatch(spec, shape), training);
     } catch (const std::exception& error) {
       const bool ours = dynamic_cast<const InputError*>(&error) != nullptr;
       throw InputError(fmt::format(
@@ -119,7 +120,7 @@ bool normalizes_one_sample(Model& model, const ModelSpec& spec) {
   shape.insert(shape.begin(), 1);
   model.set_training(true);
   try {
-    forward_pass(model, made_up_part(spec, shape), {});
+    forward_pass(model, made_up_microbatch(spec, shape), {});
   } catch (const std::exception& error) {  // try_shapes() explains any other
     found |= short_message(error).find("Expected more than 1 value per channel") != std::string::npos;
   }
@@ -131,8 +132,8 @@ bool normalizes_one_sample(Model& model, const ModelSpec& spec) {
 std::optional<std::string> batch_norm_fault(Model& model, const ModelSpec& spec) {
   const Settings& settings = spec.settings;
   const int passes = settings.train.accumulate * settings.run.devices_per_fold;
-  if (settings.is_graph() || settings.train.epochs == 0 || part_size(settings.train.batch_size, passes) > 1 ||
-      !normalizes_one_sample(model, spec)) {
+  if (settings.is_graph() || settings.train.epochs == 0 ||
+      microbatch_size(settings.train.batch_size, passes) > 1 || !normalizes_one_sample(model, spec)) {
     return std::nullopt;
   }
   return fmt::format(

@@ -10,7 +10,7 @@
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "base/problems.hpp"
-#include "configs/schema/schema.hpp"
+#include "settings/schema.hpp"
 #include "trainers/device/anomaly.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"

@@ -13,9 +13,9 @@
 #include "trainers/device/backend.hpp"
 #include "trainers/device/transfer.hpp"
 #include "trainers/loop/batches.hpp"
-#include "trainers/tasks/fold_model.hpp"
-#include "trainers/tasks/log_odds.hpp"
-#include "trainers/tasks/mosaic.hpp"
+#include "trainers/loop/fold_model.hpp"
+#include "trainers/loop/sliding_window.hpp"
+#include "trainers/objectives/log_odds.hpp"
 
 namespace cleanfold {
 namespace {
@@ -38,16 +38,16 @@ struct Member {
 
   std::size_t pass_size() const {
     return settings.is_graph() ? samples.size()
-                               : part_size(settings.train.batch_size,
-                                           settings.train.accumulate * settings.run.devices_per_fold);
+                               : microbatch_size(settings.train.batch_size,
+                                                 settings.train.accumulate * settings.run.devices_per_fold);
   }
 
-  at::Tensor forward(const Part& part) const {
-    at::Tensor outputs = forward_pass(*model, part, {}).logits;
+  at::Tensor forward(const Microbatch& microbatch) const {
+    at::Tensor outputs = forward_pass(*model, microbatch, {}).logits;
     const at::Tensor bad = objective->predictions(outputs).isfinite().all(1).logical_not().nonzero();
     if (bad.numel() == 0) return outputs;
     throw InputError(fmt::format(R"({} gives NaN or infinity for sample "{}"; look for extreme values in it)",
-                                 key.name(), samples.ids[part.rows[bad[0][0].item<std::int64_t>()]]));
+                                 key.name(), samples.ids[microbatch.rows[bad[0][0].item<std::int64_t>()]]));
   }
 
   FoldKey key;
@@ -65,15 +65,15 @@ Json predict_samples(const std::list<Member>& members, const Samples& samples) {
   std::iota(rows.begin(), rows.end(), 0);
   std::vector<at::Tensor> of_folds, log_odds_of_folds;
   for (const Member& member : members) {
-    std::vector<at::Tensor> parts, log_odds;
+    std::vector<at::Tensor> microbatches, log_odds;
     for (std::size_t first = 0; first < rows.size(); first += member.pass_size()) {
-      const Part part = member.feed.whole(
+      const Microbatch microbatch = member.feed.whole(
           std::span(rows).subspan(first, std::min(member.pass_size(), rows.size() - first)));
-      const at::Tensor outputs = member.forward(part).to(at::kDouble);
-      parts.push_back(member.objective->predictions(outputs));
+      const at::Tensor outputs = member.forward(microbatch).to(at::kDouble);
+      microbatches.push_back(member.objective->predictions(outputs));
       log_odds.push_back(log_odds_of(samples.task, outputs));
     }
-    of_folds.push_back(at::cat(parts));
+    of_folds.push_back(at::cat(microbatches));
     log_odds_of_folds.push_back(at::cat(log_odds));
   }
   const at::Tensor all = at::stack(of_folds);
@@ -101,14 +101,17 @@ Json predict_masks(const std::list<Member>& members, const Samples& samples, con
     at::Tensor sums;  // where the first fold's probabilities are
     std::vector<at::Tensor> opinions;
     for (const Member& member : members) {
-      Mosaic mosaic(shape[0], member.feed.grid_of(row), member.sources.masks->placement(row), member.settings,
-                    device);
+      SlidingWindow sliding_window(shape[0], member.feed.grid_of(row), member.sources.masks->placement(row),
+                                   member.settings, device);
       slide_over(member.feed, row, member.settings.train.overlap, member.pass_size(),
-                 [&](auto windows, const Part& part) { mosaic.add(windows, member.forward(part)); });
-      opinions.push_back(mosaic.on_original_grid([&](std::int64_t c, const at::Tensor& probabilities) {
-        if (!sums.defined()) sums = probabilities.new_zeros(shape);
-        sums[c].add_(probabilities.to(sums.device()));
-      }));
+                 [&](auto windows, const Microbatch& microbatch) {
+                   sliding_window.add(windows, member.forward(microbatch));
+                 });
+      opinions.push_back(
+          sliding_window.on_original_grid([&](std::int64_t c, const at::Tensor& probabilities) {
+            if (!sums.defined()) sums = probabilities.new_zeros(shape);
+            sums[c].add_(probabilities.to(sums.device()));
+          }));
     }
     const at::Tensor mask = sums.argmax(0).to(at::kByte).cpu();
     const MaskFile file = masks.encode(row, bytes_of(mask));

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "datasets/cache.hpp"
+#include "datasets/cache/sample_cache.hpp"
 
 namespace cleanfold {
 

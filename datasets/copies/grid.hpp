@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "datasets/taps.hpp"
+#include "datasets/geometry/taps.hpp"
 
 namespace cleanfold::copies {
 

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "base/disjoint_sets.hpp"
-#include "datasets/cache_builder.hpp"
 #include "datasets/copies/copies.hpp"
 #include "datasets/copies/thumbnail.hpp"
+#include "datasets/decoding/cache_builder.hpp"
 #include "datasets/layouts/layout.hpp"
 #include "folds/units.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "datasets/dataset.hpp"
-#include "datasets/sources/source.hpp"
+#include "datasets/decoding/source.hpp"
 
 namespace cleanfold {
 

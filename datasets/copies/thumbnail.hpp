@@ -1,6 +1,6 @@
 #pragma once
 
-#include "datasets/cache.hpp"
+#include "datasets/cache/sample_cache.hpp"
 #include "datasets/copies/grid.hpp"
 
 namespace cleanfold::copies {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "datasets/cache.hpp"
+#include "datasets/cache/sample_cache.hpp"
 #include "datasets/formats/volume.hpp"
 
 namespace cleanfold {

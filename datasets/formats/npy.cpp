@@ -12,7 +12,7 @@
 #include "base/encoding.hpp"
 #include "base/problems.hpp"
 #include "base/text.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

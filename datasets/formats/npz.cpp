@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/problems.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

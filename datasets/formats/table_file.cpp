@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "datasets/formats/csv.hpp"
 #include "datasets/formats/workbook.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "base/problems.hpp"
 #include "base/text.hpp"
-#include "datasets/formats/number.hpp"
 #include "datasets/formats/units.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/cell_number.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "base/problems.hpp"
-#include "datasets/formats/number.hpp"
+#include "datasets/tables/cell_number.hpp"
 
 namespace cleanfold {
 namespace {

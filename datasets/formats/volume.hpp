@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "datasets/affine.hpp"
+#include "datasets/cache/value_range.hpp"
 #include "datasets/formats/npy.hpp"
-#include "datasets/value_range.hpp"
+#include "datasets/geometry/affine.hpp"
 
 namespace cleanfold {
 

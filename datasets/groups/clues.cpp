@@ -9,12 +9,12 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "datasets/formats/number.hpp"
-#include "datasets/groups/derived_groups.hpp"
-#include "datasets/groups/group_pattern.hpp"
 #include "datasets/groups/path_clues.hpp"
 #include "datasets/groups/words.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/layouts/derived_groups.hpp"
+#include "datasets/layouts/group_pattern.hpp"
+#include "datasets/tables/cell_number.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

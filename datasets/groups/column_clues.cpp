@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "datasets/groups/clues.hpp"
 #include "datasets/groups/words.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

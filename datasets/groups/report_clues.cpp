@@ -7,10 +7,10 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "configs/schema/schema.hpp"
 #include "datasets/groups/clues.hpp"
-#include "datasets/groups/group_pattern.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/layouts/group_pattern.hpp"
+#include "datasets/tables/spelling.hpp"
+#include "settings/schema.hpp"
 
 namespace cleanfold {
 namespace {

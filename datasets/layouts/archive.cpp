@@ -10,7 +10,7 @@
 #include "datasets/formats/npz.hpp"
 #include "datasets/layouts/layout.hpp"
 #include "datasets/sources/arrays.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

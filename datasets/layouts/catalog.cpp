@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "datasets/layouts/folder.hpp"
 #include "datasets/sources/sample_files.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "datasets/formats/dicom/series.hpp"
 #include "datasets/formats/image.hpp"
-#include "datasets/formats/volume_file.hpp"
+#include "datasets/sources/volume_file.hpp"
 
 namespace cleanfold {
 namespace {

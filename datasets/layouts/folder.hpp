@@ -6,7 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/problems.hpp"
-#include "configs/schema/settings.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 

@@ -4,8 +4,8 @@
 
 #include "base/permissions.hpp"
 #include "base/text.hpp"
-#include "datasets/groups/derived_groups.hpp"
 #include "datasets/layouts/catalog.hpp"
+#include "datasets/layouts/derived_groups.hpp"
 
 namespace cleanfold {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "datasets/columns.hpp"
-#include "datasets/sources/source.hpp"
+#include "datasets/decoding/source.hpp"
+#include "datasets/tables/columns.hpp"
 
 namespace cleanfold {
 

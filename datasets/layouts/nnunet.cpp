@@ -6,8 +6,8 @@
 #include "base/text.hpp"
 #include "datasets/layouts/catalog.hpp"
 #include "datasets/layouts/folder.hpp"
-#include "datasets/problem_list.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/problem_list.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

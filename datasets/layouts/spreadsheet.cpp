@@ -4,13 +4,13 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "datasets/features/missing_labels.hpp"
 #include "datasets/formats/table_file.hpp"
 #include "datasets/layouts/layout.hpp"
 #include "datasets/sources/row_array.hpp"
 #include "datasets/sources/sample_files.hpp"
-#include "datasets/spelling.hpp"
-#include "datasets/tables/missing_labels.hpp"
 #include "datasets/tables/path_pattern.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 #include "datasets/masks/mask_cache.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "configs/schema/settings.hpp"
 #include "datasets/formats/volume.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 

@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 #include "datasets/formats/png_writer.hpp"
-#include "datasets/masks/regrid.hpp"
+#include "datasets/geometry/regrid.hpp"
 
 namespace cleanfold {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "datasets/affine.hpp"
+#include "datasets/geometry/affine.hpp"
 
 namespace cleanfold {
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "datasets/cache.hpp"
+#include "datasets/cache/sample_cache.hpp"
 #include "datasets/masks/mask_record.hpp"
 
 namespace cleanfold {

@@ -6,11 +6,11 @@
 
 #include "base/parallel.hpp"
 #include "datasets/formats/palette.hpp"
+#include "datasets/geometry/taps.hpp"
 #include "datasets/masks/transparency.hpp"
-#include "datasets/problem_list.hpp"
-#include "datasets/taps.hpp"
-#include "datasets/volumes/orient.hpp"
-#include "datasets/volumes/preprocess.hpp"
+#include "datasets/preprocess/orient.hpp"
+#include "datasets/preprocess/volume.hpp"
+#include "datasets/tables/problem_list.hpp"
 
 namespace cleanfold {
 namespace {

@@ -5,8 +5,8 @@
 #include "datasets/layouts/layout.hpp"
 #include "datasets/masks/class_table.hpp"
 #include "datasets/masks/mask_record.hpp"
+#include "datasets/preprocess/align.hpp"
 #include "datasets/sources/file_list.hpp"
-#include "datasets/volumes/align.hpp"
 
 namespace cleanfold {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "datasets/geometry/regrid.hpp"
 #include "datasets/masks/blur.hpp"
 #include "datasets/masks/choose_encoding.hpp"
 #include "datasets/masks/mask_cache.hpp"
-#include "datasets/masks/regrid.hpp"
 #include "datasets/masks/segments.hpp"
 
 namespace cleanfold {

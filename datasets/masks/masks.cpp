@@ -7,13 +7,13 @@
 #include <numeric>
 
 #include "base/text.hpp"
-#include "datasets/cache_builder.hpp"
-#include "datasets/cache_plan.hpp"
+#include "datasets/decoding/cache_builder.hpp"
+#include "datasets/decoding/cache_plan.hpp"
+#include "datasets/geometry/taps.hpp"
 #include "datasets/masks/mask_cache.hpp"
 #include "datasets/masks/mask_sources.hpp"
 #include "datasets/masks/values_rule.hpp"
-#include "datasets/spelling.hpp"
-#include "datasets/taps.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

@@ -10,12 +10,12 @@
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/problems.hpp"
-#include "datasets/cache_plan.hpp"
+#include "datasets/decoding/cache_plan.hpp"
 #include "datasets/formats/array.hpp"
-#include "datasets/formats/number.hpp"
-#include "datasets/preprocess.hpp"
-#include "datasets/volumes/layout.hpp"
-#include "datasets/volumes/preprocess.hpp"
+#include "datasets/preprocess/image.hpp"
+#include "datasets/preprocess/volume.hpp"
+#include "datasets/preprocess/volume_layout.hpp"
+#include "datasets/tables/cell_number.hpp"
 
 namespace cleanfold {
 namespace {

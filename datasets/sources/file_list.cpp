@@ -9,9 +9,9 @@
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/permissions.hpp"
-#include "datasets/formats/volume_file.hpp"
-#include "datasets/problem_list.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/sources/volume_file.hpp"
+#include "datasets/tables/problem_list.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/problems.hpp"
+#include "datasets/decoding/source.hpp"
 #include "datasets/formats/image.hpp"
-#include "datasets/sources/source.hpp"
 
 namespace cleanfold {
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "configs/schema/settings.hpp"
-#include "datasets/sources/source.hpp"
-#include "datasets/table.hpp"
+#include "datasets/decoding/source.hpp"
+#include "datasets/tables/table.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 

@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <map>
 
-#include "datasets/cache_plan.hpp"
-#include "datasets/preprocess.hpp"
-#include "datasets/problem_list.hpp"
-#include "datasets/spelling.hpp"
-#include "datasets/volumes/align.hpp"
-#include "datasets/volumes/display.hpp"
-#include "datasets/volumes/layout.hpp"
-#include "datasets/volumes/orient.hpp"
-#include "datasets/volumes/preprocess.hpp"
+#include "datasets/decoding/cache_plan.hpp"
+#include "datasets/preprocess/align.hpp"
+#include "datasets/preprocess/display.hpp"
+#include "datasets/preprocess/image.hpp"
+#include "datasets/preprocess/orient.hpp"
+#include "datasets/preprocess/volume.hpp"
+#include "datasets/preprocess/volume_layout.hpp"
+#include "datasets/tables/problem_list.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/problems.hpp"
-#include "configs/schema/settings.hpp"
 #include "datasets/sources/file_list.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/problems.hpp"
-#include "datasets/problem_list.hpp"
 #include "datasets/tables/numbers.hpp"
+#include "datasets/tables/problem_list.hpp"
 
 namespace cleanfold {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "datasets/table.hpp"
+#include "datasets/tables/table.hpp"
 
 namespace cleanfold {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "datasets/columns.hpp"
+#include "datasets/tables/columns.hpp"
 
 namespace cleanfold {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/problems.hpp"
-#include "datasets/table.hpp"
+#include "datasets/tables/table.hpp"
 
 namespace cleanfold {
 

@@ -5,12 +5,12 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "datasets/labels.hpp"
-#include "datasets/problem_list.hpp"
-#include "datasets/spelling.hpp"
-#include "datasets/tables/missing_labels.hpp"
+#include "datasets/features/missing_labels.hpp"
+#include "datasets/features/targets.hpp"
+#include "datasets/tables/labels.hpp"
 #include "datasets/tables/numbers.hpp"
-#include "datasets/tables/targets.hpp"
+#include "datasets/tables/problem_list.hpp"
+#include "datasets/tables/spelling.hpp"
 #include "datasets/unseen/listing.hpp"
 
 namespace cleanfold {

@@ -5,11 +5,11 @@
 
 #include "base/text.hpp"
 #include "datasets/formats/dicom/series.hpp"
-#include "datasets/labels.hpp"
 #include "datasets/layouts/folder.hpp"
-#include "datasets/problem_list.hpp"
 #include "datasets/sources/sample_files.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/labels.hpp"
+#include "datasets/tables/problem_list.hpp"
+#include "datasets/tables/spelling.hpp"
 #include "datasets/unseen/listing.hpp"
 
 namespace cleanfold {

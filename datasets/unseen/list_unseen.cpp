@@ -10,11 +10,11 @@
 #include "datasets/formats/workbook.hpp"
 #include "datasets/layouts/catalog.hpp"
 #include "datasets/layouts/folder.hpp"
-#include "datasets/problem_list.hpp"
 #include "datasets/sources/row_array.hpp"
 #include "datasets/sources/sample_files.hpp"
-#include "datasets/spelling.hpp"
 #include "datasets/tables/path_pattern.hpp"
+#include "datasets/tables/problem_list.hpp"
+#include "datasets/tables/spelling.hpp"
 #include "datasets/unseen/listing.hpp"
 
 namespace cleanfold {

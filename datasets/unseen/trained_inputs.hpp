@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "datasets/unseen/traces.hpp"
+#include "datasets/loading/traces.hpp"
 
 namespace cleanfold {
 

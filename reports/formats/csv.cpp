@@ -1,10 +1,10 @@
 #include "base/text.hpp"
-#include "configs/schema/schema.hpp"
 #include "reports/comparison.hpp"
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 #include "reports/formats/formats.hpp"
 #include "reports/remarks.hpp"
 #include "reports/summary_tables.hpp"
+#include "settings/schema.hpp"
 
 namespace cleanfold {
 namespace {

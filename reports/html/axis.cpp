@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/arithmetic.hpp"
+
 namespace cleanfold::html {
 namespace {
 
@@ -91,7 +93,7 @@ double Scale::place(double value) const {
 std::vector<Tick> Scale::ticks(int wanted) const {
   std::vector<Tick> ticks;
   if (!axis_.names.empty()) {
-    const std::size_t stride = (axis_.names.size() + wanted - 1) / wanted;
+    const std::size_t stride = divide_up(axis_.names.size(), wanted);
     for (std::size_t i = 0; i < axis_.names.size(); i += stride)
       ticks.push_back({static_cast<double>(i), axis_.names[i]});
     return ticks;

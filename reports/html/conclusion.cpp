@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "reports/comparison.hpp"
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 #include "reports/html/sections.hpp"
 #include "reports/numbers.hpp"
 #include "reports/remarks.hpp"

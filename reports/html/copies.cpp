@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "folds/units.hpp"
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 #include "reports/html/pictures.hpp"
 #include "reports/html/sections.hpp"
 

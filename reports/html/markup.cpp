@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 
 namespace cleanfold::html {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 #include <span>
 
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 #include "reports/html/pictures.hpp"
 #include "reports/html/sections.hpp"
 #include "reports/numbers.hpp"

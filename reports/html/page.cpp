@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/machine.hpp"
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 
 namespace cleanfold::html {
 namespace {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/arithmetic.hpp"
 #include "datasets/formats/png_writer.hpp"
 #include "datasets/masks/mask_cache.hpp"
 
@@ -60,11 +61,11 @@ std::string thumbnail(const SampleCache& cache, std::size_t row) {
   const std::int64_t height = shape[shape.size() - 2];
   const std::int64_t width = shape.back();
   const std::int64_t channels = shape.size() == 3 && shape[0] == 3 ? 3 : 1;
-  const std::int64_t block = (std::max(height, width) + longest_side - 1) / longest_side;
-  const std::int64_t columns = (width + block - 1) / block;
+  const std::int64_t block = divide_up(std::max(height, width), longest_side);
+  const std::int64_t columns = divide_up(width, block);
 
   const ElementType type = cache.layout().type;
-  std::vector<float> means((height + block - 1) / block * columns * channels);
+  std::vector<float> means(divide_up(height, block) * columns * channels);
   std::vector<float> line(width);
   for (std::int64_t channel = 0; channel < channels; ++channel) {
     for (std::int64_t y = 0; y < height; ++y) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "datasets/cache.hpp"
+#include "datasets/cache/sample_cache.hpp"
 
 namespace cleanfold::html {
 

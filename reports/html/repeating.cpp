@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "configs/schema/schema.hpp"
 #include "reports/differences.hpp"
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 #include "reports/html/sections.hpp"
 #include "reports/methods/methods.hpp"
+#include "settings/schema.hpp"
 
 namespace cleanfold::html {
 namespace {

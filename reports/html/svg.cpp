@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 #include "reports/html/plot.hpp"
 
 namespace cleanfold::html {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "folds/log_odds.hpp"
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 #include "reports/html/pictures.hpp"
 #include "reports/html/sections.hpp"
 #include "reports/numbers.hpp"

@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 #include "folds/mixed_groups.hpp"
-#include "folds/records/tuning.hpp"
+#include "records/tuning.hpp"
 #include "reports/differences.hpp"
 #include "reports/methods/recipe.hpp"
 
@@ -199,10 +199,11 @@ std::string software_of(const RunRecord& run) {
       libraries.push_back(fmt::format("{} {}", name, version.get<std::string>()));
   }
   if (libraries.empty()) return "";
-  const int team = run.shared().run.devices_per_fold;
-  return fmt::format("the software was cleanfold {} with {}, on {}{}", environment.value("cleanfold", ""),
-                     in_words(libraries), in_words(environment.at("devices")),
-                     team > 1 ? fmt::format(", with {} devices sharing each batch", team) : "");
+  const int devices_per_fold = run.shared().run.devices_per_fold;
+  return fmt::format(
+      "the software was cleanfold {} with {}, on {}{}", environment.value("cleanfold", ""),
+      in_words(libraries), in_words(environment.at("devices")),
+      devices_per_fold > 1 ? fmt::format(", with {} devices sharing each batch", devices_per_fold) : "");
 }
 
 std::string scoring(const RunRecord& run, const Json& summary) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "configs/schema/settings.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "configs/schema/settings.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 

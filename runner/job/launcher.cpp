@@ -9,6 +9,7 @@
 #include "base/machine.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "runner/exit_status.hpp"
 #include "runner/ranks/launch.hpp"
 #include "runner/signals.hpp"
 #include "slurm/client.hpp"
@@ -82,7 +83,7 @@ std::string working_launcher(const std::optional<std::string>& ranks) {
   }
 }
 
-Exit supervise(Command command, const Go& go, bool catch_signals) {
+Exit supervise(Command command, const JobAttempt& attempt, bool catch_signals) {
   const Descriptor nothing = open_file("/dev/null", O_RDONLY);
   command.descriptors = {{0, nothing.get()}};
   std::optional<SignalCatcher> catcher;
@@ -94,13 +95,14 @@ Exit supervise(Command command, const Go& go, bool catch_signals) {
     if (!passed_on && (stop_requested() || (catcher && catcher->caught()))) {
       passed_on = true;
       try {
-        write_atomically(go.stop, "", Durability::unsynced);
+        write_atomically(attempt.stop, "", Durability::unsynced);
       } catch (const std::system_error&) {
         launcher.signal(SIGKILL);  // where no file can be made, no checkpoint can either
       }
     }
     // A launcher may wait for ever for the ranks of a host that is lost.
-    if (std::isinf(give_up_at) && exists_now(go.status)) give_up_at = steady_seconds() + seconds_to_wind_up;
+    if (std::isinf(give_up_at) && exists_now(attempt.status))
+      give_up_at = steady_seconds() + seconds_to_wind_up;
     if (steady_seconds() > give_up_at) launcher.signal(SIGKILL);
   }
   return launcher.wait();
@@ -117,16 +119,16 @@ std::optional<int> run_on_allocation(const RunOptions& options, const std::strin
   const auto ranks = options.jobs ? std::to_string(*options.jobs) : environment_variable("SLURM_NTASKS");
   Command command = launcher_command(asked, ranks);
   const std::string launcher = command.arguments.front() == "srun" ? "srun" : "mpirun";
-  const Go go{options.job_folder / ("go-" + unique_token())};
-  fs::create_directories(go.folder);
+  const JobAttempt attempt{options.job_folder / ("go-" + unique_token())};
+  fs::create_directories(attempt.folder);
   std::vector<std::string>& words = command.arguments;
   words.insert(words.end(), {executable_path(), job_rank_command, "--folder", options.job_folder});
   for (const auto& group : options.arguments()) words.insert(words.end(), group.begin(), group.end());
-  words.insert(words.end(), {"--go", go.folder});
-  const Exit exit = supervise(command, go, launcher == "mpirun");
-  const std::optional<Json> status = read_json_if_present(go.status);
+  words.insert(words.end(), {"--go", attempt.folder});
+  const Exit exit = supervise(command, attempt, launcher == "mpirun");
+  const std::optional<Json> status = read_json_if_present(attempt.status);
   std::error_code ignored;
-  fs::remove_all(go.folder, ignored);
+  fs::remove_all(attempt.folder, ignored);
   if (status) return status->get<int>();
   if (exit.code == exit_stopped) return exit_stopped;  // a lone rank that is still planning exits at once
   log::error("{} ended with {} before rank 0 did. If the ranks never started, try slurm.launcher = \"{}\"",

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/process.hpp"
-#include "runner/job/go.hpp"
+#include "runner/job/job_attempt.hpp"
 
 namespace cleanfold {
 

@@ -9,13 +9,13 @@
 #include "base/machine.hpp"
 #include "base/text.hpp"
 #include "folds/losses.hpp"
-#include "folds/records/identity.hpp"
-#include "folds/records/tuning.hpp"
 #include "folds/units.hpp"
-#include "runner/commands.hpp"
-#include "runner/plan/data_keys.hpp"
-#include "runner/plan/inputs_file.hpp"
-#include "runner/worker_program.hpp"
+#include "planning/data_keys.hpp"
+#include "planning/inputs_file.hpp"
+#include "planning/worker_program.hpp"
+#include "records/identity.hpp"
+#include "records/tuning.hpp"
+#include "runner/exit_status.hpp"
 
 namespace cleanfold {
 namespace {
@@ -149,11 +149,10 @@ Ensemble::Labelled Ensemble::labelled(const EnsembleOutputs& outputs) const {
   return {std::move(scored), std::move(known)};
 }
 
-std::vector<Metric> Ensemble::score(const EnsembleOutputs& outputs) const {
-  const auto [scored, known] = labelled(outputs);
-  if (known.rows.empty()) return {};
-  std::vector<Metric> metrics = cleanfold::score(scored, known);
-  if (known.losses.empty())
+std::vector<Metric> Ensemble::Labelled::score() const {
+  if (outputs.rows.empty()) return {};
+  std::vector<Metric> metrics = cleanfold::score(samples, outputs);
+  if (outputs.losses.empty())
     std::erase_if(metrics,
                   [](const Metric& metric) { return metric.name == "loss" || metric.name == "group_loss"; });
   return metrics;

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "planning/independence.hpp"
 #include "reports/predictions.hpp"
-#include "runner/plan/independence.hpp"
 
 namespace cleanfold {
 
@@ -32,10 +32,11 @@ class Ensemble {
   struct Labelled {
     Samples samples;
     Outputs outputs;
+
+    /// Empty if there are none.
+    std::vector<Metric> score() const;
   };
   Labelled labelled(const EnsembleOutputs& outputs) const;
-  /// On those. Empty if there are none.
-  std::vector<Metric> score(const EnsembleOutputs& outputs) const;
 
  private:
   const RunRecord& run_;

@@ -2,52 +2,24 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "base/text.hpp"
-#include "folds/records/outputs.hpp"
+#include "planning/data_keys.hpp"
+#include "planning/worker_program.hpp"
+#include "records/outputs.hpp"
+#include "records/test_results.hpp"
+#include "reports/publishing/publish.hpp"
 #include "reports/statistics/bootstrap.hpp"
-#include "reports/summary.hpp"
-#include "runner/job/go.hpp"
-#include "runner/plan/data_keys.hpp"
+#include "runner/exit_status.hpp"
+#include "runner/job/job_attempt.hpp"
 #include "runner/predict/ensemble.hpp"
 #include "runner/signals.hpp"
-#include "runner/worker_program.hpp"
 
 namespace cleanfold {
 namespace {
 
 constexpr double lease_seconds = 60;
-
-// Without the scores, the other two are no result that could mislead, so those of the user's stay.
-void drop_test(const RunRecord& run, const std::string& arm) {
-  const TestFiles files{run.folder / arm};
-  Manifest manifest = run_manifest(run.folder);
-  const bool scored = fs::exists(files.scores);
-  for (const fs::path& path : {files.scores, files.predictions, files.masks})
-    scored ? manifest.clear(path) : manifest.remove(path);
-}
-
-// Changes whenever a fold of the arm ends anew. Empty unless all have ended and one is done.
-std::string hash_of_folds(const RunRecord& run, const std::string& arm) {
-  Hasher hasher;
-  bool any_done = false;
-  for (const FoldKey& key : run.keys()) {
-    if (key.arm != arm) continue;
-    const auto result = read_json_if_present(run.files_of(key).result);
-    if (!result) return "";
-    if (result->at("status") != "done") continue;
-    any_done = true;
-    hasher.add_field(json_line(*result));
-  }
-  return any_done ? hasher.hex() : "";
-}
-
-bool is_scored(const RunRecord& run, const std::string& arm) {
-  const auto scores = read_json_if_present(TestFiles{run.folder / arm}.scores);
-  return scores && scores->value("folds_hash", "none") == hash_of_folds(run, arm);
-}
 
 Json ci95_of(const Ensemble::Labelled& known, const std::string& metric, std::int64_t seed) {
   const Resampled resampled =
@@ -66,7 +38,7 @@ Json scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, std::in
                  {"trained_on", ensemble.shared().ids},
                  {"folds_hash", folds_hash}};
   const Ensemble::Labelled known = ensemble.labelled(outputs);
-  for (const Metric& metric : ensemble.score(outputs)) {
+  for (const Metric& metric : known.score()) {
     if (metric.value) scores["ci95"][metric.name] = ci95_of(known, metric.name, seed);
     scores["metrics"][metric.name] = metric.value ? Json(*metric.value) : Json();
     if (!metric.value) scores["undefined"][metric.name] = metric.reason;
@@ -139,23 +111,6 @@ int score_test_data(const fs::path& folder, double deadline) {
     status = std::max(status, own == exit_bad_input ? exit_failed : own);
   }
   return status;
-}
-
-bool test_data_waits(const RunRecord& run) {
-  return !run.shared().data.test.empty() && std::ranges::any_of(run.arms, [&](const ArmRecord& arm) {
-    return !hash_of_folds(run, arm.name).empty() && !is_scored(run, arm.name);
-  });
-}
-
-void drop_stale_tests(const RunRecord& run, const std::set<std::string>& data_hashes) {
-  for (const ArmRecord& arm : run.arms) {
-    const TestFiles files{run.folder / arm.name};
-    const Json scores = read_json_if_present(files.scores).value_or(Json::object());
-    const auto is_asked_for = [&](const std::string& hash) { return data_hashes.contains(hash); };
-    if (std::ranges::none_of(scores.value("data_hashes", std::vector<std::string>()), is_asked_for) ||
-        !is_scored(run, arm.name))
-      drop_test(run, arm.name);
-  }
 }
 
 }  // namespace cleanfold

@@ -4,9 +4,9 @@
 
 #include "base/log.hpp"
 #include "base/machine.hpp"
-#include "configs/schema/experiment.hpp"
-#include "datasets/cache_helper.hpp"
-#include "runner/plan/data_keys.hpp"
+#include "datasets/loading/cache_helper.hpp"
+#include "planning/data_keys.hpp"
+#include "settings/experiment.hpp"
 
 namespace cleanfold {
 

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "runner/commands.hpp"
+#include "planning/run_options.hpp"
 
 namespace cleanfold {
 

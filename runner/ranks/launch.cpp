@@ -8,7 +8,7 @@
 #include <iostream>
 
 #include "base/machine.hpp"
-#include "runner/commands.hpp"
+#include "runner/exit_status.hpp"
 #include "runner/ranks/rank.hpp"
 #include "runner/signals.hpp"
 #include "slurm/environment.hpp"
@@ -88,7 +88,7 @@ LaunchedRanks::~LaunchedRanks() {
   while (!mpirun_->poll() && steady_seconds() < give_up_at) sleep_seconds(0.001);
 }
 
-int LaunchedRanks::execute(const Order& order, Display& display) {
+int LaunchedRanks::execute(const WorkOrder& order, Display& display) {
   write_line(orders_.get(), order);
   bool began = false;
   std::string pending;
@@ -130,7 +130,7 @@ int serve_as_launched_rank() {
     std::getline(std::cin, order);
     if (order.empty()) return exit_stopped;
     return lead_ranks(
-        world, workers, parse_json(order, "the order").get<Order>(),
+        world, workers, parse_json(order, "the order").get<WorkOrder>(),
         [](const Event& event) { write_line(STDOUT_FILENO, event); },
         [] { return readable(STDIN_FILENO, 0); });
   });

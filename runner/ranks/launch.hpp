@@ -3,7 +3,7 @@
 #include "base/environment.hpp"
 #include "base/process.hpp"
 #include "runner/display.hpp"
-#include "runner/ranks/order.hpp"
+#include "runner/ranks/work_order.hpp"
 
 namespace cleanfold {
 
@@ -27,7 +27,7 @@ class LaunchedRanks {
   ~LaunchedRanks();
 
   /// Shows their progress, and returns the exit status as soon as the last worker has ended.
-  int execute(const Order& order, Display& display);
+  int execute(const WorkOrder& order, Display& display);
 
  private:
   Descriptor orders_;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "folds/records/channel.hpp"
+#include "records/channel.hpp"
 #include "runner/ranks/scheduler.hpp"
 #include "runner/ranks/wrap_around.hpp"
 

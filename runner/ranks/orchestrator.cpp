@@ -3,9 +3,9 @@
 #include "base/lookup.hpp"
 #include "base/machine.hpp"
 #include "base/text.hpp"
-#include "folds/records/lease.hpp"
+#include "records/lease.hpp"
 #include "reports/table.hpp"
-#include "runner/commands.hpp"
+#include "runner/exit_status.hpp"
 
 namespace cleanfold {
 namespace {
@@ -50,7 +50,7 @@ std::vector<Mover::Task> sorted_by_likeness(const RunRecord& run, const std::vec
   return tasks;
 }
 
-// A team's kind is those of its members, in their order.
+// A process group's kind is those of its members, in their order.
 void set_kinds(Scheduler& scheduler, const std::vector<std::string>& kind_of_rank) {
   const std::ptrdiff_t size = std::ssize(kind_of_rank) / scheduler.slots();
   std::map<std::vector<std::string>, int> kinds;
@@ -62,14 +62,15 @@ void set_kinds(Scheduler& scheduler, const std::vector<std::string>& kind_of_ran
 
 }  // namespace
 
-Orchestrator::Orchestrator(World& world, Order order, EventSink tell)
+Orchestrator::Orchestrator(World& world, WorkOrder order, EventSink tell)
     : world_(world),
       order_(std::move(order)),
       tell_(std::move(tell)),
       run_(RunRecord::read(order_.run)),
       tasks_(with_trials(run_, order_.folds)),
-      team_size_(run_.shared().run.devices_per_fold),
-      scheduler_(static_cast<int>(tasks_.size()), world.size() / team_size_, run_.shared().run.retries),
+      devices_per_fold_(run_.shared().run.devices_per_fold),
+      scheduler_(static_cast<int>(tasks_.size()), world.size() / devices_per_fold_,
+                 run_.shared().run.retries),
       last_heard_(world.size()) {
   for (int task = 0; task < std::ssize(tasks_); ++task) {
     for (int trial = task - 1; !tasks_[task].is_trial() && trial >= 0 && tasks_[trial].is_trial(); --trial)
@@ -80,14 +81,14 @@ Orchestrator::Orchestrator(World& world, Order order, EventSink tell)
   if (settings.move_folds && scheduler_.slots() > 1 && std::ssize(tasks_) > scheduler_.slots())
     mover_.emplace(scheduler_, sorted_by_likeness(run_, tasks_));
   for (int rank = 0; rank < world.size(); ++rank) {
-    const Duty duty{order_.run,
-                    order_.gpu_of_rank.at(rank),
-                    team_size_,
-                    team_size_ > 1 && settings.device == "cpu",
-                    settings.lease_seconds,
-                    settings.stall_seconds,
-                    mover_.has_value()};
-    world.send(rank, {{{"type", "duty"}, {"duty", duty}}});
+    const RankConfig config{order_.run,
+                            order_.gpu_of_rank.at(rank),
+                            devices_per_fold_,
+                            devices_per_fold_ > 1 && settings.device == "cpu",
+                            settings.lease_seconds,
+                            settings.stall_seconds,
+                            mover_.has_value()};
+    world.send(rank, {{{"type", "duty"}, {"duty", config}}});
   }
 }
 
@@ -99,7 +100,7 @@ void Orchestrator::handle(int from, const Message& message) {
   last_heard_[from] = now_;
   const std::string type = message.type();
   if (type == "signalled") stop("asked to stop");
-  const int slot = from / team_size_;
+  const int slot = from / devices_per_fold_;
   const std::optional<int> task = scheduler_.task_on(slot);
   if (!task || lost_slots_.contains(slot)) return;
   const FoldKey& key = tasks_[*task];
@@ -153,7 +154,7 @@ void Orchestrator::ended(int slot, const Json& report) {
   if (consequences.retired) {
     say(log::Level::warning,
         fmt::format("rank {} is retired, as every fold crashed on it; the others carry on",
-                    slot * team_size_));
+                    slot * devices_per_fold_));
   }
 }
 
@@ -180,7 +181,7 @@ void Orchestrator::tick(double now) {
   order_pauses();  // first, as that chooses what is to start
   for (const auto& [slot, task] : scheduler_.assign(now)) {
     const FoldKey& key = tasks_[task];
-    world_.send(slot * team_size_, {{{"type", "assign"}, {"key", key}}});
+    world_.send(slot * devices_per_fold_, {{{"type", "assign"}, {"key", key}}});
     if (mover_) mover_->assigned(slot, now);
   }
   order_pauses();
@@ -189,14 +190,14 @@ void Orchestrator::tick(double now) {
 void Orchestrator::order_pauses() {
   if (!mover_) return;
   for (const auto& [slot, step] : mover_->plan(now_))
-    world_.send(slot * team_size_, {{{"type", "pause"}, {"step", step}}});
+    world_.send(slot * devices_per_fold_, {{{"type", "pause"}, {"step", step}}});
 }
 
 // MPI cannot go on without a rank, so the job ends and the next one finishes the run.
 void Orchestrator::check_for_silence() {
   const double limit = run_.shared().run.lease_seconds;
   for (int rank = 1; rank < world_.size(); ++rank) {
-    const int slot = rank / team_size_;
+    const int slot = rank / devices_per_fold_;
     if (now_ - last_heard_[rank] <= limit || !lost_slots_.insert(slot).second) continue;
     world_.mark_broken();
     stop(fmt::format("rank {} has been silent for {} (run.lease_seconds)", rank, format_seconds(limit)));
@@ -218,7 +219,7 @@ void Orchestrator::stop(const std::string& reason) {
 }
 
 void Orchestrator::tell_leaders(const char* type) {
-  for (int rank = 0; rank < world_.size(); rank += team_size_) world_.send(rank, {{{"type", type}}});
+  for (int rank = 0; rank < world_.size(); rank += devices_per_fold_) world_.send(rank, {{{"type", type}}});
 }
 
 bool Orchestrator::over() const {

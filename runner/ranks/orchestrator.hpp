@@ -3,11 +3,11 @@
 #include <functional>
 #include <set>
 
-#include "folds/records/run_record.hpp"
+#include "records/run_record.hpp"
 #include "runner/display.hpp"
 #include "runner/ranks/mover.hpp"
-#include "runner/ranks/order.hpp"
 #include "runner/ranks/scheduler.hpp"
+#include "runner/ranks/work_order.hpp"
 #include "runner/ranks/world.hpp"
 
 namespace cleanfold {
@@ -18,7 +18,7 @@ using EventSink = std::function<void(const Event&)>;
 class Orchestrator {
  public:
   /// Sends every rank its "duty".
-  Orchestrator(World& world, Order order, EventSink tell);
+  Orchestrator(World& world, WorkOrder order, EventSink tell);
 
   void handle(int from, const Message& message);
   void tick(double now);
@@ -36,11 +36,11 @@ class Orchestrator {
   void say(log::Level level, std::string text, FoldKey ended = {}) const;
 
   World& world_;
-  Order order_;
+  WorkOrder order_;
   EventSink tell_;
   RunRecord run_;
   std::vector<FoldKey> tasks_;
-  int team_size_;
+  int devices_per_fold_;
   Scheduler scheduler_;
   std::optional<Mover> mover_;
   double now_ = 0;

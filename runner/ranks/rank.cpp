@@ -4,7 +4,7 @@
 
 #include "base/machine.hpp"
 #include "base/permissions.hpp"
-#include "runner/commands.hpp"
+#include "runner/exit_status.hpp"
 #include "runner/ranks/supervisor.hpp"
 #include "runner/signals.hpp"
 
@@ -22,7 +22,7 @@ class Rank {
   // Seconds that this process has been running. A suspended job or a sleeping laptop is not a hang.
   double now() const { return now_; }
   double lease_seconds() const { return lease_seconds_; }
-  bool on_duty() const { return supervisor_.has_value(); }
+  bool configured() const { return supervisor_.has_value(); }
   bool busy() const { return supervisor_ && supervisor_->busy(); }
   bool leader_is_silent() const { return supervisor_ && now_ - last_heard_ > lease_seconds_; }
 
@@ -31,10 +31,10 @@ class Rank {
     if (const std::string type = message.type(); type != "alive" && type != "pace" && type != "pause")
       last_news_ = now_;
     if (message.type() == "duty") {
-      const Duty duty = message.head.at("duty");
-      permissions::add_source(fs::path(duty.run) / "run.json");
-      lease_seconds_ = duty.lease_seconds;
-      supervisor_.emplace(world_, workers_, duty);
+      const RankConfig config = message.head.at("duty");
+      permissions::add_source(fs::path(config.run) / "run.json");
+      lease_seconds_ = config.lease_seconds;
+      supervisor_.emplace(world_, workers_, config);
       for (const auto& [sender, early] : std::exchange(early_, {})) supervisor_->handle(sender, early);
     } else if (supervisor_) {
       supervisor_->handle(from, message);
@@ -68,7 +68,7 @@ class Rank {
   World& world_;
   Workers& workers_;
   std::optional<Supervisor> supervisor_;
-  std::vector<World::Received> early_;  // a team's leader can be quicker than rank 0
+  std::vector<World::Received> early_;  // a process group's leader can be quicker than rank 0
   double lease_seconds_ = 0;
   double now_ = 0;
   double last_tick_ = steady_seconds();
@@ -79,7 +79,7 @@ class Rank {
 
 }  // namespace
 
-int lead_ranks(World& world, Workers& workers, const Order& order, const EventSink& tell,
+int lead_ranks(World& world, Workers& workers, const WorkOrder& order, const EventSink& tell,
                const std::function<bool()>& each_tick) {
   Orchestrator orchestrator(world, order, tell);
   Rank rank(world, workers);
@@ -101,7 +101,7 @@ int lead_ranks(World& world, Workers& workers, const Order& order, const EventSi
   return orchestrator.exit_status();
 }
 
-int lead_ranks(World& world, Workers& workers, const Order& order, Display& display) {
+int lead_ranks(World& world, Workers& workers, const WorkOrder& order, Display& display) {
   return lead_ranks(
       world, workers, order, [&](const Event& event) { display.show(event); },
       [&] {
@@ -115,7 +115,7 @@ void dismiss_ranks(World& world) {
     world.send(rank, {{{"type", "exit"}, {"broken", world.broken()}}});
 }
 
-int follow_leader(World& world, Workers& workers, const std::function<void()>& on_duty) {
+int follow_leader(World& world, Workers& workers, const std::function<void()>& configured) {
   Rank rank(world, workers);
   bool told_of_signal = false;
   bool resting = false;
@@ -132,8 +132,8 @@ int follow_leader(World& world, Workers& workers, const std::function<void()>& o
       return world.broken() ? exit_stopped : exit_done;
     }
     rank.tick();
-    if (rank.on_duty()) on_duty();
-    if (rank.on_duty() && stop_requested() && !std::exchange(told_of_signal, true))
+    if (rank.configured()) configured();
+    if (rank.configured() && stop_requested() && !std::exchange(told_of_signal, true))
       world.send(0, {{{"type", "signalled"}}});
     if (!alone_since && !resting && rank.leader_is_silent()) {
       log::warn("rank {} has lost rank 0; its fold writes a checkpoint", world.rank());

@@ -1,21 +1,21 @@
 #pragma once
 
+#include "planning/worker_program.hpp"
 #include "runner/ranks/orchestrator.hpp"
-#include "runner/worker_program.hpp"
 
 namespace cleanfold {
 
 /// Rank 0's loop, as orchestrator and supervisor. `each_tick` returns true to stop the run, as a signal
 /// does. Returns the exit status.
-int lead_ranks(World& world, Workers& workers, const Order& order, const EventSink& tell,
+int lead_ranks(World& world, Workers& workers, const WorkOrder& order, const EventSink& tell,
                const std::function<bool()>& each_tick);
-int lead_ranks(World& world, Workers& workers, const Order& order, Display& display);
+int lead_ranks(World& world, Workers& workers, const WorkOrder& order, Display& display);
 
 /// Ends the other ranks' loops, whether or not they were given work.
 void dismiss_ranks(World& world);
 
-/// The loop of every other rank. `on_duty` is called again and again once rank 0 has planned the run.
+/// The loop of every other rank. `configured` is called again and again once rank 0 has planned the run.
 /// Returns 0, or 75 if rank 0 was lost.
-int follow_leader(World& world, Workers& workers, const std::function<void()>& on_duty = [] {});
+int follow_leader(World& world, Workers& workers, const std::function<void()>& configured = [] {});
 
 }  // namespace cleanfold

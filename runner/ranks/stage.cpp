@@ -11,7 +11,7 @@
 #include "base/permissions.hpp"
 #include "base/problems.hpp"
 #include "base/text.hpp"
-#include "datasets/cache_leftovers.hpp"
+#include "datasets/cache/leftovers.hpp"
 
 namespace cleanfold {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "folds/records/run_record.hpp"
+#include "records/run_record.hpp"
 
 namespace cleanfold {
 

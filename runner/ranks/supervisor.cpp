@@ -8,8 +8,8 @@
 
 #include "base/machine.hpp"
 #include "base/text.hpp"
-#include "folds/records/identity.hpp"
-#include "folds/records/outputs.hpp"
+#include "records/identity.hpp"
+#include "records/outputs.hpp"
 
 namespace cleanfold {
 namespace {
@@ -70,8 +70,8 @@ void Supervisor::handle(int from, const Message& message) {
 void Supervisor::begin(const FoldKey& key) {
   key_ = key;
   attempts_.clear();
-  const FoldFiles files(duty_.run, key);
-  lease_ = Lease::try_acquire(files.lease, duty_.lease_seconds);
+  const FoldFiles files(config_.run, key);
+  lease_ = Lease::try_acquire(files.lease, config_.lease_seconds);
   if (!lease_) {
     conclude({{"outcome", "held"}, {"message", Lease::holder(files.lease).value_or("another run")}});
     return;
@@ -84,7 +84,7 @@ void Supervisor::begin(const FoldKey& key) {
   clear_fold_outputs(files);
   attempts_ = read_attempts(files);
   ticket_ = unique_token();
-  const Job job{duty_.run, key, lease_->staging()};
+  const Job job{config_.run, key, lease_->staging()};
   tell_members({{"type", "join"}, {"job", job}});
   start_worker(job);
   attempts_.push_back({host_name(), world_.rank(), worker_->process->pid(), unix_seconds()});
@@ -94,8 +94,8 @@ void Supervisor::begin(const FoldKey& key) {
 
 void Supervisor::start_worker(Job job) {
   job.member = world_.rank() - leader();
-  job.gpu = duty_.gpu;
-  const FoldFiles files(duty_.run, job.key);
+  job.gpu = config_.gpu;
+  const FoldFiles files(config_.run, job.key);
   const Descriptor nothing = open_file("/dev/null", O_RDONLY);
   const Descriptor log =
       open_file(leads() ? files.log : files.folder / fmt::format("log-member-{}.txt", job.member),
@@ -104,11 +104,11 @@ void Supervisor::start_worker(Job job) {
   Command command = worker_command({"train", job.key.name()});  // the name is for ps
   command.descriptors = {{0, nothing.get()}, {1, log.get()}, {2, log.get()}, {worker_channel, theirs.get()}};
   command.shielded = true;
-  if (!stage_) stage_.emplace(duty_.run);
+  if (!stage_) stage_.emplace(config_.run);
   stage_->begin(job.key);
   command.variables["CLEANFOLD_STAGED"] = stage_->folder().string();
   // The rank is silent while it waits for the template.
-  worker_.emplace(workers_.start(command, std::min(duty_.lease_seconds / 10, 2.0)), std::move(mine));
+  worker_.emplace(workers_.start(command, std::min(config_.lease_seconds / 10, 2.0)), std::move(mine));
   worker_->oom_kills_before = oom_kills();
   Json head = job;
   head["type"] = "job";
@@ -123,7 +123,7 @@ void Supervisor::wait_for_stage() {
   if (stage_->finished(warnings)) {
     for (const std::string& text : warnings) world_.send(0, {{{"type", "warning"}, {"text", text}}});
     release();
-  } else if (now_ - last_staging_word_ > std::min(duty_.stall_seconds / 5, 5.0)) {
+  } else if (now_ - last_staging_word_ > std::min(config_.stall_seconds / 5, 5.0)) {
     last_staging_word_ = now_;
     world_.send(leader(), {{{"type", "staging"}, {"ticket", ticket_}}});
   }
@@ -148,11 +148,11 @@ void Supervisor::tick(double now) {
   }
   if (!worker_->held.empty()) wait_for_stage();
   if (!leads()) return;  // a member that hangs stops the leader too
-  if (now - last_progress_ > duty_.stall_seconds) {
+  if (now - last_progress_ > config_.stall_seconds) {
     end_worker(crash(fmt::format("its worker hung: no progress for {} (run.stall_seconds)",
-                                 format_seconds(duty_.stall_seconds))));
+                                 format_seconds(config_.stall_seconds))));
   }
-  if (now - last_renewal_ > std::min(duty_.lease_seconds / 5, 5.0)) {
+  if (now - last_renewal_ > std::min(config_.lease_seconds / 5, 5.0)) {
     last_renewal_ = now;
     if (!lease_->renew()) end_worker({{"outcome", "held"}, {"message", "a run that took it over"}});
   }
@@ -162,7 +162,7 @@ void Supervisor::listen() {
   while (auto message = worker_->channel.receive()) {
     last_progress_ = now_;
     const std::string type = message->type();
-    if (type == "warning" || (type == "pace" && duty_.reports_pace && leads())) world_.send(0, *message);
+    if (type == "warning" || (type == "pace" && config_.reports_pace && leads())) world_.send(0, *message);
     if (type == "report" && worker_->report.is_null()) worker_->report = message->head;
     if (type == "relay") {
       message->head["ticket"] = ticket_;
@@ -206,7 +206,7 @@ void Supervisor::conclude(Json report) {
 }
 
 void Supervisor::publish(const Json& report) {
-  const FoldFiles files(duty_.run, key_);
+  const FoldFiles files(config_.run, key_);
   Attempt& attempt = attempts_.back();
   attempt.ended = unix_seconds();
   attempt.outcome = report.at("outcome");
@@ -229,7 +229,8 @@ void Supervisor::publish(const Json& report) {
 void Supervisor::tell_members(const Json& head) {
   Message message{head};
   message.head["ticket"] = ticket_;
-  for (int member = 1; member < duty_.team_size; ++member) world_.send(world_.rank() + member, message);
+  for (int member = 1; member < config_.devices_per_fold; ++member)
+    world_.send(world_.rank() + member, message);
 }
 
 void Supervisor::wait(double seconds) const {
@@ -238,8 +239,8 @@ void Supervisor::wait(double seconds) const {
   } else if (worker_->channel.closed()) {
     sleep_seconds(0.0005);  // it is about to exit
   } else {
-    // On the CPU, a team's gradients wait here for MPI to be polled.
-    worker_->channel.wait(duty_.relays_gradients ? 0.0003 : seconds);
+    // On the CPU, a process group's gradients wait here for MPI to be polled.
+    worker_->channel.wait(config_.relays_gradients ? 0.0003 : seconds);
   }
 }
 

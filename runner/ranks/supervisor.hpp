@@ -1,23 +1,23 @@
 #pragma once
 
-#include "folds/records/lease.hpp"
-#include "runner/ranks/order.hpp"
+#include "planning/worker_program.hpp"
+#include "records/lease.hpp"
 #include "runner/ranks/stage.hpp"
+#include "runner/ranks/work_order.hpp"
 #include "runner/ranks/world.hpp"
-#include "runner/worker_program.hpp"
 
 namespace cleanfold {
 
 /// Runs one rank's workers, a new process for each attempt, and survives whatever they do.
 ///
-/// The first rank of a team gets "assign", "pause", "stop" and "abandon" from the orchestrator and answers
-/// "started", "pace", "warning" and "ended". It holds the fold's lease, watches the worker's progress and
-/// writes the result. It sends "join" and "dismiss" to the other members, which answer "staging" and "left".
-/// All pass "relay" on, both ways.
+/// The first rank of a process group gets "assign", "pause", "stop" and "abandon" from the orchestrator and
+/// answers "started", "pace", "warning" and "ended". It holds the fold's lease, watches the worker's progress
+/// and writes the result. It sends "join" and "dismiss" to the other members, which answer "staging" and
+/// "left". All pass "relay" on, both ways.
 class Supervisor {
  public:
-  Supervisor(World& world, Workers& workers, Duty duty)
-      : world_(world), workers_(workers), duty_(std::move(duty)) {}
+  Supervisor(World& world, Workers& workers, RankConfig config)
+      : world_(world), workers_(workers), config_(std::move(config)) {}
 
   void handle(int from, const Message& message);
   /// `now` is the rank's clock.
@@ -38,7 +38,7 @@ class Supervisor {
     Json report;  // how the attempt ended; the first word on that stands
   };
 
-  int leader() const { return world_.rank() - world_.rank() % duty_.team_size; }
+  int leader() const { return world_.rank() - world_.rank() % config_.devices_per_fold; }
   bool leads() const { return leader() == world_.rank(); }
   void begin(const FoldKey& key);
   void start_worker(Job job);
@@ -54,7 +54,7 @@ class Supervisor {
 
   World& world_;
   Workers& workers_;
-  Duty duty_;
+  RankConfig config_;
   double now_ = 0;
   double last_progress_ = 0;
   double last_renewal_ = 0;

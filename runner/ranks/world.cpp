@@ -17,7 +17,7 @@
 #include "base/problems.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "runner/commands.hpp"
+#include "runner/exit_status.hpp"
 #include "runner/signals.hpp"
 #include "slurm/this_step.hpp"
 

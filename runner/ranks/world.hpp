@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "folds/records/channel.hpp"
+#include "records/channel.hpp"
 
 namespace cleanfold {
 

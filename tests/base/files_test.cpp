@@ -95,6 +95,15 @@ TEST(Json, KeepsOrderAndWritesNanAsNull) {
   EXPECT_TRUE(std::isnan(number_or_nan(nullptr)));
 }
 
+TEST(Hash, OfAFileIsThatOfItsBytesWhateverItsSize) {
+  const Scratch scratch;
+  for (const std::size_t size : {0, 1 << 22, (1 << 22) + 1, 9'000'001}) {
+    std::string bytes(size, '\0');
+    for (std::size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i % 251);
+    EXPECT_EQ(hash_file(scratch.write("file", bytes)), hash_bytes(bytes)) << size;
+  }
+}
+
 TEST(Json, TellsAnAbsentFileFromABrokenOne) {
   const Scratch scratch;
   EXPECT_FALSE(read_json_if_present(scratch / "absent.json").has_value());

@@ -1,6 +1,6 @@
 #include <future>
 
-#include "datasets/cache_leftovers.hpp"
+#include "datasets/cache/leftovers.hpp"
 #include "tests/datasets/loading.hpp"
 
 namespace cleanfold {

@@ -3,8 +3,8 @@
 #include "datasets/formats/image.hpp"
 #include "datasets/formats/npy.hpp"
 #include "datasets/formats/text_header.hpp"
-#include "datasets/formats/volume_file.hpp"
-#include "datasets/volumes/orient.hpp"
+#include "datasets/preprocess/orient.hpp"
+#include "datasets/sources/volume_file.hpp"
 #include "tests/datasets/fuzzing.hpp"
 #include "tests/datasets/loading.hpp"
 

@@ -1,4 +1,4 @@
-#include "datasets/group_spelling.hpp"
+#include "datasets/tables/group_spelling.hpp"
 
 #include "tests/support/fixtures.hpp"
 

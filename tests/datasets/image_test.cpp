@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/json.hpp"
-#include "datasets/preprocess.hpp"
+#include "datasets/preprocess/image.hpp"
 #include "tests/datasets/loading.hpp"
 
 namespace cleanfold {

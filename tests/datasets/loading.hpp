@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "datasets/dataset.hpp"
+#include "datasets/loading/load.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace cleanfold {

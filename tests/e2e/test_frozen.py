@@ -61,7 +61,7 @@ def test_reused_features_train_like_features_that_are_computed_anew(lab, change,
 def test_arms_and_workers_share_the_features_and_it_does_not_matter_who_computed_them(lab):
     settings = frozen(lab) | {"arms.small.train.batch_size": 7, "arms.main": None}
     together = lab.run(settings, "-j", 2)
-    assert 150 <= computed(together) < 2 * 150
+    assert computed(together) in (150, 150 + 32)  # one that joins at the very end may make a batch in vain
     assert len(feature_files(together)) == 1
     alone = lab.run(settings, "--arm", "small", "--fold", 2, name="alone")
     assert alone.model(2, "small") == together.model(2, "small")

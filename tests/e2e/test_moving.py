@@ -1,5 +1,7 @@
 """In the last round, folds are paused and resumed elsewhere so that all workers end together."""
 
+import math
+
 import pytest
 import torch
 
@@ -17,17 +19,25 @@ class Remembers(torch.nn.Module):
         return self.fc(x) * (1 + 1 / self.calls[0])
 
 
-@pytest.mark.parametrize("team", [1, 2])
-def test_a_moved_fold_ends_with_the_same_bytes_and_is_no_trouble(lab, team):
+def epochs_worth_a_move(lab, settings, ranks):
+    """So many that, on this machine, a fold trains for far longer than a worker takes to start."""
+    probe = lab.run(settings | {"train.epochs": 20, "run.move_folds": False}, "-j", ranks, name="probe")
+    timing = probe.result(2)["time"]
+    training = sum(timing.values()) - timing["start"]
+    return math.ceil(20 * max(2, 15 * timing["start"]) / training)
+
+
+@pytest.mark.parametrize("devices", [1, 2])
+def test_a_moved_fold_ends_with_the_same_bytes_and_is_no_trouble(lab, devices):
     settings = lab.long_run() | {
         "folds.k": 3,
         "train.batch_size": 8,
-        "train.epochs": 200 if team == 1 else 60,
         "run.checkpoint_seconds": 300,
         "run.retries": 0,
-        "run.devices_per_fold": team,
+        "run.devices_per_fold": devices,
     }
-    run = lab.run(settings, "-j", 2 * team)
+    settings["train.epochs"] = epochs_worth_a_move(lab, settings, 2 * devices)
+    run = lab.run(settings, "-j", 2 * devices)
     assert sorted(fold["moves"] for fold in run.folds()) == [0, 0, 1]
     assert [fold["attempts"] for fold in run.folds()] == [1, 1, 1]
     (moved,) = (fold for fold in run.folds() if fold["moves"])
@@ -39,7 +49,7 @@ def test_a_moved_fold_ends_with_the_same_bytes_and_is_no_trouble(lab, team):
     assert "moved, so that all workers end together" in report
     assert "failed or crashed" not in report
 
-    still = lab.run(settings | {"run.move_folds": False}, "-j", 2 * team, name="still")
+    still = lab.run(settings | {"run.move_folds": False}, "-j", 2 * devices, name="still")
     assert [fold["moves"] for fold in still.folds()] == [0, 0, 0]
     assert run.outputs() == still.outputs()
     assert moved["health"]["steps"] == still.result(moved["fold"])["health"]["steps"]

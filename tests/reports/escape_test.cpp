@@ -1,4 +1,4 @@
-#include "reports/formats/escape.hpp"
+#include "reports/escape.hpp"
 
 #include "reports/numbers.hpp"
 #include "tests/support/fixtures.hpp"

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "folds/records/identity.hpp"
-#include "folds/records/tuning.hpp"
+#include "records/identity.hpp"
+#include "records/tuning.hpp"
 #include "reports/html/report.hpp"
 #include "tests/reports/examples.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "folds/records/run_record.hpp"
+#include "records/run_record.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace cleanfold::test {

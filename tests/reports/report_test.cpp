@@ -1,5 +1,6 @@
 #include "reports/history.hpp"
 #include "reports/methods/methods.hpp"
+#include "reports/publishing/publish.hpp"
 #include "reports/summary.hpp"
 #include "reports/table.hpp"
 #include "tests/reports/made_up_run.hpp"

@@ -1,1 +1,3 @@
-cleanfold_tests(runner SOURCES hardware_test.cpp mover_test.cpp scheduler_test.cpp LINK cleanfold_runner)
+cleanfold_tests(runner
+  SOURCES mover_test.cpp scheduler_test.cpp supervisor_test.cpp
+  LINK cleanfold_runner cleanfold_made_up_run)

@@ -9,7 +9,7 @@
 namespace cleanfold::kernels::cuda {
 namespace {
 
-struct Case {
+struct BadStep {
   at::ScalarType type;
   std::int64_t groups, rows, channels;
   bool relu = true, residual = false;
@@ -39,7 +39,7 @@ class Memory {
 };
 
 struct Layer {
-  explicit Layer(const Case& c)
+  explicit Layer(const BadStep& c)
       : plan(c.type == at::kFloat  ? Element::fp32
              : c.type == at::kHalf ? Element::fp16
                                    : Element::bf16,
@@ -92,18 +92,18 @@ struct Layer {
 };
 
 // One lane and eight; a tile that is not full; one row, one chunk, and more chunks than the adder has slices.
-constexpr std::array cases = {Case{at::kFloat, 1, 2, 4},
-                              Case{at::kFloat, 1, 8500, 32, true, true},
-                              Case{at::kFloat, 3, 1500, 4, true, false, 1000},
-                              Case{at::kFloat, 2, 1, 12, false},
-                              Case{at::kHalf, 1, 301, 72, true, true},
-                              Case{at::kHalf, 5, 257, 24},
-                              Case{at::kBFloat16, 1, 129, 136, false, true},
-                              Case{at::kBFloat16, 2, 1025, 8},
-                              Case{at::kBFloat16, 1, 700, 64, true, true}};
+constexpr std::array cases = {BadStep{at::kFloat, 1, 2, 4},
+                              BadStep{at::kFloat, 1, 8500, 32, true, true},
+                              BadStep{at::kFloat, 3, 1500, 4, true, false, 1000},
+                              BadStep{at::kFloat, 2, 1, 12, false},
+                              BadStep{at::kHalf, 1, 301, 72, true, true},
+                              BadStep{at::kHalf, 5, 257, 24},
+                              BadStep{at::kBFloat16, 1, 129, 136, false, true},
+                              BadStep{at::kBFloat16, 2, 1025, 8},
+                              BadStep{at::kBFloat16, 1, 700, 64, true, true}};
 
 TEST(CudaNormalization, GivesTheValuesAndGradientsOfAutograd) {
-  for (const Case& c : cases) {
+  for (const BadStep& c : cases) {
     SCOPED_TRACE(testing::Message() << c.type << ' ' << c.groups << 'x' << c.rows << 'x' << c.channels);
     Layer layer(c);
     const at::Tensor running = layer.running.clone();

@@ -60,10 +60,11 @@ class SimulatedRecorder final : public Recorder {
 };
 
 // As on a stream, the host does not wait for a sum that stays on the device.
-class SimulatedTeam final : public Team {
+class SimulatedProcessGroup final : public ProcessGroup {
  public:
-  SimulatedTeam(Link& link, int member, int size)
-      : Team(member, size, /*sums=*/true), relay_(make_team(link, member, size, c10::kCPU)) {}
+  SimulatedProcessGroup(Link& link, int member, int size)
+      : ProcessGroup(member, size, /*sums=*/true),
+        relay_(make_process_group(link, member, size, c10::kCPU)) {}
 
   void sum(const at::Tensor& values) override {
     if (values.is_cpu()) simulated::hidden_wait();
@@ -89,7 +90,7 @@ class SimulatedTeam final : public Team {
   }
 
  private:
-  std::unique_ptr<Team> relay_;
+  std::unique_ptr<ProcessGroup> relay_;
   std::vector<std::pair<at::Tensor, at::Tensor>> started_;
   std::int64_t launches_before_ = 0;
 };
@@ -169,8 +170,8 @@ bool is_recording() {
   return device().capture != nullptr;
 }
 
-std::unique_ptr<Team> nccl_team(Link& link, int member, int size, c10::Device) {
-  return std::make_unique<SimulatedTeam>(link, member, size);
+std::unique_ptr<ProcessGroup> nccl_process_group(Link& link, int member, int size, c10::Device) {
+  return std::make_unique<SimulatedProcessGroup>(link, member, size);
 }
 
 void sum_over_devices(const std::vector<at::Tensor>& tensors) {

@@ -4,8 +4,8 @@
 #include <future>
 
 #include "base/machine.hpp"
-#include "configs/schema/schema.hpp"
-#include "datasets/cache_format.hpp"
+#include "datasets/cache/format.hpp"
+#include "settings/schema.hpp"
 #include "tests/support/fixtures.hpp"
 #include "trainers/feed/inputs.hpp"
 #include "trainers/feed/shared_work.hpp"

@@ -6,7 +6,7 @@
 #include "tests/support/fixtures.hpp"
 #include "trainers/kernels/kernels.hpp"
 #include "trainers/loop/optimizer.hpp"
-#include "trainers/tasks/pass.hpp"
+#include "trainers/pass/pass.hpp"
 
 namespace cleanfold {
 namespace {
@@ -21,15 +21,16 @@ struct Trained {
     at::manual_seed(3);
     std::vector<std::int64_t> shape = spec.input_shape;
     shape.insert(shape.begin(), 6);
-    part.inputs = at::randn(shape);
-    part.targets =
-        spec.settings.segments() ? (part.inputs.select(1, 0) > 0).to(at::kLong) : at::arange(6) % 3;
+    microbatch.inputs = at::randn(shape);
+    microbatch.targets =
+        spec.settings.segments() ? (microbatch.inputs.select(1, 0) > 0).to(at::kLong) : at::arange(6) % 3;
   }
 
   // Of two parts, the second on top of the first.
   at::Tensor gradients(const PassOptions& options = {}) {
     flat.gradients().zero_();
-    for (int parts = 0; parts < 2; ++parts) training_pass(*model, *objective, part, options);
+    for (int microbatches = 0; microbatches < 2; ++microbatches)
+      training_pass(*model, *objective, microbatch, options);
     return flat.gradients().clone();
   }
 
@@ -37,7 +38,7 @@ struct Trained {
   std::unique_ptr<Objective> objective;
   FlatParameters flat;
   Optimizer optimizer;
-  Part part;
+  Microbatch microbatch;
 };
 
 ModelSpec spec_of(const std::string& arch, const std::string& kernels, bool volumes = false) {

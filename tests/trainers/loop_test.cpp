@@ -29,16 +29,16 @@ TEST(Batches, EachEpochHasEveryRowOnceAndPartsCoverEachBatch) {
     std::vector<int> rows(1 + random.below(60));
     std::iota(rows.begin(), rows.end(), 100);
     const int size = 1 + static_cast<int>(random.below(12));
-    const int parts = 1 + static_cast<int>(random.below(5));
+    const int microbatches = 1 + static_cast<int>(random.below(5));
     BatchOrder order(rows, size, {trial});
     std::vector<int> seen;
     for (std::int64_t step = order.steps_per_epoch(); step < 2 * order.steps_per_epoch(); ++step) {
       const auto batch = order.rows_at(step);
       EXPECT_TRUE(batch.size() > 1 || size == 1 || rows.size() == 1);
-      for (const auto part : split_batch(batch, size, parts)) {
-        EXPECT_LE(std::ssize(part), part_size(size, parts) + 1);
-        EXPECT_TRUE(part.size() > 1 || part_size(size, parts) == 1 || batch.size() == 1);
-        seen.insert(seen.end(), part.begin(), part.end());
+      for (const auto microbatch : split_batch(batch, size, microbatches)) {
+        EXPECT_LE(std::ssize(microbatch), microbatch_size(size, microbatches) + 1);
+        EXPECT_TRUE(microbatch.size() > 1 || microbatch_size(size, microbatches) == 1 || batch.size() == 1);
+        seen.insert(seen.end(), microbatch.begin(), microbatch.end());
       }
     }
     std::ranges::sort(seen);

@@ -93,7 +93,7 @@ TEST_F(Operators, ConvolveAndMultiplyAsLibTorchDoes) {
     const Activation activation = trial % 2 == 0 ? Activation::relu : Activation::none;
     expect_agreement(
         [&](const kernels::Engine& engine, const Tensors& t) {
-          return WeightedSum{t[2], t[1], stride, activation}(engine, t[0]);
+          return ConvolutionOrLinear{t[2], t[1], stride, activation}(engine, t[0]);
         },
         {coarse(shape_of(in, axes)), coarse({out}), coarse(filters)});
   }
@@ -109,9 +109,9 @@ TEST_F(Operators, ConvolveWithWinogradAsLibTorchDoes) {
     if (axes == 3) shape[2] = one_of({1, 2, 5, shape[0] == 1 ? 150 : 9});
     ASSERT_TRUE(
         kernels::Winograd::suits({shape[0], {shape.begin() + 2, shape.end()}, 3, 1, 1}, in, filters[0]));
-    expect_agreement(
-        [](const kernels::Engine& engine, const Tensors& t) { return WeightedSum{t[1]}(engine, t[0]); },
-        {at::randn(shape), at::randn(filters)});
+    expect_agreement([](const kernels::Engine& engine,
+                        const Tensors& t) { return ConvolutionOrLinear{t[1]}(engine, t[0]); },
+                     {at::randn(shape), at::randn(filters)});
   }
 }
 
@@ -205,8 +205,9 @@ TEST_F(Operators, LetNoNanDisappear) {
     const BatchNorm norm{
         at::ones({5}),   at::ones({5}), at::zeros({5}), at::ones({5}), at::zeros({}, at::kLong),
         Activation::relu};
-    return Tensors{WeightedSum{filters, {}, 1, Activation::relu}(engine, x), norm(engine, x, x, false),
-                   norm(engine, x, {}, true), MaxPool{3, 1}(engine, x), global_average(engine, x)};
+    return Tensors{ConvolutionOrLinear{filters, {}, 1, Activation::relu}(engine, x),
+                   norm(engine, x, x, false), norm(engine, x, {}, true), MaxPool{3, 1}(engine, x),
+                   global_average(engine, x)};
   };
   const Tensors expected = results({});
   for (const kernels::Engine& engine : engines_) {
@@ -220,9 +221,9 @@ TEST_F(Operators, LetWinogradSpreadANanOverItsTilesAlone) {
   const at::Tensor x = dense(coarse({2, 32, 12, 12}));
   x[1][2][5][4].fill_(NAN);
   const at::Tensor filters = dense(coarse({32, 32, 3, 3}));
-  const at::Tensor expected = WeightedSum{filters}({}, x).isnan();
+  const at::Tensor expected = ConvolutionOrLinear{filters}({}, x).isnan();
   for (const kernels::Engine& engine : engines_) {
-    const at::Tensor found = WeightedSum{filters}(engine, x).isnan();
+    const at::Tensor found = ConvolutionOrLinear{filters}(engine, x).isnan();
     EXPECT_TRUE((found | ~expected).all().item<bool>());
     found[1].slice(1, 4, 8).slice(2, 0, 8).fill_(false);
     EXPECT_FALSE(found.any().item<bool>());
@@ -234,7 +235,7 @@ TEST_F(Operators, GiveASampleTheSameBytesInAnyBatch) {
   for (std::size_t i = 0; i < 2 * engines_.size(); ++i) {
     const kernels::Engine& engine = engines_[i / 2];
     const at::Tensor x = dense(at::randn({9, 130, 15, i % 2 == 0 ? 4 : 14}));  // the wider is Winograd's
-    WeightedSum layer{filters};
+    ConvolutionOrLinear layer{filters};
     const at::Tensor all = layer(engine, x);
     for (std::int64_t count = 1; count < 9; ++count)  // more shapes than a layer keeps plans for
       EXPECT_TRUE(layer(engine, x.slice(0, count)).equal(all.slice(0, count)));

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "base/hash.hpp"
 #include "base/problems.hpp"
 #include "base/random.hpp"
 #include "checkpoints/store.hpp"
@@ -39,7 +40,7 @@ TEST(Safetensors, ChannelsLastFiltersGiveTheBytesOfContiguousOnes) {
             .contiguous(at::MemoryFormat::ChannelsLast3d)}) {
     const std::string hash = EncodedTensors({{{"w", filters}}}).write(folder / "a");
     EXPECT_EQ(hash, EncodedTensors({{{"w", filters.contiguous()}}}).hash());
-    EXPECT_EQ(hash, hash_in_pieces(folder / "a"));
+    EXPECT_EQ(hash, hash_bytes(read_file(folder / "a")));
     EXPECT_TRUE(map_safetensors(folder / "a").tensors.at("w").equal(filters));
   }
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "configs/schema/settings.hpp"
-#include "folds/records/fields.hpp"
+#include "records/fields.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 

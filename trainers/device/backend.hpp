@@ -3,7 +3,7 @@
 #include <c10/core/Device.h>
 
 #include "base/json.hpp"
-#include "configs/schema/settings.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 

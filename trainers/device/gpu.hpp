@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "base/json.hpp"
+#include "trainers/device/process_group.hpp"
 #include "trainers/device/recorder.hpp"
-#include "trainers/device/team.hpp"
 
 /// All that needs CUDA's or NCCL's headers, with gpu_norm.hpp. CMake compiles the *_cuda.cpp, or
 /// gpu_absent.cpp. The tests link a simulated device instead.
@@ -51,7 +51,7 @@ std::unique_ptr<Recorder> recorder(c10::Device device);
 bool is_recording();
 
 /// Sums with NCCL. Its id travels through the supervisors.
-std::unique_ptr<Team> nccl_team(Link& link, int member, int size, c10::Device device);
+std::unique_ptr<ProcessGroup> nccl_process_group(Link& link, int member, int size, c10::Device device);
 /// Replaces each of these fp32 tensors, one on each of some GPUs of this process, with their sum, by NCCL.
 void sum_over_devices(const std::vector<at::Tensor>& tensors);
 

@@ -54,7 +54,7 @@ bool is_recording() {
   return false;
 }
 
-std::unique_ptr<Team> nccl_team(Link&, int, int, c10::Device) {
+std::unique_ptr<ProcessGroup> nccl_process_group(Link&, int, int, c10::Device) {
   refuse();
 }
 

@@ -53,10 +53,10 @@ Json kernel_driver() {
   return std::regex_search(line, match, std::regex(R"(\d{3,}\.[\d.]+)")) ? Json(match.str()) : Json();
 }
 
-class NcclTeam final : public Team {
+class NcclProcessGroup final : public ProcessGroup {
  public:
-  NcclTeam(Link& link, int member, int size, c10::Device device)
-      : Team(member, size, /*sums=*/true), device_(device) {
+  NcclProcessGroup(Link& link, int member, int size, c10::Device device)
+      : ProcessGroup(member, size, /*sums=*/true), device_(device) {
     // Where SLURM's cgroups show each task one GPU, NCCL tries to map a teammate's memory and fails.
     if (size > 1 && c10::cuda::device_count() == 1) ::setenv("NCCL_P2P_DISABLE", "1", /*replace=*/0);
     ncclUniqueId id{};
@@ -70,7 +70,7 @@ class NcclTeam final : public Team {
   }
 
   // Unlike ncclCommDestroy, this does not wait for a member that has died.
-  ~NcclTeam() override { ncclCommAbort(communicator_); }
+  ~NcclProcessGroup() override { ncclCommAbort(communicator_); }
 
   void sum(const at::Tensor& values) override {
     // On the stream that computes, so the sum is ordered with the work before and after it.
@@ -184,8 +184,8 @@ Memory memory(c10::Device device) {
   return {tensors.current, tensors.peak, static_cast<std::int64_t>(free), static_cast<std::int64_t>(total)};
 }
 
-std::unique_ptr<Team> nccl_team(Link& link, int member, int size, c10::Device device) {
-  return std::make_unique<NcclTeam>(link, member, size, device);
+std::unique_ptr<ProcessGroup> nccl_process_group(Link& link, int member, int size, c10::Device device) {
+  return std::make_unique<NcclProcessGroup>(link, member, size, device);
 }
 
 void sum_over_devices(const std::vector<at::Tensor>& tensors) {

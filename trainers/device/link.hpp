@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "folds/records/channel.hpp"
+#include "records/channel.hpp"
 
 namespace cleanfold {
 

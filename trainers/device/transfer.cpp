@@ -5,6 +5,8 @@
 
 #include <cstring>
 
+#include "base/arithmetic.hpp"
+
 namespace cleanfold {
 namespace {
 
@@ -21,8 +23,7 @@ Packet::Packet(std::span<const at::Tensor> tensors) {
   std::int64_t size = 0;
   for (const at::Tensor& tensor : tensors) {
     layout_.push_back({tensor.sizes().vec(), tensor.scalar_type(), size});
-    size += (static_cast<std::int64_t>(tensor.nbytes()) + field_alignment - 1) / field_alignment *
-            field_alignment;
+    size += divide_up(static_cast<std::int64_t>(tensor.nbytes()), field_alignment) * field_alignment;
   }
   bytes_ = at::empty({size}, at::dtype(at::kByte).pinned_memory(true));
   for (std::size_t i = 0; i < tensors.size(); ++i) {

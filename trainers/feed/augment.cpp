@@ -7,7 +7,7 @@
 
 #include "base/random.hpp"
 #include "trainers/device/backend.hpp"
-#include "trainers/tasks/objective.hpp"
+#include "trainers/objectives/objective.hpp"
 
 namespace cleanfold {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "configs/schema/settings.hpp"
+#include "settings/settings.hpp"
 
 namespace cleanfold {
 

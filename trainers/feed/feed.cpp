@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "datasets/tables/edges.hpp"
+#include "datasets/cache/edges.hpp"
 #include "trainers/device/transfer.hpp"
 
 namespace cleanfold {
@@ -62,14 +62,14 @@ at::Tensor Feed::targets_of(std::span<const int> rows) const {
   return values;
 }
 
-RawPart Feed::read(std::span<const int> rows) const {
+RawMicrobatch Feed::read(std::span<const int> rows) const {
   return {{.rows = {rows.begin(), rows.end()}, .targets = targets_of(rows)},
           settings_.is_graph()
               ? RawInputs{.places = numbers_of(rows, [&](int row) { return samples_.cache_row(row); })}
               : inputs_.read(rows)};
 }
 
-RawPart Feed::read(std::span<const int> rows, std::span<const Window> windows) const {
+RawMicrobatch Feed::read(std::span<const int> rows, std::span<const Window> windows) const {
   std::vector<at::Tensor> masks;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::vector<std::int64_t> grid = grid_of(rows[i]);
@@ -79,7 +79,8 @@ RawPart Feed::read(std::span<const int> rows, std::span<const Window> windows) c
   return {{.rows = {rows.begin(), rows.end()}, .targets = at::stack(masks)}, inputs_.read(rows, windows)};
 }
 
-RawPart Feed::read_for_training(std::span<const int> rows, const Seeds& seeds, std::int64_t step) const {
+RawMicrobatch Feed::read_for_training(std::span<const int> rows, const Seeds& seeds,
+                                      std::int64_t step) const {
   if (!settings_.segments() && !augments(settings_.augment)) return read(rows);
   const Seeds of_step{static_cast<std::int64_t>(seeds.of("samples", step))};
   std::vector<Window> patches;
@@ -87,7 +88,7 @@ RawPart Feed::read_for_training(std::span<const int> rows, const Seeds& seeds, s
     patches.push_back(draw_patch(*sources_.masks, rows[i], grid_of(rows[i]), patch(),
                                  settings_.train.foreground, Random(of_step.of("patch", rows[i]))));
   }
-  RawPart raw = settings_.segments() ? read(rows, patches) : read(rows);
+  RawMicrobatch raw = settings_.segments() ? read(rows, patches) : read(rows);
   if (!settings_.is_graph()) {
     std::vector<std::uint64_t> of_samples;
     for (const int row : rows) of_samples.push_back(of_step.of("augment", row));
@@ -99,29 +100,30 @@ RawPart Feed::read_for_training(std::span<const int> rows, const Seeds& seeds, s
   return raw;
 }
 
-Part Feed::prepare(RawPart raw) const {
+Microbatch Feed::prepare(RawMicrobatch raw) const {
   raw.for_each_tensor([&](at::Tensor& tensor) { tensor = send(tensor, device_); });
   if (settings_.is_graph()) return prepare_graph(std::move(raw));
-  Part& part = raw.part;
-  part.inputs = inputs_.prepare(raw.inputs);
+  Microbatch& microbatch = raw.microbatch;
+  microbatch.inputs = inputs_.prepare(raw.inputs);
   if (settings_.segments()) {
-    const at::Tensor classes = part.targets.to(at::kLong);
-    part.targets = classes.masked_fill(classes == ignored_class, ignored_target);
+    const at::Tensor classes = microbatch.targets.to(at::kLong);
+    microbatch.targets = classes.masked_fill(classes == ignored_class, ignored_target);
   }
-  augment(settings_.augment, raw.draws, part.inputs, settings_.segments() ? &part.targets : nullptr);
-  return std::move(part);
+  augment(settings_.augment, raw.draws, microbatch.inputs,
+          settings_.segments() ? &microbatch.targets : nullptr);
+  return std::move(microbatch);
 }
 
 // To the augmentation, all nodes are one sample.
-Part Feed::prepare_graph(RawPart raw) const {
+Microbatch Feed::prepare_graph(RawMicrobatch raw) const {
   at::Tensor graph = nodes_.unsqueeze(0);
   augment(settings_.augment, raw.draws, graph, nullptr);
-  Part& part = raw.part;
-  part.inputs =
+  Microbatch& microbatch = raw.microbatch;
+  microbatch.inputs =
       settings_.model.file.empty() ? graph[0] : graph[0].clone();  // a user's model may write to them
-  part.edges = edges_;
-  part.picked = raw.inputs.places;
-  return std::move(part);
+  microbatch.edges = edges_;
+  microbatch.picked = raw.inputs.places;
+  return std::move(microbatch);
 }
 
 }  // namespace cleanfold

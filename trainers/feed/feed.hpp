@@ -5,9 +5,9 @@
 
 namespace cleanfold {
 
-/// Makes the inputs and targets of parts: any thread reads them, and prepare() has the device do the rest.
-/// Targets are class numbers, masks of them, or fp64 numbers [batch, outputs]; samples that have no labels
-/// get none.
+/// Makes the inputs and targets of microbatches: any thread reads them, and prepare() has the device do the
+/// rest. Targets are class numbers, masks of them, or fp64 numbers [batch, outputs]; samples that have no
+/// labels get none.
 class Feed {
  public:
   Feed(const Settings& settings, const Samples& samples, const Sources& sources, const Reader& reader,
@@ -15,14 +15,14 @@ class Feed {
 
   /// As they are trained on: a patch of each for segmentation, and augmented. What a sample looks like
   /// depends on the seeds, the step and its row alone.
-  RawPart read_for_training(std::span<const int> rows, const Seeds& seeds, std::int64_t step) const;
+  RawMicrobatch read_for_training(std::span<const int> rows, const Seeds& seeds, std::int64_t step) const;
   /// The tensors of `raw` may be on the device already. Waits for nothing.
-  Part prepare(RawPart raw) const;
+  Microbatch prepare(RawMicrobatch raw) const;
 
   /// As they are scored, for any task but segmentation.
-  Part whole(std::span<const int> rows) const { return prepare(read(rows)); }
+  Microbatch whole(std::span<const int> rows) const { return prepare(read(rows)); }
   /// One window of each of `rows`.
-  Part cut(std::span<const int> rows, std::span<const Window> windows) const {
+  Microbatch cut(std::span<const int> rows, std::span<const Window> windows) const {
     return prepare(read(rows, windows));
   }
   /// On the host.
@@ -38,9 +38,9 @@ class Feed {
   }
 
  private:
-  RawPart read(std::span<const int> rows) const;
-  RawPart read(std::span<const int> rows, std::span<const Window> windows) const;
-  Part prepare_graph(RawPart raw) const;
+  RawMicrobatch read(std::span<const int> rows) const;
+  RawMicrobatch read(std::span<const int> rows, std::span<const Window> windows) const;
+  Microbatch prepare_graph(RawMicrobatch raw) const;
 
   const Settings& settings_;
   const Samples& samples_;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "trainers/device/transfer.hpp"
+#include "trainers/operators/binding.hpp"
 
 namespace cleanfold {
 namespace {
@@ -16,8 +17,7 @@ at::ScalarType scalar_type(ElementType type) {
 }
 
 at::MemoryFormat format_for(std::size_t axes, bool channels_last) {
-  if (channels_last && axes == 3) return at::MemoryFormat::ChannelsLast;
-  return channels_last && axes == 4 ? at::MemoryFormat::ChannelsLast3d : at::MemoryFormat::Contiguous;
+  return channels_last ? dense_format(axes + 1) : at::MemoryFormat::Contiguous;
 }
 
 // Few of LibTorch's kernels take uint16, and none needs to in order to move it.

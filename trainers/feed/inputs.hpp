@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "trainers/feed/raw_part.hpp"
+#include "trainers/feed/raw_microbatch.hpp"
 #include "trainers/feed/row_scaler.hpp"
 #include "trainers/feed/scaling.hpp"
 #include "trainers/feed/window.hpp"

@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "datasets/cache.hpp"
-#include "folds/records/fields.hpp"
+#include "datasets/cache/sample_cache.hpp"
 #include "folds/samples.hpp"
+#include "records/fields.hpp"
 
 namespace cleanfold {
 

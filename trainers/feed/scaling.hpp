@@ -5,7 +5,7 @@
 
 #include "checkpoints/provenance.hpp"
 #include "checkpoints/safetensors.hpp"
-#include "folds/records/run_record.hpp"
+#include "records/run_record.hpp"
 #include "trainers/feed/reader.hpp"
 
 namespace cleanfold {

@@ -9,7 +9,7 @@
 #include "base/machine.hpp"
 #include "base/memory_limit.hpp"
 #include "base/problems.hpp"
-#include "datasets/cache_leftovers.hpp"
+#include "datasets/cache/leftovers.hpp"
 
 // Beside the file lies a folder of drafts. N.claim in it says that somebody has begun piece N, and
 // N.safetensors is that piece. A claim only spares work.

@@ -5,7 +5,7 @@
 #include "base/log.hpp"
 #include "base/lookup.hpp"
 #include "base/machine.hpp"
-#include "datasets/cache_leftovers.hpp"
+#include "datasets/cache/leftovers.hpp"
 
 namespace cleanfold {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "datasets/cache.hpp"
+#include "datasets/cache/sample_cache.hpp"
 #include "datasets/masks/mask_cache.hpp"
-#include "folds/records/run_record.hpp"
+#include "records/run_record.hpp"
 
 namespace cleanfold {
 

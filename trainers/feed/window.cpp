@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "base/arithmetic.hpp"
+
 namespace cleanfold {
 
 at::Tensor Window::inside(at::Tensor values) const {
@@ -58,7 +60,7 @@ std::vector<Window> sliding_windows(c10::IntArrayRef grid, c10::IntArrayRef patc
     const std::int64_t slack = grid[axis] - patch[axis];
     const auto stride =
         std::max<std::int64_t>(1, std::llround(std::floor(static_cast<double>(patch[axis]) * (1 - overlap))));
-    const std::int64_t steps = slack > 0 ? (slack + stride - 1) / stride : 0;
+    const std::int64_t steps = slack > 0 ? divide_up(slack, stride) : 0;
     std::vector<Window> longer;
     for (const Window& window : windows) {
       for (std::int64_t step = 0; step <= steps; ++step)

@@ -21,12 +21,12 @@ bool differ(double a, double b) {
 
 class Diagnosis {
  public:
-  explicit Diagnosis(const Case& bad)
-      : bad_(bad), capsule_(bad.capsule), type_(name_of(capsule_.precision)) {}
+  explicit Diagnosis(const BadStep& bad)
+      : bad_(bad), snapshot_(bad.snapshot), type_(name_of(snapshot_.precision)) {}
 
   std::vector<Incident> run() {
     if (is_harmless_overflow()) return {harmless_overflow()};
-    original_ = on_device(capsule_.precision, capsule_.scale, /*traced=*/true);
+    original_ = on_device(snapshot_.precision, snapshot_.scale, /*traced=*/true);
     std::vector<Incident> incidents;
     if (bad_.symptom == Symptom::runaway_loss || shows_divergence()) incidents.push_back(divergence());
     const bool came_back_finite = bad_.symptom != Symptom::runaway_loss && original_.finite();
@@ -40,8 +40,8 @@ class Diagnosis {
 
   // What the symptom alone says.
   Incident without_replay(const std::string& obstacle) const {
-    if (scaler_can_act()) return scaler_overflow(bad_.step, capsule_.scale, samples());
-    const bool narrow = capsule_.precision != Precision::fp32;
+    if (scaler_can_act()) return scaler_overflow(bad_.step, snapshot_.scale, samples());
+    const bool narrow = snapshot_.precision != Precision::fp32;
     const IncidentKind kind = bad_.symptom == Symptom::runaway_loss          ? IncidentKind::divergence
                               : bad_.symptom == Symptom::non_finite_gradient ? IncidentKind::backward_nan
                               : narrow                                       ? IncidentKind::forward_overflow
@@ -56,54 +56,54 @@ class Diagnosis {
  private:
   std::vector<std::string> samples() const {
     std::vector<std::string> ids;
-    for (const Part& part : capsule_.parts)
-      std::ranges::copy(capsule_.ids_of(part.rows), std::back_inserter(ids));
+    for (const Microbatch& microbatch : snapshot_.microbatches)
+      std::ranges::copy(snapshot_.ids_of(microbatch.rows), std::back_inserter(ids));
     return ids;
   }
 
   Replay on_device(Precision precision, double scale, bool traced) const {
-    return replay(capsule_, {bad_.device, precision, scale, capsule_.fault, traced, bad_.beat});
+    return replay(snapshot_, {bad_.device, precision, scale, snapshot_.fault, traced, bad_.beat});
   }
 
   const Replay& in_fp32() {
-    if (capsule_.precision == Precision::fp32) return original_;
+    if (snapshot_.precision == Precision::fp32) return original_;
     try {
       if (!fp32_) fp32_ = on_device(Precision::fp32, 1, /*traced=*/true);
     } catch (const std::exception& error) {
       // A step that just fits a GPU in fp16 does not fit in fp32.
       if (!bad_.device.is_cuda() || !is_out_of_memory(error)) throw;
-      fp32_ = replay(capsule_, {.traced = true, .beat = bad_.beat});
+      fp32_ = replay(snapshot_, {.traced = true, .beat = bad_.beat});
       fp32_fits_device_ = false;
     }
     return *fp32_;
   }
 
   bool scaler_can_act() const {
-    return bad_.symptom == Symptom::non_finite_gradient && capsule_.precision == Precision::fp16 &&
+    return bad_.symptom == Symptom::non_finite_gradient && snapshot_.precision == Precision::fp16 &&
            !bad_.scale_at_floor;
   }
 
   // If only fp32 cures it, a lower scale still may: the scaler is left to try, down to its floor.
   bool is_harmless_overflow() {
     if (!scaler_can_act()) return false;
-    return (capsule_.scale > 1 && on_device(Precision::fp16, 1, false).finite()) || in_fp32().finite();
+    return (snapshot_.scale > 1 && on_device(Precision::fp16, 1, false).finite()) || in_fp32().finite();
   }
 
-  Incident start(IncidentKind kind, const std::optional<Birth>& birth) const {
+  Incident start(IncidentKind kind, const std::optional<Origin>& origin) const {
     Incident incident{.kind = kind, .step = bad_.step, .samples = samples()};
-    if (!capsule_.training) incident.more["phase"] = "evaluation";
-    if (!birth) return incident;
-    incident.where = birth->where;
-    incident.op = birth->op;
-    incident.suspects = capsule_.ids_of(birth->rows);
-    if (!birth->node.empty()) incident.more["backward_node"] = birth->node;
+    if (!snapshot_.training) incident.more["phase"] = "evaluation";
+    if (!origin) return incident;
+    incident.where = origin->where;
+    incident.op = origin->op;
+    incident.suspects = snapshot_.ids_of(origin->rows);
+    if (!origin->node.empty()) incident.more["backward_node"] = origin->node;
     return incident;
   }
 
   Incident harmless_overflow() const {
-    const Replay traced = bad_.locate_overflow ? on_device(Precision::fp16, capsule_.scale, true) : Replay();
+    const Replay traced = bad_.locate_overflow ? on_device(Precision::fp16, snapshot_.scale, true) : Replay();
     Incident incident = start(IncidentKind::scaler_overflow, traced.trace.backward);
-    const Incident plain = scaler_overflow(bad_.step, capsule_.scale, {});
+    const Incident plain = scaler_overflow(bad_.step, snapshot_.scale, {});
     incident.detail = plain.detail;
     incident.advice = plain.advice;
     return incident;
@@ -111,10 +111,10 @@ class Diagnosis {
 
   // A NaN that ends a rise, or that hides an enormous loss, is the symptom and the divergence the cause.
   bool shows_divergence() {
-    if (!capsule_.training) return false;
+    if (!snapshot_.training) return false;
     return bad_.losses.rise.size() >= 3 ||
            (std::isfinite(in_fp32().loss) &&
-            bad_.losses.is_runaway(in_fp32().loss, capsule_.spec.settings.health.divergence_factor));
+            bad_.losses.is_runaway(in_fp32().loss, snapshot_.spec.settings.health.divergence_factor));
   }
 
   Incident divergence() {
@@ -141,16 +141,16 @@ class Diagnosis {
   }
 
   Incident forward_fault() {
-    if (capsule_.precision == Precision::fp32 || !std::isfinite(in_fp32().loss)) return forward_nan();
-    const std::optional<Birth>& birth = original_.trace.forward;
-    Incident incident = start(IncidentKind::forward_overflow, birth);
+    if (snapshot_.precision == Precision::fp32 || !std::isfinite(in_fp32().loss)) return forward_nan();
+    const std::optional<Origin>& origin = original_.trace.forward;
+    Incident incident = start(IncidentKind::forward_overflow, origin);
     incident.detail = fmt::format("the forward pass is not finite in {}, and finite in fp32", type_);
     const auto& operations = in_fp32().trace.operations;
-    if (birth && birth->index < operations.size() && operations[birth->index].op == birth->op) {
-      const double largest = operations[birth->index].largest;
+    if (origin && origin->index < operations.size() && operations[origin->index].op == origin->op) {
+      const double largest = operations[origin->index].largest;
       incident.more["largest_activation"] = largest;
       incident.detail += fmt::format(", where this operator reaches {:.4g}", largest);
-      if (capsule_.precision == Precision::fp16) {
+      if (snapshot_.precision == Precision::fp16) {
         incident.detail +=
             largest > 65504
                 ? " (fp16 ends at 65504)"
@@ -162,12 +162,12 @@ class Diagnosis {
   }
 
   Incident forward_nan() {
-    const std::optional<Birth>& birth = in_fp32().trace.forward;
-    Incident incident = start(IncidentKind::forward_nan, birth);
-    if (!birth && !capsule_.training) incident.where = "loss";
+    const std::optional<Origin>& origin = in_fp32().trace.forward;
+    Incident incident = start(IncidentKind::forward_nan, origin);
+    if (!origin && !snapshot_.training) incident.where = "loss";
     incident.detail = fmt::format("finite inputs give {} in fp32, so train.precision is not the cause",
-                                  birth && !birth->nan ? "an infinity" : "a NaN");
-    incident.advice = capsule_.spec.settings.model.file.empty()
+                                  origin && !origin->nan ? "an infinity" : "a NaN");
+    incident.advice = snapshot_.spec.settings.model.file.empty()
                           ? "Lower train.lr, and look for extreme values in the samples or a "
                             "preprocess.normalize that leaves them large."
                           : "Guard this operator's input in model.file (a logarithm or a division at 0, a "
@@ -177,27 +177,27 @@ class Diagnosis {
   }
 
   Incident backward_fault() {
-    const bool cured = capsule_.precision != Precision::fp32 && in_fp32().finite();
-    if (cured && capsule_.precision == Precision::fp16) {
+    const bool cured = snapshot_.precision != Precision::fp32 && in_fp32().finite();
+    if (cured && snapshot_.precision == Precision::fp16) {
       Incident incident = start(IncidentKind::scale_collapse, original_.trace.backward);
       incident.detail = fmt::format(
           "the loss scale has fallen to its floor, scaler.min_scale = {:g}, and the gradients are still "
           "not finite in fp16; they are in fp32",
-          capsule_.scale);
+          snapshot_.scale);
       incident.advice = wider_type_advice();
       return incident;
     }
     const Replay& failing = cured ? original_ : in_fp32();
-    const std::optional<Birth>& birth = failing.trace.backward;
-    Incident incident = start(IncidentKind::backward_nan, birth);
+    const std::optional<Origin>& origin = failing.trace.backward;
+    Incident incident = start(IncidentKind::backward_nan, origin);
     if (!failing.anomaly.empty()) incident.more["anomaly_mode"] = failing.anomaly;
     incident.more["cured_by_fp32"] = cured;
-    incident.detail =
-        birth ? fmt::format("the loss is finite, and {} gives {} in {}", birth->node,
-                            birth->nan ? "a NaN" : "an infinity", cured ? type_ + " but not in fp32" : "fp32")
-              : "the loss is finite, and the gradient's norm is not, in fp32 too";
+    incident.detail = origin ? fmt::format("the loss is finite, and {} gives {} in {}", origin->node,
+                                           origin->nan ? "a NaN" : "an infinity",
+                                           cured ? type_ + " but not in fp32" : "fp32")
+                             : "the loss is finite, and the gradient's norm is not, in fp32 too";
     incident.advice = cured ? wider_type_advice()
-                      : capsule_.spec.settings.model.file.empty()
+                      : snapshot_.spec.settings.model.file.empty()
                           ? "Lower train.lr, or set train.clip_norm."
                           : "This operator has no finite derivative at its input (a root or a distance at 0, "
                             "acos at 1): add a small "
@@ -208,13 +208,13 @@ class Diagnosis {
   std::string wider_type_advice() const {
     return fmt::format(
         R"(Set train.precision = {}, or health.on_failure = "recover" to switch when it happens.)",
-        capsule_.precision == Precision::fp16 ? R"("bf16" or "fp32")" : R"("fp32")");
+        snapshot_.precision == Precision::fp16 ? R"("bf16" or "fp32")" : R"("fp32")");
   }
 
-  Incident mismatch(std::string detail, const std::optional<Birth>& birth) const {
-    Incident incident = start(IncidentKind::device_mismatch, birth);
+  Incident mismatch(std::string detail, const std::optional<Origin>& origin) const {
+    Incident incident = start(IncidentKind::device_mismatch, origin);
     incident.detail = std::move(detail);
-    if (capsule_.fault) {
+    if (snapshot_.fault) {
       incident.detail += "; this fault was injected by CLEANFOLD_INJECT_DEVICE_FAULT";
       incident.more["injected"] = true;
     }
@@ -231,10 +231,10 @@ class Diagnosis {
   }
 
   std::optional<Incident> compare_with_cpu() {
-    if (bad_.device.is_cpu() && !capsule_.fault) return std::nullopt;
+    if (bad_.device.is_cpu() && !snapshot_.fault) return std::nullopt;
     const bool finite_as_trained = in_fp32().finite();
     if (!fp32_fits_device_) return std::nullopt;
-    const Replay cpu = replay(capsule_, {.beat = bad_.beat});
+    const Replay cpu = replay(snapshot_, {.beat = bad_.beat});
     // A GPU and the CPU draw different dropout masks from one seed, which could explain any difference.
     if (bad_.device.is_cuda() && cpu.drew_random_numbers) return std::nullopt;
     const ExactFloats no_tf32;
@@ -243,7 +243,7 @@ class Diagnosis {
                        differ(device.gradient_norm, cpu.gradient_norm);
     if (!apart && cpu.finite() && !finite_as_trained) {
       return mismatch("the step is finite on the CPU, and on the GPU too once TF32 is off",
-                      in_fp32().trace.birth());
+                      in_fp32().trace.origin());
     }
     if (!apart) return std::nullopt;
     return mismatch(
@@ -251,11 +251,11 @@ class Diagnosis {
                     "{} and {}",
                     bad_.device.str(), format_figure(device.loss), format_figure(device.gradient_norm),
                     format_figure(cpu.loss), format_figure(cpu.gradient_norm)),
-        device.trace.birth());
+        device.trace.origin());
   }
 
-  const Case& bad_;
-  const Capsule& capsule_;
+  const BadStep& bad_;
+  const StepSnapshot& snapshot_;
   std::string type_;
   Replay original_;
   std::optional<Replay> fp32_;
@@ -264,7 +264,7 @@ class Diagnosis {
 
 }  // namespace
 
-std::vector<Incident> diagnose(const Case& bad) {
+std::vector<Incident> diagnose(const BadStep& bad) {
   Diagnosis diagnosis(bad);
   try {
     return diagnosis.run();

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "trainers/health/capsule.hpp"
 #include "trainers/health/divergence.hpp"
 #include "trainers/health/incident.hpp"
+#include "trainers/health/step_snapshot.hpp"
 
 namespace cleanfold {
 
@@ -14,8 +14,8 @@ enum class Symptom {
 };
 
 /// A bad step, and what was known when it came.
-struct Case {
-  const Capsule& capsule;
+struct BadStep {
+  const StepSnapshot& snapshot;
   Symptom symptom;
   std::int64_t step;
   c10::Device device;
@@ -27,7 +27,7 @@ struct Case {
 
 /// Replays the step, unscaled and then in fp32, and reads the cause from what turns finite. The first
 /// incident is the cause; a device_mismatch, if any, is the last. Only scaler_overflow is harmless.
-std::vector<Incident> diagnose(const Case& bad);
+std::vector<Incident> diagnose(const BadStep& bad);
 
 /// A scaler_overflow in the batch of these samples, as far as it is known without a replay.
 Incident scaler_overflow(std::int64_t step, double scale, std::vector<std::string> samples);

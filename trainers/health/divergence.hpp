@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "folds/records/fields.hpp"
+#include "records/fields.hpp"
 
 namespace cleanfold {
 

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "folds/records/fields.hpp"
-#include "trainers/health/operator_watch.hpp"
+#include "records/fields.hpp"
+#include "trainers/pass/operator_watch.hpp"
 
 namespace cleanfold {
 

@@ -8,8 +8,8 @@
 #include "base/text.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/gpu.hpp"
-#include "trainers/health/capsule.hpp"
 #include "trainers/health/incident.hpp"
+#include "trainers/health/step_snapshot.hpp"
 
 namespace cleanfold {
 namespace {
@@ -35,16 +35,16 @@ double tolerance(const ReplayOptions& a, const ReplayOptions& b) {
   return narrow == Precision::bf16 ? 0.1 : narrow == Precision::fp16 || tf32 ? 0.02 : 1e-3;
 }
 
-std::string outcome(const Capsule& capsule, const Replay& run) {
+std::string outcome(const StepSnapshot& snapshot, const Replay& run) {
   std::string text = "loss " + format_figure(run.loss);
-  if (capsule.training) text += ", gradient norm " + format_figure(run.gradient_norm);
-  const std::optional<Birth>& birth = run.trace.birth();
-  if (!birth) return text + (run.finite() ? ": finite" : ": not finite");
+  if (snapshot.training) text += ", gradient norm " + format_figure(run.gradient_norm);
+  const std::optional<Origin>& origin = run.trace.origin();
+  if (!origin) return text + (run.finite() ? ": finite" : ": not finite");
   text += fmt::format(
-      ": first {} from {} {}", birth->nan ? "NaN" : "infinity",
-      birth->node.empty() ? birth->op : fmt::format("{}, the backward of {}", birth->node, birth->op),
-      place_of(birth->where));
-  return birth->rows.empty() ? text : text + ", for samples " + list_some(capsule.ids_of(birth->rows));
+      ": first {} from {} {}", origin->nan ? "NaN" : "infinity",
+      origin->node.empty() ? origin->op : fmt::format("{}, the backward of {}", origin->node, origin->op),
+      place_of(origin->where));
+  return origin->rows.empty() ? text : text + ", for samples " + list_some(snapshot.ids_of(origin->rows));
 }
 
 // A cast that does nothing in one type is a copy in another, and would shift the lists against each other.
@@ -74,8 +74,8 @@ std::string first_parting(const Replay& first, const Replay& second, double limi
     }
   }
   if (first.trace.backward.has_value() != second.trace.backward.has_value()) {
-    const Birth& birth = first.trace.backward ? *first.trace.backward : *second.trace.backward;
-    return fmt::format("The runs part in the backward pass, {} ({}).", place_of(birth.where), birth.node);
+    const Origin& origin = first.trace.backward ? *first.trace.backward : *second.trace.backward;
+    return fmt::format("The runs part in the backward pass, {} ({}).", place_of(origin.where), origin.node);
   }
   if (std::abs(first.gradient_norm - second.gradient_norm) > 5 * limit * second.gradient_norm) {
     return "The runs part in the backward pass: the forward passes agree, the gradients do not.";
@@ -87,8 +87,8 @@ std::string first_parting(const Replay& first, const Replay& second, double limi
 
 std::string replay_incident(const fs::path& given, const std::string& device, const std::string& precision) {
   const fs::path folder = incident_folder(given);
-  const Capsule capsule = Capsule::load(folder);
-  Settings settings = capsule.spec.settings;
+  const StepSnapshot snapshot = StepSnapshot::load(folder);
+  Settings settings = snapshot.spec.settings;
   settings.run.threads = std::min(settings.run.threads.value_or(1), usable_cores());
   std::string text;
   for (const Json& incident : read_json(folder / "incident.json"))
@@ -97,23 +97,23 @@ std::string replay_incident(const fs::path& given, const std::string& device, co
   const bool gpu_missing = settings.run.device == "cuda" && gpu::list().empty();
   if (gpu_missing) text += "It was recorded on a GPU, and there is none here: the CPU stands in.\n";
   const std::string recorded_device = gpu_missing ? "cpu" : settings.run.device;
-  const Precision wider = capsule.precision < Precision::fp32 ? Precision::fp32 : Precision::fp64;
+  const Precision wider = snapshot.precision < Precision::fp32 ? Precision::fp32 : Precision::fp64;
   const Precision asked = !precision.empty() ? precision_named(precision)
                           : device.empty()   ? wider
-                                             : capsule.precision;
+                                             : snapshot.precision;
 
   std::vector<std::pair<ReplayOptions, Replay>> runs;
   std::vector<std::vector<std::string>> lines;
   const auto run = [&](const char* title, const std::string& where, Precision type,
                        std::optional<double> fault) {
-    const double scale = type == capsule.precision ? capsule.scale : 1;
+    const double scale = type == snapshot.precision ? snapshot.scale : 1;
     const ReplayOptions options{open_backend(settings, where, 0), type, scale, fault, /*traced=*/true};
-    runs.emplace_back(options, replay(capsule, options));
+    runs.emplace_back(options, replay(snapshot, options));
     lines.push_back({title,
                      fmt::format("{} on {}{}", name_of(type), where, fault ? " with the injected fault" : ""),
-                     outcome(capsule, runs.back().second)});
+                     outcome(snapshot, runs.back().second)});
   };
-  run("as recorded", recorded_device, capsule.precision, capsule.fault);
+  run("as recorded", recorded_device, snapshot.precision, snapshot.fault);
   run("again", device.empty() ? recorded_device : device, asked, std::nullopt);
 
   const auto& [first_options, first] = runs[0];

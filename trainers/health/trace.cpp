@@ -24,9 +24,9 @@ at::Tensor sample_of(const at::Tensor& values) {
 }
 
 // Attention masks are filled with minus infinity on purpose.
-bool is_deliberate(const Birth& birth) {
-  return !birth.nan &&
-         (birth.op.find("fill") != std::string::npos || birth.op.find("full") != std::string::npos);
+bool is_deliberate(const Origin& origin) {
+  return !origin.nan &&
+         (origin.op.find("fill") != std::string::npos || origin.op.find("full") != std::string::npos);
 }
 
 }  // namespace
@@ -42,36 +42,36 @@ class Trace::NodeHook final : public torch::autograd::FunctionPostHook {
       const double largest = largest_magnitude(gradients[i]);
       if (std::isfinite(largest)) continue;
       const auto inherited = trace_.tainted_.find(&node_);
-      const Birth birth =
+      const Origin origin =
           inherited != trace_.tainted_.end() ? inherited->second : born_here(gradients[i], largest);
-      trace_.tainted_.emplace(next, birth);
+      trace_.tainted_.emplace(next, origin);
       if (next->num_outputs() == 0 && !trace_.backward)
-        trace_.backward = birth;  // it has reached a parameter
+        trace_.backward = origin;  // it has reached a parameter
     }
     return gradients;
   }
 
  private:
-  Birth born_here(const at::Tensor& gradient, double largest) const {
-    Birth birth{.op = node_.name(),
-                .node = node_.name(),
-                .nan = std::isnan(largest),
-                .rows = trace_.rows_touched(gradient)};
+  Origin born_here(const at::Tensor& gradient, double largest) const {
+    Origin origin{.op = node_.name(),
+                  .node = node_.name(),
+                  .nan = std::isnan(largest),
+                  .rows = trace_.rows_touched(gradient)};
     if (const auto maker = trace_.operation_of_node_.find(node_.sequence_nr());
         maker != trace_.operation_of_node_.end()) {
-      birth.index = maker->second;
-      birth.op = trace_.operations[birth.index].op;
-      birth.where = trace_.operations[birth.index].where;
+      origin.index = maker->second;
+      origin.op = trace_.operations[origin.index].op;
+      origin.where = trace_.operations[origin.index].where;
     }
-    return birth;
+    return origin;
   }
 
   Trace& trace_;
   const Node& node_;
 };
 
-void Trace::attach(PassOptions& options, const Part& part) {
-  rows_ = part.rows;
+void Trace::attach(PassOptions& options, const Microbatch& microbatch) {
+  rows_ = microbatch.rows;
   tainted_.clear();
   options.on_operation = [this](const Operation& operation) { visit(operation); };
   options.before_backward = [this](const at::Tensor& loss) {
@@ -82,8 +82,8 @@ void Trace::attach(PassOptions& options, const Part& part) {
 }
 
 void Trace::conclude(const at::Tensor& result) {
-  const auto birth = tainted_.find(storage_of(result));
-  if (!forward && birth != tainted_.end()) forward = birth->second;
+  const auto origin = tainted_.find(storage_of(result));
+  if (!forward && origin != tainted_.end()) forward = origin->second;
 }
 
 void Trace::visit(const Operation& operation) {
@@ -91,11 +91,11 @@ void Trace::visit(const Operation& operation) {
   for (std::uint64_t node = operation.first_node; node < operation.end_node; ++node)
     operation_of_node_[node] = index;
 
-  std::optional<Birth> inherited;
+  std::optional<Origin> inherited;
   for (const at::Tensor& input : operation.inputs) {
     const auto found = tainted_.find(storage_of(input));
     if (found == tainted_.end()) continue;
-    const auto rank = [](const Birth& birth) { return std::pair(is_deliberate(birth), birth.index); };
+    const auto rank = [](const Origin& origin) { return std::pair(is_deliberate(origin), origin.index); };
     if (!inherited || rank(found->second) < rank(*inherited)) inherited = found->second;
   }
   double overall = 0;
@@ -104,7 +104,7 @@ void Trace::visit(const Operation& operation) {
     if (std::isnan(largest) || largest > overall) overall = largest;
     if (!std::isfinite(largest)) {
       tainted_[storage_of(output)] = inherited.value_or(
-          Birth{operation.op, operation.where, "", std::isnan(largest), index, rows_touched(output)});
+          Origin{operation.op, operation.where, "", std::isnan(largest), index, rows_touched(output)});
     } else if (output.nbytes() >= output.storage().nbytes()) {  // a finite slice says nothing of the rest
       tainted_.erase(storage_of(output));
     }

@@ -3,12 +3,12 @@
 #include <map>
 #include <optional>
 
-#include "trainers/tasks/pass.hpp"
+#include "trainers/pass/pass.hpp"
 
 namespace cleanfold {
 
 /// The operator that turned finite numbers into a NaN or an infinity.
-struct Birth {
+struct Origin {
   std::string op;         // "aten::conv2d"; in the backward pass, the forward operator that it belongs to
   std::string where;      // as in Operation
   std::string node;       // in the backward pass only: "SqrtBackward0"
@@ -29,14 +29,14 @@ struct TracedOperation {
 /// loss or to a parameter's gradient, so one that the model masks on purpose is not blamed.
 class Trace {
  public:
-  /// Watches the next pass, over `part`, that is run with `options`.
-  void attach(PassOptions& options, const Part& part);
+  /// Watches the next pass, over `microbatch`, that is run with `options`.
+  void attach(PassOptions& options, const Microbatch& microbatch);
 
   std::vector<TracedOperation> operations;
-  std::optional<Birth> forward;   // of the first non-finite output or loss
-  std::optional<Birth> backward;  // of the first non-finite gradient
+  std::optional<Origin> forward;   // of the first non-finite output or loss
+  std::optional<Origin> backward;  // of the first non-finite gradient
 
-  const std::optional<Birth>& birth() const { return forward ? forward : backward; }
+  const std::optional<Origin>& origin() const { return forward ? forward : backward; }
 
   /// Call it after a pass with what came out.
   void conclude(const at::Tensor& result);
@@ -49,7 +49,7 @@ class Trace {
 
   std::vector<int> rows_;
   std::map<std::uint64_t, std::size_t> operation_of_node_;
-  std::map<const void*, Birth> tainted_;  // storages, then autograd nodes, that hold non-finite values
+  std::map<const void*, Origin> tainted_;  // storages, then autograd nodes, that hold non-finite values
 };
 
 }  // namespace cleanfold

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "base/arithmetic.hpp"
+
 namespace cleanfold::kernels {
 
 using Index = std::int64_t;
@@ -27,9 +29,5 @@ struct Engine {
     }
   }
 };
-
-constexpr Index divide_up(Index a, Index b) {
-  return (a + b - 1) / b;
-}
 
 }  // namespace cleanfold::kernels

@@ -2,14 +2,9 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
+
 namespace cleanfold {
-namespace {
-
-std::int64_t divide_up(std::int64_t a, std::int64_t b) {
-  return (a + b - 1) / b;
-}
-
-}  // namespace
 
 BatchOrder::BatchOrder(std::vector<int> rows, int batch_size, const Seeds& seeds)
     : rows_(std::move(rows)),
@@ -30,15 +25,15 @@ std::span<const int> BatchOrder::rows_at(std::int64_t step) {
   return index + 1 == steps_per_epoch_ ? rest : rest.first(batch_size_);
 }
 
-int part_size(int batch_size, int parts) {
-  return static_cast<int>(divide_up(batch_size, parts));
+int microbatch_size(int batch_size, int microbatches) {
+  return static_cast<int>(divide_up(batch_size, microbatches));
 }
 
-std::vector<std::span<const int>> split_batch(std::span<const int> rows, int batch_size, int parts) {
-  const int size = part_size(batch_size, parts);
+std::vector<std::span<const int>> split_batch(std::span<const int> rows, int batch_size, int microbatches) {
+  const int size = microbatch_size(batch_size, microbatches);
   std::int64_t count = divide_up(std::ssize(rows), size);
   if (size > 1)
-    count = std::clamp<std::int64_t>(std::ssize(rows) / 2, 1, std::min<std::int64_t>(count, parts));
+    count = std::clamp<std::int64_t>(std::ssize(rows) / 2, 1, std::min<std::int64_t>(count, microbatches));
   std::vector<std::span<const int>> runs;
   for (; count > 0; --count) {
     runs.push_back(rows.first(divide_up(std::ssize(rows), count)));

@@ -26,11 +26,11 @@ class BatchOrder {
   std::vector<int> shuffled_;
 };
 
-/// The most samples that one pass is meant to take, when a batch is split into `parts`.
-int part_size(int batch_size, int parts);
+/// The most samples that one pass is meant to take, when a batch is split into `microbatches`.
+int microbatch_size(int batch_size, int microbatches);
 
-/// Splits a batch evenly into as few runs as part_size() allows. No run is a lone sample
+/// Splits a batch evenly into as few runs as microbatch_size() allows. No run is a lone sample
 /// unless that is what was asked for.
-std::vector<std::span<const int>> split_batch(std::span<const int> rows, int batch_size, int parts);
+std::vector<std::span<const int>> split_batch(std::span<const int> rows, int batch_size, int microbatches);
 
 }  // namespace cleanfold

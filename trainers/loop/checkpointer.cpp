@@ -4,7 +4,7 @@
 
 #include "base/log.hpp"
 #include "base/memory_limit.hpp"
-#include "folds/records/identity.hpp"
+#include "records/identity.hpp"
 #include "trainers/device/range.hpp"
 
 namespace cleanfold {
@@ -23,7 +23,7 @@ void Checkpointer::resume() {
     if (snapshot->values.contains("optimizer_steps")) optimizer_.load(*snapshot);
     log::info("resuming from the checkpoint of step {}", state_.position.step);
   }
-  if (!fold_.team->leads()) return;
+  if (!fold_.process_group->leads()) return;
   for (const std::string& message : damaged) {
     fold_.link.warn(fmt::format(
         "{}; going on from {}", message,
@@ -31,44 +31,44 @@ void Checkpointer::resume() {
   }
 }
 
-Checkpointer::Order Checkpointer::wish() {
+Checkpointer::Action Checkpointer::due_action() {
   if (fold_.link.stop_requested()) return stop;
   // A slow disk puts the next checkpoint off, unless one was asked for after every step.
   const double interval = fold_.settings.run.checkpoint_seconds;
-  if (store_.is_saving() && interval > 0) return go_on;
-  return steady_seconds() - last_saved_ >= interval ? save : go_on;
+  if (store_.is_saving() && interval > 0) return none;
+  return steady_seconds() - last_saved_ >= interval ? save : none;
 }
 
-void Checkpointer::obey(int order) {
-  if (order != go_on) check_memory_limits();
-  if (order != go_on && fold_.team->leads()) {
+void Checkpointer::carry_out(int action) {
+  if (action != none) check_memory_limits();
+  if (action != none && fold_.process_group->leads()) {
     const ProfilerRange range("checkpoint");
     Snapshot snapshot;
     {
       const Timer timer(state_.timing.checkpoint);
       store_.wait();  // before copying, so that there is never more than one copy
       snapshot.put("model", fold_.model->state());
-      if (order != save_trained) optimizer_.save(snapshot);
+      if (action != save_trained) optimizer_.save(snapshot);
       for (auto& [name, tensor] : snapshot.tensors) {
-        if (order == save) tensor = tensor.detach().to(at::kCPU, tensor.scalar_type(), false, /*copy=*/true);
+        if (action == save) tensor = tensor.detach().to(at::kCPU, tensor.scalar_type(), false, /*copy=*/true);
       }
     }
     state_.save(snapshot);  // on the CPU its tensors need no copy; see copy_weights()
     const Timer timer(state_.timing.checkpoint);
     for (auto& [name, tensor] : snapshot.tensors) {
-      if (order == save) tensor = tensor.cpu();
+      if (action == save) tensor = tensor.cpu();
     }
     if (identity_.is_null()) identity_ = identity_of(fold_.run, fold_.job.key);
     snapshot.values["identity"] = identity_;
     snapshot.values["keeps_outliers"] = fold_.keeps_outliers;
-    if (order == save) {
+    if (action == save) {
       store_.start_saving(std::move(snapshot));
     } else {
       store_.save(snapshot);
     }
     last_saved_ = steady_seconds();
   }
-  if (order == stop) throw Stopped();
+  if (action == stop) throw Stopped();
 }
 
 }  // namespace cleanfold

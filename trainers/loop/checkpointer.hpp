@@ -9,7 +9,7 @@ namespace cleanfold {
 /// Thrown once a stop was asked for and the checkpoint is written.
 class Stopped : public std::exception {};
 
-/// Decides when a fold is saved, and saves and restores it. In a team the leader decides and writes.
+/// Decides when a fold is saved, and saves and restores it. In a process group the leader decides and writes.
 class Checkpointer {
  public:
   Checkpointer(Fold& fold, TrainingState& state, Optimizer& optimizer)
@@ -18,13 +18,13 @@ class Checkpointer {
   /// Goes on from the newest whole checkpoint, if there is one.
   void resume();
 
-  enum Order { go_on, save, stop, save_trained };
-  /// What this member would do now. Throws if the last checkpoint could not be written.
-  Order wish();
+  enum Action { none, save, stop, save_trained };
+  /// What is due now, as this member sees it. Throws if the last checkpoint could not be written.
+  Action due_action();
   /// Between two steps. To save, it copies the state and leaves the writing to another thread. To stop, it
   /// writes and throws Stopped. `save_trained` is for the end of training: it leaves the optimizer out, and
   /// waits for the disk.
-  void obey(int order);
+  void carry_out(int action);
 
  private:
   Fold& fold_;

@@ -7,7 +7,7 @@
 #include "trainers/device/range.hpp"
 #include "trainers/device/transfer.hpp"
 #include "trainers/loop/batches.hpp"
-#include "trainers/tasks/log_odds.hpp"
+#include "trainers/objectives/log_odds.hpp"
 
 namespace cleanfold {
 
@@ -21,8 +21,9 @@ Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, FrozenBody&
       after_pass_(std::move(after_pass)),
       held_out_(&rows == &fold.rows.held_out),
       segments_(fold.settings.segments()),
-      pass_size_(fold.settings.is_graph() ? rows.size()
-                                          : part_size(fold.batch_size(), fold.parts_per_batch())),
+      pass_size_(fold.settings.is_graph()
+                     ? rows.size()
+                     : microbatch_size(fold.batch_size(), fold.microbatches_per_batch())),
       piece_size_(segments_ ? 1 : pass_size_) {}
 
 Outputs Evaluator::run() {
@@ -37,15 +38,15 @@ Outputs Evaluator::run() {
     at::Tensor scores =
         at::zeros({std::ssize(rows_), width + 1 + log_odds}, at::device(fold_.device).dtype(at::kDouble));
     for (std::size_t index = 0; index * piece_size_ < rows_.size(); ++index) {
-      if (!fold_.team->takes(index)) continue;
-      const at::Tensor found = segments_ ? score_case(index) : score_part(index);
+      if (!fold_.process_group->takes(index)) continue;
+      const at::Tensor found = segments_ ? score_case(index) : score_microbatch(index);
       scores.narrow(0, static_cast<std::int64_t>(index * piece_size_), found.size(0)).copy_(found);
     }
-    fold_.team->sum(scores);
+    fold_.process_group->sum(scores);
     scores = scores.cpu();
     const at::Tensor bad = scores.isfinite().all(1).logical_not().nonzero();
     if (bad.numel() == 0) {
-      if (masks_ && fold_.team->leads()) masks_->publish();
+      if (masks_ && fold_.process_group->leads()) masks_->publish();
       return {rows_, values_of(scores.narrow(1, 0, width)), values_of(scores.select(1, width)),
               values_of(scores.narrow(1, width + 1, log_odds))};
     }
@@ -53,21 +54,21 @@ Outputs Evaluator::run() {
   }
 }
 
-Part Evaluator::part_at(std::size_t index, bool past_body) const {
+Microbatch Evaluator::microbatch_at(std::size_t index, bool past_body) const {
   const auto rest = std::span(rows_).subspan(index * piece_size_);
   const auto rows = rest.first(std::min(piece_size_, rest.size()));
-  Part part = past_body ? frozen_.prepare(frozen_.read(rows)) : fold_.feed.whole(rows);
-  part.seed = fold_.seeds.of("evaluation", static_cast<std::int64_t>(index));
-  return part;
+  Microbatch microbatch = past_body ? frozen_.prepare(frozen_.read(rows)) : fold_.feed.whole(rows);
+  microbatch.seed = fold_.seeds.of("evaluation", static_cast<std::int64_t>(index));
+  return microbatch;
 }
 
-Output Evaluator::forward(const Part& part, std::size_t index) {
+Output Evaluator::forward(const Microbatch& microbatch, std::size_t index) {
   const bool sampled = fold_.settings.health.sample_steps > 0 && held_out_ && index % 16 == 0;
   LayerSample sample(state_.health.layers, fold_.device);
   Output output;
   {
     const at::NoGradGuard no_grad;
-    output = forward_pass(*fold_.model, part,
+    output = forward_pass(*fold_.model, microbatch,
                           guard_.pass_options(sampled ? &sample : nullptr, state_.timing.evaluation));
   }
   sample.enter(read_back(sample.figures()));
@@ -76,46 +77,48 @@ Output Evaluator::forward(const Part& part, std::size_t index) {
 }
 
 // Each sample's values, its loss and its log-odds.
-at::Tensor Evaluator::score_part(std::size_t index) {
-  const Part part = part_at(index, frozen_.applies());
-  const Output output = forward(part, index);
+at::Tensor Evaluator::score_microbatch(std::size_t index) {
+  const Microbatch microbatch = microbatch_at(index, frozen_.applies());
+  const Output output = forward(microbatch, index);
   const at::Tensor log_odds = log_odds_of(fold_.run.samples.task, output.logits);
-  return at::cat({fold_.objective->score(*fold_.model, output, part.targets).detach(), log_odds}, 1);
+  return at::cat({fold_.objective->score(*fold_.model, output, microbatch.targets).detach(), log_odds}, 1);
 }
 
 // The case's counts, and the mean loss of its windows.
 at::Tensor Evaluator::score_case(std::size_t index) {
   const int row = rows_[index];
   const MaskCache& truth = *fold_.sources.masks;
-  Mosaic mosaic(fold_.spec.outputs, fold_.feed.grid_of(row), truth.placement(row), fold_.settings,
-                fold_.device);
+  SlidingWindow sliding_window(fold_.spec.outputs, fold_.feed.grid_of(row), truth.placement(row),
+                               fold_.settings, fold_.device);
   std::vector<at::Tensor> scores;
-  slide_over(fold_.feed, row, fold_.settings.train.overlap, pass_size_, [&](auto windows, const Part& part) {
-    const Output output = forward(part, index);
-    scores.push_back(fold_.objective->score(*fold_.model, output, part.targets).detach());
-    mosaic.add(windows, output.logits);
-  });
+  slide_over(fold_.feed, row, fold_.settings.train.overlap, pass_size_,
+             [&](auto windows, const Microbatch& microbatch) {
+               const Output output = forward(microbatch, index);
+               scores.push_back(fold_.objective->score(*fold_.model, output, microbatch.targets).detach());
+               sliding_window.add(windows, output.logits);
+             });
   const at::Tensor all = at::cat(scores).cpu();
-  const at::Tensor classes = mosaic.on_original_grid([&](const auto&...) { fold_.link.beat(); });
+  const at::Tensor classes = sliding_window.on_original_grid([&](const auto&...) { fold_.link.beat(); });
   std::vector<double> values = overlap_counts(classes, truth.original(row), fold_.spec.outputs);
-  if (masks_) masks_->add(index, mosaic, classes, values);
+  if (masks_) masks_->add(index, sliding_window, classes, values);
   values.push_back(all.isfinite().all().item<bool>() ? all.select(1, -1).mean().item<double>() : NAN);
   return at::tensor(values, at::kDouble).unsqueeze(0);
 }
 
 // Of a case, the first windows whose outputs are not finite.
-Part Evaluator::culprit(std::size_t index) {
-  if (!segments_) return part_at(index, /*past_body=*/false);
-  Part last;
+Microbatch Evaluator::culprit(std::size_t index) {
+  if (!segments_) return microbatch_at(index, /*past_body=*/false);
+  Microbatch last;
   bool found = false;
-  slide_over(fold_.feed, rows_[index], fold_.settings.train.overlap, pass_size_, [&](auto, Part part) {
-    if (found) return;
-    found = !fold_.objective->score(*fold_.model, forward(part, 1), part.targets)
-                 .isfinite()
-                 .all()
-                 .template item<bool>();
-    last = std::move(part);
-  });
+  slide_over(fold_.feed, rows_[index], fold_.settings.train.overlap, pass_size_,
+             [&](auto, Microbatch microbatch) {
+               if (found) return;
+               found = !fold_.objective->score(*fold_.model, forward(microbatch, 1), microbatch.targets)
+                            .isfinite()
+                            .all()
+                            .template item<bool>();
+               last = std::move(microbatch);
+             });
   return last;
 }
 

@@ -6,7 +6,7 @@
 
 namespace cleanfold {
 
-/// Runs a fold's network over samples that it does not train on. A team shares them out, and each is
+/// Runs a fold's network over samples that it does not train on. A process group shares them out, and each is
 /// scored once. A non-finite output goes to the guard.
 class Evaluator {
  public:
@@ -17,11 +17,11 @@ class Evaluator {
   Outputs run();
 
  private:
-  Part part_at(std::size_t index, bool past_body) const;
-  Output forward(const Part& part, std::size_t index);
-  at::Tensor score_part(std::size_t index);
+  Microbatch microbatch_at(std::size_t index, bool past_body) const;
+  Output forward(const Microbatch& microbatch, std::size_t index);
+  at::Tensor score_microbatch(std::size_t index);
   at::Tensor score_case(std::size_t index);
-  Part culprit(std::size_t index);
+  Microbatch culprit(std::size_t index);
 
   Fold& fold_;
   TrainingState& state_;

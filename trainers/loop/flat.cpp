@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "base/arithmetic.hpp"
 #include "trainers/kernels/kernels.hpp"
 #include "trainers/operators/binding.hpp"
 #include "trainers/operators/engine.hpp"
@@ -16,7 +17,7 @@ constexpr std::int64_t alignment = 64;
 constexpr std::int64_t norm_block = 1 << 16;
 
 double norm_on(const kernels::Engine& engine, const float* values, std::int64_t count) {
-  std::vector<float> sums(kernels::divide_up(count, norm_block));
+  std::vector<float> sums(divide_up(count, norm_block));
   engine.share(std::ssize(sums), [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t block = begin; block < end; ++block) {
       const std::int64_t first = block * norm_block;
@@ -33,7 +34,7 @@ void FlatLayout::add(const NamedTensor& named) {
   if (!placed_.insert(tensor.unsafeGetTensorImpl()).second) return;
   if (!tensor.is_non_overlapping_and_dense()) tensor.set_data(tensor.detach().contiguous());
   offsets_.emplace_back(named, size_);
-  size_ += (tensor.numel() + alignment - 1) / alignment * alignment;
+  size_ += divide_up(tensor.numel(), alignment) * alignment;
 }
 
 at::Tensor FlatLayout::gather() const {

@@ -17,8 +17,8 @@ class FlatBuffers {
   void save_unless(const at::Tensor& halted);
   void restore();
 
-  /// What has changed since save(), in fp32, as this member's term of the team's mean. Changes are averaged,
-  /// not values, which leaves constants exactly as they were. Counters are the leader's.
+  /// What has changed since save(), in fp32, as this member's term of the process group's mean. Changes are
+  /// averaged, not values, which leaves constants exactly as they were. Counters are the leader's.
   std::vector<at::Tensor> weighted_changes(double share, bool leads) const;
   /// Sets them to the saved values plus these sums of weighted_changes(), end to end.
   void apply_changes(const at::Tensor& changes);

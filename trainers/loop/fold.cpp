@@ -3,9 +3,10 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
+#include "base/hash.hpp"
 #include "checkpoints/store.hpp"
 #include "checkpoints/weights.hpp"
-#include "folds/records/tuning.hpp"
+#include "records/tuning.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/models/pretrained.hpp"
 
@@ -17,7 +18,7 @@ const Recipe& verified_recipe(const RunRecord& run, const FoldKey& fold) {
   const Recipe& recipe = run.recipe_of(fold);
   for (const auto& [key, file] :
        {std::pair("model.file", recipe.settings.model.file), {"model.pretrained", recipe.weights}}) {
-    if (file.empty() || (fs::exists(file) && hash_in_pieces(file) == recipe.hashes.at(key))) continue;
+    if (file.empty() || (fs::exists(file) && hash_file(file) == recipe.hashes.at(key))) continue;
     throw InputError(
         fmt::format("{}: {} is gone or has changed since the run began; put it back, on a file "
                     "system that every node sees",
@@ -39,7 +40,7 @@ Fold::Fold(Job order, Link& supervisor)
       seeds{settings.seed, job.key.repeat, job.key.fold},
       rows(rows_of(run, job.key, settings)),
       device(open_backend(settings, settings.run.device, job.gpu)),
-      team(make_team(link, job.member, settings.run.devices_per_fold, device)),
+      process_group(make_process_group(link, job.member, settings.run.devices_per_fold, device)),
       sources(recipe),
       reader(sources.cache, recipe.features,
              fit_columns(sources.cache, recipe.features, training_rows_of_cache(),

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "folds/records/run_record.hpp"
-#include "trainers/device/team.hpp"
+#include "records/run_record.hpp"
+#include "trainers/device/process_group.hpp"
 #include "trainers/feed/feed.hpp"
 
 namespace cleanfold {
@@ -19,7 +19,9 @@ struct Fold {
     return settings.is_graph() ? static_cast<int>(rows.train.size()) : settings.train.batch_size;
   }
   /// The passes that one batch is split into, over all members.
-  int parts_per_batch() const { return settings.is_graph() ? 1 : settings.train.accumulate * team->size(); }
+  int microbatches_per_batch() const {
+    return settings.is_graph() ? 1 : settings.train.accumulate * process_group->size();
+  }
 
   Job job;
   Link& link;
@@ -31,7 +33,7 @@ struct Fold {
   Seeds seeds;
   FoldRows rows;
   c10::Device device;
-  std::unique_ptr<Team> team;
+  std::unique_ptr<ProcessGroup> process_group;
   Sources sources;
   Reader reader;
   ModelSpec spec;

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "base/arithmetic.hpp"
 #include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -131,15 +132,15 @@ TensorFile FrozenBody::compute(std::size_t first_batch, std::size_t batches) con
 void FrozenBody::update(double* account) {
   if (!applies() || precision_ == state_.precision) return;
   const Timer timer(state_.timing.start, account);
-  const std::size_t batches = (rows_.size() + batch_size_ - 1) / batch_size_;
-  const std::size_t in_piece = (batches + most_pieces - 1) / most_pieces;
+  const std::size_t batches = divide_up(rows_.size(), batch_size_);
+  const std::size_t in_piece = divide_up(batches, most_pieces);
   std::int64_t computed = 0;
   const auto make = [&](std::size_t index) {
     TensorFile piece = compute(index * in_piece, in_piece);
     computed += piece.tensors.at("features").size(0);
     return piece;
   };
-  const PiecedWork work{(batches + in_piece - 1) / in_piece, make, join, pause_};
+  const PiecedWork work{divide_up(batches, in_piece), make, join, pause_};
   features_.reset();
   const TensorFile whole = shared_ ? work_together(work, shared_file()) : work_alone(work);
   features_ = whole.tensors.at("features").to(fold_.device);
@@ -149,15 +150,15 @@ void FrozenBody::update(double* account) {
             rows_.size());
 }
 
-RawPart FrozenBody::read(std::span<const int> rows) const {
+RawMicrobatch FrozenBody::read(std::span<const int> rows) const {
   return {{.rows = {rows.begin(), rows.end()}, .targets = fold_.feed.targets_of(rows), .past_body = true},
           {.places = numbers_of(rows, [&](int row) { return places_[row]; })}};
 }
 
-Part FrozenBody::prepare(RawPart raw) const {
-  raw.part.inputs = features_.index_select(0, send(raw.inputs.places, fold_.device));
-  raw.part.targets = send(raw.part.targets, fold_.device);
-  return std::move(raw.part);
+Microbatch FrozenBody::prepare(RawMicrobatch raw) const {
+  raw.microbatch.inputs = features_.index_select(0, send(raw.inputs.places, fold_.device));
+  raw.microbatch.targets = send(raw.microbatch.targets, fold_.device);
+  return std::move(raw.microbatch);
 }
 
 }  // namespace cleanfold

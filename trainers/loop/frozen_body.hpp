@@ -19,9 +19,9 @@ class FrozenBody {
   /// `account`, if there is one.
   void update(double* account = nullptr);
   /// These samples, for the head alone.
-  RawPart read(std::span<const int> rows) const;
+  RawMicrobatch read(std::span<const int> rows) const;
   /// After update(). Like Feed::prepare().
-  Part prepare(RawPart raw) const;
+  Microbatch prepare(RawMicrobatch raw) const;
 
  private:
   TensorFile compute(std::size_t first_batch, std::size_t batches) const;

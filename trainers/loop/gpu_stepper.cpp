@@ -11,11 +11,11 @@ namespace {
 
 // A step's numbers that change from one to the next. A graph would freeze them, so they travel in a vector.
 namespace control {
-enum : std::int64_t { rate, backbone_rate, optimizer_step, loss_limit, loss_scale, order };
+enum : std::int64_t { rate, backbone_rate, optimizer_step, loss_limit, loss_scale, action };
 }
 
 std::optional<std::string> graph_obstacle(const StepContext& context) {
-  if (context.team.sums()) return "run.devices_per_fold shares them out";
+  if (context.process_group.sums()) return "run.devices_per_fold shares them out";
   if (context.settings.train.accumulate > 1) return "train.accumulate splits them";
   if (context.settings.health.anomaly == "always") return "health.anomaly reads every gradient";
   return context.model.graph_obstacle();
@@ -41,13 +41,13 @@ GpuStepper::GpuStepper(StepContext context, c10::Device device, std::size_t full
   graph_.emplace(device, std::move(effects), context_.settings, context_.model.notes);
 }
 
-Reading GpuStepper::measure(const std::vector<RawPart>& parts, const PassOptions& options,
-                            const Errands& errands) {
-  queue(parts, options, errands, {});
+StepReading GpuStepper::measure(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
+                                const StepExtras& extras) {
+  queue(microbatches, options, extras, {});
   return collect();
 }
 
-void GpuStepper::apply(const Reading& reading, double rate_factor) {
+void GpuStepper::apply(const StepReading& reading, double rate_factor) {
   const Timer timer(context_.timing.step);
   update_unless_halted(send(controls_for({rate_factor}, 1, 0), device_),
                        at::full({}, reading.gradient_norm, parameters_.values().options()));
@@ -55,51 +55,54 @@ void GpuStepper::apply(const Reading& reading, double rate_factor) {
 }
 
 // In the order of `control`.
-at::Tensor GpuStepper::controls_for(const Update& update, double scale, int order) const {
+at::Tensor GpuStepper::controls_for(const Update& update, double scale, int action) const {
   const Settings::Train& train = context_.settings.train;
   const std::array values = {train.lr * update.rate_factor,
                              train.backbone_lr.value_or(0) * update.rate_factor,
                              static_cast<double>(optimizer_.steps() + std::ssize(queued_) + 1),
                              update.loss_limit,
                              scale,
-                             static_cast<double>(order)};
+                             static_cast<double>(action)};
   return at::tensor(values, at::kDouble).to(at::kFloat);
 }
 
-void GpuStepper::queue(const std::vector<RawPart>& parts, const PassOptions& options, const Errands& errands,
-                       const Update& update) {
+void GpuStepper::queue(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
+                       const StepExtras& extras, const Update& update) {
   const Timer timer(context_.timing.step);
-  std::vector<at::Tensor> tensors = {controls_for(update, options.scale, errands.order)};
-  for (RawPart part : parts)
-    part.for_each_tensor([&](const at::Tensor& tensor) { tensors.push_back(tensor); });
+  std::vector<at::Tensor> tensors = {controls_for(update, options.scale, extras.action)};
+  for (RawMicrobatch microbatch : microbatches)
+    microbatch.for_each_tensor([&](const at::Tensor& tensor) { tensors.push_back(tensor); });
   const Packet packet(tensors);
 
-  Reading reading;
+  StepReading reading;
   const auto run_on = [&](const at::Tensor& bytes) {
-    return run(parts, packet.unpack(bytes), options, errands.sample, reading);
+    return run(microbatches, packet.unpack(bytes), options, extras.sample, reading);
   };
-  const bool is_plain = parts.size() == 1 && parts.front().part.rows.size() == full_batch_ &&
-                        !options.fault && errands.sample == nullptr && !errands.needs_logits;
+  const bool is_plain = microbatches.size() == 1 &&
+                        microbatches.front().microbatch.rows.size() == full_batch_ && !options.fault &&
+                        extras.sample == nullptr && !extras.needs_logits;
   at::Tensor figures;
   if (graph_ && is_plain) {
-    figures = graph_->run({packet, options.precision, parts.front().part.seed, run_on,
+    figures = graph_->run({packet, options.precision, microbatches.front().microbatch.seed, run_on,
                            /*can_be_undone=*/update.loss_limit == Update().loss_limit});
   }
   if (!figures.defined()) figures = run_on(send(packet.bytes(), device_));
-  if (!errands.needs_logits) reading.logits.reset();
-  queued_.push_back({Download(figures), std::move(reading), errands.sample});
+  if (!extras.needs_logits) reading.logits.reset();
+  queued_.push_back({Download(figures), std::move(reading), extras.sample});
 }
 
-// `tensors` are the controls, and then those of the parts. Returns listed(), and last whether it has halted.
-at::Tensor GpuStepper::run(std::vector<RawPart> parts, const std::vector<at::Tensor>& tensors,
-                           PassOptions options, LayerSample* sample, Reading& reading) {
+// `tensors` are the controls, and then those of the microbatches. Returns listed(), and last whether it has
+// halted.
+at::Tensor GpuStepper::run(std::vector<RawMicrobatch> microbatches, const std::vector<at::Tensor>& tensors,
+                           PassOptions options, LayerSample* sample, StepReading& reading) {
   auto next = tensors.begin();
   const at::Tensor& controls = *next++;
-  for (RawPart& part : parts) part.for_each_tensor([&](at::Tensor& tensor) { tensor = *next++; });
+  for (RawMicrobatch& microbatch : microbatches)
+    microbatch.for_each_tensor([&](at::Tensor& tensor) { tensor = *next++; });
   options.device_scale = controls[control::loss_scale];
 
   buffers_.save_unless(halted_);
-  const Figures figures = compute_gradients(parts, options, controls[control::order], reading);
+  const Figures figures = compute_gradients(microbatches, options, controls[control::action], reading);
   std::vector<at::Tensor> list = listed(figures, sample, options.scale);
   // Zero times anything that is not finite is NaN, which is within no limit.
   const at::Tensor checked = figures.loss.add(figures.loss * 0).add(figures.gradient_norm * 0);
@@ -118,7 +121,7 @@ void GpuStepper::update_unless_halted(const at::Tensor& controls, const at::Tens
   optimizer_.step_on_device(step);
 }
 
-Reading GpuStepper::collect() {
+StepReading GpuStepper::collect() {
   const Timer timer(context_.timing.step);
   Queued step = std::move(queued_.front());
   queued_.pop_front();

@@ -19,9 +19,9 @@ class GpuStepper final : public Stepper {
   GpuStepper(StepContext context, c10::Device device, std::size_t full_batch);
 
   // These two are for when no step is queued.
-  Reading measure(const std::vector<RawPart>& parts, const PassOptions& options,
-                  const Errands& errands) override;
-  void apply(const Reading& reading, double rate_factor) override;
+  StepReading measure(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
+                      const StepExtras& extras) override;
+  void apply(const StepReading& reading, double rate_factor) override;
 
   /// Not while a recording is compared with measured steps, nor if a halt could not undo what the model does.
   bool can_queue() const { return !has_host_state_ && !(graph_ && graph_->is_checking()); }
@@ -30,21 +30,21 @@ class GpuStepper final : public Stepper {
     double rate_factor = 0;
     double loss_limit = -HUGE_VAL;
   };
-  void queue(const std::vector<RawPart>& parts, const PassOptions& options, const Errands& errands,
-             const Update& update);
+  void queue(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
+             const StepExtras& extras, const Update& update);
   /// Of the oldest queued step. If that was not applied, the later ones are forgotten and the halt is lifted.
-  Reading collect();
+  StepReading collect();
 
  private:
   struct Queued {
     Download figures;
-    Reading reading;
+    StepReading reading;
     LayerSample* sample;
   };
 
-  at::Tensor controls_for(const Update& update, double scale, int order) const;
-  at::Tensor run(std::vector<RawPart> parts, const std::vector<at::Tensor>& tensors, PassOptions options,
-                 LayerSample* sample, Reading& reading);
+  at::Tensor controls_for(const Update& update, double scale, int action) const;
+  at::Tensor run(std::vector<RawMicrobatch> microbatches, const std::vector<at::Tensor>& tensors,
+                 PassOptions options, LayerSample* sample, StepReading& reading);
   void update_unless_halted(const at::Tensor& controls, const at::Tensor& gradient_norm);
 
   c10::Device device_;

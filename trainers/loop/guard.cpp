@@ -36,7 +36,7 @@ bool Guard::is_due_to_keep(std::int64_t step) const {
   return state_.kept_weights.empty() || step >= state_.kept_position.step + steps_between_kept_states;
 }
 
-Symptom Guard::observe(const Reading& reading, std::span<const int> rows, const LayerSample* sample) {
+Symptom Guard::observe(const StepReading& reading, std::span<const int> rows, const LayerSample* sample) {
   const Timer timer(state_.timing.watch);
   Health& health = state_.health;
   const std::int64_t step = state_.position.step;
@@ -46,7 +46,7 @@ Symptom Guard::observe(const Reading& reading, std::span<const int> rows, const 
   if (state_.precision == Precision::fp16) health.loss_scale.add(state_.loss_scale());
   if (!std::isfinite(reading.loss)) return Symptom::non_finite_loss;
 
-  if (health.loss.count == 1 && fold_.team->leads() && !fold_.settings.model.file.empty() &&
+  if (health.loss.count == 1 && fold_.process_group->leads() && !fold_.settings.model.file.empty() &&
       fold_.run.samples.task != Task::regression && fold_.model->loss_expects_logits()) {
     if (auto incident = check_for_probabilities(reading.logits, step)) {
       incident->samples = fold_.ids_of(rows);
@@ -76,45 +76,47 @@ void Guard::keep_if_calm(double loss) {
 }
 
 Guard::Response Guard::handle_step(Symptom symptom, std::span<const int> rows,
-                                   const std::function<std::vector<Part>()>& all_parts) {
+                                   const std::function<std::vector<Microbatch>()>& all_microbatches) {
   const Timer timer(state_.timing.replay);
   Action action = Action::skip;
-  if (fold_.team->leads()) {
+  if (fold_.process_group->leads()) {
     const bool routine = symptom == Symptom::non_finite_gradient && state_.precision == Precision::fp16 &&
                          !state_.scaler.at_floor(fold_.settings.scaler);
     if (routine && !state_.health.take_replay(fold_.settings.health.replays)) {
       state_.health.add(scaler_overflow(state_.position.step, state_.loss_scale(), fold_.ids_of(rows)));
     } else {
-      action = investigate(symptom, all_parts(), /*training=*/true);
+      action = investigate(symptom, all_microbatches(), /*training=*/true);
     }
   }
   return carry_out(action);
 }
 
-void Guard::handle_evaluation(const Part& part) {
+void Guard::handle_evaluation(const Microbatch& microbatch) {
   const Timer timer(state_.timing.replay, &state_.timing.evaluation);
-  carry_out(fold_.team->leads() ? investigate(Symptom::non_finite_loss, {part}, /*training=*/false)
-                                : Action::fail);
+  carry_out(fold_.process_group->leads()
+                ? investigate(Symptom::non_finite_loss, {microbatch}, /*training=*/false)
+                : Action::fail);
 }
 
-Guard::Action Guard::investigate(Symptom symptom, std::vector<Part> parts, bool training) {
+Guard::Action Guard::investigate(Symptom symptom, std::vector<Microbatch> microbatches, bool training) {
   Health& health = state_.health;
   const std::int64_t step = state_.position.step;
-  Capsule capsule{fold_.spec, fold_.objective->spec(), fold_.model->state(), std::move(parts),    {},
-                  training,   state_.precision,        state_.loss_scale(),  injected_fault(step)};
-  for (const Part& part : capsule.parts) {
-    for (const int row : part.rows) capsule.ids[row] = fold_.run.samples.ids[row];
+  StepSnapshot snapshot{
+      fold_.spec, fold_.objective->spec(), fold_.model->state(), std::move(microbatches), {},
+      training,   state_.precision,        state_.loss_scale(),  injected_fault(step)};
+  for (const Microbatch& microbatch : snapshot.microbatches) {
+    for (const int row : microbatch.rows) snapshot.ids[row] = fold_.run.samples.ids[row];
   }
   ++health.replays;
   const bool first_overflow = !health.has(IncidentKind::scaler_overflow);
   std::vector<Incident> incidents =
-      diagnose({capsule, symptom, step, fold_.device, health.divergence,
+      diagnose({snapshot, symptom, step, fold_.device, health.divergence,
                 state_.scaler.at_floor(fold_.settings.scaler), first_overflow, [&] { fold_.link.beat(); }});
   const Action action = choose(incidents);
   if (action == Action::skip) {
     if (first_overflow) log::info("{}", incidents.front().describe());
   } else {
-    const fs::path folder = save(capsule, incidents);
+    const fs::path folder = save(snapshot, incidents);
     diagnosis_.clear();
     for (Incident& incident : incidents) {
       incident.more["recovered"] = action != Action::fail;
@@ -142,13 +144,13 @@ Guard::Action Guard::choose(const std::vector<Incident>& incidents) const {
   return too_narrow ? Action::widen : Action::fail;
 }
 
-fs::path Guard::save(const Capsule& capsule, std::vector<Incident>& incidents) const {
+fs::path Guard::save(const StepSnapshot& snapshot, std::vector<Incident>& incidents) const {
   std::string name = fmt::format("{}-step-{}", name_of(incidents.front().kind), state_.position.step);
   if (const std::size_t earlier = state_.health.recoveries.size(); earlier > 0)
     name += fmt::format("-after-recovery-{}", earlier);
   const fs::path staged = fs::path(fold_.job.staging) / name;
   fs::create_directory(staged);
-  capsule.save(staged);
+  snapshot.save(staged);
   for (Incident& incident : incidents) {
     incident.more["saved"] = "incidents/" + name;
     if (incident.kind != IncidentKind::divergence || state_.kept_weights.empty()) continue;
@@ -167,7 +169,7 @@ fs::path Guard::save(const Capsule& capsule, std::vector<Incident>& incidents) c
 }
 
 Guard::Response Guard::carry_out(Action leaders_action) {
-  const auto action = static_cast<Action>(fold_.team->from_leader(static_cast<int>(leaders_action)));
+  const auto action = static_cast<Action>(fold_.process_group->from_leader(static_cast<int>(leaders_action)));
   if (action == Action::skip) return Response::skip;
   if (action == Action::fail) throw NumericFailure(diagnosis_);
 
@@ -188,7 +190,7 @@ Guard::Response Guard::carry_out(Action leaders_action) {
                           fold_.settings.train.lr * state_.rate_factor);
   }
   state_.health.recoveries.push_back(change);
-  if (fold_.team->leads()) fold_.link.warn(fmt::format("recovered: {}. {}", change, diagnosis_));
+  if (fold_.process_group->leads()) fold_.link.warn(fmt::format("recovered: {}. {}", change, diagnosis_));
   return Response::try_again;
 }
 

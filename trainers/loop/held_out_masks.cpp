@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "base/arithmetic.hpp"
+
 namespace cleanfold {
 namespace {
 
@@ -20,23 +22,23 @@ HeldOutMasks::HeldOutMasks(const Fold& fold)
   fs::create_directory(staged_);
 }
 
-void HeldOutMasks::add(std::size_t index, const Mosaic& mosaic, const at::Tensor& classes,
+void HeldOutMasks::add(std::size_t index, const SlidingWindow& sliding_window, const at::Tensor& classes,
                        std::span<const double> counts) {
   const int row = fold_.rows.held_out[index];
   const MaskFile file = fold_.sources.masks->encode(row, bytes_of(classes));
   write_atomically(staged_ / (stems_[row] + file.extension), file.bytes);
-  if (!fold_.team->leads()) return;
+  if (!fold_.process_group->leads()) return;
   if (index * previews_of_each_kind >= spread_.size() * fold_.rows.held_out.size()) {
-    spread_.push_back(preview(row, mosaic));
+    spread_.push_back(preview(row, sliding_window));
     return;
   }
   const double dice = mean_dice(counts);
   if (worst_.size() == previews_of_each_kind && dice >= worst_.rbegin()->first) return;
-  worst_.emplace(dice, preview(row, mosaic));
+  worst_.emplace(dice, preview(row, sliding_window));
   if (worst_.size() > previews_of_each_kind) worst_.erase(std::prev(worst_.end()));
 }
 
-Json HeldOutMasks::preview(int row, const Mosaic& mosaic) const {
+Json HeldOutMasks::preview(int row, const SlidingWindow& sliding_window) const {
   at::Tensor image = view_of(fold_.sources.cache, row);
   at::Tensor truth = view_of(fold_.sources.masks->prepared(row).data(), image.sizes().slice(1), at::kByte);
   std::int64_t index = 0;
@@ -45,7 +47,7 @@ Json HeldOutMasks::preview(int row, const Mosaic& mosaic) const {
     image = image.select(1, index);
     truth = truth[index];
   }
-  const std::int64_t step = (std::max(truth.size(0), truth.size(1)) + preview_side - 1) / preview_side;
+  const std::int64_t step = divide_up(std::max(truth.size(0), truth.size(1)), preview_side);
   const auto thinned = [&](const at::Tensor& t) { return t.slice(-2, 0, {}, step).slice(-1, 0, {}, step); };
   const at::Tensor channels = thinned(image).to(at::kFloat);
   const at::Tensor grey = channels.size(0) == 3 ? channels.mean(0) : channels[0];
@@ -56,7 +58,7 @@ Json HeldOutMasks::preview(int row, const Mosaic& mosaic) const {
           {"width", grey.size(1)},
           {"image", as_list(((grey - low) / range).clamp(0, 1) * 255)},
           {"truth", as_list(thinned(truth))},
-          {"prediction", as_list(thinned(mosaic.slice(index)))}};
+          {"prediction", as_list(thinned(sliding_window.slice(index)))}};
 }
 
 void HeldOutMasks::publish() const {

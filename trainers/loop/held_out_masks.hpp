@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainers/loop/fold.hpp"
-#include "trainers/tasks/mosaic.hpp"
+#include "trainers/loop/sliding_window.hpp"
 
 namespace cleanfold {
 
@@ -11,13 +11,13 @@ class HeldOutMasks {
   explicit HeldOutMasks(const Fold& fold);
 
   /// Takes the `index`th held-out case. `classes` lie on its original grid, and `counts` are their overlap.
-  void add(std::size_t index, const Mosaic& mosaic, const at::Tensor& classes,
+  void add(std::size_t index, const SlidingWindow& sliding_window, const at::Tensor& classes,
            std::span<const double> counts);
   /// For the leader, once all members have added theirs. The previews are of its own cases.
   void publish() const;
 
  private:
-  Json preview(int row, const Mosaic& mosaic) const;
+  Json preview(int row, const SlidingWindow& sliding_window) const;
 
   const Fold& fold_;
   fs::path staged_;

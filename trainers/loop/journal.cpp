@@ -17,7 +17,7 @@ Journal::Journal(const Fold& fold, const TrainingState& state, std::int64_t tota
 }
 
 void Journal::rewrite_history() {
-  if (!fold_.team->leads()) return;
+  if (!fold_.process_group->leads()) return;
   AtomicFile file(fold_.files.metrics, fold_.job.staging);
   for (const Json& line : state_.history) file.write(json_line(line) + '\n');
   file.publish(Durability::unsynced);
@@ -25,7 +25,7 @@ void Journal::rewrite_history() {
 }
 
 void Journal::add_epoch() {
-  if (!fold_.team->leads()) return;
+  if (!fold_.process_group->leads()) return;
   const Json& epoch = state_.history.back();
   const std::string line = json_line(epoch) + '\n';
   // A short write means a full disk; the rewrite then reports it.
@@ -52,7 +52,7 @@ void Journal::show(const char* phase) {
 }
 
 void Journal::write_progress(const char* phase) {
-  if (!fold_.team->leads()) return;
+  if (!fold_.process_group->leads()) return;
   last_shown_ = steady_seconds();
   const Position& position = state_.position;
   const int epochs = fold_.settings.train.epochs;

@@ -5,8 +5,8 @@
 
 namespace cleanfold {
 
-/// What a fold shows of itself while it trains: metrics.jsonl, progress.json and the log. Only a team's
-/// leader writes.
+/// What a fold shows of itself while it trains: metrics.jsonl, progress.json and the log. Only a process
+/// group's leader writes.
 class Journal {
  public:
   Journal(const Fold& fold, const TrainingState& state, std::int64_t total_steps);

@@ -45,38 +45,38 @@ Batch Loader::take(std::int64_t step) {
 Batch Loader::read(std::int64_t step, std::span<const int> rows, bool for_diagnosis) const {
   const auto count = static_cast<double>(rows.size());
   Batch batch{{rows.begin(), rows.end()}, {}, mean_weight_ * count / fold_.weight_of(rows)};
-  const auto runs = split_batch(rows, fold_.batch_size(), fold_.parts_per_batch());
+  const auto runs = split_batch(rows, fold_.batch_size(), fold_.microbatches_per_batch());
   Random seeds(fold_.seeds.of("step", step));
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const std::uint64_t seed = seeds.next();
-    if (!for_diagnosis && !fold_.team->takes(i)) continue;
-    batch.parts.push_back(frozen_.applies() && !for_diagnosis
-                              ? frozen_.read(runs[i])
-                              : fold_.feed.read_for_training(runs[i], fold_.seeds, step));
-    Part& part = batch.parts.back().part;
+    if (!for_diagnosis && !fold_.process_group->takes(i)) continue;
+    batch.microbatches.push_back(frozen_.applies() && !for_diagnosis
+                                     ? frozen_.read(runs[i])
+                                     : fold_.feed.read_for_training(runs[i], fold_.seeds, step));
+    Microbatch& microbatch = batch.microbatches.back().microbatch;
     // Not the samples' own class weights, which would cancel in a batch of one class.
-    part.weight = mean_weight_ * static_cast<double>(runs[i].size());
-    part.share = static_cast<double>(runs[i].size()) / count;
-    part.seed = seed;
+    microbatch.weight = mean_weight_ * static_cast<double>(runs[i].size());
+    microbatch.share = static_cast<double>(runs[i].size()) / count;
+    microbatch.seed = seed;
   }
   return batch;
 }
 
-Part Loader::prepare(RawPart raw) const {
-  return raw.part.past_body ? frozen_.prepare(std::move(raw)) : fold_.feed.prepare(std::move(raw));
+Microbatch Loader::prepare(RawMicrobatch raw) const {
+  return raw.microbatch.past_body ? frozen_.prepare(std::move(raw)) : fold_.feed.prepare(std::move(raw));
 }
 
-std::vector<Part> Loader::prepared(Batch batch) const {
-  std::vector<Part> parts;
-  for (RawPart& raw : batch.parts) parts.push_back(prepare(std::move(raw)));
-  return parts;
+std::vector<Microbatch> Loader::prepared(Batch batch) const {
+  std::vector<Microbatch> microbatches;
+  for (RawMicrobatch& raw : batch.microbatches) microbatches.push_back(prepare(std::move(raw)));
+  return microbatches;
 }
 
-std::vector<Part> Loader::parts_at(std::int64_t step) {
+std::vector<Microbatch> Loader::microbatches_at(std::int64_t step) {
   return prepared(take(step));
 }
 
-std::vector<Part> Loader::parts_for_diagnosis(std::int64_t step) {
+std::vector<Microbatch> Loader::microbatches_for_diagnosis(std::int64_t step) {
   return prepared(read(step, order_.rows_at(step), /*for_diagnosis=*/true));
 }
 

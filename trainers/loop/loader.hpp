@@ -14,7 +14,7 @@ namespace cleanfold {
 
 struct Batch {
   std::vector<int> rows;
-  std::vector<RawPart> parts;  // this member's
+  std::vector<RawMicrobatch> microbatches;  // this member's
   /// What makes its loss comparable with other batches'. One of a rare class has a large loss by design.
   double loss_factor = 1;
 };
@@ -33,18 +33,18 @@ class Loader {
 
   /// For any step, and fastest for the one after the last.
   Batch take(std::int64_t step);
-  Part prepare(RawPart raw) const;
-  /// This member's parts of a step.
-  std::vector<Part> parts_at(std::int64_t step);
-  /// The whole team's parts, as they go into a frozen body.
-  std::vector<Part> parts_for_diagnosis(std::int64_t step);
+  Microbatch prepare(RawMicrobatch raw) const;
+  /// This member's microbatches of a step.
+  std::vector<Microbatch> microbatches_at(std::int64_t step);
+  /// The whole process group's microbatches, as they go into a frozen body.
+  std::vector<Microbatch> microbatches_for_diagnosis(std::int64_t step);
 
   /// As cuda.resident allows. For after a step, when LibTorch holds what training needs.
   void keep_samples_on_gpu();
 
  private:
   Batch read(std::int64_t step, std::span<const int> rows, bool for_diagnosis) const;
-  std::vector<Part> prepared(Batch batch) const;
+  std::vector<Microbatch> prepared(Batch batch) const;
 
   Fold& fold_;
   const FrozenBody& frozen_;

@@ -13,8 +13,8 @@ constexpr std::array<std::int64_t, 5> bounds = {8, 4, 2, 1, 0};
 
 }  // namespace
 
-OverlappedSum::OverlappedSum(Team& team, const FlatParameters& parameters)
-    : team_(team), gradients_(parameters.gradients()) {
+OverlappedSum::OverlappedSum(ProcessGroup& process_group, const FlatParameters& parameters)
+    : process_group_(process_group), gradients_(parameters.gradients()) {
   using torch::autograd::variable_list;
   for (const auto& [parameter, offset] : parameters.offsets()) {
     // It runs once in a pass, after all uses of its parameter. It lives only as long as someone holds it.
@@ -48,12 +48,12 @@ void OverlappedSum::mark_complete(std::size_t parameter) {
 void OverlappedSum::start_buckets_from(std::int64_t offset) {
   const auto bound = [&](std::size_t index) { return gradients_.numel() * bounds.at(index) / 8; };
   for (; started_ + 1 < bounds.size() && bound(started_ + 1) >= offset; ++started_)
-    team_.start_sum(gradients_.slice(0, bound(started_ + 1), bound(started_)));
+    process_group_.start_sum(gradients_.slice(0, bound(started_ + 1), bound(started_)));
 }
 
 void OverlappedSum::finish() {
   start_buckets_from(0);
-  team_.finish_sums();
+  process_group_.finish_sums();
   complete_.clear();
   started_ = 0;
 }

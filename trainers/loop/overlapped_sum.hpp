@@ -1,15 +1,15 @@
 #pragma once
 
-#include "trainers/device/team.hpp"
+#include "trainers/device/process_group.hpp"
 #include "trainers/loop/flat.hpp"
 
 namespace cleanfold {
 
-/// Sums the flat gradients over a team while the backward pass is still computing those of earlier layers.
-/// Every member starts the same buckets in the same order, whichever parameters its own pass reaches.
+/// Sums the flat gradients over a process group while the backward pass is still computing those of earlier
+/// layers. Every member starts the same buckets in the same order, whichever parameters its own pass reaches.
 class OverlappedSum {
  public:
-  OverlappedSum(Team& team, const FlatParameters& parameters);
+  OverlappedSum(ProcessGroup& process_group, const FlatParameters& parameters);
   OverlappedSum(const OverlappedSum&) = delete;
   OverlappedSum& operator=(const OverlappedSum&) = delete;
   ~OverlappedSum();
@@ -23,7 +23,7 @@ class OverlappedSum {
   void mark_complete(std::size_t parameter);
   void start_buckets_from(std::int64_t offset);
 
-  Team& team_;
+  ProcessGroup& process_group_;
   at::Tensor gradients_;
   std::vector<std::int64_t> offsets_;  // of the parameters
   std::vector<bool> complete_;         // in the last pass; cut back to the last parameter that is not

@@ -13,7 +13,7 @@ struct Estimate {
   bool trained = false;
   at::Tensor value;  // over this member's passes so far
   double weight = 0;
-  double team_weight = 0;
+  double total_weight = 0;
   const Estimate* mean = nullptr;  // around which it is BatchNorm's variance
 };
 
@@ -52,27 +52,29 @@ void redirect(NormCall& call, std::vector<Estimate>& estimates) {
 }
 
 // Sets each buffer to the weighted mean of the members' values.
-void store(std::vector<Estimate>& estimates, Team& team) {
+void store(std::vector<Estimate>& estimates, ProcessGroup& process_group) {
   std::vector<at::Tensor> pieces;  // of each buffer, its weighted sum and then its weight
   for (const Estimate& estimate : estimates) {
     const at::Tensor sum = estimate.value.to(at::kDouble) * estimate.weight;
     pieces.insert(pieces.end(), {sum, sum.new_full({1}, estimate.weight)});
   }
   at::Tensor sums = at::cat(pieces);
-  team.sum(sums);
+  process_group.sum(sums);
   sums = sums.cpu();
   std::int64_t offset = 0;
   for (Estimate& estimate : estimates) {
     const std::int64_t size = estimate.buffer.numel();
-    estimate.team_weight = sums[offset + size].item<double>();
-    if (estimate.team_weight > 0) estimate.buffer.copy_(sums.narrow(0, offset, size) / estimate.team_weight);
+    estimate.total_weight = sums[offset + size].item<double>();
+    if (estimate.total_weight > 0)
+      estimate.buffer.copy_(sums.narrow(0, offset, size) / estimate.total_weight);
     offset += size + 1;
   }
 }
 
 }  // namespace
 
-RunningStatistics::RunningStatistics(Model& model, Team& team) : model_(model), team_(team) {
+RunningStatistics::RunningStatistics(Model& model, ProcessGroup& process_group)
+    : model_(model), process_group_(process_group) {
   for (const auto& [name, tensor] : model.buffers()) {
     if (tensor.dim() == 1 && tensor.is_floating_point())
       buffers_.push_back({tensor, tensor.detach().clone()});
@@ -80,7 +82,7 @@ RunningStatistics::RunningStatistics(Model& model, Team& team) : model_(model), 
 }
 
 void RunningStatistics::recompute(std::int64_t batches,
-                                  const std::function<std::vector<Part>(std::int64_t)>& parts_at,
+                                  const std::function<std::vector<Microbatch>(std::int64_t)>& microbatches_at,
                                   const std::function<void()>& after_pass) {
   const at::NoGradGuard no_grad;
   std::vector<Estimate> estimates;
@@ -90,19 +92,19 @@ void RunningStatistics::recompute(std::int64_t batches,
 
   const NormHook hook([&](NormCall& call) { redirect(call, estimates); });
   for (std::int64_t batch = 0; batch < batches; ++batch) {
-    for (const Part& part : parts_at(batch)) {
-      forward_pass(model_, part, {});
+    for (const Microbatch& microbatch : microbatches_at(batch)) {
+      forward_pass(model_, microbatch, {});
       after_pass();
     }
   }
-  store(estimates, team_);
-  // Only now are the team's mean and count known, which a variance is measured by.
+  store(estimates, process_group_);
+  // Only now are the process group's mean and count known, which a variance is measured by.
   for (Estimate& estimate : estimates) {
     if (estimate.mean == nullptr) continue;
     estimate.value.add_((estimate.mean->value - estimate.mean->buffer).square());
-    estimate.value.mul_(estimate.team_weight / (estimate.team_weight - 1));
+    estimate.value.mul_(estimate.total_weight / (estimate.total_weight - 1));
   }
-  store(estimates, team_);
+  store(estimates, process_group_);
 }
 
 }  // namespace cleanfold

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainers/device/team.hpp"
-#include "trainers/tasks/pass.hpp"
+#include "trainers/device/process_group.hpp"
+#include "trainers/pass/pass.hpp"
 
 namespace cleanfold {
 
@@ -13,12 +13,13 @@ namespace cleanfold {
 class RunningStatistics {
  public:
   /// `model` has the values that the fold starts from, not yet those of a checkpoint.
-  RunningStatistics(Model& model, Team& team);
+  RunningStatistics(Model& model, ProcessGroup& process_group);
 
   /// Makes each statistic that of all the layer's inputs in the passes. The model is in evaluation
-  /// mode, and runs in fp32. `parts_at` gives this member's parts of each of `batches`. `after_pass` may
-  /// throw to stop, and nothing has changed then.
-  void recompute(std::int64_t batches, const std::function<std::vector<Part>(std::int64_t)>& parts_at,
+  /// mode, and runs in fp32. `microbatches_at` gives this member's microbatches of each of `batches`.
+  /// `after_pass` may throw to stop, and nothing has changed then.
+  void recompute(std::int64_t batches,
+                 const std::function<std::vector<Microbatch>(std::int64_t)>& microbatches_at,
                  const std::function<void()>& after_pass);
 
  private:
@@ -27,7 +28,7 @@ class RunningStatistics {
   };
 
   Model& model_;
-  Team& team_;
+  ProcessGroup& process_group_;
   std::vector<Buffer> buffers_;  // those that have the shape and type of a running statistic
 };
 

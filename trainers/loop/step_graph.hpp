@@ -1,6 +1,6 @@
 #pragma once
 
-#include "configs/schema/settings.hpp"
+#include "settings/settings.hpp"
 #include "trainers/amp/precision.hpp"
 #include "trainers/device/recorder.hpp"
 #include "trainers/device/transfer.hpp"

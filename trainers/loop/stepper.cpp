@@ -24,26 +24,26 @@ Stepper::Stepper(StepContext context)
       buffers_(context_.model, context_.settings),
       optimizer_(parameters_, context_.settings.train) {
   // Anomaly mode can make one member repeat its passes, and a plug-in may run backward passes of its own.
-  if (context_.team.sums() && parameters_.values().is_cuda() &&
+  if (context_.process_group.sums() && parameters_.values().is_cuda() &&
       context_.settings.health.anomaly != "always" && !context_.model.graph_obstacle())
-    overlapped_sum_.emplace(context_.team, parameters_);
+    overlapped_sum_.emplace(context_.process_group, parameters_);
 }
 
-Reading Stepper::measure(const std::vector<RawPart>& parts, const PassOptions& options,
-                         const Errands& errands) {
+StepReading Stepper::measure(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
+                             const StepExtras& extras) {
   const Timer timer(context_.timing.step);
   {
     const Timer watching(context_.timing.watch, &context_.timing.step);
     buffers_.save();
   }
-  Reading reading;
-  const Figures figures = compute_gradients(parts, options, scalar(errands.order), reading);
-  enter(read_back(listed(figures, errands.sample, options.scale)), errands.sample, reading);
+  StepReading reading;
+  const Figures figures = compute_gradients(microbatches, options, scalar(extras.action), reading);
+  enter(read_back(listed(figures, extras.sample, options.scale)), extras.sample, reading);
   return reading;
 }
 
 std::vector<at::Tensor> Stepper::listed(const Figures& figures, LayerSample* sample, double scale) const {
-  std::vector<at::Tensor> list = {figures.loss, figures.hits, figures.order, figures.gradient_norm};
+  std::vector<at::Tensor> list = {figures.loss, figures.hits, figures.action, figures.gradient_norm};
   if (sample == nullptr) return list;
   const Timer watching(context_.timing.watch, &context_.timing.step);
   sample->add_gradients(context_.model, scale);
@@ -51,27 +51,29 @@ std::vector<at::Tensor> Stepper::listed(const Figures& figures, LayerSample* sam
   return list;
 }
 
-void Stepper::enter(std::span<const float> values, LayerSample* sample, Reading& reading) {
+void Stepper::enter(std::span<const float> values, LayerSample* sample, StepReading& reading) {
   reading.loss = values[0];
   reading.hits = values[1];
-  reading.order = static_cast<int>(values[2]);
+  reading.action = static_cast<int>(values[2]);
   reading.gradient_norm = values[3];
   if (sample != nullptr) sample->enter(values.subspan(4));
 }
 
-Stepper::Figures Stepper::compute_gradients(const std::vector<RawPart>& raw_parts, const PassOptions& options,
-                                            const at::Tensor& order, Reading& reading) {
-  std::vector<Part> parts;
+Stepper::Figures Stepper::compute_gradients(const std::vector<RawMicrobatch>& raw_microbatches,
+                                            const PassOptions& options, const at::Tensor& action,
+                                            StepReading& reading) {
+  std::vector<Microbatch> microbatches;
   double share = 0;
   {
     const Timer timer(context_.timing.data, &context_.timing.step);
-    for (const RawPart& raw : raw_parts) share += parts.emplace_back(context_.prepare(raw)).share;
+    for (const RawMicrobatch& raw : raw_microbatches)
+      share += microbatches.emplace_back(context_.prepare(raw)).share;
   }
   Figures figures;
   try {
     std::optional<AnomalyMode> anomaly;
     if (context_.settings.health.anomaly == "always") anomaly.emplace(true);
-    figures = run_passes(parts, options, reading);
+    figures = run_passes(microbatches, options, reading);
   } catch (const std::exception& error) {
     const auto complaint = AnomalyMode::complaint(error);
     if (!complaint) throw;
@@ -79,10 +81,10 @@ Stepper::Figures Stepper::compute_gradients(const std::vector<RawPart>& raw_part
     reading.anomaly = *complaint;
     undo();
     const AnomalyMode off(false);
-    figures = run_passes(parts, options, reading);
+    figures = run_passes(microbatches, options, reading);
   }
-  figures.order = order;
-  if (context_.team.sums()) sum_over_team(figures, share);
+  figures.action = action;
+  if (context_.process_group.sums()) sum_over_members(figures, share);
   if (options.precision == Precision::fp16) {
     parameters_.gradients().mul_(options.device_scale.defined() ? options.device_scale.reciprocal()
                                                                 : scalar(1 / options.scale));
@@ -92,36 +94,37 @@ Stepper::Figures Stepper::compute_gradients(const std::vector<RawPart>& raw_part
   return figures;
 }
 
-Stepper::Figures Stepper::run_passes(std::span<const Part> parts, const PassOptions& options,
-                                     Reading& reading) {
+Stepper::Figures Stepper::run_passes(std::span<const Microbatch> microbatches, const PassOptions& options,
+                                     StepReading& reading) {
   parameters_.gradients().zero_();
   Figures figures;
-  if (parts.empty()) figures.loss = figures.hits = at::zeros({}, parameters_.values().options());
-  for (const Part& part : parts) {
-    if (overlapped_sum_ && &part == &parts.back()) overlapped_sum_->expect_last_pass();
-    const PassResult pass = training_pass(context_.model, context_.objective, part, options);
+  if (microbatches.empty()) figures.loss = figures.hits = at::zeros({}, parameters_.values().options());
+  for (const Microbatch& microbatch : microbatches) {
+    if (overlapped_sum_ && &microbatch == &microbatches.back()) overlapped_sum_->expect_last_pass();
+    const PassResult pass = training_pass(context_.model, context_.objective, microbatch, options);
     reading.logits = pass.logits;
     add_to(figures.loss, pass.loss);
-    add_to(figures.hits, context_.objective.hits(pass.logits.detach(), part.targets));
+    add_to(figures.hits, context_.objective.hits(pass.logits.detach(), microbatch.targets));
   }
   return figures;
 }
 
 // The gradients are summed first, and then all else at once. Every member ends the step with the same running
 // statistics, so the leader's checkpoint serves them all.
-void Stepper::sum_over_team(Figures& figures, double share) {
+void Stepper::sum_over_members(Figures& figures, double share) {
   const at::NoGradGuard no_grad;
-  Team& team = context_.team;
-  overlapped_sum_ ? overlapped_sum_->finish() : team.sum(parameters_.gradients());
-  std::vector<at::Tensor> terms = {figures.loss, figures.hits, figures.order * (team.leads() ? 1 : 0)};
-  std::ranges::copy(buffers_.weighted_changes(share, team.leads()), std::back_inserter(terms));
+  ProcessGroup& process_group = context_.process_group;
+  overlapped_sum_ ? overlapped_sum_->finish() : process_group.sum(parameters_.gradients());
+  std::vector<at::Tensor> terms = {figures.loss, figures.hits,
+                                   figures.action * (process_group.leads() ? 1 : 0)};
+  std::ranges::copy(buffers_.weighted_changes(share, process_group.leads()), std::back_inserter(terms));
   const at::Tensor sums = joined(terms);
-  team.sum(sums);
+  process_group.sum(sums);
   figures = {sums[0], sums[1], sums[2]};
   buffers_.apply_changes(sums.slice(0, 3));
 }
 
-void Stepper::apply(const Reading& reading, double rate_factor) {
+void Stepper::apply(const StepReading& reading, double rate_factor) {
   const Timer timer(context_.timing.step);
   const ProfilerRange range("optimizer");
   if (const auto limit = context_.settings.train.clip_norm;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainers/device/team.hpp"
-#include "trainers/feed/raw_part.hpp"
+#include "trainers/device/process_group.hpp"
+#include "trainers/feed/raw_microbatch.hpp"
 #include "trainers/health/layer_figures.hpp"
 #include "trainers/loop/flat_buffers.hpp"
 #include "trainers/loop/optimizer.hpp"
@@ -11,22 +11,22 @@
 namespace cleanfold {
 
 /// What the host reads of a step.
-struct Reading {
+struct StepReading {
   double loss = 0;
   double gradient_norm = 0;  // unscaled
   double hits = 0;
-  int order = 0;         // in a team, the leader's
+  int action = 0;        // in a process group, the leader's
   bool applied = false;  // by a GPU on its own
-  at::Tensor logits;     // of this member's last part, if they were asked for
+  at::Tensor logits;     // of this member's last microbatch, if they were asked for
   std::string anomaly;   // anomaly mode's complaint, if it was on and had one
 
   bool is_finite() const { return std::isfinite(loss) && std::isfinite(gradient_norm); }
 };
 
-/// What goes along with a step, and costs no further wait for the device or the team.
-struct Errands {
+/// What goes along with a step, and costs no further wait for the device or the process group.
+struct StepExtras {
   LayerSample* sample = nullptr;  // gets the gradients, and the values of its figures
-  int order = 0;                  // for the team, if this member leads it
+  int action = 0;                 // for the process group, if this member leads it
   bool needs_logits = false;
 };
 
@@ -34,10 +34,10 @@ struct Errands {
 struct StepContext {
   Model& model;
   const Objective& objective;
-  Team& team;
+  ProcessGroup& process_group;
   const Settings& settings;
   Timing& timing;
-  std::function<Part(RawPart)> prepare;  // see Feed::prepare()
+  std::function<Microbatch(RawMicrobatch)> prepare;  // see Feed::prepare()
 };
 
 /// One optimizer step in two halves: measure(), then apply() or undo(). On a GPU it has to be a GpuStepper.
@@ -48,10 +48,10 @@ class Stepper {
   Stepper& operator=(const Stepper&) = delete;
   virtual ~Stepper() = default;
 
-  /// Runs this member's parts of the batch and sums over the team.
-  virtual Reading measure(const std::vector<RawPart>& parts, const PassOptions& options,
-                          const Errands& errands);
-  virtual void apply(const Reading& reading, double rate_factor);
+  /// Runs this member's microbatches of the batch and sums over the process group.
+  virtual StepReading measure(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
+                              const StepExtras& extras);
+  virtual void apply(const StepReading& reading, double rate_factor);
   /// Puts back what measure() changed, such as BatchNorm's running statistics.
   void undo() { buffers_.restore(); }
 
@@ -60,16 +60,16 @@ class Stepper {
  protected:
   /// A step's outcome, as fp32 scalars on the device.
   struct Figures {
-    at::Tensor loss, hits, order, gradient_norm;
+    at::Tensor loss, hits, action, gradient_norm;
   };
 
   /// Leaves the unscaled gradients in the parameters'. The buffers have to be saved first.
-  Figures compute_gradients(const std::vector<RawPart>& parts, const PassOptions& options,
-                            const at::Tensor& order, Reading& reading);
+  Figures compute_gradients(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
+                            const at::Tensor& action, StepReading& reading);
   /// The figures, and then those of the sample if there is one.
   std::vector<at::Tensor> listed(const Figures& figures, LayerSample* sample, double scale) const;
   /// Takes the values of listed().
-  static void enter(std::span<const float> values, LayerSample* sample, Reading& reading);
+  static void enter(std::span<const float> values, LayerSample* sample, StepReading& reading);
 
   StepContext context_;
   FlatParameters parameters_;
@@ -77,8 +77,9 @@ class Stepper {
   Optimizer optimizer_;
 
  private:
-  Figures run_passes(std::span<const Part> parts, const PassOptions& options, Reading& reading);
-  void sum_over_team(Figures& figures, double share);
+  Figures run_passes(std::span<const Microbatch> microbatches, const PassOptions& options,
+                     StepReading& reading);
+  void sum_over_members(Figures& figures, double share);
 
   std::optional<OverlappedSum> overlapped_sum_;
 };

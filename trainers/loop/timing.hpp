@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/machine.hpp"
-#include "folds/records/fields.hpp"
+#include "records/fields.hpp"
 
 namespace cleanfold {
 

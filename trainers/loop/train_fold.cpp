@@ -5,12 +5,12 @@
 #include "base/log.hpp"
 #include "base/memory_limit.hpp"
 #include "base/text.hpp"
-#include "folds/records/identity.hpp"
+#include "records/identity.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
 #include "trainers/device/gpu.hpp"
+#include "trainers/loop/fold_model.hpp"
 #include "trainers/loop/trainer.hpp"
-#include "trainers/tasks/fold_model.hpp"
 
 namespace cleanfold {
 namespace {
@@ -123,7 +123,7 @@ Json run_job(Link& link) {
   try {
     const Outputs outputs = trainer.run();
     check_memory_limits();
-    if (fold.team->leads() && !fold.job.key.is_trial()) publish_outputs(fold, outputs);
+    if (fold.process_group->leads() && !fold.job.key.is_trial()) publish_outputs(fold, outputs);
     return {{"outcome", "done"}, {"findings", findings(outputs)}};
   } catch (const NumericFailure& error) {
     Json report = failure("numeric", error.what(), findings(std::nullopt));

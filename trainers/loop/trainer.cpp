@@ -35,12 +35,12 @@ Trainer::Trainer(Fold& fold)
       guard_(fold, state_, *stepper_),
       journal_(fold, state_, settings_.train.epochs * loader_.steps_per_epoch()),
       checkpointer_(fold, state_, stepper_->optimizer()),
-      statistics_(*fold.model, *fold.team) {}
+      statistics_(*fold.model, *fold.process_group) {}
 
 std::unique_ptr<Stepper> Trainer::make_stepper() {
-  StepContext context{*fold_.model,  *fold_.objective,
-                      *fold_.team,   settings_,
-                      state_.timing, [this](RawPart raw) { return loader_.prepare(std::move(raw)); }};
+  StepContext context{
+      *fold_.model, *fold_.objective, *fold_.process_group,
+      settings_,    state_.timing,    [this](RawMicrobatch raw) { return loader_.prepare(std::move(raw)); }};
   if (fold_.device.is_cpu()) return std::make_unique<Stepper>(std::move(context));
   auto stepper = std::make_unique<GpuStepper>(std::move(context), fold_.device, loader_.batch_size());
   gpu_stepper_ = stepper.get();
@@ -52,7 +52,7 @@ Outputs Trainer::run() {
   if (!finished()) {
     train();
     state_.kept_weights.clear();  // only a training step goes back to them
-    checkpointer_.obey(Checkpointer::save_trained);
+    checkpointer_.carry_out(Checkpointer::save_trained);
   }
   if (!state_.best_weights.empty()) fold_.model->load_state(state_.best_weights);
   return evaluate(fold_.rows.held_out, "scoring");
@@ -61,17 +61,17 @@ Outputs Trainer::run() {
 void Trainer::train() {
   fold_.model->set_training(true);
   while (!finished()) {
-    int order = Checkpointer::go_on;
+    int action = Checkpointer::none;
     if (state_.position.step == end_of_epoch()) {
       close_epoch();
-      order = fold_.team->from_leader(checkpointer_.wish());
+      action = fold_.process_group->from_leader(checkpointer_.due_action());
     } else {
-      order = advance();
+      action = advance();
     }
     journal_.show("training");
-    if (!fold_.team->sums()) order = checkpointer_.wish();
-    while (order != Checkpointer::go_on && !queued_.empty()) order = std::max(order, collect_step());
-    obey(order, "training");
+    if (!fold_.process_group->sums()) action = checkpointer_.due_action();
+    while (action != Checkpointer::none && !queued_.empty()) action = std::max(action, collect_step());
+    carry_out(action, "training");
   }
 }
 
@@ -85,11 +85,11 @@ std::int64_t Trainer::end_of_epoch() const {
   return (state_.position.epoch + 1) * loader_.steps_per_epoch();
 }
 
-// Nothing here depends on how fast the GPU is, so all members of a team do the same.
+// Nothing here depends on how fast the GPU is, so all members of a process group do the same.
 int Trainer::advance() {
   frozen_.update();
   if (!queue_step()) return queued_.empty() ? step() : collect_step();
-  return queued_.size() > steps_ahead ? collect_step() : Checkpointer::go_on;
+  return queued_.size() > steps_ahead ? collect_step() : Checkpointer::none;
 }
 
 // The host waits for its figures, and then decides about it.
@@ -103,15 +103,15 @@ int Trainer::step() {
   if (samples_layers(position.step) || (settings_.health.sample_steps > 0 && position.applied == 0))
     sampled.emplace(state_.health.layers, fold_.device);
   LayerSample* const sample = sampled ? &*sampled : nullptr;
-  const Reading reading =
-      stepper_->measure(batch.parts, guard_.pass_options(sample, state_.timing.step),
-                        {sample, wish_for_team(), /*needs_logits=*/state_.health.loss.count == 0});
+  const StepReading reading =
+      stepper_->measure(batch.microbatches, guard_.pass_options(sample, state_.timing.step),
+                        {sample, action_for_members(), /*needs_logits=*/state_.health.loss.count == 0});
   conclude(batch, reading, sample);
   if (!std::exchange(has_stepped_, true)) {
     const Timer timer(state_.timing.data);
     loader_.keep_samples_on_gpu();
   }
-  return reading.order;
+  return reading.action;
 }
 
 // Gives a GPU the next step, as it will be if those before it are good. Returns false if it has to be waited
@@ -133,16 +133,16 @@ bool Trainer::queue_step() {
     const Timer timer(state_.timing.data);
     queued_.push_back(loader_.take(step));
   }
-  gpu_stepper_->queue(queued_.back().parts,
+  gpu_stepper_->queue(queued_.back().microbatches,
                       {state_.precision, state_.precision == Precision::fp16 ? scaler.scale : 1},
-                      {.order = wish_for_team()}, {factor, *safe_loss / queued_.back().loss_factor});
+                      {.action = action_for_members()}, {factor, *safe_loss / queued_.back().loss_factor});
   return true;
 }
 
 int Trainer::collect_step() {
   const Batch batch = std::move(queued_.front());
   queued_.pop_front();
-  const Reading reading = gpu_stepper_->collect();
+  const StepReading reading = gpu_stepper_->collect();
   if (!reading.applied) queued_.clear();
   if (!reading.applied && reading.is_finite()) {
     // A high loss may be harmless, and later steps have overwritten its gradients.
@@ -150,12 +150,12 @@ int Trainer::collect_step() {
     return step();
   }
   conclude(batch, reading, nullptr);
-  return reading.order;
+  return reading.action;
 }
 
-void Trainer::conclude(const Batch& batch, const Reading& reading, const LayerSample* sample) {
+void Trainer::conclude(const Batch& batch, const StepReading& reading, const LayerSample* sample) {
   Position& position = state_.position;
-  Reading comparable = reading;
+  StepReading comparable = reading;
   comparable.loss *= batch.loss_factor;
   const Symptom symptom = guard_.observe(comparable, batch.rows, sample);
   if (symptom == Symptom::none) {
@@ -165,8 +165,9 @@ void Trainer::conclude(const Batch& batch, const Reading& reading, const LayerSa
   } else {
     TORCH_CHECK(!reading.applied, "the GPU has applied a bad step");
     stepper_->undo();
-    if (guard_.handle_step(symptom, batch.rows, [&] { return loader_.parts_for_diagnosis(position.step); }) ==
-        Guard::Response::try_again) {
+    if (guard_.handle_step(symptom, batch.rows, [&] {
+          return loader_.microbatches_for_diagnosis(position.step);
+        }) == Guard::Response::try_again) {
       journal_.rewrite_history();
       return;
     }
@@ -188,8 +189,8 @@ double Trainer::rate_factor(std::int64_t applied) const {
   return state_.rate_factor * schedule_factor(settings_.train, applied, loader_.steps_per_epoch());
 }
 
-int Trainer::wish_for_team() {
-  return fold_.team->sums() ? checkpointer_.wish() : Checkpointer::go_on;
+int Trainer::action_for_members() {
+  return fold_.process_group->sums() ? checkpointer_.due_action() : Checkpointer::none;
 }
 
 void Trainer::close_epoch() {
@@ -235,7 +236,7 @@ void Trainer::recompute_statistics(const char* phase) {
   const ProfilerRange range("evaluation");
   statistics_.recompute(
       std::min(loader_.steps_per_epoch(), most_batches_for_statistics),
-      [&](std::int64_t step) { return loader_.parts_at(step); }, [&] { pause(phase); });
+      [&](std::int64_t step) { return loader_.microbatches_at(step); }, [&] { pause(phase); });
 }
 
 Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
@@ -246,15 +247,15 @@ Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
   return outputs;
 }
 
-// In the middle of long work. A team cannot agree to stop there.
+// In the middle of long work. A process group cannot agree to stop there.
 void Trainer::pause(const char* phase) {
   journal_.show(phase);
-  if (fold_.team->size() == 1 && fold_.link.stop_requested()) obey(Checkpointer::stop, phase);
+  if (fold_.process_group->size() == 1 && fold_.link.stop_requested()) carry_out(Checkpointer::stop, phase);
 }
 
-void Trainer::obey(int order, const char* phase) {
-  if (order == Checkpointer::stop) journal_.write_progress(phase);
-  checkpointer_.obey(order);
+void Trainer::carry_out(int action, const char* phase) {
+  if (action == Checkpointer::stop) journal_.write_progress(phase);
+  checkpointer_.carry_out(action);
 }
 
 }  // namespace cleanfold

@@ -28,21 +28,21 @@ class Trainer {
   bool finished() const;
   std::int64_t end_of_epoch() const;
   void train();
-  // These return the order of a team's leader.
+  // These return the Checkpointer::Action of a process group's leader.
   int advance();
   int step();
   int collect_step();
   bool queue_step();
-  void conclude(const Batch& batch, const Reading& reading, const LayerSample* sample);
+  void conclude(const Batch& batch, const StepReading& reading, const LayerSample* sample);
   bool samples_layers(std::int64_t step) const;
   double rate_factor(std::int64_t applied) const;
-  int wish_for_team();
+  int action_for_members();
   void close_epoch();
   void validate(Json& line);
   void recompute_statistics(const char* phase);
   Outputs evaluate(const std::vector<int>& rows, const char* phase);
   void pause(const char* phase);
-  void obey(int order, const char* phase);
+  void carry_out(int action, const char* phase);
 
   Fold& fold_;
   const Settings& settings_;

@@ -9,7 +9,7 @@
 
 #include "base/random.hpp"
 #include "checkpoints/safetensors.hpp"
-#include "configs/schema/settings.hpp"
+#include "settings/settings.hpp"
 #include "trainers/kernels/engine.hpp"
 #include "trainers/models/output.hpp"
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/problems.hpp"
+#include "trainers/operators/binding.hpp"
 
 namespace cleanfold {
 
@@ -13,7 +14,7 @@ Network::Network(const ModelSpec& spec)
     : dimensions_(spec.input_shape.size() - 1), dropout_(spec.settings.model.dropout) {}
 
 void Network::initialize(const Seeds& seeds) {
-  for (const auto& [target, draw] : draws_) draw.fill(target, seeds);
+  for (const auto& [target, initializer] : initializers_) initializer.fill(target, seeds);
 }
 
 void Network::require_images(const ModelSpec& spec) const {
@@ -24,14 +25,15 @@ void Network::require_images(const ModelSpec& spec) const {
       spec.settings.model.arch));
 }
 
-at::Tensor Network::add_parameter(const std::string& name, const at::Tensor& tensor, Draw draw) {
+at::Tensor Network::add_parameter(const std::string& name, const at::Tensor& tensor,
+                                  Initializer initializer) {
   tensor.set_requires_grad(true);
-  draws_.emplace_back(parameters_.emplace_back(name, tensor), draw);
+  initializers_.emplace_back(parameters_.emplace_back(name, tensor), initializer);
   return tensor;
 }
 
 at::Tensor Network::add_buffer(const std::string& name, const at::Tensor& tensor, double value) {
-  draws_.emplace_back(buffers_.emplace_back(name, tensor), Draw::constant(value));
+  initializers_.emplace_back(buffers_.emplace_back(name, tensor), Initializer::constant(value));
   return tensor;
 }
 
@@ -40,17 +42,16 @@ Layer Network::on_engine(auto layer) const {
 }
 
 Layer Network::linear(const std::string& name, std::int64_t in, std::int64_t out, Activation activation) {
-  const Draw draw = Draw::layer_default({out, in});
-  const at::Tensor weight = add_parameter(name + ".weight", at::empty({out, in}), draw);
-  const at::Tensor bias = add_parameter(name + ".bias", at::empty({out}), draw);
-  return on_engine(WeightedSum{.weight = weight, .bias = bias, .activation = activation});
+  const Initializer initializer = Initializer::layer_default({out, in});
+  const at::Tensor weight = add_parameter(name + ".weight", at::empty({out, in}), initializer);
+  const at::Tensor bias = add_parameter(name + ".bias", at::empty({out}), initializer);
+  return on_engine(ConvolutionOrLinear{.weight = weight, .bias = bias, .activation = activation});
 }
 
 at::Tensor Network::filters(std::int64_t first, std::int64_t second, std::int64_t kernel) const {
   std::vector<std::int64_t> shape = {first, second};
   shape.resize(2 + dimensions_, kernel);
-  return at::empty(shape, at::kFloat,
-                   dimensions_ == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d);
+  return at::empty(shape, at::kFloat, dense_format(2 + dimensions_));
 }
 
 Layer Network::convolution(const std::string& name, std::int64_t in, std::int64_t out, std::int64_t kernel,
@@ -59,21 +60,21 @@ Layer Network::convolution(const std::string& name, std::int64_t in, std::int64_
   const double fan_out = static_cast<double>(out) * std::pow(kernel, dimensions_);
   const at::Tensor weight =
       add_parameter(name + ".weight", values,
-                    init == ConvolutionInit::resnet ? Draw::normal(std::sqrt(2 / fan_out))
-                                                    : Draw::layer_default(values.sizes()));
-  return on_engine(WeightedSum{.weight = weight, .stride = stride});
+                    init == ConvolutionInit::resnet ? Initializer::normal(std::sqrt(2 / fan_out))
+                                                    : Initializer::layer_default(values.sizes()));
+  return on_engine(ConvolutionOrLinear{.weight = weight, .stride = stride});
 }
 
 Layer Network::pointwise(const std::string& name, std::int64_t in, std::int64_t out) {
-  const Draw draw = Draw::layer_default({out, in});
-  const at::Tensor weight = add_parameter(name + ".weight", filters(out, in, 1), draw);
-  const at::Tensor bias = add_parameter(name + ".bias", at::empty({out}), draw);
-  return on_engine(WeightedSum{.weight = weight, .bias = bias});
+  const Initializer initializer = Initializer::layer_default({out, in});
+  const at::Tensor weight = add_parameter(name + ".weight", filters(out, in, 1), initializer);
+  const at::Tensor bias = add_parameter(name + ".bias", at::empty({out}), initializer);
+  return on_engine(ConvolutionOrLinear{.weight = weight, .bias = bias});
 }
 
-Layer Network::doubling(const std::string& name, std::int64_t in, std::int64_t out) {
+Layer Network::transposed_convolution(const std::string& name, std::int64_t in, std::int64_t out) {
   const at::Tensor weight =
-      add_parameter(name + ".weight", filters(in, out, 2), Draw::layer_default({out, in}));
+      add_parameter(name + ".weight", filters(in, out, 2), Initializer::layer_default({out, in}));
   return [=, this](const at::Tensor& x) {
     return dimensions_ == 2 ? at::conv_transpose2d(x, weight, {}, 2) : at::conv_transpose3d(x, weight, {}, 2);
   };
@@ -81,15 +82,15 @@ Layer Network::doubling(const std::string& name, std::int64_t in, std::int64_t o
 
 Layer Network::instance_norm(const std::string& name, std::int64_t channels, Activation activation) {
   has_norm_operators_ = true;
-  return on_engine(InstanceNorm{add_parameter(name + ".weight", at::empty({channels}), Draw::constant(1)),
-                                add_parameter(name + ".bias", at::empty({channels}), Draw::constant(0)),
-                                activation});
+  return on_engine(InstanceNorm{
+      add_parameter(name + ".weight", at::empty({channels}), Initializer::constant(1)),
+      add_parameter(name + ".bias", at::empty({channels}), Initializer::constant(0)), activation});
 }
 
 NormLayer Network::batch_norm(const std::string& name, std::int64_t channels, Activation activation) {
   has_norm_operators_ = true;
-  const BatchNorm norm{add_parameter(name + ".weight", at::empty({channels}), Draw::constant(1)),
-                       add_parameter(name + ".bias", at::empty({channels}), Draw::constant(0)),
+  const BatchNorm norm{add_parameter(name + ".weight", at::empty({channels}), Initializer::constant(1)),
+                       add_parameter(name + ".bias", at::empty({channels}), Initializer::constant(0)),
                        add_buffer(name + ".running_mean", at::empty({channels}), 0),
                        add_buffer(name + ".running_var", at::empty({channels}), 1),
                        add_buffer(name + ".num_batches_tracked", at::empty({}, at::kLong), 0),
@@ -105,8 +106,7 @@ Layer Network::max_pool(std::int64_t kernel, std::int64_t padding) const {
 }
 
 at::Tensor Network::channels_last(const at::Tensor& x) const {
-  return x.to(x.options(), false, false,
-              dimensions_ == 2 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d);
+  return x.to(x.options(), false, false, dense_format(2 + dimensions_));
 }
 
 at::Tensor Network::dropout(const at::Tensor& x) const {

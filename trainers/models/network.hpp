@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "trainers/models/draw.hpp"
+#include "trainers/models/initializer.hpp"
 #include "trainers/operators/operators.hpp"
 
 namespace cleanfold {
@@ -49,12 +49,12 @@ class Network : public Model {
   /// A 1x1 convolution with a bias.
   Layer pointwise(const std::string& name, std::int64_t in, std::int64_t out);
   /// A transposed convolution that doubles the size.
-  Layer doubling(const std::string& name, std::int64_t in, std::int64_t out);
+  Layer transposed_convolution(const std::string& name, std::int64_t in, std::int64_t out);
   NormLayer batch_norm(const std::string& name, std::int64_t channels, Activation activation);
   /// At stride 2.
   Layer max_pool(std::int64_t kernel, std::int64_t padding) const;
   Layer instance_norm(const std::string& name, std::int64_t channels, Activation activation);
-  at::Tensor add_parameter(const std::string& name, const at::Tensor& tensor, Draw draw);
+  at::Tensor add_parameter(const std::string& name, const at::Tensor& tensor, Initializer initializer);
 
   at::Tensor channels_last(const at::Tensor& x) const;
   at::Tensor dropout(const at::Tensor& x) const;
@@ -67,7 +67,7 @@ class Network : public Model {
   std::size_t dimensions_;  // not counting channels
   double dropout_;
   bool training_ = true;
-  std::vector<std::pair<NamedTensor, Draw>> draws_;
+  std::vector<std::pair<NamedTensor, Initializer>> initializers_;
 };
 
 }  // namespace cleanfold

@@ -64,7 +64,7 @@ class Scripted final : public Model {
   }
 
   void initialize(const Seeds& seeds) override {
-    for (const auto& [target, draw] : draws_) draw.fill(target, seeds);
+    for (const auto& [target, initializer] : initializers_) initializer.fill(target, seeds);
   }
 
   std::optional<std::string> graph_obstacle() const override {
@@ -168,14 +168,15 @@ class Scripted final : public Model {
     for (const auto& [name, tensor] : tensors) {
       const auto holds = [&](const std::string& module) { return lies_in(name, module); };
       if (!reinitialize_.all && std::ranges::none_of(reinitialize_.names, holds)) continue;
-      if (const auto draw = pytorch_default(name, tensors, module_types_)) {
-        draws_.emplace_back(NamedTensor{name, tensor}, *draw);
+      if (const auto initializer = pytorch_default(name, tensors, module_types_)) {
+        initializers_.emplace_back(NamedTensor{name, tensor}, *initializer);
       } else if (std::ranges::count(parameters_, name, &NamedTensor::name) > 0) {
         kept.push_back(name);
       }
     }
     if (!reinitialize_.any()) return;
-    notes.push_back(fmt::format("model.reinitialize draws {} anew", count_of(draws_.size(), "tensor")));
+    notes.push_back(
+        fmt::format("model.reinitialize draws {} anew", count_of(initializers_.size(), "tensor")));
     if (!kept.empty()) {
       notes.push_back(
           "model.reinitialize could not draw these, which are in no layer of torch.nn and keep the "
@@ -212,7 +213,7 @@ class Scripted final : public Model {
   ScriptCode code_;
   std::map<std::string, std::string> module_types_;
   std::vector<Mirror> mirrors_;
-  std::vector<std::pair<NamedTensor, Draw>> draws_;
+  std::vector<std::pair<NamedTensor, Initializer>> initializers_;
 };
 
 }  // namespace

@@ -111,9 +111,9 @@ class Gcn final : public Network {
 
  private:
   void add_layer(const std::string& name, std::int64_t in, std::int64_t out) {
-    const Draw glorot = Draw::uniform(std::sqrt(6 / static_cast<double>(in + out)));
+    const Initializer glorot = Initializer::uniform(std::sqrt(6 / static_cast<double>(in + out)));
     const at::Tensor weight = add_parameter(name + ".weight", at::empty({out, in}), glorot);
-    layers_.emplace_back(weight, add_parameter(name + ".bias", at::empty({out}), Draw::constant(0)));
+    layers_.emplace_back(weight, add_parameter(name + ".bias", at::empty({out}), Initializer::constant(0)));
   }
 
   std::vector<std::pair<at::Tensor, at::Tensor>> layers_;

@@ -35,7 +35,7 @@ class UNet final : public Network {
     std::int64_t in = joined.back();
     for (std::size_t level = joined.size() - 1; level-- > 0; in = widths[level]) {
       const std::string name = fmt::format("decoder.{}", up_.size());
-      up_.push_back({doubling(name + ".up", in, widths[level]),
+      up_.push_back({transposed_convolution(name + ".up", in, widths[level]),
                      two_convolutions(name, widths[level] + joined[level], widths[level], 1)});
     }
     fc_ = pointwise("fc", in, spec.outputs);
@@ -47,7 +47,7 @@ class UNet final : public Network {
     for (const Layer& stage : down_) levels.push_back(x = stage(x));
     for (const Up& stage : up_) {
       levels.pop_back();
-      x = stage.doubling(x);
+      x = stage.transposed_convolution(x);
       for (std::int64_t axis = 2; axis < x.dim(); ++axis) {
         if (x.size(axis) != levels.back().size(axis)) x = x.narrow(axis, 0, levels.back().size(axis));
       }
@@ -58,7 +58,7 @@ class UNet final : public Network {
 
  private:
   struct Up {
-    Layer doubling, convolutions;
+    Layer transposed_convolution, convolutions;
   };
 
   std::string default_backbone() const override { return on_resnet_ ? "encoder" : ""; }

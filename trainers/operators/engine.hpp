@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "configs/schema/settings.hpp"
+#include "settings/settings.hpp"
 #include "trainers/kernels/engine.hpp"
 
 namespace cleanfold {

@@ -31,7 +31,7 @@ class Plans {
 };
 
 /// A linear layer if `weight` is a matrix; else a convolution, padded to keep the size at stride 1.
-struct WeightedSum {
+struct ConvolutionOrLinear {
   at::Tensor weight;  // channels-last
   at::Tensor bias;    // may be undefined
   std::int64_t stride = 1;

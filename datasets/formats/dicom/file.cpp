@@ -7,7 +7,7 @@
 #include "datasets/formats/dicom/geometry.hpp"
 #include "datasets/formats/dicom/suv.hpp"
 #include "datasets/formats/dicom/value_map.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

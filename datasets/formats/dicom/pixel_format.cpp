@@ -7,7 +7,7 @@
 #include "base/problems.hpp"
 #include "datasets/formats/inflate.hpp"
 #include "datasets/formats/volume.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "datasets/cache/value_range.hpp"
 #include "datasets/formats/dicom/parse.hpp"
-#include "datasets/value_range.hpp"
 
 namespace cleanfold {
 

@@ -9,7 +9,7 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 #include "datasets/formats/dicom/file.hpp"
-#include "datasets/spelling.hpp"
+#include "datasets/tables/spelling.hpp"
 
 namespace cleanfold {
 namespace {

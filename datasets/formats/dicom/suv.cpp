@@ -6,7 +6,7 @@
 
 #include "base/problems.hpp"
 #include "base/text.hpp"
-#include "datasets/formats/number.hpp"
+#include "datasets/tables/cell_number.hpp"
 
 // It follows QIBA's vendor-neutral pseudo-code for SUV.
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/random.hpp"
-#include "datasets/groups/group_pattern.hpp"
+#include "datasets/layouts/group_pattern.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace cleanfold::test {

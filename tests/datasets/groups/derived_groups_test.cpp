@@ -1,4 +1,4 @@
-#include "datasets/groups/group_pattern.hpp"
+#include "datasets/layouts/group_pattern.hpp"
 #include "tests/datasets/layouts/arrays.hpp"
 #include "tests/datasets/loading.hpp"
 

@@ -1,1 +1,1 @@
-cleanfold_tests(layouts SOURCES catalog_test.cpp init_test.cpp LINK cleanfold_datasets)
+cleanfold_tests(layouts SOURCES catalog_test.cpp LINK cleanfold_datasets)

@@ -1,7 +1,7 @@
 #include "datasets/layouts/catalog.hpp"
 
 #include "base/random.hpp"
-#include "configs/schema/schema.hpp"
+#include "settings/schema.hpp"
 #include "tests/datasets/layouts/arrays.hpp"
 
 namespace cleanfold::test {

@@ -1,5 +1,5 @@
 #include "base/random.hpp"
-#include "datasets/tables/edges.hpp"
+#include "datasets/cache/edges.hpp"
 #include "tests/datasets/loading.hpp"
 
 namespace cleanfold {

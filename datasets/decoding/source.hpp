@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "datasets/cache/sample_cache.hpp"
+#include "datasets/formats/volume.hpp"
+
+namespace cleanfold {
+
+/// Takes decoded samples, in any order and from any thread.
+class SampleSink {
+ public:
+  virtual ~SampleSink() = default;
+
+  /// False for a row that is finished, or left to another process. A source asks if decoding is costly.
+  virtual bool wants(std::size_t row) = 0;
+  virtual void put(std::size_t row, std::string_view elements) = 0;
+  /// `message` says in full where the sample is and why it cannot be used.
+  virtual void reject(std::size_t row, std::string message) = 0;
+};
+
+/// The values of the samples. Opening a source reads headers alone and reports what is wrong with them.
+class SampleSource {
+ public:
+  virtual ~SampleSource() = default;
+
+  /// False if opening it reported an error; then decode() serves only to find more of them.
+  virtual bool sound() const = 0;
+  virtual const SampleLayout& layout() const = 0;
+  /// What its rows are, for messages and the name of the cache.
+  virtual std::string_view contents() const { return "samples"; }
+  /// layout().shape, with this sample's lengths where they vary.
+  virtual std::vector<std::int64_t> shape_of(std::size_t) const { return layout().shape; }
+  /// The grid of the sample's file, as it is stored. Empty unless it has a readable file of its own.
+  virtual std::optional<VolumeInfo> grid_of(std::size_t) const { return std::nullopt; }
+  /// The lengths of an image or volume before any preprocessing. Zeros for features.
+  virtual Extent stored_size(std::size_t) const { return {}; }
+  /// A hash of all that decode() depends on apart from the layout: contents and settings, never paths.
+  virtual std::string fingerprint() const = 0;
+  /// Equal for two processes that would decode the same, and quick: it takes the files' paths, sizes and
+  /// times for their contents. Empty if decoding is not worth sharing.
+  virtual std::string stamp() const { return ""; }
+  /// Puts or rejects each wanted sample that has not been reported yet, holding only a few at a time.
+  virtual void decode(SampleSink& sink) const = 0;
+  /// The patient id that each sample's file gives, which may be blank. Empty if the files give none.
+  virtual std::vector<std::string> patients() const { return {}; }
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,54 @@
+#include "datasets/features/missing_labels.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "datasets/features/targets.hpp"
+#include "datasets/tables/cell_number.hpp"
+#include "datasets/tables/numbers.hpp"
+#include "datasets/tables/spelling.hpp"
+
+namespace cleanfold {
+namespace {
+
+bool is_unknown_class(std::string_view cell) {
+  return is_missing(cell) || lower(cell) == "uncertain" || lower(cell) == "unknown";
+}
+
+// Only beside both yes and no is -1 no class of its own.
+bool has_yes_and_no(const Table& table, std::size_t column) {
+  std::set<std::optional<double>> flags;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (!is_unknown_flag(table.cell(row, column))) flags.insert(read_flag(table.cell(row, column)));
+  }
+  return flags == std::set<std::optional<double>>{0, 1};
+}
+
+auto test_for_unknown(const Table& table, const std::vector<std::size_t>& columns, Task task) {
+  if (task == Task::regression) return is_missing_number;
+  // In a column of lists, an empty cell says that no label applies.
+  if (task == Task::multilabel) return columns.size() > 1 ? is_unknown_flag : is_missing_marker;
+  return has_yes_and_no(table, columns.front()) ? is_unknown_flag : is_unknown_class;
+}
+
+}  // namespace
+
+bool is_unknown_flag(std::string_view cell) {
+  const auto [point, comma] = read_number(cell);
+  return is_missing_number(cell) || is_unknown_class(cell) || point == -1 || comma == -1;
+}
+
+std::vector<int> rows_with_labels(const Table& table, const Roles& roles, Task task) {
+  const std::vector<std::size_t> columns = roles.labels();
+  const auto is_unknown = test_for_unknown(table, columns, task);
+  std::vector<int> rows;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (!std::ranges::all_of(columns,
+                             [&](std::size_t column) { return is_unknown(table.cell(row, column)); }))
+      rows.push_back(static_cast<int>(row));
+  }
+  return rows;
+}
+
+}  // namespace cleanfold

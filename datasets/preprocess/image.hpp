@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "datasets/formats/image.hpp"
+#include "datasets/geometry/taps.hpp"
+#include "settings/settings.hpp"
+
+namespace cleanfold {
+
+/// All of `preprocess` that changes decoded values and may not show in their layout.
+std::string fingerprint_of(const Settings::Preprocess& preprocess);
+
+/// Throws InputError, with the reason alone, unless a list of windows has one for each channel.
+void check_window_count(const Settings::Preprocess& preprocess, std::size_t channels);
+
+/// The layout that holds all of these images without loss, unless `preprocess` asks for less. Without
+/// preprocess.size, it has the size of the first. Throws InputError, with the reason alone, at settings
+/// that are for volumes.
+SampleLayout common_layout(const std::vector<ImageInfo>& images, const Settings::Preprocess& preprocess,
+                           std::vector<std::string>& notes);
+
+/// The elements of the image in `layout`. Grey is Pillow's convert("L"), and resizing is its antialiased
+/// BILINEAR within one level.
+std::string preprocess_image(const Image& image, const SampleLayout& layout, Fit fit,
+                             const PerChannel<std::vector<double>>& windows = {});
+
+/// As ITU-R 601 weighs them.
+double grey_of(double red, double green, double blue);
+
+/// Does nothing if the window is empty.
+void clip_to_window(std::span<float> values, const std::vector<double>& window);
+
+/// Values within the range of `type`, and whole unless it is float32, as its elements.
+std::string to_elements(std::span<const float> values, ElementType type);
+
+}  // namespace cleanfold

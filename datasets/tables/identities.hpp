@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/problems.hpp"
+#include "datasets/tables/columns.hpp"
+#include "datasets/tables/group_spelling.hpp"
+#include "folds/samples.hpp"
+
+namespace cleanfold {
+
+/// The id column, else the input paths, else the row numbers from 0. Ids are text: 007 is not 7. A blank
+/// or repeated one is an error.
+std::vector<std::string> read_ids(const Table& table, const Roles& roles, Problems& problems);
+
+/// Sets the groups as they are typed, and joins their spellings with a warning.
+void read_groups(const Table& table, std::size_t column, Samples& samples, Problems& problems);
+
+/// The cells of a column, with an error for each that is blank. `what` is "a group", say.
+std::vector<std::string> read_filled(const Table& table, std::size_t column, std::string_view what,
+                                     Problems& problems);
+
+}  // namespace cleanfold

@@ -1,3 +1,0 @@
-cleanfold_library(records PROFILE plain
-  SOURCES channel.cpp fold_files.cpp identity.cpp lease.cpp outputs.cpp run_record.cpp tuning.cpp
-  PUBLIC cleanfold_folds)

@@ -1,0 +1,9 @@
+cleanfold_library(planning PROFILE plain
+  SOURCES data_keys.cpp describe.cpp discard.cpp environment.cpp hardware.cpp independence.cpp inputs_file.cpp
+          ownership.cpp plan.cpp pretrained_weights.cpp reconcile.cpp resolve.cpp resolve_data.cpp
+          run_options.cpp run_permissions.cpp seen_rows.cpp splitter.cpp worker_program.cpp
+          init/column_facts.cpp init/draft.cpp init/geometry.cpp init/init.cpp init/intensities.cpp
+          init/locate.cpp init/path_patterns.cpp init/positive.cpp init/roles.cpp init/targets.cpp
+          init/training.cpp
+  PUBLIC cleanfold_slurm cleanfold_reports cleanfold_datasets cleanfold_hub cleanfold_provenance)
+target_include_directories(cleanfold_planning SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})

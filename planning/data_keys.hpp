@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "base/files.hpp"
+#include "settings/settings.hpp"
+
+namespace cleanfold {
+
+/// Arms with equal keys read the same samples.
+std::string data_key(const Settings& settings);
+
+/// run.cache_dir, else $CLEANFOLD_CACHE, else `otherwise`.
+fs::path cache_folder(const Settings& settings, const fs::path& otherwise);
+
+}  // namespace cleanfold

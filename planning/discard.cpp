@@ -1,0 +1,189 @@
+#include "planning/discard.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/hash.hpp"
+#include "base/log.hpp"
+#include "base/permissions.hpp"
+#include "base/text.hpp"
+#include "planning/ownership.hpp"
+#include "records/lease.hpp"
+#include "records/outputs.hpp"
+
+namespace cleanfold {
+namespace {
+
+bool is_done(const FoldFiles& files) {
+  return read_json_if_present(files.result).value_or(Json::object()).value("status", "") == "done";
+}
+
+// RUN/.discarded/N, by N.
+std::map<int, fs::path> copies_in(const fs::path& run) {
+  std::map<int, fs::path> copies;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(run / ".discarded", absent)) {
+    const std::string name = entry.path().filename();
+    if (name.size() < 9 && name.find_first_not_of("0123456789") == std::string::npos)
+      copies[std::stoi(name)] = entry.path();
+  }
+  return copies;
+}
+
+// An arm's folder may be a link to another file system.
+void move(const fs::path& from, const fs::path& to) {
+  fs::create_directories(to.parent_path());
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (!error) return;
+  if (error != std::errc::cross_device_link) throw fs::filesystem_error("cannot move", from, to, error);
+  fs::copy(from, to, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+  fs::remove_all(from);
+}
+
+bool holds_a_fold(const fs::path& copy) {
+  return std::any_of(fs::recursive_directory_iterator(copy), {}, [](const fs::path& file) {
+    return file.filename() == "result.json" || file.filename() == "attempts.json";
+  });
+}
+
+}  // namespace
+
+Discard::Discard(const RunRecord& earlier, const std::vector<FoldKey>& folds, const RunRecord& next,
+                 const Plan& plan, const RunOptions& options)
+    : earlier_(earlier), next_(next) {
+  for (const FoldKey& key : folds) {
+    if (earlier.find_arm(key.arm) == nullptr || !fs::exists(earlier.files_of(key).folder)) continue;
+    folds_.push_back(key);
+    std::ranges::copy_if(earlier.trials_of(key), std::back_inserter(folds_),
+                         [&](const FoldKey& trial) { return fs::exists(earlier.files_of(trial).folder); });
+  }
+  if (empty()) return;
+  if (options.restart) refuse_others_work(earlier, folds_, options);
+
+  inputs_ = input_files(plan, next);
+  std::vector<fs::path> taken = derived_files();
+  for (const FoldKey& key : folds_)
+    std::ranges::copy(entries_of(earlier.files_of(key)), std::back_inserter(taken));
+  for (const fs::path& path : taken) {
+    if (const auto input = inputs_->find_in(path)) {
+      throw InputError(fmt::format(
+          "{} would discard {}, which the run reads as input. Give the new run another folder with --out, or "
+          "name a copy of that file",
+          options.restart ? "--restart" : "--amend", display_path(*input)));
+    }
+  }
+}
+
+std::vector<fs::path> Discard::derived_files() const {
+  std::vector<fs::path> files = {earlier_.folder / "summary.json", earlier_.folder / "report.html"};
+  for (const ArmRecord& arm : earlier_.arms) {
+    if (std::ranges::count(folds_, arm.name, &FoldKey::arm) == 0) continue;
+    const TestFiles test{earlier_.folder / arm.name};
+    files.insert(files.end(), {test.scores, test.predictions, test.masks, test.folder / "predictions.csv"});
+  }
+  std::erase_if(files, std::not_fn(is_present));
+  return files;
+}
+
+std::string Discard::describe() const {
+  std::size_t finished = 0;
+  std::size_t unfinished = 0;
+  std::vector<std::string> arms;
+  for (const FoldKey& key : folds_) {
+    if (key.is_trial()) continue;
+    ++(is_done(earlier_.files_of(key)) ? finished : unfinished);
+    if (arms.empty() || arms.back() != '"' + key.arm + '"') arms.push_back('"' + key.arm + '"');
+  }
+  return fmt::format("{}{} of {} {} in {}", count_of(finished, "finished fold"),
+                     unfinished == 0 ? "" : fmt::format(" and {} unfinished or failed", unfinished),
+                     arms.size() == 1 ? "arm" : "the arms", list_some(arms), display_path(earlier_.folder));
+}
+
+// Writes what the copy needs to open as a run.
+void Discard::begin_copy(const fs::path& copy) const {
+  fs::create_directories(copy);
+  permissions::limit(copy.parent_path());
+  RunRecord record = earlier_;
+  record.folder = copy;
+  record.write();
+  Manifest manifest = run_manifest(copy);
+  manifest.write(copy / "run.json", read_file(copy / "run.json"));
+  for (const char* name : {"experiment.toml", "environment.json", "inputs.json", "folds.csv"}) {
+    if (fs::exists(earlier_.folder / name)) manifest.write(copy / name, read_file(earlier_.folder / name));
+  }
+}
+
+void Discard::remove_superseded(const fs::path& older, const fs::path& copy) const {
+  std::size_t removed = 0;
+  for (const FoldKey& key : folds_) {
+    const FoldKey whole{key.arm, key.repeat, key.fold};
+    const FoldFiles files(older, key);
+    if (!fs::exists(files.manifest) || inputs_->find_in(FoldFiles(older, whole).folder)) continue;
+    if (is_done({older, whole}) && !is_done({copy, whole})) continue;
+    fold_manifest(files).remove(files.folder);
+    removed += key.is_trial() ? 0 : 1;
+  }
+  if (removed == 0) return;
+  if (!holds_a_fold(older) && !inputs_->find_in(older)) run_manifest(older).remove(older);
+  remove_empty_folders(older);
+  log::info("They take the place of {} in {}.", count_of(removed, "older fold"), display_path(older));
+}
+
+void Discard::carry_out() const {
+  if (empty()) return;
+  std::vector<Lease> leases;
+  for (const FoldKey& key : folds_) {
+    const fs::path folder = earlier_.files_of(key).lease;
+    auto lease = Lease::try_acquire(folder, next_.shared().run.lease_seconds);
+    if (!lease) {
+      throw InputError(fmt::format("{} is being trained by {}; stop that run first", key.name(),
+                                   Lease::holder(folder).value_or("another run")));
+    }
+    leases.push_back(*std::move(lease));
+  }
+
+  const fs::path& run = earlier_.folder;
+  const std::map<int, fs::path> older = copies_in(run);
+  const fs::path copy = run / ".discarded" / std::to_string(older.empty() ? 1 : older.rbegin()->first + 1);
+  const auto keep = [&](const fs::path& path) { move(path, copy / path.lexically_relative(run)); };
+  begin_copy(copy);
+  log::info("Discarding {}. They are kept in {}", describe(), display_path(copy));
+
+  Manifest derived = run_manifest(run);
+  {
+    Manifest kept = run_manifest(copy);
+    for (const fs::path& path : derived_files()) {
+      for (const fs::path& file : derived.files_in(path)) {
+        if (derived.owns(file)) kept.add(copy / file.lexically_relative(run), hash_file(file));
+      }
+      keep(path);
+      derived.remove(path);
+    }
+  }
+  for (const FoldKey& key : folds_) {
+    const FoldFiles files = earlier_.files_of(key);
+    if (!fs::exists(files.result)) list_working_files(files);
+    std::ranges::for_each(entries_of(files), keep);
+    derived.remove(files.events);  // TensorBoard would show it beside the new fold's
+    if (fs::exists(files.events)) keep(files.events);
+  }
+
+  // What is left of an arm, repeat or trial that the experiment no longer has, unless the user put files
+  // there.
+  const std::vector<FoldKey> all = next_.keys();
+  const std::set<FoldKey> remaining(all.begin(), all.end());
+  for (const FoldKey& key : std::views::reverse(folds_)) {
+    if (remaining.contains(key)) continue;
+    fs::remove_all(earlier_.files_of(key).lease);
+    std::error_code not_empty;
+    for (fs::path folder = earlier_.files_of(key).folder; folder != run && !fs::is_symlink(folder);
+         folder = folder.parent_path())
+      fs::remove(folder, not_empty);
+  }
+  for (const auto& entry : older) remove_superseded(entry.second, copy);
+}
+
+}  // namespace cleanfold

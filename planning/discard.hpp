@@ -1,0 +1,35 @@
+#pragma once
+
+#include "base/paths.hpp"
+#include "planning/plan.hpp"
+
+namespace cleanfold {
+
+/// Takes folds out of a run, for --restart and --amend. Their files move to RUN/.discarded/N, which opens
+/// as a run directory; files that the user has added to a fold's folder stay where they are. Of each fold,
+/// the last finished result that was discarded is kept.
+class Discard {
+ public:
+  /// Changes nothing. `next` is what the run is about to become. Throws InputError if an input or another
+  /// experiment's work would be taken.
+  Discard(const RunRecord& earlier, const std::vector<FoldKey>& folds, const RunRecord& next,
+          const Plan& plan, const RunOptions& options);
+
+  bool empty() const { return folds_.empty(); }
+  /// "5 finished folds and 1 unfinished of arm "a" in runs/exp".
+  std::string describe() const;
+  /// The caller holds the run's lease. Throws InputError, before any change, if a fold is being trained.
+  void carry_out() const;
+
+ private:
+  std::vector<fs::path> derived_files() const;
+  void begin_copy(const fs::path& copy) const;
+  void remove_superseded(const fs::path& older, const fs::path& copy) const;
+
+  const RunRecord& earlier_;
+  const RunRecord& next_;
+  std::vector<FoldKey> folds_;  // those that have files, each before its trials
+  std::optional<FileSet> inputs_;
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,189 @@
+#include "planning/independence.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "planning/inputs_file.hpp"
+#include "planning/seen_rows.hpp"
+#include "records/tuning.hpp"
+
+namespace cleanfold {
+namespace {
+
+struct FoldOfRun {
+  RunRecord run;
+  FoldKey key;
+};
+
+std::optional<FoldOfRun> fold_that_wrote(const fs::path& weights) {
+  const fs::path file = fs::weakly_canonical(weights);
+  if (!file.parent_path().filename().string().starts_with("fold-")) return std::nullopt;
+  const fs::path above = file.parent_path().parent_path().parent_path();
+  for (const fs::path& folder : {above, above.parent_path()}) {  // the second is for later repeats
+    const auto run = RunRecord::read_if_present(folder);
+    for (const FoldKey& key : run ? run->keys() : std::vector<FoldKey>()) {
+      if (fs::weakly_canonical(run->files_of(key).model) == file) return FoldOfRun{*run, key};
+    }
+  }
+  return std::nullopt;
+}
+
+// The fold that wrote the weights, the one that it was pretrained from, and so on, as far as they are still
+// there.
+std::vector<FoldOfRun> ancestors_of(fs::path weights) {
+  std::vector<FoldOfRun> ancestors;
+  for (std::set<fs::path> visited; !weights.empty() && visited.insert(weights).second;) {
+    std::optional<FoldOfRun> source = fold_that_wrote(weights);
+    if (!source) break;
+    const FoldOfRun& added = ancestors.emplace_back(*std::move(source));
+    const Recipe& recipe = added.run.recipe_of(added.key);
+    weights = recipe.weights;
+    if (!fs::is_regular_file(weights) || hash_file(weights) != recipe.hashes.at("model.pretrained")) break;
+  }
+  return ancestors;
+}
+
+std::vector<bool> held_out_rows(const Plan& plan, std::size_t arm) {
+  std::vector<bool> held_out(plan.record.samples.size());
+  for (const FoldKey& key : plan.chosen) {
+    if (key.arm != plan.record.arms[arm].name) continue;
+    for (std::size_t row = 0; row < held_out.size(); ++row) {
+      if (plan.record.splits[key.repeat][row] == key.fold) held_out[row] = true;
+    }
+  }
+  return held_out;
+}
+
+void refuse_leak(const std::string& where, const std::string& trainee, const Shared& shared,
+                 Problems& problems) {
+  problems.error(fmt::format(
+      "{}: {} trained on {} that would be held out here, which inflates the scores. Pretrain on other data, "
+      "or choose with --fold a fold that holds out the same as that one{}",
+      where, trainee, shared.describe(),
+      shared.identical.empty() ? "; if these are other patients with the same names, rename them or copy the "
+                                 "weights out of that run"
+                               : ""));
+}
+
+// Returns whether it found no leak.
+bool check_fold(const FoldOfRun& source, const Plan& plan, std::size_t arm, const std::string& where,
+                Problems& problems) {
+  const auto& [run, key] = source;
+  SeenSamples seen;
+  add_fold(seen, run, key, read_inputs(run, run.recipe_of(key)).traces);
+  const Samples& samples = plan.record.samples;
+  const std::vector<Traces> readings{plan.facts[arm].inputs->traces};
+  const std::vector<bool> held_out = held_out_rows(plan, arm);
+  Shared shared;
+  for (int row = 0; row < std::ssize(samples.ids); ++row) {
+    if (held_out[row]) shared.consider(seen, samples, readings, row);
+  }
+  if (shared.ids.empty()) return true;
+  refuse_leak(where, fmt::format("{} of {}", key.name(), display_path(run.folder)), shared, problems);
+  return false;
+}
+
+void check_provenance(const Plan& plan, std::size_t arm, const Dataset& data, const std::string& where,
+                      Problems& problems) {
+  const Recipe& recipe = plan.record.arms[arm].recipe;
+  const Provenance provenance = provenance_in(read_metadata(recipe.weights), recipe.weights);
+  const std::vector<bool> held_out = held_out_rows(plan, arm);
+  if (provenance.empty() || data.cache.empty() || std::ranges::count(held_out, true) == 0) return;
+  // A group lies in one fold, so a sample that was seen is held out whenever another of its patient is.
+  Shared shared;
+  for (const int row : seen_rows(provenance, data, recipe.settings)) {
+    if (held_out[row]) shared.identical.push_back(data.samples.ids[row]);
+  }
+  if (!shared.identical.empty())
+    refuse_leak(where, "a fold that led to " + display_path(recipe.weights), shared, problems);
+}
+
+}  // namespace
+
+std::string Shared::describe() const {
+  std::vector<std::string> parts;
+  if (!groups.empty()) {
+    std::vector<std::string> names = groups;
+    std::ranges::sort(names, natural_less);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    parts.push_back(fmt::format("{} ({})", count_of(names.size(), "patient or group", "patients or groups"),
+                                list_some(names)));
+  }
+  if (!identical.empty())
+    parts.push_back(
+        fmt::format("{} ({})", count_of(identical.size(), "identical sample"), list_some(identical, 5)));
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
+
+void Shared::consider(const SeenSamples& seen, const Samples& samples, const std::vector<Traces>& readings,
+                      int row) {
+  const bool itself =
+      std::ranges::any_of(readings, [&](const Traces& traces) { return seen.has_sample(traces, row); });
+  const bool by_group = seen.has_group(samples, row);
+  if (itself) identical.push_back(samples.ids[row]);
+  if (by_group) groups.push_back(samples.groups[row]);
+  if (itself || by_group) ids.push_back(samples.ids[row]);
+}
+
+void add_fold(SeenSamples& seen, const RunRecord& run, const FoldKey& key, const Traces& traces) {
+  Settings settings = run.recipe_of(key).settings;
+  settings.train.patience.reset();  // the validation part is then left in the training part
+  settings.train.select = "last";
+  seen.add(run.samples, traces, rows_of(run, key, settings).train);
+}
+
+std::optional<Unseen> check_test_data(const Training& training, const fs::path& cache_dir, Depth depth,
+                                      Problems& problems) {
+  const fs::path& path = training.settings.data.test;
+  Problems own;
+  std::optional<Unseen> test = load_unseen(path, training, cache_dir, depth, own);
+  for (const std::string& error : own.errors()) problems.error("data.test: " + error);
+  for (const std::string& warning : own.warnings()) problems.warn("data.test: " + warning);
+  if (!test) return test;
+  if (std::ranges::count(test->labelled, true) == 0)
+    problems.warn(fmt::format("data.test: {} has no labels, so it will be predicted but not scored",
+                              display_path(path)));
+
+  std::vector<int> rows(training.samples.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  SeenSamples seen;
+  seen.add(training.samples, training.inputs.traces, rows);
+  const std::vector<Traces> readings{traces_of(test->data)};
+  Shared shared;
+  for (int row = 0; row < std::ssize(test->labelled); ++row)
+    shared.consider(seen, test->data.samples, readings, row);
+  if (!shared.ids.empty()) {
+    problems.warn(
+        fmt::format("data.test: {} shares {} with data.path, so its scores will be inflated; remove them "
+                    "from one of the two",
+                    display_path(path), shared.describe()));
+  }
+  return test;
+}
+
+void check_pretraining(const Plan& plan, std::size_t arm, const Dataset& data, const std::string& where,
+                       Problems& problems) {
+  const fs::path& weights = plan.record.arms[arm].recipe.weights;
+  if (weights.empty()) return;
+  // A run that is still there also knows its patients' names.
+  bool independent = true;
+  for (const FoldOfRun& source : ancestors_of(weights))
+    independent &= check_fold(source, plan, arm, where, problems);
+  if (independent) check_provenance(plan, arm, data, where, problems);
+}
+
+void add_provenance(SeenSamples& seen, const fs::path& weights, const Dataset& data) {
+  seen.add(data.samples, traces_of(data), seen_rows(provenance_in(read_metadata(weights), weights), data));
+}
+
+void add_pretraining(SeenSamples& seen, const fs::path& weights) {
+  for (const auto& [run, key] : ancestors_of(weights))
+    add_fold(seen, run, key, read_inputs(run, run.recipe_of(key)).traces);
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,138 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "datasets/preprocess/orient.hpp"
+#include "datasets/sources/file_list.hpp"
+#include "planning/init/guesses.hpp"
+
+namespace cleanfold {
+namespace {
+
+using Grids = std::vector<VolumeInfo>;
+
+constexpr std::size_t headers_read = 200;
+constexpr double imagenet_side = 224;
+constexpr double least_side = 64;  // which a ResNet halves five times
+constexpr std::array<double, 3> largest_volume{64, 128, 128};
+
+// Along each of the last `axes` axes, the value that `share` of the grids are below.
+std::vector<double> quantiles(const Grids& grids, double share, const auto& measure) {
+  std::vector<double> result;
+  for (std::size_t axis = 3 - grids.front().axes; axis < 3; ++axis) {
+    std::vector<double> all;
+    for (const VolumeInfo& grid : grids) all.push_back(measure(grid, axis));
+    std::ranges::sort(all);
+    result.push_back(all[std::lround(share * static_cast<double>(all.size() - 1))]);
+  }
+  return result;
+}
+
+double length_of(const VolumeInfo& grid, std::size_t axis) {
+  return static_cast<double>(grid.size[axis]);
+}
+
+double spacing_of(const VolumeInfo& grid, std::size_t axis) {
+  return grid.spacing[axis];
+}
+
+double millimetres_of(const VolumeInfo& grid, std::size_t axis) {
+  return length_of(grid, axis) * grid.spacing[axis];
+}
+
+double to_three_digits(double value) {
+  return Json::parse(fmt::format("{:.3g}", value)).get<double>();
+}
+
+void guess_volume_size(const Grids& grids, bool spaced, Draft& draft) {
+  std::vector<double> spacing = quantiles(grids, 0.5, spacing_of);
+  const std::vector<double> extent =
+      spaced ? quantiles(grids, 0.9, millimetres_of) : quantiles(grids, 0.5, length_of);
+  std::vector<int> size;
+  bool coarsened = false;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const double voxels = spaced ? extent[axis] / spacing[axis] : extent[axis];
+    coarsened = coarsened || voxels > largest_volume[axis];
+    size.push_back(static_cast<int>(std::clamp(std::round(voxels), 1.0, largest_volume[axis])));
+    if (spaced) spacing[axis] = to_three_digits(std::max(spacing[axis], extent[axis] / largest_volume[axis]));
+  }
+  if (spaced) {
+    draft.set("preprocess.spacing", spacing,
+              coarsened ? "guess: mm along z, y, x, coarse enough for a whole scan to fit the size"
+                        : "mm along z, y, x: the median");
+  }
+  draft.set("preprocess.size", size,
+            spaced ? "guess: holds nine scans in ten whole; cut or padded around the centre"
+                   : fmt::format("guess: z, y, x; the median is {}", fmt::join(extent, " x ")));
+}
+
+// Masks are scored on their own grids, and patches bound the memory, so one scale is all that is needed.
+void guess_common_spacing(const Grids& grids, Draft& draft) {
+  const auto alike = [](double low, double high) { return high <= 1.1 * low; };
+  if (std::ranges::equal(quantiles(grids, 0, spacing_of), quantiles(grids, 1, spacing_of), alike)) return;
+  std::vector<double> spacing = quantiles(grids, 0.5, spacing_of);
+  std::ranges::transform(spacing, spacing.begin(), to_three_digits);
+  draft.set("preprocess.spacing", spacing, "in mm: the median, as the scans differ");
+}
+
+// Of the first sample that has a readable file for each channel.
+std::vector<ListedFile> first_sample(const FileList& list) {
+  for (std::size_t row = 0; row < std::min(list.paths.size(), headers_read); ++row) {
+    FileList channels{
+        .folder = list.folder, .paths = {list.paths[row]}, .where = [](std::size_t) { return ""; }};
+    for (const std::vector<std::string>& paths : list.more_channels) channels.paths.push_back(paths[row]);
+    Problems reported_later;
+    std::vector<ListedFile> files = inspect_files(channels, false, reported_later);
+    if (std::ranges::all_of(files, &ListedFile::readable)) return files;
+  }
+  return {};
+}
+
+}  // namespace
+
+void guess_image_size(const std::vector<double>& size, Draft& draft) {
+  const double longest = std::max(size[0], size[1]);
+  const double scale = std::clamp(longest, least_side, imagenet_side) / longest;
+  std::vector<int> chosen;
+  for (const double length : size)
+    chosen.push_back(std::max(8, 8 * static_cast<int>(std::lround(length * scale / 8))));
+  draft.set("preprocess.size", chosen,
+            fmt::format("guess: y, x; the median is {}{}", fmt::join(size, " x "),
+                        scale > 1 ? ", which is small for a ResNet" : "; smaller trains faster"));
+}
+
+void guess_preprocessing(const FileList& list, const std::vector<std::string>& modalities, Draft& draft) {
+  const std::vector<std::string>& paths = list.paths;
+  FileList some{.folder = list.folder, .where = [](std::size_t) { return std::string(); }};
+  const std::size_t count = std::min(paths.size(), headers_read);
+  for (std::size_t i = 0; i < count; ++i) some.paths.push_back(paths[i * paths.size() / count]);
+  Problems reported_later;
+  std::vector<ListedFile> files = inspect_files(some, false, reported_later);
+  std::erase_if(files, std::not_fn(&ListedFile::readable));
+  if (files.empty()) return;
+  Grids grids;
+  for (const ListedFile& file : files) {
+    if (file.grid().axes == files.front().grid().axes) grids.push_back(to_lps(file.grid()));
+  }
+  if (grids.front().axes == 0) return;
+
+  const auto has = [&](std::size_t channels) {
+    return std::ranges::count(grids, channels, &VolumeInfo::channels) > 0;
+  };
+  if (files.front().volume && has(1) && has(3))
+    draft.set("preprocess.channels", 3, "some files are grey, and others in colour");
+
+  const bool spaced = std::ranges::count(quantiles(grids, 0, spacing_of), 0) == 0;
+  if (draft.settings().segments()) {
+    if (spaced) guess_common_spacing(grids, draft);
+  } else if (grids.front().axes == 3) {
+    guess_volume_size(grids, spaced, draft);
+  } else {
+    guess_image_size(quantiles(grids, 0.5, length_of), draft);
+  }
+  if (files.front().volume) guess_intensities(first_sample(list), modalities, draft);
+}
+
+}  // namespace cleanfold

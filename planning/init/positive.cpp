@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "datasets/groups/words.hpp"
+#include "datasets/tables/spelling.hpp"
+#include "planning/init/guesses.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr std::string_view health_words =
+    " absent alive background clear cn control controls ctl ctrl false hc health healthy intact n nc nil nl "
+    "none normal normals placebo regular sham stable survived typical unremarkable wildtype wt ";
+// Less than a finding, but more than health.
+constexpr std::string_view remainder_words = " benign else low mild misc other others remaining rest ";
+constexpr std::string_view finding_words =
+    " abnormal cancer carcinoma case cases dead deceased died disease diseased finding findings high ill "
+    "infected lesion "
+    "malignant pathological patient patients pos positive present severe sick true tumor tumour y yes ";
+constexpr std::string_view negating_words = " free neg negative no non not without ";
+
+// "non-covid", "noncovid" and "uninfected" against "infected", "HER2-".
+bool is_negated(const std::string& name, const std::string& other) {
+  const std::string folded = fold_name(name);
+  const auto negates = [&](const char* prefix) { return folded == prefix + fold_name(other); };
+  const bool no_finding = folded.starts_with("no") && is_one_of(finding_words, folded.substr(2));
+  return mentions(name, negating_words) || no_finding || name.ends_with('-') || folded.starts_with("non") ||
+         std::ranges::any_of(std::array{"a", "ab", "in", "no", "not", "un"}, negates);
+}
+
+// From -2, for the name of health, to 2, for that of a finding. 0 if the name does not tell.
+int severity_of(const std::string& name, const std::string& other) {
+  const bool negated = is_negated(name, other) && fold_name(name) != "none";
+  if (lower(name) == "m" && lower(other) == "b") return 2;  // malignant and benign
+  if (mentions(name, health_words) && !mentions(name, " carcinoma "))
+    return negated && !mentions(name, " neg negative ") ? 2 : -2;
+  if (mentions(name, " benign ")) return negated ? 2 : -1;
+  if (negated) return mentions(other, health_words) && fold_name(name).ends_with(fold_name(other)) ? 2 : -2;
+  if (mentions(name, remainder_words)) return -1;
+  return mentions(name, finding_words) || name.ends_with('+') ? 2 : 0;
+}
+
+}  // namespace
+
+void guess_positive(const Samples& samples, Draft& draft) {
+  if (samples.task != Task::classification || samples.classes.size() != 2) return;
+  const std::string& first = samples.classes[0];
+  const std::string& last = samples.classes[1];
+  const auto choose = [&](bool takes_first, std::string_view reason) {
+    draft.set("data.positive", takes_first ? first : last,
+              fmt::format("guess: the class to find{} {}", reason, in_quotes(takes_first ? last : first)));
+  };
+  // Codes such as 0 and 1, or "grade2" and "grade3", rise with the finding.
+  const bool codes = words_of(first) == words_of(last) && std::ranges::any_of(last, is_digit);
+  const std::size_t of_first = std::ranges::count(samples.labels, 0);
+  if (const int lead = severity_of(first, last) - severity_of(last, first); lead != 0) {
+    choose(lead > 0, ", not");
+  } else if (codes || 2 * of_first == samples.size()) {
+    choose(false, ", as the last in order; or");
+  } else {
+    choose(2 * of_first < samples.size(), ", as the rarer one; or");
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,302 @@
+#include "planning/plan.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/hash.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "datasets/groups/clues.hpp"
+#include "datasets/loading/load.hpp"
+#include "folds/leakage.hpp"
+#include "planning/data_keys.hpp"
+#include "planning/independence.hpp"
+#include "planning/pretrained_weights.hpp"
+#include "planning/resolve.hpp"
+#include "planning/splitter.hpp"
+#include "planning/worker_program.hpp"
+#include "records/tuning.hpp"
+#include "settings/schema.hpp"
+
+namespace cleanfold {
+namespace {
+
+// A MONAI datalist brings its folds without being asked.
+void take_supplied_folds(Settings& settings, const Dataset& data) {
+  if (!data.supplied_folds.empty() && settings.folds.column.empty() && settings.folds.file.empty())
+    settings.folds.column = "fold";
+}
+
+class Planner {
+ public:
+  Planner(const RunOptions& options, const PlanOptions& planning, Problems& problems)
+      : options_(options),
+        planning_(planning),
+        problems_(problems),
+        experiment_(load_experiment(options.experiment, options.overrides)) {
+    plan_.record.folder = options.run_folder();
+    plan_.ranks = planning.ranks;
+    if (!options.starts_over()) earlier_ = RunRecord::read_if_present(plan_.record.folder);
+  }
+
+  Plan make() {
+    check_arm_names();
+    for (Arm& arm : experiment_.arms) add_arm(arm);
+    problems_.throw_if_errors();
+    plan_.leaks = splitter_.report_leaks(plan_.record, problems_);
+
+    const Json inspection = inspect_models();
+    plan_.versions = inspection.at("versions");
+    choose_folds();
+    for (std::size_t i = 0; i < experiment_.arms.size(); ++i) check_weights(i);
+    plan_.warnings = problems_.warnings();
+    if (planning_.depth == Depth::decode && planning_.for_this_machine && !plan_.chosen.empty())
+      resolve_hardware(plan_, earlier_, options_.jobs, inspection.at("gpus"), problems_,
+                       inspection.at("driver_fault"));
+    problems_.throw_if_errors();
+    for (std::size_t i = 0; i < experiment_.arms.size(); ++i)
+      experiment_.arms[i].settings = plan_.record.arms[i].recipe.settings;
+    warn_about_settings(experiment_, problems_);
+    return std::move(plan_);
+  }
+
+ private:
+  void check_arm_names() {
+    std::vector<std::string> names;
+    for (const Arm& arm : experiment_.arms) names.push_back(arm.name);
+    for (const std::string& name : options_.arms) {
+      if (std::ranges::count(names, name) > 0) continue;
+      throw InputError(fmt::format("--arm {}: no such arm{}; the experiment has {}", name,
+                                   did_you_mean(name, names), list_some(names)));
+    }
+  }
+
+  void add_arm(Arm& arm) {
+    const std::optional<Dataset>& data = dataset_of(arm.settings);
+    Recipe recipe;
+    add_model_files(arm, recipe);
+    if (!data) return;
+    take_supplied_folds(arm.settings, *data);
+    require_known_scale(arm, *data, begun_recipes(earlier_, options_, arm.name), problems_);
+    resolve_from_data(arm, *data, problems_);
+    data_of_arm_.push_back(&*data);
+    check_inner_splits(arm.settings);
+    recipe.tune = arm.tune;
+    recipe.settings = arm.settings;
+    recipe.cache = data->cache;
+    recipe.masks = data->masks;
+    recipe.edges = data->edges;
+    recipe.features = data->features;
+    if (planning_.depth == Depth::decode) {
+      Hasher hasher;
+      for (const std::string& hash : data->content_hashes) hasher.add(hash);
+      for (const std::string& hash : data->other_hashes) hasher.add(hash);
+      recipe.hashes["data"] = hasher.hex();
+    }
+    plan_.record.arms.push_back({arm.name, std::move(recipe)});
+    plan_.facts.push_back({data->layout, data->notes});
+    add_inputs(arm.settings, *data, plan_.facts.back());
+    // A fold has fewer inputs if its training part lacks a category.
+    for (const Feature& feature : data->features) {
+      if (!feature.categories.empty())
+        plan_.facts.back().layout.shape[0] += std::ssize(feature.categories) - 1;
+    }
+  }
+
+  void add_inputs(const Settings& settings, const Dataset& data, ArmFacts& facts) {
+    const auto [entry, is_new] = inputs_.try_emplace(&data);
+    if (is_new) entry->second = std::make_shared<TrainedInputs>(inputs_of(data));
+    if (is_new) std::ranges::copy(data.files, std::back_inserter(plan_.data_files));
+    facts.inputs = entry->second;
+    if (!is_new || settings.data.test.empty()) return;
+    const auto test =
+        check_test_data({settings, data.samples, data.features, *facts.inputs},
+                        cache_folder(settings, planning_.default_cache), planning_.depth, problems_);
+    if (!test) return;
+    plan_.test_samples = test->data.samples.size();
+    plan_.test_hashes.insert(test->hash());
+    std::ranges::copy(test->data.files, std::back_inserter(plan_.data_files));
+    std::ranges::copy(test->data.notes, std::back_inserter(facts.notes));
+  }
+
+  const std::optional<Dataset>& dataset_of(Settings& settings) {
+    const auto [entry, is_new] = datasets_.try_emplace(data_key(settings));
+    std::optional<Dataset>& data = entry->second;
+    if (!is_new) return data;
+    data =
+        load_dataset(settings, cache_folder(settings, planning_.default_cache), planning_.depth, problems_);
+    if (!data) return data;
+    RunRecord& record = plan_.record;
+    take_supplied_folds(settings, *data);
+    splitter_.add(*data, settings, earlier_, record, problems_);
+    if (!record.splits.empty() && !data->content_hashes.empty() && data->layout.shape.size() == 1) {
+      report_identical_samples(record.samples, data->content_hashes, record.splits, problems_,
+                               data->chance_pairs);
+    }
+    report_subject_clues(*data, record.samples, settings, earlier_ && earlier_->first_format == 1, problems_);
+    return data;
+  }
+
+  void check_inner_splits(Settings settings) {
+    if (settings.tuned) settings.train.select = "best";
+    if (!settings.validates() && settings.folds.train_fraction == 1) return;
+    for (int repeat = 0; repeat < std::ssize(plan_.record.splits); ++repeat) {
+      const Split& split = plan_.record.splits[repeat];
+      for (int fold = 0, folds = fold_count(split); fold < folds; ++fold) {
+        try {
+          rows_of_fold(plan_.record.samples, split, settings, {settings.seed, repeat, fold});
+        } catch (const InputError& error) {
+          problems_.error(error.what());
+          return;
+        }
+      }
+    }
+  }
+
+  void add_model_files(const Arm& arm, Recipe& recipe) {
+    const Settings::Model& model = arm.settings.model;
+    if (fs::is_regular_file(model.file)) {
+      recipe.hashes["model.file"] = hash_file(model.file);
+    } else if (!model.file.empty()) {
+      problems_.error(arm.where("model.file") + ": " + no_such_file(model.file, display_path(model.file)));
+    }
+    if (model.pretrained.empty()) return;
+    try {
+      pretrained_.fetch(model.pretrained, recipe);
+    } catch (const InputError& error) {
+      const std::string_view what = error.what();
+      problems_.error(
+          fmt::format("{}: {}", arm.where("model.pretrained"),
+                      what.starts_with("model.pretrained: ") ? what.substr(what.find(' ') + 1) : what));
+    }
+  }
+
+  void check_weights(std::size_t i) {
+    const Arm& arm = experiment_.arms[i];
+    pretrained_.configure(arm, begun_recipes(earlier_, options_, arm.name), plan_.record.arms[i].recipe,
+                          plan_.facts[i], problems_);
+    check_pretraining(plan_, i, *data_of_arm_[i], arm.where("model.pretrained"), problems_);
+  }
+
+  // With the model and the passes that it began with.
+  bool goes_on_from_format_1(const ArmRecord& arm) const {
+    const auto passes = [](const Recipe& recipe) {
+      const Settings& s = recipe.settings;
+      return std::tie(s.train.batch_size, s.train.accumulate, s.model.arch, s.model.freeze, recipe.tune);
+    };
+    return earlier_ && earlier_->first_format == 1 &&
+           std::ranges::any_of(begun_recipes(earlier_, options_, arm.name),
+                               [&](const Recipe* begun) { return passes(*begun) == passes(arm.recipe); });
+  }
+
+  // Each arm's model, and then those of the candidates that change it or the size of its passes.
+  Json inspect_models() {
+    std::vector<ArmRecord>& arms = plan_.record.arms;
+    Json request = Json::array();
+    const auto ask = [&](std::size_t arm, const Settings& settings) {
+      request.push_back({{"arm", arm},
+                         {"accepted_before", goes_on_from_format_1(arms[arm])},
+                         {"settings", settings_to_json(settings)},
+                         {"input_shape", plan_.facts[arm].layout.shape},
+                         {"outputs", plan_.record.samples.classes.size()},
+                         {"weights", arms[arm].recipe.weights.string()}});
+    };
+    for (std::size_t i = 0; i < arms.size(); ++i) ask(i, arms[i].recipe.settings);
+    for (std::size_t i = 0; i < arms.size(); ++i) {
+      std::set<Json> tried;
+      for (const Json& candidate : arms[i].recipe.tune) {
+        Json changes;
+        for (const auto& [key, value] : candidate.items()) {
+          if (key.starts_with("model.") || key == "train.batch_size" || key == "train.accumulate")
+            changes[key] = value;
+        }
+        if (tried.insert(changes).second && tried.size() > 1)
+          ask(i, with_candidate(arms[i].recipe.settings, candidate));
+      }
+    }
+    Json answer = inspect_with_worker(request, planning_.workers);
+    for (std::size_t i = 0; i < request.size(); ++i) {
+      const Json& model = answer.at("models").at(i);
+      ArmRecord& arm = arms[request[i].at("arm").get<std::size_t>()];
+      if (model.contains("error")) {
+        const std::string error = model.at("error");
+        problems_.error(arms.size() == 1 ? error : fmt::format("arm \"{}\": {}", arm.name, error));
+        continue;
+      }
+      if (const std::string warning = model.at("warning"); !warning.empty())
+        problems_.warn(fmt::format("arm \"{}\": {}", arm.name, warning));
+      if (i < arms.size()) {
+        arm.recipe.settings.model.encoder = model.at("encoder");
+        plan_.facts[i].parameters = model.at("parameters");
+        plan_.facts[i].trainable = model.at("trainable");
+        for (const Json& note : model.at("notes"))
+          plan_.facts[i].notes.push_back(arm.name + ": " + note.get<std::string>());
+      }
+    }
+    warn_of_unlike_encoders();
+    return answer;
+  }
+
+  void warn_of_unlike_encoders() {
+    std::set<std::string> automatic;
+    for (std::size_t i = 0; i < experiment_.arms.size(); ++i) {
+      const Settings::Model& model = plan_.record.arms[i].recipe.settings.model;
+      if (model.arch == "unet" && !experiment_.arms[i].origins.contains("model.encoder"))
+        automatic.insert(model.encoder);
+    }
+    automatic.erase("auto");
+    if (automatic.size() < 2) return;
+    problems_.warn(
+        fmt::format("the arms' U-Nets have different encoders ({}); to compare pretraining alone, set "
+                    "model.encoder = \"{}\" for all",
+                    list_some({automatic.begin(), automatic.end()}), *automatic.rbegin()));
+  }
+
+  void choose_folds() {
+    const int folds = fold_count(plan_.record.splits.front());
+    for (const int fold : options_.folds) {
+      if (fold < 0 || fold >= folds)
+        problems_.error(fmt::format("--fold {}: the folds are numbered 0 to {}", fold, folds - 1));
+    }
+    const auto picks = [](const auto& list, const auto& value) {
+      return list.empty() || std::ranges::count(list, value) > 0;
+    };
+    for (const FoldKey& key : plan_.record.keys()) {
+      if (picks(options_.arms, key.arm) && picks(options_.folds, key.fold)) plan_.chosen.push_back(key);
+    }
+  }
+
+  const RunOptions& options_;
+  const PlanOptions& planning_;
+  Problems& problems_;
+  Experiment experiment_;
+  std::optional<RunRecord> earlier_;  // the run that this plan continues
+  std::map<std::string, std::optional<Dataset>> datasets_;
+  std::map<const Dataset*, std::shared_ptr<const TrainedInputs>> inputs_;
+  Splitter splitter_;
+  std::vector<const Dataset*> data_of_arm_;
+  PretrainedWeights pretrained_;
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan make_plan(const RunOptions& options, const PlanOptions& planning) {
+  Problems problems;
+  const auto log_warnings = [&] {
+    for (const std::string& warning : problems.warnings()) log::warn("{}", warning);
+  };
+  try {
+    Plan plan = Planner(options, planning, problems).make();
+    log_warnings();
+    return plan;
+  } catch (const std::system_error& error) {
+    if (is_disk_full(error)) throw;
+    throw InputError(error.what());  // an unreadable input, or a folder that cannot be made
+  } catch (const InputError&) {
+    log_warnings();
+    throw;
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,284 @@
+#include "planning/reconcile.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "folds/nnunet.hpp"
+#include "planning/discard.hpp"
+#include "planning/environment.hpp"
+#include "planning/inputs_file.hpp"
+#include "planning/ownership.hpp"
+#include "planning/run_permissions.hpp"
+#include "records/identity.hpp"
+#include "records/outputs.hpp"
+#include "records/test_results.hpp"
+#include "reports/predictions.hpp"
+#include "reports/publishing/publish.hpp"
+#include "settings/schema.hpp"
+#include "settings/write.hpp"
+
+namespace cleanfold {
+namespace {
+
+struct Merge {
+  RunRecord record;
+  std::vector<FoldKey> chosen;
+  std::vector<FoldKey> discarded;
+};
+
+std::string label_of(const Samples& samples, std::size_t row) {
+  if (!samples.labels.empty()) return samples.classes[samples.labels[row]];
+  const std::size_t count = samples.targets.size() / samples.size();
+  return fmt::format("{}", fmt::join(std::span(samples.targets).subspan(row * count, count), ", "));
+}
+
+bool has_supplied_folds(const RunRecord& run) {
+  return !run.shared().folds.column.empty() || !run.shared().folds.file.empty();
+}
+
+std::vector<std::string> sample_differences(const RunRecord& before, const RunRecord& after) {
+  const Samples& a = before.samples;
+  const Samples& b = after.samples;
+  if (a.size() != b.size()) return {fmt::format("data: had {} samples, now has {}", a.size(), b.size())};
+  // folds.file may move, so only the folds themselves can tell that it was added or taken away.
+  const bool supplied = has_supplied_folds(before) || has_supplied_folds(after);
+  std::vector<std::string> differences;
+  if (a.labels.empty() && a.classes != b.classes)
+    differences.push_back(
+        fmt::format("data: had the outputs {}, now has {}", list_some(a.classes), list_some(b.classes)));
+  for (std::size_t row = 0; row < a.size() && differences.size() < 5; ++row) {
+    const auto compare = [&](const char* what, const std::string& was, const std::string& now) {
+      if (was != now)
+        differences.push_back(
+            fmt::format(R"(data: the {} of sample "{}" was "{}", is now "{}")", what, a.ids[row], was, now));
+    };
+    compare("id", a.ids[row], b.ids[row]);
+    compare("label", label_of(a, row), label_of(b, row));
+    compare("group", a.groups.empty() ? "" : a.groups[row], b.groups.empty() ? "" : b.groups[row]);
+    if (supplied)
+      compare("fold", std::to_string(before.splits[0][row]), std::to_string(after.splits[0][row]));
+  }
+  return differences;
+}
+
+// Differences in what makes the folds of all arms comparable.
+std::vector<std::string> shared_differences(const RunRecord& before, const RunRecord& after, bool amending) {
+  std::vector<std::string> differences = result_differences(before.shared(), after.shared());
+  std::erase_if(differences, [&](const std::string& line) {
+    const std::string key = line.substr(0, line.find(':'));
+    return !find_declaration(key)->shared || (amending && (key == "run.threads" || key == "run.device"));
+  });
+  std::ranges::copy(sample_differences(before, after), std::back_inserter(differences));
+  return differences;
+}
+
+[[noreturn]] void refuse(const RunRecord& run, const std::vector<std::string>& differences,
+                         std::string_view remedies) {
+  throw InputError(fmt::format(
+      "{} was begun with other settings or data:\n  {}\nUndo the change to continue it, or use {}.",
+      display_path(run.folder), fmt::join(differences, "\n  "), remedies));
+}
+
+// Takes what cannot change a result, such as the retries or where a file lies now.
+void refresh(Recipe& kept, const Recipe& asked) {
+  for (const Declaration& declaration : declarations()) {
+    if (declaration.neutral && declaration.shared)
+      declaration.field.set(kept.settings, declaration.field.get(asked.settings));
+  }
+  if (kept.hashes.at("data") == asked.hashes.at("data"))
+    std::tie(kept.cache, kept.masks, kept.edges) = std::tie(asked.cache, asked.masks, asked.edges);
+  if (recipe_differences(kept, asked).empty()) kept = asked;
+}
+
+void amend(Merge& merge, const Plan& plan, const RunOptions& options) {
+  RunRecord& record = merge.record;
+  merge.chosen.clear();
+  for (const FoldKey& key : plan.chosen) {
+    const Recipe& asked = plan.record.recipe_of(key);
+    const bool changed = !recipe_differences(record.recipe_of(key), asked).empty();
+    const bool failed =
+        read_json_if_present(record.files_of(key).result).value_or(Json::object()).value("status", "") ==
+        "failed";
+    // The same command again goes on with the amendments that it made.
+    const bool under_way = !options.folds.empty() && !is_settled(record.files_of(key));
+    if (!changed && (record.amendments.contains(key) || under_way)) merge.chosen.push_back(key);
+    if (!changed || (options.folds.empty() && !failed)) continue;
+    merge.chosen.push_back(key);
+    merge.discarded.push_back(key);
+    record.amendments[key] = asked;
+    if (recipe_differences(record.find_arm(key.arm)->recipe, asked).empty()) record.amendments.erase(key);
+  }
+  if (merge.chosen.empty()) {
+    throw InputError(
+        "--amend: nothing to amend. Change a setting, in the file or with --set, and choose folds with "
+        "--fold; without --fold, the failed ones are chosen");
+  }
+}
+
+void merge_arms(Merge& merge, const Plan& plan, const RunOptions& options) {
+  RunRecord& record = merge.record;
+  std::vector<std::string> refused;
+  for (const ArmRecord& asked : plan.record.arms) {
+    const auto kept = std::ranges::find(record.arms, asked.name, &ArmRecord::name);
+    if (kept == record.arms.end()) {
+      record.arms.push_back(asked);
+      continue;
+    }
+    const bool chosen = std::ranges::count(plan.chosen, asked.name, &FoldKey::arm) > 0;
+    if (chosen && options.restart && options.folds.empty()) kept->recipe = asked.recipe;
+    for (const std::string& difference : recipe_differences(kept->recipe, asked.recipe)) {
+      if (chosen && !options.amend)
+        refused.push_back(plan.record.arms.size() == 1
+                              ? difference
+                              : fmt::format("arm \"{}\": {}", asked.name, difference));
+    }
+  }
+  if (!refused.empty()) {
+    refuse(record, refused,
+           fmt::format("--out for a new run, --restart{} (with --arm, for one arm) to start over, or --amend "
+                       "to run single folds again with the new settings",
+                       options.restart ? " without --fold" : ""));
+  }
+  const auto asked_for = [&](const std::string& arm) -> const Recipe& {
+    const ArmRecord* asked = plan.record.find_arm(arm);
+    return (asked != nullptr ? *asked : plan.record.arms.front()).recipe;
+  };
+  for (ArmRecord& arm : record.arms) refresh(arm.recipe, asked_for(arm.name));
+  for (auto& [key, recipe] : record.amendments) refresh(recipe, asked_for(key.arm));
+}
+
+Merge merge_with(const std::optional<RunRecord>& earlier, const Plan& plan, const RunOptions& options) {
+  if (!earlier && options.amend)
+    throw InputError(fmt::format("--amend: there is no run in {} yet", display_path(plan.record.folder)));
+  if (!earlier) return {plan.record, plan.chosen};
+  if (options.starts_over()) return {plan.record, plan.chosen, earlier->keys()};
+  if (const auto differences = shared_differences(*earlier, plan.record, options.amend);
+      !differences.empty()) {
+    refuse(*earlier, differences, "--out for a new run, or --restart without --arm and --fold to start over");
+  }
+
+  // Recorded splits stay, even if a later version of cleanfold would draw others.
+  Merge merge{*earlier, plan.chosen};
+  RunRecord& record = merge.record;
+  for (std::size_t repeat = record.splits.size(); repeat < plan.record.splits.size(); ++repeat)
+    record.splits.push_back(plan.record.splits[repeat]);
+  merge_arms(merge, plan, options);
+  for (ArmRecord& arm : record.arms)
+    arm.recipe.settings.folds.repeats = static_cast<int>(record.splits.size());
+  if (options.amend) amend(merge, plan, options);
+  if (options.restart) {
+    for (const FoldKey& key : record.keys()) {
+      const auto same_fold = [&](const FoldKey& other) {
+        return other.arm == key.arm && other.fold == key.fold;
+      };
+      if (std::ranges::none_of(plan.chosen, same_fold)) continue;
+      merge.discarded.push_back(key);
+      record.amendments.erase(key);
+    }
+  }
+  return merge;
+}
+
+// Fills in what a plan for another machine leaves open. The data's hash is `data_hash` if that is given.
+Plan completed(Plan plan, const std::optional<RunRecord>& earlier, const std::string& data_hash = {}) {
+  if (!earlier) return plan;
+  for (ArmRecord& arm : plan.record.arms) {
+    const ArmRecord* same = earlier->find_arm(arm.name);
+    const Recipe& before = (same != nullptr ? *same : earlier->arms.front()).recipe;
+    Settings& settings = arm.recipe.settings;
+    if (settings.run.device == "auto") settings.run.device = before.settings.run.device;
+    if (!settings.run.threads) settings.run.threads = before.settings.run.threads;
+    if (settings.train.precision == "auto") settings.train.precision = before.settings.train.precision;
+    arm.recipe.hashes.try_emplace("data", data_hash.empty() ? before.hashes.at("data") : data_hash);
+  }
+  return plan;
+}
+
+Merge preview(const std::optional<RunRecord>& earlier, const Plan& plan, const RunOptions& options) {
+  try {
+    return merge_with(earlier, completed(plan, earlier), options);
+  } catch (const InputError&) {
+    if (!options.amend || plan.record.arms.front().recipe.hashes.contains("data")) throw;
+    Merge merge = merge_with(earlier, completed(plan, earlier, "changed"), options);
+    log::warn("--amend: no setting has changed, so the job will fail unless the data has");
+    return merge;
+  }
+}
+
+// Throws if the merge would take what is not its own, or keep results that are not the run's.
+std::optional<Discard> check_merge(const std::optional<RunRecord>& earlier, const Merge& merge,
+                                   const Plan& plan, const RunOptions& options) {
+  refuse_taken_names(earlier, plan);
+  if (!earlier) return std::nullopt;
+  const std::set<FoldKey> discarded(merge.discarded.begin(), merge.discarded.end());
+  std::vector<FoldKey> kept = merge.record.keys();
+  std::erase_if(kept, [&](const FoldKey& key) { return discarded.contains(key); });
+  check_results(merge.record, kept);
+  return Discard(*earlier, merge.discarded, merge.record, plan, options);
+}
+
+void write_run_files(const RunRecord& record) {
+  std::vector<Arm> arms;
+  for (const ArmRecord& arm : record.arms)
+    arms.push_back({arm.name, arm.recipe.settings, {}, arm.recipe.tune});
+  Manifest manifest = run_manifest(record.folder);
+  manifest.write(record.folder / "experiment.toml", resolved_toml(arms));
+  manifest.write(record.folder / "folds.csv", folds_csv(record));
+  if (record.shared().segments()) {
+    manifest.write(record.folder / "splits_final.json",
+                   nnunet_splits_json(record.samples, record.splits.front()));
+  }
+}
+
+}  // namespace
+
+std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options,
+                                 const std::string& mpi_version) {
+  const fs::path& folder = plan.record.folder;
+  const Lease lease = lease_run(folder);
+  const auto earlier = RunRecord::read_if_present(folder);
+  Merge merge = merge_with(earlier, plan, options);
+  const std::optional<Discard> discard = check_merge(earlier, merge, plan, options);
+  claim_arms(merge.record, plan, options);
+
+  // Old results go before the record changes, so a kill in between never leaves them under new settings.
+  if (discard) discard->carry_out();
+  if (options.starts_over()) fs::remove(folder / "environment.json");
+  const RunRecord& record = merge.record;
+  drop_stale_tests(record, plan.test_hashes);
+  record.write();
+  record_inputs(plan, record);
+  write_run_files(record);
+  record_environment(plan, record, mpi_version);
+  begin_summary(record);
+  limit_run_folders(record);
+  return merge.chosen;
+}
+
+std::vector<FoldKey> folds_left(const Plan& plan, const RunOptions& options) {
+  const auto earlier = RunRecord::read_if_present(plan.record.folder);
+  Merge merge = preview(earlier, plan, options);
+  if (const auto discard = check_merge(earlier, merge, plan, options); discard && !discard->empty())
+    log::info("As it starts, the job discards {}, and keeps them in its .discarded/", discard->describe());
+  const std::set<FoldKey> discarded(merge.discarded.begin(), merge.discarded.end());
+  std::erase_if(merge.chosen, [&](const FoldKey& key) {
+    return !discarded.contains(key) && is_settled(merge.record.files_of(key));
+  });
+  return merge.chosen;
+}
+
+void warn_of_conflicts(const Plan& plan, const RunOptions& options) {
+  try {
+    const auto earlier = RunRecord::read_if_present(plan.record.folder);
+    check_merge(earlier, preview(earlier, plan, options), plan, options);
+  } catch (const InputError& error) {
+    log::warn("{}", error.what());
+  }
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,69 @@
+#include "planning/splitter.hpp"
+
+#include <algorithm>
+
+#include "base/disjoint_sets.hpp"
+#include "datasets/tables/group_spelling.hpp"
+#include "folds/leaks.hpp"
+
+namespace cleanfold {
+namespace {
+
+// Data that differs in more than this is refused when the plan meets the run directory.
+void keep_ties(const RunRecord& earlier, Samples& samples) {
+  const Samples& before = earlier.samples;
+  if (before.ids != samples.ids) return;
+  samples.first_copy = before.first_copy;
+  // Format 1 has one spelling for all that it joined, and joined fewer.
+  if (earlier.first_format == 1 &&
+      std::ranges::equal(before.groups, samples.groups, {}, fold_group, fold_group))
+    samples.groups = before.groups;
+  if (before.groups == samples.groups) samples.first_of_group = before.first_of_group;
+}
+
+const char* remedy_for(const Settings::Folds& folds) {
+  if (!folds.column.empty()) return "Give them one fold in folds.column, or remove all but one";
+  if (!folds.file.empty()) return "Give them one fold in folds.file, or remove all but one";
+  if (folds.leave_one_group_out) return "Keep each image in one group only";
+  if (folds.compatible == "nnunet") return "Remove folds.compatible, or all but one of them";
+  return "They tie more than half of the samples together, so remove all but one of each";
+}
+
+}  // namespace
+
+void Splitter::add(const Dataset& data, const Settings& settings, const std::optional<RunRecord>& earlier,
+                   RunRecord& record, Problems& problems) {
+  if (found_.size() == 0) {
+    found_ = data.samples;
+    if (!data.lost_digits.empty()) {
+      if (earlier && earlier->first_format == 1) {
+        problems.warn(data.lost_digits);
+      } else {
+        problems.error(data.lost_digits);
+      }
+    }
+  } else {
+    if (data.samples.ids != found_.ids) return;
+    DisjointSets copies(found_.size());
+    copies.join_each(found_.first_copy);
+    copies.join_each(data.samples.first_copy);
+    if (std::exchange(found_.first_copy, copies.firsts()) == copies.firsts()) return;
+  }
+  record.samples = found_;
+  if (earlier) keep_ties(*earlier, record.samples);
+  record.splits = make_splits(record.samples, data.supplied_folds, settings, problems);
+}
+
+std::vector<std::string> Splitter::report_leaks(const RunRecord& record, Problems& problems) const {
+  const bool kept = record.samples.first_copy != found_.first_copy ||
+                    record.samples.first_of_group != found_.first_of_group;
+  std::vector<std::string> leaks = find_leaks(found_, record.splits);
+  for (const std::string& leak : leaks) {
+    problems.warn(fmt::format("data: {}, which inflates the scores. {}", leak,
+                              kept ? "The run keeps the splits that it began with; start a new one with --out"
+                                   : remedy_for(record.shared().folds)));
+  }
+  return leaks;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,208 @@
+#include "records/run_record.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/machine.hpp"
+#include "base/permissions.hpp"
+#include "settings/schema.hpp"
+
+namespace cleanfold {
+namespace {
+
+Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
+  // A cache inside the run directory moves with it.
+  const auto place = [&](const fs::path& file) {
+    const fs::path inside = file.lexically_relative(run);
+    return (inside.empty() || *inside.begin() == ".." ? file : inside).string();
+  };
+  Json features = Json::array();
+  for (const Feature& feature : recipe.features) {
+    features.push_back({{"name", feature.name}});
+    if (!feature.categories.empty()) features.back()["categories"] = feature.categories;
+  }
+  return {{"settings", settings_to_json(recipe.settings)},
+          {"automatic_precision", recipe.automatic_precision},
+          {"cache", place(recipe.cache)},
+          {"masks", place(recipe.masks)},
+          {"edges", place(recipe.edges)},
+          {"features", features},
+          {"weights", recipe.weights.string()},
+          {"weights_config", recipe.weights_config},
+          {"hashes", recipe.hashes},
+          {"tune", recipe.tune}};
+}
+
+Recipe recipe_from_json(const Json& json, const fs::path& run) {
+  const auto place = [&](const char* key) {
+    const std::string file = json.at(key);
+    return file.empty() ? fs::path() : run / file;
+  };
+  std::vector<Feature> features;
+  for (const Json& feature : json.at("features"))
+    features.push_back({feature.at("name"), feature.value("categories", std::vector<std::string>())});
+  Settings settings = settings_from_json(json.at("settings"));
+  settings.tuned = !json.at("tune").empty();
+  return {std::move(settings),
+          json.at("automatic_precision"),
+          place("cache"),
+          place("masks"),
+          place("edges"),
+          std::move(features),
+          json.at("weights").get<std::string>(),
+          json.at("weights_config"),
+          json.at("hashes"),
+          json.at("tune").get<std::vector<Json>>()};
+}
+
+RunRecord record_from_json(const Json& json, const fs::path& folder) {
+  const Json& samples = json.at("samples");
+  RunRecord record{folder,
+                   {samples.at("ids"),
+                    samples.at("groups"),
+                    samples.at("labels"),
+                    samples.at("classes"),
+                    samples.at("positive"),
+                    task_named(samples.at("task")),
+                    {},
+                    samples.at("nodes")},
+                   json.at("splits")};
+  for (const Json& target : samples.at("targets")) record.samples.targets.push_back(number_or_nan(target));
+  record.samples.first_of_group = samples.value("first_of_group", std::vector<int>());
+  record.samples.first_copy = samples.value("first_copy", std::vector<int>());
+  record.first_format = json.value("first_format", 1);
+  for (const Json& arm : json.at("arms")) {
+    const fs::path experiment = arm.value("experiment", "");
+    record.arms.push_back({arm.at("name"), recipe_from_json(arm, folder),
+                           experiment.empty() ? experiment : (folder / experiment).lexically_normal()});
+  }
+  for (const Json& fold : json.at("amendments")) record.amendments[fold] = recipe_from_json(fold, folder);
+  return record;
+}
+
+}  // namespace
+
+std::vector<std::string> recipe_differences(const Recipe& before, const Recipe& after) {
+  std::vector<std::string> differences = result_differences(before.settings, after.settings);
+  if (before.tune != after.tune) {
+    differences.push_back(
+        fmt::format("tune: was {}, is now {}", toml_value(before.tune), toml_value(after.tune)));
+  }
+  std::set<std::string> keys;
+  for (const auto& entry : before.hashes) keys.insert(entry.first);
+  for (const auto& entry : after.hashes) keys.insert(entry.first);
+  for (const auto& key : keys) {
+    const bool had = before.hashes.contains(key);
+    const bool has = after.hashes.contains(key);
+    if (had && has && before.hashes.at(key) == after.hashes.at(key)) continue;
+    const Field& field = find_declaration(key == "data" ? "data.path" : key)->field;
+    const std::string was = toml_value(field.get(before.settings));
+    const std::string now = toml_value(field.get(after.settings));
+    differences.push_back(was == now ? fmt::format("{}: what is read from {} has changed", key, now)
+                                     : fmt::format("{}: was {}, is now {}", key, was, now));
+  }
+  return differences;
+}
+
+const ArmRecord* RunRecord::find_arm(const std::string& name) const {
+  const auto arm = std::ranges::find(arms, name, &ArmRecord::name);
+  return arm == arms.end() ? nullptr : &*arm;
+}
+
+const Recipe& RunRecord::recipe_of(const FoldKey& key) const {
+  if (const auto amended = amendments.find({key.arm, key.repeat, key.fold}); amended != amendments.end())
+    return amended->second;
+  if (const ArmRecord* arm = find_arm(key.arm)) return arm->recipe;
+  throw InputError(fmt::format("{} has no arm \"{}\"", display_path(folder), key.arm));
+}
+
+std::vector<FoldKey> RunRecord::keys() const {
+  std::vector<FoldKey> keys;
+  for (const ArmRecord& arm : arms) {
+    for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
+      for (int fold = 0, folds = fold_count(splits[repeat]); fold < folds; ++fold)
+        keys.push_back({arm.name, repeat, fold});
+    }
+  }
+  return keys;
+}
+
+std::vector<FoldKey> RunRecord::trials_of(const FoldKey& key) const {
+  std::vector<FoldKey> trials;
+  for (int trial = 0; trial < std::ssize(recipe_of(key).tune); ++trial)
+    trials.push_back({key.arm, key.repeat, key.fold, trial});
+  return trials;
+}
+
+void RunRecord::write() const {
+  Json json = {{"format", run_format},
+               {"first_format", first_format},
+               {"arms", Json::array()},
+               {"amendments", Json::array()}};
+  for (const ArmRecord& arm : arms) {
+    // Relative, so that a project can be moved or copied with its runs.
+    const Json head = {{"name", arm.name},
+                       {"experiment", arm.experiment.lexically_relative(folder).string()}};
+    json["arms"].emplace_back(head).update(recipe_to_json(arm.recipe, folder));
+  }
+  for (const auto& [key, recipe] : amendments)
+    json["amendments"].emplace_back(key).update(recipe_to_json(recipe, folder));
+  json["samples"] = {{"ids", samples.ids},           {"groups", samples.groups},
+                     {"labels", samples.labels},     {"classes", samples.classes},
+                     {"positive", samples.positive}, {"task", shared().data.task},
+                     {"targets", samples.targets},   {"nodes", samples.nodes}};
+  json["samples"]["first_of_group"] = samples.first_of_group;
+  json["samples"]["first_copy"] = samples.first_copy;
+  json["splits"] = splits;
+  write_atomically(folder / "run.json", json_line(json) + '\n');
+}
+
+std::optional<RunRecord> RunRecord::read_if_present(const fs::path& folder) {
+  const fs::path file = folder / "run.json";
+  const auto json = read_json_if_present(file);
+  if (!json) return std::nullopt;
+  permissions::add_source(file);  // it stands for the data, as it was written after all of that was read
+  try {
+    if (json->at("format").get<int>() > run_format) {
+      throw InputError(
+          fmt::format("{} has format {}, and cleanfold {} reads up to format {}; use a newer cleanfold",
+                      display_path(file), json->at("format").dump(), version(), run_format));
+    }
+    RunRecord record = record_from_json(*json, fs::weakly_canonical(fs::absolute(folder)));
+    permissions::add_source(record.shared().data.path);  // which may have been closed since
+    return record;
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{} is damaged or not cleanfold's ({}); give another folder with --out",
+                                 display_path(file), error.what()));
+  }
+}
+
+RunRecord RunRecord::read(const fs::path& folder) {
+  if (auto record = read_if_present(folder)) return *std::move(record);
+  const fs::path guess = "runs" / folder.stem();
+  throw InputError(
+      fmt::format("{} is no run directory: it has no run.json{}", display_path(folder),
+                  fs::exists(guess / "run.json") ? fmt::format(" (did you mean {}?)", guess.string()) : ""));
+}
+
+Json outputs_to_json(const Outputs& outputs) {
+  Json json = {{"rows", outputs.rows}, {"values", outputs.values}, {"losses", outputs.losses}};
+  if (!outputs.log_odds.empty()) json["log_odds"] = outputs.log_odds;
+  return json;
+}
+
+Outputs read_outputs(const RunRecord& run, const FoldKey& key) {
+  const fs::path file = run.files_of(key).predictions;
+  if (!fs::exists(file)) {
+    throw InputError(
+        fmt::format("{} is gone; put it back, or run the fold again with --restart --arm {} --fold {}",
+                    display_path(file), key.arm, key.fold));
+  }
+  const Json saved = read_json(file);
+  return {saved.at("rows"), saved.at("values"), saved.at("losses"),
+          saved.value("log_odds", std::vector<double>())};
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "folds/scoring.hpp"
+#include "folds/split.hpp"
+#include "records/fold_files.hpp"
+#include "settings/settings.hpp"
+
+namespace cleanfold {
+
+/// The version of a run directory's layout, of its run.json and of its checkpoints.
+inline constexpr int run_format = 2;
+/// The version of the JSON that is written for users' programs, such as summary.json. New keys do not raise
+/// it.
+inline constexpr int results_format = 1;
+
+/// All that a fold is made from, apart from its split.
+struct Recipe {
+  Settings settings = default_settings();  // with each `auto` resolved
+  bool automatic_precision = false;
+  fs::path cache;
+  fs::path masks;                             // for segmentation: a MaskCache
+  fs::path edges;                             // for a graph: see read_edges()
+  std::vector<Feature> features;              // for a table
+  fs::path weights;                           // model.pretrained, on this machine
+  Json weights_config;                        // the config.json beside them
+  std::map<std::string, std::string> hashes;  // of the content of "data", "model.pretrained", "model.file"
+  std::vector<Json> tune;                     // the candidates, each an object of keys and values
+};
+
+/// What differs between two recipes and can change a result, a line each.
+std::vector<std::string> recipe_differences(const Recipe& before, const Recipe& after);
+
+struct ArmRecord {
+  std::string name;
+  Recipe recipe;
+  fs::path experiment;  // the file that began it; empty if that is not recorded
+};
+
+/// RUN/run.json: what the run consists of. Workers and reports read nothing else of the experiment.
+struct RunRecord {
+  fs::path folder;
+  Samples samples;
+  std::vector<Split> splits;  // one for each repeat
+  std::vector<ArmRecord> arms;
+  std::map<FoldKey, Recipe> amendments;  // folds that do not follow their arm
+  int first_format = run_format;         // the format in which the run was begun
+
+  /// The settings that all arms share.
+  const Settings& shared() const { return arms.front().recipe.settings; }
+  const ArmRecord* find_arm(const std::string& name) const;
+  const Recipe& recipe_of(const FoldKey& key) const;
+  FoldFiles files_of(const FoldKey& key) const { return {folder, key}; }
+  /// Arm by arm, then by repeat and fold.
+  std::vector<FoldKey> keys() const;
+  /// What has to be trained before the fold itself: one for each candidate of [tune].
+  std::vector<FoldKey> trials_of(const FoldKey& key) const;
+
+  void write() const;
+  static std::optional<RunRecord> read_if_present(const fs::path& folder);
+  /// Throws InputError if the folder holds no run.
+  static RunRecord read(const fs::path& folder);
+};
+
+/// A fold's predictions.json. Reading throws InputError if it is gone.
+Json outputs_to_json(const Outputs& outputs);
+Outputs read_outputs(const RunRecord& run, const FoldKey& key);
+
+}  // namespace cleanfold

@@ -1,0 +1,141 @@
+#include "reports/compared_arms.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "folds/units.hpp"
+
+namespace cleanfold {
+namespace {
+
+using Difference = std::optional<std::string>;
+
+// `what` differs for the samples whose `describe` does.
+template <class Describe>
+Difference compare_samples(const RunRecord& a, const RunRecord& b, std::string_view what, Describe describe) {
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < a.samples.size(); ++row) {
+    if (describe(a, row) != describe(b, row)) rows.push_back(row);
+  }
+  if (rows.empty()) return std::nullopt;
+  return fmt::format("{} differs for {} of {}: \"{}\" has {} against {}", what, rows.size(),
+                     count_of(a.samples.size(), "sample"), a.samples.ids[rows[0]], describe(a, rows[0]),
+                     describe(b, rows[0]));
+}
+
+Difference compare_ids(const Samples& a, const Samples& b) {
+  if (a.size() != b.size()) return fmt::format("they have {} and {} samples", a.size(), b.size());
+  const auto [in_a, in_b] = std::ranges::mismatch(a.ids, b.ids);
+  if (in_a == a.ids.end()) return std::nullopt;
+  const bool reordered = std::set(a.ids.begin(), a.ids.end()) == std::set(b.ids.begin(), b.ids.end());
+  return fmt::format(R"(their samples {}: row {} is "{}" against "{}")",
+                     reordered ? "are in another order" : "differ", in_a - a.ids.begin(), *in_a, *in_b);
+}
+
+std::string label_of(const RunRecord& run, std::size_t row) {
+  const Samples& samples = run.samples;
+  if (!samples.labels.empty()) return '"' + samples.classes[samples.labels[row]] + '"';
+  const std::size_t width = samples.targets.size() / samples.size();
+  const double* first = samples.targets.data() + row * width;
+  return fmt::format("{}", fmt::join(first, first + width, ", "));
+}
+
+Difference compare_labels(const RunRecord& a, const RunRecord& b) {
+  const Samples& x = a.samples;
+  const Samples& y = b.samples;
+  if (x.task != y.task)
+    return fmt::format("their tasks are {} and {}", a.shared().data.task, b.shared().data.task);
+  if (x.classes != y.classes)
+    return fmt::format("they predict ({}) and ({})", list_some(x.classes), list_some(y.classes));
+  if (x.positive != y.positive) {
+    return fmt::format(R"(their positive classes are "{}" and "{}")", x.classes[x.positive],
+                       y.classes[y.positive]);
+  }
+  return compare_samples(a, b, "the label", label_of);
+}
+
+Difference compare_groups(const RunRecord& a, const RunRecord& b) {
+  return compare_samples(a, b, "the group", [](const RunRecord& run, std::size_t row) {
+    return run.samples.groups.empty() ? "none" : '"' + group_name(run.samples, row) + '"';
+  });
+}
+
+Difference compare_splits(const RunRecord& a, const RunRecord& b) {
+  for (std::size_t repeat = 0; repeat < std::min(a.splits.size(), b.splits.size()); ++repeat) {
+    if (a.splits[repeat] == b.splits[repeat]) continue;
+    return compare_samples(a, b, repeat == 0 ? "the fold" : fmt::format("the fold in repeat {}", repeat),
+                           [&](const RunRecord& run, std::size_t row) {
+                             return fmt::format("fold {}", run.splits[repeat][row]);
+                           });
+  }
+  return std::nullopt;
+}
+
+void check_pair(const RunRecord& a, const RunRecord& b, Problems& problems) {
+  const auto refuse = [&](const Difference& difference, std::string_view remedy) {
+    if (!difference) return false;
+    problems.error(fmt::format("{} and {} cannot be paired: {}. {}", display_path(a.folder),
+                               display_path(b.folder), *difference, remedy));
+    return true;
+  };
+  constexpr std::string_view same_data = "Run both on the same [data], or compare each by itself";
+  if (refuse(compare_ids(a.samples, b.samples), same_data)) return;
+  refuse(compare_labels(a, b), same_data);
+  refuse(compare_groups(a, b), same_data);
+  refuse(compare_splits(a, b), a.samples.first_copy == b.samples.first_copy
+                                   ? "Run both with the same seed and [folds], or compare each by itself"
+                                   : "They kept different copies of an image together; make them arms of one "
+                                     "run, or compare each by itself");
+}
+
+}  // namespace
+
+std::vector<ComparedArm> compared_arms_of(const RunRecord& run) {
+  std::vector<ComparedArm> compared_arms;
+  for (const ArmRecord& arm : run.arms)
+    compared_arms.push_back({arm.name, arm.name, &run, arm.name == run.shared().metrics.reference});
+  return compared_arms;
+}
+
+std::vector<ComparedArm> compared_arms_of(const std::vector<RunRecord>& runs) {
+  if (runs.size() == 1) return compared_arms_of(runs.front());
+  // Against the run with the most repeats, so that agreeing with it means agreeing with all others.
+  const RunRecord& longest =
+      *std::ranges::max_element(runs, {}, [](const RunRecord& r) { return r.splits.size(); });
+  Problems problems;
+  std::set<fs::path> folders;
+  std::set<fs::path> names;
+  for (const RunRecord& run : runs) {
+    if (!folders.insert(run.folder).second)
+      problems.error(fmt::format("{} is given twice; give each run once", display_path(run.folder)));
+    names.insert(run.folder.filename());
+    if (&run != &longest) check_pair(longest, run, problems);
+  }
+  problems.throw_if_errors();
+
+  std::vector<ComparedArm> compared_arms;
+  for (const RunRecord& run : runs) {
+    const std::string name =
+        names.size() == runs.size() ? run.folder.filename().string() : display_path(run.folder);
+    for (const ComparedArm& own : compared_arms_of(run))
+      compared_arms.push_back({name + '/' + own.arm, own.arm, &run, own.is_reference && &run == runs.data()});
+  }
+  return compared_arms;
+}
+
+void set_reference(std::vector<ComparedArm>& compared_arms, const std::string& name) {
+  std::vector<std::string> names;
+  for (ComparedArm& compared : compared_arms) {
+    compared.is_reference = compared.name == name;
+    names.push_back(compared.name);
+  }
+  if (std::ranges::count(names, name) > 0) return;
+  throw InputError(fmt::format("--reference {}: no such arm{}; give one of {}", name,
+                               did_you_mean(name, names), list_some(names)));
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "planning/run_options.hpp"
+#include "runner/exit_status.hpp"
+
+namespace cleanfold {
+
+struct SubmitOptions {
+  bool dry_run = false;
+  bool array = false;
+};
+
+// Each returns its exit status, or throws InputError.
+int init_command(const fs::path& data);
+int check_command(const RunOptions& options, const fs::path& dump);
+int run_folds_command(const RunOptions& options);
+int submit_command(RunOptions options, const SubmitOptions& submitting);
+int job_command(RunOptions options);
+int serve_as_job_rank(const RunOptions& options);
+int summarize_command(const fs::path& run);
+int status_command(const fs::path& run, bool as_json);
+/// An empty `metric` or `reference` stands for the first run's.
+int compare_command(const std::vector<fs::path>& runs, std::string metric, const std::string& reference,
+                    const std::string& format);
+/// With `out`, nothing in the run directory is touched.
+int report_command(const fs::path& run, const fs::path& out);
+/// An empty `arm` stands for the only one.
+int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm);
+int replay_command(const fs::path& incident, const std::string& device, const std::string& precision);
+int doctor_command(bool as_json);
+/// What the ranks that doctor_command() starts are told to run.
+inline constexpr const char* doctor_rank_command = "doctor-rank";
+int serve_as_doctor_rank();
+
+}  // namespace cleanfold

@@ -1,0 +1,18 @@
+#include "planning/init/init.hpp"
+
+#include "base/console.hpp"
+#include "base/log.hpp"
+#include "runner/commands/commands.hpp"
+
+namespace cleanfold {
+
+int init_command(const fs::path& data) {
+  Problems problems;
+  // It is printed even if it cannot run yet, as a wrong guess is quicker to correct than a file to write.
+  console::write(propose_experiment(data, problems));
+  for (const std::string& warning : problems.warnings()) log::warn("{}", warning);
+  problems.throw_if_errors();
+  return exit_done;
+}
+
+}  // namespace cleanfold

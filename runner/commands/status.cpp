@@ -1,0 +1,106 @@
+#include <fmt/format.h>
+
+#include "base/console.hpp"
+#include "base/lookup.hpp"
+#include "base/text.hpp"
+#include "reports/summary.hpp"
+#include "reports/table.hpp"
+#include "runner/commands/commands.hpp"
+#include "slurm/client.hpp"
+#include "slurm/job_folder.hpp"
+
+namespace cleanfold {
+namespace {
+
+constexpr double seconds_for_squeue = 5;
+
+// The run's jobs that are in the queue, and the latest in any case.
+Json slurm_jobs(const fs::path& run) {
+  std::map<std::string, std::map<std::string, fs::path>> folder_of;  // by cluster and id
+  const std::vector<slurm::JobFolder> folders = slurm::JobFolder::all(run);
+  for (const slurm::JobFolder& folder : folders) {
+    const slurm::Jobs jobs = folder.jobs();
+    for (const std::string& id : jobs.ids) folder_of[jobs.cluster][id] = folder.path;
+  }
+  Json shown = Json::array();
+  const auto add = [&](const std::string& cluster, const std::string& id, const std::string& state,
+                       const std::string& detail) {
+    const fs::path& folder = folder_of[cluster][id.substr(0, id.find('_'))];
+    shown.push_back({{"id", id}, {"state", state}, {"detail", detail}, {"folder", display_path(folder)}});
+    if (!cluster.empty()) shown.back()["cluster"] = cluster;
+  };
+  for (const slurm::Jobs& jobs : slurm::jobs_by_cluster(folders)) {
+    try {
+      for (const slurm::QueuedJob& job : slurm::queued(jobs, seconds_for_squeue)) {
+        add(jobs.cluster, job.id, lower(job.state),
+            job.state == "RUNNING" ? fmt::format("on {}, time left {}", job.detail, job.left) : job.detail);
+      }
+    } catch (const slurm::Error& error) {
+      const slurm::JobFolder latest{folder_of[jobs.cluster][jobs.ids.back()]};
+      add(jobs.cluster, latest.jobs().ids.at(0), "unknown", fmt::format("({})", error.what()));
+    }
+  }
+  if (shown.empty() && !folders.empty()) {
+    const slurm::Jobs latest = folders.back().jobs();
+    const fs::path& failure = folders.back().failure;
+    add(latest.cluster, latest.ids.at(0), "ended",
+        exists_now(failure) ? fmt::format("with exit status {}, and its log says why", read_file(failure))
+                            : "(no longer in the queue)");
+  }
+  return shown;
+}
+
+void print_jobs(const Json& jobs) {
+  for (const Json& job : jobs) {
+    const auto text = [&](const char* key) { return job.at(key).get<std::string>(); };
+    console::print("SLURM job {}: {} {}; see {}\n", slurm::job_label(text("id"), job.value("cluster", "")),
+                   text("state"), text("detail"), text("folder"));
+  }
+}
+
+}  // namespace
+
+int status_command(const fs::path& folder, bool as_json) {
+  const Json jobs = slurm_jobs(folder);
+  if (!jobs.empty() && !RunRecord::read_if_present(folder)) {
+    if (as_json) {
+      console::write(json_document({{"format", results_format}, {"arms", Json::object()}, {"jobs", jobs}}));
+    } else {
+      print_jobs(jobs);
+      console::print("{}: not begun\n", display_path(folder));
+    }
+    return exit_done;
+  }
+  const RunRecord run = RunRecord::read(folder);
+  Json summary = gather_results(run).summary;
+  if (as_json) {
+    if (!jobs.empty()) summary["jobs"] = jobs;
+    console::write(json_document(summary));
+    return exit_done;
+  }
+  std::map<std::string, int> counts;
+  std::vector<std::vector<std::string>> unfinished;
+  for (const auto& [arm, entry] : summary.at("arms").items()) {
+    for (const Json& fold : entry.at("folds")) {
+      const FoldKey key{arm, fold.at("repeat"), fold.at("fold")};
+      const FoldFiles files = run.files_of(key);
+      const auto holder = fold.at("status") == "pending" ? Lease::holder(files.lease) : std::nullopt;
+      ++counts[holder ? "running" : fold.at("status").get<std::string>()];
+      if (fold.at("status") != "pending" || (!holder && fold.at("attempts") == 0)) continue;
+      const Progress progress = read_progress(files);
+      const std::vector<Attempt> attempts = read_attempts(files);
+      const bool moving = !attempts.empty() && attempts.back().outcome == "moved";
+      unfinished.push_back(
+          {key.name(), holder ? fmt::format("running ({}): {}", *holder, describe_progress(progress))
+                              : fmt::format("{} in epoch {}", moving ? "paused" : "stopped",
+                                            std::max(progress.epoch, 1))});
+    }
+  }
+  print_jobs(jobs);
+  console::print("{}: {} done, {} failed, {} running, {} pending\n{}\n{}", display_path(run.folder),
+                 counts["done"], counts["failed"], counts["running"], counts["pending"],
+                 align_columns(unfinished), summary_table(summary));
+  return exit_done;
+}
+
+}  // namespace cleanfold

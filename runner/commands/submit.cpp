@@ -1,0 +1,180 @@
+#include <fmt/format.h>
+
+#include "base/console.hpp"
+#include "base/log.hpp"
+#include "base/machine.hpp"
+#include "base/permissions.hpp"
+#include "base/text.hpp"
+#include "planning/ownership.hpp"
+#include "planning/reconcile.hpp"
+#include "records/test_results.hpp"
+#include "runner/commands/commands.hpp"
+#include "runner/job/choose_launcher.hpp"
+#include "runner/job/job_attempt.hpp"
+#include "settings/write.hpp"
+#include "slurm/client.hpp"
+#include "slurm/script.hpp"
+
+namespace cleanfold {
+namespace {
+
+struct Scripts {
+  std::string job;
+  std::string summary;  // after an array
+};
+
+// A job that asks for GPUs must fail without them, where `auto` would take the CPU.
+void insist_on_gpus(RunOptions& options) {
+  const Settings settings = load_experiment(options.experiment, options.overrides).arms.front().settings;
+  if (settings.slurm.gpus > 0 && settings.run.device == "auto")
+    options.overrides.emplace_back("run.device=cuda");
+}
+
+void warn_about_devices(const Plan& plan) {
+  const Settings& s = plan.record.shared();
+  if (s.slurm.gpus > 0 && s.run.device == "cpu")
+    log::warn(
+        "slurm.gpus: the job asks for GPUs that run.device = \"cpu\" leaves idle; remove one of the two");
+  if (s.run.device != "cuda") return;
+  if (s.slurm.gpus == 0)
+    log::warn("run.device is \"cuda\" and slurm.gpus is 0; set it, unless the job gets its GPUs another way");
+  if (!plan.versions.contains("cuda"))
+    log::warn(
+        "this cleanfold was built without CUDA, so the job will fail; build it with ./dev build --cuda");
+}
+
+// A run keeps the threads that it began with, so its jobs need the CPUs for them.
+Settings settings_for_job(const Plan& plan, const RunOptions& options) {
+  Settings settings = plan.record.shared();
+  const auto earlier = RunRecord::read_if_present(plan.record.folder);
+  if (earlier && !options.starts_over() && !settings.run.threads)
+    settings.run.threads = earlier->shared().run.threads;
+  if (settings.slurm.cpus && settings.run.threads > settings.slurm.cpus) {
+    log::warn(
+        "slurm.cpus is {}, and this run's workers have {} threads; raise it, or begin a run with fewer "
+        "run.threads",
+        *settings.slurm.cpus, *settings.run.threads);
+  }
+  return settings;
+}
+
+void warn_of_queued_jobs(const fs::path& run) {
+  for (const slurm::Jobs& jobs : slurm::jobs_by_cluster(slurm::JobFolder::all(run))) {
+    try {
+      if (const auto waiting = slurm::queued(jobs, /*patience_seconds=*/5); !waiting.empty()) {
+        log::warn(
+            "job {} of this run is still in the queue. No fold is trained twice, but a job that waits for "
+            "the other's folds holds its devices meanwhile; scancel one of them",
+            slurm::job_label(waiting.front().id, jobs.cluster));
+      }
+    } catch (const slurm::Error& error) {
+      log::info("whether this run has a job in the queue is not known ({})", error.what());
+    }
+  }
+}
+
+void set_launcher(std::vector<Arm>& arms, const Settings& settings, const RunOptions& options, bool array) {
+  const slurm::Allocation allocation =
+      array ? slurm::allocation_for_fold(settings) : slurm::allocation_for_job(settings, options.jobs);
+  const std::string launcher = choose_launcher(settings.slurm, allocation.ranks);
+  for (Arm& arm : arms) arm.settings.slurm.launcher = launcher;
+}
+
+Scripts write_scripts(const RunOptions& options, const Settings& settings, const slurm::JobFolder& folder,
+                      const std::vector<FoldKey>& folds, bool array) {
+  RunOptions frozen = options;
+  frozen.out = options.run_folder();  // or it would follow the frozen file's name
+  frozen.experiment = folder.experiment;
+  frozen.overrides.clear();
+  slurm::Batch batch{options.run_folder().filename(), folder, {{executable_path(), "job"}}};
+  for (auto& words : frozen.arguments()) batch.command.push_back(std::move(words));
+  batch.command.push_back({"--folder", folder.path});
+  if (!array) {
+    const slurm::Allocation allocation = slurm::allocation_for_job(settings, options.jobs);
+    if (const auto useful = std::max<std::ptrdiff_t>(std::ssize(folds), 1) * settings.run.devices_per_fold;
+        allocation.ranks > useful) {
+      log::warn("the job has {} ranks and work for {}; ask for less (-j, slurm.nodes, slurm.gpus)",
+                allocation.ranks, useful);
+    }
+    return {slurm::job_script(batch, settings.slurm, allocation)};
+  }
+
+  if (options.jobs)
+    log::warn("-j has no effect with --array; slurm.array_limit caps the tasks that run at once");
+  batch.command.push_back({"--only"});
+  std::vector<std::string> tasks;
+  for (const FoldKey& key : folds) tasks.push_back(task_name(key));
+  const slurm::Batch summary{
+      batch.name + "-summary", folder, {{executable_path(), "summarize"}, {options.run_folder()}}};
+  return {slurm::array_script(batch, settings.slurm, slurm::allocation_for_fold(settings), tasks),
+          slurm::summary_script(summary, settings.slurm)};
+}
+
+slurm::Jobs hand_in(const slurm::JobFolder& folder, const Scripts& scripts) {
+  slurm::Jobs jobs;
+  try {
+    write_atomically(folder.script, scripts.job);
+    slurm::submit(folder.script, jobs);
+  } catch (const slurm::Error& error) {
+    throw InputError(
+        fmt::format("cannot submit {}: {}\nSubmit from a login node, with [slurm] set as the "
+                    "site asks; --dry-run prints the script",
+                    display_path(folder.script), error.what()));
+  }
+  folder.record_jobs(jobs);
+  if (scripts.summary.empty()) return jobs;
+  try {
+    write_atomically(folder.summary_script, scripts.summary);
+    slurm::submit(folder.summary_script, jobs);
+    folder.record_jobs(jobs);
+  } catch (const slurm::Error& error) {
+    // Some partitions take no job without a GPU.
+    log::warn("the summary job was not submitted ({}); each task brings the summary up to date as it ends",
+              error.what());
+  }
+  return jobs;
+}
+
+}  // namespace
+
+int submit_command(RunOptions options, const SubmitOptions& submitting) {
+  const fs::path run = options.run_folder();
+  insist_on_gpus(options);
+  // These are frozen as the user wrote them, not as planned: each `auto` is for the job to resolve.
+  std::vector<Arm> arms = load_experiment(options.experiment, options.overrides).arms;
+  const Plan plan = make_plan(options, {.default_cache = run / "cache", .depth = Depth::headers});
+  const std::vector<FoldKey> folds = folds_left(plan, options);
+  log::info("{}", trim(describe_plan(plan, /*in_full=*/false)));
+  const bool array = submitting.array && !folds.empty();
+  if (folds.empty() && !test_data_waits(plan.record)) {
+    log::info("No job is needed: the chosen folds are finished. See cleanfold status {}", display_path(run));
+    return exit_done;
+  }
+  warn_about_devices(plan);
+  if (!submitting.dry_run) warn_of_queued_jobs(run);
+  const Settings settings = settings_for_job(plan, options);
+  if (!submitting.dry_run) set_launcher(arms, settings, options, array);
+
+  for (;;) {
+    const slurm::JobFolder folder = slurm::JobFolder::next(run);
+    const Scripts scripts = write_scripts(options, settings, folder, folds, array);
+    if (submitting.dry_run) {
+      console::write_verbatim(scripts.job);
+      if (array) log::info("A second job would follow the array and write the summary.");
+      return exit_done;
+    }
+    if (!fs::create_directories(folder.path)) continue;  // another submission took the number
+    permissions::limit(folder.path);                     // SLURM writes the log there
+    write_atomically(folder.experiment, resolved_toml(arms));
+    write_atomically(folder.origin, experiment_file(options).string());
+    const auto [ids, cluster] = hand_in(folder, scripts);
+    console::print("Submitted job {} for {}{}\n", slurm::job_label(ids.front(), cluster),
+                   folds.empty() ? "data.test" : count_of(folds.size(), "fold"),
+                   ids.size() > 1 ? fmt::format(", and job {} for the summary", ids.back()) : "");
+    log::info("Its script and log are in {}; follow it with cleanfold status {}", display_path(folder.path),
+              display_path(run));
+    return exit_done;
+  }
+}
+
+}  // namespace cleanfold

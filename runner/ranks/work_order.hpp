@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "records/fold_files.hpp"
+
+namespace cleanfold {
+
+/// What the ranks are to do.
+struct WorkOrder {
+  std::string run;
+  std::vector<FoldKey> folds;
+  std::vector<int> gpu_of_rank;           // one for each rank, on the CPU too
+  std::vector<std::string> kind_of_rank;  // of its device; a fold moves only within one kind
+  double stop_at = NAN;                   // Unix time at which all folds checkpoint and stop
+  double abandon_at = NAN;                // and at which those that have not are killed
+  CLEANFOLD_JSON_FIELDS(WorkOrder, run, folds, gpu_of_rank, kind_of_rank, stop_at, abandon_at)
+};
+
+/// What one rank needs to know of that.
+struct RankConfig {
+  std::string run;
+  int gpu = 0;
+  int devices_per_fold = 1;
+  bool relays_gradients = false;
+  double lease_seconds = 0;
+  double stall_seconds = 0;
+  bool reports_pace = false;
+  CLEANFOLD_JSON_FIELDS(RankConfig, run, gpu, devices_per_fold, relays_gradients, lease_seconds,
+                        stall_seconds, reports_pace)
+};
+
+}  // namespace cleanfold

@@ -1,0 +1,5 @@
+cleanfold_library(settings PROFILE plain
+  SOURCES arm_names.cpp assignment.cpp declarations.cpp declare_data.cpp declare_running.cpp
+          declare_training.cpp experiment.cpp grid.cpp rules.cpp schema.cpp write.cpp
+  PUBLIC cleanfold_base
+  PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "settings/field.hpp"
+
+/// The declarations of all settings, and the words that several sections use.
+namespace cleanfold::declared {
+
+std::vector<Declaration> data_settings();
+std::vector<Declaration> augment_settings();
+std::vector<Declaration> training_settings();
+std::vector<Declaration> numeric_settings();
+std::vector<Declaration> run_settings();
+std::vector<Declaration> slurm_settings();
+
+inline const Json unset;
+inline const Json empty_list = Json::array();
+
+inline constexpr Range above_zero{.low = 0, .open_low = true};
+inline constexpr Range from_zero{.low = 0};
+inline constexpr Range from_one{.low = 1};
+inline constexpr Range from_zero_below_one{.low = 0, .high = 1, .open_high = true};
+inline constexpr Range between_zero_and_one{.low = 0, .high = 1, .open_low = true, .open_high = true};
+inline constexpr Range float_scale{.low = 1e-30, .high = 3e38};
+
+using S = const Settings&;
+inline const Condition segmenting{R"(with data.task = "segmentation")", [](S s) { return s.segments(); }};
+inline const Condition validating{R"(with [tune], train.patience or train.select = "best")",
+                                  [](S s) { return s.tuned || s.validates(); }};
+
+}  // namespace cleanfold::declared

@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/encoding.hpp"
+#include "settings/experiment.hpp"
+#include "settings/schema.hpp"
+
+namespace cleanfold {
+namespace {
+
+void warn_if_unused(const Experiment& experiment, const std::string& key, const std::string& origin,
+                    Problems& problems) {
+  const Declaration& declaration = *find_declaration(key);
+  bool reaches_an_arm = false;
+  for (const Arm& arm : experiment.arms) {
+    const auto winner = arm.origins.find(key);
+    if (winner == arm.origins.end()) continue;
+    if (winner->second == "--set" && origin != "--set") return;  // overridden on purpose
+    if (winner->second != origin) continue;
+    if (declaration.used_by(arm.settings)) return;
+    reaches_an_arm = true;
+  }
+  problems.warn(fmt::format("{}: no arm uses {}: {}", origin, key,
+                            reaches_an_arm ? "it is used only " + declaration.used.text
+                                           : "every arm overrides it, or a grid does"));
+}
+
+void warn_about_scaler(const Arm& arm, Problems& problems) {
+  const Settings::Scaler& scaler = arm.settings.scaler;
+  // Once the scale has found its ceiling, each growth is undone by this many skipped steps.
+  const double skips = std::ceil(std::log(scaler.growth_factor) / -std::log(scaler.backoff_factor));
+  const double share = skips / (skips + scaler.growth_interval);
+  if (scaler.growth_factor <= 4 && share <= 0.02) return;
+  problems.warn(
+      fmt::format("{} = {}, with scaler.growth_interval = {} and scaler.backoff_factor = {}: each growth of "
+                  "the loss scale will overflow and cost up to {} skipped steps, {:.1f}% of training, which "
+                  "hides real faults. Remove these settings to get PyTorch's 2.0, 2000 and 0.5",
+                  arm.where("scaler.growth_factor"), scaler.growth_factor, scaler.growth_interval,
+                  scaler.backoff_factor, skips, 100 * share));
+}
+
+}  // namespace
+
+void check_rules(const Arm& arm, Problems& problems) {
+  const Settings& s = arm.settings;
+  const auto require = [&](bool holds, const char* key, const std::string& message) {
+    if (!holds) problems.error(arm.where(key) + ": " + message);
+  };
+  require(!s.data.path.empty(), "data.path", "not set; add a [data] section with path = \"cases.csv\"");
+  require(s.data.array.empty() || (s.data.input.empty() && s.data.features.empty()), "data.array",
+          "data.input or data.features gives the samples as well; remove one of the two");
+  const Settings::Preprocess& steps = s.preprocess;
+  require(steps.size.size() != 1 && steps.size.size() <= 3, "preprocess.size",
+          fmt::format("expected [y, x] or [z, y, x], found {}", toml_value(steps.size)));
+  require(steps.spacing.size() != 1 && steps.spacing.size() <= 3, "preprocess.spacing",
+          fmt::format("expected [y, x] or [z, y, x], found {}", toml_value(steps.spacing)));
+  require(steps.size.empty() || steps.spacing.empty() || steps.size.size() == steps.spacing.size(),
+          "preprocess.spacing",
+          fmt::format("expected a number for each axis of preprocess.size = {}, found {}",
+                      toml_value(steps.size), toml_value(steps.spacing)));
+  for (const std::vector<double>& window : steps.window.values()) {
+    require(window.empty() || (window.size() == 2 && window[0] < window[1]), "preprocess.window",
+            fmt::format("expected [low, high], not level and width, such as [-1000, 400], found {}",
+                        toml_value(window)));
+  }
+  for (const std::string& mode : steps.normalize.each) {
+    require(
+        mode == "train" || mode == "sample" || mode == "none", "preprocess.normalize",
+        fmt::format(R"(expected "train", "sample" or "none" for each channel, found {})", toml_value(mode)));
+  }
+  require(is_encoding(s.data.encoding), "data.encoding",
+          fmt::format(R"(expected an encoding such as "utf-8", "windows-1252" or "gbk", found {})",
+                      toml_value(s.data.encoding)));
+  require(s.preprocess.channels != 2, "preprocess.channels", "expected 1 (grey) or 3 (RGB), found 2");
+  require(s.data.group_pattern.empty() || (s.data.group.column.empty() && !s.data.group.declined),
+          "data.group_pattern", "data.group is set as well; remove one of the two");
+  require(!s.folds.leave_one_group_out || !s.data.group.column.empty() || !s.data.group_pattern.empty(),
+          "folds.leave_one_group_out", "needs groups; set data.group to their column, or data.group_pattern");
+  require(!s.folds.leave_one_group_out || s.folds.column.empty(), "folds.leave_one_group_out",
+          "folds.column gives the folds as well; remove one of the two");
+  require(s.folds.file.empty() || (s.folds.column.empty() && !s.folds.leave_one_group_out), "folds.file",
+          "folds.column or folds.leave_one_group_out gives the folds as well; remove one of the two");
+  require(s.data.label.names.size() == 1 || s.data.task == "multilabel" || s.data.task == "regression",
+          "data.label", R"(several columns need data.task = "multilabel" or "regression")");
+  require(!s.is_graph() || (s.data.input.empty() && !s.segments()), "data.edges",
+          "a graph's nodes are the rows of a table of features; remove data.input and segmentation, or the "
+          "edges");
+  require(!s.is_graph() || s.run.devices_per_fold == 1, "run.devices_per_fold",
+          "a graph is one batch, which cannot be split over devices; use 1");
+  require(s.train.patch.size() != 1 && s.train.patch.size() <= 3, "train.patch",
+          fmt::format("expected [y, x] or [z, y, x], found {}", toml_value(s.train.patch)));
+  for (const std::string& axis : s.augment.flip) {
+    require(axis == "x" || axis == "y" || axis == "z", "augment.flip",
+            fmt::format(R"(expected "x", "y" or "z", found {})", toml_value(axis)));
+  }
+  require((s.model.arch != "cnn" && s.model.arch != "unet") || !s.model.channels.empty(), "model.channels",
+          "expected at least one width, such as [16, 32, 64]");
+  require(s.train.betas.size() == 2, "train.betas", "expected two numbers, such as [0.9, 0.999]");
+  require(!s.train.nesterov || s.train.optimizer != "sgd" || s.train.momentum > 0, "train.nesterov",
+          "needs momentum; set train.momentum, such as 0.9");
+  require(s.train.accumulate <= s.train.batch_size, "train.accumulate",
+          fmt::format("a batch of {} cannot be split into {} passes; train.batch_size is the whole batch",
+                      s.train.batch_size, s.train.accumulate));
+  require(s.scaler.min_scale <= s.scaler.init_scale, "scaler.init_scale",
+          fmt::format("{} is below scaler.min_scale, {}; raise it", s.scaler.init_scale, s.scaler.min_scale));
+}
+
+void warn_about_settings(const Experiment& experiment, Problems& problems) {
+  for (const auto& [key, origin] : experiment.written) warn_if_unused(experiment, key, origin, problems);
+  for (const Arm& arm : experiment.arms) {
+    const Settings& s = arm.settings;
+    if (s.train.precision == "fp16") warn_about_scaler(arm, problems);
+    if (s.model.freeze && s.model.pretrained.empty() && s.model.file.empty()) {
+      problems.warn(fmt::format("{}: arm \"{}\" has no model.pretrained, so random weights are frozen",
+                                arm.where("model.freeze"), arm.name));
+    }
+    if (s.train.epochs > 0 && s.train.warmup_epochs > s.train.epochs) {
+      problems.warn(fmt::format("{}: longer than the {} epochs of training, so train.lr is never reached",
+                                arm.where("train.warmup_epochs"), s.train.epochs));
+    }
+  }
+}
+
+}  // namespace cleanfold

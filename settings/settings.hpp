@@ -1,0 +1,200 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cleanfold {
+
+/// A column's name, or `false` for "there is none".
+struct ColumnOrFalse {
+  std::string column;
+  bool declined = false;
+};
+
+/// `true` for all, or a list of names.
+struct AllOrNames {
+  bool all = false;
+  std::vector<std::string> names;
+
+  bool any() const { return all || !names.empty(); }
+};
+
+/// A word, or a list of numbers.
+struct WordOrNumbers {
+  std::string word;
+  std::vector<double> numbers;
+};
+
+struct MaskValues {
+  std::vector<std::string> values;    // whole numbers, or colours as "#rrggbb" in lower case
+  std::vector<std::string> segments;  // the names that files give to their segments
+
+  bool empty() const { return values.empty() && segments.empty(); }
+};
+
+/// An entry of data.classes.
+struct MaskClass {
+  std::string name;
+  MaskValues painted;
+};
+
+/// One name, or a list of them.
+struct OneOrMore {
+  std::vector<std::string> names;
+};
+
+/// One value for all channels, or a list with one for each.
+template <class T>
+struct PerChannel {
+  T all;  // empty if there is a list
+  std::vector<T> each;
+
+  const T& of(std::size_t channel) const { return each.empty() ? all : each.at(channel); }
+  std::vector<T> values() const { return each.empty() ? std::vector<T>(1, all) : each; }
+  bool empty() const { return all.empty() && each.empty(); }
+  bool operator==(const PerChannel&) const = default;
+
+  template <class Json>
+  friend void to_json(Json& json, const PerChannel& value) {
+    json = value.each.empty() ? Json(value.all) : Json(value.each);
+  }
+  template <class Json>
+  friend void from_json(const Json& json, PerChannel& value) {
+    value = {};
+    if (json.is_array() && !json.empty() && !json.front().is_number())
+      json.get_to(value.each);
+    else
+      json.get_to(value.all);
+  }
+};
+
+/// The settings of one arm. Each member's path is its key; declare_*.cpp give its default, range and
+/// meaning. Empty text, an empty list and an empty optional mean "not set". Paths are absolute.
+struct Settings {
+  std::int64_t seed;
+
+  struct Data {
+    std::filesystem::path path, array, edges, test;
+    std::string task, encoding, sheet, input, missing, positive, id, group_pattern;
+    OneOrMore label;
+    std::vector<MaskClass> classes;
+    MaskValues ignore_label;
+    ColumnOrFalse group;
+    std::vector<std::string> features, ignore;
+  } data;
+
+  struct Preprocess {
+    std::vector<double> spacing;
+    PerChannel<std::vector<double>> window;
+    std::vector<int> size;
+    std::string fit;
+    PerChannel<std::string> normalize;
+    std::optional<int> channels;
+    // These have no key. They make new data like that of a run.
+    bool raw_radiographs = false;  // it began when they were read so
+    double picture_white = 0;      // 255 or 65535 for DICOM's colours and ultrasound; 0 for the deepest's
+
+    /// Whether the units of the samples make no difference.
+    bool is_scale_free() const {
+      for (const std::string& mode : normalize.values()) {
+        if (mode != "sample") return false;
+      }
+      return window.empty();
+    }
+  } preprocess;
+
+  struct Folds {
+    int k, repeats;
+    bool stratify, leave_one_group_out;
+    std::string column, compatible;
+    std::filesystem::path file;
+    double validation_fraction, train_fraction;
+  } folds;
+
+  struct Augment {
+    std::vector<std::string> flip;
+    double crop, rotate, scale, shift, brightness, contrast, noise;
+  } augment;
+
+  struct Model {
+    std::string arch, encoder, backbone, head, pretrained;
+    std::filesystem::path file;
+    std::vector<int> hidden, channels;
+    double dropout;
+    bool freeze, reuse_features;
+    AllOrNames reinitialize;
+  } model;
+
+  struct Train {
+    int epochs, batch_size, accumulate, step_epochs;
+    std::string optimizer, schedule, precision, select, monitor;
+    double lr, momentum, eps, warmup_epochs, poly_power, step_factor, label_smoothing;
+    bool nesterov;
+    std::optional<double> backbone_lr, weight_decay, clip_norm;
+    std::optional<int> patience;
+    std::vector<double> betas;
+    WordOrNumbers class_weights;
+    std::vector<int> patch;
+    double foreground, overlap;
+  } train;
+
+  struct Scaler {
+    double init_scale, growth_factor, backoff_factor, min_scale;
+    int growth_interval;
+  } scaler;
+
+  struct Health {
+    std::string anomaly, on_failure;
+    int recoveries, replays, sample_steps;
+    double divergence_factor;
+  } health;
+
+  struct Cpu {
+    std::string kernels;
+  } cpu;
+
+  struct Cuda {
+    bool deterministic, cudnn_benchmark, tf32, graphs, resident;
+    std::string kernels;
+  } cuda;
+
+  struct Metrics {
+    std::string primary, reference;
+  } metrics;
+
+  struct Run {
+    std::string device;
+    std::optional<int> threads;
+    int devices_per_fold, workers_per_device, retries;
+    bool move_folds;
+    double checkpoint_seconds, stall_seconds, lease_seconds;
+    std::filesystem::path cache_dir;
+    std::string stage_dir;
+  } run;
+
+  struct Slurm {
+    std::string partition, account, gpu_type, memory, time, launcher;
+    int nodes, gpus, signal_seconds;
+    std::optional<int> cpus, array_limit;
+    std::vector<std::string> setup, options;
+  } slurm;
+
+  bool tuned = false;  // no key of its own: whether the arm has a [tune] grid
+
+  /// Whether the backbone is treated differently from the head.
+  bool has_backbone() const {
+    return !model.pretrained.empty() || model.freeze || train.backbone_lr.has_value();
+  }
+  bool segments() const { return data.task == "segmentation"; }
+  bool is_graph() const { return !data.edges.empty(); }
+  /// Whether part of the training samples is set aside, for early stopping or to choose an epoch.
+  bool validates() const { return train.patience.has_value() || train.select == "best"; }
+};
+
+/// The settings of an experiment file that sets nothing.
+Settings default_settings();
+
+}  // namespace cleanfold

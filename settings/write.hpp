@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "settings/experiment.hpp"
+
+namespace cleanfold {
+
+inline constexpr std::string_view resolved_file_header = "# Every setting, as cleanfold resolved it.\n";
+
+/// An experiment file that spells out every setting, and loads to the same arms from any folder.
+std::string resolved_toml(const std::vector<Arm>& arms);
+
+/// docs/settings.md.
+std::string settings_reference();
+
+}  // namespace cleanfold

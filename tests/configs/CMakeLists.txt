@@ -1,1 +1,0 @@
-cleanfold_tests(configs SOURCES experiment_test.cpp grid_test.cpp schema_test.cpp LINK cleanfold_configs)

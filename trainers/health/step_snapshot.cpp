@@ -1,0 +1,140 @@
+#include "trainers/health/step_snapshot.hpp"
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+#include <fmt/format.h>
+
+#include "base/machine.hpp"
+#include "checkpoints/store.hpp"
+#include "settings/schema.hpp"
+#include "trainers/device/anomaly.hpp"
+#include "trainers/device/backend.hpp"
+
+namespace cleanfold {
+namespace {
+
+fs::path copy_of_model(const Settings& settings, const fs::path& folder) {
+  return fs::absolute(folder) / (settings.model.file.extension() == ".so" ? "model.so" : "model.pt");
+}
+
+Replay run(const StepSnapshot& snapshot, const ReplayOptions& options, bool anomaly_mode) {
+  const at::ScalarType type = storage_type(options.precision);
+  const auto model = build_model(snapshot.spec, options.device);
+  model->load_state(snapshot.state);
+  model->move_to(options.device, type);
+  model->set_training(snapshot.training);
+  const auto objective = make_objective(snapshot.spec.settings, snapshot.objective, options.device);
+
+  const AnomalyMode anomaly(anomaly_mode);
+  const at::AutoGradMode grad_mode(snapshot.training);
+  Replay result{.loss = 0};
+  for (Microbatch microbatch : snapshot.microbatches) {
+    microbatch.inputs = microbatch.inputs.to(options.device, type, false, /*copy=*/true);
+    for (at::Tensor* indices : {&microbatch.targets, &microbatch.edges, &microbatch.picked}) {
+      if (indices->defined()) *indices = indices->to(options.device);
+    }
+    PassOptions pass{options.precision, options.scale, options.fault};
+    if (options.traced) result.trace.attach(pass, microbatch);
+    if (options.beat) {
+      pass.on_operation = [&options, trace = pass.on_operation](const Operation& operation) {
+        if (trace) trace(operation);
+        options.beat();
+      };
+    }
+    if (snapshot.training) {
+      result.loss += training_pass(*model, *objective, microbatch, pass).loss.item<double>();
+    } else {
+      const Output output = forward_pass(*model, microbatch, pass);
+      const at::Tensor scores = objective->score(*model, output, microbatch.targets);
+      result.trace.conclude(output.logits);
+      result.loss += scores.isfinite().all().item<bool>() ? scores.select(1, -1).mean().item<double>() : NAN;
+    }
+    result.drew_random_numbers |= cpu_generator_has_moved();
+  }
+  for (const auto& [name, tensor] : model->parameters()) {
+    if (!tensor.grad().defined()) continue;
+    result.gradient_norm =
+        std::hypot(result.gradient_norm, (tensor.grad() / options.scale).norm().item<double>());
+  }
+  return result;
+}
+
+}  // namespace
+
+void StepSnapshot::save(const fs::path& folder) const {
+  Snapshot stored;
+  stored.values = {{"settings", settings_to_json(spec.settings)},
+                   {"input_shape", spec.input_shape},
+                   {"objective", objective},
+                   {"ids", ids},
+                   {"training", training},
+                   {"precision", name_of(precision)},
+                   {"scale", scale},
+                   {"fault", fault ? Json(fmt::format("{}", *fault)) : Json()}};
+  stored.put("model", state);
+  for (std::size_t i = 0; i < microbatches.size(); ++i) {
+    const Microbatch& microbatch = microbatches[i];
+    stored.values["parts"].push_back({{"rows", microbatch.rows},
+                                      {"weight", microbatch.weight},
+                                      {"share", microbatch.share},
+                                      {"seed", microbatch.seed}});
+    TensorMap tensors = {{"inputs", microbatch.inputs}, {"targets", microbatch.targets}};
+    if (microbatch.edges.defined())
+      tensors.insert({{"edges", microbatch.edges}, {"picked", microbatch.picked}});
+    stored.put(fmt::format("part{}", i), tensors);
+  }
+  EncodedTensors(stored.to_file()).write(folder / "step.safetensors");
+  if (!spec.settings.model.file.empty())
+    fs::copy_file(spec.settings.model.file, copy_of_model(spec.settings, folder));
+}
+
+StepSnapshot StepSnapshot::load(const fs::path& folder) {
+  const Snapshot stored = Snapshot::read(folder / "step.safetensors");
+  const Json& values = stored.values;
+  StepSnapshot snapshot{.spec = {settings_from_json(values.at("settings")), values.at("input_shape"),
+                                 static_cast<int>(values.at("objective").at("class_weights").size())},
+                        .objective = values.at("objective"),
+                        .state = stored.take("model"),
+                        .ids = values.at("ids"),
+                        .training = values.at("training"),
+                        .precision = precision_named(values.at("precision")),
+                        .scale = values.at("scale")};
+  if (!values.at("fault").is_null()) snapshot.fault = std::stod(values.at("fault").get<std::string>());
+  if (!snapshot.spec.settings.model.file.empty())
+    snapshot.spec.settings.model.file = copy_of_model(snapshot.spec.settings, folder);
+  for (const Json& microbatch : values.at("parts")) {
+    TensorMap tensors = stored.take(fmt::format("part{}", snapshot.microbatches.size()));
+    snapshot.microbatches.push_back({microbatch.at("rows"), tensors.at("inputs"), tensors.at("targets"),
+                                     microbatch.at("weight"), microbatch.at("share"), microbatch.at("seed"),
+                                     tensors["edges"], tensors["picked"]});
+  }
+  return snapshot;
+}
+
+std::vector<std::string> StepSnapshot::ids_of(const std::vector<int>& rows) const {
+  std::vector<std::string> names;
+  for (const int row : rows) names.push_back(ids.at(row));
+  return names;
+}
+
+Replay replay(const StepSnapshot& snapshot, const ReplayOptions& options) {
+  try {
+    return run(snapshot, options, options.traced && snapshot.spec.settings.health.anomaly != "off");
+  } catch (const std::exception& error) {
+    const auto complaint = AnomalyMode::complaint(error);
+    if (!complaint) throw;
+    // Anomaly mode stops at the first NaN, even one that is masked later, so the pass is finished without it.
+    Replay result = run(snapshot, options, false);
+    result.anomaly = *complaint;
+    return result;
+  }
+}
+
+std::optional<double> injected_fault(std::int64_t step) {
+  static const auto order = environment_variable("CLEANFOLD_INJECT_DEVICE_FAULT");
+  if (!order || step < std::stoll(*order)) return std::nullopt;
+  const std::size_t colon = order->find(':');
+  return colon == std::string::npos ? NAN : std::stod(order->substr(colon + 1));
+}
+
+}  // namespace cleanfold

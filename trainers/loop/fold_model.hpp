@@ -1,0 +1,36 @@
+#pragma once
+
+#include "trainers/feed/scaling.hpp"
+#include "trainers/objectives/objective.hpp"
+
+namespace cleanfold {
+
+/// A fold's model.safetensors: the weights, and all else that was fitted on its training part.
+struct FoldModel {
+  TensorMap weights;
+  Scaling scaling;
+  std::vector<CodedColumn> columns;
+  ObjectiveSpec objective;
+  Provenance provenance;  // is written, and not read back
+
+  void write(const fs::path& file, const fs::path& staging, const std::vector<std::string>& classes) const {
+    TensorFile content{weights,
+                       {{"format", "pt"},
+                        {"cleanfold.classes", json_line(classes)},
+                        {scaling_key, json_line(scaling)},
+                        {provenance_key, json_line(provenance)},
+                        {"cleanfold.output", json_line(objective)}}};
+    if (!columns.empty()) content.metadata["cleanfold.columns"] = json_line(columns);
+    EncodedTensors(content).write(file, staging);
+  }
+
+  static FoldModel read(const fs::path& file) {
+    TensorFile content = read_safetensors(file);
+    content.metadata.try_emplace("cleanfold.columns", "[]");
+    const auto value = [&](const char* key) { return parse_json(content.metadata[key], file.string()); };
+    return {std::move(content.tensors), value(scaling_key), value("cleanfold.columns"),
+            value("cleanfold.output")};
+  }
+};
+
+}  // namespace cleanfold
