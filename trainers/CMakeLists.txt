@@ -9,7 +9,7 @@ endif()
 
 add_subdirectory(kernels)
 cleanfold_torch_library(trainers
-  SOURCES doctor.cpp inspect.cpp predict.cpp
+  SOURCES doctor.cpp inspect.cpp output_checks.cpp predict.cpp
           amp/precision.cpp
           device/anomaly.cpp device/backend.cpp device/errors.cpp device/host_memory.cpp device/link.cpp
           device/process_group.cpp device/transfer.cpp

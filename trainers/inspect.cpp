@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <torch/csrc/autograd/function.h>
 
 #include "base/problems.hpp"
 #include "checkpoints/weights.hpp"
@@ -11,6 +10,7 @@
 #include "trainers/loop/batches.hpp"
 #include "trainers/models/pretrained.hpp"
 #include "trainers/operators/norm_hook.hpp"
+#include "trainers/output_checks.hpp"
 #include "trainers/pass/pass.hpp"
 
 namespace cleanfold {
@@ -19,65 +19,17 @@ namespace {
 // Two samples that a graph joins, and any more on their own.
 Microbatch made_up_microbatch(const ModelSpec& spec, const std::vector<std::int64_t>& shape) {
   const Task task = task_named(spec.settings.data.task);
+  const int last_class = spec.outputs - 1;
   Microbatch microbatch{.inputs = at::rand(shape)};
-  microbatch.targets = task == Task::classification ? at::zeros({shape[0]}, at::kLong)
+  microbatch.targets = task == Task::classification ? at::full({shape[0]}, last_class, at::kLong)
                        : task == Task::segmentation
-                           ? at::zeros_like(microbatch.inputs.select(1, 0), at::kLong)
+                           ? at::full_like(microbatch.inputs.select(1, 0), last_class, at::kLong)
                            : at::zeros({shape[0], spec.outputs});
   if (spec.settings.is_graph()) {
     microbatch.edges = at::tensor({0, 1, 1, 0}, at::kLong).view({2, 2});
     microbatch.picked = at::arange(shape[0]);
   }
   return microbatch;
-}
-
-// Whether a sigmoid made it, with nothing since but changes of shape.
-bool is_of_a_sigmoid(const at::Tensor& tensor) {
-  const auto reshapes = [](const std::string& name) {
-    return std::ranges::any_of(
-        std::array{"View", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Clone", "ToCopy"},
-        [&](const char* word) { return name.find(word) != std::string::npos; });
-  };
-  auto node = tensor.grad_fn();
-  while (node && reshapes(node->name())) node = node->next_edge(0).function;
-  return node && node->name().starts_with("Sigmoid");
-}
-
-void try_once(Model& model, const ModelSpec& spec, const Microbatch& microbatch, bool training) {
-  model.set_training(training);
-  const auto [logits, returned] = forward_pass(model, microbatch, {});
-  const at::Tensor first = first_tensor(returned);
-  std::vector<std::int64_t> expected = {microbatch.inputs.size(0), spec.outputs};
-  if (spec.settings.segments())
-    expected.insert(expected.end(), spec.input_shape.begin() + 1, spec.input_shape.end());
-  std::vector<std::int64_t> found = logits.sizes().vec();
-  const bool classifies = spec.settings.data.task == "classification";
-  if (classifies && found.size() > 2) found.resize(2);
-  if (found != expected) {
-    throw InputError(
-        fmt::format("it returns {}; expected {} {}, one for each of the data's {} {}", first.sizes().vec(),
-                    spec.settings.data.task == "regression" ? "values" : "logits", expected, spec.outputs,
-                    classifies || spec.settings.segments() ? "classes" : "labels"));
-  }
-  if (!first.is_same(logits) && is_of_a_sigmoid(first)) {
-    throw InputError(
-        "it returns a sigmoid's probability; return the logit before it, which a loss() of its own can give "
-        "to "
-        "binary_cross_entropy_with_logits");
-  }
-  const auto loss = model.own_loss(returned, microbatch.targets);
-  if (loss && loss->numel() != 1) {
-    throw InputError(fmt::format("its loss() returns {}; expected a scalar mean", loss->sizes().vec()));
-  }
-  if (training && !loss.value_or(logits).requires_grad()) {
-    throw InputError("its output does not depend on a trainable weight; look for detach() or no_grad in it");
-  }
-  const Settings::Train& train = spec.settings.train;
-  if (loss && (train.class_weights.word != "none" || train.label_smoothing > 0)) {
-    throw InputError(
-        "it has its own loss(), which train.class_weights and train.label_smoothing cannot reach; "
-        "remove them, or the method");
-  }
 }
 
 void try_shapes(Model& model, const ModelSpec& spec) {
@@ -89,7 +41,7 @@ void try_shapes(Model& model, const ModelSpec& spec) {
   for (const bool training : {true, false}) {
     if (!training && !spec.settings.is_graph()) shape[0] = 1;  // as the last held-out batch may be
     try {
-      try_once(model, spec, made_up_microbatch(spec, shape), training);
+      check_output(model, spec, made_up_microbatch(spec, shape), training);
     } catch (const std::exception& error) {
       const bool ours = dynamic_cast<const InputError*>(&error) != nullptr;
       throw InputError(fmt::format(

@@ -91,7 +91,7 @@ int dispatch(int argc, char** argv) {
   fs::path folder;
   CLI::App* job_rank = app.add_subcommand(job_rank_command)->group("");
   add_job_options(*job_rank, options);
-  job_rank->add_option("--go", options.attempt_folder)->required();
+  job_rank->add_option("--attempt", options.attempt_folder)->required();
   job_rank->callback([&] { status = serve_as_job_rank(options); });
 
   CLI::App* summarize = app.add_subcommand("summarize")->group("");

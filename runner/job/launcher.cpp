@@ -119,12 +119,12 @@ std::optional<int> run_on_allocation(const RunOptions& options, const std::strin
   const auto ranks = options.jobs ? std::to_string(*options.jobs) : environment_variable("SLURM_NTASKS");
   Command command = launcher_command(asked, ranks);
   const std::string launcher = command.arguments.front() == "srun" ? "srun" : "mpirun";
-  const JobAttempt attempt{options.job_folder / ("go-" + unique_token())};
+  const JobAttempt attempt{options.job_folder / ("attempt-" + unique_token())};
   fs::create_directories(attempt.folder);
   std::vector<std::string>& words = command.arguments;
   words.insert(words.end(), {executable_path(), job_rank_command, "--folder", options.job_folder});
   for (const auto& group : options.arguments()) words.insert(words.end(), group.begin(), group.end());
-  words.insert(words.end(), {"--go", attempt.folder});
+  words.insert(words.end(), {"--attempt", attempt.folder});
   const Exit exit = supervise(command, attempt, launcher == "mpirun");
   const std::optional<Json> status = read_json_if_present(attempt.status);
   std::error_code ignored;

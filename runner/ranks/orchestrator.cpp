@@ -88,7 +88,7 @@ Orchestrator::Orchestrator(World& world, WorkOrder order, EventSink tell)
                             settings.lease_seconds,
                             settings.stall_seconds,
                             mover_.has_value()};
-    world.send(rank, {{{"type", "duty"}, {"duty", config}}});
+    world.send(rank, {{{"type", "config"}, {"config", config}}});
   }
 }
 

@@ -17,7 +17,7 @@ using EventSink = std::function<void(const Event&)>;
 /// Rank 0's second job: it carries the scheduler's decisions to the supervisors and their news to the user.
 class Orchestrator {
  public:
-  /// Sends every rank its "duty".
+  /// Sends every rank its "config".
   Orchestrator(World& world, WorkOrder order, EventSink tell);
 
   void handle(int from, const Message& message);

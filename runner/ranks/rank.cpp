@@ -30,8 +30,8 @@ class Rank {
     if (from == 0) last_heard_ = now_;
     if (const std::string type = message.type(); type != "alive" && type != "pace" && type != "pause")
       last_news_ = now_;
-    if (message.type() == "duty") {
-      const RankConfig config = message.head.at("duty");
+    if (message.type() == "config") {
+      const RankConfig config = message.head.at("config");
       permissions::add_source(fs::path(config.run) / "run.json");
       lease_seconds_ = config.lease_seconds;
       supervisor_.emplace(world_, workers_, config);

@@ -89,6 +89,57 @@ class Sigmoid(Column):
         return self.both(x)[0].sigmoid().view(-1)
 
 
+class Clamped(Column):
+    def forward(self, x):
+        logit, aux = self.both(x)
+        return ((logit.sigmoid() + aux.sigmoid()) / 2).clamp(1e-6, 1 - 1e-6)
+
+
+class SoftmaxColumn(Heads):
+    def forward(self, x):
+        return self.both(x)[0].softmax(1)[:, 1]
+
+
+class Gated(Column):
+    def forward(self, x):
+        logit, gate = self.both(x)
+        return logit * gate.sigmoid()
+
+
+class LogOdds(Heads):
+    def forward(self, x):
+        logs = self.both(x)[0].log_softmax(1)
+        return logs[:, 1] - logs[:, 0]
+
+
+class FeaturesFirst(Heads):
+    def forward(self, x):
+        features = self.both(x)[0]
+        return {"features": features, "logits": 2 * features}
+
+    @torch.jit.export
+    def loss(self, output: dict[str, torch.Tensor], target):
+        return functional.cross_entropy(output["logits"], target)
+
+
+class ClassFirst(Heads):
+    def forward(self, x):
+        logits = self.both(x)[0]
+        return logits.argmax(1), logits
+
+
+class Unannotated(Tupled):
+    @torch.jit.export
+    def loss(self, output, target):
+        return functional.cross_entropy(output[0], target)
+
+
+class ColumnAsClasses(Column):
+    @torch.jit.export
+    def loss(self, output, target):
+        return functional.cross_entropy(output, target)
+
+
 class Number(Heads):
     def forward(self, x):
         return self.both(x)[0].size(0)
@@ -189,6 +240,12 @@ def test_both_heads_train_on_a_frozen_backbone(lab):
     ("model", "settings", "message"),
     [
         (Sigmoid(), {}, "return the logit before it"),
+        (Clamped(), {}, "is a probability"),
+        (SoftmaxColumn(), {}, "is a probability"),
+        (FeaturesFirst(), {}, 'the first, "features", is scored, but its loss() does not use that one'),
+        (ClassFirst(), {}, "holds whole numbers"),
+        (Unannotated(), {}, "needs a type annotation"),
+        (ColumnAsClasses(), {}, "its loss() fails"),
         (Number(), {}, "returns int; expected a tensor, or a tuple"),
         (Tupled(outputs=4), {}, "it returns [3, 4]; expected logits [3, 2]"),
         (Auxiliary(), {"model.freeze": True}, "may have several heads"),
@@ -197,6 +254,22 @@ def test_both_heads_train_on_a_frozen_backbone(lab):
 def test_what_would_mislead_is_refused(lab, model, settings, message):
     experiment = {"data.path": lab.images()["data.path"]} | lab.script(model) | settings
     assert message in lab.refused(experiment, command="check")
+
+
+@pytest.mark.parametrize(
+    ("model", "note"),
+    [
+        (Gated(), "taken as the second class's logit"),
+        (LogOdds(), "taken as the second class's logit"),
+        (Keyed(), 'the first, "out", is scored and alone is trained'),
+        (Nested(), 'the first, "logits", is scored\n'),
+    ],
+)
+def test_check_says_how_the_output_is_read(lab, model, note):
+    assert (
+        note
+        in lab("check", lab.experiment({"data.path": lab.images()["data.path"]} | lab.script(model))).stdout
+    )
 
 
 def test_one_logit_does_not_stand_for_three_classes(lab):

@@ -30,12 +30,12 @@ void Optimizer::for_each_rate(const auto& rate, const auto& backbone_rate, const
 // The rate is a number or a tensor.
 void Optimizer::step_on_libtorch(std::int64_t begin, std::int64_t end, const auto& rate,
                                  const DeviceStep& step) {
-  const auto microbatch = [&](const at::Tensor& flat) { return std::vector{flat.slice(0, begin, end)}; };
+  const auto range_of = [&](const at::Tensor& flat) { return std::vector{flat.slice(0, begin, end)}; };
   const auto moment = [&](const char* name) {
-    return moments_.contains(name) ? microbatch(moments_.at(name)) : std::vector<at::Tensor>();
+    return moments_.contains(name) ? range_of(moments_.at(name)) : std::vector<at::Tensor>();
   };
-  const auto values = microbatch(parameters_.values());
-  const auto gradients = microbatch(parameters_.gradients());
+  const auto values = range_of(parameters_.values());
+  const auto gradients = range_of(parameters_.gradients());
   const Settings::Train& s = settings_;
   const double decay = s.weight_decay.value_or(0);
   if (s.optimizer == "sgd") {
@@ -86,10 +86,9 @@ void Optimizer::adam_on_kernels(std::int64_t begin, std::int64_t end, double rat
                                .eps = single(s.eps)};
   const kernels::Engine& engine = parameters_.engine();
   engine.share(end - begin, [&](std::int64_t from, std::int64_t to) {
-    const auto microbatch = [&](const at::Tensor& flat) { return floats_of(flat) + begin + from; };
-    engine.kernels->adam(to - from, step, microbatch(parameters_.gradients()),
-                         microbatch(parameters_.values()), microbatch(moments_.at("exp_avg")),
-                         microbatch(moments_.at("exp_avg_sq")));
+    const auto range_of = [&](const at::Tensor& flat) { return floats_of(flat) + begin + from; };
+    engine.kernels->adam(to - from, step, range_of(parameters_.gradients()), range_of(parameters_.values()),
+                         range_of(moments_.at("exp_avg")), range_of(moments_.at("exp_avg_sq")));
   });
 }
 

@@ -35,7 +35,14 @@ class Scripted final : public Model {
     for (const std::string& attribute : code_.unsaved) note_unsaved(attribute);
     plan_reinitialization();
     const c10::TypePtr returns = module_.get_method("forward").graph()->outputs().at(0)->type();
-    if (returns->kind() != c10::TypeKind::TensorType) note_several_outputs(spec.settings, returns->str());
+    // The layer that runs last may be an auxiliary head, which would leave the real one in the backbone.
+    const Settings::Model& model = spec.settings.model;
+    if (returns->kind() != c10::TypeKind::TensorType && spec.settings.has_backbone() &&
+        model.backbone.empty() && model.head.empty()) {
+      throw InputError(
+          "it returns several tensors, so it may have several heads; name what lies before them in "
+          "model.backbone, or the only one in model.head");
+    }
     notes.emplace_back(loss_ ? "the loss is the model's own loss()"
                              : "the loss is cleanfold's, as model.file has no loss() with @torch.jit.export");
   }
@@ -123,18 +130,6 @@ class Scripted final : public Model {
         "model.file changes \"{}\", which no checkpoint holds, so its folds are not moved, and one that is "
         "resumed may differ; keep that state in a buffer of a fixed shape",
         attribute));
-  }
-
-  void note_several_outputs(const Settings& settings, const std::string& type) {
-    // The layer that runs last may be an auxiliary head, which would leave the real one in the backbone.
-    if (settings.has_backbone() && settings.model.backbone.empty() && settings.model.head.empty()) {
-      throw InputError(
-          fmt::format("its forward() returns {}, so it may have several heads; name what lies before them in "
-                      "model.backbone, or the only one in model.head",
-                      type));
-    }
-    notes.push_back(fmt::format("model.file returns {}, of which the first tensor is scored{}", type,
-                                loss_ ? "" : " and alone is trained"));
   }
 
   std::string last_layer() const override {
