@@ -13,7 +13,8 @@ c10::IValue map_tensors(const c10::IValue& returned,
   if (returned.isTensor()) return returned.toTensor().defined() ? change(returned.toTensor()) : returned;
   if (returned.isTuple()) {
     std::vector<c10::IValue> items;
-    for (const c10::IValue& item : returned.toTupleRef().elements()) items.push_back(map_tensors(item, change));
+    for (const c10::IValue& item : returned.toTupleRef().elements())
+      items.push_back(map_tensors(item, change));
     return c10::ivalue::Tuple::createNamed(std::move(items), returned.toTupleRef().type());
   }
   if (returned.isList()) {
@@ -36,8 +37,9 @@ at::Tensor first_tensor(const c10::IValue& returned) {
     return tensor;
   });
   if (first.defined()) return first;
-  throw InputError(fmt::format("its forward() returns {}; expected a tensor, or a tuple, list or dict of them",
-                               returned.type()->str()));
+  throw InputError(
+      fmt::format("its forward() returns {}; expected a tensor, or a tuple, list or dict of them",
+                  returned.type()->str()));
 }
 
 at::Tensor as_two_logits(const at::Tensor& logits) {

@@ -13,7 +13,8 @@ struct Output {
 };
 
 /// `returned` with `change` applied to each tensor in it, however its tuples, lists and dicts are nested.
-c10::IValue map_tensors(const c10::IValue& returned, const std::function<at::Tensor(const at::Tensor&)>& change);
+c10::IValue map_tensors(const c10::IValue& returned,
+                        const std::function<at::Tensor(const at::Tensor&)>& change);
 
 /// Throws InputError if there is none.
 at::Tensor first_tensor(const c10::IValue& returned);
