@@ -64,8 +64,9 @@ def test_the_next_check_removes_what_a_lost_machine_left_and_no_more(lab, experi
     temporary = {"TMPDIR": str(lab.folder / "tmp")}
     lab("check", experiment, env=temporary)
     assert len(left(lab)) == 2
-    for pid in lab.processes():
-        os.kill(pid, signal.SIGSTOP)
+    # The remover goes first. If it were only stopped, the kernel would wake it as its parent dies.
+    (remover,) = (pid for pid, command in lab.processes().items() if "rm -rf" in command)
+    os.kill(remover, signal.SIGKILL)
     lab.kill_all()
     process.wait()
     assert len(left(lab)) == 2
