@@ -14,10 +14,11 @@
 namespace cleanfold::console {
 namespace {
 
-// Standard output belongs to the process, and so does its failure.
+// Global, because the whole process shares one standard output.
 std::atomic<bool> write_failed = false;
 
-// C0, DEL and C1; and the separators, overrides and isolates, which break or reorder the rest of a line.
+// The control codes C0, DEL and C1; and Unicode's line separators and bidirectional overrides and isolates,
+// which break or reorder the rest of a line.
 bool is_control(UChar32 code) {
   return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
          (code >= 0x2066 && code <= 0x2069);
@@ -43,7 +44,7 @@ std::string escape(std::string_view text, bool one_line) {
   return result;
 }
 
-// NFS reports a full disk only when a descriptor of the file is closed.
+// Closes a duplicate of the descriptor, because NFS reports a full disk only on close.
 void send(std::string_view bytes) {
   const bool written = std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size() &&
                        std::fflush(stdout) == 0 && ::close(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) == 0;

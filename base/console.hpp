@@ -8,18 +8,19 @@
 /// Standard output. A write that fails is logged, and the command goes on; see output_failed().
 namespace cleanfold::console {
 
-/// The text with nothing in it that a terminal would obey, but for line feeds and tabs. Control characters
-/// become `\u001b`, which in a string of JSON or TOML means the same, and bytes that are no UTF-8 `\x9b`.
+/// Escapes everything that a terminal would interpret, except line feeds and tabs. A control character
+/// becomes `\u001b`, which means the same in a JSON or TOML string. An invalid UTF-8 byte becomes `\x9b`.
 std::string printable(std::string_view text);
-/// The same for what has to stay on its line, such as a name: line feeds and tabs become `\n` and `\t`.
+/// Like printable(), for text that must stay on one line: line feeds and tabs become `\n` and `\t`.
 std::string printable_line(std::string_view text);
 
-/// Keeps files from taking the place of a standard stream that was closed. Writes to that stream still fail.
+/// Occupies the descriptor of each closed standard stream, so that no file opened later gets that number.
+/// Writes to a closed stream still fail.
 void reserve_standard_streams();
 
-/// For text that people read, and for JSON and TOML. It is made printable.
+/// For text that people read, and for JSON and TOML. The text is escaped with printable().
 void write(std::string_view text);
-/// For a script, a path or a table that a program may read. It is made printable only for a terminal.
+/// For a script, a path or a table that a program may read. Escaped only if the output is a terminal.
 void write_verbatim(std::string_view text);
 bool output_failed();
 

@@ -6,7 +6,7 @@
 
 namespace cleanfold {
 
-/// Union-find over the numbers below `count`. A set goes by its smallest member.
+/// Union-find over the numbers below `count`. The representative of a set is its smallest member.
 class DisjointSets {
  public:
   explicit DisjointSets(std::size_t count) : parents_(count), sizes_(count, 1) {
@@ -27,7 +27,7 @@ class DisjointSets {
     sizes_[first] += sizes_[second];
   }
 
-  /// Joins each number with its entry in `others`, which may be empty.
+  /// Joins each number i with others[i]. `others` may be empty.
   void join_each(const std::vector<int>& others) {
     for (int member = 0; member < std::ssize(others); ++member) join(member, others[member]);
   }

@@ -11,7 +11,7 @@
 namespace cleanfold {
 namespace {
 
-// Appends to `text` up to the first bytes that are wrong, and returns whether there were none.
+// Appends the converted bytes to `text`, up to the first invalid sequence. Returns whether all were valid.
 bool convert(std::string_view bytes, const char* encoding, std::string& text) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUConverterPointer from(ucnv_open(encoding, &status));

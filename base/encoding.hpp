@@ -5,8 +5,8 @@
 
 namespace cleanfold {
 
-/// The text of a file as UTF-8 with "\n" line ends. It is in `encoding`, unless a byte-order mark says
-/// otherwise. Throws InputError, with `source`, the line and `remedy`, at bytes that are no text in it.
+/// Converts a file's text to UTF-8 with "\n" line ends. A byte-order mark overrides `encoding`. Throws
+/// InputError, with `source`, the line and `remedy`, at bytes that are not valid text in the encoding.
 std::string to_utf8(std::string_view bytes, std::string_view source, const std::string& encoding = "utf-8",
                     std::string_view remedy = "save it as UTF-8");
 

@@ -27,7 +27,8 @@ fs::path folder_of(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
-// Nobody can open it before it has its permissions, and a kill leaves nothing of it. Not on NFS.
+// An O_TMPFILE: nobody can open it before its permissions are set, and a killed process leaves no file
+// behind. NFS does not support this.
 Descriptor create_nameless(const fs::path& folder) {
   Descriptor file(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
   // Before Linux 6.0, file systems without ACLs ignore the umask here.
@@ -36,12 +37,13 @@ Descriptor create_nameless(const fs::path& folder) {
   return file;
 }
 
-// For a file that is, or will be, in `folder`.
+// Creates `path` with the permissions for `folder`, where the file is or will be moved.
 Descriptor create_named(const fs::path& path, int flags, const fs::path& folder) {
   if (!permissions::is_limited(folder)) return Descriptor(::open(path.c_str(), flags | O_CLOEXEC, 0666));
   Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0660));
   if (!file) return file;
-  // Only now are its group and ACL known. If they admitted too many, one of those may have it open already.
+  // The file's group and ACL are known only after its creation. If they allowed too many users, such a user
+  // may have opened it already, so the file is created again, for its owner alone.
   struct stat made{};
   struct stat limited{};
   ::fstat(file.get(), &made);

@@ -10,7 +10,7 @@ namespace cleanfold {
 
 namespace fs = std::filesystem;
 
-// A failure here is a std::system_error that names the file.
+// On failure, everything in this header throws a std::system_error that names the file.
 
 /// Owns a file descriptor.
 class Descriptor {
@@ -43,12 +43,13 @@ class MappedFile {
   std::string_view bytes_;
 };
 
-/// For bytes of a MappedFile. They stay in the page cache, and come back if they are read again.
+/// Drops part of a MappedFile from this process's resident memory. The bytes stay in the page cache, and can
+/// still be read.
 void release_pages(std::string_view bytes);
 
 enum class Durability {
   synced,    // survives a power cut
-  unsynced,  // for what is rewritten all the time, such as progress
+  unsynced,  // for files that are rewritten often, such as progress
 };
 
 /// A file that appears at `target` whole or not at all. It is written in `staging` (by default beside

@@ -18,8 +18,10 @@
 
 #include "base/machine.hpp"
 
-// The template forks for each connection. The child sends its id and gets descriptors: a file with its
-// command, its lifeline, and those of the command. In the end the template sends the child's wait status.
+// The protocol:
+// 1. The server (the template) forks a child for each connection, and the child sends its process id.
+// 2. The client sends descriptors: a file with the command, the lifeline socket, and the command's own.
+// 3. When the child has ended, the server sends its wait status.
 
 namespace cleanfold {
 namespace {
@@ -29,9 +31,9 @@ constexpr int lifeline_descriptor = 4;
 constexpr int first_private_descriptor = 16;  // above any that a command names
 constexpr std::size_t most_descriptors = 16;
 constexpr std::size_t room_for_title = 200;
-constexpr double seconds_for_status = 10;  // that a template which has stopped answering gets
+constexpr double seconds_for_status = 10;  // how long to wait for an ended child's status from the server
 
-// What a string of a command is.
+// The first byte of each string in the command file gives the string's kind.
 constexpr char argument_tag = 'a';
 constexpr char variable_tag = 'v';
 constexpr char descriptor_tag = 'd';
@@ -41,7 +43,7 @@ int checked(int result) {
   return result;
 }
 
-// An abstract name leaves no file behind. It has no permissions either, so both sides check their peer.
+// An abstract socket leaves no file behind. It has no permissions either, so both sides check the peer's uid.
 sockaddr_un socket_address(const std::string& name) {
   sockaddr_un address{.sun_family = AF_UNIX};
   name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
@@ -135,7 +137,7 @@ class ForkedChild final : public Child {
     return *exit_;
   }
 
-  // Either is enough, and neither can hit a later process with the same id.
+  // Either shutdown kills the child. Unlike a signal, neither can hit a later process with the same id.
   void kill() override {
     ::shutdown(lifeline_.get(), SHUT_WR);
     if (connection_) ::shutdown(connection_.get(), SHUT_WR);
@@ -149,7 +151,7 @@ class ForkedChild final : public Child {
   double give_up_at_ = INFINITY;
 };
 
-// Returns a child's connection, in that child, where it has closed all of the template's descriptors.
+// The server's loop. Returns only in a child, with its connection; the server's descriptors are then closed.
 Descriptor fork_for_each_connection() {
   Descriptor listener(listener_descriptor);
   Descriptor lifeline(lifeline_descriptor);
@@ -202,7 +204,7 @@ Descriptor fork_for_each_connection() {
   std::_Exit(0);
 }
 
-// The kernel kills this process when the other end is shut down or closed, whatever it is doing then.
+// Makes the kernel send SIGKILL to this process as soon as the lifeline's other end is shut down or closed.
 void hang_on(const Descriptor& lifeline) {
   const int kept = checked(::fcntl(lifeline.get(), F_DUPFD_CLOEXEC, first_private_descriptor));
   ::fcntl(kept, F_SETOWN, ::getpid());
@@ -211,7 +213,7 @@ void hang_on(const Descriptor& lifeline) {
   if (readable(lifeline, 0)) ::raise(SIGKILL);
 }
 
-// ps reads the memory that the arguments came in.
+// Overwrites the memory of argv, which is where ps reads the command line.
 void set_title(std::span<char> room, const std::vector<std::string>& words) {
   std::string title;
   for (const std::string& word : words) title += word + '\0';
@@ -248,7 +250,7 @@ std::vector<std::string> serve_forks(int argc, char** argv) {
   ::setpgid(0, 0);
   send_number(connection, ::getpid());
   const std::vector<Descriptor> received = receive_descriptors(std::move(connection));
-  if (received.size() < 2) std::_Exit(1);  // whoever asked has lost patience
+  if (received.size() < 2) std::_Exit(1);  // the client has timed out
   hang_on(received[1]);
 
   std::vector<std::string> arguments;

@@ -7,10 +7,10 @@
 
 namespace cleanfold {
 
-/// A program that has loaded its libraries and does nothing but fork, so that a process of it starts in a
-/// millisecond and as pristine as after exec. Any process of this user on this host may ask it for one.
+/// A fork server: a process that has loaded its libraries and only forks. A child starts in a millisecond, in
+/// the same clean state as after exec. Any process of this user on this host may request a child.
 ///
-/// It ends once this object is dismissed or its process dies, and its last child has ended.
+/// The server exits after its last child, once dismiss() was called or the process that started it has died.
 class Template {
  public:
   /// The program has to call serve_forks() when its first argument is template_argument.
@@ -18,7 +18,7 @@ class Template {
 
   /// Usable at once: requests wait until the program has loaded.
   const std::string& address() const { return address_; }
-  /// Lets it end in the background.
+  /// Lets the server exit, without waiting for it.
   void dismiss() { lifeline_ = Descriptor(); }
 
  private:
@@ -29,17 +29,18 @@ class Template {
 
 inline constexpr std::string_view template_argument = "template";
 
-/// Returns in each child, with the arguments, environment and descriptors of its command, and never in the
-/// template. A process that has several threads cannot fork safely, and exits instead.
+/// Runs the fork server. Returns only in a child, with the arguments, environment and descriptors of the
+/// child's command. Exits if the process has several threads, as fork is unsafe then.
 std::vector<std::string> serve_forks(int argc, char** argv);
 
 struct Forked {
   std::unique_ptr<Child> child;
-  bool template_is_gone = false;  // without a child; if not, the template was only too slow
+  bool template_is_gone = false;  // if there is no child: false means that the server was only too slow
 };
 
-/// Has the template at `address` fork for `command`, and waits at most `patience` seconds for that. The child
-/// is shielded. It outlives the template, though its exit status is then unknown, but never this process.
+/// Asks the fork server at `address` for a child that runs `command`, and waits at most `patience` seconds.
+/// The child is shielded (see Command). It is killed when this process ends. It survives the death of the
+/// server, but its exit status is then unknown.
 Forked fork_from(const std::string& address, const Command& command, double patience);
 
 }  // namespace cleanfold

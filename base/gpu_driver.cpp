@@ -24,7 +24,7 @@ NvidiaHost NvidiaHost::here(const fs::path& root) {
   NvidiaHost host{.kernel_module = exists("proc/driver/nvidia/version"),
                   .device_files = exists("dev/nvidiactl") || exists("dev/dxg")};
   for (const auto& device : fs::directory_iterator(root / "sys/bus/pci/devices", unreadable)) {
-    // Class 3 is the display controllers, which leaves out NVIDIA's bridges and sound chips.
+    // PCI class 3 is display controllers. This excludes NVIDIA's bridges and sound chips.
     host.card |= first_word(device.path() / "vendor") == "0x10de" &&
                  first_word(device.path() / "class").starts_with("0x03");
   }
@@ -41,14 +41,14 @@ std::vector<std::string> NvidiaHost::mig_slices() const {
 }
 
 bool is_driver_broken(CudaStatus status, const NvidiaHost& host) {
-  // The last is what SLURM sets for a job without GPUs.
+  // SLURM sets "NoDevFiles" for a job without GPUs.
   for (const char* none : {"", "-1", "NoDevFiles"}) {
     if (host.visible_devices == none) return false;
   }
   switch (status) {
     case CudaStatus::ok:
       return false;
-    // CUDA also says this when the kernel's half of the driver is missing, as after an update of the kernel.
+    // CUDA also reports no device when the driver's kernel module is missing, as after a kernel update.
     case CudaStatus::no_device:
       return host.card && !host.kernel_module;
     case CudaStatus::no_driver:

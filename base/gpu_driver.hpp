@@ -7,10 +7,10 @@
 
 namespace cleanfold {
 
-/// What a machine shows of NVIDIA's GPUs without CUDA.
+/// The signs of NVIDIA GPUs that can be seen on a machine without calling CUDA.
 struct NvidiaHost {
   bool card = false;                           // on the PCI bus
-  bool kernel_module = false;                  // is loaded
+  bool kernel_module = false;                  // the driver's module is loaded
   bool device_files = false;                   // /dev/nvidiactl, or WSL's /dev/dxg
   std::optional<std::string> visible_devices;  // CUDA_VISIBLE_DEVICES
 
@@ -21,11 +21,11 @@ struct NvidiaHost {
   static NvidiaHost here(const std::filesystem::path& root = "/");
 };
 
-/// What cudaGetDeviceCount() answered.
+/// The result of cudaGetDeviceCount().
 enum class CudaStatus { ok, no_device, no_driver, other_error };
 
-/// Whether the machine has a GPU for this process that CUDA cannot use. That is not so on a login node or in
-/// a container without a card, nor where SLURM or CUDA_VISIBLE_DEVICES hides the cards.
+/// Whether this process should have a GPU, but CUDA cannot use it. False on a login node, in a container
+/// without a GPU, and where SLURM or CUDA_VISIBLE_DEVICES hides the GPUs.
 bool is_driver_broken(CudaStatus status, const NvidiaHost& host);
 
 }  // namespace cleanfold

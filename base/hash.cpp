@@ -43,7 +43,7 @@ std::string hash_bytes(std::string_view bytes) {
 }
 
 std::string hash_file(const fs::path& path) {
-  constexpr std::size_t block_bytes = 1 << 22;  // all of the file that is in memory at a time
+  constexpr std::size_t block_bytes = 1 << 22;  // at most this much of the file is resident at a time
   const MappedFile file(path);
   Hasher hasher;
   for (std::size_t first = 0; first < file.bytes().size(); first += block_bytes) {

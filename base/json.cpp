@@ -10,7 +10,7 @@
 namespace cleanfold {
 namespace {
 
-// Copying or printing a value recurses, so depth is bounded before one is built.
+// Copying or printing a JSON value is recursive, so the depth is checked before parsing.
 bool nests_too_deep(std::string_view text) {
   int depth = 0;
   bool in_string = false;

@@ -36,7 +36,7 @@ void write(Level level, std::string_view message) {
                         : level == Level::warning ? spdlog::level::warn
                                                   : spdlog::level::err;
   std::string text = console::printable(message);
-  // Further lines are indented, so a line feed in a name cannot make a line that passes for a message.
+  // Indent continuation lines, so that a line feed in a name cannot fake a separate message.
   for (std::size_t at = 0; level != Level::info && (at = text.find('\n', at)) != std::string::npos;) {
     ++at;
     if (at < text.size() && text[at] != ' ') text.insert(at, "  ");

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-/// Logging through spdlog, whose headers stay out of the callers' compile times.
+/// Logging through spdlog. This wrapper keeps spdlog's headers, which compile slowly, out of the callers.
 namespace cleanfold::log {
 
 enum class Level { info, warning, error };

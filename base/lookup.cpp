@@ -8,7 +8,7 @@
 
 namespace cleanfold {
 
-// Opening a folder fetches its attributes, and the client drops its failed look-ups there if it has changed.
+// Opening a folder fetches its attributes. If it has changed, the NFS client drops the cached failures in it.
 void forget_failed_lookups(const fs::path& path) {
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
   const auto open_folder = [&] {

@@ -2,14 +2,14 @@
 
 #include <filesystem>
 
-/// An NFS client remembers for up to a minute that a name was missing, though another host has made it since.
-/// open_file() and all that reads through it see past that; std::filesystem's queries do not.
+/// An NFS client caches a failed look-up for up to a minute, even if another host has created the file since.
+/// open_file() and the functions built on it work around this cache; std::filesystem's queries do not.
 namespace cleanfold {
 
-/// Makes the next look-up of `path` ask the file server, also about the folders on the way to it.
+/// Makes the next look-up of `path`, and of its parent folders, ask the file server.
 void forget_failed_lookups(const std::filesystem::path& path);
 
-/// fs::exists, for what another host may just have written. False on any error.
+/// fs::exists, for a path that another host may just have created. False on any error.
 bool exists_now(const std::filesystem::path& path);
 
 }  // namespace cleanfold

@@ -23,7 +23,7 @@ std::optional<std::string> environment_variable(const char* name);
 std::string unique_token();
 
 double unix_seconds();
-/// For durations: never jumps.
+/// A monotonic clock, for durations.
 double steady_seconds();
 void sleep_seconds(double seconds);
 

@@ -50,7 +50,7 @@ Manifest Manifest::beside(const fs::path& output, std::string_view command) {
   return {output.parent_path() / fmt::format(".{}.{}.manifest", name, command), OnConflict::refuse};
 }
 
-// Drops the lines that no longer hold.
+// Rewrites the manifest without its outdated lines.
 Manifest::~Manifest() {
   if (changes_.empty()) return;
   appending_ = Descriptor();
@@ -70,7 +70,7 @@ Manifest::~Manifest() {
       write_atomically(file_, text, Durability::unsynced);
     }
   } catch (const std::exception&) {
-    return;  // the longer list is right too
+    return;  // the manifest is still valid with the outdated lines
   }
 }
 
@@ -124,7 +124,7 @@ void Manifest::claim_all(const std::vector<fs::path>& files, const FileSet& inpu
 
 void Manifest::prepare(const fs::path& file, const std::string& hash) {
   fs::create_directories(fs::absolute(file).parent_path());
-  if (!is_plain_file(file) || hash_file(file) != hash) claim(file);  // the same bytes lose nothing
+  if (!is_plain_file(file) || hash_file(file) != hash) claim(file);  // overwriting equal bytes is safe
   add(file, hash);
 }
 

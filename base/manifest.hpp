@@ -11,14 +11,14 @@ namespace cleanfold {
 /// Replaces or deletes a file only if cleanfold wrote it and nobody has changed it since.
 ///
 /// The manifest is a text file with a line `HASH  NAME` for each file in its folder or below. A line is
-/// written before its file, so a kill at any moment leaves the file listed. What is not listed, or is a
-/// link, is somebody else's.
+/// written before its file, so the file is listed even if the process is killed. A file that is not listed,
+/// or is a link, counts as foreign: cleanfold does not own it.
 class Manifest {
  public:
-  /// What becomes of somebody else's file where an output belongs.
+  /// What to do if a foreign file is at the path of an output.
   enum class OnConflict {
-    refuse,     // an InputError; for a place that the user has named
-    set_aside,  // it is renamed, with a warning; for the fixed names of a run directory
+    refuse,     // throw InputError; for a path that the user has named
+    set_aside,  // rename the file, with a warning; for the fixed names of a run directory
   };
 
   Manifest(const fs::path& file, OnConflict on_conflict);
@@ -30,27 +30,27 @@ class Manifest {
 
   bool empty() const { return hashes_.empty(); }
   bool lists(const fs::path& file) const { return hashes_.contains(name_of(file)); }
-  /// Whether it is listed and unchanged.
+  /// Whether the file is listed and unchanged.
   bool owns(const fs::path& file) const;
-  /// Those that are listed at or below `path`.
+  /// The listed files at or below `path`.
   std::vector<fs::path> files_in(const fs::path& path) const;
 
-  /// Lists a file that cleanfold has written in another way. The hash is that of hash_file().
+  /// Lists a file that cleanfold has written without write(). `hash` is the result of hash_file().
   void add(const fs::path& file, const std::string& hash);
-  /// Handles the conflict, if writing `file` would meet one.
+  /// Applies OnConflict if writing `file` would overwrite a foreign file.
   void claim(const fs::path& file);
-  /// The same for all outputs of a command, before it writes any. Throws InputError if one of `inputs` is
-  /// among them, or among those of an earlier call, which remove_stale() would take.
+  /// Calls claim() on all outputs of a command, before any is written. Throws InputError if one of `inputs`
+  /// is an output, or a listed output of an earlier command, which remove_stale() would delete.
   void claim_all(const std::vector<fs::path>& files, const FileSet& inputs);
   void write(const fs::path& file, std::string_view bytes, Durability durability = Durability::synced);
-  /// Renames `from`, which is on the same file system.
+  /// Renames `from` to `file` and lists it. Both must be on the same file system.
   void move_in(const fs::path& from, const fs::path& file);
 
-  /// Removes its own files at or below `path`, and the folders that this empties. Others stay.
+  /// Removes the owned files at or below `path`, and the folders that become empty. Foreign files stay.
   void remove(const fs::path& path);
-  /// The same, and handles what stays as a conflict.
+  /// Like remove(), then applies OnConflict if anything is left at `path`.
   void clear(const fs::path& path);
-  /// Removes its own files of earlier commands that this one has not written again.
+  /// Removes the owned files from earlier commands that this command has not written again.
   void remove_stale();
 
  private:
@@ -61,8 +61,8 @@ class Manifest {
   fs::path file_;
   fs::path folder_;
   OnConflict on_conflict_;
-  std::map<fs::path, std::set<std::string>> hashes_;  // several, where a writer was killed
-  std::map<fs::path, std::string> changes_;           // by this object; no hash for a removal
+  std::map<fs::path, std::set<std::string>> hashes_;  // several hashes if a writer was killed
+  std::map<fs::path, std::string> changes_;           // made by this object; an empty hash means removed
   Descriptor appending_;
 };
 

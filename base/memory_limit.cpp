@@ -38,7 +38,7 @@ void check(int resource, const char* option, const char* field) {
 
 void check_memory_limits() {
   check(RLIMIT_AS, "-v", "VmPeak");
-  check(RLIMIT_DATA, "-d", "VmData");  // it has no peak, but a worker's heap never shrinks
+  check(RLIMIT_DATA, "-d", "VmData");  // Linux records no peak of VmData, but a worker's heap never shrinks
 }
 
 }  // namespace cleanfold

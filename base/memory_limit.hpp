@@ -10,10 +10,10 @@ class MemoryLimitError : public std::runtime_error {
 };
 
 /// Throws MemoryLimitError if this process has come near the limit of `ulimit -v` or `ulimit -d`. Call it
-/// before anything that was computed is kept.
+/// before saving any result.
 ///
-/// A library that is denied memory may go on without a word: MKL then loads smaller kernels for an older
-/// processor, which round differently. A process that never came near its limit was denied nothing so small.
+/// A library may continue silently after a failed allocation: MKL then loads smaller kernels for an older
+/// processor, which round differently. Such a small allocation can fail only near the limit.
 void check_memory_limits();
 
 }  // namespace cleanfold

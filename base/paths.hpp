@@ -8,21 +8,21 @@
 
 namespace cleanfold {
 
-/// Whether `path` is `folder` or lies below it, by their spelling alone.
+/// Whether `path` is `folder` or lies below it. The comparison is lexical: links are not resolved.
 bool lies_in(const fs::path& path, const fs::path& folder);
 
 /// Whether anything has this name, even a broken link.
 bool is_present(const fs::path& path);
 
-/// Removes `folder` and the folders below it, as far as they hold no file. Follows no link.
+/// Removes the empty folders below `folder`, and `folder` itself if it is then empty. Follows no link.
 void remove_empty_folders(const fs::path& folder);
 
-/// Files that are known again under any of their names.
+/// A set of files by canonical path, so that relative paths and symbolic links to a file match too.
 class FileSet {
  public:
   explicit FileSet(const std::vector<fs::path>& files);
 
-  /// One of them that is `path` or lies below it.
+  /// A file of the set that is `path` or lies below it.
   std::optional<fs::path> find_in(const fs::path& path) const;
 
  private:

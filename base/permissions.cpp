@@ -30,7 +30,7 @@ struct Principal {
   auto operator<=>(const Principal&) const = default;
 };
 
-// Those who have access beside the owner.
+// The users and groups that have access, apart from the owner.
 using Principals = std::set<Principal>;
 
 struct Grant {
@@ -38,9 +38,9 @@ struct Grant {
   unsigned bits;
 };
 
-// What a mode's group bits govern: the file's group, and the users and groups that its ACL names.
+// The POSIX group class: the file's group, and the users and groups that its ACL names.
 std::vector<Grant> group_class(const fs::path& path, const struct stat& status) {
-  // The attribute is a version of four bytes and then these, all little-endian.
+  // The extended attribute is a 4-byte version followed by these entries, all little-endian.
   struct AclEntry {
     std::uint16_t tag, bits;
     std::uint32_t id;
@@ -66,7 +66,7 @@ std::vector<Grant> group_class(const fs::path& path, const struct stat& status) 
   return grants;
 }
 
-// Those who are sure to have the access `needed`. Nothing if everybody has it.
+// The users and groups that certainly have the access `needed`. nullopt if everybody has it.
 std::optional<Principals> admitted_to(const fs::path& path, unsigned needed) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) return std::nullopt;
@@ -78,7 +78,7 @@ std::optional<Principals> admitted_to(const fs::path& path, unsigned needed) {
     } else if (principal.is_group) {
       everybody = false;
     } else {
-      return Principals();  // a user who is shut out may be in any of the groups
+      return Principals();  // a user who is denied access may be a member of any of the groups
     }
   }
   return everybody ? std::nullopt : std::optional(admitted);
@@ -102,7 +102,7 @@ class Limits {
     if (fs::is_directory(path, absent)) add_folders_above(path / "");
   }
 
-  // A file in the folder may be open only to those who are in all of these.
+  // The limits for a file in `folder`: it may grant access only to principals that are in all of these sets.
   std::vector<Principals> in(const fs::path& folder) {
     std::unique_lock lock(mutex_);
     const auto limits = limits_;
@@ -136,11 +136,11 @@ class Limits {
   }
 
   std::mutex mutex_;
-  // With each limit, the folder that enforces it on all that lies within, if there is one such.
+  // Maps each limit to the folder whose own permissions enforce it on its contents, or to an empty path.
   std::map<Principals, fs::path> limits_;
   std::mutex walking_;
-  std::unordered_set<std::string> seen_;     // folders, as they were named
-  std::unordered_set<std::string> counted_;  // and where they really are
+  std::unordered_set<std::string> seen_;     // folders, by the path given
+  std::unordered_set<std::string> counted_;  // folders, by canonical path
 };
 
 // Never destroyed, as threads may write files while the process exits.

@@ -2,28 +2,29 @@
 
 #include "base/files.hpp"
 
-/// What a process writes is never more readable than the data that it has read. Whoever reads data names it
-/// with add_source(), and from then on base/files takes from each new file the permissions of those who
-/// cannot read every source. Like the umask, that holds for the whole process. Unlike the umask, it tells one
-/// group from another, and also holds in a folder with a default ACL.
+/// Keeps a process's outputs from being readable by more users than its input data. Code that reads data
+/// registers it with add_source(). From then on, base/files removes from each new file the permissions of
+/// users who cannot read every source. Like the umask, this applies to the whole process. Unlike the umask,
+/// it distinguishes between groups, and also applies in a folder with a default ACL.
 namespace cleanfold::permissions {
 
-/// Counts the file's or folder's mode and ACL, and those of the folders above it. What is absent is passed
-/// over. May be called from several threads.
+/// Registers the mode and ACL of a file or folder, and of its parent folders. A missing path is ignored. May
+/// be called from several threads.
 void add_source(const fs::path& source);
 
-/// Whether a file in `folder` may have to lose permissions. A folder above both it and a source takes none
-/// away, as it keeps the same people from both.
+/// Whether a file in `folder` may need fewer permissions than usual. A common parent folder of `folder` and a
+/// source adds no limit, because it already keeps the same users out of both.
 bool is_limited(const fs::path& folder);
 
-/// Takes what it has to lose from an open file or folder that lies, or will lie, in `folder`. Only its owner
-/// can do that, and only where the file system has permissions; otherwise nothing happens.
+/// Removes the excess permissions from an open file or folder that is, or will be, in `folder`. Does nothing
+/// unless this user owns the file and the file system has permissions.
 void limit(const Descriptor& file, const fs::path& folder);
-/// The same for what is there already, as it may have been written before its source was closed. Does not
-/// follow a link.
+/// The same for an existing path, which may have been written before access to its source was restricted.
+/// Does not follow a link.
 void limit(const fs::path& path);
 
-/// While this lives, what its thread writes is no copy of the data, and keeps the usual permissions.
+/// While this object exists, files that its thread writes keep the usual permissions. For files that hold no
+/// copy of the data.
 class Exemption {
  public:
   Exemption();

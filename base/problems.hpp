@@ -6,14 +6,15 @@
 
 namespace cleanfold {
 
-/// Bad settings or data. The message says where, what was expected, what was found and what to do.
+/// Bad settings or data. The message says where, what was expected, what was found and what to do. A function
+/// that throws it "with the reason alone" leaves out the location, which its caller adds.
 class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// Gathers what is wrong with an experiment, so that the user sees all of it at once. A message that
-/// is added twice, as by two arms with the same data, is kept once.
+/// Collects the errors and warnings of an experiment, so that the user sees all of them at once. A message
+/// that is added twice, as by two arms with the same data, is kept once.
 class Problems {
  public:
   void error(std::string message);

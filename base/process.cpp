@@ -50,7 +50,7 @@ std::string Exit::describe() const {
 Process::Process(const Command& command) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  // By way of high numbers, so that filling one target cannot close the source of another.
+  // Duplicate the sources to high numbers first, so that one dup2 cannot overwrite the source of another.
   std::vector<Descriptor> sources;
   for (const auto& [target, source] : command.descriptors) {
     sources.emplace_back(::fcntl(source, F_DUPFD_CLOEXEC, 16));

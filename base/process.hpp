@@ -20,7 +20,7 @@ struct Exit {
   int signal = 0;  // 0 unless a signal killed it
   bool known = true;
 
-  /// From what waitpid gives.
+  /// From the status that waitpid returns.
   static Exit of_status(int status);
   bool ok() const { return known && code == 0 && signal == 0; }
   /// "exit status 3", "signal 11 (Segmentation fault)".
@@ -31,15 +31,15 @@ struct Command {
   std::vector<std::string> arguments;            // the first is looked up on PATH
   std::map<std::string, std::string> variables;  // set on top of this process's environment
   std::map<int, int> descriptors;                // the child's descriptor -> one of this process
-  /// Blocks the signals that ask for a stop, which launchers send to every process of a job, and leaves
-  /// the terminal's process group: the parent decides when the child stops.
+  /// The child blocks the stop signals, which launchers send to every process of a job, and leaves the
+  /// terminal's process group. So only the parent decides when the child stops.
   bool shielded = false;
 };
 
 /// The whole environment of a command's process, as NAME=VALUE.
 std::vector<std::string> environment_of(const Command& command);
 
-/// A process that this one has had started, killed if it outlives this object.
+/// A process that was started by or for this process. The destructor kills it if it is still running.
 class Child {
  public:
   Child() = default;
@@ -53,7 +53,7 @@ class Child {
   virtual void kill() = 0;
 };
 
-/// A child that runs its program from the start. Started without fork, so safe inside an MPI rank.
+/// A child started with posix_spawn. This avoids fork, so it is safe inside an MPI rank.
 class Process final : public Child {
  public:
   explicit Process(const Command& command);
@@ -80,12 +80,12 @@ struct Captured {
 
 using Start = std::function<std::unique_ptr<Child>(const Command&)>;
 
-/// Runs a command to its end, with `input` on its standard input; as a Process, unless `start` is given.
+/// Runs a command to its end, with `input` on its standard input. It is a Process unless `start` is given.
 Captured run_command(Command command, std::string_view input = {}, const Start& start = {});
 
 /// Two connected stream sockets.
 std::pair<Descriptor, Descriptor> socket_pair();
-/// Unlike a pipe, it never makes a writer wait for a reader.
+/// An anonymous file in memory. Unlike a pipe, it never blocks a writer.
 Descriptor file_in_memory(std::string_view content = {});
 
 }  // namespace cleanfold

@@ -7,8 +7,8 @@
 
 namespace cleanfold {
 
-/// The source of every random draw. A seed depends on these numbers, a purpose and a step, and on
-/// nothing else, so arms are paired and a step can be repeated without any saved generator.
+/// Derives the seed of every random draw. A seed depends only on these members, a purpose and a step. So all
+/// arms get the same draws, and a step can be repeated without saving a generator's state.
 struct Seeds {
   std::int64_t seed = 0;
   int repeat = 0;
@@ -17,7 +17,7 @@ struct Seeds {
   std::uint64_t of(std::string_view purpose, std::int64_t step = 0) const;
 };
 
-/// SplitMix64. Unlike the standard library's distributions, it draws the same on every platform.
+/// SplitMix64. Unlike the standard library's distributions, it gives the same numbers on every platform.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : state_(seed) {}

@@ -19,7 +19,7 @@ std::string_view take_number(std::string_view& text) {
   return digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
 }
 
-// Edits between two words, with a swap of neighbours counted as one.
+// Levenshtein distance, with a swap of adjacent letters counted as one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1);
   std::vector<std::size_t> old(b.size() + 1);

@@ -30,7 +30,7 @@ std::vector<std::string> split(std::string_view text, char separator);
 /// Orders runs of digits by their value: "2" before "10", "case9" before "case10".
 bool natural_less(std::string_view a, std::string_view b);
 
-/// The candidate that `word` is most likely a misspelling of, if any is near.
+/// The candidate that `word` is most likely a misspelling of, if any is similar enough.
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);
 /// ` (did you mean "x"?)`, or nothing.
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates);
