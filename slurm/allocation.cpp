@@ -13,7 +13,7 @@
 namespace cleanfold::slurm {
 namespace {
 
-// One each to queue steps, to run backward passes, to read ahead, and for the rank and its checkpoints.
+// One core each to queue GPU steps, run backward passes, prefetch data, and run the rank and its checkpoints.
 constexpr int cores_for_a_gpu = 4;
 
 std::optional<int> cpus_of(const Settings& settings, int ranks_on_a_gpu = 1) {

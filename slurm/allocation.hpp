@@ -7,7 +7,7 @@
 
 namespace cleanfold::slurm {
 
-/// What a job, or each task of an array, asks for.
+/// The resources that a job, or each task of an array, requests.
 struct Allocation {
   int nodes = 1;
   int ranks = 1;
@@ -15,18 +15,18 @@ struct Allocation {
   std::optional<int> cpus;  // for each rank
 };
 
-/// For `ranks` ranks; by default run.workers_per_device for each GPU, or without GPUs one fold's ranks on
-/// each node. Throws InputError if they could not all work.
+/// The allocation for `ranks` ranks. The default is run.workers_per_device for each GPU, or without GPUs
+/// run.devices_per_fold on each node. Throws InputError if the ranks do not fit the nodes, GPUs or folds.
 Allocation allocation_for_job(const Settings& settings, std::optional<int> ranks);
 
-/// The least that one fold needs.
+/// The smallest allocation that can train one fold.
 Allocation allocation_for_fold(const Settings& settings);
 
-/// The seconds in a time as SLURM writes it: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. Infinite for
-/// "UNLIMITED", and nothing for any other text.
+/// The seconds in a time as SLURM writes it: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. Infinite for "UNLIMITED",
+/// and nullopt for any other text.
 std::optional<double> parse_duration(std::string_view text);
 
-/// How long before the end of a job with this time limit its folds stop.
+/// How many seconds before a job's time limit its folds are asked to stop.
 double stop_margin(const Settings::Slurm& settings, double limit_seconds);
 
 }  // namespace cleanfold::slurm

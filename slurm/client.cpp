@@ -15,7 +15,7 @@ namespace {
 constexpr double seconds_for_a_change = 120;
 constexpr double seconds_for_a_question = 10;
 
-// Like run_command, with a limit: SLURM's commands retry for minutes when the controller is away.
+// Like run_command, with a timeout: SLURM's commands retry for minutes when the controller is unreachable.
 Captured ask(Command command, double seconds) {
   const std::string name = command.arguments.front();
   const Descriptor output(::memfd_create("output", MFD_CLOEXEC));
@@ -72,7 +72,7 @@ std::vector<QueuedJob> queued(const Jobs& jobs, double patience_seconds) {
       without_filters()};
   if (!jobs.cluster.empty()) command.arguments.push_back("--clusters=" + jobs.cluster);
   const Captured answer = ask(command, patience_seconds);
-  // That is how squeue says that it has forgotten a job.
+  // "Invalid job id" is no error: squeue prints it for a job that ended and has been purged.
   if (!answer.exit.ok() && answer.errors.find("Invalid job id") == std::string::npos)
     throw refusal("squeue", answer);
   std::vector<QueuedJob> found;
@@ -84,7 +84,7 @@ std::vector<QueuedJob> queued(const Jobs& jobs, double patience_seconds) {
 }
 
 void requeue(const std::string& id) {
-  // Shielded, as the SIGTERM that it brings on the job may come before it has ended.
+  // Shielded, because the requeue sends SIGTERM to the job, possibly before scontrol has exited.
   const Captured answer =
       ask({.arguments = {"scontrol", "requeue", id}, .variables = without_filters(), .shielded = true},
           seconds_for_a_change);
@@ -99,7 +99,8 @@ bool srun_lacks_pmix() {
     const Captured listed = ask({{"srun", "--mpi=list"}, without_this_job()}, seconds_for_a_question);
     if (!listed.exit.ok()) return false;
     if (!says(listed, "pmix")) return true;
-    // The list also has a plug-in whose library is missing. srun loads it before it asks for an allocation.
+    // The list includes plug-ins whose library is missing. srun loads the plug-in before it requests an
+    // allocation, so --test-only detects that.
     return says(
         ask({{"srun", "--mpi=pmix", "--test-only", "/bin/true"}, without_this_job()}, seconds_for_a_question),
         "invalid mpi type");

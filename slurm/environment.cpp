@@ -15,14 +15,14 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
   return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
 }
 
-// What connects a task to its launcher, as opposed to how PMIx is installed and tuned.
+// The variables that connect a task to its launcher, not those on how PMIx is installed and tuned.
 bool is_of_a_rank(std::string_view name) {
   return starts_with_any(name, {"PMI_", "PMIX_", "OMPI_COMM_WORLD_"}) &&
          !starts_with_any(name, {"PMIX_MCA_", "PMIX_INSTALL_", "PMIX_PREFIX"});
 }
 
-// These come from the user or the site. Listing them is safer than listing what SLURM sets, which grows with
-// each release.
+// Variables that the user or the site sets, which are kept. Listing these is safer than listing the variables
+// that SLURM sets, which grow with each release.
 bool is_a_preference(std::string_view name) {
   return starts_with_any(name, {"SLURM_CONF", "SLURM_JWT", "SLURM_SACK_", "SLURM_CLUSTERS", "SLURM_ACCOUNT",
                                 "SLURM_HINT", "SLURM_PMIX_"}) &&
@@ -30,12 +30,12 @@ bool is_a_preference(std::string_view name) {
 }
 
 struct Override {
-  std::string_view option;     // how it begins
+  std::string_view option;     // the option's prefix
   std::string_view variables;  // separated by spaces
 };
 
-// sbatch reads most options from SBATCH_ and their long name. These are the others, and those that exclude
-// each other.
+// sbatch reads most options from the variable SBATCH_<LONG_NAME>. This table has the options with other
+// variable names, and the variables of options that exclude each other.
 constexpr std::array<Override, 15> irregular = {{
     {"--time=", "SBATCH_TIMELIMIT"},
     {"--requeue", "SBATCH_NO_REQUEUE"},
@@ -77,7 +77,7 @@ Variables without_this_job() {
 }
 
 Variables without_overrides(std::string_view script) {
-  // These would make an array of the job, wait for its end, and take the errors out of its log.
+  // These would turn the job into an array, make sbatch wait for its end, and redirect errors from its log.
   Variables unset = {{"SBATCH_ARRAY_INX", ""}, {"SBATCH_WAIT", ""}, {"SBATCH_ERROR", ""}};
   constexpr std::string_view mark = "#SBATCH ";
   for (const std::string& line : split(script, '\n')) {
@@ -99,8 +99,8 @@ Variables without_filters() {
 }
 
 Variables without_outer_step() {
-  // Only srun sets the type, so a binding without one is the user's wish. A step needs no memory option to
-  // get all that its job has.
+  // Only srun sets SLURM_CPU_BIND_TYPE, so a binding without it comes from the user and is kept. A step needs
+  // no memory option to get all of its job's memory.
   const bool bound = environment_variable("SLURM_CPU_BIND_TYPE").has_value();
   return unset_variables([&](std::string_view name) {
     return is_of_a_rank(name) || starts_with_any(name, {"SLURM_MEM_PER_", "SLURM_CLUSTERS"}) ||

@@ -4,11 +4,11 @@
 
 #include "base/environment.hpp"
 
-/// SLURM's commands take options from variables, which a job passes on to all that it starts. Each function
-/// here unsets those that a command must not see.
+/// SLURM's commands take options from environment variables, which a job passes on to every process it
+/// starts. Each function here returns the changes that unset the variables that a command must not see.
 namespace cleanfold::slurm {
 
-/// For a new job: all that describes the job, the step and the GPUs that this process has.
+/// For a new job: the variables that describe the job, the step and the GPUs of this process.
 Variables without_this_job();
 
 /// For sbatch: the defaults of the user's shell that would override what `script` asks for.

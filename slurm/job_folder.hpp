@@ -9,21 +9,21 @@ namespace cleanfold::slurm {
 
 /// The files of one submission, in a folder under RUN/.slurm.
 struct JobFolder {
-  /// RUN/.slurm/N, one past the last submission. Creates nothing.
+  /// RUN/.slurm/N, where N is one more than the last submission's. Creates nothing.
   static JobFolder next(const fs::path& run);
   /// RUN/.slurm/job-ID, for a job from the user's own script.
   static JobFolder of_own_script(const fs::path& run, const std::string& id);
-  /// Those that have jobs, the latest last.
+  /// The run's folders that have recorded jobs, the latest last.
   static std::vector<JobFolder> all(const fs::path& run);
 
   fs::path path;
   fs::path experiment = path / "experiment.toml";  // the frozen settings
-  fs::path origin = path / "origin";               // the path of the file that they come from
+  fs::path origin = path / "origin";               // holds the path of the settings' original file
   fs::path script = path / "job.sbatch";
   fs::path summary_script = path / "summary.sbatch";
   fs::path log = path / "job.log";
   fs::path record = path / "job.json";
-  fs::path begun = path / "begun";      // there once the run has been brought into line with the submission
+  fs::path begun = path / "begun";      // exists once the run directory is set up for this submission
   fs::path failure = path / "failure";  // the exit status, if the job or one of its tasks failed
   fs::path lease = path / ".lease";
 
@@ -32,7 +32,7 @@ struct JobFolder {
   void record_jobs(const Jobs& jobs) const;
 };
 
-/// The jobs of those submissions, so that each cluster is asked about its own at once.
+/// The jobs of these submissions grouped by cluster, so that each cluster needs only one query.
 std::vector<Jobs> jobs_by_cluster(const std::vector<JobFolder>& folders);
 
 }  // namespace cleanfold::slurm

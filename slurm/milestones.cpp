@@ -10,7 +10,7 @@
 namespace cleanfold::slurm {
 namespace {
 
-// From the safetensors header alone, as the tensors would need LibTorch. 0 if the file is damaged or gone.
+// Reads only the safetensors header, as the tensors would need LibTorch. 0 if the file is damaged or missing.
 std::int64_t step_of(const fs::path& checkpoint) {
   try {
     const MappedFile file(checkpoint);

@@ -36,7 +36,7 @@ std::string directive_word(std::string_view text, std::string_view what) {
   const std::string small = lower(text);
   std::string word;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    // sbatch takes these two words for separators wherever they stand in a line, in quotes too.
+    // sbatch treats "hetjob" and "packjob" as separators anywhere in a line, even in quotes, so escape them.
     const std::string_view so_far = std::string_view(small).substr(0, i + 1);
     const bool ends_keyword = so_far.ends_with("hetjob") || so_far.ends_with("packjob");
     if (text[i] == '"' || text[i] == '\\' || ends_keyword) word += '\\';

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-/// A batch script has three readers, each with its own special characters.
+/// Quoting for the three parsers of a batch script: the shell, sbatch, and SLURM's file name patterns.
 namespace cleanfold::slurm {
 
 /// One word that the shell reads as exactly `text`. Plain text stays as it is.

@@ -32,7 +32,8 @@ double limit_of(const Settings::Slurm& settings) {
   return *seconds == 0 ? INFINITY : *seconds;
 }
 
-// The job watches its deadline too, so a short one can have its signal late, when it has had time to work.
+// Seconds before the time limit for --signal. A short job gets its signal late, so that it has time to work.
+// That is safe, because the job also watches its own deadline.
 int signal_seconds(const Settings::Slurm& settings) {
   return static_cast<int>(
       std::clamp<double>(limit_of(settings) / 2 - signal_slack_seconds, 1, settings.signal_seconds));
@@ -51,7 +52,7 @@ std::string resources(const Settings::Slurm& settings, const Allocation& allocat
   if (allocation.gpus > 0) {
     const std::string type = settings.gpu_type.empty() ? "" : settings.gpu_type + ':';
     text += directive("gres", fmt::format("gpu:{}{}", type, allocation.gpus), "slurm.gpu_type");
-    // SLURM fills a node by its CPUs, and would put more ranks on one than it has GPUs.
+    // SLURM fills a node by its CPUs, and could otherwise put more ranks on a node than it has GPUs.
     if (allocation.nodes > 1) {
       text += fmt::format("#SBATCH --ntasks-per-node={}\n", divide_up(allocation.ranks, allocation.nodes));
     }
@@ -97,7 +98,7 @@ std::string options_and_setup(const Settings::Slurm& settings) {
              fmt::join(settings.setup, "\n"));
 }
 
-// With exec, the signals for the batch shell come to the command.
+// With exec, the command receives the signals that SLURM sends to the batch shell.
 std::string exec_line(const Batch& batch) {
   std::vector<std::string> lines;
   for (std::vector<std::string> words : batch.command) {
@@ -125,7 +126,7 @@ std::string array_script(const Batch& batch, const Settings::Slurm& settings, co
 }
 
 std::string summary_script(const Batch& batch, const Settings::Slurm& asked) {
-  // It needs the options that admit a job, such as --qos, and none of those that make one large.
+  // Keep the options that a job needs to be accepted, such as --qos, and drop the requests for resources.
   Settings::Slurm settings = asked;
   std::erase_if(settings.options, [](const std::string& option) {
     constexpr std::array resources = {"--gres",   "--gpu", "-G",      "--mem", "--cpus",     "-c",

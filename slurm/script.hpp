@@ -15,12 +15,12 @@ struct Batch {
   std::vector<std::vector<std::string>> command;  // its words, line by line
 };
 
-// Each script holds all text as it was given, and runs none of it as shell but slurm.setup. They throw
-// InputError for settings that sbatch could not take.
+// These scripts pass all text on literally; only slurm.setup is run as shell code. The functions throw
+// InputError for settings that sbatch would not accept.
 
 std::string job_script(const Batch& batch, const Settings::Slurm& settings, const Allocation& allocation);
 
-/// The command's last argument is the task's own entry of `tasks`.
+/// Array task i runs the command with tasks[i] as its last argument.
 std::string array_script(const Batch& batch, const Settings::Slurm& settings, const Allocation& allocation,
                          const std::vector<std::string>& tasks);
 

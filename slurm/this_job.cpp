@@ -25,7 +25,7 @@ Deadlines before(double end, double margin) {
 }  // namespace
 
 std::optional<std::string> this_job_id() {
-  // One task of each array has the array's own id, which to scontrol means all of them.
+  // Not SLURM_JOB_ID: for one task of each array it is the array's own id, which to scontrol means all tasks.
   const auto array = environment_variable("SLURM_ARRAY_JOB_ID");
   const auto task = environment_variable("SLURM_ARRAY_TASK_ID");
   return array && task ? *array + '_' + *task : environment_variable("SLURM_JOB_ID");
@@ -60,7 +60,8 @@ Deadlines deadlines(const Settings::Slurm& settings) {
 }
 
 bool requeue_this_job() {
-  // Cancellation and pre-emption send the same signal, and scontrol would bring a cancelled job back.
+  // Cancellation and pre-emption send the same signal. Check the state, or scontrol would revive a cancelled
+  // job by requeueing it.
   const std::string id = this_job_id().value_or("");
   const std::vector<QueuedJob> jobs = queued({.ids = {id}}, patience_seconds);
   if (jobs.empty() || jobs.front().state != "RUNNING") return false;

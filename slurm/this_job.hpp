@@ -17,10 +17,10 @@ bool this_job_has_gpus();
 /// Unix times before the job's time limit.
 struct Deadlines {
   double stop = NAN;     // folds are asked to checkpoint
-  double abandon = NAN;  // those that have not are killed, so that the job can still requeue itself
+  double abandon = NAN;  // remaining folds are killed, so that the job can still requeue itself
 };
 
-/// NaN outside a job or without a limit; and, with a warning, if the limit cannot be found out.
+/// NaN outside a job or without a time limit. Also NaN, with a warning, if the limit cannot be found out.
 Deadlines deadlines(const Settings::Slurm& settings);
 
 /// Requeues the job and returns true, unless SLURM is ending it already: a cancelled job stays cancelled.

@@ -12,7 +12,7 @@
 namespace cleanfold::slurm {
 namespace {
 
-// srun starts a node's tasks at once, so they need only make up for what a wrapper script does first.
+// srun starts a node's tasks at the same time, so this only has to cover the delay of a wrapper script.
 constexpr double seconds_for_other_tasks = 5;
 
 bool is_another_task(const fs::path& process) {
@@ -25,7 +25,7 @@ bool is_another_task(const fs::path& process) {
     };
     return shares("SLURM_JOB_ID") && shares("SLURM_STEP_ID") && !shares("SLURM_PROCID");
   } catch (const std::system_error&) {
-    return false;  // it has ended, or is another user's
+    return false;  // the process has ended, or is another user's
   }
 }
 
@@ -43,7 +43,8 @@ bool this_step_is_interactive() {
 }
 
 bool other_tasks_take_part() {
-  // Tasks on other nodes cannot be seen. They do take part if this is the very process that srun started.
+  // Tasks on other nodes cannot be seen. So a task that is alone on its node assumes that they take part if
+  // srun started this process directly.
   if (environment_variable("SLURM_GTIDS").value_or("").find(',') == std::string::npos)
     return environment_variable("SLURM_TASK_PID") == std::to_string(::getpid());
   for (const double end = steady_seconds() + seconds_for_other_tasks; steady_seconds() < end;) {
