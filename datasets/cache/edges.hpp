@@ -8,14 +8,15 @@
 
 namespace cleanfold {
 
-/// Two rows of the sample cache, the lower first.
+/// The row indices of two samples in the cache, the lower first.
 using Edge = std::array<std::int64_t, 2>;
 
-/// A graph's edges from the file that the cache keeps them in: sorted, each once, and none from a node to
-/// itself. Throws if the file is not whole.
+/// Reads a graph's edges from their cache file. They are sorted, with no duplicates and no self-loops. Throws
+/// if the file is truncated or damaged.
 std::vector<Edge> read_edges(const fs::path& file);
 
-/// Writes such edges, at least one, to a file in `folder` that is named by its content, unless it is there.
+/// Writes edges of that form, at least one, to a file in `folder` that is named by their hash. An intact
+/// existing file is reused.
 fs::path store_edges(const std::vector<Edge>& edges, const fs::path& folder);
 
 }  // namespace cleanfold

@@ -7,13 +7,16 @@
 
 namespace cleanfold {
 
-/// The start of a cache file, in the machine's byte order. The hash of each row follows it. If an axis has
-/// length 0, an entry for each row comes next: its offset and its shape, as int64. The rows come last.
+/// The header of a cache file. The file holds, in the machine's byte order:
+/// 1. this header;
+/// 2. the hash of each row;
+/// 3. if shapes vary (an axis has length 0), an entry for each row: its offset and its shape, as int64;
+/// 4. the rows.
 struct CacheHeader {
   static constexpr std::size_t hash_bytes = 32;
 
   std::array<char, 8> magic{'c', 'f', '-', 'c', 'a', 'c', 'h', 'e'};
-  /// Part of the file's name too: raise it whenever the same input would give other bytes.
+  /// Also affects the file's name. Raise it whenever the same input would give different bytes.
   std::uint64_t version = 1;
   std::uint64_t rows = 0;
   std::uint64_t type = 0;

@@ -22,7 +22,7 @@ bool is_drafts(const fs::path& path) {
   return path.filename().string().starts_with(drafts_mark);
 }
 
-// Containers may share a host's name, but not its process ids.
+// Includes the PID namespace: containers may share a host name, but each has its own process ids.
 std::string stamp_of_this_host() {
   std::error_code ignored;
   const std::string place = host_name() + fs::read_symlink("/proc/self/ns/pid", ignored).string();

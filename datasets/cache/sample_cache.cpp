@@ -22,7 +22,7 @@ void convert(const char* elements, std::size_t count, std::size_t stride, float*
   }
 }
 
-// Divides instead of multiplying, so that no header can overflow the sum.
+// Whether the header matches the file's size. Divides instead of multiplying, to avoid overflow.
 bool describes(const CacheHeader& header, std::size_t file_bytes) {
   if (header.type > static_cast<std::uint64_t>(ElementType::float32) || header.rank == 0 ||
       header.rank > header.shape.size() || header.rows == 0 || header.rows > file_bytes ||

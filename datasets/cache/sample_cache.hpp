@@ -18,7 +18,7 @@ void to_floats(ElementType type, const char* elements, std::size_t count, std::s
 
 std::size_t elements_in(std::span<const std::int64_t> shape);
 
-/// What the rows of a cache look like.
+/// The type and shape of the rows of a cache.
 struct SampleLayout {
   ElementType type = ElementType::float32;
   /// Of one sample: [features], or channels first. For segmentation an axis is 0 if its length varies.
@@ -33,11 +33,11 @@ struct SampleLayout {
   bool operator==(const SampleLayout&) const = default;
 };
 
-/// Decoded samples in their files' units, mapped from a file that is named by its content and never
-/// changed. Every value is finite, but for the NaN of a table's empty cell.
+/// Decoded samples in their files' units, memory-mapped from an immutable file that is named by a hash of its
+/// inputs. Every value is finite, except that an empty cell of a table is NaN.
 class SampleCache {
  public:
-  /// Throws if the file is not a whole cache.
+  /// Throws if the file is not a complete cache.
   explicit SampleCache(const fs::path& file);
 
   std::size_t rows() const { return rows_; }
@@ -46,13 +46,13 @@ class SampleCache {
   std::vector<std::int64_t> shape_of(std::size_t index) const;
   /// The elements of one sample, aligned for their type.
   std::string_view row(std::size_t index) const;
-  /// The same, converted: `out` takes as many values as shape_of(index) has.
+  /// row(index) converted to float. `out` needs room for all elements of shape_of(index).
   void read_row(std::size_t index, float* out) const;
   /// The hash of row(index), as recorded when the file was written.
   std::string_view content_hash(std::size_t index) const;
 
  private:
-  /// Of a row in a cache whose shapes vary: its offset, then its shape. Throws unless it is within the file.
+  /// The offset and shape of a row, in a cache whose shapes vary. Throws if the row exceeds the file.
   std::span<const std::int64_t> entry(std::size_t index) const;
 
   MappedFile file_;

@@ -8,7 +8,7 @@
 
 namespace cleanfold {
 
-/// What a header promises of the values behind it. The default promises nothing.
+/// The range of a file's values according to its header. The default is unbounded.
 struct ValueRange {
   double low = -HUGE_VAL;
   double high = HUGE_VAL;
@@ -23,21 +23,21 @@ struct ValueRange {
     return {std::min(low, other.low), std::max(high, other.high), whole && other.whole};
   }
 
-  /// Of all channels, after preprocess.window.
+  /// The range over all channels after preprocess.window.
   ValueRange windowed(const std::vector<std::vector<double>>& windows) const {
     ValueRange all = windowed(windows.front());
     for (const std::vector<double>& window : windows) all = all.joined(windowed(window));
     return all;
   }
 
-  /// After a window, which may be empty. Its low end is included, since padding takes it.
+  /// The range after a window, which may be empty. It includes the window's low end, which padding uses.
   ValueRange windowed(const std::vector<double>& window) const {
     if (window.empty()) return *this;
     const double top = std::clamp(high, window[0], window[1]);
     return {window[0], top, whole && window[0] == std::floor(window[0]) && top == std::floor(top)};
   }
 
-  /// The narrowest type that loses nothing, else float32.
+  /// The narrowest integer type that holds every value, else float32.
   ElementType type() const {
     if (!whole) return ElementType::float32;
     if (low >= 0 && high <= 65535) return high <= 255 ? ElementType::uint8 : ElementType::uint16;
