@@ -14,17 +14,16 @@ namespace copies {
 namespace {
 
 constexpr std::size_t neighbour_count = 64;
-constexpr int most_misses = 6;    // neighbours that are no copy, after which an image's search ends
-constexpr int largest_set = 100;  // of distinct images, so that a chain of look-alikes ends
-// Spectra further apart than this share of the last neighbour's are not worth a comparison.
+constexpr int most_misses = 6;    // an image's search ends after this many neighbours that are no copy
+constexpr int largest_set = 100;  // most distinct images in a set; ends chains of similar images
+// Skip a pair whose spectral distance exceeds this fraction of the distance to the image's last neighbour.
 constexpr float most_distance = 0.6F;
 
-// A copy's mismatch is below each of:
-// - `loosest` times the square of the mismatch of the image's look-alikes, so data in which all images are
-//   alike, such as digits, needs a far closer match;
-// - `loosest` times its share of `enough_pixels`, as small images agree by chance more easily, or
-//   `loosest_when_reduced` at a lower resolution.
-// Below `rounding` it is a copy in any case.
+// Two images are copies if their mismatch is below `rounding`, or below both of these limits:
+// - `loosest` * m^2, where m is the image's mismatch with similar images that are no copies. So data whose
+//   images are all alike, such as digits, needs a far closer match.
+// - `loosest` * min(1, pixels / `enough_pixels`), as small images agree by chance more easily. At a reduced
+//   resolution this limit is `loosest_when_reduced`.
 constexpr float loosest = 0.15F;
 constexpr float loosest_when_reduced = 0.015F;
 constexpr float enough_pixels = 28 * 28;
@@ -41,7 +40,7 @@ class Matcher {
 
   const std::vector<int>& neighbours(int image) const { return neighbours_[image]; }
 
-  /// Smooth images get further chances at lower resolutions.
+  /// If either image is smooth, the comparison is repeated at lower resolutions.
   bool is_copy(int image, int other) const {
     const auto distance = [&](int to) { return 1 - dot(spectra_[image], spectra_[to]); };
     if (distance(other) > most_distance * distance(neighbours_[image].back()) + rounding) return false;
@@ -62,8 +61,9 @@ class Matcher {
   }
 
  private:
-  // The last neighbours stand for the look-alikes: they are near, yet too far down the list to be copies. In
-  // small data the list ends sooner: what a fifth of all images look like is a class, and no set of copies.
+  // Whether `found` is far below the image's mismatch with similar images. The last eighth of its neighbours
+  // serves as those: they are near, but too far down the list to be copies. A small data set uses earlier
+  // neighbours, from rank max(5, images / 5): a fifth of all images is a class, not a set of copies.
   bool stands_out(float found, int image, const Grid& grid) const {
     const std::span near(neighbours_[image]);
     const std::size_t count = (near.size() + 7) / 8;

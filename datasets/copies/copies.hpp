@@ -6,9 +6,10 @@
 
 namespace cleanfold {
 
-/// For each row, the first of the rows that are copies of one image or volume: identical, recompressed,
-/// resized, brightened, shifted a little or mirrored. Empty if there are none, and for rows of features.
-/// Blank images are copies of nothing. The time is O(n log n), and the result depends on the cache alone.
+/// Finds rows that are copies of one image or volume: identical, recompressed, resized, brightened, slightly
+/// shifted or mirrored. Returns for each row the first row of its set of copies; empty if there are no
+/// copies, and for rows of features. Blank images never count as copies. Takes O(n log n) time, and the
+/// result depends only on the cache.
 std::vector<int> find_copies(const SampleCache& cache);
 
 }  // namespace cleanfold

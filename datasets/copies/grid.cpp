@@ -12,8 +12,8 @@ std::size_t stride_of(const Shape& shape, int axis) {
   return axis == 2 ? 1 : static_cast<std::size_t>(shape[2]) * (axis == 1 ? 1 : shape[1]);
 }
 
-// The weights 1, 2, 1. The ends stay as they are, so that a slope gets no kink, unless the axis is too short
-// to do without their detail.
+// The kernel [1, 2, 1] / 4. The first and last values stay unchanged, so that a linear ramp stays linear. On
+// an axis of at most 16 values they are blurred too, as so short an axis needs their detail.
 void blur_once(const Grid& grid, int axis, std::vector<float>& out) {
   const std::vector<float>& in = grid.values;
   const std::size_t stride = stride_of(grid.shape, axis);

@@ -22,7 +22,7 @@ struct Grid {
   std::vector<float> values;
 };
 
-/// Along `axis`, the result has one weighted sum for each of `taps`.
+/// A 1D filter: output i along `axis` is the weighted sum that taps[i] defines.
 Grid filter(const Grid& grid, int axis, const std::vector<Taps>& taps);
 
 /// Linear and antialiased.
@@ -34,13 +34,13 @@ Grid blur(Grid grid, int passes);
 /// Reverses each axis whose bit is set in `axes`.
 Grid mirror(Grid grid, unsigned axes);
 
-/// A direction in whole numbers, so that products are quick and the same on every platform.
+/// A unit vector in fixed point, so that dot products are fast and the same on every platform.
 using UnitVector = std::vector<std::int16_t>;
 
-/// All zeros if the values are.
+/// Normalizes `values` to length 1. A zero vector stays zero.
 UnitVector unit_vector(std::span<const float> values);
 
-/// The cosine, for two whole unit vectors. `b` is at least as long as `a`.
+/// The dot product, which for two complete unit vectors is their cosine. `b` is at least as long as `a`.
 float dot(std::span<const std::int16_t> a, std::span<const std::int16_t> b);
 
 }  // namespace cleanfold::copies

@@ -13,8 +13,8 @@
 namespace cleanfold {
 namespace {
 
-// The samples with no other preprocessing than a resize to thumbnails. Nothing if they cannot be read so, as
-// when only preprocess.channels makes them alike.
+// A cache of the samples with no preprocessing but a resize to thumbnails. nullopt if they cannot be read
+// that way, as when they need preprocess.channels to get the same number of channels.
 std::optional<fs::path> plain_cache(const Dataset& data, const SampleSource& source, Settings settings) {
   const SampleCache cache(data.cache);
   std::vector<copies::Shape> stored(cache.rows());
@@ -26,7 +26,7 @@ std::optional<fs::path> plain_cache(const Dataset& data, const SampleSource& sou
   Settings::Preprocess& steps = settings.preprocess;
   if (steps.size.empty() && steps.spacing.empty() && steps.window.empty() && !steps.channels &&
       std::ranges::count(stored, shape) == std::ssize(stored))
-    return std::nullopt;  // they are just that already
+    return std::nullopt;  // the existing cache is already that
 
   steps = {.size = {shape.begin() + (cache.layout().shape.size() == 4 ? 0 : 1), shape.end()},
            .fit = "resize"};
@@ -37,7 +37,8 @@ std::optional<fs::path> plain_cache(const Dataset& data, const SampleSource& sou
                       ignored);
 }
 
-// Groups that are copies of one another share most of their samples, and patients do not.
+// Drops each set of copies that spans 4 or more distinct groups. A group is distinct if most of its samples
+// are in no other group: duplicated groups share most of their samples, and different patients do not.
 std::vector<int> without_common_images(const std::vector<int>& first_copy, const Samples& samples) {
   constexpr std::size_t many_groups = 4;
   const std::vector<std::vector<int>> sets = sets_in(first_copy);
@@ -67,7 +68,7 @@ std::vector<int> without_common_images(const std::vector<int>& first_copy, const
 
 std::vector<int> copies_in(const Dataset& data, const SampleSource& source, const Settings& settings) {
   std::vector<int> first_copy = find_copies(SampleCache(data.cache));
-  // Most data has no copies, and is spared the second decoding.
+  // Most data has no copies, and so needs no second decoding.
   if (first_copy.empty()) return first_copy;
   if (const auto plain = plain_cache(data, source, settings)) first_copy = find_copies(SampleCache(*plain));
   if (first_copy.empty() || data.samples.groups.size() != first_copy.size()) return first_copy;

@@ -5,9 +5,9 @@
 
 namespace cleanfold {
 
-/// Samples::first_copy for a data set that has been decoded from `source`. Whichever [preprocess] finds any
-/// copies finds the same, so that runs which differ in it get the same splits. An image that many otherwise
-/// different groups have, such as an empty field of view, is a copy of nothing.
+/// Computes Samples::first_copy for a data set that has been decoded from `source`. All [preprocess] settings
+/// that find any copies find the same copies, so that runs which differ in them get the same splits. An image
+/// that occurs in many otherwise different groups, such as an empty field of view, is not a copy.
 std::vector<int> copies_in(const Dataset& data, const SampleSource& source, const Settings& settings);
 
 }  // namespace cleanfold

@@ -7,10 +7,10 @@
 namespace cleanfold::copies {
 namespace {
 
-// How far the second of two grids lies ahead of the first, in pixels along each axis.
+// The displacement of the second of two grids from the first, in pixels along each axis.
 using Shift = std::array<float, 3>;
 
-// Beyond these, a closer look changes nothing.
+// Early exits: beyond these thresholds, a finer alignment would not change the decision.
 constexpr float least_coarse_correlation = 0.5F;
 constexpr float worth_refining = 0.3F;
 constexpr float perfect = 0.0002F;
@@ -32,25 +32,25 @@ Grid band_pass(const Grid& grid) {
   return band;
 }
 
-// The band, divided by its local strength. So faint texture counts nearly as much as the strong edges that
-// many images share, such as a frame, a caption or the outline of the body.
+// The band-passed image, divided by its local RMS. So faint texture counts nearly as much as the strong edges
+// that many images share, such as a frame, a caption or the outline of the body.
 Grid detail_of(const Grid& grid) {
   Grid band = band_pass(grid);
   Grid power = squared(band);
   const float mean = mean_of(power);
-  const float floor = 0.1F * mean + 1e-9F;  // or flat regions would show only their noise
+  const float floor = 0.1F * mean + 1e-9F;  // keeps the noise of flat regions from being amplified
   power = blur(std::move(power), 3);
   for (std::size_t i = 0; i < band.values.size(); ++i) band.values[i] /= std::sqrt(power.values[i] + floor);
   return band;
 }
 
-// The place of the extreme of a parabola through (-1, before), (0, at) and (1, after).
+// The x of the vertex of the parabola through (-1, before), (0, at) and (1, after).
 float vertex(float before, float at, float after) {
   const float curvature = before - 2 * at + after;
   return curvature == 0 ? 0 : std::clamp((before - after) / (2 * curvature), -1.0F, 1.0F);
 }
 
-// With zeros after each line and slice, a shift along any axis is an offset into the vector.
+// Pads each line and slice with zeros, so that a shift along any axis is an offset into the flat vector.
 UnitVector padded(const Grid& grid, const Shape& shape) {
   const auto [depth, height, width] = grid.shape;
   std::vector<float> values(volume_of(shape));
@@ -106,7 +106,7 @@ Peak best_shift(const Grid& a, const Grid& b) {
   return peak;
 }
 
-// `length` values from `start` on, which may lie between two pixels.
+// Crops `length` values along `axis`. A fractional `start` is interpolated linearly.
 Grid cut(const Grid& grid, int axis, float start, int length) {
   const auto whole = static_cast<std::size_t>(start);
   const double fraction = start - static_cast<float>(whole);
@@ -116,7 +116,7 @@ Grid cut(const Grid& grid, int axis, float start, int length) {
   return filter(grid, axis, taps);
 }
 
-// Without the rim that a shift may have filled, whose edge would outweigh the rest.
+// Crops the border, which a shift may have filled with padding whose edge would dominate the correlation.
 Grid interior(Grid grid) {
   for (int axis = 0; axis < 3; ++axis) {
     const int rim = grid.shape[axis] < 12 ? 0 : grid.shape[axis] / 8;
@@ -125,13 +125,13 @@ Grid interior(Grid grid) {
   return grid;
 }
 
-// Over the part that both show. Each is moved by half of a fraction, which blurs both alike.
+// The mismatch in the overlap. Each grid gets half of the subpixel shift, so both are blurred equally.
 float mismatch_at(Grid a, Grid b, const Shift& shift) {
   for (int axis = 0; axis < 3; ++axis) {
     if (shift[axis] == 0) continue;
     const int whole = static_cast<int>(std::lround(shift[axis]));
     const float half = (shift[axis] - static_cast<float>(whole)) / 2;
-    const int margin = half == 0 && a.shape[axis] < 24 ? 0 : 1;  // for what resizing smeared of a filled edge
+    const int margin = half == 0 && a.shape[axis] < 24 ? 0 : 1;  // resizing smears padding into the edge
     const int length = a.shape[axis] - std::abs(whole) - 2 * margin;
     if (length < 3) return 1;
     a = cut(a, axis, static_cast<float>(std::max(-whole, 0) + margin) - half, length);
@@ -146,7 +146,7 @@ struct Alignment {
   Shift shift{};
 };
 
-// One step downhill along each axis.
+// One step of coordinate descent on the shift.
 void refine(const Grid& a, const Grid& b, Alignment& best) {
   for (int axis = 0; axis < 3 && best.mismatch > perfect && best.mismatch < worth_refining; ++axis) {
     if (a.shape[axis] < 8) continue;
@@ -162,7 +162,8 @@ void refine(const Grid& a, const Grid& b, Alignment& best) {
   }
 }
 
-// Brightening cuts off the highlights. The same share of the other image is cut off to match, if any.
+// Brightening saturates the highlights. If one image is 5 to 90% saturated, this clips the same fraction of
+// the other, and returns true.
 bool clip_alike(Grid& a, Grid& b) {
   const auto highlights = [](const Grid& grid) {
     return std::ranges::count_if(grid.values, [](float value) { return value > 0.99F; });

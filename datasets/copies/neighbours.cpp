@@ -11,10 +11,11 @@ namespace {
 constexpr std::size_t largest_leaf = 512;
 constexpr int trees = 12;
 
-// A distance or a projection, and the vector that has it.
+// A distance or a projection, and the index of its vector.
 using Ranked = std::pair<float, int>;
 
-// Halves the members along the line between two of them, until the parts are small.
+// Builds one tree: projects the members on the line through two random members and splits at the median,
+// until each part fits in a leaf.
 std::vector<std::span<Ranked>> leaves_of(const std::vector<UnitVector>& vectors, std::span<Ranked> members,
                                          Random& random) {
   std::vector<std::span<Ranked>> leaves;

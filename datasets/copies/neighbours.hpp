@@ -4,8 +4,8 @@
 
 namespace cleanfold::copies {
 
-/// For each vector, `count` others that are near to it, nearest first; fewer if there are no more. Exact for
-/// up to 512 vectors. More are searched with a forest of random projection trees, in O(n log n).
+/// For each vector, the indices of its `count` nearest neighbours, nearest first; fewer if there are no more.
+/// Exact for up to 512 vectors. Beyond that it is approximate: random projection trees, in O(n log n).
 std::vector<std::vector<int>> nearest_neighbours(const std::vector<UnitVector>& vectors, std::size_t count);
 
 }  // namespace cleanfold::copies

@@ -10,14 +10,14 @@
 namespace cleanfold::copies {
 namespace {
 
-// A parabola that hides what a shift does to the edges.
+// A parabolic (Welch) window, which suppresses the borders, since a shift changes them.
 double window(int x, int length) {
   const int rim = length / 24 * 2;
   const double place = (x - rim + 0.5) / (length - 2 * rim);
   return std::max(0.0, 4 * place * (1 - place));
 }
 
-// The cosine and sine of each frequency in turn, under the window.
+// The windowed Fourier basis: the cosine, then the sine, of each frequency.
 std::vector<Taps> fourier_taps(int length, int frequencies) {
   std::vector<Taps> taps(2 * static_cast<std::size_t>(frequencies));
   for (std::size_t i = 0; i < taps.size(); ++i) {
@@ -35,7 +35,7 @@ std::vector<Taps> fourier_taps(int length, int frequencies) {
 
 // The powers at (±z, ±y, ±x) are added up, since mirroring exchanges them.
 std::vector<float> magnitudes_of(Grid grid, const std::array<std::vector<Taps>, 3>& taps) {
-  Grid level = grid;  // the mean under the window
+  Grid level = grid;  // becomes the window-weighted mean
   Grid weight{grid.shape, std::vector<float>(grid.values.size(), 1)};
   for (int axis = 0; axis < 3; ++axis) {
     level = filter(level, axis, {taps[axis].front()});
@@ -53,7 +53,7 @@ std::vector<float> magnitudes_of(Grid grid, const std::array<std::vector<Taps>, 
     const int band = (i / width / height / 2 * bands[1] + i / width % height / 2) * bands[2] + i % width / 2;
     magnitudes[band] += grid.values[i] * grid.values[i];
   }
-  // A second root keeps the strongest frequencies from deciding alone, and a floor keeps noise out.
+  // The second square root keeps the strongest frequencies from dominating, and the floor suppresses noise.
   const float floor = 0.001F * std::accumulate(magnitudes.begin(), magnitudes.end(), 0.0F);
   for (float& power : magnitudes) power = std::sqrt(std::sqrt(power + floor));
   const float total = std::accumulate(magnitudes.begin(), magnitudes.end(), 0.0F);

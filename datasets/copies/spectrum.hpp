@@ -4,8 +4,8 @@
 
 namespace cleanfold::copies {
 
-/// For each thumbnail, the magnitudes of its lowest spatial frequencies, less their means over all
-/// thumbnails. They change little if it is shifted, and not at all if it is mirrored or scaled in value.
+/// For each thumbnail, the Fourier magnitudes of its lowest frequencies, minus their means over all
+/// thumbnails. They change little under a shift, and not at all under mirroring or a scaling of intensity.
 std::vector<UnitVector> spectra_of(const std::vector<Thumbnail>& thumbnails, const Shape& shape);
 
 }  // namespace cleanfold::copies

@@ -17,7 +17,7 @@ std::int64_t channels_of(const std::vector<std::int64_t>& shape) {
   return shape.size() == 2 ? 1 : shape[0];
 }
 
-// Slice by slice, as every core does this at once and a scan may fill much of the memory.
+// Resizes slice by slice to save memory: all cores do this at once, and a scan can be very large.
 Grid shrink(const SampleCache& cache, std::size_t row, const Shape& shape) {
   const std::vector<std::int64_t> full = cache.shape_of(row);
   const auto [depth, height, width] = spatial_shape(full);

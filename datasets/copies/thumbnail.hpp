@@ -5,20 +5,20 @@
 
 namespace cleanfold::copies {
 
-/// The shape in which these samples are compared: their median, with at most 48 pixels or 24 voxels
-/// along an axis.
+/// The shape at which these samples are compared: their median length along each axis, but at most 48 for
+/// images and 24 for volumes.
 Shape thumbnail_shape(const std::vector<Shape>& samples);
 std::vector<Shape> shapes_in(const SampleCache& cache);
 
-/// The mean of a sample's channels, resized and stretched over 16 bits.
+/// The mean of a sample's channels, resized and min-max scaled to 16 bits.
 class Thumbnail {
  public:
   Thumbnail() = default;
   Thumbnail(const SampleCache& cache, std::size_t row, const Shape& shape);
 
-  /// From 0 to 1, or all 0 for a sample of one value.
+  /// Values from 0 to 1, or all 0 for a constant sample.
   Grid grid() const;
-  /// Whether only a speck stands out from the background. Any two specks look alike.
+  /// Whether only a few pixels differ from the background. Any two such images look alike.
   bool is_sparse() const;
 
  private:
@@ -26,7 +26,7 @@ class Thumbnail {
   std::vector<std::uint16_t> levels_;
 };
 
-/// Whether each channel of the sample has a single value, but for a few pixels.
+/// Whether each channel of the sample is constant, except for a few pixels.
 bool is_blank(const SampleCache& cache, std::size_t row);
 
 }  // namespace cleanfold::copies
