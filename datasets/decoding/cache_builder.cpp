@@ -23,7 +23,7 @@ namespace {
 
 constexpr std::string_view invitations = "invitations";
 
-// Before hours go into a cache that has no room.
+// For a cache of 1 GB or more: logs its size, and fails now if the disk is too small, not hours later.
 void announce(const SampleSource& source, const CachePlan& plan, const fs::path& folder) {
   const auto needed = static_cast<std::int64_t>(plan.file_bytes());
   if (needed < 1'000'000'000) return;
@@ -39,7 +39,7 @@ void announce(const SampleSource& source, const CachePlan& plan, const fs::path&
   log::info("{}; with run.cache_dir, check and run share one", what);
 }
 
-// Says nothing of a build that is over in a moment.
+// Logs nothing in the first 2 seconds, so a short build is silent.
 class Progress {
  public:
   Progress(std::string_view contents, std::size_t rows) : contents_(contents), rows_(rows) {}
@@ -120,20 +120,21 @@ bool is_intact(const fs::path& file, const CachePlan& plan) {
   }
 }
 
-// A rename would replace a rival's equal file, and on NFS that breaks the workers that have it mapped. A
-// link never replaces. The rename is left for damaged files and for file systems without links.
+// Publishes with a hard link, which never replaces a file. A rename would replace the equal file of another
+// process, and on NFS that breaks the workers that have it mapped. So rename is used only if the target is
+// damaged or the file system has no hard links.
 void adopt(const fs::path& built, const fs::path& target, const CachePlan& plan) {
   std::error_code not_linked;
   fs::create_hard_link(built, target, not_linked);
   if (not_linked && !is_intact(target, plan)) fs::rename(built, target);
 }
 
-// Helpers find the draft by this file's name, which spares each of them reading all of the data to hash it.
+// A marker file named by the source's stamp, so that helpers find the build without hashing all the data.
 fs::path invitation(const fs::path& drafts, const std::string& stamp, const CachePlan& plan) {
   return drafts / invitations / (Hasher().add(plan.header_bytes()).add(plan.entry_bytes()).add(stamp).hex());
 }
 
-// Decodes the rows that this process can claim, then all that the others have not finished by then.
+// Decodes the rows that this process can claim, then every row that other processes have not yet finished.
 void complete(CacheDraft& draft, const SampleSource& source, std::size_t rows, Sink& sink) {
   draft.gather();
   if (const std::size_t found = draft.rows_finished(); found > 0)
@@ -185,7 +186,7 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
   const CachePlan plan(source, rows);
   fs::path target = cache_path(source, rows, folder);
   const fs::path drafts = drafts_of(target);
-  // Whoever comes to an end removes all drafts, and the others then look again.
+  // The first process to finish removes all drafts. The others then get an error and check the target again.
   for (int interruptions = 0; !is_intact(target, plan); ++interruptions) {
     if (fs::exists(target))
       log::warn("{} is damaged, so the {} are decoded again", display_path(target), source.contents());
@@ -235,13 +236,13 @@ bool help_with_cache(const SampleSource& source, const std::string& stamp, std::
     if (!fs::exists(invitation(drafts, stamp, plan))) continue;
     try {
       CacheDraft draft(drafts, plan);
-      Sink sink;  // what it rejects, the builder will try again and report
+      Sink sink;  // rejected rows are not reported here; ensure_cache() retries and reports them
       sink.picks = [&](std::size_t row) { return !stop.stop_requested() && draft.claim(row); };
       sink.takes = [&](std::size_t row, std::string_view elements) { draft.put(row, elements); };
       source.decode(sink);
       draft.sync();
     } catch (const std::system_error&) {
-      if (fs::exists(drafts)) throw;  // else the build is over
+      if (fs::exists(drafts)) throw;  // missing drafts mean that the build has ended
     }
     return true;
   }

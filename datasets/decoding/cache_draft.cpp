@@ -23,7 +23,7 @@ constexpr double seconds_between_syncs = 5;
   throw std::system_error(code, std::generic_category(), "cannot write " + display_path(path));
 }
 
-// Not mapped, since that is fatal if another host removes the file. Empty unless all of it can be read.
+// Uses pread, as a mapping would crash if another host removed the file. Empty unless all bytes can be read.
 std::string read_at(const Descriptor& file, std::size_t offset, std::size_t count) {
   std::string bytes(count, '\0');
   for (std::size_t have = 0; have < count;) {
@@ -72,7 +72,7 @@ void CacheDraft::put(std::size_t row, std::string_view elements) {
 }
 
 void CacheDraft::gather() {
-  others_.clear();  // NFS looks for changes when a file is opened
+  others_.clear();  // reopen the files, as NFS checks for changes only on open
   for (const auto& entry : fs::directory_iterator(folder_)) {
     if (entry.path() == file_ || !is_unfinished_cache(entry.path())) continue;
     if (Descriptor other(::open(entry.path().c_str(), O_RDONLY | O_CLOEXEC)); other)

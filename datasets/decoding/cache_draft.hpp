@@ -8,9 +8,10 @@
 
 namespace cleanfold {
 
-/// One process's part in building a cache. All who build the same cache, on any hosts and at any times, have
-/// a file in one folder. Each file has the cache's layout and one writer, and a row in it is finished if it
-/// has its hash. So whatever the others do or fail to do, their rows can be taken or left.
+/// One process's partial copy of a cache under construction. Every process that builds the same cache, on any
+/// host and at any time, writes its own draft file in one shared folder. A draft has the cache's layout, and
+/// a row in it is finished if it matches its hash. So a process can safely copy rows from other drafts, and
+/// never depends on the other processes.
 ///
 /// A failure is a std::system_error. All but the constructor and gather() may be called from several threads.
 class CacheDraft {
@@ -21,15 +22,15 @@ class CacheDraft {
   bool has(std::size_t row) const { return finished_[row]; }
   std::size_t rows_finished() const { return count_; }
 
-  /// Whether it falls to this process to decode the row: runs of rows go to whoever asks first. That only
-  /// spares work, since one who has claimed a row may never finish it.
+  /// Whether this process should decode the row. Each block of rows goes to the process that asks first. A
+  /// claim only avoids duplicate work: the claiming process may never finish the row.
   bool claim(std::size_t row);
   void put(std::size_t row, std::string_view elements);
-  /// Copies every row that another has finished, and removes the files of those who have died.
+  /// Copies every finished row from the other drafts, and removes the drafts of dead processes.
   void gather();
-  /// Copies one such row, from the files that gather() last saw.
+  /// Copies one row from the drafts that gather() last saw. Returns false if none has finished it.
   bool fetch(std::size_t row);
-  /// Makes the finished rows last, and shows them to other hosts.
+  /// Flushes the finished rows to disk, which also makes them visible to other hosts.
   void sync() const;
 
  private:

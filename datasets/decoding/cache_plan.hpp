@@ -8,14 +8,14 @@
 
 namespace cleanfold {
 
-/// Where everything will lie in the cache of a source, which its headers settle.
+/// The byte layout of a source's cache file, computed from the source's headers alone.
 class CachePlan {
  public:
   CachePlan(const SampleSource& source, std::size_t rows);
 
   const CacheHeader& header() const { return header_; }
   std::string_view header_bytes() const;
-  /// All entries of the rows; empty if they have one shape.
+  /// The table of each row's offset and shape. Empty if all rows have the same shape.
   std::string_view entry_bytes() const;
   std::size_t rows() const { return header_.rows; }
   std::size_t offset_of(std::size_t row) const;
@@ -28,7 +28,7 @@ class CachePlan {
   std::vector<std::int64_t> entries_;
 };
 
-/// Adds a sentence on the room that the cache takes, unless the source is not sound.
+/// Adds a note with the size of the cache, unless the source is not sound().
 void note_cache_size(const SampleSource& source, std::size_t rows, std::vector<std::string>& notes);
 
 }  // namespace cleanfold

@@ -15,7 +15,7 @@ class SampleSink {
  public:
   virtual ~SampleSink() = default;
 
-  /// False for a row that is finished, or left to another process. A source asks if decoding is costly.
+  /// False for a row that is finished, or left to another process. A source asks before any costly decoding.
   virtual bool wants(std::size_t row) = 0;
   virtual void put(std::size_t row, std::string_view elements) = 0;
   /// `message` says in full where the sample is and why it cannot be used.
@@ -27,10 +27,10 @@ class SampleSource {
  public:
   virtual ~SampleSource() = default;
 
-  /// False if opening it reported an error; then decode() serves only to find more of them.
+  /// False if opening the source reported an error. decode() is then useful only for finding more errors.
   virtual bool sound() const = 0;
   virtual const SampleLayout& layout() const = 0;
-  /// What its rows are, for messages and the name of the cache.
+  /// A noun for the rows, used in messages and in the cache's file name.
   virtual std::string_view contents() const { return "samples"; }
   /// layout().shape, with this sample's lengths where they vary.
   virtual std::vector<std::int64_t> shape_of(std::size_t) const { return layout().shape; }
@@ -38,12 +38,13 @@ class SampleSource {
   virtual std::optional<VolumeInfo> grid_of(std::size_t) const { return std::nullopt; }
   /// The lengths of an image or volume before any preprocessing. Zeros for features.
   virtual Extent stored_size(std::size_t) const { return {}; }
-  /// A hash of all that decode() depends on apart from the layout: contents and settings, never paths.
+  /// A hash of everything that decode() depends on except the layout: contents and settings, never paths.
   virtual std::string fingerprint() const = 0;
-  /// Equal for two processes that would decode the same, and quick: it takes the files' paths, sizes and
-  /// times for their contents. Empty if decoding is not worth sharing.
+  /// A fast substitute for fingerprint(), from the files' paths, sizes and times instead of their contents.
+  /// Equal in two processes that would decode the same rows. Empty if decoding is not worth sharing.
   virtual std::string stamp() const { return ""; }
-  /// Puts or rejects each wanted sample that has not been reported yet, holding only a few at a time.
+  /// Calls put() or reject() for each wanted sample that was not reported as faulty at opening. Holds only a
+  /// few samples in memory at a time.
   virtual void decode(SampleSink& sink) const = 0;
   /// The patient id that each sample's file gives, which may be blank. Empty if the files give none.
   virtual std::vector<std::string> patients() const { return {}; }
