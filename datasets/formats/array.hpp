@@ -7,9 +7,9 @@
 
 namespace cleanfold {
 
-// NumPy arrays as samples. These throw InputError with the reason alone.
+// NumPy arrays as samples. These throw InputError with the reason alone; the caller adds the file's name.
 
-/// An axis of up to this length, first or last, is taken for channels.
+/// A first or last axis of at most this length is read as channels.
 inline constexpr std::size_t most_array_channels = 4;
 
 /// A whole .npy file of numbers.
@@ -20,14 +20,14 @@ struct NpyFile {
 
 NpyFile read_npy(std::string_view bytes);
 
-/// Tells features, an image or a volume from the shape of one sample. `three_axes` says that the user
-/// expects volumes, however thin.
+/// Infers from the shape of one sample whether it is features, an image or a volume. `three_axes` says that
+/// the user expects volumes, even if an axis is short enough to be channels.
 VolumeInfo guess_array_info(const NpyType& type, std::span<const std::size_t> shape, bool three_axes);
 
 /// `elements` are in C order.
 Volume array_volume(VolumeInfo info, const NpyType& type, std::string_view elements);
 
-// A file that holds one sample.
+// For a .npy file that holds one sample.
 VolumeInfo read_npy_info(std::string_view bytes, bool three_axes);
 Volume decode_npy(std::string_view bytes, bool three_axes);
 

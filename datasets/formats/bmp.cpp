@@ -99,7 +99,7 @@ class Bmp {
 
 }  // namespace
 
-// The two letters alone would take a text such as "BMI" for an image.
+// Also checks the header's size, as the signature "BM" alone would match a text that starts with "BMI".
 bool is_bmp(std::string_view bytes) {
   return bytes.starts_with("BM") && bytes.size() >= least_header_bytes &&
          std::ranges::count(std::array<std::size_t, 5>{40, 52, 56, 108, 124},

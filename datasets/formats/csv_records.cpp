@@ -31,7 +31,7 @@ bool CsvRecords::next(Record& record) {
 
 std::string CsvRecords::read_cell() {
   while (rest_.starts_with(' ') && delimiter_ != ' ') rest_.remove_prefix(1);
-  if (rest_.starts_with("=\"")) rest_.remove_prefix(1);  // ="007" is how exports keep zeros from Excel
+  if (rest_.starts_with("=\"")) rest_.remove_prefix(1);  // exports write ="007" so that Excel keeps the zeros
   return rest_.starts_with('"') ? read_quoted() : std::string(strip(read_to_delimiter()));
 }
 
@@ -48,7 +48,7 @@ std::string CsvRecords::read_quoted() {
   }
   const std::size_t lines = std::ranges::count(cell, '\n');
   const std::string_view after = read_to_delimiter();
-  // A stray quote that the next row's quote happens to close would swallow the rows between them.
+  // Refuse text after a multi-line quote: a stray quote closed by a later row's would hide the rows between.
   if (!closed || (lines > 0 && !strip(after).empty())) {
     throw InputError(
         fmt::format("{}:{}: a cell opens with a quote that is never closed; close it, and write a "

@@ -17,7 +17,7 @@ struct ImageInfo {
   ElementType type = ElementType::uint8;
   double full_scale = 255;
   bool planar = false;  // channels first, instead of last
-  bool turned = false;  // by its orientation tag
+  bool turned = false;  // rotated or mirrored by its orientation tag
 
   std::size_t bytes() const { return channels * height * width * element_bytes(type); }
 };
@@ -27,12 +27,12 @@ struct Image {
   std::string elements;  // in the machine's byte order
 };
 
-/// As a single slice. The image is one that was decoded from a file.
+/// The image as a volume of one slice. The image must come from a file's decoder.
 VolumeInfo as_volume(const ImageInfo& info);
 Volume as_volume(const Image& image);
 
-// These take a file's content and tell its format from its first bytes. They throw InputError with the
-// reason alone, since only the caller knows where the file was named.
+// These take a file's content and detect its format from the first bytes. They throw InputError with the
+// reason alone, since only the caller knows where the user named the file.
 
 bool is_image(std::string_view bytes);
 /// What decode_image() will give, from the header alone.
@@ -42,8 +42,8 @@ Image decode_image(std::string_view bytes);
 /// The opacity of each pixel of an image, as a grey image. Nothing if the file has none.
 std::optional<Image> decode_alpha(std::string_view bytes);
 
-/// For decoders, before they allocate: refuses too many pixels, and a file shorter than `least_bytes`,
-/// which is what its format needs for that many at the very best.
+/// Decoders call this before they allocate. Throws InputError for more than max_pixels, and for a file
+/// shorter than `least_bytes`, the size of that many pixels at the format's best compression.
 void check_claimed_size(const ImageInfo& info, std::size_t least_bytes, std::size_t file_bytes);
 
 }  // namespace cleanfold

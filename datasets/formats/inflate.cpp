@@ -43,7 +43,7 @@ class Inflater {
     return bytes;
   }
 
-  // The checksum comes last.
+  // Reads to the end of the stream, where the checksum is.
   void finish() {
     while (status_ == Z_OK) read(4096);
     if (status_ == Z_STREAM_END) return;

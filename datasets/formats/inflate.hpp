@@ -5,7 +5,7 @@
 
 namespace cleanfold {
 
-// These take a gzip or zlib stream. Their memory grows with what really comes out of it.
+// These take a gzip or zlib stream. They allocate as data is inflated, not `count` bytes in advance.
 
 inline constexpr std::size_t best_deflate_ratio = 1032;
 

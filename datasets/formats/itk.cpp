@@ -46,7 +46,7 @@ class ItkReader {
   Volume decode() {
     const std::size_t size = info_.values() * type_.bytes;
     if (header_.compressed && !header_.nrrd) {
-      // MetaIO carries on with what it has when a stream is short or damaged.
+      // Inflate here, because MetaIO ignores a truncated or damaged stream.
       type_.big_endian = header_.big_endian;
       return converted(inflate_checked(MappedFile(header_.data_file).bytes().substr(header_.offset), size));
     }
@@ -54,7 +54,7 @@ class ItkReader {
     for (unsigned axis = 0; axis < io_->GetNumberOfDimensions(); ++axis)
       all.SetSize(axis, io_->GetDimensions(axis));
     io_->SetIORegion(all);
-    // NrrdIO clears the whole buffer before it finds that a stream is short.
+    // Check first: NrrdIO clears the whole buffer before it finds that a stream is truncated.
     if (header_.compressed) check_stream_holds(size);
     std::string elements(size, '\0');
     guarded([&] { io_->Read(elements.data()); });

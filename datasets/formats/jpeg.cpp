@@ -15,7 +15,7 @@
 namespace cleanfold {
 namespace {
 
-// JPEG stores inks inverted, so each is the share of light that it lets through.
+// JPEG stores CMYK inverted, so each value is the fraction of light that the ink lets through.
 void cmyk_to_rgb(std::string& elements) {
   const std::size_t pixels = elements.size() / 4;
   for (std::size_t i = 0; i < pixels; ++i) {
@@ -62,7 +62,7 @@ class JpegReader {
   }
 
  private:
-  // libjpeg leaves by longjmp, so `calls` must hold nothing that has a destructor.
+  // libjpeg reports errors by longjmp, so `calls` must not create an object that has a destructor.
   void guarded(const auto& calls) {
     if (setjmp(escape_) != 0) {
       if (errors_.msg_code == JWRN_JPEG_EOF) throw InputError("damaged JPEG: the file is truncated");
@@ -104,7 +104,7 @@ class JpegReader {
     std::longjmp(static_cast<JpegReader*>(jpeg->client_data)->escape_, 1);
   }
 
-  // libjpeg only warns of these, and makes up the pixels that it lacks.
+  // Turns these warnings into errors, because libjpeg would continue and invent the missing pixels.
   static void on_message(j_common_ptr jpeg, int level) {
     const int code = jpeg->err->msg_code;
     if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||

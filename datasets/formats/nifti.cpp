@@ -20,7 +20,7 @@ constexpr double max_extension_bytes = 1 << 28;
 
 class NiftiReader {
  public:
-  // `bytes` are those of the file with the voxels, which may have the header `in_front`.
+  // `bytes` is the file with the voxels. `in_front` says that this file starts with the header.
   NiftiReader(NiftiHeader header, std::string_view bytes, bool in_front)
       : bytes_(bytes), header_(std::move(header)), version_(&header_.fields()) {
     read_shape();
@@ -81,11 +81,11 @@ class NiftiReader {
     info_.range = rescale_(range_of(type_));
   }
 
-  // The way from one voxel to the next along the file's axis `i`, in NIfTI's RAS frame.
+  // The vector from one voxel to the next along the file's axis `i`, in NIfTI's RAS coordinates.
   Vector step(std::size_t i, bool by_sform) const {
     const Field& srow = version_->srow;
     if (by_sform) return {get(srow, i), get(srow, 4 + i), get(srow, 8 + i)};
-    // A file with no transform is left as it is stored, and half a turn about z cancels the change of frame.
+    // A file with no transform keeps its stored orientation: this 180° rotation about z cancels RAS to LPS.
     Vector q{0, 0, 1};
     double length = std::abs(get(version_->pixdim, i + 1));
     if (get(version_->form_codes) > 0) {
@@ -183,7 +183,7 @@ std::string nifti_header_like(std::string_view bytes, NpyType& type, bool rgb) {
   header.set(fields.datatype, 0, rgb ? rgb_code : known->first);
   header.set(fields.datatype, 1, rgb ? 24 : 8 * static_cast<double>(type.bytes));
   for (std::size_t axis = 4; axis <= 7; ++axis) {
-    // An image's axis of channels is none of its mask's.
+    // Drop the image's channel axes, which its mask does not have.
     if (header.get(fields.dim, axis) > 1 && header.get(fields.dim, 0) > 3) header.set(fields.dim, 0, 3);
     header.set(fields.dim, axis, 1);
   }

@@ -60,7 +60,7 @@ NiftiHeader NiftiHeader::of_pair(std::string_view file) {
   if (bytes.size() < version.header_bytes) damaged("it is cut short");
   const bool analyze = !second && bytes.substr(version.magic_offset, 4) != "ni1\0"sv;
   NiftiHeader header(bytes.replace(version.magic_offset, 4, version.magic));
-  if (analyze) {  // which has other fields in these places
+  if (analyze) {  // Analyze has other fields at these offsets
     header.set(version.units, 0, 0);
     header.set(version.form_codes, 0, 0);
     header.set(version.form_codes, 1, 0);

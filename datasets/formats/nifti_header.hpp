@@ -17,7 +17,7 @@ class NiftiHeader {
     std::size_t bytes;
   };
 
-  /// The two versions have the same fields, in other places and widths.
+  /// The offsets and types of the fields, which differ between NIfTI-1 and NIfTI-2.
   struct Version {
     std::size_t header_bytes, magic_offset;
     std::string_view magic;
@@ -37,11 +37,11 @@ class NiftiHeader {
                                                                   {1024, {'i', 8}},
                                                                   {1280, {'u', 8}}}};
 
-  /// Empty but for its signature.
+  /// A header with only its size and signature set.
   explicit NiftiHeader(int version);
   /// From the start of a file, gzipped or not. Throws InputError, with the reason alone.
   explicit NiftiHeader(std::string_view file);
-  /// That of a single file with the same meaning as the .hdr file of a pair, be it NIfTI or Analyze 7.5.
+  /// Converts the .hdr file of a NIfTI or Analyze 7.5 pair to the equivalent single-file header.
   static NiftiHeader of_pair(std::string_view file);
   static bool starts(std::string_view file);
   [[noreturn]] static void damaged(std::string_view what);
@@ -49,7 +49,7 @@ class NiftiHeader {
   const Version& fields() const { return *version_; }
   bool big_endian() const { return big_endian_; }
   const std::string& bytes() const { return bytes_; }
-  /// `index` counts on from the field, over those of the same type that follow it.
+  /// `index` treats the field as an array, so it also reaches the fields of the same type that follow.
   double get(const Field& field, std::size_t index = 0) const;
   void set(const Field& field, std::size_t index, double value);
 

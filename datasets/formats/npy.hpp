@@ -34,19 +34,19 @@ struct NpyHeader {
   std::size_t row_bytes() const { return row_elements() * type.bytes; }
 };
 
-/// Reads up to the first element through `read`, which gives exactly as many bytes as it is asked for.
-/// Throws InputError, with the reason alone, unless the header describes exactly `file_bytes` of numbers
-/// or text. Nothing is ever evaluated or unpickled.
+/// Reads the header through `read`, which must return exactly as many bytes as requested. Throws InputError,
+/// with the reason alone, unless the header describes an array of numbers or text that makes the file exactly
+/// `file_bytes` long. Nothing is ever evaluated or unpickled.
 NpyHeader read_npy_header(const std::function<std::string(std::size_t)>& read, std::size_t file_bytes);
 
-/// `count` rows from `first` on, in C order, out of all the elements of an array in Fortran order.
+/// Extracts `count` rows from `first` on, in C order. `elements` is the whole array in Fortran order.
 std::string rows_from_fortran_order(const NpyHeader& header, std::string_view elements, std::size_t first,
                                     std::size_t count);
 
-/// What comes before the elements of an array of numbers in C order.
+/// The .npy header for an array of numbers in C order.
 std::string npy_header(const NpyType& type, const std::vector<std::int64_t>& shape);
 
-/// The file of a float32 array in C order.
+/// The content of a .npy file for a float32 array in C order.
 std::string npy_bytes(const std::vector<std::int64_t>& shape, std::span<const float> values);
 
 }  // namespace cleanfold

@@ -18,7 +18,7 @@ constexpr zip_int64_t max_arrays = 10'000;
   throw InputError(fmt::format("the archive is damaged ({}); copy or save it again", reason));
 }
 
-// Puts the place in front of the reason that `action` fails with.
+// Runs `action`, and prefixes any InputError with `where`.
 auto at(const std::string& where, const auto& action) {
   try {
     return action();
@@ -51,7 +51,7 @@ NpzArray::NpzArray(zip* archive, const std::string& name, const std::string& sou
 }
 
 std::string NpzArray::read(std::size_t count) {
-  // Grows with what really arrives, not with what the headers promise.
+  // The buffer grows as data arrives, since the size in the headers may be false.
   constexpr std::size_t step = 4 << 20;
   std::string bytes;
   while (bytes.size() < count) {

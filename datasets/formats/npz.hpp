@@ -11,7 +11,7 @@ struct zip_file;
 
 namespace cleanfold {
 
-// Every fault of the file is an InputError that names it. An archive and its arrays belong to one thread.
+// Any fault in the file throws an InputError that names it. An archive and its arrays are not thread-safe.
 
 /// One array of an archive, read from front to back. It must not outlive the archive.
 class NpzArray {
@@ -21,7 +21,7 @@ class NpzArray {
   const NpyHeader& header() const { return header_; }
   /// `data.npz: array "x"`.
   const std::string& where() const { return where_; }
-  /// The elements of the next rows in C order. The checksum is verified with the last of them.
+  /// The elements of the next `count` rows in C order. Reading the last row verifies the checksum.
   std::string read_rows(std::size_t count);
 
  private:
@@ -32,10 +32,10 @@ class NpzArray {
   std::size_t bytes_left_ = 0;
   NpyHeader header_;
   std::size_t next_row_ = 0;
-  std::string fortran_elements_;  // all of them, since each row is spread over the whole array
+  std::string fortran_elements_;  // the whole array, since each row is spread over all of it
 };
 
-/// What numpy.savez and numpy.savez_compressed write.
+/// An archive written by numpy.savez or numpy.savez_compressed.
 class Npz {
  public:
   explicit Npz(const fs::path& file);

@@ -10,9 +10,9 @@ namespace cleanfold {
 // PNG, TIFF and BMP files that hold indices into a list of colours. These throw InputError with the reason
 // alone.
 
-/// The colours as RGB triples. Empty for any other file.
+/// The palette as RGB triples. Empty if the file has none.
 std::string read_palette(std::string_view bytes);
-/// The indices, on the grid that the file's colours would be decoded to.
+/// Each pixel's palette index, on the same grid as the decoded colours.
 Volume decode_indices(std::string_view bytes);
 
 }  // namespace cleanfold

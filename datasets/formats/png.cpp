@@ -16,7 +16,7 @@
 namespace cleanfold {
 namespace {
 
-// libpng would have to decode all pixels to reach a chunk behind them, where some programs put this one.
+// Finds the eXIf chunk without libpng, which would have to decode all pixels if the chunk comes after them.
 int orientation_of(std::string_view bytes) {
   constexpr std::size_t signature = 8;
   constexpr std::size_t frame = 12;  // a chunk's length, name and checksum
@@ -94,7 +94,7 @@ class PngReader {
                      nullptr);
       }
     });
-    // A grey palette expands to RGB, and alpha comes last.
+    // Keep only the last channel: it is the alpha, or the grey of a grey palette that libpng expanded to RGB.
     if (const std::size_t channels = png_get_channels(png_, header_); channels > image.info.channels) {
       const std::size_t size = element_bytes(image.info.type);
       for (std::size_t i = 0; i < image.info.bytes(); ++i)
@@ -105,7 +105,7 @@ class PngReader {
   }
 
  private:
-  // libpng leaves by longjmp, so `calls` must hold nothing that has a destructor.
+  // libpng reports errors by longjmp, so `calls` must not create an object that has a destructor.
   void guarded(const auto& calls) {
     if (setjmp(png_jmpbuf(png_)) != 0) throw InputError(std::string("damaged PNG: ") + failure_.data());
     calls();

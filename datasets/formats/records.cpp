@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t sampled_records = 100;
 
-// What is kept of a record while the header is sought.
+// A summary of a record, for finding the header.
 struct Outline {
   std::size_t line, cells, filled, expected_names;
 };
@@ -35,7 +35,7 @@ std::vector<Outline> outline(const NextRecord& next, const std::vector<std::stri
       outlines.push_back({record.line, record.cells.size(), filled, filled > 1 ? found.size() : 0});
     }
   } catch (const InputError&) {
-    return outlines;  // a wrong delimiter upsets quotes; with the right one, the full pass reports it
+    return outlines;  // a wrong delimiter can break quoting; collect_records() reports real errors
   }
   return outlines;
 }

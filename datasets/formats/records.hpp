@@ -9,7 +9,7 @@
 
 namespace cleanfold {
 
-// What CSV files and worksheets share: the way from their rows to a table.
+// Turns the rows of a CSV file or a worksheet into a Table.
 
 struct Record {
   std::size_t line = 0;            // where it starts, from 1
@@ -25,11 +25,11 @@ using NextRecord = std::function<bool(Record&)>;
 struct HeaderLine {
   std::size_t line = 0;
   std::size_t expected_names = 0;
-  std::size_t agreeing_records = 0;  // that have as many cells, if that is more than one
+  std::size_t agreeing_records = 0;  // records with as many cells as the header, if it has more than one
 };
 
-/// Of the first hundred records, the first with most of the `expected` names, else the first that is no short
-/// title.
+/// Finds the header among the first 100 records: the first record that has the most `expected` names. If none
+/// has any, the first that is not a title: it must fill more than half the median number of cells.
 HeaderLine find_header(const NextRecord& next, const std::vector<std::string>& expected);
 
 struct TableFile {

@@ -4,8 +4,8 @@
 
 namespace cleanfold {
 
-/// Takes the spacing of the TIFF stack CASE.tif or CASE_0000.tif from {"spacing": [z, y, x]} in a CASE.json
-/// beside it, as nnU-Net does, and adds that to its files. Throws InputError if it is malformed.
+/// Reads the spacing of the TIFF stack CASE.tif or CASE_0000.tif from {"spacing": [z, y, x]} in a CASE.json
+/// beside it, as nnU-Net does. Adds the JSON file to `info.files`. Throws InputError if it is malformed.
 void apply_spacing_file(const fs::path& stack, VolumeInfo& info);
 
 }  // namespace cleanfold

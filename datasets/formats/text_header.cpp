@@ -33,8 +33,8 @@ void set_data_file(TextHeader& header, std::string_view name) {
   }
 }
 
-// `value` has a unit in quotes for each axis. With `of_space` all are lengths; else one may be that of a time
-// or of channels.
+// `value` has a quoted unit for each axis. With `of_space`, all must be units of length; otherwise an axis
+// may be time or channels.
 void read_nrrd_units(TextHeader& header, std::string_view value, bool of_space) {
   const std::vector<std::string> parts = split(value, '"');
   std::set<double> found;
@@ -53,7 +53,7 @@ void read_nrrd_units(TextHeader& header, std::string_view value, bool of_space) 
   if (!found.empty()) header.millimetres = *found.begin();
 }
 
-// Lines such as "Segment0_Name:=liver". Before version 4.11, each segment had a layer of its own.
+// Parses lines such as "Segment0_Name:=liver". Before 3D Slicer 4.11, each segment had its own layer.
 std::vector<Segment> read_segments(std::string_view text) {
   std::map<std::string, std::string> fields;
   for (const std::string& line : split(text, '\n')) {
@@ -75,7 +75,7 @@ std::vector<Segment> read_segments(std::string_view text) {
                         static_cast<int>(number("LabelValue", 1)),
                         number("Layer", field("LabelValue").empty() ? segments.size() : 0)});
   }
-  // A segmentation in which nothing was drawn is still one.
+  // A segmentation without segments must still be recognised as a segmentation.
   if (segments.empty() && fields.contains("Segmentation_ContainedRepresentationNames"))
     return {{"background"}};
   return segments;

@@ -7,17 +7,17 @@
 
 namespace cleanfold {
 
-/// Where the voxels of a NRRD or MetaImage file lie. ITK does not tell, nor check that they are all there.
+/// Where the voxels of a NRRD or MetaImage file are stored. ITK neither exposes this nor detects truncation.
 struct TextHeader {
   fs::path path;
   bool nrrd = false;
   fs::path data_file;      // `path` itself, unless the header is detached
-  std::size_t offset = 0;  // of the voxels in it
+  std::size_t offset = 0;  // of the voxels in data_file
   bool compressed = false;
   bool ascii = false;
-  bool big_endian = false;        // of MetaImage alone
-  double millimetres = 1;         // in its unit of length
-  std::vector<Segment> segments;  // of 3D Slicer
+  bool big_endian = false;        // set only for MetaImage
+  double millimetres = 1;         // per unit of length in the file
+  std::vector<Segment> segments;  // from a 3D Slicer segmentation
 
   std::string_view format() const { return nrrd ? "NRRD" : "MetaImage"; }
 };

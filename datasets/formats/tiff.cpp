@@ -18,11 +18,11 @@ ImageInfo stored_image(const TiffPage& page) {
   return {page.channels, page.height, page.width, range.type(), range.high};
 }
 
-// A file as a list of planes, and what they are.
+// The format of a file's pages, and the axes that the pages form.
 struct Stack {
   TiffPage page;
   TiffAxes axes;
-  bool in_one_directory = false;  // ImageJ lists only the first page of a large file; the others follow it
+  bool in_one_directory = false;  // ImageJ lists only a large file's first page; the others follow raw
 
   VolumeInfo info() const {
     const ImageInfo plane = upright(ImageInfo{.height = page.height, .width = page.width}, page.orientation);
@@ -58,7 +58,7 @@ Stack survey(std::string_view bytes, Palettes palettes = Palettes::as_colours) {
     check_claimed_voxels(stack.info(), 1, least_bytes <= bytes.size() ? max_voxels : 0);
   }
   const std::size_t pages = stack.axes.slices;
-  // A program that takes one page out of a stack may leave the description as it is.
+  // A program that extracts one page from a stack may keep the stack's description, which is then ignored.
   const bool is_extract = pages == 1 && raw_bytes / 2 < first.least_bytes;
   if (described && (described->pages() == pages || !is_extract)) stack.axes = *described;
   stack.in_one_directory = pages == 1 && stack.axes.pages() > 1;
@@ -133,7 +133,7 @@ Volume decode_tiff_stack(std::string_view bytes, Palettes palettes) {
   const std::size_t pixels = page.height * page.width;
   const std::size_t page_bytes = pixels * page.channels * page.type.bytes;
   const NpyType as_stored{page.type.kind, page.type.bytes, bytes.starts_with("MM")};
-  // The planes are gathered first, so that memory is taken only for what really decodes.
+  // Decode all planes before allocating the volume, so that a false header cannot cause a huge allocation.
   std::vector<std::vector<float>> planes;
   for (std::size_t index = 0; index < axes.pages(); ++index) {
     if (index > 0 && !in_one_directory) reader.next_page();

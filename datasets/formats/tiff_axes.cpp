@@ -21,7 +21,7 @@ namespace {
 
 using Tree = boost::property_tree::ptree;
 
-// ImageJ's lines, or the attributes of an XML element.
+// The key=value lines of an ImageJ description, or the attributes of an XML element.
 struct Fields {
   std::map<std::string, std::string> values;
 
@@ -65,7 +65,7 @@ TiffAxes read_imagej(const std::string& description, std::array<double, 2> pixel
   TiffAxes axes = axes_of(fields.count("channels"), fields.count("slices"), fields.count("frames"));
   if (axes.pages() == 1) axes.slices = fields.count("images");
   const std::string unit = fields.text("unit");
-  // ImageJ leaves out a spacing of 1. Points in time have none.
+  // ImageJ omits a spacing of 1. A time axis has no spacing.
   const double step = fields.count("frames") > 1          ? 0
                       : fields.values.contains("spacing") ? fields.length("spacing")
                                                           : 1;
@@ -75,7 +75,7 @@ TiffAxes read_imagej(const std::string& description, std::array<double, 2> pixel
   return axes;
 }
 
-// Whatever the prefix of their namespace.
+// The child elements called `name`, ignoring any namespace prefix.
 std::vector<const Tree*> children(const Tree& parent, std::string_view name) {
   std::vector<const Tree*> found;
   for (const auto& [key, child] : parent) {
@@ -93,7 +93,7 @@ Fields attributes(const Tree& element) {
 }
 
 Tree parse_xml(const std::string& text) {
-  // The parser recurses, and OME nests a few levels deep.
+  // Limit the depth, since the parser is recursive. Real OME XML is only a few levels deep.
   constexpr int most_levels = 200;
   int level = 0;
   for (std::size_t at = 0; at + 1 < text.size() && level <= most_levels; ++at) {
@@ -111,7 +111,7 @@ Tree parse_xml(const std::string& text) {
   return tree;
 }
 
-// TiffData elements may put each plane on any page of any file.
+// TiffData elements may put each plane on any page of any file. Only one file in the default order is read.
 void check_planes(const Tree& pixels, const TiffAxes& axes) {
   std::set<std::string> files;
   for (const Tree* element : children(pixels, "TiffData")) {

@@ -16,7 +16,7 @@
 namespace cleanfold {
 namespace {
 
-// Zstandard and the fax codes reach this on a blank page.
+// The best compression ratio, which Zstandard and the fax codecs reach on a blank page.
 constexpr std::size_t best_ratio = 1 << 15;
 constexpr tmsize_t max_block_bytes = tmsize_t{1} << 30;
 
@@ -162,7 +162,7 @@ bool TiffReader::next_page() {
 std::string TiffReader::decode() {
   const TiffPage found = page();
   if (palettes_ == Palettes::as_indices && !palette().empty()) {
-    // libtiff unpacks indices only on the way to colours, so each index is made its own grey.
+    // libtiff unpacks indices only when it converts them to colours, so use a palette that maps i to grey i.
     std::array<std::uint16_t, 256> greys{};
     for (std::size_t i = 0; i < greys.size(); ++i) greys[i] = static_cast<std::uint16_t>(257 * i);
     TIFFSetField(file_.get(), TIFFTAG_COLORMAP, greys.data(), greys.data(), greys.data());
@@ -176,7 +176,7 @@ std::string TiffReader::decode_alpha() {
   return decode_plain(alpha, last_sample);
 }
 
-// A strip is a tile as wide as the page. The result grows only as blocks really decode.
+// Treats a strip as a tile as wide as the page. The result grows block by block, as the header may be false.
 std::string TiffReader::decode_plain(const TiffPage& page, std::size_t first_sample) {
   TIFF* file = file_.get();
   const bool tiled = TIFFIsTiled(file) != 0;
@@ -218,7 +218,7 @@ std::string TiffReader::decode_plain(const TiffPage& page, std::size_t first_sam
 std::string TiffReader::decode_colours(const TiffPage& page) {
   const std::size_t pixels = page.height * page.width;
   const auto packed = std::make_unique_for_overwrite<std::uint32_t[]>(pixels);
-  // Asking for the orientation that the page has leaves it as it is stored.
+  // Requesting the page's own orientation keeps libtiff from flipping it.
   if (TIFFReadRGBAImageOriented(file_.get(), page.width, page.height, packed.get(), page.orientation, 1) == 0)
     fail();
   std::string elements(pixels * page.channels, '\0');

@@ -19,12 +19,12 @@ struct TiffPage {
   std::size_t channels = 0;  // 1 or 3, and any further samples that are no alpha
   NpyType type;
   int orientation = 1;          // as in EXIF
-  std::size_t least_bytes = 0;  // that its compression needs at the very best
-  bool plain = false;      // it stores the values themselves, not a palette's indices, ink or single bits
-  bool has_alpha = false;  // as its last sample, and is plain
+  std::size_t least_bytes = 0;  // the page's size at the best possible compression
+  bool plain = false;           // stores the values directly, not as palette indices, inks or single bits
+  bool has_alpha = false;       // the last sample is alpha; only for a plain page
 };
 
-/// Goes through the pages of a TIFF file in memory. Every fault is an InputError with the reason alone.
+/// Iterates over the pages of a TIFF file in memory. Every fault is an InputError with the reason alone.
 class TiffReader {
  public:
   explicit TiffReader(std::string_view bytes, Palettes palettes = Palettes::as_colours);
@@ -37,14 +37,14 @@ class TiffReader {
   std::string description() const;
   /// Along y and x, in a unit that the description may give. 0 where the page does not say.
   std::array<double, 2> pixel_size() const;
-  /// The bytes from the page's first pixel to the end of the file. Empty unless they are stored as they are,
-  /// in which case they are in the file's byte order.
+  /// The bytes from the page's first pixel to the end of the file, in the file's byte order. Empty unless the
+  /// page is plain, uncompressed, untiled, channels-last and without alpha.
   std::string_view raw_bytes() const;
   /// Skips thumbnails and masks. False after the last page.
   bool next_page();
   /// The page as it is stored, with channels last, without alpha, and in the machine's byte order.
   std::string decode();
-  /// The same for the alpha of a page that has one.
+  /// Like decode(), for the alpha channel. The page must have one.
   std::string decode_alpha();
 
  private:

@@ -8,7 +8,7 @@
 namespace cleanfold {
 
 std::optional<double> millimetres_in(std::string_view unit) {
-  // The micro sign and the Greek letter look alike. ImageJ writes the first as an escape, or in Latin-1.
+  // The micro sign and the Greek mu look alike. ImageJ writes the micro sign as an escape, or in Latin-1.
   constexpr std::array<std::pair<std::string_view, double>, 7> units{{
       {"m meter metre", 1000},
       {"cm centimeter centimetre", 10},

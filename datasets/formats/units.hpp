@@ -5,7 +5,7 @@
 
 namespace cleanfold {
 
-/// The millimetres in a unit of length, as NRRD, ImageJ and OME spell it. Nothing for any other word.
+/// The millimetres in a unit of length, as NRRD, ImageJ and OME spell it. nullopt for any other word.
 std::optional<double> millimetres_in(std::string_view unit);
 
 }  // namespace cleanfold

@@ -60,7 +60,7 @@ void read_values(const NpyType& type, std::string_view elements, const Rescale& 
       *out++ = fits_float32(value) || std::isnan(value) ? static_cast<float>(value) : HUGE_VALF;
     }
   };
-  // The types that scanners write are spared the general conversion, which goes byte by byte.
+  // Fast paths for the types that scanners write. The general conversion goes byte by byte.
   const bool native = type.big_endian == (std::endian::native == std::endian::big);
   const std::string name = native ? type.name() : "";
   if (name == "int16") return read_all([](const char* at) { return load<std::int16_t>(at); });
@@ -70,7 +70,7 @@ void read_values(const NpyType& type, std::string_view elements, const Rescale& 
 }
 
 void check_claimed_voxels(const VolumeInfo& info, std::size_t bytes_each, std::size_t room) {
-  auto voxels = static_cast<double>(info.channels);  // cannot overflow
+  auto voxels = static_cast<double>(info.channels);  // a double, so the product cannot overflow
   for (const std::size_t length : info.size) voxels *= static_cast<double>(length);
   const std::string claim =
       fmt::format("its header claims {} x {} voxels", info.channels, fmt::join(info.size, " x "));

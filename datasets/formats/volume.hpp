@@ -38,33 +38,34 @@ struct VolumeInfo {
   std::array<Vector, 3> direction{{{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}};  // of unit length
   ValueRange range;
   std::string patient;          // DICOM's patient id
-  std::vector<fs::path> files;  // all that it is read from
-  std::string note;             // what an array's shape or a scan's values were taken for
+  std::vector<fs::path> files;  // every file that the volume is read from
+  std::string note;             // how an array's axes or a scan's values were interpreted
   VolumeKind kind = VolumeKind::array;
-  std::optional<Affine> frame;    // where its voxels lie in the patient, if the file says
-  bool turned = false;            // of an image or a radiograph: by its orientation tag
-  std::optional<Affine> qform;    // of a NIfTI file that has this beside its sform, which is `frame`
+  std::optional<Affine> frame;    // voxel indices to patient coordinates, if the file gives them
+  bool turned = false;            // an image or radiograph was reoriented by its orientation tag
+  std::optional<Affine> qform;    // of a NIfTI file with both transforms; the sform is `frame`
   std::vector<Segment> segments;  // of a segmentation by 3D Slicer or in DICOM
-  std::string modality;           // DICOM's
+  std::string modality;           // DICOM's Modality
   bool radiograph = false;        // a projection, whose values have no unit
-  bool in_suv = false;            // of PET
+  bool in_suv = false;            // a PET image that was converted to SUV
 
   std::size_t values() const { return channels * size[0] * size[1] * size[2]; }
-  /// Takes spacing and direction from the way between two neighbours, unless that is zero or not finite.
+  /// Sets an axis's spacing and direction from `way`, the vector between adjacent voxels. Does nothing if
+  /// that vector is zero or not finite.
   void set_step(std::size_t axis, const Vector& way, double scale = 1);
-  /// Sets the frame from spacing and direction, unless they span no space. `slice_step` is for slices that
-  /// are not stacked along their normal.
+  /// Sets `frame` from spacing and direction, unless the matrix would be singular. `slice_step` is for slices
+  /// that are not stacked along their normal.
   void place_at(const Vector& origin, const std::optional<Vector>& slice_step = std::nullopt);
 };
 
 struct Volume {
   VolumeInfo info;
   std::vector<float> values;  // in the file's units; NaN and infinity are kept
-  /// Of a radiograph: from a value to how a viewer shows it, between 0 for black and 1 for white.
+  /// For a radiograph: maps a value to its brightness in a viewer, from 0 for black to 1 for white.
   std::function<double(double)> brightness;
 };
 
-/// From stored numbers to the file's units.
+/// The linear map from stored values to the file's units.
 struct Rescale {
   double slope = 1;
   double intercept = 0;
@@ -74,11 +75,11 @@ struct Rescale {
 
 ValueRange range_of(const NpyType& type);
 
-/// Converts all of `elements`. What is beyond float32 becomes infinite.
+/// Converts all of `elements`. Values outside the range of float32 become infinite.
 void read_values(const NpyType& type, std::string_view elements, const Rescale& rescale, float* out);
 
-/// For readers, before they allocate: throws InputError for no voxels, for too many, and for more than
-/// `room` bytes can hold.
+/// Readers call this before they allocate. Throws InputError if `info` has no voxels, more than max_voxels,
+/// or more than fit in `room` bytes.
 void check_claimed_voxels(const VolumeInfo& info, std::size_t bytes_each, std::size_t room);
 
 }  // namespace cleanfold

@@ -38,7 +38,7 @@ pugi::xml_node child(pugi::xml_node parent, std::string_view name) {
   return parent.find_child([&](pugi::xml_node node) { return local_name(node.name()) == name; });
 }
 
-// Of a string that may be made of runs in several fonts. Its phonetic guide is left out.
+// The text of a string element, which may consist of runs in several fonts. Its phonetic guide is left out.
 std::string text_of(pugi::xml_node string) {
   std::string text = child(string, "t").child_value();
   for (const pugi::xml_node run : children(string, "r")) text += child(run, "t").child_value();
@@ -48,7 +48,7 @@ std::string text_of(pugi::xml_node string) {
   return text;
 }
 
-// Both count from 1, and are 0 where the reference, such as "AB12", does not give them.
+// A cell reference such as "AB12". Column and row count from 1, and are 0 if the reference lacks them.
 struct Address {
   std::size_t column = 0;
   std::size_t row = 0;

@@ -9,7 +9,7 @@ namespace cleanfold {
 
 struct Worksheet {
   std::vector<Record> records;  // the rows that are not blank
-  std::size_t hidden_rows = 0;  // among those
+  std::size_t hidden_rows = 0;  // how many of the records are hidden
 };
 
 /// An .xlsx file. Every fault of it is an InputError that names it.
@@ -23,10 +23,10 @@ class Workbook {
 
   std::string source() const;
   std::vector<std::string> sheets() const;
-  /// Those that are not hidden and hold a value, the largest first.
+  /// The sheets that are visible and not empty, the largest first.
   std::vector<std::string> filled_sheets() const;
-  /// Values without their formats: a number in its shortest spelling, and a date as its number of days. A
-  /// cell that is merged over several rows is in each of them.
+  /// The cells' values, ignoring their display formats: a number in its shortest form, and a date as its
+  /// serial number of days. A cell that is merged over several rows is repeated in each row.
   Worksheet read(const std::string& sheet) const;
 
  private:

@@ -48,7 +48,7 @@ std::vector<double> DicomAttributes::numbers(const char* keyword) const {
   if (value->is_array()) {
     value->get_to(found);
   } else {
-    // The standard has no mark for thousands, and some writers follow their locale's decimal comma.
+    // Some writers use their locale's decimal comma. That is unambiguous: DICOM has no thousands separator.
     std::string written = text(keyword);
     std::ranges::replace(written, ',', '.');
     for (const std::string& part : split(written, '\\'))

@@ -9,25 +9,25 @@
 
 namespace cleanfold {
 
-/// The attributes of a DICOM file, of an item of a sequence or of a frame, by the standard's keywords. What
-/// is absent or empty gives nothing. A malformed value is an InputError with the reason alone.
+/// The attributes of a DICOM file, of a sequence item or of a frame, by the standard's keywords. An absent or
+/// empty attribute gives an empty result. A malformed value throws InputError with the reason alone.
 class DicomAttributes {
  public:
   explicit DicomAttributes(nlohmann::json attributes);
 
   bool has(const char* keyword) const { return find(keyword) != nullptr; }
   std::string text(const char* keyword) const;
-  /// All are finite.
+  /// Every number is finite.
   std::vector<double> numbers(const char* keyword) const;
-  /// Exactly `count` of them, or none.
+  /// Exactly `count` numbers, or none.
   std::vector<double> numbers(const char* keyword, std::size_t count) const;
-  /// The first.
+  /// The attribute's first number.
   std::optional<double> number(const char* keyword) const;
 
   std::size_t count_items(const char* sequence) const;
-  /// It has no attributes if there is no such item.
+  /// The result has no attributes if there is no such item.
   DicomAttributes item(const char* sequence, std::size_t index = 0) const;
-  /// The frame's own functional groups, then the shared ones, then the file's attributes.
+  /// A frame's attributes, looked up in its own functional groups, then the shared groups, then the file.
   DicomAttributes of_frame(std::size_t index) const;
 
  private:

@@ -16,7 +16,7 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t max_frames = 100'000;
 
-// Where an anonymiser has removed the id, the study is all that is left of the patient.
+// If an anonymiser has removed PatientID, the study's UID is the best remaining identifier of the patient.
 std::string patient_of(const DicomAttributes& file) {
   constexpr std::array placeholders = {
       "",   "anon", "anonymised", "anonymized", "anonymous", "deidentified", "id",
@@ -40,7 +40,7 @@ void refuse_several_pictures(const DicomAttributes& file) {
 }
 
 std::vector<LookupTable> palette_of(const DicomAttributes& file, const PixelFormat& format) {
-  // A label map's palette only shows its segments.
+  // A label map's palette is only for display: the indices are the labels.
   if (file.text("PhotometricInterpretation") != "PALETTE COLOR" || file.has("SegmentSequence")) return {};
   std::vector<LookupTable> tables;
   for (const char* colour : {"Red", "Green", "Blue"})
@@ -70,7 +70,7 @@ void describe_values(const DicomAttributes& file, const PixelFormat& format, Vol
       info.in_suv ? "SUV by body weight" : "PET in the file's own units and not as SUV, since " + obstacle;
 }
 
-// PS3.3, C.12.1.1.2. ICU knows the other sets by their numbers in the ISO's register.
+// PS3.3, C.12.1.1.2. ICU knows the character sets other than UTF-8 by their ISO-IR numbers.
 std::string encoding_of(const DicomAttributes& file) {
   const std::string set = file.text("SpecificCharacterSet");
   if (set == "ISO_IR 192") return "utf-8";

@@ -10,7 +10,7 @@
 
 namespace cleanfold {
 
-// All of this throws InputError with the reason alone.
+// Everything here throws InputError with the reason alone; the caller adds the file's name.
 
 /// What the header of a DICOM file says of its pixels.
 struct DicomFile {
@@ -22,10 +22,10 @@ struct DicomFile {
   std::size_t pixel_bytes = 0, room = 0;  // for parse_dicom_pixels()
 };
 
-/// Whether the file has DICOM's signature, or starts as those do that were written without one.
+/// Whether the file has DICOM's signature, or starts like a DICOM file that was written without a preamble.
 bool is_dicom(std::string_view bytes);
 
-/// Empty if the file holds no image, as a DICOMDIR, a report or a set of contours does not.
+/// nullopt if the file holds no image, such as a DICOMDIR, a report or a set of contours.
 std::optional<DicomFile> read_dicom_header(const fs::path& path);
 
 /// The decompressed pixels of a file.
@@ -34,9 +34,9 @@ class DicomFrames {
   explicit DicomFrames(const DicomFile& file);
 
   const DicomAttributes& attributes() const { return parsed_.attributes; }
-  /// In the file's units (see ValueMap), with the channels of a pixel side by side.
+  /// Reads one frame, in the file's units (see ValueMap), with channels last.
   void read(std::size_t index, std::span<float> values) const;
-  /// As Volume::brightness.
+  /// See Volume::brightness.
   std::function<double(double)> brightness() const;
 
  private:

@@ -6,14 +6,14 @@
 namespace cleanfold {
 namespace {
 
-// Nuclear medicine keeps the place of a reconstructed volume with its detector.
+// The attributes of the image plane. A nuclear medicine reconstruction has them in its detector's item.
 DicomAttributes plane_of(const DicomAttributes& file) {
   const DicomAttributes detector = file.item("DetectorInformationSequence");
   const bool reconstructed = file.text("ImageType").find("RECON") != std::string::npos;
   return reconstructed && detector.has("ImageOrientationPatient") ? detector : file.of_frame(0);
 }
 
-// Of each frame from the first, along the normal. Empty if the frames are not slices.
+// Each frame's distance from the first frame, along the normal. Empty if the frames are not slices.
 std::vector<double> frame_offsets(const DicomAttributes& file, std::size_t frames) {
   std::vector<double> offsets = file.numbers("GridFrameOffsetVector");
   if (offsets.size() >= frames) {
@@ -84,7 +84,7 @@ std::vector<std::optional<Vector>> read_dicom_geometry(const DicomAttributes& fi
 }
 
 std::array<Vector, 3> upright_directions(const DicomAttributes& file) {
-  std::string letters;  // of the ways along a row and down a column
+  std::string letters;  // anatomical directions along a row and down a column
   if (const std::vector<double> o = file.numbers("ImageOrientationPatient", 6); !o.empty())
     letters = {letter_of(o.data()), letter_of(&o[3])};
   if (const auto ways = split(file.text("PatientOrientation"), '\\'); ways.size() == 2)

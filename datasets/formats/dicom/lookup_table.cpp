@@ -15,7 +15,7 @@ constexpr std::size_t most_entries = 65536;
   throw InputError("damaged DICOM file: a lookup table does not fit its description");
 }
 
-// Without a value's type in the file, signed and unsigned numbers come as either.
+// With implicit VR, a 16-bit word may have been read as signed or as unsigned, so only its bits are kept.
 Words words_in(const DicomAttributes& attributes, const std::string& keyword) {
   Words words;
   for (const double number : attributes.numbers(keyword.c_str()))
@@ -83,7 +83,7 @@ LookupTable read_palette_table(const DicomAttributes& attributes, const std::str
     entries = expand_segments(descriptor[2] == 8 ? bytes_in(segments) : segments);
   }
   LookupTable table = table_of(descriptor, std::move(entries), is_signed);
-  if (std::ranges::max(table.entries) <= 255) table.bits = 8;  // whatever it declares
+  if (std::ranges::max(table.entries) <= 255) table.bits = 8;  // even if the descriptor says 16
   return table;
 }
 

@@ -9,9 +9,9 @@
 
 namespace cleanfold {
 
-/// Values beyond its ends take the first or the last entry.
+/// A DICOM LUT. Inputs outside its range get the first or the last entry.
 struct LookupTable {
-  double first = 0;  // the value that the first entry is for
+  double first = 0;  // the input value that maps to the first entry
   int bits = 16;
   std::vector<std::uint16_t> entries;
 
@@ -21,9 +21,9 @@ struct LookupTable {
   double highest() const { return std::ldexp(1, bits) - 1; }
 };
 
-// These throw InputError with the reason alone. `is_signed` is of the values that are looked up.
+// These throw InputError with the reason alone. `is_signed` describes the table's input values.
 
-/// The first of a sequence such as ModalityLUTSequence, if there is any.
+/// The first table of a sequence such as ModalityLUTSequence, if there is any.
 std::optional<LookupTable> read_lookup_table(const DicomAttributes& attributes, const char* sequence,
                                              bool is_signed);
 /// `colour` is "Red", "Green" or "Blue".

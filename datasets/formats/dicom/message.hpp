@@ -6,11 +6,11 @@
 
 namespace cleanfold {
 
-// Between cleanfold and cleanfold-dicom, over a stream socket.
+// The protocol between cleanfold and cleanfold-dicom, over a stream socket.
 //
-// A request is MessagePack: {"path"} for a header, and for pixels also the "bytes" that they should unpack to
-// and the "room" that the header's reply gave. A reply is two messages: MessagePack with an "error" or the
-// members of ParsedDicom, and then the pixels.
+// - A request is MessagePack. For a header it has "path". For pixels it also has "bytes", their decoded size,
+//   and "room", from the reply for the header.
+// - A reply is two messages: MessagePack with "error" or the members of ParsedDicom, and then the pixels.
 
 /// False if the other end has gone.
 bool send_message(int socket, std::string_view bytes);

@@ -27,8 +27,8 @@ struct Parser {
 };
 
 ParsedDicom parse(const fs::path& path, json request) {
-  open_file(path, O_RDONLY);  // says why it cannot be read
-  // A process that has met a damaged file is not trusted with another.
+  open_file(path, O_RDONLY);  // throws with the reason if the file cannot be opened
+  // The helper process is reused only after a success, as a damaged file may have corrupted its state.
   thread_local std::unique_ptr<Parser> kept;
   std::unique_ptr<Parser> parser = kept ? std::move(kept) : std::make_unique<Parser>();
   const int socket = parser->ends.first.get();

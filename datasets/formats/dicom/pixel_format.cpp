@@ -141,7 +141,7 @@ void PixelFormat::read_frame(const ParsedDicom& file, std::size_t index, std::sp
   }
   const bool halved = file.colours == "YBR_FULL_422";
   const std::span<float> own = values.first(halved ? values.size() / 3 * 2 : values.size());
-  // Lossy compression with more bits than the header's may overshoot their range.
+  // A lossy stream with more bits than BitsStored may overshoot the header's range, so it is clamped.
   read_numbers(*this, &file.pixels[index * own.size() * std::max(allocated / 8, 1)],
                std::max(stored, file.precision), own);
   if (file.precision > stored) {

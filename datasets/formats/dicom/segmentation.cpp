@@ -15,7 +15,7 @@ constexpr double tolerance = 0.25;  // in voxels
       fmt::format("{}; check that it was drawn on this image, or export it from 3D Slicer as NIfTI", reason));
 }
 
-// From a frame's indices to the image's, with whole numbers.
+// The map from a frame's pixel indices to the image's voxel indices, rounded to integers.
 Affine frame_to_image(const DicomFile& file, std::size_t index, const VolumeInfo& image) {
   VolumeInfo plane{.size = {1, file.info.size[1], file.info.size[2]},
                    .spacing = file.info.spacing,

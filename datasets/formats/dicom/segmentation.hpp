@@ -6,9 +6,9 @@
 
 namespace cleanfold {
 
-/// For each segment of a DICOM SEG file, the voxels of `image` that it covers, in the image's stored order. A
-/// fractional segment covers those with at least a half. Throws InputError, with the reason alone, unless its
-/// pixels are voxels of the image.
+/// For each segment of a DICOM SEG file, the flat indices of the voxels of `image` that it covers, in the
+/// image's stored order. A fractional segment covers the voxels whose fraction is at least 0.5. Throws
+/// InputError, with the reason alone, unless the file's pixels coincide with voxels of the image.
 std::vector<std::vector<std::uint32_t>> voxels_of_dicom_segments(const fs::path& path,
                                                                  const VolumeInfo& image);
 

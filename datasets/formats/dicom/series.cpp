@@ -37,7 +37,7 @@ std::string name_of(const DicomFile& file) {
   return in_quotes(file.path.filename().string());
 }
 
-// Says which file of a folder is at fault.
+// Runs `action`, and prefixes any InputError with the name of the file within the folder `path`.
 auto within(const fs::path& path, const fs::path& file, const auto& action) {
   try {
     return action();
@@ -108,7 +108,7 @@ void check_one_grid(const DicomFile& first, const DicomFile& other) {
   }
 }
 
-// The slices are in order.
+// The mean distance between the sorted slices. Throws InputError if the distances are uneven.
 double even_spacing(const Series& series) {
   const std::vector<Slice>& slices = series.slices;
   std::vector<double> gaps;
@@ -146,7 +146,7 @@ void order_slices(Series& series) {
     if (const auto& position = file.positions[slice.frame]) {
       slice.height = dot(*position, series.info.direction[0]);
     } else if (series.files.size() == 1) {
-      return;  // its frames have an order of their own
+      return;  // keep the frames in their stored order
     } else {
       throw InputError(
           fmt::format("{} has no position, so the files cannot be stacked; if they are separate images, list "
@@ -156,7 +156,7 @@ void order_slices(Series& series) {
   }
   std::ranges::stable_sort(series.slices, {}, &Slice::height);
   if (!series.info.segments.empty()) {
-    // Each segment has frames of its own, and only where it is not empty.
+    // Positions may repeat or have gaps: each segment has its own frames, and only where it is not empty.
     const auto repeated = std::ranges::unique(series.slices, {}, &Slice::height);
     series.slices.erase(repeated.begin(), repeated.end());
   } else if (series.slices.size() > 1) {
@@ -164,7 +164,7 @@ void order_slices(Series& series) {
   }
 }
 
-// A tilted gantry shifts each slice against the one before.
+// The slice step comes from the positions, not from the normal, because gantry tilt shears the stack.
 void place(Series& series) {
   const auto position = [&](const Slice& slice) { return series.files[slice.file].positions[slice.frame]; };
   const auto first = position(series.slices.front());
@@ -230,7 +230,7 @@ Volume decode_dicom(const fs::path& path) {
     within(path, file.path, [&] {
       if (std::exchange(loaded, slice.file) != slice.file) frames.emplace(file);
       if (volume.info.radiograph && !volume.brightness) volume.brightness = frames->brightness();
-      volume.values.reserve(series.info.values());  // only now that a slice has borne out its header
+      volume.values.reserve(series.info.values());  // only after a slice has confirmed its header's size
       volume.values.resize(volume.values.size() + plane);
       frames->read(slice.frame, std::span(volume.values).last(plane));
     });

@@ -8,14 +8,14 @@
 #include "base/text.hpp"
 #include "datasets/tables/cell_number.hpp"
 
-// It follows QIBA's vendor-neutral pseudo-code for SUV.
+// This file follows QIBA's vendor-neutral pseudo-code for SUV.
 
 namespace cleanfold {
 namespace {
 
 constexpr double hour = 3600;
 constexpr double day = 24 * hour;
-constexpr double head_start = 300;  // that a dynamic scan may have on the injection
+constexpr double head_start = 300;  // seconds by which a dynamic scan may start before the injection
 
 [[noreturn]] void lacks(std::string_view what) {
   throw InputError("it lacks " + std::string(what));
@@ -55,7 +55,8 @@ double reference_time(const DicomAttributes& image, bool corrected) {
   if (!corrected) return time("AcquisitionTime") + middle;
   if (!image.has("AcquisitionTime") || std::remainder(time("SeriesTime") - time("AcquisitionTime"), day) <= 1)
     return time("SeriesTime");
-  // The series was made after the scan. GE counts to the start of a frame, and the others to its middle.
+  // SeriesTime is after the scan, so it is unusable. FrameReferenceTime runs to the start of a frame for GE,
+  // and to its middle for other vendors.
   const double offset = number_within(image, "FrameReferenceTime", 0, 1000 * day) / 1000;
   if (!image.has("FrameReferenceTime")) lacks("FrameReferenceTime");
   return time("AcquisitionTime") + (image.text("Manufacturer").starts_with("GE") ? 0 : middle) - offset;
@@ -72,7 +73,7 @@ double share_of_dose_left(const DicomAttributes& image, const DicomAttributes& t
   const double injection = seconds_in(injected, "RadiopharmaceuticalStartTime");
   if (injection == 0) lacks("a RadiopharmaceuticalStartTime other than an anonymiser's midnight");
   double elapsed = reference_time(image, correction == "START") - injection;
-  // Anonymisers shift dates, and not always alike. So they count only for a tracer that lasts for days.
+  // Anonymisers may shift dates by different amounts, so dates are used only for a half-life over 4 hours.
   if (half_life > 4 * hour) {
     const char* date = image.has("AcquisitionDate") ? "AcquisitionDate" : "SeriesDate";
     elapsed += day * (days_in(image.text(date), date) - days_in(start, "RadiopharmaceuticalStartDateTime"));

@@ -4,10 +4,10 @@
 
 namespace cleanfold {
 
-/// From the units of a PET image to standardised uptake values by body weight.
+/// The factor from the units of a PET image to standardised uptake values (SUV) by body weight.
 struct SuvScale {
   double factor = 1;
-  std::string obstacle;  // why it stays in its own units: "it lacks PatientWeight"
+  std::string obstacle;  // why no conversion is possible: "it lacks PatientWeight"
 };
 
 SuvScale suv_scale_of(const DicomAttributes& image);

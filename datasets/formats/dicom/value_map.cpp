@@ -14,7 +14,7 @@ Rescale rescale_of(const DicomAttributes& frame) {
   const double intercept = frame.number(mapped ? "RealWorldValueIntercept" : "RescaleIntercept").value_or(0);
   const double factor = frame.text("Modality") == "PT" ? suv_scale_of(frame).factor
                                                        : frame.number("DoseGridScaling").value_or(1);
-  // PET writes it for a slice without counts.
+  // A slope of 0 is valid in PET, for a slice without counts.
   if (slope * factor == 0 && frame.text("Modality") != "PT")
     throw InputError("damaged DICOM file: its rescale slope is 0");
   return {slope * factor, intercept * factor};

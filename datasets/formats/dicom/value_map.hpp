@@ -8,8 +8,8 @@
 
 namespace cleanfold {
 
-/// From a frame's stored numbers to its units: by the modality LUT or the rescale, the dose grid's scaling,
-/// and for PET to SUV. MONOCHROME1 is inverted within its range, so that more is always brighter.
+/// Maps a frame's stored values to physical units: the modality LUT or the rescale, the dose grid's scaling,
+/// and for PET the SUV factor. MONOCHROME1 is inverted within its range, so that higher is always brighter.
 class ValueMap {
  public:
   /// Throws InputError with the reason alone.
@@ -17,7 +17,7 @@ class ValueMap {
 
   ValueRange range() const { return rescale_(looked_up_); }
   void apply(std::span<float> values) const;
-  /// As Volume::brightness: by the frame's VOI LUT, else its first window, else the range of its bits.
+  /// See Volume::brightness. Uses the frame's VOI LUT, else its first window, else the range of its bits.
   std::function<double(double)> brightness() const;
 
  private:

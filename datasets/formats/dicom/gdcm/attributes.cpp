@@ -14,7 +14,7 @@ using nlohmann::json;
 
 constexpr std::array groups{0x0008, 0x0010, 0x0018, 0x0020, 0x0028, 0x0040,
                             0x0048, 0x0054, 0x0062, 0x3004, 0x5200};
-// A frame's lookup table lies in a sequence, in a functional group, in the sequence of frames.
+// The deepest attribute needed is a frame's lookup table: frame sequence > functional group > LUT sequence.
 constexpr int most_depth = 3;
 
 template <class T>

@@ -5,8 +5,8 @@
 
 namespace cleanfold {
 
-/// The public attributes that describe a picture, by keyword: text without its padding, binary numbers and
-/// lookup tables as lists, and sequences as lists of objects. Empty ones are left out.
+/// The public attributes that describe an image, by keyword: text without its padding, binary numbers and
+/// lookup tables as lists, and sequences as lists of objects. Empty attributes are left out.
 nlohmann::json attributes_of(const gdcm::DataSet& elements, int depth = 0);
 
 }  // namespace cleanfold

@@ -27,7 +27,8 @@ void limit(int resource, rlim_t most) {
   ::setrlimit(resource, &limits);
 }
 
-// JPEG 2000 needs the most for each byte of pixels, and a header of many frames the most for each of its own.
+// Limits memory and CPU time in proportion to `bytes`. The worst cases are JPEG 2000, per byte of pixels, and
+// a header with many frames, per byte of header.
 void limit_to(std::size_t bytes) {
   limit(RLIMIT_AS, (rlim_t{256} << 20) + 16 * bytes);
   limit(RLIMIT_CPU, std::clock() / CLOCKS_PER_SEC + 10 + bytes / 500'000);
@@ -44,7 +45,7 @@ json answer(const json& request, std::string& pixels) {
   const std::size_t size = std::filesystem::file_size(path);
   const std::size_t bytes = request.value("bytes", std::size_t{0});
   limit_to(size + bytes);
-  // GDCM asks for its place at every attribute, which costs a file's stream a system call.
+  // Read from memory: GDCM calls tellg() at every attribute, which on a file stream is a system call.
   const MappedFile mapped(path);
   boost::interprocess::ibufferstream stream(mapped.bytes().data(), mapped.bytes().size());
   gdcm::Reader reader;
@@ -68,7 +69,7 @@ json answer(const json& request, std::string& pixels) {
   } else {
     const std::streamoff place = stream.tellg();
     const std::size_t left = place < 0 ? 0 : size - place;
-    // The place says nothing if the file is deflated, or if GDCM has read on to mend a faulty one.
+    // The stream position is meaningless if the file is deflated, or if GDCM has read ahead to repair it.
     reply["room"] = syntax.IsEncoded() || (syntax.IsEncapsulated() && left == 0) ? size : left;
   }
   return reply;
@@ -91,7 +92,7 @@ json answer_or_error(const std::string& request, std::string& pixels) {
 
 int main() try {
   using namespace cleanfold;
-  limit(RLIMIT_CORE, 0);  // a dump would hold a patient's data
+  limit(RLIMIT_CORE, 0);  // a core dump would hold a patient's data
   gdcm::Trace::WarningOff();
   gdcm::Trace::ErrorOff();
   while (const auto request = receive_message(STDIN_FILENO, 1 << 16)) {

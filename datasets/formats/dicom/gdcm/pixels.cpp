@@ -42,8 +42,8 @@ std::string stored_pixels(const gdcm::File& file, unsigned bits, std::size_t byt
   return pixels;
 }
 
-// GDCM mixes up the bytes of RLE colours that have more than one, so each colour becomes a frame. A fragment
-// starts with the count of its segments, one for each byte of a pixel, and with their offsets.
+// GDCM mixes up the bytes of RLE colour samples wider than one byte, so each channel becomes a grey frame. An
+// RLE fragment starts with its number of segments (one for each byte of a pixel) and their offsets.
 gdcm::DataElement as_grey_planes(const gdcm::SequenceOfFragments& fragments, std::uint32_t samples,
                                  std::uint32_t bytes_each, std::size_t copies) {
   using Table = std::array<std::uint32_t, 16>;
@@ -73,7 +73,8 @@ gdcm::DataElement as_grey_planes(const gdcm::SequenceOfFragments& fragments, std
   return element;
 }
 
-// GDCM's decoders trust the header's size over the stream's. Returns the stream's bits, or 0 for RLE.
+// Checks that the DICOM header agrees with the compressed stream, as GDCM's decoders trust the header's size.
+// Returns the stream's bits per sample, or 0 for RLE.
 int check_stream(const gdcm::Image& image, const gdcm::SequenceOfFragments& fragments) {
   gdcm::JPEGCodec jpeg;
   gdcm::JPEGLSCodec jpeg_ls;
@@ -127,14 +128,14 @@ DecodedPixels decode_pixels(const gdcm::File& file, const json& attributes, std:
     decoded.bytes = stored_pixels(file, bits, bytes);
     return decoded;
   }
-  // GDCM fills what is missing of a fragment with zeros. Some writers leave out the closing item.
+  // Check for truncation, as GDCM pads a short fragment with zeros. Some writers omit the closing item.
   constexpr std::size_t closing_item = 8;
   if (fragments->GetNumberOfFragments() == 0 || fragments->ComputeLength() > room + closing_item) damaged();
 
   const gdcm::TransferSyntax& syntax = file.GetHeader().GetDataSetTransferSyntax();
   const bool run_length = syntax == gdcm::TransferSyntax::RLELossless;
   // GDCM refuses RLE whose pixels take fewer bytes than the offsets in its header, so a tiny image is
-  // repeated.
+  // repeated as several frames.
   const std::size_t copies = run_length ? 1 + 1024 / bytes : 1;
   decoded.planar = samples > 1 && run_length;
   const unsigned short side_by_side = decoded.planar ? 1 : samples;

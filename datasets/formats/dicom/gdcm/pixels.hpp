@@ -5,13 +5,13 @@
 
 namespace cleanfold {
 
-/// Its message is for the user.
+/// An error whose message is shown to the user.
 class Refusal : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// As in ParsedDicom.
+/// See ParsedDicom for the members.
 struct DecodedPixels {
   std::string bytes, colours;
   bool planar = false;
@@ -22,10 +22,10 @@ inline gdcm::Tag pixel_data_tag() {
   return {0x7fe0, 0x0010};
 }
 
-/// Null unless the pixels are of floating point.
+/// Null unless the pixels are floating-point.
 const gdcm::ByteValue* float_pixels(const gdcm::DataSet& elements);
 
-/// `bytes` of them, which lie within the last `room` bytes of the file if they are compressed.
+/// `bytes` is the size of the decoded pixels. Compressed pixels must lie within the file's last `room` bytes.
 DecodedPixels decode_pixels(const gdcm::File& file, const nlohmann::json& attributes, std::size_t bytes,
                             std::size_t room);
 
