@@ -10,10 +10,10 @@ using Extent = std::array<std::size_t, 3>;
 /// Millimetres towards the patient's left, back and head (LPS), or indices along z, y and x.
 using Vector = std::array<double, 3>;
 
-/// Takes the indices of a grid, z first, to positions in the patient or to the indices of another grid.
+/// Maps the indices of a grid, z first, to patient coordinates or to the indices of another grid.
 struct Affine {
-  Vector origin{};                                                 // of the first voxel's centre
-  std::array<Vector, 3> steps{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};  // to its neighbours along z, y and x
+  Vector origin{};                                                 // the position of the first voxel's centre
+  std::array<Vector, 3> steps{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};  // to the next voxel along z, y and x
 
   Vector operator()(const Vector& index) const;
   /// This map, followed by `next`.

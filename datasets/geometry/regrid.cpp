@@ -15,7 +15,7 @@ Affine stretching_back(const Extent& from, const Extent& to) {
 std::vector<std::uint8_t> regrid(std::span<const std::uint8_t> classes, const Extent& from, const Extent& to,
                                  const Affine& back, std::uint8_t outside) {
   if (from == to && back == Affine()) return {classes.begin(), classes.end()};
-  // From centres to edges, and a little more, so that rounding does not decide a tie.
+  // Adding 0.5 makes truncation round to nearest. The 1e-6 keeps floating-point error from deciding a tie.
   constexpr double shift = 0.5 + 1e-6;
   const Vector& step = back.steps[2];
   const Vector end{static_cast<double>(from[0]), static_cast<double>(from[1]), static_cast<double>(from[2])};

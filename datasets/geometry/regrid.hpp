@@ -8,11 +8,11 @@
 
 namespace cleanfold {
 
-/// For a grid that is stretched from one size to another, edge to edge: from its new indices to its old.
+/// The map from new indices to old indices for a resize from `from` to `to`, as with align_corners=False.
 Affine stretching_back(const Extent& from, const Extent& to);
 
-/// `classes`, of size `from`, on a grid of size `to` whose indices `back` takes to theirs. Each position gets
-/// the nearest class, the later of two that are as near, or `outside` if it lies in none of their voxels.
+/// Resamples `classes` from size `from` to size `to` by nearest neighbour. `back` maps output indices to
+/// input indices. A tie goes to the higher index, and a position outside the input gets `outside`.
 std::vector<std::uint8_t> regrid(std::span<const std::uint8_t> classes, const Extent& from, const Extent& to,
                                  const Affine& back, std::uint8_t outside);
 
