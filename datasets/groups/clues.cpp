@@ -32,7 +32,7 @@ std::size_t count_groups(const Names& subjects) {
   return count_subjects(subjects) + std::ranges::count(subjects, "");
 }
 
-// Whether every sample gets a group, and each subject one of its own.
+// Whether the pattern `text` gives every sample a group, and exactly one separate group to each subject.
 bool captures(const std::string& text, const Names& subjects, const Names& ids, const Names& paths) {
   const GroupPattern pattern(text);
   std::unordered_map<std::string_view, std::string> group_of;
@@ -47,10 +47,10 @@ bool captures(const std::string& text, const Names& subjects, const Names& ids, 
   return true;
 }
 
-// The plainest form of the clue's pattern that is tried and works; empty if none does.
+// The simplest variant of the clue's pattern that passes captures(); empty if none does.
 std::string working_pattern(const PathClue& clue, const Names& ids, const Names& paths) {
   const bool complete = std::ranges::count(clue.subjects, "") == 0;
-  // These keep it from matching inside a longer word, and in an id where the path is meant.
+  // The guards keep the pattern from matching inside a longer word, or in an id instead of the path.
   for (const char* guard : {"", "(?<![A-Za-z])", "/"}) {
     std::string pattern = guard + clue.pattern;
     if (!clue.second_pattern.empty()) pattern += "|.*?" + clue.second_pattern;
@@ -61,7 +61,7 @@ std::string working_pattern(const PathClue& clue, const Names& ids, const Names&
   return "";
 }
 
-// One class may be named "person7_1" and the other "IM-0115-2".
+// Adds a second pattern for names without a subject: one class may use "person7_1" and another "IM-0115-2".
 PathClue with_the_rest(PathClue clue, const Names& names) {
   Names rest;
   for (std::size_t row = 0; row < names.size(); ++row) {
@@ -82,7 +82,7 @@ std::optional<PathClue> subjects_in(const Names& names, const Samples& samples) 
   auto named = named_subjects(names, samples, fmt::format("{}case animal pt", person_words));
   if (named && named->certainty != Certainty::possible) return with_the_rest(*std::move(named), names);
   if (auto unnamed = unnamed_subjects(names, samples)) return unnamed;
-  // "p3" may also be a page or a patch, which is why the structure comes first.
+  // Try "p" last, since "p3" may also be a page or a patch.
   return named ? named : named_subjects(names, samples, "p");
 }
 
@@ -100,7 +100,7 @@ void add_path_clues(const Dataset& data, std::vector<SubjectClue>& clues) {
   }
 }
 
-// A column that is not the id but could be, with cells such as "patient07_visit2".
+// A clue from a column of unique names, such as "patient07_visit2", that could serve as data.id.
 std::optional<SubjectClue> names_clue(const Column& column, const Dataset& data) {
   const bool holds_names = mentions(column.name, " file filename id name recording sample ");
   if (data.has_id_column || !(holds_names || mentions(column.cells[0], person_words)) ||
@@ -120,7 +120,7 @@ std::optional<SubjectClue> names_clue(const Column& column, const Dataset& data)
 
 std::optional<SubjectClue> dicom_clue(Names patients) {
   if (count_groups(patients) == patients.size()) return std::nullopt;
-  // One id for all is more often an anonymiser's than a patient's.
+  // A single id for all samples more often comes from an anonymiser than from one patient.
   const bool single = count_subjects(patients) == 1 && 2 * count_groups(patients) <= patients.size();
   const bool usable = !single && std::ranges::count(patients, "") == 0;
   return SubjectClue{.certainty = single ? Certainty::possible : Certainty::person,
@@ -188,7 +188,7 @@ std::vector<SubjectClue> find_subject_clues(const Dataset& data, const Settings&
   }
   if (auto clue = dicom_clue(data.dicom_patients)) clues.push_back(*std::move(clue));
   add_path_clues(data, clues);
-  // Of equally certain ones the coarsest holds the others, as a patient holds studies.
+  // Among equally certain clues, prefer the fewest groups: they contain the others, as a patient has studies.
   std::ranges::stable_sort(clues, {}, [](const SubjectClue& clue) {
     return std::tuple(clue.certainty == Certainty::possible, clue.group.empty() && clue.group_pattern.empty(),
                       -static_cast<int>(clue.certainty), count_groups(clue.subjects));

@@ -9,34 +9,38 @@
 namespace cleanfold {
 
 enum class Certainty {
-  possible,       // may as well be a category, or numbers that start again in each class
-  unless_copies,  // file names such as "7_a" and "7_b", which copies of one image have too
+  possible,       // could also be a category, or numbering that restarts in each class
+  unless_copies,  // file names such as "7_a" and "7_b", which could also be copies of one image
   clear,
-  person,  // and it is called a patient or the like, so no group should divide it
+  person,  // clear, and called "patient" or similar, so the groups should never split it
 };
 
-/// A sign in the data that several samples come from one subject.
+/// Evidence in the data that several samples come from one subject.
 struct SubjectClue {
   Certainty certainty;
-  std::vector<std::string> subjects;  // for each sample, blank if it shows none. At least one repeats
+  std::vector<std::string> subjects;  // for each sample, blank if unknown. At least one repeats
   std::string finding;                // `column "mrn" looks like a patient id`
-  // The settings that make the subjects groups. All are empty if none can.
+  // The [data] settings that would group the samples by these subjects. All are empty if no setting can.
   std::string group, group_pattern, id;
-  bool may_be_a_code = false;  // such as a diagnosis: only labels that go with it make it a subject
+  bool may_be_a_code = false;  // may be a code, such as a diagnosis; a subject only if the labels follow it
 };
 
-/// What the other columns, the ids and paths, and DICOM's patient ids show, with the best grouping first.
+/// The clues in the unused columns, the ids and paths, and DICOM's patient ids, with the best grouping first.
 std::vector<SubjectClue> find_subject_clues(const Dataset& data, const Settings& settings);
 
-/// What the column's name and cells show.
+/// A clue if the column's name and cells look like a patient id.
 std::optional<SubjectClue> column_clue(const Column& column);
 
-/// For a column of any name whose numbered values form many small groups. Only the labels can confirm it.
+/// A clue for a column of any name whose numbered values form many small groups. The caller must confirm it
+/// with label_spread().
 std::optional<SubjectClue> numbering_clue(const Column& column);
 
-/// Refuses data whose samples share a subject while the settings neither name groups nor decline them. Warns
-/// where the sign is weak, where the groups divide the subjects, or where the run `keeps_its_splits`.
-/// `samples` are those of `data`, with their copies if those are known.
+/// Reports an error if samples share a subject and the settings neither name groups nor set data.group =
+/// false. It is only a warning if:
+/// - the evidence is weak; or
+/// - groups are set, but split a subject; or
+/// - the run `keeps_its_splits`.
+/// `samples` are the samples of `data`, with their copies marked if those are known.
 void report_subject_clues(const Dataset& data, const Samples& samples, const Settings& settings,
                           bool keeps_its_splits, Problems& problems);
 

@@ -14,7 +14,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// These also head columns of kinds, such as "cyst" and "mass", or of measurements, as "PT" does.
+// These may name a subject, but also a column of categories ("lesion": cyst, mass) or of measurements ("PT").
 constexpr std::string_view ambiguous_words =
     " accession animal case exam groups lesion pt slide specimen study sub video ";
 constexpr std::string_view id_words = " guid id identifier uid uuid ";
@@ -37,7 +37,7 @@ bool is_subject(std::string_view word) {
   return is_one_of(person_words, word) || is_one_of(ambiguous_words, word);
 }
 
-// "patientid" is two words.
+// Like words_of(), but also splits a compound such as "patientid" into its two words.
 Words words_of_column(const std::string& name) {
   Words words;
   for (const std::string& word : words_of(name)) {
@@ -49,8 +49,8 @@ Words words_of_column(const std::string& name) {
   return words;
 }
 
-// The last word decides what a column holds: "anon_patient" and "patient_no" are ids, while "patient_sex" and
-// "patient_zip_code" are not. Returns the subject's word, or nothing.
+// Returns the word for the subject if the column's name says that it holds ids, else "". The last word
+// decides: "anon_patient" and "patient_no" are ids, while "patient_sex" and "patient_zip_code" are not.
 std::string subject_named(const Words& words) {
   const auto describes = [](const std::string& word) { return is_one_of(describing_words, word); };
   if (words.empty() || words.front() == "num" || std::ranges::any_of(words, describes)) return "";
@@ -62,7 +62,7 @@ std::string subject_named(const Words& words) {
   return marks_an_id(words.back()) || marks_a_number(subject[1]) ? *subject : "";
 }
 
-// What the values of one id scheme have in common: "P#" for "P017". Empty for other text and for numbers.
+// The pattern of an id, such as "P#" for "P017". Empty for plain numbers and for text that is no id.
 std::string scheme_of(std::string_view value) {
   const auto only = [&](const char* letters) { return value.find_first_not_of(letters) == value.npos; };
   if (value.size() >= 16 && only("0123456789abcdefABCDEF-") && !only("0123456789-")) return "hash";
@@ -89,7 +89,7 @@ std::string_view value_in(std::string_view cell) {
 struct Repetition {
   std::unordered_map<std::string_view, std::size_t> counts;
   std::size_t rows = 0;
-  std::size_t shared_rows = 0;  // whose value is in another row too
+  std::size_t shared_rows = 0;  // rows whose value occurs in another row too
 
   bool many_small_groups(std::size_t fewest = 10, std::size_t mean_size = 50) const {
     return counts.size() >= fewest && rows <= mean_size * counts.size() && 5 * shared_rows >= rows;
@@ -101,7 +101,7 @@ struct Repetition {
     return 2 * found > counts.size();
   }
 
-  // That nine in ten of the values follow, if any.
+  // The scheme_of() that at least 90% of the distinct values share, or "".
   std::string scheme() const {
     std::map<std::string, std::size_t> schemes;
     for (const auto& entry : counts) ++schemes[scheme_of(entry.first)];
@@ -136,7 +136,7 @@ std::optional<Verdict> judge_ambiguous(const std::string& subject, const Repetit
 }
 
 std::optional<Verdict> judge(const std::string& name, const Repetition& values) {
-  // A column "patient" with two values tells patients from controls.
+  // A column "patient" with only two values is a flag for patient or control, not an id.
   if (values.shared_rows == 0 || values.counts.size() <= 2) return std::nullopt;
   const Words words = words_of_column(name);
   const std::string subject = subject_named(words);

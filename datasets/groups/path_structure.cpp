@@ -19,9 +19,9 @@ using Views = std::vector<std::string_view>;
 
 constexpr std::size_t most_levels = 8;  // of folders, and of parts in a file's name
 
-// One place where the paths may name their subjects.
+// One part of the paths that may name the subjects, such as a folder level or a prefix of the file name.
 struct Candidate {
-  Views subjects;  // each lies within its path, or is empty
+  Views subjects;  // for each path, a view into it, or empty
   std::string pattern;
   bool is_folder = false;
 };
@@ -61,12 +61,12 @@ std::string word_before_number(std::string_view name) {
   return words.empty() || !is_letter(name.back()) ? "" : words.back();
 }
 
-// What the subjects with several samples have in common. The counts are of such subjects.
+// Statistics on a candidate's subjects. Only subjects with at least two samples are counted.
 class Survey {
  public:
   Survey(const Views& paths, const Candidate& candidate)
       : is_folder_(candidate.is_folder), all_(paths.size()) {
-    // With all that stands before it, since "a/1" and "b/1" need not be one.
+    // The key includes the path before the subject, since "a/1" and "b/1" may be different subjects.
     std::unordered_map<std::string_view, std::vector<std::size_t>> rows_of;
     for (std::size_t row = 0; row < paths.size(); ++row) {
       const std::string_view subject = candidate.subjects[row];
@@ -85,7 +85,7 @@ class Survey {
   std::optional<Certainty> certainty(std::optional<double> spread) const {
     const auto most = [&](std::size_t count) { return 2 * count > subjects_; };
     if (names_.size() < 3 || 2 * largest_ > all_ || most(categories_)) return std::nullopt;
-    // Names of two kinds, one of which begins with more words, as "IM-0115" and "NORMAL2-IM-0327".
+    // One very large subject suggests two naming schemes instead, such as "IM-0115" and "NORMAL2-IM-0327".
     if (!is_folder_ && 10 * largest_ > all_ && largest_ * subjects_ > 5 * rows_) return std::nullopt;
     if (most(persons_)) return Certainty::clear;
     if (names_.size() < 5) return std::nullopt;
@@ -93,7 +93,8 @@ class Survey {
     if (most(dated_) || most(shards_)) return std::nullopt;
     const bool recur = marks_ >= 2 * distinct_marks_.size();
     if (!is_folder_) {
-      // With one of the two signs it may be a site or a kind, whose samples would differ in their labels.
+      // A prefix is a likely subject if it is numbered and its marks recur. With only one of these signs it
+      // may be a site or a category, so it also needs many subjects and labels that agree within them.
       const bool many = names_.size() >= 10 || (most(numbered_) && rows_ <= 4 * subjects_);
       const bool likely =
           (most(numbered_) && recur) || ((most(numbered_) || recur) && many && spread.value_or(0) < 0.8);
@@ -121,14 +122,14 @@ class Survey {
         tokens.size() < 2 ? subject : std::string_view(tokens.end()[-2].begin(), subject.end());
     persons_ += mentions(with_word, person_words) ? 1 : 0;
     dated_ += is_year(name) || has_date(path, end) ? 1 : 0;
-    // As in "3f/3f2a9c.png", which only keeps the folders small.
+    // A shard folder, as in "3f/3f2a9c.png", is no subject: it only keeps the folders small.
     const Views next = tokens_of(path.substr(end));
     const bool is_shard = is_folder_ && !next.empty() && next[0].size() >= name.size() + 3 &&
                           name.size() <= 3 && next[0].starts_with(name);
     shards_ += is_shard ? 1 : 0;
   }
 
-  // A sample's mark is the first token in which the samples of its subject differ.
+  // A tail is the path after the subject. A sample's mark is the first token in which the tails differ.
   void add_tails(const Views& tails) {
     rows_ += tails.size();
     largest_ = std::max(largest_, tails.size());
@@ -143,7 +144,7 @@ class Survey {
     }
     marks_ += marks.size();
     distinct_marks_.insert(marks.begin(), marks.end());
-    // In "a_0007_slice3", the slices are those of 0007 and not of "a".
+    // Look for part words only up to the mark: in "a_0007_slice3", the slices belong to 0007 and not to "a".
     const std::size_t end = std::min(tails[0].find_first_of(path_separators, begin), tails[0].size());
     const std::string_view mark = tails[0].substr(begin, end - begin);
     const bool visits = !is_folder_ && mark.size() == 8 && starts_a_date({&mark, 1});
@@ -166,7 +167,7 @@ std::string times(std::string_view pattern, std::size_t count) {
   return fmt::format("{}{}", count > 0 ? pattern : "", count > 1 ? pattern : "");
 }
 
-// The paths without their endings and without the folders that all share.
+// The paths without their extensions and without the leading folders that all share.
 struct Paths {
   Views own;
   std::size_t shared_folders = 0;
@@ -187,7 +188,7 @@ Paths shorten(const Names& full) {
   return paths;
 }
 
-// A pattern that counts from the end also fits the same files under other folders.
+// If all paths have one depth, the pattern counts from the end, so it still fits under other parent folders.
 Candidate folder_at(const Paths& paths, std::size_t level, bool final_slash) {
   const std::size_t below = *paths.depths.begin() - level;
   Candidate candidate{
@@ -229,7 +230,7 @@ Candidate first_number(const Paths& paths) {
   for (const std::string_view path : paths.own) {
     const std::string_view name = file_name(path);
     const std::size_t end = name.find_first_not_of("0123456789", name.find_first_of("0123456789"));
-    const bool is_bids = name.starts_with("sub-");  // where all of "sub-r001s004" is the subject
+    const bool is_bids = name.starts_with("sub-");  // in BIDS, all of "sub-r001s004" is the subject
     candidate.subjects.push_back(
         name.substr(0, end != name.npos && is_letter(name[end]) && !is_bids ? end : 0));
   }
@@ -244,7 +245,8 @@ std::optional<PathClue> try_candidate(const Candidate& candidate, const Paths& p
   return PathClue{*certainty, std::move(subjects), candidate.pattern};
 }
 
-// As in "20586908_6c613a14_MG". So far back it may also be the number of a slice, so the labels must agree.
+// Subjects in a later token of the file name, as in "20586908_6c613a14_MG". Such a token may also be a slice
+// number, so the labels must agree within each subject.
 std::optional<PathClue> later_token(const Paths& paths, std::size_t skipped, const Samples& samples) {
   PathClue clue{
       .certainty = Certainty::unless_copies,

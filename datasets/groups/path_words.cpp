@@ -18,7 +18,7 @@ struct Mention {
   std::size_t word, number, end;
 };
 
-// Where "3f2a9c" stands, 3 is no number.
+// A digit that starts a hexadecimal hash, as in "3f2a9c", is not a subject's number.
 bool continues_as_a_hash(std::string_view rest) {
   const std::string_view token = rest.substr(0, rest.find_first_of(path_separators));
   return token.size() >= 4 && token.find_first_not_of("0123456789abcdef") == token.npos;
@@ -37,7 +37,7 @@ std::optional<Mention> find_mention(std::string_view path, std::string_view smal
   return std::nullopt;
 }
 
-// The classes, sites and the like that a path names before its subject. Numbers may start again in each.
+// The classes, sites and the like that a path names before its subject. Numbering may restart in each scope.
 std::string scope_of(std::string_view before, const std::set<std::string>& class_tokens) {
   std::string scope;
   bool after_a_category = false;
@@ -57,7 +57,9 @@ bool repeats(const Counts::value_type& subject) {
   return subject.second.size() > 1 || subject.second.begin()->second > 1;
 }
 
-// No subject repeats within a scope, and over half of the smallest scope's numbers are in another too.
+// Whether repeated numbers come only from numbering that restarts in each scope. That needs both:
+// - no subject repeats within a scope;
+// - the subjects in several scopes outnumber half of the smallest scope.
 bool only_numbering_restarts(const Counts& counts) {
   std::map<std::string_view, std::size_t> scope_sizes;
   for (const auto& [subject, scopes] : counts) {
@@ -81,7 +83,7 @@ std::optional<PathClue> subjects_after(std::string_view word, const Names& paths
     ++named;
     spellings.insert(paths[row].substr(mention->word, mention->number - mention->word));
   }
-  // Among random names, a few spell any short word.
+  // A short word must be in at least 20% of the paths, since a few random names contain it by chance.
   if (named == 0 || (word.size() <= 3 && 5 * named < paths.size())) return std::nullopt;
 
   std::set<std::string> class_tokens;

@@ -15,11 +15,11 @@
 namespace cleanfold {
 namespace {
 
-// How far the splitter's units, the groups or else the copies, fail to keep the subjects together.
+// How many subjects the splitter could divide. Its units are the groups, or else the sets of copies.
 struct Division {
   std::vector<std::string> examples;  // one for each divided subject
   std::size_t repeats = 0;            // samples that are not their subject's first
-  std::size_t apart = 0;              // of those, the ones in another unit than the first
+  std::size_t apart = 0;              // repeats in another unit than their subject's first sample
 };
 
 Division division_of(const SubjectClue& clue, const Samples& samples) {
@@ -46,7 +46,7 @@ Division division_of(const SubjectClue& clue, const Samples& samples) {
   return division;
 }
 
-// As they stand under [data].
+// The TOML lines to add under [data].
 std::vector<std::string> lines_for(const SubjectClue& clue) {
   std::vector<std::string> lines;
   if (!clue.id.empty()) lines.push_back("id = " + toml_value(clue.id));
@@ -73,7 +73,7 @@ void report_subject_clues(const Dataset& data, const Samples& samples, const Set
     const std::string finding = fmt::format("{}: {}: {}", display_path(settings.data.path), clue.finding,
                                             list_some(division.examples, 2));
     if (!groups.empty()) {
-      // Groups of one sample each, as by a case number, keep nothing together.
+      // With groups set, warn only about a `person` clue, or if each group has just one sample.
       if (clue.certainty != Certainty::person && groups.size() < samples.size()) continue;
       problems.warn(fmt::format("{}. The groups do not keep them together, and {}. Set {} instead", finding,
                                 danger, remedy_for(clue)));
