@@ -13,9 +13,9 @@ namespace {
 using Entry = std::pair<Paint, Tally>;
 
 constexpr int least_span = 32;
-constexpr int least_strays = 8;   // fewer may be classes of thin lines
-constexpr int peak_width = 4;     // JPEG shifts a whole flat area by up to this
-constexpr std::size_t reach = 3;  // from an edge to the flat areas on its sides
+constexpr int least_strays = 8;   // fewer stray values may be real classes of thin lines
+constexpr int peak_width = 4;     // JPEG shifts a whole flat area by up to this many levels
+constexpr std::size_t reach = 3;  // pixels from an edge to the flat areas on its sides
 
 [[noreturn]] void in_doubt(std::string_view reason) {
   throw InputError(
@@ -55,7 +55,7 @@ std::vector<Paint> plateaus(const Census& census) {
   for (const auto& [paint, tally] : entries) {
     if (!has_flat_area(tally)) continue;
     if (is_far_from(found, paint, ringing)) {
-      // A photograph or a map of probabilities is flat at every level.
+      // Require a narrow peak: a photograph or a probability map has flat areas at every level.
       if (5 * flat_around(census, paint, peak_width) < 2 * flat_around(census, paint, ringing))
         in_doubt(fmt::format("they change smoothly around {}", paint.text()));
       found.push_back(paint);
@@ -67,7 +67,7 @@ std::vector<Paint> plateaus(const Census& census) {
   return found;
 }
 
-// Thin vessels have no flat area, but they are the brightest grey.
+// Adds the brightest grey as a class if it is far from all found values: thin vessels have no flat area.
 void add_thin_class(const Census& census, std::vector<Paint>& found) {
   std::vector<Entry> greys;
   std::ranges::copy_if(census, std::back_inserter(greys),
@@ -78,7 +78,7 @@ void add_thin_class(const Census& census, std::vector<Paint>& found) {
   found.push_back(std::ranges::max(greys, {}, [](const Entry& entry) { return entry.second.count; }).first);
 }
 
-// Whether it is near a blend of two of `values`.
+// Whether `paint` is near a blend of two of `values`.
 bool is_blend(std::span<const Paint> values, Paint paint) {
   constexpr int steps = 16;
   const auto blend = [](Paint a, Paint b, int share) {
@@ -97,7 +97,7 @@ bool is_blend(std::span<const Paint> values, Paint paint) {
   return false;
 }
 
-// Blur leaves slopes between the true values. A thin or small class that has no flat area leaves ridges.
+// Blur makes gradients between the true values, while a missed thin or small class makes local extrema.
 void check_no_class_is_missed(const Census& census, std::span<const Paint> found) {
   std::uint64_t foreground = 0;
   std::uint64_t unexplained = 0;

@@ -7,21 +7,24 @@ namespace cleanfold {
 // Masks that went through JPEG, or were resized or drawn with anti-aliasing, have stray values along their
 // edges.
 
-/// Whether the values span 32 levels, and those that occur only among others and never fill an area are at
-/// least three and outnumber those that do.
+/// True if all of these hold:
+/// - some value is at least 32 levels from the lowest;
+/// - at least 3 values are stray: they occur at edges among other values, and hardly ever fill an area;
+/// - some values fill an area, but fewer than are stray.
 bool looks_blurred(const Census& census);
 
-/// The values that blurred masks had before. Throws InputError, with the reason alone, if they are in doubt.
+/// Estimates the values that the masks had before the blur. Throws InputError, with the reason alone, if they
+/// are uncertain.
 std::vector<Paint> true_values(const Census& census, bool jpeg);
-/// The same where `table` lists them. Throws if they do not account for the masks, or are too near each
-/// other.
+/// The same when `table` lists the values. Throws if the masks have areas of an unlisted value, or if the
+/// values of two classes are too close to tell apart.
 std::vector<Paint> true_values(const Census& census, const ClassTable& table);
 
-/// The one of `values`, which are greys or colours, that is nearest.
+/// The entry of `values` that is nearest to `paint` in RGB. All must be greys or colours.
 Paint nearest_of(std::span<const Paint> values, Paint paint);
 
-/// Gives each pixel the nearest of `values`. An edge between two classes gets one of those two, even where it
-/// passes through the value of a third.
+/// Snaps each pixel to the nearest of `values`. A pixel on an edge between two classes gets one of those two,
+/// even if its blended value is nearer to a third class.
 void sharpen(std::span<Paint> image, std::size_t width, std::span<const Paint> values);
 
 }  // namespace cleanfold

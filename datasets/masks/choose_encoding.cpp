@@ -12,7 +12,7 @@ namespace {
 
 using Container = MaskEncoding::Container;
 
-// For each class number. What is ignored gets the background's value, unless it has one of its own.
+// The value to write for each class number. ignored_class gets the background's value unless it has its own.
 std::vector<Paint> paints_to_write(const ClassTable& table) {
   std::vector<Paint> paints(ignored_class + 1, table.paints_of(0).front());
   for (std::size_t number = 0; number < table.names().size(); ++number)
@@ -21,7 +21,7 @@ std::vector<Paint> paints_to_write(const ClassTable& table) {
   return paints;
 }
 
-// Three bytes are a colour, and four a signed number.
+// An element of three bytes is an RGB colour, and one of four bytes a signed integer.
 void set_elements(MaskEncoding& encoding, const std::vector<Paint>& paints, bool big_endian) {
   const std::size_t bytes = encoding.element_bytes;
   for (std::size_t number = 0; number < paints.size(); ++number) {

@@ -12,18 +12,18 @@
 
 namespace cleanfold {
 
-/// What a position of a mask holds: a whole number, or a colour. A grey colour is its number, as programs
-/// save the one for the other.
+/// The value of a mask at one position: an integer or an RGB colour. A grey colour equals the integer of its
+/// level, since programs save grey masks in either form.
 class Paint {
  public:
-  /// Up to here, float32 holds every whole number.
+  /// float32 represents every integer up to this exactly.
   static constexpr std::int32_t most = 1 << 24;
 
   Paint() = default;
   /// Throws InputError, with the reason alone, unless the value is nearly whole and within `most`.
   static Paint of_number(double value);
   static Paint of_colour(int red, int green, int blue);
-  /// As in MaskValues.
+  /// Parses a number or "#rrggbb", as in MaskValues.
   static Paint parse(const std::string& text);
 
   bool is_colour() const { return code_ > most; }
@@ -31,7 +31,7 @@ class Paint {
   bool has_rgb() const { return is_colour() || (code_ >= 0 && code_ <= 255); }
   std::int32_t rgb() const { return is_colour() ? code_ - 2 * most : code_ * 0x010101; }
   std::int32_t number() const { return code_; }
-  /// With `as_colour`, a number that stands for a grey is written as that.
+  /// With `as_colour`, a number from 0 to 255 is written as a grey colour, "#rrggbb".
   std::string text(bool as_colour = false) const;
   auto operator<=>(const Paint&) const = default;
 
@@ -41,27 +41,27 @@ class Paint {
   std::int32_t code_ = 0;
 };
 
-/// What stands for each class in the masks.
+/// Maps the values and segment names in masks to class numbers.
 class ClassTable {
  public:
   /// Throws InputError, with the reason alone, if a value has two meanings, or if there are too few or too
-  /// many classes. Without `classes`, it only knows what is ignored.
+  /// many classes. If `classes` is empty, the table holds only the ignored values.
   ClassTable(const std::vector<MaskClass>& classes, const MaskValues& ignored);
-  /// The same, with a class for each of `found` that is not ignored, in ascending order.
+  /// A copy of this table with a class for each value in `found` that is not ignored, in ascending order.
   ClassTable with_classes_for(const std::set<Paint>& found) const;
 
   const std::vector<std::string>& names() const { return names_; }
-  /// Of a class, or of ignored_class. The first is what predictions are written with.
+  /// The values of a class, or of ignored_class. Predictions are written with the first.
   const std::vector<Paint>& paints_of(std::size_t number) const;
-  /// Throws InputError, with the reason alone, for a value that it lacks.
+  /// Throws InputError, with the reason alone, for a value that is not in the table.
   std::uint8_t class_of(Paint paint) const;
   std::uint8_t class_of(const Segment& segment) const;
-  /// Of all classes, and those that are ignored.
+  /// The values of all classes, and the ignored values.
   std::vector<Paint> paints() const;
   /// The names of the segments of a class, or of ignored_class.
   std::vector<std::string> segments_of(std::size_t number) const;
   bool has_colours() const;
-  /// All that the numbering depends on.
+  /// A text with the whole mapping to class numbers, for cache keys.
   std::string fingerprint() const;
 
  private:
@@ -73,7 +73,7 @@ class ClassTable {
   std::vector<std::vector<Paint>> paints_;
   std::vector<Paint> ignored_;
   std::map<Paint, std::uint8_t> numbers_;
-  std::map<std::string, std::pair<std::string, std::uint8_t>> segments_;  // by their folded names
+  std::map<std::string, std::pair<std::string, std::uint8_t>> segments_;  // keyed by fold_unicode(name)
 };
 
 }  // namespace cleanfold

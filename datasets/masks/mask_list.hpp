@@ -16,21 +16,21 @@ struct Mask {
   std::string palette;  // RGB triples, if it holds indices
   MaskGrids grids;
   Alignment alignment;
-  bool absent = false;  // then `file` is the image, which gives the grid
+  bool absent = false;  // the case has no mask; `file` is its image, which gives the grid
   bool jpeg = false;
-  std::optional<VolumeInfo> laid_on;  // the image of a DICOM segmentation, which has no grid of its own
+  std::optional<VolumeInfo> laid_on;  // for a DICOM SEG, which has no grid: its image's
 
   bool is_given() const { return !absent && file.readable(); }
-  /// Whether it holds greys or colours of 8 bits, which may have been blurred.
+  /// Whether the mask is an 8-bit grey or colour image, which may have been blurred.
   bool is_picture(bool palette_as_colours) const;
-  /// That it is read on, with one channel unless it has colours.
+  /// The grid on which the mask is read. It has one channel unless the mask has colours.
   VolumeInfo grid() const;
   std::span<const Segment> segments() const;
-  /// The pixels of a picture.
+  /// The pixels of a mask for which is_picture() holds.
   std::vector<Paint> paints() const;
 
-  /// What `classify` makes of the value at each position, as the file stores them. It is not asked again
-  /// within a run of equal values. Throws InputError, with the reason alone, at one that is no Paint.
+  /// Applies `classify` to the value at each position, in the file's stored order; it is called once for each
+  /// run of equal values. Throws InputError, with the reason alone, at a value that is not a valid Paint.
   std::vector<std::uint8_t> read(bool palette_as_colours,
                                  const std::function<std::uint8_t(Paint)>& classify) const;
 };
@@ -40,13 +40,13 @@ struct MaskList {
   std::vector<Mask> masks;
 
   bool sound() const;
-  /// Of the largest mask, on any of its grids.
+  /// The number of values in the largest mask, on any of its grids.
   std::size_t most_values() const;
 };
 
-/// Reads the headers of the masks in the listing's label column, and lays each on its sample. Throws
-/// InputError if the samples are not of a kind that has masks. If they are `optional`, an empty cell or
-/// the lack of that column makes an absent one.
+/// Reads the headers of the masks in the listing's label column, and aligns each mask with its sample. Throws
+/// InputError if the samples are of a kind that cannot have masks. With `optional`, an empty cell or a
+/// missing label column gives a Mask that is `absent`.
 MaskList list_masks(const Listing& listing, const Settings::Preprocess& preprocess, Problems& problems,
                     bool optional = false);
 

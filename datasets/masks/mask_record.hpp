@@ -15,14 +15,17 @@ struct MaskGrids {
   bool changed() const { return stretched != original || prepared != original; }
 };
 
-/// How many positions of a sample one class has, and where some of them are.
+/// The number of positions of one class in a sample, and up to 64 of them.
 struct ClassSpread {
   std::uint32_t count = 0;
   std::array<std::uint32_t, 64> positions{};
 };
 
-/// A cache of masks is a SampleCache of bytes. Each row starts with this; then come a ClassSpread for each
-/// class, the classes on the original grid and, if that was changed, those on the sample's.
+/// A cache of masks is a SampleCache of bytes. Each row holds:
+/// 1. this record;
+/// 2. a ClassSpread for each class;
+/// 3. the class map on the original grid;
+/// 4. the class map on the sample's grid, if that grid differs.
 struct MaskRecord {
   std::array<char, 8> magic{'c', 'f', '-', 'm', 'a', 's', 'k', '1'};
   std::uint64_t classes = 0;

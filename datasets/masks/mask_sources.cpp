@@ -40,7 +40,7 @@ class MaskSource : public SampleSource {
  protected:
   virtual std::string row_of(const Mask& mask) const = 0;
 
-  // All but the mask's file that its row depends on.
+  // Everything that a mask's row depends on, except the content of its file.
   virtual std::string recipe_of(const Mask& mask) const = 0;
 
   std::string hash_of_all(std::string (ListedFile::*hash_of)() const) const {
@@ -56,7 +56,7 @@ class MaskSource : public SampleSource {
   SampleLayout layout_;
 };
 
-// A row is a list of these, of which the unused ones have a count of 0.
+// A survey row is an array of these entries. Unused entries have a count of 0.
 struct Found {
   Paint paint;
   std::uint32_t count, interior, flat, mixed, extreme;
@@ -115,7 +115,7 @@ std::vector<ClassSpread> spreads_of(std::span<const std::uint8_t> mask, std::siz
   for (const std::uint8_t number : mask) {
     if (number != ignored_class) ++spreads[number].count;
   }
-  // Of equal runs of a class's positions, the middle of each is kept.
+  // Divide each class's positions into up to 64 equal runs, and keep the middle position of each run.
   std::vector<std::size_t> seen(classes);
   std::vector<std::size_t> kept(classes);
   for (std::size_t i = 0; i < mask.size(); ++i) {

@@ -6,16 +6,16 @@
 
 namespace cleanfold {
 
-// Masks are decoded and cached as samples are. The list must outlive a source of it.
+// Masks are decoded and cached like samples, through a SampleSource. `list` must outlive the source.
 
-/// Rows that say which values each mask holds; of a picture, the 256 commonest.
+/// A source whose rows are each mask's Census. For an 8-bit image, only the 256 commonest values are kept.
 std::unique_ptr<SampleSource> open_mask_survey(const MaskList& list, bool palette_as_colours);
-/// Adds those of one such row to `census`.
+/// Adds one row of open_mask_survey() to `census`.
 void add_surveyed(std::string_view row, Census& census);
-/// Those of all rows in its cache.
+/// The Census summed over all rows in the cache of open_mask_survey().
 Census surveyed_values(const fs::path& cache);
 
-/// Rows as MaskRecord describes them.
+/// A source whose rows are class maps, in the layout that MaskRecord describes.
 std::unique_ptr<SampleSource> open_mask_classes(const MaskList& list, const MaskValuesRule& rule);
 
 }  // namespace cleanfold

@@ -52,7 +52,7 @@ void note_alignments(const MaskList& list, std::vector<std::string>& notes) {
        "mask");
 }
 
-// A program that optimises files gives each a palette of its own.
+// Palettes may differ because a file optimiser gives each file its own, which changes the indices.
 void warn_of_differing_palettes(const MaskList& list, Problems& problems) {
   const auto longest =
       std::ranges::max_element(list.masks, {}, [](const Mask& mask) { return mask.palette.size(); });
@@ -78,7 +78,8 @@ void warn_of_255(const ClassTable& table, const std::string& source, Problems& p
       source, names.size() - 2));
 }
 
-// Empty if masks cannot be read. Given classes need no more than the headers at that depth.
+// Completes `given` from the values in the masks; nullopt if the masks cannot be read. With Depth::headers,
+// masks are decoded only if the classes are not given.
 std::optional<MaskValuesRule> survey(const MaskList& list, const MaskValuesRule& given,
                                      const fs::path& cache_dir, Depth depth, std::vector<std::string>& notes,
                                      Problems& problems) {
@@ -147,7 +148,7 @@ std::string describe(const ClassTable& table, bool named, const std::vector<std:
                      named ? "" : " data.classes names or joins them.");
 }
 
-// How many positions of a case's foreground lie outside its sample, and how many it has.
+// Returns how many of a case's foreground positions were cropped away, and how many it has in total.
 std::pair<std::int64_t, std::int64_t> foreground_cut_away(const MaskCache& masks, std::size_t row,
                                                           std::span<const std::int64_t> grid) {
   const Placement place = masks.placement(row);
@@ -255,7 +256,7 @@ void read_masks(const Listing& listing, const Settings& settings, const fs::path
   dataset.notes.push_back(describe(rule->table, !given.table.names().empty(), counts));
   note_cache_size(*source, rows, dataset.notes);
 } catch (const InputError& error) {
-  problems.error(error.what());  // the samples' own faults are still to be found
+  problems.error(error.what());  // do not throw: the samples' own errors are still to be collected
 }
 
 void read_optional_masks(const Listing& listing, const Settings& settings, const fs::path& cache_dir,

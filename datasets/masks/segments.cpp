@@ -14,11 +14,11 @@ namespace cleanfold {
 namespace {
 
 struct Named {
-  std::string name, file;  // where it first occurs
+  std::string name, file;  // `file` is the first file that has the segment
   std::set<std::string> values;
 };
 
-// By their folded names.
+// The segments of all masks, keyed by fold_unicode(name).
 using Names = std::map<std::string, Named>;
 
 Names names_in(const MaskList& list) {
@@ -34,7 +34,7 @@ Names names_in(const MaskList& list) {
   return found;
 }
 
-// Whether each name has one value in all files, which no other has.
+// Whether names and values correspond one to one across all files.
 bool values_agree(const Names& names) {
   std::set<std::string> seen;
   return std::ranges::all_of(names, [&](const auto& entry) {
@@ -66,7 +66,7 @@ std::vector<MaskClass> class_for_each(const Names& names, const MaskValues& igno
   return classes;
 }
 
-// Predictions are written with these.
+// Gives each class without a value the lowest unused one, since predictions are written with these values.
 void number_the_rest(std::vector<MaskClass>& classes, const MaskValues& ignored) {
   std::set<std::string> taken(ignored.values.begin(), ignored.values.end());
   for (const MaskClass& entry : classes)
@@ -123,7 +123,7 @@ void place_segments(const MaskList& list, std::vector<MaskClass>& classes, MaskV
     return std::ranges::find(classes, folded,
                              [](const MaskClass& entry) { return fold_unicode(entry.name); });
   };
-  // Values may place a segment only where no name shows them to be arbitrary.
+  // Assign a segment by its value only if each segment named like a class also has that class's value.
   const bool lists_names =
       std::ranges::any_of(classes, [](const MaskClass& entry) { return !entry.painted.segments.empty(); });
   for (const auto& [folded, named] : names)

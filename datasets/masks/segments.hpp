@@ -4,14 +4,15 @@
 
 namespace cleanfold {
 
-// Masks from 3D Slicer and in DICOM SEG name their segments, and number them in the order of their drawing.
+// Masks from 3D Slicer and DICOM SEG name their segments. Their numbers only give the order of drawing.
 
-/// Gives every segment of the masks to a class or to `ignored` by its name, and every class a value. Without
-/// `classes`, each name becomes one. Throws InputError, with the reason alone, if a segment has no place.
+/// Assigns every segment of the masks to a class or to `ignored` by its name, and gives every class a value.
+/// If `classes` is empty, each name becomes a class. Throws InputError, with the reason alone, if a segment
+/// fits no class and is not ignored.
 void place_segments(const MaskList& list, std::vector<MaskClass>& classes, MaskValues& ignored);
 
-/// The class at each position of Mask::grid(). Where segments overlap, the smaller counts; what is
-/// ignored hides all, and the background nothing.
+/// The class at each position of Mask::grid(). Where segments overlap, an ignored segment always wins and a
+/// background segment always loses; otherwise the smaller segment wins.
 std::vector<std::uint8_t> read_segments(const Mask& mask, const ClassTable& table);
 
 }  // namespace cleanfold

@@ -15,7 +15,8 @@ void apply_transparency(Volume& mask, std::span<const float> alpha) {
   bool has_one_colour = true;
   for (std::size_t i = 0; i < alpha.size(); ++i)
     has_one_colour &= (alpha[i] == 0 && *most > 0) || std::ranges::equal(pixel(i), colour);
-  // Values that a script put beside an alpha of 0 throughout were never meant to be looked at.
+  // Varying values with an alpha of 0 everywhere come from a script, and were not meant to be viewed. Keep
+  // them as they are stored.
   if (*most == 0 && !has_one_colour) return;
   if (std::ranges::max(colour) == 0) std::ranges::fill(colour, static_cast<float>(mask.info.range.high));
   for (std::size_t i = 0; i < alpha.size(); ++i) {

@@ -6,8 +6,8 @@
 
 namespace cleanfold {
 
-/// Gives a mask the values that it shows on black, whatever is stored under its transparent pixels. A mask of
-/// one colour lies where it is at least half as opaque as anywhere, and is white if that colour is black.
+/// Sets a mask's fully transparent pixels to 0, as if it were shown on black. If its visible pixels all have
+/// one colour, alpha is the mask: it is thresholded at half its maximum, and a black colour becomes white.
 void apply_transparency(Volume& mask, std::span<const float> alpha);
 
 }  // namespace cleanfold

@@ -59,7 +59,7 @@ MaskValuesRule rule_for(const Listing& listing, const Settings::Data& data, cons
     ignored = listing.ignore_label;
     for (const MaskClass& entry : data.classes) remove_from(ignored, entry.painted);
   }
-  // A formatter may sort a TOML table.
+  // Move "background" to the front, since a formatter may have sorted the TOML table.
   std::ranges::stable_partition(classes,
                                 [](const MaskClass& entry) { return lower(entry.name) == "background"; });
   try {

@@ -7,18 +7,18 @@ namespace cleanfold {
 
 /// How the values in masks become classes.
 struct MaskValuesRule {
-  ClassTable table;               // has no classes if the masks are to tell them
-  bool palette_as_colours;        // instead of indices, since the classes are written as colours
+  ClassTable table;               // has no classes if they are to be inferred from the masks
+  bool palette_as_colours;        // read colours, not indices, as the classes are given as colours
   std::vector<Paint> sharpen_to;  // the true values, if the masks are blurred
 
   /// Whether the masks' values have to be seen first: to find the classes, or in case they are blurred.
   bool needs_census(const MaskList& list) const;
-  /// Throws InputError, with the reason alone.
+  /// This rule with the classes and true values from `census`. Throws InputError with the reason alone.
   MaskValuesRule with_census(const Census& census, const MaskList& list) const;
 };
 
-/// From data.classes and data.ignore_label, each of which overrides the listing's, and the names of the
-/// masks' segments. Throws InputError.
+/// Builds the rule from data.classes and data.ignore_label, each of which overrides the listing's, and from
+/// the names of the masks' segments. Throws InputError.
 MaskValuesRule rule_for(const Listing& listing, const Settings::Data& data, const MaskList& list);
 
 }  // namespace cleanfold
