@@ -13,7 +13,7 @@
 namespace cleanfold {
 namespace {
 
-// In voxels. Headers are rounded when they are written, which adds up towards the far corner.
+// In voxels. Headers hold rounded values, and the error grows towards the far corner.
 constexpr double tolerance = 0.25;
 
 std::string size_text(const VolumeInfo& info) {
@@ -23,7 +23,7 @@ std::string size_text(const VolumeInfo& info) {
 std::string place_text(const VolumeInfo& stored) {
   const VolumeInfo info = to_lps(stored);
   Vector origin = info.frame.value().origin;
-  for (double& part : origin) part += 0.0;  // not -0
+  for (double& part : origin) part += 0.0;  // turns -0 into 0
   return fmt::format("{} voxels of [{:.4g}] mm from ({:.5g})", size_text(info),
                      fmt::join(std::span(info.spacing).last(info.axes), ", "), fmt::join(origin, ", "));
 }
@@ -48,7 +48,7 @@ bool falls_within(const Affine& map, const Extent& from, const Extent& to, doubl
   });
 }
 
-// The swap and reversal of axes that takes one grid to the other, if `map` is nearly one.
+// The permutation and flips of axes that map one grid to the other, if `map` is that within the tolerance.
 std::optional<Affine> as_turn(const Affine& map, const Extent& from, const Extent& to) {
   Affine turn{.steps = {}};
   std::array<bool, 3> taken{};
@@ -72,8 +72,8 @@ bool coincide(const Affine& a, const Affine& b, const Extent& size) {
   return as_turn(a.then(b.inverse()), size, size) == Affine();
 }
 
-// nibabel reads the sform, and ITK often the qform. So which of them a file was derived by is known only if
-// it has its source's sform.
+// Refuses a file whose qform and sform disagree, unless both files have the same size and sform. nibabel
+// reads the sform and ITK often the qform, so it is unknown which transform the other file was derived from.
 void refuse_two_forms(const VolumeInfo& other, const VolumeInfo& sample, std::string_view noun) {
   if (other.size == sample.size && coincide(other.frame.value(), sample.frame.value(), sample.size)) return;
   for (const VolumeInfo* info : {&sample, &other}) {
@@ -96,12 +96,12 @@ Alignment align_in_space(const VolumeInfo& other, const VolumeInfo& sample, std:
     return InputError(fmt::format("{} {}: in LPS it has {}, against {}; {}", why, noun, place_text(other),
                                   place_text(sample), advice));
   };
-  // Most often the header was lost on the way through an array, and then its position is wrong.
+  // The same size at another position usually means that the header was lost in a conversion to an array.
   if (std::ranges::is_permutation(other.size, sample.size)) {
     throw refusal("it has the size but not the position or direction of",
                   "if the two match voxel by voxel, save it with the other's affine, and else resample it");
   }
-  // 3D Slicer crops a segmentation to what was drawn: it may be one slice, or for nothing one voxel anywhere.
+  // 3D Slicer crops a segmentation to what was drawn: possibly one slice, or if empty one voxel anywhere.
   const bool cropped = !other.segments.empty() && sample.axes == 3;
   if (cropped && voxels_in(other.size) == 1) return {Alignment::Kind::other_grid, map};
   if ((other.axes != sample.axes && !cropped) ||

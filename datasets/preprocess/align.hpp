@@ -4,21 +4,21 @@
 
 namespace cleanfold {
 
-/// How another file lies on a sample's.
+/// How the grid of another file, such as a mask or a further channel, relates to a sample's grid.
 struct Alignment {
   enum class Kind {
-    same_voxels,  // in any order of axes, by the files' own account
-    as_stored,    // one of the two says nothing of its position, so their sizes decided
-    upright,      // only one of two images has been turned by an orientation tag, which not all programs heed
-    other_grid,   // in the same space, where one covers the other
+    same_voxels,  // the headers describe the same voxels, in any order of axes
+    as_stored,    // one file has no position, so the two were matched by size
+    upright,      // only one image was rotated by an orientation tag, which some programs ignore
+    other_grid,   // different grids in the same space, one of which covers the other
   };
 
   Kind kind = Kind::same_voxels;
-  Affine to_other;  // from the sample's indices in LPS to the other's, as it is stored
+  Affine to_other;  // from the sample's indices in LPS to the other file's stored indices
 };
 
-/// Throws InputError, with the reason alone, if there is no way or more than one to lay `other` on `sample`.
-/// `noun` is what the user knows the sample as: "its image".
+/// Throws InputError, with the reason alone, if `other` cannot be aligned with `sample` or the alignment is
+/// ambiguous. `noun` names the sample in messages: "its image".
 Alignment align(const VolumeInfo& other, const VolumeInfo& sample, std::string_view noun);
 
 }  // namespace cleanfold

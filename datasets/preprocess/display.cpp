@@ -3,7 +3,7 @@
 namespace cleanfold {
 namespace {
 
-// 0 if its values stay.
+// The white level after to_display_range(), or 0 if the values stay unchanged.
 double white_for(const VolumeInfo& info, const Settings::Preprocess& preprocess) {
   if (info.radiograph) return preprocess.window.empty() && !preprocess.raw_radiographs ? 65535 : 0;
   const double own = picture_white(info);

@@ -5,14 +5,15 @@
 
 namespace cleanfold {
 
-/// 255 or 65535 for DICOM's colours and ultrasound, whose values have no unit. Else 0.
+/// The white level, 255 or 65535, of a DICOM colour or ultrasound image, whose values have no unit. Else 0.
 double picture_white(const VolumeInfo& info);
 
-/// Brings such a picture to preprocess.picture_white. Radiographs differ in bit depth and exposure, and only
-/// their windows make them alike: each is brought to 0..65535 as a viewer shows it, unless preprocess.window
-/// asks for the file's units. Others stay as they are.
+/// Rescales DICOM images whose values have no unit. Other volumes stay unchanged.
+/// - Colour and ultrasound images are scaled to preprocess.picture_white.
+/// - Radiographs differ in bit depth and exposure, so each is mapped to 0..65535 by its own window, as in a
+///   viewer, unless preprocess.window asks for the file's units.
 Volume to_display_range(Volume volume, const Settings::Preprocess& preprocess);
-/// What that will give.
+/// The VolumeInfo that the overload above will return.
 VolumeInfo to_display_range(VolumeInfo info, const Settings::Preprocess& preprocess);
 
 }  // namespace cleanfold

@@ -34,7 +34,7 @@ void read_line(const Image& image, std::size_t channel, std::size_t y, float* ou
             info.planar ? 1 : info.channels, out);
 }
 
-// One line of one channel of the result, still at the image's width. `line` has room for three.
+// Puts one line of one output channel in `line`, still at the image's width. `line` has room for three lines.
 void convert_line(const Image& image, const SampleLayout& layout, std::size_t channel, std::size_t y,
                   std::vector<float>& line) {
   const std::size_t width = image.info.width;
@@ -54,7 +54,7 @@ template <class T>
 std::string pack(std::span<const float> values) {
   std::string bytes(values.size() * sizeof(T), '\0');
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto element = static_cast<T>(values[i] + 0.0F);  // -0 hashes as 0
+    const auto element = static_cast<T>(values[i] + 0.0F);  // turns -0 into 0, for equal hashes
     std::memcpy(&bytes[i * sizeof(T)], &element, sizeof(T));
   }
   return bytes;

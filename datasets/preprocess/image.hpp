@@ -10,7 +10,7 @@
 
 namespace cleanfold {
 
-/// All of `preprocess` that changes decoded values and may not show in their layout.
+/// For cache keys: the settings of `preprocess` that change decoded values but may not show in their layout.
 std::string fingerprint_of(const Settings::Preprocess& preprocess);
 
 /// Throws InputError, with the reason alone, unless a list of windows has one for each channel.
@@ -22,18 +22,18 @@ void check_window_count(const Settings::Preprocess& preprocess, std::size_t chan
 SampleLayout common_layout(const std::vector<ImageInfo>& images, const Settings::Preprocess& preprocess,
                            std::vector<std::string>& notes);
 
-/// The elements of the image in `layout`. Grey is Pillow's convert("L"), and resizing is its antialiased
-/// BILINEAR within one level.
+/// The preprocessed image as elements of `layout`. Grey conversion matches Pillow's convert("L"), and
+/// resizing matches Pillow's antialiased BILINEAR within one grey level.
 std::string preprocess_image(const Image& image, const SampleLayout& layout, Fit fit,
                              const PerChannel<std::vector<double>>& windows = {});
 
-/// As ITU-R 601 weighs them.
+/// Luma with the weights of ITU-R BT.601.
 double grey_of(double red, double green, double blue);
 
 /// Does nothing if the window is empty.
 void clip_to_window(std::span<float> values, const std::vector<double>& window);
 
-/// Values within the range of `type`, and whole unless it is float32, as its elements.
+/// Packs `values` as elements of `type`. They must be within its range, and integers unless it is float32.
 std::string to_elements(std::span<const float> values, ElementType type);
 
 }  // namespace cleanfold

@@ -4,13 +4,13 @@
 
 namespace cleanfold {
 
-/// Swaps and reverses axes until x runs most nearly to the left, y to the back and z to the head, and puts
-/// channels first. Nothing is interpolated, so an oblique scan stays oblique. A single slice keeps its two
-/// axes, in that same order.
+/// Reorients to LPS: permutes and flips axes so that x runs most nearly to the left, y to the back and z to
+/// the head, and puts channels first. Nothing is interpolated, so an oblique scan stays oblique. A single
+/// slice stays 2D, with its two axes in that same order.
 Volume to_lps(Volume volume);
-/// What to_lps() will give.
+/// The VolumeInfo that the overload above will return.
 VolumeInfo to_lps(const VolumeInfo& info);
-/// From the indices of what to_lps() gives to those of what it is given.
+/// The map from indices after to_lps() to the stored indices.
 Affine lps_to_stored(const VolumeInfo& info);
 
 }  // namespace cleanfold

@@ -25,7 +25,7 @@ void check_finite(const Volume& volume) {
                   nans, std::ranges::count_if(volume.values, is_bad) - nans, volume.values.size()));
 }
 
-// Of the corners, not the least value: that may be a scanner's marker, or lie below a background of 0.
+// The median of each channel's corners. The minimum may be a scanner's marker, or below a background of 0.
 std::vector<float> background_of(const Volume& volume) {
   const auto [depth, height, width] = volume.info.size;
   std::vector<float> backgrounds;
@@ -41,7 +41,7 @@ std::vector<float> background_of(const Volume& volume) {
   return backgrounds;
 }
 
-// The values are [blocks, axis, inner], so the innermost loop runs over neighbours.
+// The values are viewed as [blocks, axis, inner], so the innermost loop runs over contiguous memory.
 void fit_axis(Volume& volume, std::size_t axis, std::size_t to, Fit fit, const std::vector<float>& padding) {
   Extent& size = volume.info.size;
   const std::size_t from = std::exchange(size[axis], to);
@@ -64,7 +64,7 @@ void fit_axis(Volume& volume, std::size_t axis, std::size_t to, Fit fit, const s
   volume.values = std::move(result);
 }
 
-// Axes that shrink go first, so that no stage is larger than both the start and the end.
+// Axes that shrink go first, so that no intermediate volume is larger than both the input and the output.
 void fit_to(Volume& volume, const Extent& size, Fit fit, const std::vector<float>& padding = {}) {
   for (const bool shrinking : {true, false}) {
     for (std::size_t axis = 0; axis < 3; ++axis) {

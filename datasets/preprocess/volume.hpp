@@ -7,13 +7,13 @@
 
 namespace cleanfold {
 
-/// The lengths of a volume in LPS at preprocess.spacing: its own if that is empty, else the nearest whole
-/// numbers, of which none is 0 or far beyond max_voxels.
+/// The size of a volume in LPS after resampling to `spacing`; its own size if `spacing` is empty. Each length
+/// is rounded, and clamped to between 1 and 2 * max_voxels.
 Extent size_at_spacing(const VolumeInfo& info, const std::vector<double>& spacing);
 
-/// The elements of the volume in `layout`, which common_volume_layout() gave: in LPS, then at
-/// preprocess.spacing, within preprocess.window, and of preprocess.size. Throws InputError, with the reason
-/// alone, if a value is not finite.
+/// The preprocessed volume as elements of `layout`, which comes from common_volume_layout(). The steps:
+/// reorient to LPS, resample to preprocess.spacing, clip to preprocess.window, fit to preprocess.size. Throws
+/// InputError, with the reason alone, if a value is not finite.
 std::string preprocess_volume(Volume volume, const SampleLayout& layout,
                               const Settings::Preprocess& preprocess);
 

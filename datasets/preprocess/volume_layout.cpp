@@ -28,7 +28,7 @@ std::span<const T> used(const std::array<T, 3>& values, std::size_t axes) {
   return std::span(values).last(axes);
 }
 
-// Along each axis, the value of `member` that this share of the volumes is below.
+// The `share` quantile of `member` over the volumes, for each axis.
 template <class T>
 std::vector<T> quantile(const Volumes& volumes, std::array<T, 3> VolumeInfo::* member, double share) {
   std::vector<T> result;
@@ -100,7 +100,7 @@ void check_limit(const VolumeInfo& info, const std::string& what, std::string_vi
                                advice));
 }
 
-// Returns whether any of them changes.
+// Sets each volume's size to its size at `spacing`. Returns whether any size changed.
 bool resample(Volumes& volumes, const std::vector<double>& spacing) {
   bool changed = false;
   for (auto& [name, info] : volumes) {

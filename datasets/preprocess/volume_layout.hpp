@@ -13,9 +13,9 @@ struct NamedVolume {
   VolumeInfo info;
 };
 
-/// The layout that preprocess_volume() can bring all of these to. Its type is the narrowest that loses
-/// nothing, which after any interpolation is float32. Throws InputError, with the reason alone, if they
-/// disagree with each other or with `preprocess`. If their sizes may differ, it has that of the first.
+/// The layout that preprocess_volume() can bring all of these volumes to. Its type is the narrowest lossless
+/// one, which is float32 after any interpolation. With `sizes_may_differ`, it has the size of the first.
+/// Throws InputError, with the reason alone, if the volumes disagree with each other or with `preprocess`.
 SampleLayout common_volume_layout(std::vector<NamedVolume> volumes, const Settings::Preprocess& preprocess,
                                   std::vector<std::string>& notes, bool sizes_may_differ = false);
 
