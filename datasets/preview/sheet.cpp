@@ -20,7 +20,7 @@ constexpr std::size_t gap = 4;
 constexpr std::size_t caption = 16;
 constexpr Colour paper{32, 32, 32};
 constexpr Colour ink{220, 220, 220};
-// Of Okabe and Ito, which people with colour blindness can tell apart.
+// The Okabe-Ito palette, whose colours people with colour blindness can tell apart.
 constexpr std::array<Colour, 7> class_colours{{{230, 159, 0},
                                                {86, 180, 233},
                                                {0, 158, 115},
@@ -49,7 +49,7 @@ std::size_t slice_to_show(std::span<const std::uint8_t> mask, std::size_t depth)
   return best;
 }
 
-// Black and white. 8-bit images have their own; others span their values, but for the few most extreme.
+// The values shown as black and white: 0 and 255 for 8-bit images, else the 0.2 and 99.8 percentiles.
 std::pair<float, float> grey_range(std::vector<float> values, const SampleLayout& layout) {
   if (layout.full_scale == 255 && layout.shape.size() == 3) return {0, 255};
   std::ranges::sort(values);
@@ -124,7 +124,7 @@ void draw_mask(Tile& tile, std::span<const std::uint8_t> mask, const Extent& siz
 }
 
 void draw_number(Tile& sheet, std::size_t top, std::size_t left, std::size_t number) {
-  // Five rows of three dots each, from the top, as octal digits.
+  // A 3x5 pixel font for the digits. Each octal digit is one row of pixels, from the top.
   constexpr std::array<int, 10> glyphs{075557, 026227, 071747, 071717, 055711,
                                        074717, 074757, 071111, 075757, 075717};
   for (const char digit : std::to_string(number)) {

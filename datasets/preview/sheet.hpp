@@ -8,9 +8,9 @@
 
 namespace cleanfold {
 
-/// A PNG file of up to 48 images or volumes, spread evenly over the rows and numbered by them. Of a volume it
-/// shows the slice with the most foreground, else the middle one. Classes are outlined, each in its colour,
-/// and what is ignored is hatched. All have one grey scale, unless `each_alone`.
+/// A PNG file with up to 48 samples, spread evenly over the rows and labelled with their row numbers. A
+/// volume shows its slice with the most foreground, else its middle slice. Classes are outlined in colour,
+/// and ignored areas are hatched. All samples share one grey range, unless `each_alone` is set.
 std::string contact_sheet(const SampleCache& samples, const std::optional<MaskCache>& masks, bool each_alone);
 
 }  // namespace cleanfold
