@@ -125,7 +125,7 @@ class Arrays final : public SampleSource {
     return hasher.add(hash_file(archive_->path())).hex();
   }
 
-  // A deflated array can only be read from the start, so one thread reads a block and all convert it.
+  // A deflated array can only be read in order, so one thread reads a block and then all threads convert it.
   void decode(SampleSink& sink) const override {
     std::size_t rows_before = 0;
     for (const std::string& part : parts_) {
@@ -184,7 +184,7 @@ class Arrays final : public SampleSource {
   std::shared_ptr<const Npz> archive_;
   std::vector<std::string> parts_;
   Settings::Preprocess preprocess_;
-  std::optional<ImageInfo> image_;  // features have neither
+  std::optional<ImageInfo> image_;  // neither this nor volume_ is set for features
   std::optional<VolumeInfo> volume_;
   SampleLayout layout_;
 };

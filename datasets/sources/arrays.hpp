@@ -10,8 +10,8 @@
 
 namespace cleanfold {
 
-/// Arrays of an archive, joined along their first axis: features, images or volumes, as
-/// guess_array_info() tells them. Throws InputError for anything else.
+/// A source of the arrays `parts` of an archive, concatenated along their first axis. guess_array_info()
+/// decides between features, images and volumes. Throws InputError for anything else.
 std::unique_ptr<SampleSource> open_arrays(std::shared_ptr<const Npz> archive, std::vector<std::string> parts,
                                           const Settings::Preprocess& preprocess,
                                           std::vector<std::string>& notes);

@@ -16,7 +16,7 @@
 namespace cleanfold {
 namespace {
 
-// Volumes are decoded on as many cores as keep their values within this, and on one at least.
+// The memory budget for decoding. It limits how many samples are decoded at once, but one is always allowed.
 constexpr std::size_t decoding_bytes = std::size_t{4} << 30;
 
 // Leaves `failure` empty if there is no such file.
@@ -49,7 +49,7 @@ std::string missing(const FileList& list, std::string written, const fs::path& p
 
 }  // namespace
 
-// A reason may bring advice of its own, after a semicolon.
+// A `reason` may include its own advice, after a semicolon.
 std::string FileList::cannot_read(std::size_t row, std::string_view reason) const {
   return fmt::format("{}: cannot read {}: {}{}", where(row), in_quotes(paths[row]), reason,
                      reason.find("; ") == std::string_view::npos ? "; replace the file or leave it out" : "");
@@ -109,7 +109,7 @@ std::string hash_rows(std::string_view start, std::size_t rows,
 
 void decode_files(const FileList& list, std::size_t most_values, SampleSink& sink,
                   const std::function<std::optional<std::string>(std::size_t row)>& elements_of) {
-  // Each step holds its input and its output.
+  // Each preprocessing step holds its input and its output in memory.
   const std::size_t bytes_each = 2 * sizeof(float) * std::max<std::size_t>(most_values, 1);
   std::counting_semaphore<> room(
       static_cast<std::ptrdiff_t>(std::max<std::size_t>(1, decoding_bytes / bytes_each)));

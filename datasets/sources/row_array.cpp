@@ -109,7 +109,7 @@ class RowArray final : public SampleSource {
   Settings::Preprocess preprocess_;
   MappedFile file_;
   NpyFile array_;
-  std::vector<std::size_t> rows_;  // of the array, for each sample
+  std::vector<std::size_t> rows_;  // for each sample, its row in the array
   VolumeInfo info_;
   SampleLayout grid_layout_;  // a sample that keeps its shape is preprocessed as one long line
   SampleLayout layout_;

@@ -10,8 +10,8 @@
 
 namespace cleanfold {
 
-/// data.array: an .npy file whose first axis follows the rows of `table`. A sample keeps its shape, of
-/// which the first axis counts as channels. Throws InputError if the file does not fit.
+/// The source for data.array: an .npy file with one entry along its first axis for each row of `table`. A
+/// sample keeps its shape, and its first axis counts as channels. Throws InputError if the file does not fit.
 std::unique_ptr<SampleSource> open_row_array(const Settings& settings, const Table& table,
                                              std::vector<std::string>& notes);
 

@@ -18,7 +18,7 @@
 namespace cleanfold {
 namespace {
 
-// Channels are stacked once each is in LPS, so that has to bring them to the same voxels.
+// Channels are stacked after to_lps() without resampling, so to_lps() must put them on the same voxels.
 void check_channel(const VolumeInfo& channel, const VolumeInfo& first, const std::string& first_name) {
   const Alignment found = align(channel, first, "the first channel, " + first_name);
   if (found.kind != Alignment::Kind::other_grid && to_lps(channel).size == to_lps(first).size &&

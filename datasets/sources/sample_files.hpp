@@ -10,8 +10,8 @@
 
 namespace cleanfold {
 
-/// Reads every header and settles the common size, channels and depth. Null if no file can be read, or if
-/// they have no layout in common. For segmentation without preprocess.size, each sample keeps its own size.
+/// Reads every header and chooses the common size, channels and bit depth. Null if no file can be read, or if
+/// the files have no common layout. For segmentation without preprocess.size, each sample keeps its own size.
 std::unique_ptr<SampleSource> open_sample_files(FileList files, const Settings& settings,
                                                 std::vector<std::string>& notes, Problems& problems);
 

@@ -22,7 +22,7 @@ bool is_volume(std::string_view bytes) {
   return is_dicom(bytes) || has_text_header(bytes) || is_npy(bytes) || is_tiff(bytes) || is_nifti(bytes);
 }
 
-// DICOM is asked before TIFF, since its preamble may be a TIFF header.
+// DICOM is tested before TIFF, since a DICOM file's preamble may be a TIFF header.
 std::optional<VolumeInfo> read_volume_info(const fs::path& path, bool three_axes) {
   if (fs::is_directory(path)) return read_dicom_info(path);
   const MappedFile file(path);

@@ -6,8 +6,9 @@
 
 namespace cleanfold {
 
-// NIfTI, NRRD, MetaImage, DICOM, .npy and the TIFF files that are not images, told by their content; a folder
-// is a DICOM series. These throw InputError with the reason alone. `three_axes` is as in guess_array_info().
+// Readers for NIfTI, NRRD, MetaImage, DICOM, .npy and the TIFF files that fail is_tiff_image(). The format is
+// detected from the content; a folder is a DICOM series. These throw InputError with the reason alone.
+// `three_axes` is as in guess_array_info().
 
 /// Whether the file starts like one of these formats, or like any TIFF file.
 bool is_volume(std::string_view bytes);
