@@ -17,7 +17,7 @@ constexpr std::size_t max_categories = 1000;
 
 using Counts = std::map<std::string_view, std::size_t>;
 
-// For each folded spelling, the commonest cell that has it.
+// Maps each result of fold_spelling() to its commonest original spelling.
 std::map<std::string, std::string_view> usual_spellings(const Counts& counts) {
   std::map<std::string, std::string_view> usual;
   for (const auto& [cell, count] : counts) {
@@ -27,7 +27,7 @@ std::map<std::string, std::string_view> usual_spellings(const Counts& counts) {
   return usual;
 }
 
-// A category that hardly repeats can only be learnt by heart.
+// Values that hardly repeat are not categories: a model could only memorise them.
 bool are_categories(std::size_t distinct, std::size_t filled, bool named_like_an_id) {
   if (distinct > max_categories || (distinct > 2 && distinct == filled)) return false;
   return named_like_an_id ? distinct < 10 : distinct <= 20 || 2 * distinct <= filled;
@@ -58,7 +58,7 @@ void warn_of_look_alikes(const std::string& where, const std::vector<std::string
                   where, list_some(alike, 4)));
 }
 
-// Stages such as 1, 2a and 2b are text. Measurements of which most are "<5" are not.
+// A column of stages such as 1, 2a and 2b is text. A column of measurements is not, even if most are "<5".
 bool holds_text(const Table& table, std::size_t column, const Survey& survey) {
   if (survey.texts < survey.numbers) return false;
   std::set<std::string_view> numbers;

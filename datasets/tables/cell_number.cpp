@@ -8,7 +8,7 @@
 namespace cleanfold {
 namespace {
 
-constexpr std::size_t longest_number = 400;  // every double, written out with no exponent
+constexpr std::size_t longest_number = 400;  // enough for any double written without an exponent
 
 std::optional<double> read_plain(std::string_view text) {
   double value = 0;
@@ -26,7 +26,7 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   }
 }
 
-// Takes the separators out of the whole part, unless they fail to set off groups of three digits.
+// Removes the thousands separators. Returns false if they do not separate groups of three digits.
 bool remove_grouping(std::string& text, char decimal, char separator) {
   const std::size_t start = text.starts_with('-') ? 1 : 0;
   const std::size_t end = std::min(text.find(decimal), text.size());
@@ -55,7 +55,7 @@ std::optional<double> read_with(std::string text, char decimal, char other_mark)
 
 NumberReadings read_number(std::string_view cell) {
   if (cell.empty() || cell.size() > longest_number) return {};
-  // Most cells are plain, and only three digits after the point could be thousands.
+  // Fast path for plain numbers. A point can be a thousands separator only if exactly three digits follow it.
   if (const auto value = read_plain(cell)) {
     const std::size_t point = cell.find('.');
     if (point == std::string_view::npos) return {value, value};

@@ -7,7 +7,7 @@
 
 namespace cleanfold {
 
-/// The value of a cell under each convention that it is valid in. Neither depends on the locale.
+/// The value of a cell with each decimal mark for which it is valid. Neither depends on the locale.
 struct NumberReadings {
   std::optional<double> with_point;  // 1,234.5
   std::optional<double> with_comma;  // 1.234,5
@@ -15,7 +15,8 @@ struct NumberReadings {
   bool ambiguous() const { return with_point && with_comma && std::islessgreater(*with_point, *with_comma); }
 };
 
-/// Reads signs, exponents, "inf", "nan", and thousands set off by the other mark, spaces or apostrophes.
+/// Accepts signs, exponents, "inf" and "nan". Thousands may be separated by the other decimal mark, by spaces
+/// or by apostrophes.
 NumberReadings read_number(std::string_view cell);
 
 /// False for NaN, infinity and what would round to infinity.

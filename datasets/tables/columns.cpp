@@ -12,7 +12,7 @@
 namespace cleanfold {
 namespace {
 
-// What pandas calls its own index after one round trip through a file.
+// pandas names its own index "Unnamed: 0" after a round trip through a file.
 bool is_unnamed(const std::string& name) {
   return name.empty() || lower(name).starts_with("unnamed: ");
 }

@@ -10,10 +10,10 @@
 
 namespace cleanfold {
 
-/// The most labels or targets that a list or an array may be spread into.
+/// The most label or target columns that a list or an array may be expanded into.
 inline constexpr std::size_t max_label_columns = 10'000;
 
-/// The columns of a table that the settings gave a meaning.
+/// The columns of a table to which the settings assign a role.
 struct Roles {
   std::optional<std::size_t> input, label, group, id, fold;
   std::vector<std::size_t> features;
@@ -26,17 +26,17 @@ struct Roles {
   bool claims(std::size_t column) const;
 };
 
-/// The column that the setting `key` calls `name`: spelt exactly so, or else the only one that differs in
-/// case or spaces. Without one there is an error.
+/// The column called `name`: an exact match, or else the only match that ignores case and spaces. Otherwise
+/// reports an error that names the setting `key`.
 std::optional<std::size_t> find_column(const Table& table, const std::string& name, std::string_view key,
                                        Problems& problems);
 
-/// The label, group, id and fold columns. The labels' names are given, since a layout may have its own.
-/// Without data.id, a graph's ids are in the column "id", if there is one.
+/// Finds the label, group, id and fold columns. The labels' names are an argument, since a data layout may
+/// define its own. Without data.id, a graph's ids are in the column "id", if there is one.
 Roles find_roles(const Table& table, const std::vector<std::string>& labels, const Settings& settings,
                  Problems& problems);
 
-/// Sets `roles.features` to data.features, or else to each named column with no role, less data.ignore.
+/// Sets `roles.features` to data.features, or else to every named column without a role, minus data.ignore.
 void choose_features(const Table& table, const Settings::Data& data, Roles& roles, Problems& problems);
 
 }  // namespace cleanfold

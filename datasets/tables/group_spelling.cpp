@@ -17,10 +17,10 @@ bool is_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_digit);
 }
 
-// A whole number with an exponent. Without the "+" it may be a name, such as the well 12E3 of a plate.
+// An integer in scientific notation. The "+" is required, since 12E3 may be a name, such as a plate's well.
 struct Scientific {
-  std::string digits;  // those that are written
-  std::size_t length;  // of the number in full
+  std::string digits;  // the significant digits as written
+  std::size_t length;  // the number of digits in the full integer
 
   static std::optional<Scientific> parse(std::string_view folded) {
     const std::size_t mark = folded.find("e+");
@@ -43,10 +43,11 @@ struct Scientific {
     return full;
   }
 
-  // R writes 100000 as 1e+05 because that is shorter, and loses nothing. Spreadsheets begin at 12 digits.
+  // Whether no digit was lost. R writes 100000 as 1e+05 only because that is shorter, and spreadsheets round
+  // only numbers of 12 digits or more.
   bool is_exact() const { return digits.size() >= length || (length < 12 && digits.size() + 4 < length); }
 
-  // Whether a whole number would be written like this. Spreadsheets keep 6 digits, less any final zeros.
+  // Whether the integer `number` would be rounded to this. Spreadsheets keep 6 digits, minus trailing zeros.
   bool rounds(const std::string& number) const {
     constexpr std::size_t most = 18;
     const std::size_t kept = std::min({std::max<std::size_t>(digits.size(), 6), length - 1, most});
@@ -56,7 +57,7 @@ struct Scientific {
   }
 };
 
-// pandas writes 12 as 12.0 once a column has had a gap, and a spreadsheet writes 1.10 as 1.1.
+// pandas writes 12 as 12.0 in a column with missing values, and a spreadsheet writes 1.10 as 1.1.
 std::optional<std::string> fold_decimal(std::string_view text) {
   const std::size_t point = text.find('.');
   if (point == text.npos || !is_digits(text.substr(0, point)) || !is_digits(text.substr(point + 1)))
@@ -67,7 +68,8 @@ std::optional<std::string> fold_decimal(std::string_view text) {
   return std::string(text);
 }
 
-// Between two digits a separator counts, as 1-11 is not 11-1. So it does at either end, as in -1.
+// Drops leading zeros and the separators "-" and "_". A separator is kept between two digits, as 1-11 is not
+// 11-1, and at either end, as in -1.
 std::string fold_numbering(std::string_view text) {
   std::string folded;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -85,7 +87,7 @@ std::string fold_numbering(std::string_view text) {
 
 std::string fold_group(std::string_view group) {
   std::string folded = fold_spelling(fold_unicode(group));
-  if (folded.size() > 1 && folded[0] == '\'') folded.erase(0, 1);  // a spreadsheet's mark of text
+  if (folded.size() > 1 && folded[0] == '\'') folded.erase(0, 1);  // spreadsheets mark text like this
   if (const auto number = Scientific::parse(folded)) return fold_numbering(number->in_full());
   if (auto number = fold_decimal(folded)) return *std::move(number);
   return fold_numbering(folded);
@@ -118,7 +120,7 @@ void warn_of_spellings(const std::string& where, const std::vector<std::string>&
 
 std::string describe_lost_digits(const Table& table, std::size_t column) {
   std::vector<std::pair<std::size_t, Scientific>> shortened;
-  std::set<std::string, decltype(&natural_less)> numbers(natural_less);  // those that have all their digits
+  std::set<std::string, decltype(&natural_less)> numbers(natural_less);  // the ids with all their digits
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
     if (const auto number = Scientific::parse(fold_spelling(cell)); number && !number->is_exact())
@@ -131,7 +133,7 @@ std::string describe_lost_digits(const Table& table, std::size_t column) {
       numbers.insert(std::move(folded));
     }
   }
-  // An id is whole if another row has just this number, and neither of the numbers next to it looks the same.
+  // An id has lost no digits if another row has the same number in full, and no other id would round to it.
   std::erase_if(shortened, [&](const auto& entry) {
     const Scientific& number = entry.second;
     const auto twin = numbers.find(number.in_full());

@@ -9,14 +9,16 @@
 
 namespace cleanfold {
 
-/// Equal for names that may be one patient's. They may differ in case, spaces, the encoding of accents,
-/// leading zeros, a "-" or "_" beside a letter, and the way a number is written: 7, 7.0 or 7.0E+00.
+/// Normalizes a group's name, so that spellings of one patient's id become equal. It ignores:
+/// - case, spaces and the encoding of accents;
+/// - leading zeros, and a "-" or "_" beside a letter;
+/// - the format of a number: 7, 7.0 or 7.0E+00.
 std::string fold_group(std::string_view group);
 
-/// See Samples::first_of_group. A blank name is joined with nothing.
+/// Computes Samples::first_of_group by fold_group(). A blank name is never joined with another.
 std::vector<int> join_spellings(const std::vector<std::string>& groups);
 
-/// Names the spellings that were joined. `where` is their column.
+/// Warns of the spellings that were joined. `where` names their column.
 void warn_of_spellings(const std::string& where, const std::vector<std::string>& groups,
                        const std::vector<int>& first_of_group, Problems& problems);
 

@@ -54,7 +54,7 @@ std::vector<std::string> read_ids(const Table& table, const Roles& roles, Proble
 
 void read_groups(const Table& table, std::size_t column, Samples& samples, Problems& problems) {
   samples.groups = read_filled(table, column, "a group", problems);
-  // Joining two patients by mistake costs a little balance; parting one would leak.
+  // Merging two patients by mistake only unbalances the folds a little; splitting one patient would leak.
   samples.first_of_group = join_spellings(samples.groups);
   warn_of_spellings(table.where(column), samples.groups, samples.first_of_group, problems);
 }

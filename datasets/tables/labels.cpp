@@ -40,7 +40,8 @@ bool is_numeric(const Spellings& spellings) {
   });
 }
 
-// Among words, "NA" may be a class, so only what no person would choose as a name counts as missing.
+// Among text labels, "NA" may be a class. So only markers that no person would choose as a name, such as
+// "nan" and "#N/A", count as missing there.
 Spellings present_labels(const Table& table, std::size_t column, Problems& problems) {
   Spellings spellings;
   for (std::size_t row = 0; row < table.rows(); ++row) spellings.emplace(table.cell(row, column), row);

@@ -60,8 +60,8 @@ NumberColumns::NumberColumns(const Table& table, const std::vector<std::size_t>&
   }
 }
 
-// A lone point is never taken to mark thousands: a column that was typed with both marks would be misread
-// a thousandfold.
+// A single point is never read as a thousands separator: a column typed with both decimal marks would then be
+// wrong by a factor of 1000.
 std::optional<double> NumberColumns::settle(std::size_t row, std::size_t column) const {
   const std::string_view cell = table_.cell(row, column);
   const NumberReadings readings = read_cell(cell);

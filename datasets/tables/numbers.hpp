@@ -8,7 +8,7 @@
 
 namespace cleanfold {
 
-/// The decimal marks seen in cells that can be read in only one way.
+/// The decimal marks seen in unambiguous cells.
 struct Marks {
   bool point = false;
   bool comma = false;
@@ -16,28 +16,28 @@ struct Marks {
   bool any() const { return point || comma; }
 };
 
-/// What the cells of a column are. `true` and `false` count as numbers, and missing values as neither.
+/// Statistics on the cells of a column. `true` and `false` count as numbers; missing values are not counted.
 struct Survey {
   Marks marks;
   std::size_t numbers = 0;
   std::size_t texts = 0;
 };
 
-/// Whether a cell is empty or marks a missing value. Among numbers, "-", "." and "none" do too.
+/// Whether a cell is empty or marks a missing value. is_missing_number() also accepts "-", "." and "none".
 bool is_missing(std::string_view cell);
 bool is_missing_number(std::string_view cell);
 bool is_number(std::string_view cell);
 
-/// Reads some columns of a table as numbers. Whether "1,234" has a decimal mark is settled by the other
-/// cells of its column, else by those of all these columns, else by the file's delimiter.
+/// Reads some columns of a table as numbers. Whether the comma in "1,234" is a decimal mark is decided by the
+/// other cells of its column, else by the cells of all these columns, else by the file's delimiter.
 class NumberColumns {
  public:
   NumberColumns(const Table& table, const std::vector<std::size_t>& columns);
 
   const Survey& survey(std::size_t column) const { return surveys_[column]; }
-  /// Nothing unless the cell is one number, which float32 can hold.
+  /// nullopt unless the cell is an unambiguous number that fits in float32.
   std::optional<double> value(std::size_t row, std::size_t column) const;
-  /// Why a cell has no value(), with its place. `remedy` follows "correct it, ".
+  /// The error message for a cell that has no value(), with its location. `remedy` follows "correct it, ".
   std::string fault(std::size_t row, std::size_t column, std::string_view remedy) const;
 
  private:

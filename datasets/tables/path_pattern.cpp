@@ -21,7 +21,7 @@ struct Pattern {
 Placeholder parse_placeholder(std::string_view before, std::string_view inside) {
   const std::size_t colon = inside.rfind(":0");
   std::string_view width = colon == std::string_view::npos ? "" : inside.substr(colon + 2);
-  if (width.ends_with('d')) width.remove_suffix(1);  // as in Python
+  if (width.ends_with('d')) width.remove_suffix(1);  // "03d", as in Python
   if (width.empty() || width.size() > 2 || !std::ranges::all_of(width, is_digit))
     return {std::string(before), std::string(inside)};
   return {std::string(before), std::string(inside.substr(0, colon)), std::stoul(std::string(width))};
@@ -41,7 +41,7 @@ Pattern parse(std::string_view text) {
   return pattern;
 }
 
-// pandas writes 7.0 for 7 in a column that has had a gap.
+// pandas writes 7.0 for 7 in a column with missing values.
 std::string padded(std::string_view cell, std::size_t digits) {
   if (digits > 0 && cell.ends_with(".0")) cell.remove_suffix(2);
   return std::string(digits - std::min(digits, cell.size()), '0').append(cell);

@@ -15,8 +15,8 @@ namespace cleanfold {
 /// The columns that `name` has in braces, or else `name` itself.
 std::vector<std::string> columns_named_by(const std::string& name);
 
-/// If `name` is such a path and no column, adds a column of that name with each row's path. That is empty
-/// where one of its cells is. Returns false after an error, which names the setting `key`.
+/// If `name` is such a pattern and not a column, adds a column of that name with each row's path. The path is
+/// empty if a cell that it needs is empty. Returns false after an error, which names the setting `key`.
 bool add_path_column(Table& table, const std::string& name, std::string_view key, Problems& problems);
 
 }  // namespace cleanfold

@@ -8,12 +8,12 @@
 
 namespace cleanfold {
 
-/// Has `read` report to Problems of its own, since `problems` may hold another arm's errors, or these very
-/// ones. Passes them on, with an InputError or a system error that it throws, and returns whether all went
-/// well.
+/// Runs `read`, adds its errors and warnings to `problems`, and returns whether it had no error. A thrown
+/// InputError or system error counts as an error. `read` gets its own Problems, since `problems` may already
+/// hold another arm's errors, even identical ones.
 bool without_errors(const std::function<void(Problems&)>& read, Problems& problems);
 
-/// Errors of one kind. The first 20 are passed on, and when the list ends the rest are counted in one line.
+/// Errors of one kind. The first 20 go to Problems, and the destructor adds one line that counts the rest.
 class ProblemList {
  public:
   /// `kind` completes "and 7 more ...".

@@ -40,7 +40,7 @@ std::string normalized(std::string_view text, const icu::Normalizer2* (*form)(UE
   return result;
 }
 
-// Each character becomes what `change` gives, or nothing for U_SENTINEL.
+// Maps each character with `change`, and drops it if the result is U_SENTINEL.
 std::string with_each_character(std::string_view text, UChar32 (*change)(UChar32)) {
   std::string result;
   while (!text.empty()) {
@@ -72,7 +72,7 @@ std::string fold_unicode(std::string_view text) {
   return is_ascii(text) ? lower(text) : normalized(text, icu::Normalizer2::getNFKCCasefoldInstance);
 }
 
-// Letter by letter, since the full folding would take "Maße" for "Masse".
+// Uses simple case folding, letter by letter, since full case folding would make "Maße" equal to "Masse".
 std::string fold_spelling(std::string_view text) {
   std::string joined;
   while (!text.empty()) {

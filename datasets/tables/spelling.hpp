@@ -8,16 +8,16 @@ namespace cleanfold {
 /// Without white space at either end, no-break and zero-width spaces included.
 std::string_view strip(std::string_view text);
 
-// In all that follow, bytes that are not UTF-8, as in a file's name, stay as they are.
+// All functions below leave bytes that are not UTF-8, as in some file names, unchanged.
 
 /// Unicode's NFKC_Casefold: equal for texts that differ in case, or in how their letters are encoded.
 std::string fold_unicode(std::string_view text);
-/// Equal for texts that differ only in spaces or in case.
+/// Removes spaces and folds case, so that texts that differ only in those become equal.
 std::string fold_spelling(std::string_view text);
-/// The same for the names of columns, where "_" and "-" count as spaces, after fold_unicode().
+/// For column names: fold_unicode(), then fold_spelling(), and "_" and "-" are removed too.
 std::string fold_name(std::string_view name);
-/// Also equal for texts that differ in accents, in how those are encoded, in full-width letters or in a
-/// final full stop: likely, but not certain, to mean the same.
+/// Like fold_spelling(), but also ignores accents, their encoding, full-width letters and a final full stop.
+/// Texts with equal results probably mean the same, but not certainly.
 std::string fold_loosely(std::string_view text);
 
 /// Whether this is how programs write a missing value: NA, NaN, null and the like.

@@ -8,11 +8,11 @@
 
 namespace cleanfold {
 
-/// Rows of text under named columns, each of which can say where it came from. Every layout of data is
-/// read into one, with a row for each sample.
+/// Rows of text cells under named columns. Each cell knows its location in the source, for messages. Every
+/// data layout is read into a Table, with a row for each sample.
 class Table {
  public:
-  /// `noun` is what the user knows a column as: "column", or "array". A file's `delimiter` hints at its
+  /// `noun` is the word for a column in messages: "column" or "array". A file's `delimiter` hints at its
   /// decimal mark.
   Table(std::string source, std::vector<std::string> names, std::string noun = "column",
         char delimiter = ',');
@@ -27,14 +27,14 @@ class Table {
   std::size_t rows() const { return places_.size(); }
   std::string_view cell(std::size_t row, std::size_t column) const;
   Column column(std::size_t column) const;
-  /// These rows alone, which keep their places in messages.
+  /// A table of only these rows. Messages still give their locations in the source.
   Table select(const std::vector<int>& rows) const;
-  /// The number that a row had before any select(), and how many there were.
+  /// The index that a row had before any select(), and the number of rows then.
   std::size_t original_row(std::size_t row) const {
     return original_rows_.empty() ? row : original_rows_[row];
   }
   std::size_t original_rows() const { return rows() + left_out_; }
-  /// With one more column, last, which has a cell for each row.
+  /// A copy with `added` as its last column, which must have a cell for each row.
   Table with_column(const Column& added) const;
 
   /// `line 41`, or without lines `row 39`.
@@ -51,7 +51,7 @@ class Table {
   char delimiter_;
   std::string text_;  // all cells end to end: a string for each would take four times the memory
   std::vector<std::size_t> starts_{0};
-  std::vector<std::size_t> places_;  // in the source: lines, or without them rows
+  std::vector<std::size_t> places_;  // each row's line in the source, or its row if there are no lines
   std::vector<std::size_t> original_rows_;
   std::size_t left_out_ = 0;
   bool has_lines_ = false;
