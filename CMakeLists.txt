@@ -26,6 +26,7 @@ include(cmake/libtorch.cmake)
 
 # A folder uses only those above it in this list.
 add_subdirectory(base)
+add_subdirectory(tasks)
 add_subdirectory(settings)
 add_subdirectory(folds)
 add_subdirectory(records)

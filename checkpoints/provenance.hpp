@@ -4,9 +4,9 @@
 #include <span>
 
 #include "datasets/cache/sample_cache.hpp"
-#include "folds/samples.hpp"
 #include "records/fields.hpp"
 #include "settings/settings.hpp"
+#include "tasks/samples.hpp"
 
 namespace cleanfold {
 

@@ -37,9 +37,9 @@ cleanfold_library(datasets PROFILE fast
           preview/dump.cpp preview/sheet.cpp
           sources/arrays.cpp sources/file_list.cpp sources/row_array.cpp sources/sample_files.cpp
           sources/volume_file.cpp
-          tables/categories.cpp tables/cell_number.cpp tables/columns.cpp tables/group_spelling.cpp
-          tables/identities.cpp tables/labels.cpp tables/numbers.cpp tables/path_pattern.cpp
-          tables/problem_list.cpp tables/spelling.cpp tables/table.cpp
+          tables/categories.cpp tables/cell_number.cpp tables/class_names.cpp tables/columns.cpp
+          tables/group_spelling.cpp tables/identities.cpp tables/labels.cpp tables/numbers.cpp
+          tables/path_pattern.cpp tables/problem_list.cpp tables/spelling.cpp tables/table.cpp
           unseen/known_labels.cpp unseen/list_folder.cpp unseen/list_unseen.cpp unseen/trained_inputs.cpp
           unseen/unseen.cpp
   PUBLIC cleanfold_cache cleanfold_folds

@@ -6,8 +6,8 @@
 
 #include "base/problems.hpp"
 #include "datasets/cache/sample_cache.hpp"
-#include "folds/samples.hpp"
 #include "settings/settings.hpp"
+#include "tasks/samples.hpp"
 
 namespace cleanfold {
 

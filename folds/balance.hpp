@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/random.hpp"
+#include "tasks/task.hpp"
 
 namespace cleanfold {
 
@@ -17,9 +18,6 @@ struct Group {
   int size = 0;
   std::vector<StratumCount> counts;  // each stratum at most once
 };
-
-/// For each sample, the strata that it counts in.
-using Strata = std::vector<std::vector<int>>;
 
 /// The groups of samples whose `groups` are numbered from 0 without gaps. `strata` may be empty.
 std::vector<Group> tally_groups(const std::vector<int>& groups, const Strata& strata);

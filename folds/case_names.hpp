@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "folds/samples.hpp"
+#include "tasks/samples.hpp"
 
 namespace cleanfold {
 

@@ -10,6 +10,8 @@
 namespace cleanfold {
 namespace {
 
+constexpr std::string_view of_groups = "spellings";
+
 // For each set that is divided, the names of two members that are apart.
 std::vector<std::string> divided_sets(const std::vector<int>& firsts, const std::vector<std::string>& names,
                                       const std::vector<Split>& splits) {
@@ -33,8 +35,16 @@ std::vector<std::string> find_leaks(const Samples& samples, const std::vector<Sp
                                 list_some(pairs, 3)));
   };
   add("copies", "image", divided_sets(samples.first_copy, samples.ids, splits));
-  add("spellings", "group", divided_sets(samples.first_of_group, samples.groups, splits));
+  add(of_groups, "group", divided_sets(samples.first_of_group, samples.groups, splits));
   return leaks;
+}
+
+bool Leak::is_of_groups() const {
+  return clause.starts_with(of_groups);
+}
+
+std::string Leak::without_examples() const {
+  return clause.substr(0, clause.find(" ("));
 }
 
 }  // namespace cleanfold

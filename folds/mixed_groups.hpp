@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "folds/samples.hpp"
+#include "tasks/samples.hpp"
 
 namespace cleanfold {
 

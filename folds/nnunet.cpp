@@ -12,7 +12,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "folds/case_names.hpp"
-#include "folds/strata.hpp"
+#include "folds/units.hpp"
 
 namespace cleanfold {
 namespace {

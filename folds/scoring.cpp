@@ -8,34 +8,18 @@
 #include <unordered_map>
 
 #include "folds/log_odds.hpp"
-#include "folds/losses.hpp"
 #include "folds/mixed_groups.hpp"
 #include "folds/units.hpp"
 
 namespace cleanfold {
 namespace {
 
-std::span<const double> targets_of(const Samples& samples, std::size_t row) {
-  return std::span(samples.targets).subspan(row * samples.classes.size(), samples.classes.size());
-}
-
-std::vector<Metric> score_values(const Samples& samples, const Outputs& outputs) {
-  if (samples.task == Task::classification) {
-    return classification_metrics(as_predictions(samples, outputs), samples.classes, samples.positive);
-  }
-  if (samples.task == Task::segmentation)
-    return segmentation_metrics(outputs.values, outputs.losses, samples.classes);
-  Estimates estimates{.width = samples.classes.size(), .predicted = outputs.values, .losses = outputs.losses};
-  for (const int row : outputs.rows)
-    std::ranges::copy(targets_of(samples, row), std::back_inserter(estimates.truth));
-  return samples.task == Task::multilabel ? multilabel_metrics(estimates) : regression_metrics(estimates);
-}
-
 std::vector<Metric> score_samples(const Samples& samples, const Outputs& outputs) {
-  std::vector<Metric> metrics = score_values(samples, outputs);
+  std::vector<Metric> metrics = samples.task->score(samples, outputs);
   if (outputs.log_odds.empty()) return metrics;
   // These two depend only on the order of the values.
-  const std::vector<Metric> ranked = score_values(samples, {outputs.rows, outputs.log_odds, outputs.losses});
+  const std::vector<Metric> ranked =
+      samples.task->score(samples, {outputs.rows, outputs.log_odds, outputs.losses});
   for (std::size_t i = 0; i < metrics.size(); ++i) {
     if (metrics[i].name == "auc" || metrics[i].name == "average_precision") metrics[i] = ranked[i];
   }
@@ -75,14 +59,14 @@ Grouped by_group(const Samples& samples, const Outputs& outputs) {
   const MixedGroups mixed = find_mixed_groups(samples);
   for (std::size_t i = 0; i < outputs.rows.size(); ++i) {
     const int row = outputs.rows[i];
-    if (!samples.targets.empty()) std::ranges::copy(targets_of(samples, row), std::back_inserter(targets));
+    std::ranges::copy(samples.targets_of(row), std::back_inserter(targets));
     if (mixed.has_sample[row]) continue;
     const auto [entry, is_new] = number_of.try_emplace(group_name(samples, row), members.size());
     if (is_new) {
       means.rows.push_back(static_cast<int>(members.size()));
       members.emplace_back();
       groups.ids.push_back(group_name(samples, row));
-      if (samples.task == Task::classification) groups.labels.push_back(samples.labels[row]);
+      if (!samples.labels.empty()) groups.labels.push_back(samples.labels[row]);
     }
     members[entry->second].push_back(i);
   }
@@ -90,16 +74,12 @@ Grouped by_group(const Samples& samples, const Outputs& outputs) {
     groups.targets = group_means(targets, samples.classes.size(), members, /*known_only=*/true);
   means.values = group_means(outputs.values, values_per_sample(samples), members);
   means.log_odds = group_log_odds(outputs.log_odds, samples.classes.size(), members);
-  if (samples.task == Task::classification || samples.task == Task::multilabel) {
+  if (samples.task->classifies_samples) {
     means.losses = losses_of(groups, means);
   } else if (!outputs.losses.empty()) {
     means.losses = group_means(outputs.losses, 1, members);
   }
   return {std::move(groups), std::move(means)};
-}
-
-std::size_t values_per_sample(const Samples& samples) {
-  return samples.classes.size() * (samples.task == Task::segmentation ? 3 : 1);
 }
 
 std::vector<std::string> metric_names(const Samples& samples) {
@@ -126,12 +106,6 @@ std::vector<Metric> score(const Samples& samples, const Outputs& outputs) {
     metrics.push_back({"group_" + metric.name, metric.value, reason.value_or(metric.reason)});
   }
   return metrics;
-}
-
-Predictions as_predictions(const Samples& samples, const Outputs& outputs) {
-  Predictions predictions{static_cast<int>(samples.classes.size()), {}, outputs.values, outputs.losses};
-  for (const int row : outputs.rows) predictions.labels.push_back(samples.labels[row]);
-  return predictions;
 }
 
 }  // namespace cleanfold

@@ -10,7 +10,6 @@
 #include "folds/coverage.hpp"
 #include "folds/nnunet.hpp"
 #include "folds/numbering.hpp"
-#include "folds/strata.hpp"
 #include "folds/units.hpp"
 
 namespace cleanfold {
@@ -141,7 +140,8 @@ std::vector<Split> drawn_splits(const Samples& samples, const Numbering& groups,
   if (!fills_folds(samples, groups, k, problems)) return {};
 
   const std::vector<int> rows = first_rows(samples.size());
-  const Strata strata = settings.folds.stratify ? strata_of(samples, rows) : Strata(rows.size(), {0});
+  const Strata strata =
+      settings.folds.stratify ? samples.task->strata(samples, rows) : Strata(rows.size(), {0});
   const std::vector<int> group_of = units_of(samples, rows);
   const std::vector<Group> tallies = tally_groups(group_of, strata);
   if (std::ssize(tallies) < k) {
@@ -161,11 +161,12 @@ std::vector<Split> drawn_splits(const Samples& samples, const Numbering& groups,
       return deal_samples(stratum_of, k, random);
     }
     // With few groups the search may always end in the one best split, so later attempts go without it.
-    const auto fold_of = balance_groups(tallies,
-                                        {.shares = std::vector<int>(k, 1),
-                                         .search = attempt < 4,
-                                         .rarest_first = samples.task == Task::multilabel},
-                                        random);
+    const auto fold_of =
+        balance_groups(tallies,
+                       {.shares = std::vector<int>(k, 1),
+                        .search = attempt < 4,
+                        .rarest_first = samples.task->classifies_samples && samples.task->has_target_columns},
+                       random);
     Split split;
     for (const int group : group_of) split.push_back(fold_of[group]);
     return split;
@@ -215,7 +216,7 @@ std::vector<Split> make_splits(const Samples& samples, const std::vector<std::st
   } else {
     splits = drawn_splits(samples, groups, settings, problems);
   }
-  if (!splits.empty() && strata_are_classes(samples))
+  if (!splits.empty() && samples.task->classifies_samples)
     warn_of_rare_classes(samples, groups.numbers, splits, settings, problems);
   return splits;
 }

@@ -5,8 +5,8 @@
 
 #include "base/problems.hpp"
 #include "base/random.hpp"
-#include "folds/samples.hpp"
 #include "settings/settings.hpp"
+#include "tasks/samples.hpp"
 
 namespace cleanfold {
 

@@ -1,9 +1,9 @@
 #include "folds/units.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/disjoint_sets.hpp"
-#include "folds/strata.hpp"
 
 namespace cleanfold {
 namespace {
@@ -56,6 +56,12 @@ std::vector<std::vector<int>> sets_in(const std::vector<int>& firsts) {
   for (int row = 0; row < std::ssize(firsts); ++row) sets[firsts[row]].push_back(row);
   std::erase_if(sets, [](const auto& rows) { return rows.size() < 2; });
   return sets;
+}
+
+std::vector<int> first_rows(std::size_t count) {
+  std::vector<int> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
 }
 
 }  // namespace cleanfold

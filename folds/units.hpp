@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "folds/numbering.hpp"
-#include "folds/samples.hpp"
+#include "tasks/samples.hpp"
 
 namespace cleanfold {
 
@@ -21,5 +21,8 @@ std::vector<int> units_of(const Samples& samples, const std::vector<int>& rows);
 
 /// The rows of each set that has more than one, from a list such as Samples::first_copy.
 std::vector<std::vector<int>> sets_in(const std::vector<int>& firsts);
+
+/// 0, 1, ... `count` - 1.
+std::vector<int> first_rows(std::size_t count);
 
 }  // namespace cleanfold

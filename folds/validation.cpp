@@ -5,7 +5,6 @@
 
 #include "folds/balance.hpp"
 #include "folds/split.hpp"
-#include "folds/strata.hpp"
 #include "folds/units.hpp"
 
 namespace cleanfold {
@@ -55,10 +54,11 @@ void keep_classes_in_training(const std::vector<Group>& groups, std::size_t clas
 std::vector<int> take_fraction(const Samples& samples, const std::vector<int>& rows, const Settings& settings,
                                const Seeds& seeds) {
   const std::vector<int> group_of = units_of(samples, rows);
-  const auto groups = tally_groups(group_of, settings.folds.stratify ? strata_of(samples, rows) : Strata());
+  const auto groups =
+      tally_groups(group_of, settings.folds.stratify ? samples.task->strata(samples, rows) : Strata());
   Random random(seeds.of("train_fraction"));
   const EvenOrder order = order_evenly(groups, random);
-  const std::size_t fewest = std::max<std::size_t>(1, strata_are_classes(samples) ? order.covering : 0);
+  const std::size_t fewest = std::max<std::size_t>(1, samples.task->classifies_samples ? order.covering : 0);
   auto wanted = std::lround(settings.folds.train_fraction * static_cast<double>(rows.size()));
   std::vector<bool> taken(groups.size());
   for (std::size_t i = 0; i < groups.size(); ++i) {
@@ -87,7 +87,7 @@ FoldRows rows_of_fold(const Samples& samples, const Split& split, const Settings
 
   const std::vector<int> pool = std::exchange(rows.train, {});
   const std::vector<int> group_of = units_of(samples, pool);
-  const std::vector<Group> groups = tally_groups(group_of, strata_of(samples, pool));
+  const std::vector<Group> groups = tally_groups(group_of, samples.task->strata(samples, pool));
   if (groups.size() < 2) {
     throw InputError(
         fmt::format("fold {}: a validation part needs at least 2 {} to train on, found {}{}. {}, or remove "
@@ -100,12 +100,14 @@ FoldRows rows_of_fold(const Samples& samples, const Split& split, const Settings
   constexpr int whole = 10'000;
   const int share = std::max(1, static_cast<int>(std::lround(settings.folds.validation_fraction * whole)));
   Random random(seeds.of("validation"));
-  std::vector<int> part_of = balance_groups(settings.folds.stratify ? groups : tally_groups(group_of, {}),
-                                            {.shares = {whole - share, share},
-                                             .priority = Priority::sizes,
-                                             .rarest_first = samples.task == Task::multilabel},
-                                            random);
-  if (strata_are_classes(samples)) keep_classes_in_training(groups, samples.classes.size(), part_of, random);
+  std::vector<int> part_of =
+      balance_groups(settings.folds.stratify ? groups : tally_groups(group_of, {}),
+                     {.shares = {whole - share, share},
+                      .priority = Priority::sizes,
+                      .rarest_first = samples.task->classifies_samples && samples.task->has_target_columns},
+                     random);
+  if (samples.task->classifies_samples)
+    keep_classes_in_training(groups, samples.classes.size(), part_of, random);
   for (std::size_t i = 0; i < pool.size(); ++i) {
     (part_of[group_of[i]] == validation ? rows.validation : rows.train).push_back(pool[i]);
   }

@@ -1,7 +1,8 @@
 cleanfold_library(planning PROFILE plain
-  SOURCES data_keys.cpp describe.cpp discard.cpp environment.cpp hardware.cpp independence.cpp inputs_file.cpp
-          ownership.cpp plan.cpp pretrained_weights.cpp reconcile.cpp resolve.cpp resolve_data.cpp
-          run_options.cpp run_permissions.cpp seen_rows.cpp splitter.cpp worker_program.cpp
+  SOURCES data_keys.cpp defaults.cpp describe.cpp discard.cpp environment.cpp fingerprint.cpp hardware.cpp
+          independence.cpp inputs_file.cpp ownership.cpp plan.cpp pretrained_weights.cpp reconcile.cpp
+          resolve.cpp resolve_data.cpp run_options.cpp run_permissions.cpp seen_rows.cpp splitter.cpp
+          worker_program.cpp
           init/column_facts.cpp init/draft.cpp init/geometry.cpp init/init.cpp init/intensities.cpp
           init/locate.cpp init/path_patterns.cpp init/positive.cpp init/roles.cpp init/targets.cpp
           init/training.cpp

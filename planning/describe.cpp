@@ -8,6 +8,7 @@
 #include "datasets/layouts/group_pattern.hpp"
 #include "folds/units.hpp"
 #include "planning/plan.hpp"
+#include "settings/architectures.hpp"
 
 namespace cleanfold {
 namespace {
@@ -16,29 +17,14 @@ constexpr std::size_t most_folds_listed = 20;
 
 // "112 samples in 62 groups; AP 50, PA 62", of the rows that `includes` picks.
 std::string make_up(const Samples& samples, const std::function<bool(std::size_t)>& includes) {
-  std::vector<double> counts(samples.classes.size());
-  std::vector<double> known(counts.size());
+  std::vector<int> rows = first_rows(samples.size());
+  std::erase_if(rows, std::not_fn(includes));
   std::set<std::string_view> groups;
-  std::size_t total = 0;
-  for (std::size_t row = 0; row < samples.size(); ++row) {
-    if (!includes(row)) continue;
-    ++total;
-    if (samples.task == Task::classification) ++counts[samples.labels[row]];
-    for (std::size_t c = 0; c < counts.size() && !samples.targets.empty(); ++c) {
-      const double target = samples.targets[row * counts.size() + c];
-      if (std::isnan(target)) continue;
-      counts[c] += target;
-      ++known[c];
-    }
+  for (const int row : rows) {
     if (!samples.groups.empty()) groups.insert(group_name(samples, row));
   }
-  std::vector<std::string> classes;
-  for (std::size_t c = 0; c < counts.size() && samples.task != Task::segmentation; ++c) {
-    classes.push_back(samples.task == Task::regression
-                          ? fmt::format("mean {}: {:.4g}", samples.classes[c], counts[c] / known[c])
-                          : fmt::format("{}: {:.0f}", samples.classes[c], counts[c]));
-  }
-  return fmt::format("{}{}{}", count_of(total, "sample"),
+  const std::vector<std::string> classes = samples.task->tally(samples, rows);
+  return fmt::format("{}{}{}", count_of(rows.size(), "sample"),
                      groups.empty() ? "" : " in " + count_of(groups.size(), "group"),
                      classes.empty() ? "" : " (" + list_some(classes, 10) + ")");
 }
@@ -54,7 +40,7 @@ std::string describe_folds(const RunRecord& record) {
     text += ", as nnU-Net draws them";
   } else if (s.folds.leave_one_group_out) {
     text += ", one for each group";
-  } else if (s.folds.stratify && !s.segments()) {
+  } else if (s.folds.stratify && !s.data.task->stratified_by.empty()) {
     text += ", stratified";
   }
   if (!s.data.group.column.empty()) text += fmt::format(", grouped by \"{}\"", s.data.group.column);
@@ -70,11 +56,12 @@ std::string describe_arm(const Recipe& recipe, const ArmFacts& facts) {
   const Settings& s = recipe.settings;
   const std::string frozen =
       facts.trainable < facts.parameters ? fmt::format(", {} trainable", facts.trainable) : "";
-  std::string model = s.model.file.empty() ? s.model.arch : s.model.file.filename().string();
-  if (model == "unet" && s.model.encoder != "plain") model += " with " + s.model.encoder;
-  const std::string input =
-      s.segments() ? fmt::format("patches of {}x{}", facts.layout.shape[0], fmt::join(s.train.patch, "x"))
-                   : fmt::format("{}", fmt::join(facts.layout.shape, "x"));
+  const Architecture& network = architecture_of(s);
+  std::string model = network.built_in ? network.name : s.model.file.filename().string();
+  if (network.has_encoder && s.model.encoder != "plain") model += " with " + s.model.encoder;
+  const std::string input = s.data.task->has_masks ? fmt::format("patches of {}x{}", facts.layout.shape[0],
+                                                                 fmt::join(s.train.patch, "x"))
+                                                   : fmt::format("{}", fmt::join(facts.layout.shape, "x"));
   const bool tunes_rate = !recipe.tune.empty() && recipe.tune.front().contains("train.lr");
   std::string text = fmt::format(
       "{} ({} parameters{}) on {}, normalize {}; {}, {}, {} at {}, {}", model, facts.parameters, frozen,

@@ -16,10 +16,6 @@
 namespace cleanfold {
 namespace {
 
-bool is_done(const FoldFiles& files) {
-  return read_json_if_present(files.result).value_or(Json::object()).value("status", "") == "done";
-}
-
 // RUN/.discarded/N, by N.
 std::map<int, fs::path> copies_in(const fs::path& run) {
   std::map<int, fs::path> copies;
@@ -94,7 +90,7 @@ std::string Discard::describe() const {
   std::vector<std::string> arms;
   for (const FoldKey& key : folds_) {
     if (key.is_trial()) continue;
-    ++(is_done(earlier_.files_of(key)) ? finished : unfinished);
+    ++(read_result(earlier_.files_of(key)).is_done() ? finished : unfinished);
     if (arms.empty() || arms.back() != '"' + key.arm + '"') arms.push_back('"' + key.arm + '"');
   }
   return fmt::format("{}{} of {} {} in {}", count_of(finished, "finished fold"),
@@ -122,7 +118,7 @@ void Discard::remove_superseded(const fs::path& older, const fs::path& copy) con
     const FoldKey whole{key.arm, key.repeat, key.fold};
     const FoldFiles files(older, key);
     if (!fs::exists(files.manifest) || inputs_->find_in(FoldFiles(older, whole).folder)) continue;
-    if (is_done({older, whole}) && !is_done({copy, whole})) continue;
+    if (read_result({older, whole}).is_done() && !read_result({copy, whole}).is_done()) continue;
     fold_manifest(files).remove(files.folder);
     removed += key.is_trial() ? 0 : 1;
   }

@@ -16,7 +16,7 @@ struct RankInfo {
   Json gpus = Json::array();
   std::string processor;
   std::string instructions;  // as /proc/cpuinfo lists them
-  std::string driver_fault;  // see GpuProbe
+  std::string driver_fault;  // see Inspection
 
   static RankInfo here(Json gpus, std::string driver_fault = "");
   /// Equal for devices that compute the same bytes at about the same pace. `device` is "cpu" or "cuda".

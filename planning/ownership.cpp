@@ -54,7 +54,7 @@ void refuse_taken_names(const std::optional<RunRecord>& earlier, const Plan& pla
   }
   std::vector<std::string> names = {"experiment.toml", "environment.json", "folds.csv",
                                     "inputs.json",     "summary.json",     "report.html"};
-  if (plan.record.shared().segments()) names.emplace_back("splits_final.json");
+  if (plan.record.shared().data.task->has_masks) names.emplace_back("splits_final.json");
   for (const ArmRecord& arm : plan.record.arms) names.push_back(arm.name);
   for (const std::string& name : names) {
     if (!is_taken(folder / name)) continue;

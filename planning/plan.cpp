@@ -16,6 +16,7 @@
 #include "planning/splitter.hpp"
 #include "planning/worker_program.hpp"
 #include "records/tuning.hpp"
+#include "settings/architectures.hpp"
 #include "settings/schema.hpp"
 
 namespace cleanfold {
@@ -45,14 +46,13 @@ class Planner {
     problems_.throw_if_errors();
     plan_.leaks = splitter_.report_leaks(plan_.record, problems_);
 
-    const Json inspection = inspect_models();
-    plan_.versions = inspection.at("versions");
+    const Inspection inspection = inspect_models();
+    plan_.versions = inspection.versions;
     choose_folds();
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i) check_weights(i);
     plan_.warnings = problems_.warnings();
     if (planning_.depth == Depth::decode && planning_.for_this_machine && !plan_.chosen.empty())
-      resolve_hardware(plan_, earlier_, options_.jobs, inspection.at("gpus"), problems_,
-                       inspection.at("driver_fault"));
+      resolve_hardware(plan_, earlier_, options_.jobs, inspection.gpus, problems_, inspection.driver_fault);
     problems_.throw_if_errors();
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i)
       experiment_.arms[i].settings = plan_.record.arms[i].recipe.settings;
@@ -164,10 +164,7 @@ class Planner {
     try {
       pretrained_.fetch(model.pretrained, recipe);
     } catch (const InputError& error) {
-      const std::string_view what = error.what();
-      problems_.error(
-          fmt::format("{}: {}", arm.where("model.pretrained"),
-                      what.starts_with("model.pretrained: ") ? what.substr(what.find(' ') + 1) : what));
+      problems_.error(fmt::format("{}: {}", arm.where("model.pretrained"), error.what()));
     }
   }
 
@@ -190,16 +187,15 @@ class Planner {
   }
 
   // Each arm's model, and then those of the candidates that change it or the size of its passes.
-  Json inspect_models() {
+  Inspection inspect_models() {
     std::vector<ArmRecord>& arms = plan_.record.arms;
-    Json request = Json::array();
+    std::vector<ModelRequest> requests;
+    std::vector<std::size_t> arm_of_request;
     const auto ask = [&](std::size_t arm, const Settings& settings) {
-      request.push_back({{"arm", arm},
-                         {"accepted_before", goes_on_from_format_1(arms[arm])},
-                         {"settings", settings_to_json(settings)},
-                         {"input_shape", plan_.facts[arm].layout.shape},
-                         {"outputs", plan_.record.samples.classes.size()},
-                         {"weights", arms[arm].recipe.weights.string()}});
+      arm_of_request.push_back(arm);
+      requests.push_back({settings_to_json(settings), plan_.facts[arm].layout.shape,
+                          plan_.record.samples.classes.size(), arms[arm].recipe.weights.string(),
+                          goes_on_from_format_1(arms[arm])});
     };
     for (std::size_t i = 0; i < arms.size(); ++i) ask(i, arms[i].recipe.settings);
     for (std::size_t i = 0; i < arms.size(); ++i) {
@@ -214,23 +210,21 @@ class Planner {
           ask(i, with_candidate(arms[i].recipe.settings, candidate));
       }
     }
-    Json answer = inspect_with_worker(request, planning_.workers);
-    for (std::size_t i = 0; i < request.size(); ++i) {
-      const Json& model = answer.at("models").at(i);
-      ArmRecord& arm = arms[request[i].at("arm").get<std::size_t>()];
-      if (model.contains("error")) {
-        const std::string error = model.at("error");
-        problems_.error(arms.size() == 1 ? error : fmt::format("arm \"{}\": {}", arm.name, error));
+    Inspection answer = inspect_with_worker(requests, planning_.workers);
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      const ModelFacts& model = answer.models.at(i);
+      ArmRecord& arm = arms[arm_of_request[i]];
+      if (model.error) {
+        problems_.error(arms.size() == 1 ? *model.error
+                                         : fmt::format("arm \"{}\": {}", arm.name, *model.error));
         continue;
       }
-      if (const std::string warning = model.at("warning"); !warning.empty())
-        problems_.warn(fmt::format("arm \"{}\": {}", arm.name, warning));
+      if (!model.warning.empty()) problems_.warn(fmt::format("arm \"{}\": {}", arm.name, model.warning));
       if (i < arms.size()) {
-        arm.recipe.settings.model.encoder = model.at("encoder");
-        plan_.facts[i].parameters = model.at("parameters");
-        plan_.facts[i].trainable = model.at("trainable");
-        for (const Json& note : model.at("notes"))
-          plan_.facts[i].notes.push_back(arm.name + ": " + note.get<std::string>());
+        arm.recipe.settings.model.encoder = model.encoder;
+        plan_.facts[i].parameters = model.parameters;
+        plan_.facts[i].trainable = model.trainable;
+        for (const std::string& note : model.notes) plan_.facts[i].notes.push_back(arm.name + ": " + note);
       }
     }
     warn_of_unlike_encoders();
@@ -240,9 +234,9 @@ class Planner {
   void warn_of_unlike_encoders() {
     std::set<std::string> automatic;
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i) {
-      const Settings::Model& model = plan_.record.arms[i].recipe.settings.model;
-      if (model.arch == "unet" && !experiment_.arms[i].origins.contains("model.encoder"))
-        automatic.insert(model.encoder);
+      const Settings& settings = plan_.record.arms[i].recipe.settings;
+      if (architecture_of(settings).has_encoder && !experiment_.arms[i].origins.contains("model.encoder"))
+        automatic.insert(settings.model.encoder);
     }
     automatic.erase("auto");
     if (automatic.size() < 2) return;

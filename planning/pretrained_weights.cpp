@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "checkpoints/hub/hub.hpp"
 #include "checkpoints/provenance.hpp"
+#include "settings/architectures.hpp"
 
 namespace cleanfold {
 namespace {
@@ -18,15 +19,16 @@ bool continues(const Recipe& recipe, const Recipe& begun) {
 }
 
 // Returns whether the config is that of these weights, whose tensors are known to fit the model.
-bool check_architecture(const Arm& arm, const Settings::Model& model, const std::string& architecture,
+bool check_architecture(const Arm& arm, const Settings& settings, const std::string& architecture,
                         ArmFacts& facts, Problems& problems) {
   if (architecture.empty()) return true;
-  if (!model.file.empty()) {
+  const Settings::Model& model = settings.model;
+  if (!architecture_of(settings).built_in) {
     facts.notes.push_back(fmt::format(
         "{}: the weights' config.json is for {}, which model.file has to compute", arm.name, architecture));
     return true;
   }
-  const std::string& network = model.arch == "unet" ? model.encoder : model.arch;
+  const std::string& network = architecture_of(settings).has_encoder ? model.encoder : model.arch;
   const Kinship found = kinship(architecture, network);
   if (found == Kinship::same) return true;
   const bool on_hub = is_on_hub(model.pretrained);
@@ -73,7 +75,7 @@ void PretrainedWeights::configure(const Arm& arm, const std::vector<const Recipe
   for (const std::string& file : config.ignored)
     facts.notes.push_back(
         fmt::format("{}: {} is not timm's or transformers', and is ignored", arm.name, file));
-  if (check_architecture(arm, settings.model, config.architecture, facts, problems))
+  if (check_architecture(arm, settings, config.architecture, facts, problems))
     recipe.weights_config = config.statistics;
   if (config.failure.empty()) return;
   if (settings.preprocess.normalize.all == "pretrained") {

@@ -41,21 +41,21 @@ bool has_supplied_folds(const RunRecord& run) {
   return !run.shared().folds.column.empty() || !run.shared().folds.file.empty();
 }
 
-std::vector<std::string> sample_differences(const RunRecord& before, const RunRecord& after) {
+std::vector<Difference> sample_differences(const RunRecord& before, const RunRecord& after) {
   const Samples& a = before.samples;
   const Samples& b = after.samples;
-  if (a.size() != b.size()) return {fmt::format("data: had {} samples, now has {}", a.size(), b.size())};
+  if (a.size() != b.size()) return {{"data", fmt::format("had {} samples, now has {}", a.size(), b.size())}};
   // folds.file may move, so only the folds themselves can tell that it was added or taken away.
   const bool supplied = has_supplied_folds(before) || has_supplied_folds(after);
-  std::vector<std::string> differences;
+  std::vector<Difference> differences;
   if (a.labels.empty() && a.classes != b.classes)
     differences.push_back(
-        fmt::format("data: had the outputs {}, now has {}", list_some(a.classes), list_some(b.classes)));
+        {"data", fmt::format("had the outputs {}, now has {}", list_some(a.classes), list_some(b.classes))});
   for (std::size_t row = 0; row < a.size() && differences.size() < 5; ++row) {
     const auto compare = [&](const char* what, const std::string& was, const std::string& now) {
       if (was != now)
-        differences.push_back(
-            fmt::format(R"(data: the {} of sample "{}" was "{}", is now "{}")", what, a.ids[row], was, now));
+        differences.push_back({"data", fmt::format(R"(the {} of sample "{}" was "{}", is now "{}")", what,
+                                                   a.ids[row], was, now)});
     };
     compare("id", a.ids[row], b.ids[row]);
     compare("label", label_of(a, row), label_of(b, row));
@@ -67,10 +67,10 @@ std::vector<std::string> sample_differences(const RunRecord& before, const RunRe
 }
 
 // Differences in what makes the folds of all arms comparable.
-std::vector<std::string> shared_differences(const RunRecord& before, const RunRecord& after, bool amending) {
-  std::vector<std::string> differences = result_differences(before.shared(), after.shared());
-  std::erase_if(differences, [&](const std::string& line) {
-    const std::string key = line.substr(0, line.find(':'));
+std::vector<Difference> shared_differences(const RunRecord& before, const RunRecord& after, bool amending) {
+  std::vector<Difference> differences = result_differences(before.shared(), after.shared());
+  std::erase_if(differences, [&](const Difference& difference) {
+    const std::string& key = difference.key;
     return !find_declaration(key)->shared || (amending && (key == "run.threads" || key == "run.device"));
   });
   std::ranges::copy(sample_differences(before, after), std::back_inserter(differences));
@@ -101,13 +101,11 @@ void amend(Merge& merge, const Plan& plan, const RunOptions& options) {
   for (const FoldKey& key : plan.chosen) {
     const Recipe& asked = plan.record.recipe_of(key);
     const bool changed = !recipe_differences(record.recipe_of(key), asked).empty();
-    const bool failed =
-        read_json_if_present(record.files_of(key).result).value_or(Json::object()).value("status", "") ==
-        "failed";
+    const FoldResult result = read_result(record.files_of(key));
     // The same command again goes on with the amendments that it made.
-    const bool under_way = !options.folds.empty() && !is_settled(record.files_of(key));
+    const bool under_way = !options.folds.empty() && !is_settled(result);
     if (!changed && (record.amendments.contains(key) || under_way)) merge.chosen.push_back(key);
-    if (!changed || (options.folds.empty() && !failed)) continue;
+    if (!changed || (options.folds.empty() && result.status != FoldStatus::failed)) continue;
     merge.chosen.push_back(key);
     merge.discarded.push_back(key);
     record.amendments[key] = asked;
@@ -131,7 +129,7 @@ void merge_arms(Merge& merge, const Plan& plan, const RunOptions& options) {
     }
     const bool chosen = std::ranges::count(plan.chosen, asked.name, &FoldKey::arm) > 0;
     if (chosen && options.restart && options.folds.empty()) kept->recipe = asked.recipe;
-    for (const std::string& difference : recipe_differences(kept->recipe, asked.recipe)) {
+    for (const std::string& difference : describe(recipe_differences(kept->recipe, asked.recipe))) {
       if (chosen && !options.amend)
         refused.push_back(plan.record.arms.size() == 1
                               ? difference
@@ -159,7 +157,8 @@ Merge merge_with(const std::optional<RunRecord>& earlier, const Plan& plan, cons
   if (options.starts_over()) return {plan.record, plan.chosen, earlier->keys()};
   if (const auto differences = shared_differences(*earlier, plan.record, options.amend);
       !differences.empty()) {
-    refuse(*earlier, differences, "--out for a new run, or --restart without --arm and --fold to start over");
+    refuse(*earlier, describe(differences),
+           "--out for a new run, or --restart without --arm and --fold to start over");
   }
 
   // Recorded splits stay, even if a later version of cleanfold would draw others.
@@ -229,7 +228,7 @@ void write_run_files(const RunRecord& record) {
   Manifest manifest = run_manifest(record.folder);
   manifest.write(record.folder / "experiment.toml", resolved_toml(arms));
   manifest.write(record.folder / "folds.csv", folds_csv(record));
-  if (record.shared().segments()) {
+  if (record.shared().data.task->has_masks) {
     manifest.write(record.folder / "splits_final.json",
                    nnunet_splits_json(record.samples, record.splits.front()));
   }

@@ -6,6 +6,7 @@
 
 #include "base/machine.hpp"
 #include "base/text.hpp"
+#include "settings/architectures.hpp"
 
 namespace cleanfold {
 namespace {
@@ -21,8 +22,9 @@ bool is_faster_on_the_cpu(const Plan& plan) {
   for (std::size_t i = 0; i < plan.record.arms.size(); ++i) {
     const Recipe& recipe = plan.record.arms[i].recipe;
     const Settings& settings = recipe.settings;
-    const bool is_plain_mlp = settings.model.file.empty() && plan.facts.at(i).layout.shape.size() == 1 &&
-                              !settings.is_graph() && recipe.tune.empty();
+    const bool is_plain_mlp = architecture_of(settings).built_in &&
+                              plan.facts.at(i).layout.shape.size() == 1 && !settings.is_graph() &&
+                              recipe.tune.empty();
     const bool is_meant_for_gpus = settings.train.precision == "fp16" || settings.train.precision == "bf16" ||
                                    settings.run.workers_per_device > 1 || settings.run.devices_per_fold > 1;
     const double flops = 6.0 * static_cast<double>(plan.facts[i].parameters) * settings.train.batch_size;
@@ -77,7 +79,7 @@ void warn_of_emulation(const Plan& plan, Problems& problems) {
 // features, and a user's regression output, may be in such units.
 bool needs_fp32(const Settings& settings, const ArmFacts& facts) {
   return facts.layout.shape.size() == 1 ||
-         (settings.data.task == "regression" && !settings.model.file.empty());
+         (!settings.data.task->has_classes && !architecture_of(settings).built_in);
 }
 
 void resolve_precision(Plan& plan, const std::optional<RunRecord>& earlier, bool on_gpu, Problems& problems) {
@@ -94,7 +96,7 @@ void resolve_precision(Plan& plan, const std::optional<RunRecord>& earlier, bool
     arm.recipe.automatic_precision = precision == "auto";
     const ArmRecord* before = earlier ? earlier->find_arm(arm.name) : nullptr;
     if (before != nullptr && before->recipe.automatic_precision &&
-        before->recipe.settings.model.file.empty() == arm.recipe.settings.model.file.empty())
+        architecture_of(before->recipe.settings).built_in == architecture_of(arm.recipe.settings).built_in)
       resolve(precision, before->recipe.settings.train.precision);
     resolve(precision, needs_fp32(arm.recipe.settings, plan.facts.at(i)) ? "fp32" : automatic);
     if (on_gpu && precision == "bf16" && capability < 80) {

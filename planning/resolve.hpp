@@ -1,14 +1,10 @@
 #pragma once
 
+#include "planning/defaults.hpp"
 #include "planning/plan.hpp"
 #include "settings/experiment.hpp"
 
 namespace cleanfold {
-
-/// Gives a setting this value if it is "auto".
-inline void resolve(std::string& setting, const std::string& value) {
-  if (setting == "auto") setting = value;
-}
 
 /// A model.file that keeps its weights expects its pixels at some scale, and the file does not say which. So
 /// preprocess.normalize = "auto" is an error for raw images and volumes, unless the arm has `begun` with
@@ -21,7 +17,7 @@ void require_known_scale(const Arm& arm, const Dataset& data, const std::vector<
 void resolve_from_data(Arm& arm, const Dataset& data, Problems& problems);
 
 /// Resolves the device, the ranks, the threads and the precision. Whatever `earlier`, the run being
-/// continued, has resolved stays as it is. `gpus` and `driver_fault` are this host's; see GpuProbe.
+/// continued, has resolved stays as it is. `gpus` and `driver_fault` are this host's; see Inspection.
 void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::optional<int> jobs,
                       const Json& gpus, Problems& problems, const std::string& driver_fault = "");
 

@@ -68,7 +68,7 @@ std::vector<std::string> hashes_as_in(const TrainingData& data, const Dataset& d
   // The samples kept their own sizes, which only a segmentation lets them do if the sizes differ.
   preprocess.size.clear();
   std::vector<std::string> hashes = content_hashes(settings, cache_dir);
-  settings.data.task = "segmentation";
+  settings.data.task = &task_named("segmentation");
   return hashes.empty() ? content_hashes(settings, cache_dir) : hashes;
 }
 

@@ -48,7 +48,7 @@ void Workers::dismiss() {
   if (own_) own_->dismiss();
 }
 
-Json inspect_with_worker(const Json& models, Workers* workers) {
+Inspection inspect_with_worker(const std::vector<ModelRequest>& models, Workers* workers) {
   constexpr double patience = 120;  // loading once more would be no quicker
   Command command = worker_command({"inspect"});
   command.shielded = true;
@@ -60,20 +60,18 @@ Json inspect_with_worker(const Json& models, Workers* workers) {
     throw InputError(fmt::format("{} ended with {} while it tried the models{}{}", command.arguments.front(),
                                  run.exit.describe(), run.errors.empty() ? "" : ": ", trim(run.errors)));
   }
-  Json answer = parse_json(split(trim(run.output), '\n').back(), command.arguments.front());
-  if (answer.at("cleanfold") != version()) {
+  Inspection answer = parse_json(split(trim(run.output), '\n').back(), command.arguments.front());
+  if (answer.cleanfold != version()) {
     throw InputError(fmt::format("{} is version {}, and cleanfold {}; install both together",
-                                 command.arguments.front(), answer.at("cleanfold").get<std::string>(),
-                                 version()));
+                                 command.arguments.front(), answer.cleanfold, version()));
   }
   return answer;
 }
 
-GpuProbe probe_gpus(Workers* workers) {
+Inspection probe_gpus(Workers* workers) {
   const NvidiaHost host = NvidiaHost::here();
   if (!host.device_files && !host.card && !environment_variable("CLEANFOLD_WORKER")) return {};
-  const Json answer = inspect_with_worker(Json::array(), workers);
-  return {answer.at("gpus"), answer.at("driver_fault")};
+  return inspect_with_worker({}, workers);
 }
 
 Json visible_gpus() {
@@ -81,7 +79,7 @@ Json visible_gpus() {
 }
 
 std::string best_device() {
-  const GpuProbe probe = probe_gpus();
+  const Inspection probe = probe_gpus();
   if (probe.driver_fault.empty()) return probe.gpus.empty() ? "cpu" : "cuda";
   throw InputError(fmt::format(
       "{} has a GPU that CUDA cannot use ({}); check nvidia-smi and the driver, or do without it: "

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/forking.hpp"
-#include "base/json.hpp"
+#include "records/inspection.hpp"
 
 namespace cleanfold {
 
@@ -31,18 +31,12 @@ class Workers {
   bool may_replace_;  // not one that never worked, as the next would not either
 };
 
-/// Has a worker build these models on the CPU. The answer has "versions", "gpus", "driver_fault" and
-/// "models".
-Json inspect_with_worker(const Json& models, Workers* workers = nullptr);
-
-struct GpuProbe {
-  Json gpus = Json::array();
-  std::string driver_fault;  // CUDA's reason, if the machine has a GPU that it cannot use
-};
+/// Has a worker build these models on the CPU.
+Inspection inspect_with_worker(const std::vector<ModelRequest>& models, Workers* workers = nullptr);
 
 /// What a worker started from here sees. Starts none on a machine without NVIDIA's cards or driver, unless
 /// $CLEANFOLD_WORKER names one, which may run elsewhere.
-GpuProbe probe_gpus(Workers* workers = nullptr);
+Inspection probe_gpus(Workers* workers = nullptr);
 Json visible_gpus();
 /// "cuda" if a GPU is visible, else "cpu". Throws InputError if the driver is broken.
 std::string best_device();

@@ -9,17 +9,8 @@
 
 namespace cleanfold {
 
-std::string Message::encode() const {
-  return json_line(head) + '\n' + payload;
-}
-
-Message Message::decode(std::string_view bytes) {
-  const std::size_t end = bytes.find('\n');
-  return {Json::parse(bytes.substr(0, end)), std::string(bytes.substr(end + 1))};
-}
-
 void Channel::send(const Message& message) {
-  const std::string bytes = message.encode();
+  const std::string bytes = encode_message(message);
   const std::uint64_t size = bytes.size();
   outgoing_.append(reinterpret_cast<const char*>(&size), sizeof size).append(bytes);
   write_some();
@@ -50,7 +41,7 @@ std::optional<Message> Channel::receive() {
   if (incoming_.size() < sizeof size) return std::nullopt;
   std::memcpy(&size, incoming_.data(), sizeof size);
   if (incoming_.size() - sizeof size < size) return std::nullopt;
-  Message message = Message::decode(std::string_view(incoming_).substr(sizeof size, size));
+  Message message = decode_message(std::string_view(incoming_).substr(sizeof size, size));
   incoming_.erase(0, sizeof size + size);
   return message;
 }

@@ -7,6 +7,7 @@
 
 #include "base/files.hpp"
 #include "records/fields.hpp"
+#include "records/outcome.hpp"
 
 namespace cleanfold {
 
@@ -60,34 +61,31 @@ struct Progress {
 /// A fold that has written none, or whose unsynced file was lost with its node, is "starting".
 Progress read_progress(const FoldFiles& files);
 
-/// One worker's go at a fold; attempts.json lists them.
+NLOHMANN_JSON_SERIALIZE_ENUM(Outcome, {{Outcome::interrupted, "interrupted"},
+                                       {Outcome::done, "done"},
+                                       {Outcome::failed, "failed"},
+                                       {Outcome::crashed, "crashed"},
+                                       {Outcome::stopped, "stopped"},
+                                       {Outcome::moved, "moved"},
+                                       {Outcome::held, "held"}})
+
+/// One worker's attempt at a fold; attempts.json lists them.
 struct Attempt {
   std::string host;
   int rank = 0;
   int pid = 0;
   double started = NAN;
   double ended = NAN;
-  std::string outcome = "interrupted";
+  Outcome outcome = Outcome::interrupted;
   std::string message;
   CLEANFOLD_JSON_FIELDS(Attempt, host, rank, pid, started, ended, outcome, message)
 };
 
 std::vector<Attempt> read_attempts(const FoldFiles& files);
 
-/// Whether running the fold again would be pointless: it is done, or failed for a numeric reason that
-/// the same settings would meet again.
-bool is_settled(const FoldFiles& files);
-
-/// The report of an attempt that failed for a `reason` that a retry would not cure: "numeric", "memory",
-/// "disk", "input"; or "crash", once the retries are used up.
-Json failure_report(const std::string& reason, const std::string& message, Json findings = Json::object());
-
 /// What a user is told when a fold fails for want of memory or of disk space.
 std::string out_of_memory_message(const std::string& cause);
 std::string disk_full_message(const std::string& cause);
 bool is_disk_full(const std::exception& error);
-
-/// A result.json: `findings` under the fold's key, with the figures of its last attempt.
-Json fold_result(const FoldKey& key, const std::vector<Attempt>& attempts, const Json& findings);
 
 }  // namespace cleanfold

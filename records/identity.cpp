@@ -46,7 +46,7 @@ Recipe recipe_in(const Json& identity, const Recipe& present) {
 Differences compare(const RunRecord& run, const RunHashes& hashes, const FoldKey& key, const Json& stored) {
   if (stored.is_null()) return run.first_format == 1 ? Differences() : Differences{"it names no origin"};
   const Recipe& recipe = run.recipe_of(key);
-  Differences differences = recipe_differences(recipe_in(stored, recipe), recipe);
+  Differences differences = describe(recipe_differences(recipe_in(stored, recipe), recipe));
   if (stored.at("samples") != hashes.samples) differences.emplace_back("other samples, labels or groups");
   if (stored.at("split") != hashes.splits.at(key.repeat)) differences.emplace_back("another split");
   if (stored.at("place") != place_of(key)) differences.emplace_back("another fold's");
@@ -65,9 +65,9 @@ bool holds_out_the_fold(const RunRecord& run, const FoldKey& key, std::vector<in
 
 Differences compare_result(const RunRecord& run, const RunHashes& hashes, const FoldKey& key) {
   const FoldFiles files = run.files_of(key);
-  if (!is_settled(files)) return {};
-  const Json result = read_json_if_present(files.result).value_or(Json::object());
-  const Json identity = result.value("identity", Json());
+  const FoldResult result = read_result(files);
+  if (!is_settled(result)) return {};
+  const Json identity = result.training ? result.training->identity : Json();
   Differences differences = compare(run, hashes, key, identity);
   if (!differences.empty() || !fs::exists(files.predictions)) return differences;
   if (!belongs_to(files.predictions, result)) return {"predictions.json is not that of its result.json"};
@@ -94,17 +94,17 @@ Json identity_of(const RunRecord& run, const FoldKey& key) {
           {"hashes", recipe.hashes}, {"tune", recipe.tune},       {"settings", settings}};
 }
 
-Json hashes_of_outputs(const FoldFiles& files) {
-  Json hashes = Json::object();
+std::map<std::string, std::string> hashes_of_outputs(const FoldFiles& files) {
+  std::map<std::string, std::string> hashes;
   for (const fs::path& file : {files.predictions, files.model}) {
     if (fs::exists(file)) hashes[file.filename().string()] = hash_file(file);
   }
   return hashes;
 }
 
-bool belongs_to(const fs::path& file, const Json& result) {
-  const std::string hash = result.value("files", Json::object()).value(file.filename().string(), "");
-  return hash.empty() || hash == hash_file(file);
+bool belongs_to(const fs::path& file, const FoldResult& result) {
+  const auto hash = result.files.find(file.filename().string());
+  return hash == result.files.end() || hash->second == hash_file(file);
 }
 
 void check_identity(const RunRecord& run, const FoldKey& key, const Json& stored, const fs::path& source) {

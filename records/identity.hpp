@@ -13,7 +13,7 @@ inline constexpr int scoring_rules = 2;
 Json identity_of(const RunRecord& run, const FoldKey& key);
 
 /// The hashes of the fold's predictions and weights by their file names, for its result.
-Json hashes_of_outputs(const FoldFiles& files);
+std::map<std::string, std::string> hashes_of_outputs(const FoldFiles& files);
 
 /// Throws InputError, with the differences and the remedy, unless `stored` is this fold's identity. It is
 /// null if `source`, the file that it comes from, has none.
@@ -24,6 +24,6 @@ void check_identity(const RunRecord& run, const FoldKey& key, const Json& stored
 void check_results(const RunRecord& run, const std::vector<FoldKey>& keys);
 
 /// Whether `file` is the one that `result` was written with, as far as the result tells.
-bool belongs_to(const fs::path& file, const Json& result);
+bool belongs_to(const fs::path& file, const FoldResult& result);
 
 }  // namespace cleanfold

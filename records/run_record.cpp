@@ -7,7 +7,6 @@
 
 #include "base/machine.hpp"
 #include "base/permissions.hpp"
-#include "settings/schema.hpp"
 
 namespace cleanfold {
 namespace {
@@ -65,7 +64,7 @@ RunRecord record_from_json(const Json& json, const fs::path& folder) {
                     samples.at("labels"),
                     samples.at("classes"),
                     samples.at("positive"),
-                    task_named(samples.at("task")),
+                    &task_named(samples.at("task").get<std::string>()),
                     {},
                     samples.at("nodes")},
                    json.at("splits")};
@@ -84,12 +83,9 @@ RunRecord record_from_json(const Json& json, const fs::path& folder) {
 
 }  // namespace
 
-std::vector<std::string> recipe_differences(const Recipe& before, const Recipe& after) {
-  std::vector<std::string> differences = result_differences(before.settings, after.settings);
-  if (before.tune != after.tune) {
-    differences.push_back(
-        fmt::format("tune: was {}, is now {}", toml_value(before.tune), toml_value(after.tune)));
-  }
+std::vector<Difference> recipe_differences(const Recipe& before, const Recipe& after) {
+  std::vector<Difference> differences = result_differences(before.settings, after.settings);
+  if (before.tune != after.tune) differences.push_back(Difference::between("tune", before.tune, after.tune));
   std::set<std::string> keys;
   for (const auto& entry : before.hashes) keys.insert(entry.first);
   for (const auto& entry : after.hashes) keys.insert(entry.first);
@@ -98,10 +94,11 @@ std::vector<std::string> recipe_differences(const Recipe& before, const Recipe& 
     const bool has = after.hashes.contains(key);
     if (had && has && before.hashes.at(key) == after.hashes.at(key)) continue;
     const Field& field = find_declaration(key == "data" ? "data.path" : key)->field;
-    const std::string was = toml_value(field.get(before.settings));
-    const std::string now = toml_value(field.get(after.settings));
-    differences.push_back(was == now ? fmt::format("{}: what is read from {} has changed", key, now)
-                                     : fmt::format("{}: was {}, is now {}", key, was, now));
+    const Json was = field.get(before.settings);
+    const Json now = field.get(after.settings);
+    differences.push_back(
+        was == now ? Difference{key, fmt::format("what is read from {} has changed", toml_value(now))}
+                   : Difference::between(key, was, now));
   }
   return differences;
 }
@@ -151,7 +148,7 @@ void RunRecord::write() const {
     json["amendments"].emplace_back(key).update(recipe_to_json(recipe, folder));
   json["samples"] = {{"ids", samples.ids},           {"groups", samples.groups},
                      {"labels", samples.labels},     {"classes", samples.classes},
-                     {"positive", samples.positive}, {"task", shared().data.task},
+                     {"positive", samples.positive}, {"task", samples.task->name},
                      {"targets", samples.targets},   {"nodes", samples.nodes}};
   json["samples"]["first_of_group"] = samples.first_of_group;
   json["samples"]["first_copy"] = samples.first_copy;

@@ -7,8 +7,8 @@
 
 #include "folds/scoring.hpp"
 #include "folds/split.hpp"
-#include "records/fold_files.hpp"
-#include "settings/settings.hpp"
+#include "records/fold_result.hpp"
+#include "settings/schema.hpp"
 
 namespace cleanfold {
 
@@ -32,8 +32,8 @@ struct Recipe {
   std::vector<Json> tune;                     // the candidates, each an object of keys and values
 };
 
-/// What differs between two recipes and can change a result, a line each.
-std::vector<std::string> recipe_differences(const Recipe& before, const Recipe& after);
+/// What differs between two recipes and can change a result.
+std::vector<Difference> recipe_differences(const Recipe& before, const Recipe& after);
 
 struct ArmRecord {
   std::string name;

@@ -4,8 +4,36 @@
 
 #include "base/hash.hpp"
 #include "records/outputs.hpp"
+#include "records/scores.hpp"
 
 namespace cleanfold {
+
+void to_json(Json& json, const TestScores& value) {
+  CLEANFOLD_WRITE_FIELDS(samples, labelled, folds)
+  json.update({{"metrics", metric_values(value.metrics)}, {"undefined", metric_reasons(value.metrics)}});
+  CLEANFOLD_WRITE_FIELDS(trained_on, folds_hash)
+  for (const Metric& metric : value.metrics) {
+    const auto interval = value.intervals.find(metric.name);
+    if (metric.value)
+      json["ci95"][metric.name] = interval == value.intervals.end() ? Json() : Json(interval->second);
+  }
+  CLEANFOLD_WRITE_FIELDS(data_hashes)
+}
+
+void from_json(const Json& json, TestScores& value) {
+  CLEANFOLD_READ_FIELDS(samples, folds, trained_on, folds_hash, data_hashes)
+  value.labelled = json.value("labelled", value.samples);
+  value.metrics = metrics_from(json.at("metrics"), json.value("undefined", Json::object()));
+  const Json intervals = json.value("ci95", Json::object());
+  for (const auto& [name, interval] : intervals.items()) {
+    if (!interval.is_null()) value.intervals[name] = interval;
+  }
+}
+
+std::optional<TestScores> read_test_scores(const RunRecord& run, const std::string& arm) {
+  const auto json = read_json_if_present(TestFiles{run.folder / arm}.scores);
+  return json ? std::optional(json->get<TestScores>()) : std::nullopt;
+}
 
 // Without the scores, the other two are no result that could mislead, so those of the user's stay.
 void drop_test(const RunRecord& run, const std::string& arm) {
@@ -21,9 +49,10 @@ std::string hash_of_folds(const RunRecord& run, const std::string& arm) {
   bool any_done = false;
   for (const FoldKey& key : run.keys()) {
     if (key.arm != arm) continue;
+    // As it is stored, so that the hash outlasts a change to FoldResult.
     const auto result = read_json_if_present(run.files_of(key).result);
     if (!result) return "";
-    if (result->at("status") != "done") continue;
+    if (!result->get<FoldResult>().is_done()) continue;
     any_done = true;
     hasher.add_field(json_line(*result));
   }
@@ -31,8 +60,8 @@ std::string hash_of_folds(const RunRecord& run, const std::string& arm) {
 }
 
 bool is_scored(const RunRecord& run, const std::string& arm) {
-  const auto scores = read_json_if_present(TestFiles{run.folder / arm}.scores);
-  return scores && scores->value("folds_hash", "none") == hash_of_folds(run, arm);
+  const auto scores = read_test_scores(run, arm);
+  return scores && !scores->folds_hash.empty() && scores->folds_hash == hash_of_folds(run, arm);
 }
 
 bool test_data_waits(const RunRecord& run) {
@@ -43,11 +72,9 @@ bool test_data_waits(const RunRecord& run) {
 
 void drop_stale_tests(const RunRecord& run, const std::set<std::string>& data_hashes) {
   for (const ArmRecord& arm : run.arms) {
-    const TestFiles files{run.folder / arm.name};
-    const Json scores = read_json_if_present(files.scores).value_or(Json::object());
+    const TestScores scores = read_test_scores(run, arm.name).value_or(TestScores());
     const auto is_asked_for = [&](const std::string& hash) { return data_hashes.contains(hash); };
-    if (std::ranges::none_of(scores.value("data_hashes", std::vector<std::string>()), is_asked_for) ||
-        !is_scored(run, arm.name))
+    if (std::ranges::none_of(scores.data_hashes, is_asked_for) || !is_scored(run, arm.name))
       drop_test(run, arm.name);
   }
 }

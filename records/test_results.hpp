@@ -6,6 +6,26 @@
 
 namespace cleanfold {
 
+/// The two ends of a 95% interval.
+using Interval = std::array<double, 2>;
+
+/// ARM/test.json: the scores of an arm's ensemble on data.test.
+struct TestScores {
+  std::size_t samples = 0;
+  std::size_t labelled = 0;
+  std::size_t folds = 0;  // in the ensemble
+  std::vector<Metric> metrics;
+  std::map<std::string, Interval> intervals;  // of the metrics that have one
+  std::vector<std::string> trained_on;   // the samples that the folds have seen, or whose group they have
+  std::string folds_hash;                // see hash_of_folds()
+  std::vector<std::string> data_hashes;  // of data.test, as each fold reads it
+
+  friend void to_json(Json& json, const TestScores& value);
+  friend void from_json(const Json& json, TestScores& value);
+};
+
+std::optional<TestScores> read_test_scores(const RunRecord& run, const std::string& arm);
+
 /// Changes whenever a fold of the arm ends anew. Empty unless all have ended and one is done.
 std::string hash_of_folds(const RunRecord& run, const std::string& arm);
 

@@ -6,24 +6,25 @@
 
 namespace cleanfold {
 
-Json choose_candidate(const RunRecord& run, const FoldKey& key) {
+std::optional<Tuning> choose_candidate(const RunRecord& run, const FoldKey& key) {
   const Recipe& recipe = run.recipe_of(key);
-  if (key.is_trial() || recipe.tune.empty()) return nullptr;
+  if (key.is_trial() || recipe.tune.empty()) return std::nullopt;
   const std::string& metric = recipe.settings.train.monitor;
-  Json tuned = {{"chosen", nullptr}, {"metric", metric}, {"candidates", Json::array()}};
+  Tuning tuned{.metric = metric};
   double best = NAN;
   for (const FoldKey& trial : run.trials_of(key)) {
     const FoldFiles files = run.files_of(trial);
-    if (!is_settled(files)) {
+    const FoldResult result = read_result(files);
+    if (!is_settled(result)) {
       throw InputError(
           fmt::format("no candidate can be chosen, as trial {} has not ended; see {}, and run again",
                       trial.trial, display_path(files.log)));
     }
-    const double value = number_or_nan(read_json(files.result).at("metrics").value(metric, Json()));
-    tuned["candidates"].push_back({{"settings", recipe.tune[trial.trial]}, {"value", value}});
+    const double value = value_of(result.metrics, metric);
+    tuned.candidates.push_back({recipe.tune[trial.trial], value});
     if (std::isnan(value) || (lower_is_better(metric) ? value >= best : value <= best)) continue;
     best = value;
-    tuned["chosen"] = recipe.tune[trial.trial];
+    tuned.chosen = recipe.tune[trial.trial];
   }
   if (std::isnan(best)) {
     throw InputError(fmt::format(
@@ -34,20 +35,15 @@ Json choose_candidate(const RunRecord& run, const FoldKey& key) {
   return tuned;
 }
 
-void resolve_training_defaults(Settings::Train& train) {
-  if (train.select == "auto") train.select = train.patience ? "best" : "last";
-  if (!train.weight_decay) train.weight_decay = train.optimizer == "adamw" ? 0.01 : 0;
-}
-
 Settings with_candidate(Settings settings, const Json& candidate) {
   for (const auto& [key, value] : candidate.items()) find_declaration(key)->field.set(settings, value);
-  resolve_training_defaults(settings.train);
+  settings.train.resolve_defaults();
   return settings;
 }
 
-Settings settings_of(const Recipe& recipe, const FoldKey& key, const Json& tuned) {
+Settings settings_of(const Recipe& recipe, const FoldKey& key, const std::optional<Tuning>& tuned) {
   if (key.is_trial()) return with_candidate(recipe.settings, recipe.tune.at(key.trial));
-  return tuned.is_null() ? recipe.settings : with_candidate(recipe.settings, tuned.at("chosen"));
+  return tuned ? with_candidate(recipe.settings, tuned->chosen) : recipe.settings;
 }
 
 FoldRows rows_of(const RunRecord& run, const FoldKey& key, const Settings& settings) {

@@ -1,5 +1,5 @@
 cleanfold_library(reports PROFILE plain
-  SOURCES compared_arms.cpp comparison.cpp differences.cpp escape.cpp history.cpp numbers.cpp out_of_fold.cpp
+  SOURCES compared_arms.cpp comparison.cpp differences.cpp escape.cpp gather.cpp numbers.cpp out_of_fold.cpp
           predictions.cpp remarks.cpp summary.cpp summary_tables.cpp table.cpp tensorboard.cpp
           formats/csv.cpp formats/formats.cpp
           html/axis.cpp html/classes.cpp html/conclusion.cpp html/copies.cpp html/curves.cpp html/make_up.cpp
@@ -8,7 +8,7 @@ cleanfold_library(reports PROFILE plain
           html/worst_cases.cpp
           methods/methods.cpp methods/recipe.cpp
           publishing/publish.cpp
-          statistics/bootstrap.cpp statistics/delong.cpp statistics/ranking.cpp statistics/weighted_metric.cpp
+          statistics/bootstrap.cpp statistics/delong.cpp
   PUBLIC cleanfold_records
   PRIVATE cleanfold_cache)
 target_include_directories(cleanfold_reports SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})

@@ -12,11 +12,11 @@
 namespace cleanfold {
 namespace {
 
-using Difference = std::optional<std::string>;
+using Mismatch = std::optional<std::string>;
 
 // `what` differs for the samples whose `describe` does.
 template <class Describe>
-Difference compare_samples(const RunRecord& a, const RunRecord& b, std::string_view what, Describe describe) {
+Mismatch compare_samples(const RunRecord& a, const RunRecord& b, std::string_view what, Describe describe) {
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < a.samples.size(); ++row) {
     if (describe(a, row) != describe(b, row)) rows.push_back(row);
@@ -27,7 +27,7 @@ Difference compare_samples(const RunRecord& a, const RunRecord& b, std::string_v
                      describe(b, rows[0]));
 }
 
-Difference compare_ids(const Samples& a, const Samples& b) {
+Mismatch compare_ids(const Samples& a, const Samples& b) {
   if (a.size() != b.size()) return fmt::format("they have {} and {} samples", a.size(), b.size());
   const auto [in_a, in_b] = std::ranges::mismatch(a.ids, b.ids);
   if (in_a == a.ids.end()) return std::nullopt;
@@ -44,11 +44,10 @@ std::string label_of(const RunRecord& run, std::size_t row) {
   return fmt::format("{}", fmt::join(first, first + width, ", "));
 }
 
-Difference compare_labels(const RunRecord& a, const RunRecord& b) {
+Mismatch compare_labels(const RunRecord& a, const RunRecord& b) {
   const Samples& x = a.samples;
   const Samples& y = b.samples;
-  if (x.task != y.task)
-    return fmt::format("their tasks are {} and {}", a.shared().data.task, b.shared().data.task);
+  if (x.task != y.task) return fmt::format("their tasks are {} and {}", x.task->name, y.task->name);
   if (x.classes != y.classes)
     return fmt::format("they predict ({}) and ({})", list_some(x.classes), list_some(y.classes));
   if (x.positive != y.positive) {
@@ -58,13 +57,13 @@ Difference compare_labels(const RunRecord& a, const RunRecord& b) {
   return compare_samples(a, b, "the label", label_of);
 }
 
-Difference compare_groups(const RunRecord& a, const RunRecord& b) {
+Mismatch compare_groups(const RunRecord& a, const RunRecord& b) {
   return compare_samples(a, b, "the group", [](const RunRecord& run, std::size_t row) {
     return run.samples.groups.empty() ? "none" : '"' + group_name(run.samples, row) + '"';
   });
 }
 
-Difference compare_splits(const RunRecord& a, const RunRecord& b) {
+Mismatch compare_splits(const RunRecord& a, const RunRecord& b) {
   for (std::size_t repeat = 0; repeat < std::min(a.splits.size(), b.splits.size()); ++repeat) {
     if (a.splits[repeat] == b.splits[repeat]) continue;
     return compare_samples(a, b, repeat == 0 ? "the fold" : fmt::format("the fold in repeat {}", repeat),
@@ -76,7 +75,7 @@ Difference compare_splits(const RunRecord& a, const RunRecord& b) {
 }
 
 void check_pair(const RunRecord& a, const RunRecord& b, Problems& problems) {
-  const auto refuse = [&](const Difference& difference, std::string_view remedy) {
+  const auto refuse = [&](const Mismatch& difference, std::string_view remedy) {
     if (!difference) return false;
     problems.error(fmt::format("{} and {} cannot be paired: {}. {}", display_path(a.folder),
                                display_path(b.folder), *difference, remedy));

@@ -17,16 +17,16 @@ bool tells_arms_apart(const Declaration& declaration) {
 }
 
 // `values` has a flat object for each arm.
-Json keys_that_differ(const std::vector<ComparedArm>& compared_arms, const std::vector<Json>& values) {
-  Json differing = Json::object();
+std::vector<Variation> keys_that_differ(const std::vector<Json>& values) {
+  std::vector<Variation> differing;
   std::set<std::string> seen;
   for (const Json& own : values) {
     for (const auto& entry : own.items()) {
       const std::string& key = entry.key();
       const auto agrees = [&](const Json& other) { return other.value(key, Json()) == entry.value(); };
       if (!seen.insert(key).second || std::ranges::all_of(values, agrees)) continue;
-      for (std::size_t i = 0; i < compared_arms.size(); ++i)
-        differing[key][compared_arms[i].name] = values[i].value(key, Json());
+      differing.push_back({key});
+      for (const Json& other : values) differing.back().values.push_back(other.value(key, Json()));
     }
   }
   return differing;
@@ -44,7 +44,7 @@ Json tuned_values(const Recipe& recipe) {
   return tuned;
 }
 
-Json settings_that_differ(const std::vector<ComparedArm>& compared_arms) {
+std::vector<Variation> settings_that_differ(const std::vector<ComparedArm>& compared_arms) {
   std::vector<Json> values;
   for (const ComparedArm& compared : compared_arms) {
     const Recipe& recipe = compared.recipe();
@@ -65,7 +65,7 @@ Json settings_that_differ(const std::vector<ComparedArm>& compared_arms) {
         own[key + " (hash)"] = hash;
     }
   }
-  return keys_that_differ(compared_arms, values);
+  return keys_that_differ(values);
 }
 
 bool prepared_alike(const ComparedArm& a, const ComparedArm& b) {
@@ -84,7 +84,8 @@ bool same_content(const ComparedArm& a, const ComparedArm& b) {
   return a.recipe().hashes.at("data") == b.recipe().hashes.at("data");
 }
 
-Json data_that_differs(const std::vector<ComparedArm>& compared_arms, const Json& reference) {
+std::vector<std::string> data_that_differs(const std::vector<ComparedArm>& compared_arms,
+                                           const std::optional<std::string>& reference) {
   const auto named =
       std::ranges::find_if(compared_arms, [&](const ComparedArm& e) { return reference == e.name; });
   const RunRecord* reference_run = named == compared_arms.end() ? nullptr : named->run;
@@ -100,7 +101,7 @@ Json data_that_differs(const std::vector<ComparedArm>& compared_arms, const Json
                                                           : unknown);
     }
   }
-  Json sentences = Json::array();
+  std::vector<std::string> sentences;
   for (const auto& [runs, finding] : findings) {
     if (finding == same) continue;
     sentences.push_back(fmt::format("{} and {} have the same ids and labels, but {}.",
@@ -129,15 +130,15 @@ Json environment_of(const RunRecord& run) {
   return environment;
 }
 
-Json differences_between(const std::vector<ComparedArm>& compared_arms, const Json& reference) {
+ArmDifferences differences_between(const std::vector<ComparedArm>& compared_arms,
+                                   const std::optional<std::string>& reference) {
   std::vector<Json> environments;
   for (std::size_t i = 0; i < compared_arms.size(); ++i) {
     const bool same_run = i > 0 && compared_arms[i].run == compared_arms[i - 1].run;
     environments.push_back(same_run ? environments.back() : environment_of(*compared_arms[i].run));
   }
-  return {{"settings", settings_that_differ(compared_arms)},
-          {"environment", keys_that_differ(compared_arms, environments)},
-          {"data", data_that_differs(compared_arms, reference)}};
+  return {settings_that_differ(compared_arms), keys_that_differ(environments),
+          data_that_differs(compared_arms, reference)};
 }
 
 }  // namespace cleanfold

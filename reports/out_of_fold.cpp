@@ -5,7 +5,6 @@
 
 #include "base/lookup.hpp"
 #include "folds/units.hpp"
-#include "reports/numbers.hpp"
 #include "reports/statistics/bootstrap.hpp"
 #include "reports/statistics/delong.hpp"
 
@@ -22,12 +21,8 @@ Places places_in_both(const FoldOutputs& a, const FoldOutputs& b) {
   return places;
 }
 
-Json figures_of(const Resampled& resampled, const char* name, std::size_t folds) {
-  const auto interval = interval_of(resampled);
-  return {{name, finite_or_null(resampled.value)},
-          {"ci95", interval ? Json(*interval) : Json()},
-          {"n", folds},
-          {"units", resampled.units}};
+OutOfFold figures_of(const Resampled& resampled, std::size_t folds) {
+  return {resampled.value, interval_of(resampled), folds, resampled.units};
 }
 
 // What the statistics need of one arm on some of its folds.
@@ -53,25 +48,24 @@ Pooled pool(const RunRecord& run, const std::vector<Outputs>& repeats, const std
   return pooled;
 }
 
-Json delong_of(const Pooled& a, const Pooled& b, const std::string& metric) {
+DeLongSummary delong_of(const Pooled& a, const Pooled& b, const std::string& metric) {
   const DeLong test = delong_test(a.ranking, b.ranking);
-  return {{"metric", is_group_metric(metric) ? "group_auc" : "auc"},
-          {"auc_a", finite_or_null(test.auc_a)},
-          {"auc_b", finite_or_null(test.auc_b)},
-          {"z", finite_or_null(test.z)},
-          {"p", finite_or_null(test.p)},
-          {"samples", a.ranking.size()},
-          {"independent", a.independent}};
+  return {is_group_metric(metric) ? "group_auc" : "auc",
+          test.auc_a,
+          test.auc_b,
+          test.z,
+          test.p,
+          a.ranking.size(),
+          a.independent};
 }
 
 }  // namespace
 
-FoldOutputs read_fold_outputs(const ComparedArm& compared, const Json& folds) {
+FoldOutputs read_fold_outputs(const RunRecord& run, const ArmSummary& arm) {
   FoldOutputs outputs;
-  for (const Json& fold : folds) {
-    const FoldKey key{compared.arm, fold.at("repeat"), fold.at("fold")};
-    if (fold.at("status") == "done" && exists_now(compared.run->files_of(key).predictions))
-      outputs[{key.repeat, key.fold}] = read_outputs(*compared.run, key);
+  for (const FoldSummary& fold : arm.folds) {
+    if (fold.is_done() && exists_now(run.files_of(fold.key).predictions))
+      outputs[{fold.key.repeat, fold.key.fold}] = read_outputs(run, fold.key);
   }
   return outputs;
 }
@@ -100,12 +94,12 @@ std::size_t fullest_repeat(const std::vector<Outputs>& repeats) {
          repeats.begin();
 }
 
-void add_out_of_fold(Json& summary, const RunRecord& run, const std::vector<FoldOutputs>& outputs) {
+void add_out_of_fold(Summary& summary, const RunRecord& run, const std::vector<FoldOutputs>& outputs) {
   const Samples& samples = run.samples;
-  const std::string metric = summary.at("primary_metric");
+  const std::string metric = summary.primary_metric;
   if (is_group_metric(metric) && (samples.groups.empty() || why_groups_are_unscorable(samples))) return;
   const int resamples = affordable_resamples(samples, run.splits.size(), metric);
-  summary["resamples"] = resamples;
+  summary.resamples = resamples;
 
   // Unless folds are missing, an arm's own draws serve all its comparisons.
   std::map<std::pair<std::size_t, Places>, Pooled> known;
@@ -116,23 +110,23 @@ void add_out_of_fold(Json& summary, const RunRecord& run, const std::vector<Fold
   };
 
   std::map<std::string, std::size_t> numbers;
-  for (const auto& [name, arm] : summary.at("arms").items()) {
+  for (ArmSummary& arm : summary.arms) {
     const std::size_t number = numbers.size();
-    numbers[name] = number;
+    numbers[arm.name] = number;
     if (!outputs[number].empty())
-      arm["out_of_fold"] = figures_of(pooled(number, number).resampled, "value", outputs[number].size());
+      arm.out_of_fold = figures_of(pooled(number, number).resampled, outputs[number].size());
   }
-  for (Json& comparison : summary.at("comparisons")) {
-    const std::size_t a = numbers.at(comparison.at("a"));
-    const std::size_t b = numbers.at(comparison.at("b"));
+  for (Comparison& comparison : summary.comparisons) {
+    const std::size_t a = numbers.at(comparison.a);
+    const std::size_t b = numbers.at(comparison.b);
     const std::size_t folds = places_in_both(outputs[a], outputs[b]).size();
     if (folds == 0) continue;
     Resampled difference = pooled(a, b).resampled;
     const Resampled& other = pooled(b, a).resampled;
     difference.value -= other.value;
     std::ranges::transform(difference.draws, other.draws, difference.draws.begin(), std::minus());
-    comparison["out_of_fold"] = figures_of(difference, "difference", folds);
-    if (samples.positive >= 0) comparison["delong"] = delong_of(pooled(a, b), pooled(b, a), metric);
+    comparison.out_of_fold = figures_of(difference, folds);
+    if (samples.positive >= 0) comparison.delong = delong_of(pooled(a, b), pooled(b, a), metric);
   }
 }
 

@@ -20,71 +20,15 @@ std::string safe_line(Cells cells) {
   return csv_line(cells);
 }
 
-void add_numbers(Cells& cells, Values values) {
-  for (const double value : values) cells.push_back(fmt::format("{}", value));
-}
-
-// `Edema|Mass`.
-std::string present_labels(const Samples& samples, Values values) {
-  std::string names;
-  for (std::size_t label = 0; label < values.size(); ++label) {
-    if (values[label] > label_threshold) names += (names.empty() ? "" : "|") + samples.classes[label];
-  }
-  return names;
-}
-
 Cells header(const Samples& samples, Cells cells) {
-  const auto for_each_class = [&](const char* prefix, std::size_t first = 0) {
-    for (const std::string& name : std::span(samples.classes).subspan(first)) cells.push_back(prefix + name);
-  };
-  if (samples.task == Task::segmentation) {
-    for_each_class("dice_", 1);
-    for_each_class("iou_", 1);
-    cells.emplace_back("mask");
-  } else if (samples.task == Task::regression && samples.classes.size() > 1) {
-    for_each_class("label_");
-    for_each_class("prediction_");
-  } else {
-    cells.insert(cells.end(), {"label", "prediction"});
-    if (samples.task != Task::regression) for_each_class("p_");
-    if (samples.task == Task::multilabel) for_each_class("label_");
-  }
+  std::ranges::move(samples.task->columns(samples), std::back_inserter(cells));
+  if (samples.task->has_masks) cells.emplace_back("mask");
   return cells;
 }
 
 // All that follows the fold, but for a mask.
 void add_outcome(Cells& cells, const Samples& samples, int row, Values values, bool labelled = true) {
-  const std::size_t width = samples.classes.size();
-  const Values targets =
-      samples.targets.empty() ? Values() : Values(samples.targets).subspan(row * width, width);
-  const auto add_targets = [&] {
-    for (const double target : targets)
-      cells.push_back(labelled && !std::isnan(target) ? fmt::format("{}", target) : "");
-  };
-  switch (samples.task) {
-    case Task::classification:
-      cells.push_back(labelled ? samples.classes[samples.labels[row]] : "");
-      cells.push_back(samples.classes[std::ranges::max_element(values) - values.begin()]);
-      add_numbers(cells, values);
-      break;
-    case Task::multilabel:
-      cells.push_back(labelled ? present_labels(samples, targets) : "");
-      cells.push_back(present_labels(samples, values));
-      add_numbers(cells, values);
-      add_targets();
-      break;
-    case Task::regression:
-      add_targets();
-      add_numbers(cells, values);
-      break;
-    case Task::segmentation:
-      for (const auto score : {&Overlap::dice, &Overlap::iou}) {
-        for (std::size_t number = 1; number < width; ++number) {
-          const auto value = overlap_of(values, number).*score;
-          cells.push_back(value ? fmt::format("{}", *value) : "");
-        }
-      }
-  }
+  std::ranges::move(samples.task->cells(samples, row, values, labelled), std::back_inserter(cells));
 }
 
 // By their stems, as paths from the arm's folder.
@@ -102,13 +46,11 @@ std::unordered_map<std::string, std::string> mask_files(const fs::path& masks, c
 std::string predictions_csv(const RunRecord& run, const std::string& arm) {
   const Samples& samples = run.samples;
   const std::size_t width = values_per_sample(samples);
-  const Cells stems = samples.task == Task::segmentation ? mask_stems(samples) : Cells();
+  const Cells stems = samples.task->has_masks ? mask_stems(samples) : Cells();
   std::map<std::pair<int, int>, std::string> lines;  // by repeat and row
   for (const FoldKey& key : run.keys()) {
     const FoldFiles files = run.files_of(key);
-    if (key.arm != arm ||
-        read_json_if_present(files.result).value_or(Json::object()).value("status", "") != "done")
-      continue;
+    if (key.arm != arm || !read_result(files).is_done()) continue;
     const Outputs saved = read_outputs(run, key);
     auto masks = mask_files(files.masks, run.folder / arm);
     for (std::size_t i = 0; i < saved.rows.size(); ++i) {
@@ -128,7 +70,7 @@ std::string predictions_csv(const RunRecord& run, const std::string& arm) {
 std::string ensemble_csv(const Samples& samples, const EnsembleOutputs& outputs, const fs::path& masks,
                          const fs::path& folder) {
   const std::size_t width = values_per_sample(samples);
-  const Cells stems = samples.task == Task::segmentation ? mask_stems(samples) : Cells();
+  const Cells stems = samples.task->has_masks ? mask_stems(samples) : Cells();
   auto files = mask_files(masks, folder);
   Cells names = header(samples, {"id", "group"});
   names.emplace_back("disagreement");

@@ -19,67 +19,56 @@ namespace {
 constexpr int few_units = 20;
 
 // Without its step and figures, so that folds with the same trouble share a line.
-std::string describe_incident(const Json& incident) {
-  std::string text = incident.at("kind");
-  if (const Json& where = incident.at("where"); where.is_string() && text != "divergence") {
-    text += (where.get<std::string>().starts_with("after ") ? " " : " in ") + where.get<std::string>();
-    if (incident.at("operator").is_string()) text += " (" + incident.at("operator").get<std::string>() + ")";
+std::string describe_incident(const Incident& incident) {
+  std::string text = name_of(incident.kind);
+  if (!incident.where.empty() && incident.kind != IncidentKind::divergence) {
+    text += ' ' + place_of(incident.where);
+    if (!incident.op.empty()) text += " (" + incident.op + ")";
   }
-  if (incident.contains("injected")) text += ", injected on purpose";
-  return fmt::format("{}. {}{}", text, incident.at("advice").get<std::string>(),
-                     incident.contains("saved")
-                         ? " The step is saved for `cleanfold replay` in the fold's incidents/."
-                         : "");
+  if (incident.is_injected()) text += ", injected on purpose";
+  return fmt::format(
+      "{}. {}{}", text, incident.advice,
+      incident.is_saved() ? " The step is saved for `cleanfold replay` in the fold's incidents/." : "");
 }
 
-std::vector<std::string> remarks_on(const Json& fold, const std::string& metric) {
+std::string describe_tuning(const Tuning& tuned) {
+  const auto best = std::ranges::find(tuned.candidates, tuned.chosen, &Tuning::Candidate::settings);
+  const bool tied = best != tuned.candidates.end() &&
+                    std::ranges::count(tuned.candidates, best->value, &Tuning::Candidate::value) > 1;
+  return fmt::format("tuned to {}, by the validation {}{}", describe_choice(tuned.chosen), tuned.metric,
+                     tied ? ", as the first of equals" : "");
+}
+
+std::vector<std::string> remarks_on(const FoldSummary& fold, const std::string& metric) {
   std::vector<std::string> remarks;
-  if (fold.value("failure", "numeric") != "numeric") remarks.push_back(fold.at("error"));
-  if (fold.contains("amended")) {
-    remarks.push_back(
-        fmt::format("amended ({})", fmt::join(fold.at("amended").get<std::vector<std::string>>(), "; ")));
-  }
-  if (fold.contains("undefined") && fold.at("undefined").contains(metric)) {
-    remarks.push_back(
-        fmt::format("{} is undefined: {}", metric, fold.at("undefined").at(metric).get<std::string>()));
-  }
-  if (fold.contains("tuned")) {
-    const Json& tuned = fold.at("tuned");
-    const Json& candidates = tuned.at("candidates");
-    const auto best =
-        std::ranges::find(candidates, tuned.at("chosen"), [](const Json& c) { return c.at("settings"); });
-    const bool tied =
-        best != candidates.end() &&
-        std::ranges::count(candidates, best->at("value"), [](const Json& c) { return c.at("value"); }) > 1;
-    remarks.push_back(fmt::format("tuned to {}, by the validation {}{}", describe_choice(tuned.at("chosen")),
-                                  tuned.at("metric").get<std::string>(),
-                                  tied ? ", as the first of equals" : ""));
-  }
-  const Json& health = fold.at("health");
-  if (!health.contains("steps")) return remarks;
-  for (const Json& incident : health.at("incidents")) {
+  // A numeric failure is told by its incident.
+  if (fold.failure && fold.failure != Failure::numeric) remarks.push_back(fold.error);
+  if (fold.amended) remarks.push_back(fmt::format("amended ({})", fmt::join(describe(*fold.amended), "; ")));
+  if (const Metric* score = find_metric(fold.metrics, metric); score != nullptr && !score->value)
+    remarks.push_back(fmt::format("{} is undefined: {}", metric, score->reason));
+  if (fold.tuned) remarks.push_back(describe_tuning(*fold.tuned));
+  for (const Incident& incident : fold.health.incidents) {
     const std::string text = describe_incident(incident);
-    if (incident.at("kind") != "scaler_overflow" && std::ranges::count(remarks, text) == 0)
+    if (incident.kind != IncidentKind::scaler_overflow && std::ranges::count(remarks, text) == 0)
       remarks.push_back(text);
   }
-  for (const Json& recovery : health.at("recoveries"))
-    remarks.push_back("recovered: " + recovery.get<std::string>());
-  for (const Json& flag : health.at("flags")) remarks.push_back(flag.at("message"));
+  for (const std::string& recovery : fold.health.recoveries) remarks.push_back("recovered: " + recovery);
+  for (const Flag& flag : fold.health.flags) remarks.push_back(flag.message);
   return remarks;
 }
 
 // The same remark about several folds is made once.
-void add_remarks(const std::string& name, const Json& arm, const std::string& metric,
-                 std::vector<std::string>& remarks) {
+void add_remarks(const ArmSummary& arm, const std::string& metric, std::vector<std::string>& remarks) {
+  const std::string& name = arm.name;
   std::vector<std::string> order;
   std::map<std::string, std::vector<std::string>> folds_of;
   std::int64_t overflows = 0;
-  for (const Json& fold : arm.at("folds")) {
+  for (const FoldSummary& fold : arm.folds) {
     for (const std::string& remark : remarks_on(fold, metric)) {
       if (!folds_of.contains(remark)) order.push_back(remark);
       folds_of[remark].push_back(fold_name(fold));
     }
-    if (fold.at("status") == "done") overflows += fold.at("health").at("skipped_steps").get<std::int64_t>();
+    if (fold.is_done()) overflows += fold.health.skipped_steps;
   }
   for (const std::string& remark : order)
     remarks.push_back(fmt::format("{} {}: {}", name, list_some(folds_of[remark]), remark));
@@ -87,12 +76,10 @@ void add_remarks(const std::string& name, const Json& arm, const std::string& me
     remarks.push_back(fmt::format("{}: {} skipped by the loss scaler (scaler_overflow)", name,
                                   count_of(overflows, "step")));
   }
-  if (const Json reasons = arm.value("/test/undefined"_json_pointer, Json::object());
-      reasons.contains(metric)) {
-    remarks.push_back(fmt::format("{}: {} is undefined on data.test: {}", name, metric,
-                                  reasons.at(metric).get<std::string>()));
-  }
-  const auto seen = arm.value("/test/trained_on"_json_pointer, std::vector<std::string>());
+  if (!arm.test) return;
+  if (const Metric* score = find_metric(arm.test->metrics, metric); score != nullptr && !score->value)
+    remarks.push_back(fmt::format("{}: {} is undefined on data.test: {}", name, metric, score->reason));
+  const std::vector<std::string>& seen = arm.test->trained_on;
   if (!seen.empty()) {
     remarks.push_back(
         fmt::format("{}: its scores on data.test are not independent, as the folds trained on {} of its "
@@ -101,106 +88,98 @@ void add_remarks(const std::string& name, const Json& arm, const std::string& me
   }
 }
 
-void add_copies(const Json& summary, std::vector<std::string>& remarks) {
+void add_copies(const Summary& summary, std::vector<std::string>& remarks) {
   std::vector<std::string> sets;
   std::size_t samples = 0;
-  for (const Json& ids : summary.at("copies")) {
-    sets.push_back('[' + list_some(ids.get<std::vector<std::string>>(), 3) + ']');
+  for (const std::vector<std::string>& ids : summary.copies) {
+    sets.push_back('[' + list_some(ids, 3) + ']');
     samples += ids.size();
   }
   if (sets.empty()) return;
   remarks.push_back(
       fmt::format("{} samples look like copies of {}{}: {}", samples, count_of(sets.size(), "image"),
-                  summary.at("leaks").empty() ? ", and each set stays in one fold" : "", list_some(sets, 2)));
+                  summary.leaks.empty() ? ", and each set stays in one fold" : "", list_some(sets, 2)));
 }
 
-void add_delong_notes(const Json& summary, std::vector<std::string>& notes) {
+void add_delong_notes(const Summary& summary, std::vector<std::string>& notes) {
   bool tested = false;
   bool independent = true;
-  for (const Json& comparison : summary.at("comparisons")) {
-    if (!comparison.contains("delong")) continue;
+  for (const Comparison& comparison : summary.comparisons) {
+    if (!comparison.delong) continue;
     tested = true;
-    independent = independent && comparison.at("delong").at("independent").get<bool>();
+    independent = independent && comparison.delong->independent;
   }
   if (!tested) return;
-  const bool repeated = summary.at("arms").front().at("folds").back().at("repeat") != 0;
-  notes.push_back(fmt::format(
-      "DeLong's test{} assumes independent samples and two fixed networks{}.",
-      repeated ? ", on one repeat," : "",
-      summary.at("comparisons").size() > 1 ? ", and is not corrected for the number of pairs" : ""));
+  notes.push_back(
+      fmt::format("DeLong's test{} assumes independent samples and two fixed networks{}.",
+                  summary.is_repeated() ? ", on one repeat," : "",
+                  summary.comparisons.size() > 1 ? ", and is not corrected for the number of pairs" : ""));
   if (independent) return;
-  const bool by_group = std::ranges::any_of(summary.at("arms"), [](const Json& arm) {
-    return arm.value("/metrics/group_auc/n"_json_pointer, 0) > 0;
-  });
+  const bool by_group = std::ranges::any_of(
+      summary.arms, [](const ArmSummary& arm) { return arm.figures_of("group_auc").folds > 0; });
   notes.push_back(fmt::format(
       "Warning: {} are not independent, so DeLong's p is likely too small here. Go by the intervals{}.",
-      summary.at("groups").is_null() ? "copies of an image" : "samples of one group",
+      summary.groups ? "samples of one group" : "copies of an image",
       by_group ? ", or test the groups with `cleanfold compare --metric group_auc`" : ""));
 }
 
 }  // namespace
 
-std::vector<std::string> run_remarks(const Json& summary) {
-  std::vector<std::string> remarks = summary.at("differences").at("data");
-  for (const Json& warning : summary.value("warnings", Json::array()))
-    remarks.push_back("Warning: " + warning.get<std::string>());
+std::vector<std::string> run_remarks(const Summary& summary) {
+  std::vector<std::string> remarks = summary.differences.data;
+  for (const std::string& warning : summary.warnings) remarks.push_back("Warning: " + warning);
   add_copies(summary, remarks);
-  for (const auto& [name, arm] : summary.at("arms").items())
-    add_remarks(name, arm, summary.at("primary_metric"), remarks);
-  for (const Json& change : summary.at("environment_changes"))
-    remarks.push_back("The environment changed since the run began: " + change.get<std::string>());
+  for (const ArmSummary& arm : summary.arms) add_remarks(arm, summary.primary_metric, remarks);
+  for (const std::string& change : summary.environment_changes)
+    remarks.push_back("The environment changed since the run began: " + change);
   return remarks;
 }
 
-std::vector<std::string> statistics_notes(const Json& summary) {
+std::vector<std::string> statistics_notes(const Summary& summary) {
   std::vector<std::string> notes;
-  if (const Json& positive = summary.at("positive"); positive.is_string())
-    notes.push_back(fmt::format("The positive class is \"{}\".", positive.get<std::string>()));
-  if (summary.at("graph").get<bool>())
+  if (summary.positive) notes.push_back(fmt::format("The positive class is \"{}\".", *summary.positive));
+  if (summary.graph)
     notes.emplace_back("Training sees the features and edges of held-out nodes, never their labels.");
-  if (const Json& groups = summary.at("groups"); groups.is_number()) {
-    note_mixed_groups(
-        {.names = summary.value("mixed_groups", std::vector<std::string>()), .all_groups = groups}, notes);
+  if (summary.groups) {
+    note_mixed_groups({.names = summary.mixed_groups, .all_groups = *summary.groups}, notes);
   }
-  if (const Json& reference = summary.at("reference"); reference.is_string()) {
+  if (summary.reference) {
     notes.push_back(
         fmt::format("Each arm is compared with the reference arm, {}; metrics.reference or `cleanfold "
                     "compare --reference` chooses another.",
-                    reference.get<std::string>()));
+                    *summary.reference));
   }
   int units = 0;
-  for (const Json& arm : summary.at("arms"))
-    units = std::max(units, arm.value("/out_of_fold/units"_json_pointer, 0));
+  for (const ArmSummary& arm : summary.arms)
+    units = std::max(units, arm.out_of_fold.value_or(OutOfFold()).units);
   if (units == 0) return notes;
   notes.push_back(fmt::format(
       "Out-of-fold intervals come from {} resamples of the {}{}, and leave out the chance in training.{}",
-      summary.at("resamples").dump(), count_of(units, summary.at("groups").is_null() ? "sample" : "group"),
-      summary.at("copies").empty() ? "" : " (copies count as one)",
+      summary.resamples, count_of(units, summary.groups ? "group" : "sample"),
+      summary.copies.empty() ? "" : " (copies count as one)",
       units < few_units ? " With so few they are too narrow." : ""));
-  if (const std::string metric = summary.at("primary_metric");
-      metric.ends_with("auc") || metric.ends_with("precision"))
+  if (is_ranking_metric(summary.primary_metric))
     notes.emplace_back(
         "Pooling ranks the outputs of different networks together, so it can score below the folds' mean.");
   add_delong_notes(summary, notes);
   return notes;
 }
 
-std::string describe_leaks(const Json& summary) {
-  const std::vector<std::string> leaks = summary.at("leaks");
-  return leaks.empty() ? "" : fmt::format("{}.", fmt::join(leaks, "; "));
+std::string describe_leaks(const Summary& summary) {
+  return summary.leaks.empty() ? "" : fmt::format("{}.", fmt::join(summary.leaks, "; "));
 }
 
-std::vector<std::string> conclusions(const Json& summary) {
+std::vector<std::string> conclusions(const Summary& summary) {
   std::vector<std::string> sentences;
-  for (const Json& comparison : summary.at("comparisons")) {
-    if (comparison.at("n") > 0) sentences.push_back(describe_comparison(comparison));
+  for (const Comparison& comparison : summary.comparisons) {
+    if (comparison.paired_folds > 0) sentences.push_back(describe_comparison(comparison));
   }
   if (const std::string leaks = describe_leaks(summary); !leaks.empty())
     sentences.push_back(fmt::format("{} {}", leak_verdict, leaks));
   return sentences;
 }
 
-std::vector<std::string> all_notes(const Json& summary) {
+std::vector<std::string> all_notes(const Summary& summary) {
   std::vector<std::string> notes;
   for (const auto& part : {statistics_notes(summary), run_remarks(summary), conclusions(summary)})
     notes.insert(notes.end(), part.begin(), part.end());

@@ -3,23 +3,23 @@
 #include <string>
 #include <vector>
 
-#include "base/json.hpp"
+#include "reports/summary.hpp"
 
 namespace cleanfold {
 
 // What a summary's tables leave unsaid, as plain text.
 
 /// Every failure, warning, recovery, amendment and tuned choice, and every difference in the data.
-std::vector<std::string> run_remarks(const Json& summary);
+std::vector<std::string> run_remarks(const Summary& summary);
 /// What is scored, and what the intervals and tests assume.
-std::vector<std::string> statistics_notes(const Json& summary);
+std::vector<std::string> statistics_notes(const Summary& summary);
 /// What the folds divide although it belongs together, to follow `leak_verdict`. Empty if nothing.
-std::string describe_leaks(const Json& summary);
+std::string describe_leaks(const Summary& summary);
 inline constexpr const char* leak_verdict = "A leak is likely to inflate these scores:";
 /// A sentence for each pair of arms that has a fold in common, and one for the leaks.
-std::vector<std::string> conclusions(const Json& summary);
+std::vector<std::string> conclusions(const Summary& summary);
 /// The notes, the remarks and last the conclusions.
-std::vector<std::string> all_notes(const Json& summary);
+std::vector<std::string> all_notes(const Summary& summary);
 
 /// "train.lr = 0.001, model.dropout = 0.1" for a candidate of [tune].
 std::string describe_choice(const Json& settings);

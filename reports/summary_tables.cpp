@@ -14,9 +14,9 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-Row arms_header(const Json& summary, const std::string& corner) {
+Row arms_header(const Summary& summary, const std::string& corner) {
   Row header = {corner};
-  for (const auto& entry : summary.at("arms").items()) header.push_back(entry.key());
+  for (const ArmSummary& arm : summary.arms) header.push_back(arm.name);
   return header;
 }
 
@@ -29,27 +29,32 @@ std::string unless_all(std::size_t count, std::size_t folds) {
   return count == folds || count == 0 ? "" : fmt::format(" ({} of {} folds)", count, folds);
 }
 
-std::string pair_name(const Json& comparison) {
-  return comparison.at("a").get<std::string>() + " minus " + comparison.at("b").get<std::string>();
+std::string pair_name(const Comparison& comparison) {
+  return comparison.a + " minus " + comparison.b;
 }
 
-// The names under `pointer` in any arm, the primary metric first.
-Row metrics_in(const Json& summary, const Json::json_pointer& pointer) {
+// The names of all that `metrics_of` gives for any arm, the primary metric first.
+Row metrics_in(const Summary& summary, const auto& metrics_of) {
   Row names;
-  for (const Json& arm : summary.at("arms")) {
-    if (!arm.contains(pointer)) continue;
-    for (const auto& entry : arm.at(pointer).items()) {
-      if (std::ranges::count(names, entry.key()) == 0) names.push_back(entry.key());
+  for (const ArmSummary& arm : summary.arms) {
+    for (const auto& metric : metrics_of(arm)) {
+      if (std::ranges::count(names, metric.name) == 0) names.push_back(metric.name);
     }
   }
-  const std::string primary = summary.at("primary_metric");
-  std::ranges::stable_partition(names, [&](const std::string& name) { return name == primary; });
+  std::ranges::stable_partition(names,
+                                [&](const std::string& name) { return name == summary.primary_metric; });
   return names;
 }
 
-std::string delong_cell(const Json& test) {
-  if (test.at("p").is_null()) return "undefined";
-  return fmt::format("z = {:.2f}, p = {}", test.at("z").get<double>(), format_p(test.at("p")));
+std::string delong_cell(const DeLongSummary& test) {
+  return std::isfinite(test.p) ? fmt::format("z = {:.2f}, p = {}", test.z, format_p(test.p)) : "undefined";
+}
+
+std::string test_cell(const TestScores& test, const std::string& metric) {
+  const double value = value_of(test.metrics, metric);
+  if (!test.intervals.contains(metric)) return format_score(value);
+  const Estimate estimate = format_estimate(value, test.intervals.at(metric), false);
+  return fmt::format("{} ({})", estimate.value, estimate.interval);
 }
 
 }  // namespace
@@ -64,126 +69,116 @@ ResultTable fit_to_page(ResultTable table) {
   return table;
 }
 
-std::string fold_marks(const Json& fold) {
-  const Json& health = fold.at("health");
-  std::string text = health.is_null() ? "pending" : health.at("verdict").get<std::string>();
-  if (health.is_object() && health.value("recovered", false)) text += ", recovered";
-  return fold.contains("amended") ? text + ", amended" : text;
+std::string health_of(const FoldResult& fold) {
+  return fold.status == FoldStatus::pending ? stored_name(fold.status) : stored_name(fold.health.verdict);
 }
 
-std::string fold_name(const Json& fold) {
-  return FoldKey{"", fold.at("repeat"), fold.at("fold")}.name().substr(1);
+std::string fold_marks(const FoldSummary& fold) {
+  return health_of(fold) + (fold.health.recovered ? ", recovered" : "") + (fold.amended ? ", amended" : "");
 }
 
-std::string mean_and_deviation(const Json& arm, const std::string& metric) {
-  if (!arm.at("metrics").contains(metric)) return "-";
-  const Json& figures = arm.at("metrics").at(metric);
-  const double mean = number_or_nan(figures.at("mean"));
-  std::string text = format_score(mean);
-  if (figures.at("std").is_number()) text += " ± " + format_score(figures.at("std"), mean);
-  return text + unless_all(figures.at("n"), arm.at("folds").size());
+std::string fold_name(const FoldSummary& fold) {
+  return FoldKey{"", fold.key.repeat, fold.key.fold}.name().substr(1);
 }
 
-ResultTable folds_table(const Json& summary) {
-  const std::string metric = summary.at("primary_metric");
-  const Json& folds = summary.at("arms").front().at("folds");
-  const bool repeated = folds.back().at("repeat") != 0;
+std::string mean_and_deviation(const ArmSummary& arm, const std::string& metric) {
+  const MetricSummary* figures = arm.find(metric);
+  if (figures == nullptr) return "-";
+  std::string text = format_score(figures->mean);
+  if (std::isfinite(figures->std)) text += " ± " + format_score(figures->std, figures->mean);
+  return text + unless_all(figures->folds, arm.folds.size());
+}
+
+ResultTable folds_table(const Summary& summary) {
+  const std::string& metric = summary.primary_metric;
   std::vector<Row> rows = {arms_header(summary, metric)};
-  for (const Json& fold : folds)
-    rows.push_back({(repeated && fold.at("repeat") == 0 ? "repeat 0 " : "") + fold_name(fold)});
+  for (const FoldSummary& fold : summary.arms.front().folds)
+    rows.push_back({(summary.is_repeated() && fold.key.repeat == 0 ? "repeat 0 " : "") + fold_name(fold)});
   rows.push_back({"mean ± sd"});
-  for (const Json& arm : summary.at("arms")) {
+  for (const ArmSummary& arm : summary.arms) {
     auto row = rows.begin() + 1;
-    for (const Json& fold : arm.at("folds")) {
-      const double value = number_or_nan(fold.at("metrics").value(metric, Json()));
-      row++->push_back((fold.at("status") == "done" ? format_score(value) + "  " : "") + fold_marks(fold));
+    for (const FoldSummary& fold : arm.folds) {
+      const double value = value_of(fold.metrics, metric);
+      row++->push_back((fold.is_done() ? format_score(value) + "  " : "") + fold_marks(fold));
     }
     row->push_back(mean_and_deviation(arm, metric));
   }
   return {fmt::format("The held-out {} and the numeric health of each fold.", metric), rows};
 }
 
-ResultTable metrics_table(const Json& summary) {
+ResultTable metrics_table(const Summary& summary) {
   std::vector<Row> rows = {arms_header(summary, "metric")};
-  for (const std::string& metric : metrics_in(summary, "/metrics"_json_pointer)) {
+  for (const std::string& metric : metrics_in(summary, [](const ArmSummary& arm) { return arm.metrics; })) {
     Row& row = rows.emplace_back(1, metric);
-    for (const Json& arm : summary.at("arms")) row.push_back(mean_and_deviation(arm, metric));
+    for (const ArmSummary& arm : summary.arms) row.push_back(mean_and_deviation(arm, metric));
   }
-  return unless_bare({fmt::format("Held-out scores: mean ± standard deviation over {} folds.",
-                                  summary.at("arms").front().at("folds").size()),
-                      rows});
+  return unless_bare(
+      {fmt::format("Held-out scores: mean ± standard deviation over {} folds.", summary.folds_per_arm()),
+       rows});
 }
 
-ResultTable paired_table(const Json& summary) {
-  const bool holm = summary.at("comparisons").size() > 1;
-  std::vector<Row> rows = {{summary.at("primary_metric"), "difference", "95% interval", "folds", "p"}};
+ResultTable paired_table(const Summary& summary) {
+  const bool holm = summary.comparisons.size() > 1;
+  std::vector<Row> rows = {{summary.primary_metric, "difference", "95% interval", "folds", "p"}};
   if (holm) rows[0].emplace_back("p after Holm");
-  for (const Json& comparison : summary.at("comparisons")) {
-    if (comparison.at("n") == 0) continue;
-    const Estimate estimate = format_estimate(comparison.at("difference"), comparison.at("ci95"), true);
+  for (const Comparison& comparison : summary.comparisons) {
+    if (comparison.paired_folds == 0) continue;
+    const Estimate estimate = format_estimate(comparison.difference, comparison.ci95, true);
     rows.push_back({pair_name(comparison), estimate.value, estimate.interval,
-                    comparison.at("n").dump() + " of " + comparison.at("folds").dump(),
-                    format_p(comparison.at("p"))});
-    if (holm) rows.back().push_back(format_p(comparison.at("p_holm")));
+                    fmt::format("{} of {}", comparison.paired_folds, comparison.folds),
+                    format_p(comparison.p)});
+    if (holm) rows.back().push_back(format_p(comparison.p_holm));
   }
   return unless_bare(
       {"Differences between arms, paired by fold: Nadeau and Bengio's corrected t-test.", rows});
 }
 
-ResultTable out_of_fold_table(const Json& summary) {
-  const std::size_t folds = summary.at("arms").front().at("folds").size();
-  std::vector<Row> rows = {{"out of fold", summary.at("primary_metric"), "95% interval"}};
-  const auto add = [&](const std::string& name, const Json& figures, bool is_difference) {
-    const Estimate estimate = format_estimate(figures.at(is_difference ? "difference" : "value"),
-                                              figures.at("ci95"), is_difference);
-    rows.push_back({name, estimate.value + unless_all(figures.at("n"), folds), estimate.interval});
+ResultTable out_of_fold_table(const Summary& summary) {
+  std::vector<Row> rows = {{"out of fold", summary.primary_metric, "95% interval"}};
+  const auto add = [&](const std::string& name, const OutOfFold& figures, bool is_difference) {
+    const Estimate estimate = format_estimate(figures.value, figures.ci95, is_difference);
+    rows.push_back(
+        {name, estimate.value + unless_all(figures.folds, summary.folds_per_arm()), estimate.interval});
   };
-  for (const auto& [name, arm] : summary.at("arms").items()) {
-    if (arm.contains("out_of_fold")) add(name, arm.at("out_of_fold"), false);
+  for (const ArmSummary& arm : summary.arms) {
+    if (arm.out_of_fold) add(arm.name, *arm.out_of_fold, false);
   }
-  for (const Json& comparison : summary.at("comparisons")) {
-    if (comparison.contains("out_of_fold")) add(pair_name(comparison), comparison.at("out_of_fold"), true);
-    if (!comparison.contains("delong")) continue;
-    rows.back().push_back(delong_cell(comparison.at("delong")));
-    rows.front().resize(4, "DeLong's test of " + comparison.at("delong").at("metric").get<std::string>());
+  for (const Comparison& comparison : summary.comparisons) {
+    if (comparison.out_of_fold) add(pair_name(comparison), *comparison.out_of_fold, true);
+    if (!comparison.delong) continue;
+    rows.back().push_back(delong_cell(*comparison.delong));
+    rows.front().resize(4, "DeLong's test of " + comparison.delong->metric);
   }
   for (Row& row : rows) row.resize(rows.front().size());
   return unless_bare({"The predictions of all folds, pooled, with bootstrap intervals.", rows});
 }
 
-ResultTable test_table(const Json& summary) {
+ResultTable test_table(const Summary& summary) {
   std::vector<Row> rows = {arms_header(summary, "data.test")};
   const auto add = [&](const std::string& name, const auto& cell) {
     Row& row = rows.emplace_back(1, name);
-    for (const Json& arm : summary.at("arms")) row.push_back(arm.contains("test") ? cell(arm) : "-");
+    for (const ArmSummary& arm : summary.arms) row.push_back(arm.test ? cell(*arm.test) : "-");
   };
-  for (const std::string& metric : metrics_in(summary, "/test/metrics"_json_pointer)) {
-    add(metric, [&](const Json& arm) {
-      const Json value = arm.at("test").at("metrics").value(metric, Json());
-      const Json interval = arm.at("test").value("ci95", Json::object()).value(metric, Json());
-      if (interval.is_null()) return format_score(number_or_nan(value));
-      const Estimate estimate = format_estimate(value, interval, false);
-      return fmt::format("{} ({})", estimate.value, estimate.interval);
-    });
-  }
+  const auto tested = [](const ArmSummary& arm) { return arm.test.value_or(TestScores()).metrics; };
+  for (const std::string& metric : metrics_in(summary, tested))
+    add(metric, [&](const TestScores& test) { return test_cell(test, metric); });
   if (rows.size() == 1) return {};
-  add("samples", [](const Json& arm) {
-    const Json& all = arm.at("test").at("samples");
-    const Json labelled = arm.at("test").value("labelled", all);
-    return labelled == all ? all.dump() : fmt::format("{} of {} have labels", labelled.dump(), all.dump());
+  add("samples", [](const TestScores& test) {
+    return test.labelled == test.samples ? std::to_string(test.samples)
+                                         : fmt::format("{} of {} have labels", test.labelled, test.samples);
   });
-  add("ensemble of", [](const Json& arm) {
-    return fmt::format("{} of {} folds", arm.at("test").at("folds").dump(), arm.at("folds").size());
+  add("ensemble of", [&](const TestScores& test) {
+    return fmt::format("{} of {} folds", test.folds, summary.folds_per_arm());
   });
   return {
       "Scores of each arm's ensemble on the external test data. Any brackets hold 95% bootstrap intervals.",
       rows};
 }
 
-ResultTable differences_table(const Json& summary) {
+ResultTable differences_table(const Summary& summary) {
   std::vector<Row> rows = {arms_header(summary, "differs")};
-  for (const char* kind : {"settings", "environment"}) {
-    for (const auto& [key, values] : summary.at("differences").at(kind).items()) {
+  for (const auto& variations : {summary.differences.settings, summary.differences.environment}) {
+    for (const auto& [key, values] : variations) {
       Row& row = rows.emplace_back(1, key);
       for (const Json& value : values) row.push_back(value.is_null() ? "-" : toml_value(value));
     }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json.hpp"
+#include "reports/summary.hpp"
 
 namespace cleanfold {
 
@@ -16,26 +16,28 @@ struct ResultTable {
 // The tables of a summary, from which every format is made.
 
 /// The primary metric and the health of each fold in each arm, and the means.
-ResultTable folds_table(const Json& summary);
+ResultTable folds_table(const Summary& summary);
 /// The mean and deviation of each metric, the primary one first.
-ResultTable metrics_table(const Json& summary);
+ResultTable metrics_table(const Summary& summary);
 /// The corrected t-test of each comparison.
-ResultTable paired_table(const Json& summary);
+ResultTable paired_table(const Summary& summary);
 /// The bootstrap of each arm and pair, and DeLong's test.
-ResultTable out_of_fold_table(const Json& summary);
+ResultTable out_of_fold_table(const Summary& summary);
 /// The scores on data.test.
-ResultTable test_table(const Json& summary);
+ResultTable test_table(const Summary& summary);
 /// The settings and the environments that are not the same for all arms.
-ResultTable differences_table(const Json& summary);
+ResultTable differences_table(const Summary& summary);
 
 /// For a table with a column for each arm: as it is for a few arms, and with a row for each of many.
 ResultTable fit_to_page(ResultTable table);
 
-/// "healthy", "pending", "warning, recovered".
-std::string fold_marks(const Json& fold);
+/// "pending", or the verdict on its health.
+std::string health_of(const FoldResult& fold);
+/// The same with what has altered the fold: "warning, recovered".
+std::string fold_marks(const FoldSummary& fold);
 /// "fold 2"; "repeat 1 fold 2" from the second repeat on.
-std::string fold_name(const Json& fold);
+std::string fold_name(const FoldSummary& fold);
 /// "0.912 ± 0.020", and "(4 of 5 folds)" if some have no score.
-std::string mean_and_deviation(const Json& arm, const std::string& metric);
+std::string mean_and_deviation(const ArmSummary& arm, const std::string& metric);
 
 }  // namespace cleanfold

@@ -13,11 +13,11 @@
 
 namespace cleanfold {
 
-std::string summary_table(const Json& summary, bool with_differences) {
+std::string summary_table(const Summary& summary, bool with_differences) {
   ResultTable folds = folds_table(summary);
   ResultTable means = metrics_table(summary);
   // The means of a few arms share the columns of the folds, which end with the primary one.
-  if (summary.at("arms").size() <= few_arms) {
+  if (summary.arms.size() <= few_arms) {
     if (means.rows.size() > 2) {
       folds.rows.emplace_back();
       folds.rows.insert(folds.rows.end(), means.rows.begin() + 2, means.rows.end());
@@ -35,9 +35,8 @@ std::string summary_table(const Json& summary, bool with_differences) {
   return notes.empty() ? text : text + '\n' + notes;
 }
 
-std::string describe_result(const Json& fold, const std::string& metric) {
-  return fmt::format("{} {}, {}", metric,
-                     format_score(number_or_nan(fold.at("metrics").value(metric, Json()))), fold_marks(fold));
+std::string describe_result(const FoldResult& fold, const std::string& metric) {
+  return fmt::format("{} {}, {}", metric, format_score(value_of(fold.metrics, metric)), fold_marks({fold}));
 }
 
 std::string describe_progress(const Progress& progress) {

@@ -5,8 +5,9 @@
 #include <bit>
 
 #include "base/hash.hpp"
+#include "records/history.hpp"
 #include "records/outputs.hpp"
-#include "reports/history.hpp"
+#include "records/scores.hpp"
 
 namespace cleanfold {
 namespace {
@@ -18,26 +19,28 @@ std::string little_endian(std::uint64_t value, int bytes) {
 }
 
 // The four kinds of field of a protocol buffer are all that events need of that library.
-class Message {
+class ProtocolBuffer {
  public:
-  Message& integer(int field, std::uint64_t value) { return key(field, 0).varint(value); }
-  Message& real(int field, double value) {
+  ProtocolBuffer& integer(int field, std::uint64_t value) { return key(field, 0).varint(value); }
+  ProtocolBuffer& real(int field, double value) {
     return key(field, 1).raw(little_endian(std::bit_cast<std::uint64_t>(value), 8));
   }
-  Message& text(int field, std::string_view value) { return key(field, 2).varint(value.size()).raw(value); }
-  Message& single(int field, float value) {
+  ProtocolBuffer& text(int field, std::string_view value) {
+    return key(field, 2).varint(value.size()).raw(value);
+  }
+  ProtocolBuffer& single(int field, float value) {
     return key(field, 5).raw(little_endian(std::bit_cast<std::uint32_t>(value), 4));
   }
   const std::string& bytes() const { return bytes_; }
 
  private:
-  Message& key(int field, int type) { return varint(field << 3 | type); }
-  Message& varint(std::uint64_t value) {
+  ProtocolBuffer& key(int field, int type) { return varint(field << 3 | type); }
+  ProtocolBuffer& varint(std::uint64_t value) {
     for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
     bytes_ += static_cast<char>(value);
     return *this;
   }
-  Message& raw(std::string_view bytes) {
+  ProtocolBuffer& raw(std::string_view bytes) {
     bytes_ += bytes;
     return *this;
   }
@@ -57,33 +60,33 @@ std::string with_checksum(const std::string& bytes) {
   return bytes + little_endian(std::rotr(static_cast<std::uint32_t>(crc.checksum()), 15) + 0xa282ead8U, 4);
 }
 
-std::string record(const Message& event) {
+std::string record(const ProtocolBuffer& event) {
   return with_checksum(little_endian(event.bytes().size(), 8)) + with_checksum(event.bytes());
 }
 
-void add_scalars(Message& summary, const std::string& section, const Json& values) {
+void add_scalars(ProtocolBuffer& summary, const std::string& section, const Json& values) {
   for (const auto& [name, value] : values.items()) {
-    if (!value.is_number() || name == "epoch") continue;
+    if (!value.is_number() || !std::isfinite(value.get<double>()) || name == "epoch") continue;
     const std::string tag = section + '/' + (name.starts_with("train_") ? name.substr(6) : name);
     summary.text(summary_value,
-                 Message().text(value_tag, tag).single(value_simple, value.get<float>()).bytes());
+                 ProtocolBuffer().text(value_tag, tag).single(value_simple, value.get<float>()).bytes());
   }
 }
 
 std::string events_of(const FoldFiles& files, double began) {
   std::string bytes =
-      record(Message().real(event_wall_time, began).text(event_file_version, "brain.Event:2"));
-  const Json result = read_json_if_present(files.result).value_or(Json::object());
-  std::map<int, Message> epochs;
-  for (const Json& line : read_history(files)) {
-    Message& summary = epochs[line.at("epoch")];
-    add_scalars(summary, "train", line);
-    add_scalars(summary, "validation", line.value("validation", Json::object()));
+      record(ProtocolBuffer().real(event_wall_time, began).text(event_file_version, "brain.Event:2"));
+  const FoldResult result = read_result(files);
+  std::map<int, ProtocolBuffer> epochs;
+  for (const Epoch& epoch : read_history(files)) {
+    ProtocolBuffer& summary = epochs[epoch.epoch];
+    add_scalars(summary, "train", epoch);
+    add_scalars(summary, "validation", metric_values(epoch.validation));
   }
-  if (result.value("status", "") == "done")
-    add_scalars(epochs[result.at("scored_epoch")], "held_out", result.at("metrics"));
+  if (result.is_done() && result.training)
+    add_scalars(epochs[result.training->scored_epoch], "held_out", metric_values(result.metrics));
   for (const auto& [epoch, summary] : epochs) {
-    bytes += record(Message()
+    bytes += record(ProtocolBuffer()
                         .real(event_wall_time, began)
                         .integer(event_step, epoch)
                         .text(event_summary, summary.bytes()));

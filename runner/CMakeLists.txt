@@ -14,7 +14,7 @@ cleanfold_library(runner PROFILE mpi
 target_compile_definitions(cleanfold_runner PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 set_source_files_properties(ranks/launch.cpp PROPERTIES COMPILE_DEFINITIONS CLEANFOLD_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
-add_executable(cleanfold commands/main.cpp commands/quick_start.cpp)
+add_executable(cleanfold commands/main.cpp)
 target_link_libraries(cleanfold PRIVATE cleanfold_runner CLI11::CLI11)
 cleanfold_use_profile(cleanfold plain)
 add_dependencies(cleanfold cleanfold-worker)

@@ -1,5 +1,5 @@
 cleanfold_library(settings PROFILE plain
-  SOURCES arm_names.cpp assignment.cpp declarations.cpp declare_data.cpp declare_running.cpp
+  SOURCES architectures.cpp arm_names.cpp assignment.cpp declarations.cpp declare_data.cpp declare_running.cpp
           declare_training.cpp experiment.cpp grid.cpp rules.cpp schema.cpp write.cpp
-  PUBLIC cleanfold_base
+  PUBLIC cleanfold_tasks
   PRIVATE tomlplusplus::tomlplusplus)

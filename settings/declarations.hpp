@@ -23,7 +23,8 @@ inline constexpr Range between_zero_and_one{.low = 0, .high = 1, .open_low = tru
 inline constexpr Range float_scale{.low = 1e-30, .high = 3e38};
 
 using S = const Settings&;
-inline const Condition segmenting{R"(with data.task = "segmentation")", [](S s) { return s.segments(); }};
+inline const Condition segmenting{R"(with data.task = "segmentation")",
+                                  [](S s) { return s.data.task->has_masks; }};
 inline const Condition validating{R"(with [tune], train.patience or train.select = "best")",
                                   [](S s) { return s.tuned || s.validates(); }};
 

@@ -7,6 +7,13 @@ const Condition with_size{"with preprocess.size", [](S s) { return !s.preprocess
 const Condition drawn_folds{
     "without folds.column, folds.file and folds.leave_one_group_out",
     [](S s) { return s.folds.column.empty() && s.folds.file.empty() && !s.folds.leave_one_group_out; }};
+const Condition with_order{R"(with data.task = "ordinal")", [](S s) { return s.data.task->is_ordered; }};
+
+std::vector<std::string> task_names() {
+  std::vector<std::string> names;
+  for (const Task* task : all_tasks()) names.push_back(task->name);
+  return names;
+}
 
 }  // namespace
 
@@ -27,9 +34,9 @@ std::vector<Declaration> data_settings() {
     {.field = CLEANFOLD_FIELD(data.sheet), .initial = unset,
      .description = "The sheet of an .xlsx file. Default: the only one that is not empty or hidden.",
      .shared = true, .neutral = true},
-    {.field = CLEANFOLD_FIELD(data.task), .initial = "classification",
-     .description = "What is predicted.",
-     .choices = {"classification", "multilabel", "regression", "segmentation"}, .shared = true},
+    {.field = CLEANFOLD_FIELD(data.task), .initial = default_task().name,
+     .description = "What is predicted. `ordinal` is for classes that have an order, such as grades.",
+     .choices = task_names(), .shared = true},
     {.field = CLEANFOLD_FIELD(data.input), .initial = unset,
      .description = "The column of paths: images, volumes, .npy files or DICOM folders. Or a path with "
                     "columns in braces, such as `\"images/{case:03}.png\"`. Without it, the other columns are the "
@@ -46,6 +53,10 @@ std::vector<Declaration> data_settings() {
      .description = "`ignore` leaves blank and uncertain labels, and missing targets, out of the loss and the "
                     "scores.",
      .choices = {"error", "ignore"}, .shared = true},
+    {.field = CLEANFOLD_FIELD(data.order), .initial = empty_list,
+     .description = "The classes from the lowest to the highest, such as `[\"none\", \"mild\", \"severe\"]`. "
+                    "Default: by their numbers, as in `2` or `grade 2`. Other names need it.",
+     .used = with_order, .shared = true},
     {.field = CLEANFOLD_FIELD(data.classes), .initial = unset,
      .description = "What stands for each class in the masks, background first, such as `{ background = 0, "
                     "cell = [128, 255] }`. Default: each segment's name, or else each value that occurs, is a "

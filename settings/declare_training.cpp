@@ -1,24 +1,23 @@
+#include "settings/architectures.hpp"
 #include "settings/declarations.hpp"
 
 namespace cleanfold::declared {
 namespace {
 
-const Condition with_classes{"for any task but regression", [](S s) { return s.data.task != "regression"; }};
+const Condition with_classes{"for any task but regression", [](S s) { return s.data.task->has_classes; }};
 const Condition in_batches{"without data.edges", [](S s) { return !s.is_graph(); }};
-const Condition built_in{"without model.file", [](S s) { return s.model.file.empty(); }};
-const Condition own_model{"with model.file", [](S s) { return !s.model.file.empty(); }};
+const Condition built_in{"without model.file", [](S s) { return architecture_of(s).built_in; }};
+const Condition own_model{"with model.file", [](S s) { return !architecture_of(s).built_in; }};
 const Condition with_hidden{R"(with model.arch = "mlp" or "gcn")",
-                            [](S s) { return s.model.arch == "mlp" || s.model.arch == "gcn"; }};
-const Condition with_stages{R"(with model.arch = "cnn", or "unet" without a ResNet encoder)", [](S s) {
-                              return s.model.arch == "cnn" ||
-                                     (s.model.arch == "unet" && !s.model.encoder.starts_with("resnet"));
-                            }};
-const Condition with_unet{R"(with model.arch = "unet")", [](S s) { return s.model.arch == "unet"; }};
+                            [](S s) { return architecture_of(s).has_hidden; }};
+const Condition with_stages{R"(with model.arch = "cnn", or "unet" without a ResNet encoder)",
+                            [](S s) { return backbone_of(s).has_stages; }};
+const Condition with_unet{R"(with model.arch = "unet")", [](S s) { return architecture_of(s).has_encoder; }};
 const Condition with_backbone{"with model.pretrained, model.freeze or train.backbone_lr",
                               [](S s) { return s.has_backbone(); }};
 const Condition unfrozen{"without model.freeze", [](S s) { return !s.model.freeze; }};
 const Condition frozen_built_in{"with model.freeze and without model.file",
-                                [](S s) { return s.model.freeze && s.model.file.empty(); }};
+                                [](S s) { return s.model.freeze && architecture_of(s).built_in; }};
 const Condition with_sgd{R"(with train.optimizer = "sgd")", [](S s) { return s.train.optimizer == "sgd"; }};
 const Condition with_adam{R"(with train.optimizer = "adam" or "adamw")",
                           [](S s) { return s.train.optimizer != "sgd"; }};
@@ -31,11 +30,18 @@ const Condition recovering{R"(with health.on_failure = "recover")",
 const Condition on_cpu{"on the CPU", [](S s) { return s.run.device != "cuda"; }};
 const Condition on_gpu{"on a GPU", [](S s) { return s.run.device != "cpu"; }};
 
+std::vector<std::string> architectures_and(std::vector<std::string> words, bool only_resnets) {
+  for (const Architecture& architecture : built_in_architectures()) {
+    if (!only_resnets || architecture.is_resnet()) words.push_back(architecture.name);
+  }
+  return words;
+}
+
 std::vector<std::string> metrics_and(std::vector<std::string> words) {
-  for (const char* name : {"loss", "accuracy", "balanced_accuracy", "f1", "auc", "average_precision",
-                           "sensitivity", "specificity", "dice", "iou", "mae", "rmse", "r2"}) {
-    words.emplace_back(name);
-    words.push_back(std::string("group_") + name);
+  for (const Task* task : all_tasks()) {
+    for (const std::string& name : task->metrics) {
+      if (std::ranges::count(words, name) == 0) words.insert(words.end(), {name, "group_" + name});
+    }
   }
   return words;
 }
@@ -48,10 +54,10 @@ std::vector<Declaration> training_settings() {
     {.field = CLEANFOLD_FIELD(model.arch), .initial = "auto",
      .description = "The network. `auto` is `unet` for segmentation, `gcn` for a graph, `resnet18` for images "
                     "and `mlp` for anything else.",
-     .choices = {"auto", "mlp", "cnn", "resnet18", "resnet34", "resnet50", "unet", "gcn"}, .used = built_in},
+     .choices = architectures_and({"auto"}, /*only_resnets=*/false), .used = built_in},
     {.field = CLEANFOLD_FIELD(model.encoder), .initial = "auto",
      .description = "The U-Net's way down. `auto` is the ResNet that `model.pretrained` is for, else `plain`.",
-     .choices = {"auto", "plain", "resnet18", "resnet34", "resnet50"}, .used = with_unet},
+     .choices = architectures_and({"auto", "plain"}, /*only_resnets=*/true), .used = with_unet},
     {.field = CLEANFOLD_FIELD(model.hidden), .initial = {128, 128},
      .description = "The widths of the hidden layers.",
      .range = {.low = 1, .high = 65536}, .used = with_hidden},
@@ -242,7 +248,8 @@ std::vector<Declaration> numeric_settings() {
 
     {.field = CLEANFOLD_FIELD(metrics.primary), .initial = "auto",
      .description = "The metric that tables lead with. `auto` is `auc` for two classes or several labels, "
-                    "`accuracy` for more classes, `rmse` for regression and `dice` for segmentation.",
+                    "`accuracy` for more classes, `kappa` for ordered ones, `rmse` for regression and "
+                    "`dice` for segmentation.",
      .choices = metrics_and({"auto"}), .shared = true, .neutral = true},
     {.field = CLEANFOLD_FIELD(metrics.reference), .initial = unset,
      .description = "The arm that every other arm is compared with. Without it, all pairs of up to 6 arms are "

@@ -58,6 +58,16 @@ struct Of<std::filesystem::path> : Of<std::string> {
   static std::string name() { return "a path"; }
 };
 
+template <>
+struct Of<const Task*> {
+  static std::string name() { return "a task"; }
+  static Json write(const Task* task) { return task->name; }
+  static std::optional<const Task*> read(const Json& value) {
+    const Task* task = value.is_string() ? find_task(value.get<std::string>()) : nullptr;
+    return task != nullptr ? std::optional(task) : std::nullopt;
+  }
+};
+
 template <class T>
 struct Of<std::optional<T>> {
   static std::string name() { return Of<T>::name(); }
@@ -145,6 +155,21 @@ struct Of<OneOrMore> {
     const auto names = Of<std::vector<std::string>>::read(value.is_string() ? Json::array({value}) : value);
     if (!names || names->empty() || std::ranges::count(*names, "") > 0) return std::nullopt;
     return OneOrMore{*names};
+  }
+};
+
+template <>
+struct Of<ClassList> {
+  static std::string name() { return "a list of texts or numbers"; }
+  static Json write(const ClassList& value) { return value.names; }
+  static std::optional<ClassList> read(const Json& value) {
+    if (!value.is_array()) return std::nullopt;
+    ClassList classes;
+    for (const Json& item : value) {
+      if (!item.is_string() && !item.is_number()) return std::nullopt;
+      classes.names.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+    }
+    return classes;
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/encoding.hpp"
+#include "settings/architectures.hpp"
 #include "settings/experiment.hpp"
 #include "settings/schema.hpp"
 
@@ -82,9 +83,9 @@ void check_rules(const Arm& arm, Problems& problems) {
           "folds.column gives the folds as well; remove one of the two");
   require(s.folds.file.empty() || (s.folds.column.empty() && !s.folds.leave_one_group_out), "folds.file",
           "folds.column or folds.leave_one_group_out gives the folds as well; remove one of the two");
-  require(s.data.label.names.size() == 1 || s.data.task == "multilabel" || s.data.task == "regression",
-          "data.label", R"(several columns need data.task = "multilabel" or "regression")");
-  require(!s.is_graph() || (s.data.input.empty() && !s.segments()), "data.edges",
+  require(s.data.label.names.size() == 1 || s.data.task->has_target_columns, "data.label",
+          R"(several columns need data.task = "multilabel" or "regression")");
+  require(!s.is_graph() || (s.data.input.empty() && !s.data.task->has_masks), "data.edges",
           "a graph's nodes are the rows of a table of features; remove data.input and segmentation, or the "
           "edges");
   require(!s.is_graph() || s.run.devices_per_fold == 1, "run.devices_per_fold",
@@ -95,7 +96,7 @@ void check_rules(const Arm& arm, Problems& problems) {
     require(axis == "x" || axis == "y" || axis == "z", "augment.flip",
             fmt::format(R"(expected "x", "y" or "z", found {})", toml_value(axis)));
   }
-  require((s.model.arch != "cnn" && s.model.arch != "unet") || !s.model.channels.empty(), "model.channels",
+  require(!architecture_of(s).has_stages || !s.model.channels.empty(), "model.channels",
           "expected at least one width, such as [16, 32, 64]");
   require(s.train.betas.size() == 2, "train.betas", "expected two numbers, such as [0.9, 0.999]");
   require(!s.train.nesterov || s.train.optimizer != "sgd" || s.train.momentum > 0, "train.nesterov",
@@ -112,7 +113,7 @@ void warn_about_settings(const Experiment& experiment, Problems& problems) {
   for (const Arm& arm : experiment.arms) {
     const Settings& s = arm.settings;
     if (s.train.precision == "fp16") warn_about_scaler(arm, problems);
-    if (s.model.freeze && s.model.pretrained.empty() && s.model.file.empty()) {
+    if (s.model.freeze && s.model.pretrained.empty() && architecture_of(s).built_in) {
       problems.warn(fmt::format("{}: arm \"{}\" has no model.pretrained, so random weights are frozen",
                                 arm.where("model.freeze"), arm.name));
     }

@@ -119,16 +119,23 @@ Settings settings_from_json(const Json& values) {
   return settings;
 }
 
-std::vector<std::string> result_differences(const Settings& before, const Settings& after) {
-  std::vector<std::string> differences;
+Difference Difference::between(std::string key, const Json& was, const Json& now) {
+  return {std::move(key), fmt::format("was {}, is now {}", toml_value(was), toml_value(now))};
+}
+
+std::vector<std::string> describe(const std::vector<Difference>& differences) {
+  std::vector<std::string> lines;
+  for (const Difference& difference : differences) lines.push_back(difference.describe());
+  return lines;
+}
+
+std::vector<Difference> result_differences(const Settings& before, const Settings& after) {
+  std::vector<Difference> differences;
   for (const auto& declaration : declarations()) {
     if (declaration.neutral || !(declaration.used_by(before) || declaration.used_by(after))) continue;
     const Json was = declaration.field.get(before);
     const Json now = declaration.field.get(after);
-    if (was != now) {
-      differences.push_back(
-          fmt::format("{}: was {}, is now {}", declaration.key(), toml_value(was), toml_value(now)));
-    }
+    if (was != now) differences.push_back(Difference::between(declaration.key(), was, now));
   }
   return differences;
 }

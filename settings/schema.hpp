@@ -67,8 +67,19 @@ std::optional<std::string> nearest_key(const std::string& key);
 Json settings_to_json(const Settings& settings);
 Settings settings_from_json(const Json& values);
 
-/// `train.lr: was 0.001, is now 0.01` for each difference that can change a fold's result.
-std::vector<std::string> result_differences(const Settings& before, const Settings& after);
+/// Something that is not as it was when a run began.
+struct Difference {
+  std::string key;     // a setting, "data" or "tune"
+  std::string change;  // "was 0.001, is now 0.01"
+
+  static Difference between(std::string key, const Json& was, const Json& now);
+  std::string describe() const { return key + ": " + change; }
+};
+
+std::vector<std::string> describe(const std::vector<Difference>& differences);
+
+/// The settings that differ and can change a fold's result.
+std::vector<Difference> result_differences(const Settings& before, const Settings& after);
 
 /// A value as TOML writes it; "not set" for null.
 std::string toml_value(const Json& value);

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "tasks/task.hpp"
+
 namespace cleanfold {
 
 /// A column's name, or `false` for "there is none".
@@ -39,6 +41,11 @@ struct MaskValues {
 struct MaskClass {
   std::string name;
   MaskValues painted;
+};
+
+/// The names of classes. A number stands for its text.
+struct ClassList {
+  std::vector<std::string> names;
 };
 
 /// One name, or a list of them.
@@ -78,8 +85,10 @@ struct Settings {
 
   struct Data {
     std::filesystem::path path, array, edges, test;
-    std::string task, encoding, sheet, input, missing, positive, id, group_pattern;
+    const Task* task;
+    std::string encoding, sheet, input, missing, positive, id, group_pattern;
     OneOrMore label;
+    ClassList order;
     std::vector<MaskClass> classes;
     MaskValues ignore_label;
     ColumnOrFalse group;
@@ -139,6 +148,12 @@ struct Settings {
     WordOrNumbers class_weights;
     std::vector<int> patch;
     double foreground, overlap;
+
+    /// Settles the defaults that follow other settings here, and so differ between the candidates of [tune].
+    void resolve_defaults() {
+      if (select == "auto") select = patience ? "best" : "last";
+      if (!weight_decay) weight_decay = optimizer == "adamw" ? 0.01 : 0;
+    }
   } train;
 
   struct Scaler {
@@ -188,7 +203,6 @@ struct Settings {
   bool has_backbone() const {
     return !model.pretrained.empty() || model.freeze || train.backbone_lr.has_value();
   }
-  bool segments() const { return data.task == "segmentation"; }
   bool is_graph() const { return !data.edges.empty(); }
   /// Whether part of the training samples is set aside, for early stopping or to choose an epoch.
   bool validates() const { return train.patience.has_value() || train.select == "best"; }

@@ -71,13 +71,14 @@ std::string extra_option(std::string_view option) {
         fmt::format(R"(slurm.options: expected an option of sbatch, such as "--qos=long", found {})",
                     toml_value(option)));
   }
-  if (name == "--array" || name == "-a" || name == "--wrap") {
+  // A short option may run on into its value, as in -t60.
+  if (name == "--array" || name.starts_with("-a") || name == "--wrap") {
     throw InputError(
         fmt::format("slurm.options: {} would change what the job runs; remove it. For an array, "
                     "use cleanfold submit --array",
                     name));
   }
-  if (name == "--time" || name == "-t") {
+  if (name == "--time" || name.starts_with("-t")) {
     throw InputError(fmt::format(
         "slurm.options: {} would not move the signal before the limit; set slurm.time instead", name));
   }

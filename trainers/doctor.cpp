@@ -23,40 +23,51 @@ struct Workload {
   const char* arch;
   const char* task;
   const char* optimizer;
-  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> shape;                      // of a batch
+  at::Tensor (*targets_of)(const at::Tensor& samples);  // that can be learned from them
+  bool is_graph = false;
 };
+
+at::Tensor first_values(const at::Tensor& samples) {
+  return samples.flatten(1).slice(1, 0, outputs).to(at::kDouble);
+}
+
+at::Tensor largest_value(const at::Tensor& samples) {
+  return first_values(samples).argmax(1);
+}
+
+at::Tensor positive_values(const at::Tensor& samples) {
+  return (first_values(samples) > 0).to(at::kDouble);
+}
+
+at::Tensor rounded_values(const at::Tensor& samples) {
+  return samples.select(1, 0).round().clamp(-1, 1).to(at::kLong) + 1;
+}
 
 struct SoloProcessGroup final : ProcessGroup {
   SoloProcessGroup() : ProcessGroup(0, 1, false) {}
   void sum(const at::Tensor&) override {}
 };
 
-// Noise, and targets that can be learned from it.
 RawMicrobatch made_up_batch(const Workload& workload, int step) {
-  const bool segments = std::string_view(workload.task) == "segmentation";
-  std::vector<std::int64_t> shape = workload.shape;
-  shape.insert(shape.begin(), segments ? 2 : batch_size);
-  const at::Tensor samples = at::randn(shape, at::detail::createCPUGenerator(step + 1));
-  const at::Tensor signal = samples.flatten(1).slice(1, 0, outputs).to(at::kDouble);
-  const Task task = task_named(workload.task);
-  const at::Tensor targets = segments ? samples.select(1, 0).round().clamp(-1, 1).to(at::kLong) + 1
-                             : task == Task::regression ? signal
-                             : task == Task::multilabel ? (signal > 0).to(at::kDouble)
-                                                        : signal.argmax(1);
-  return {{.rows = std::vector<int>(shape[0]), .targets = targets, .weight = static_cast<double>(shape[0])},
+  const at::Tensor samples = at::randn(workload.shape, at::detail::createCPUGenerator(step + 1));
+  const std::int64_t rows = samples.size(0);
+  return {{.rows = std::vector<int>(rows),
+           .targets = workload.targets_of(samples),
+           .weight = static_cast<double>(rows)},
           {.samples = samples}};
 }
 
 ModelSpec spec_of(const Workload& workload) {
-  ModelSpec spec{default_settings(), workload.shape, outputs};
+  ModelSpec spec{default_settings(), {workload.shape.begin() + 1, workload.shape.end()}, outputs};
   Settings& settings = spec.settings;
-  settings.data.task = workload.task;
+  settings.data.task = &task_named(workload.task);
   settings.model.arch = workload.arch;
   settings.model.encoder = "plain";
   settings.model.hidden = settings.model.channels = {16, 32};
   settings.train.optimizer = workload.optimizer;
   settings.train.lr = 1e-3;
-  if (settings.model.arch == "gcn") settings.data.edges = "a ring";
+  if (workload.is_graph) settings.data.edges = "a ring";
   return spec;
 }
 
@@ -75,12 +86,13 @@ std::vector<double> train(const Workload& workload, const ModelSpec& spec, c10::
   const std::vector<double> ones(outputs, 1);
   const auto objective = make_objective(spec.settings, {ones, std::vector<double>(outputs), ones}, device);
   const at::Tensor nodes = at::arange(batch_size, at::device(device).dtype(at::kLong));
-  const at::Tensor ring = spec.settings.is_graph() ? at::stack({nodes, nodes.roll(1)}) : at::Tensor();
+  const at::Tensor ring = at::stack({nodes, nodes.roll(1)});
   SoloProcessGroup process_group;
   Timing timing;
   const StepContext context{*model, *objective, process_group, spec.settings, timing, [&](RawMicrobatch raw) {
                               raw.microbatch.inputs = raw.inputs.samples;
-                              raw.microbatch.edges = ring;
+                              if (!workload.is_graph) return raw.microbatch;
+                              raw.microbatch.named_inputs[edges_input] = ring;
                               raw.microbatch.picked = nodes;
                               return raw.microbatch;
                             }};
@@ -129,10 +141,11 @@ std::string compare(const std::vector<double>& found, const std::vector<double>&
 
 std::vector<Checkup> try_training(c10::Device device, const std::string& subject) {
   // Among many ReLUs, rounding decides a few. Adam would make that difference ten times larger.
-  const std::array workloads = {Workload{"mlp", "regression", "adam", {24}},
-                                Workload{"gcn", "classification", "adamw", {24}},
-                                Workload{"cnn", "multilabel", "sgd", {3, 16, 16}},
-                                Workload{"unet", "segmentation", "sgd", {1, 8, 8, 8}}};
+  const std::array workloads = {
+      Workload{"mlp", "regression", "adam", {batch_size, 24}, first_values},
+      Workload{"gcn", "classification", "adamw", {batch_size, 24}, largest_value, /*is_graph=*/true},
+      Workload{"cnn", "multilabel", "sgd", {batch_size, 3, 16, 16}, positive_values},
+      Workload{"unet", "segmentation", "sgd", {2, 1, 8, 8, 8}, rounded_values}};
   std::vector<Precision> precisions = {Precision::fp32};
   if (device.is_cuda()) precisions.push_back(Precision::fp16);
   if (device.is_cuda() && gpu::has_bf16(device)) precisions.push_back(Precision::bf16);

@@ -6,8 +6,10 @@
 
 #include "base/problems.hpp"
 #include "checkpoints/weights.hpp"
+#include "settings/architectures.hpp"
 #include "trainers/device/errors.hpp"
 #include "trainers/loop/batches.hpp"
+#include "trainers/models/factories.hpp"
 #include "trainers/models/pretrained.hpp"
 #include "trainers/operators/norm_hook.hpp"
 #include "trainers/output_checks.hpp"
@@ -18,15 +20,11 @@ namespace {
 
 // Two samples that a graph joins, and any more on their own.
 Microbatch made_up_microbatch(const ModelSpec& spec, const std::vector<std::int64_t>& shape) {
-  const Task task = task_named(spec.settings.data.task);
-  const int last_class = spec.outputs - 1;
   Microbatch microbatch{.inputs = at::rand(shape)};
-  microbatch.targets = task == Task::classification ? at::full({shape[0]}, last_class, at::kLong)
-                       : task == Task::segmentation
-                           ? at::full_like(microbatch.inputs.select(1, 0), last_class, at::kLong)
-                           : at::zeros({shape[0], spec.outputs});
+  microbatch.targets =
+      objective_of(*spec.settings.data.task).example_targets(microbatch.inputs, spec.outputs);
   if (spec.settings.is_graph()) {
-    microbatch.edges = at::tensor({0, 1, 1, 0}, at::kLong).view({2, 2});
+    microbatch.named_inputs[edges_input] = at::tensor({0, 1, 1, 0}, at::kLong).view({2, 2});
     microbatch.picked = at::arange(shape[0]);
   }
   return microbatch;
@@ -55,7 +53,7 @@ void try_shapes(Model& model, const ModelSpec& spec) {
 // Whether a layer with running statistics is trained on a single sample's. A model that cuts a sample into
 // tiles gives its layers several.
 bool normalizes_one_sample(Model& model, const ModelSpec& spec) {
-  if (spec.settings.model.file.empty()) {
+  if (architecture_of(spec.settings).built_in) {
     return std::ranges::any_of(model.buffers(), [&](const NamedTensor& buffer) {
       return buffer.name.ends_with(".running_mean") && !model.is_frozen(buffer.name);
     });
@@ -98,28 +96,18 @@ std::optional<std::string> batch_norm_fault(Model& model, const ModelSpec& spec)
       2 * passes);
 }
 
-// By the tensors that only the deeper ResNets have.
-std::string encoder_for(const TensorMap& weights) {
-  const auto has = [&](std::string_view name) {
-    return std::ranges::any_of(weights, [&](const auto& entry) { return entry.first.ends_with(name); });
-  };
-  if (has("layer1.0.conv3.weight")) return "resnet50";
-  if (has("layer1.2.conv1.weight")) return "resnet34";
-  return has("layer1.0.conv1.weight") ? "resnet18" : "plain";
-}
-
 }  // namespace
 
-Json inspect_model(ModelSpec spec, const fs::path& weights, bool accepted_before) {
+ModelFacts inspect_model(ModelSpec spec, const fs::path& weights, bool accepted_before) {
   const TensorMap pretrained = weights.empty() ? TensorMap() : read_weights(weights).tensors;
   std::string& encoder = spec.settings.model.encoder;
-  if (encoder == "auto" && spec.settings.model.arch == "unet") encoder = encoder_for(pretrained);
+  if (encoder == "auto" && architecture_of(spec.settings).has_encoder) encoder = encoder_for(pretrained);
   const auto model = build_model(spec, c10::kCPU);
   if (!weights.empty()) load_pretrained(*model, pretrained, spec.settings.model.pretrained);
   const auto fault = batch_norm_fault(*model, spec);
   if (fault && !accepted_before) throw InputError(*fault);
-  if (!spec.settings.model.file.empty()) try_shapes(*model, spec);
-  if (!spec.settings.model.file.empty() && spec.settings.data.task == "regression") {
+  if (!architecture_of(spec.settings).built_in) try_shapes(*model, spec);
+  if (!architecture_of(spec.settings).built_in && !spec.settings.data.task->has_classes) {
     model->notes.emplace_back(
         "model.file has to give the targets in their own units; if those are far from 0 and 1, scale its "
         "output");
@@ -130,11 +118,7 @@ Json inspect_model(ModelSpec spec, const fs::path& weights, bool accepted_before
     parameters += tensor.numel();
     if (tensor.requires_grad()) trainable += tensor.numel();
   }
-  return {{"parameters", parameters},
-          {"trainable", trainable},
-          {"encoder", encoder},
-          {"notes", model->notes},
-          {"warning", fault.value_or("")}};
+  return {parameters, trainable, encoder, model->notes, fault.value_or("")};
 }
 
 }  // namespace cleanfold

@@ -25,22 +25,16 @@
 namespace cleanfold {
 namespace {
 
-// Answers with the versions, the GPUs, and what inspect_model() says of each model in the request.
-Json inspect(const Json& request) {
-  Json answer = {{"cleanfold", version()},
-                 {"versions", library_versions()},
-                 {"gpus", gpu::list()},
-                 {"driver_fault", gpu::driver_fault()},
-                 {"models", Json::array()}};
-  for (const Json& model : request) {
+Inspection inspect(const std::vector<ModelRequest>& requests) {
+  Inspection answer{std::string(version()), library_versions(), gpu::list(), gpu::driver_fault()};
+  for (const ModelRequest& request : requests) {
     try {
       const ModelSpec spec =
-          model_spec(settings_from_json(model.at("settings")), model.at("input_shape"), model.at("outputs"));
+          model_spec(settings_from_json(request.settings), request.input_shape, request.outputs);
       open_backend(spec.settings, "cpu", 0);
-      answer["models"].push_back(
-          inspect_model(spec, model.at("weights").get<std::string>(), model.value("accepted_before", false)));
+      answer.models.push_back(inspect_model(spec, request.weights, request.accepted_before));
     } catch (const std::exception& error) {
-      answer["models"].push_back({{"error", short_message(error)}});
+      answer.models.push_back({.error = short_message(error)});
     }
   }
   return answer;

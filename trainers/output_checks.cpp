@@ -54,22 +54,22 @@ std::string name_of_first(const c10::IValue& returned) {
 }
 
 void check_shape(const Output& output, const ModelSpec& spec, std::int64_t samples) {
+  const Task& task = *spec.settings.data.task;
   std::vector<std::int64_t> expected = {samples, spec.outputs};
-  if (spec.settings.segments())
-    expected.insert(expected.end(), spec.input_shape.begin() + 1, spec.input_shape.end());
   std::vector<std::int64_t> found = output.logits.sizes().vec();
-  const bool classifies = spec.settings.data.task == "classification";
-  if (classifies && found.size() > 2) found.resize(2);
+  if (task.has_masks) {
+    expected.insert(expected.end(), spec.input_shape.begin() + 1, spec.input_shape.end());
+  } else if (task.is_exclusive && found.size() > 2) {
+    found.resize(2);  // see SoftmaxObjective
+  }
   if (found == expected) return;
-  const bool has_classes = classifies || spec.settings.segments();
   std::vector<std::int64_t> single = expected;
   single[1] = 1;
-  throw InputError(
-      fmt::format("it returns {}; expected {} {}, one for each of the data's {} {}{}",
-                  first_tensor(output.returned).sizes().vec(),
-                  spec.settings.data.task == "regression" ? "values" : "logits", expected, spec.outputs,
-                  has_classes ? "classes" : "labels",
-                  has_classes && spec.outputs == 2 ? fmt::format(", or {} for the second", single) : ""));
+  throw InputError(fmt::format(
+      "it returns {}; expected {} {}, one for each of the data's {} {}{}",
+      first_tensor(output.returned).sizes().vec(), task.has_classes ? "logits" : "values", expected,
+      spec.outputs, task.is_exclusive ? "classes" : "labels",
+      task.is_exclusive && spec.outputs == 2 ? fmt::format(", or {} for the second", single) : ""));
 }
 
 std::optional<at::Tensor> checked_loss(Model& model, const c10::IValue& returned, const at::Tensor& targets) {

@@ -12,7 +12,7 @@
 #include "base/memory_limit.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/transfer.hpp"
-#include "trainers/loop/batches.hpp"
+#include "trainers/feed/samplers.hpp"
 #include "trainers/loop/fold_model.hpp"
 #include "trainers/loop/sliding_window.hpp"
 #include "trainers/objectives/log_odds.hpp"
@@ -29,18 +29,14 @@ struct Member {
         samples(all),
         sources(recipe),
         reader(sources.cache, recipe.features, saved.columns),
-        feed(settings, samples, sources, reader, saved.scaling, device),
+        sampler(make_sampler({settings, samples, sources, reader, saved.scaling, device})),
         model(build_model(model_spec(settings, reader.shape(), samples.classes.size()), device)),
         objective(make_objective(settings, saved.objective, device)) {
     model->load_state(saved.weights);
     model->set_training(false);
   }
 
-  std::size_t pass_size() const {
-    return settings.is_graph() ? samples.size()
-                               : microbatch_size(settings.train.batch_size,
-                                                 settings.train.accumulate * settings.run.devices_per_fold);
-  }
+  std::size_t pass_size() const { return sampler->batching(samples.size()).pass_size(); }
 
   at::Tensor forward(const Microbatch& microbatch) const {
     at::Tensor outputs = forward_pass(*model, microbatch, {}).logits;
@@ -55,7 +51,7 @@ struct Member {
   const Samples& samples;
   Sources sources;
   Reader reader;
-  Feed feed;
+  std::unique_ptr<Sampler> sampler;
   std::unique_ptr<Model> model;
   std::unique_ptr<Objective> objective;
 };
@@ -67,23 +63,19 @@ Json predict_samples(const std::list<Member>& members, const Samples& samples) {
   for (const Member& member : members) {
     std::vector<at::Tensor> microbatches, log_odds;
     for (std::size_t first = 0; first < rows.size(); first += member.pass_size()) {
-      const Microbatch microbatch = member.feed.whole(
+      const Microbatch microbatch = member.sampler->whole(
           std::span(rows).subspan(first, std::min(member.pass_size(), rows.size() - first)));
       const at::Tensor outputs = member.forward(microbatch).to(at::kDouble);
       microbatches.push_back(member.objective->predictions(outputs));
-      log_odds.push_back(log_odds_of(samples.task, outputs));
+      log_odds.push_back(member.objective->log_odds(outputs));
     }
     of_folds.push_back(at::cat(microbatches));
     log_odds_of_folds.push_back(at::cat(log_odds));
   }
   const at::Tensor all = at::stack(of_folds);
-  const at::Tensor mean = all.mean(0);
-  const at::Tensor disagreement = samples.task == Task::classification
-                                      ? all.argmax(2).ne(mean.argmax(1)).to(at::kDouble).mean(0)
-                                      : all.std(0, /*unbiased=*/members.size() > 1).mean(1);
-  return {{"values", values_of(mean)},
+  return {{"values", values_of(all.mean(0))},
           {"log_odds", values_of(mean_log_odds(at::stack(log_odds_of_folds), 0))},
-          {"disagreement", values_of(disagreement)}};
+          {"disagreement", values_of(members.front().objective->disagreement(all))}};
 }
 
 // The folds are averaged on the original grid, the only one that amended folds are sure to share.
@@ -101,12 +93,12 @@ Json predict_masks(const std::list<Member>& members, const Samples& samples, con
     at::Tensor sums;  // where the first fold's probabilities are
     std::vector<at::Tensor> opinions;
     for (const Member& member : members) {
-      SlidingWindow sliding_window(shape[0], member.feed.grid_of(row), member.sources.masks->placement(row),
-                                   member.settings, device);
-      slide_over(member.feed, row, member.settings.train.overlap, member.pass_size(),
-                 [&](auto windows, const Microbatch& microbatch) {
-                   sliding_window.add(windows, member.forward(microbatch));
-                 });
+      SlidingWindow sliding_window(shape[0], member.sampler->grid_of(row),
+                                   member.sources.masks->placement(row), member.settings, device);
+      dynamic_cast<const PatchSampler&>(*member.sampler)
+          .slide_over(row, member.pass_size(), [&](auto windows, const Microbatch& microbatch) {
+            sliding_window.add(windows, member.forward(microbatch));
+          });
       opinions.push_back(
           sliding_window.on_original_grid([&](std::int64_t c, const at::Tensor& probabilities) {
             if (!sums.defined()) sums = probabilities.new_zeros(shape);
@@ -137,7 +129,7 @@ void predict_ensemble(const fs::path& request, const fs::path& trained) {
   for (const auto& [key, recipe] : record.amendments)
     members.emplace_back(key, recipe, record.samples, FoldModel::read(FoldFiles(trained, key).model), device);
   const at::NoGradGuard no_grad;
-  const Json answer = record.samples.task == Task::segmentation
+  const Json answer = members.front().sources.masks
                           ? predict_masks(members, record.samples, request / "masks", device)
                           : predict_samples(members, record.samples);
   check_memory_limits();

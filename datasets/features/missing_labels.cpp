@@ -25,11 +25,17 @@ bool has_yes_and_no(const Table& table, std::size_t column) {
   return flags == std::set<std::optional<double>>{0, 1};
 }
 
-auto test_for_unknown(const Table& table, const std::vector<std::size_t>& columns, Task task) {
-  if (task == Task::regression) return is_missing_number;
-  // In a column of lists, an empty cell says that no label applies.
-  if (task == Task::multilabel) return columns.size() > 1 ? is_unknown_flag : is_missing_marker;
-  return has_yes_and_no(table, columns.front()) ? is_unknown_flag : is_unknown_class;
+auto test_for_unknown(const Table& table, const std::vector<std::size_t>& columns, Target target) {
+  switch (target) {
+    case Target::one_class:
+    case Target::mask:
+      return has_yes_and_no(table, columns.front()) ? is_unknown_flag : is_unknown_class;
+    case Target::label_set:  // in a column of lists, an empty cell says that no label applies
+      return columns.size() > 1 ? is_unknown_flag : is_missing_marker;
+    case Target::numbers:
+      return is_missing_number;
+  }
+  throw std::logic_error("no such kind of target");
 }
 
 }  // namespace
@@ -39,9 +45,9 @@ bool is_unknown_flag(std::string_view cell) {
   return is_missing_number(cell) || is_unknown_class(cell) || point == -1 || comma == -1;
 }
 
-std::vector<int> rows_with_labels(const Table& table, const Roles& roles, Task task) {
+std::vector<int> rows_with_labels(const Table& table, const Roles& roles, Target target) {
   const std::vector<std::size_t> columns = roles.labels();
-  const auto is_unknown = test_for_unknown(table, columns, task);
+  const auto is_unknown = test_for_unknown(table, columns, target);
   std::vector<int> rows;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (!std::ranges::all_of(columns,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "datasets/tables/columns.hpp"
+#include "tasks/task.hpp"
 
 namespace cleanfold {
 
@@ -9,6 +10,6 @@ namespace cleanfold {
 bool is_unknown_flag(std::string_view cell);
 
 /// For data.missing = "ignore": the rows that have a label, or at least one of several.
-std::vector<int> rows_with_labels(const Table& table, const Roles& roles, Task task);
+std::vector<int> rows_with_labels(const Table& table, const Roles& roles, Target target);
 
 }  // namespace cleanfold

@@ -11,6 +11,7 @@
 #include "datasets/features/missing_labels.hpp"
 #include "datasets/tables/categories.hpp"
 #include "datasets/tables/cell_number.hpp"
+#include "datasets/tables/labels.hpp"
 #include "datasets/tables/numbers.hpp"
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
@@ -148,6 +149,72 @@ void read_lists(const Table& table, std::size_t column, Dataset& dataset, Proble
                                       count_of(mentions.rows_without, "row")));
 }
 
+// A number in each column.
+void read_numbers(const Table& table, const Roles& roles, bool ignore_missing, Dataset& dataset,
+                  Problems& problems) {
+  const std::vector<std::size_t> columns = roles.labels();
+  std::vector<std::size_t> surveyed = roles.features;  // they may show the decimal mark
+  surveyed.insert(surveyed.end(), columns.begin(), columns.end());
+  const NumberColumns numbers(table, surveyed);
+  Samples& samples = dataset.samples;
+  samples.targets.resize(table.rows() * columns.size());
+  ProblemList bad(problems, table.source(), "targets that are not finite numbers");
+  for (std::size_t target = 0; target < columns.size(); ++target) {
+    const std::size_t column = columns[target];
+    samples.classes.push_back(table.names()[column]);
+    if (numbers.survey(column).texts > numbers.survey(column).numbers) {
+      problems.error(table.where(column) +
+                     ": expected numbers to predict, found text; set data.label to a "
+                     "column of numbers, or data.task = \"classification\"");
+      continue;
+    }
+    std::set<double> values;  // two are enough
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      const auto value = numbers.value(row, column);
+      const bool blank = !value && is_missing_number(table.cell(row, column));
+      const char* remedy = blank ? R"(or set data.missing = "ignore")" : "or remove the row";
+      if (!value && !(blank && ignore_missing)) bad.add([&] { return numbers.fault(row, column, remedy); });
+      samples.targets[row * columns.size() + target] = value.value_or(blank && ignore_missing ? NAN : 0);
+      if (value && values.size() < 2) values.insert(*value);
+    }
+    if (values.size() != 1 || !bad.empty()) continue;
+    problems.error(
+        fmt::format("{}: expected values that differ, found only {}; check data.label and data.path",
+                    table.where(column), in_quotes(fmt::format("{}", *values.begin()))));
+  }
+  note_unknown_values(table, columns, dataset, problems);
+}
+
+// Yes or no in each of several columns, or one column of lists such as "Edema|Mass".
+void read_label_sets(const Table& table, const Roles& roles, bool ignore_missing, Dataset& dataset,
+                     Problems& problems) {
+  const std::vector<std::size_t> columns = roles.labels();
+  if (columns.size() > 1) {
+    read_flags(table, columns, ignore_missing, dataset.samples, problems);
+    note_unknown_values(table, columns, dataset, problems);
+  } else {
+    read_lists(table, columns.front(), dataset, problems);
+  }
+}
+
+// CheXpert writes -1 for uncertain, and graphs often for a node without a label.
+void warn_of_minus_one(const std::string& where, const std::vector<std::string>& classes,
+                       const Settings::Data& data, Problems& problems) {
+  if (std::ranges::count(classes, "-1") + std::ranges::count(classes, "-1.0") == 0) return;
+  if (data.missing == "ignore") {
+    problems.warn(where +
+                  ": -1 is taken for a class, as the others are not yes and no; if it means uncertain, empty "
+                  "those cells");
+  } else if (!data.edges.empty() && classes.size() > 2 && classes.front() == "-1") {
+    problems.warn(where + ": -1 is taken as a class; if it means \"no label\", empty those cells");
+  } else if (data.task->is_ordered && data.order.names.empty() && classes.size() > 2 &&
+             classes.front() == "-1") {
+    problems.warn(where +
+                  ": -1 is taken as the lowest class; if it means \"not graded\", remove those rows, and if "
+                  "it is a class, list it in data.order");
+  }
+}
+
 }  // namespace
 
 std::optional<double> read_flag(std::string_view cell) {
@@ -185,49 +252,19 @@ Names split_list(std::string_view cell, char separator) {
   return names;
 }
 
-void read_targets(const Table& table, const Roles& roles, bool ignore_missing, Dataset& dataset,
+void read_targets(const Table& table, const Roles& roles, const Settings::Data& data, Dataset& dataset,
                   Problems& problems) {
-  const std::vector<std::size_t> columns = roles.labels();
-  std::vector<std::size_t> surveyed = roles.features;  // they may show the decimal mark
-  surveyed.insert(surveyed.end(), columns.begin(), columns.end());
-  const NumberColumns numbers(table, surveyed);
-  Samples& samples = dataset.samples;
-  samples.targets.resize(table.rows() * columns.size());
-  ProblemList bad(problems, table.source(), "targets that are not finite numbers");
-  for (std::size_t target = 0; target < columns.size(); ++target) {
-    const std::size_t column = columns[target];
-    samples.classes.push_back(table.names()[column]);
-    if (numbers.survey(column).texts > numbers.survey(column).numbers) {
-      problems.error(table.where(column) +
-                     ": expected numbers to predict, found text; set data.label to a "
-                     "column of numbers, or data.task = \"classification\"");
-      continue;
-    }
-    std::set<double> values;  // two are enough
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      const auto value = numbers.value(row, column);
-      const bool blank = !value && is_missing_number(table.cell(row, column));
-      const char* remedy = blank ? R"(or set data.missing = "ignore")" : "or remove the row";
-      if (!value && !(blank && ignore_missing)) bad.add([&] { return numbers.fault(row, column, remedy); });
-      samples.targets[row * columns.size() + target] = value.value_or(blank && ignore_missing ? NAN : 0);
-      if (value && values.size() < 2) values.insert(*value);
-    }
-    if (values.size() != 1 || !bad.empty()) continue;
-    problems.error(
-        fmt::format("{}: expected values that differ, found only {}; check data.label and data.path",
-                    table.where(column), in_quotes(fmt::format("{}", *values.begin()))));
-  }
-  note_unknown_values(table, columns, dataset, problems);
-}
-
-void read_label_sets(const Table& table, const Roles& roles, bool ignore_missing, Dataset& dataset,
-                     Problems& problems) {
-  const std::vector<std::size_t> columns = roles.labels();
-  if (columns.size() > 1) {
-    read_flags(table, columns, ignore_missing, dataset.samples, problems);
-    note_unknown_values(table, columns, dataset, problems);
-  } else {
-    read_lists(table, columns.front(), dataset, problems);
+  const bool ignore_missing = data.missing == "ignore";
+  switch (data.task->target) {
+    case Target::one_class:
+      read_classes(table, roles.labels().front(), data, dataset.samples, dataset.notes, problems);
+      return warn_of_minus_one(table.where(roles.labels().front()), dataset.samples.classes, data, problems);
+    case Target::label_set:
+      return read_label_sets(table, roles, ignore_missing, dataset, problems);
+    case Target::numbers:
+      return read_numbers(table, roles, ignore_missing, dataset, problems);
+    case Target::mask:
+      return;
   }
 }
 

@@ -11,15 +11,9 @@ std::optional<double> read_flag(std::string_view cell);
 std::optional<char> find_separator(const Table& table, std::size_t column);
 std::vector<std::string> split_list(std::string_view cell, char separator);
 
-// Each sets the classes and targets of the dataset's samples from the label columns. With
-// `ignore_missing`, a cell that gives no value becomes NaN.
-
-/// For regression: a number in each column.
-void read_targets(const Table& table, const Roles& roles, bool ignore_missing, Dataset& dataset,
+/// Sets the classes, and the labels or targets, of the dataset's samples from the label columns. With
+/// data.missing = "ignore", a target that a cell does not give becomes NaN. Masks are left to read_masks().
+void read_targets(const Table& table, const Roles& roles, const Settings::Data& data, Dataset& dataset,
                   Problems& problems);
-
-/// For multilabel: yes or no in each of several columns, or one column of lists such as "Edema|Mass".
-void read_label_sets(const Table& table, const Roles& roles, bool ignore_missing, Dataset& dataset,
-                     Problems& problems);
 
 }  // namespace cleanfold

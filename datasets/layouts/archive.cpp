@@ -138,9 +138,8 @@ Listing list_archive(const Settings& settings, Problems& problems) {
 
   Names names;
   std::vector<Names> columns;
-  const bool several = data.task == "multilabel" || data.task == "regression";
   for (const std::string& label : labels) {
-    const std::size_t width = several ? arrays.width(label) : 1;
+    const std::size_t width = data.task->has_target_columns ? arrays.width(label) : 1;
     std::ranges::move(arrays.columns(label, width, part_rows), std::back_inserter(columns));
     for (std::size_t i = 0; i < width; ++i)
       names.push_back(width == 1 ? label : fmt::format("{}_{}", label, i));

@@ -95,10 +95,10 @@ std::optional<Catalog> read_catalog(const Settings& settings, Problems& problems
 
 Listing open_catalog(Catalog catalog, const Settings& settings, Problems& problems) {
   Listing listing = std::move(catalog.listing);
-  if (catalog.has_masks && !settings.segments()) {
+  if (catalog.has_masks && !settings.data.task->has_masks) {
     throw InputError(
         fmt::format(R"({} is {} with masks, but data.task is "{}"; set data.task = "segmentation")",
-                    display_path(settings.data.path), catalog.kind, settings.data.task));
+                    display_path(settings.data.path), catalog.kind, settings.data.task->name));
   }
   const std::size_t input = *listing.roles.input;
   listing.files_per_sample += catalog.more_channels.size();

@@ -64,7 +64,7 @@ Listing list_class_folders(const Settings& settings, Problems& problems) {
   warn_of_left_out(source, found.others, "as in no known format", problems);
   warn_of_left_out(source, loose, "as in no class folder", problems);
   check_class_names(root, classes, problems);
-  if (settings.segments()) {
+  if (settings.data.task->has_masks) {
     throw InputError(fmt::format(
         "{}: for segmentation, expected the folders images and masks, or a dataset.json, found {}; rename "
         "them, or list the images and masks in a CSV file",

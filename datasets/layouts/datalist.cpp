@@ -63,7 +63,8 @@ class DatalistReader {
     listing.roles.input = input;
     catalog_.has_masks =
         listing.roles.label && sample_ending(listing.table->cell(0, *listing.roles.label)) > 0;
-    if (catalog_.has_masks || settings_.segments()) read_mask_labels(description_, settings_, listing);
+    if (catalog_.has_masks || settings_.data.task->has_masks)
+      read_mask_labels(description_, settings_, listing);
     adopt_folds();
     note_other_lists();
     return std::move(catalog_);
@@ -125,11 +126,11 @@ class DatalistReader {
   // Where every label is a list of as many numbers, each place in it is a target or a yes-or-no label.
   Names label_parts() const {
     const Settings::Data& data = settings_.data;
-    if (data.label.names.size() != 1 || (data.task != "multilabel" && data.task != "regression")) return {};
+    if (data.label.names.size() != 1 || !data.task->has_target_columns) return {};
     const std::string& key = data.label.names.front();
     const std::size_t width = value_of(*entries_.front(), key).size();
     const auto fits = [&](const Json& item) {
-      return item.is_number() && (data.task == "regression" || item == 0 || item == 1);
+      return item.is_number() && (!data.task->has_classes || item == 0 || item == 1);
     };
     for (const Json* entry : entries_) {
       const Json& label = value_of(*entry, key);

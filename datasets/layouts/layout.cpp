@@ -63,7 +63,8 @@ Listing list_samples(const Settings& settings, Problems& problems) {
 
 std::vector<fs::path> files_named(const Listing& listing, const Settings& settings) {
   std::vector<fs::path> files{settings.data.path};
-  for (const auto column : {listing.roles.input, settings.segments() ? listing.roles.label : std::nullopt}) {
+  for (const auto column :
+       {listing.roles.input, settings.data.task->has_masks ? listing.roles.label : std::nullopt}) {
     for (std::size_t row = 0; column && row < listing.table->rows(); ++row) {
       if (const std::string_view cell = listing.table->cell(row, *column); !cell.empty())
         files.push_back(listing.folder / cell);

@@ -76,7 +76,8 @@ bool has_sound_features(const Listing& listing, Problems& problems) {
 void add_path_columns(Table& table, const Settings& settings) {
   Problems problems;
   add_path_column(table, settings.data.input, "data.input", problems);
-  if (settings.segments()) add_path_column(table, settings.data.label.names.front(), "data.label", problems);
+  if (settings.data.task->has_masks)
+    add_path_column(table, settings.data.label.names.front(), "data.label", problems);
   problems.throw_if_errors();
 }
 
@@ -84,7 +85,7 @@ void add_path_columns(Table& table, const Settings& settings) {
 void drop_unlabelled_rows(Table& table, const Roles& roles, const Settings& settings,
                           std::vector<std::string>& notes) {
   if (settings.data.missing != "ignore" || !roles.label || settings.is_graph()) return;
-  const std::vector<int> rows = rows_with_labels(table, roles, task_named(settings.data.task));
+  const std::vector<int> rows = rows_with_labels(table, roles, settings.data.task->target);
   if (rows.empty()) throw InputError(table.where(*roles.label) + ": no row has a label; check data.label");
   if (rows.size() == table.rows()) return;
   notes.push_back(

@@ -14,7 +14,7 @@ class CacheHelper::Sources {
     problems.throw_if_errors();
     rows_ = listing.table->rows();
     if (!listing.source) return;
-    if (settings.segments()) {
+    if (settings.data.task->has_masks) {
       masks_ = list_masks(listing, settings.preprocess, problems);
       problems.throw_if_errors();
       open_masks(rule_for(listing, settings.data, masks_));

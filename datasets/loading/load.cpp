@@ -16,7 +16,6 @@
 #include "datasets/loading/traces.hpp"
 #include "datasets/masks/masks.hpp"
 #include "datasets/tables/identities.hpp"
-#include "datasets/tables/labels.hpp"
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 #include "folds/mixed_groups.hpp"
@@ -53,20 +52,7 @@ void describe_samples(const Table& table, const Roles& roles, const Settings& se
                       Problems& problems) {
   Samples& samples = dataset.samples;
   dataset.other_columns = other_columns(table, roles);
-  if (roles.label && samples.task == Task::classification) {
-    read_classes(table, *roles.label, settings.data.positive, samples, dataset.notes, problems);
-  }
-  const bool ignore = settings.data.missing == "ignore";
-  if (ignore && roles.label && std::ranges::any_of(samples.classes, [](const std::string& name) {
-        return name == "-1" || name == "-1.0";
-      })) {
-    problems.warn(table.where(*roles.label) +
-                  ": -1 is taken for a class, as the others are not yes and no; if it means uncertain, empty "
-                  "those cells");
-  }
-  if (roles.label && samples.task == Task::multilabel)
-    read_label_sets(table, roles, ignore, dataset, problems);
-  if (roles.label && samples.task == Task::regression) read_targets(table, roles, ignore, dataset, problems);
+  if (roles.label) read_targets(table, roles, settings.data, dataset, problems);
   if (roles.group) {
     read_groups(table, *roles.group, samples, problems);
     dataset.lost_digits = describe_lost_digits(table, *roles.group);
@@ -92,10 +78,6 @@ void describe_nodes(const Table& table, const Roles& roles, const Settings& sett
                     ids.size() - samples.size(), ids.size()));
   }
   describe_samples(table.select(samples.nodes), roles, settings, dataset, problems);
-  if (samples.task == Task::classification && samples.classes.size() > 2 && samples.classes.front() == "-1") {
-    problems.warn(table.where(*roles.label) +
-                  ": -1 is taken as a class; if it means \"no label\", empty those cells");
-  }
 }
 
 void take_hashes(Dataset& dataset) {
@@ -124,7 +106,7 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
 
   Dataset dataset{.files_per_sample = listing.files_per_sample, .notes = listing.notes};
   dataset.files = files_named(listing, settings);
-  dataset.samples.task = task_named(settings.data.task);
+  dataset.samples.task = settings.data.task;
   if (!roles.features.empty()) listing.source = open_features(table, roles, settings.data, dataset, problems);
   dataset.samples.ids = read_ids(table, roles, problems);
   std::vector<Edge> edges;
@@ -138,7 +120,7 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   dataset.layout = listing.source->layout();
   if (const auto file = listing.source->grid_of(0); file && file->modality == "PT")
     dataset.pet_in_suv = file->in_suv;
-  if (settings.segments()) read_masks(listing, settings, cache_dir, depth, dataset, problems);
+  if (settings.data.task->has_masks) read_masks(listing, settings, cache_dir, depth, dataset, problems);
   if (settings.is_graph() && dataset.layout.shape.size() > 1) {
     throw InputError(table.source() +
                      ": data.edges needs a row of features for each node, found images or "

@@ -35,7 +35,7 @@ class SampleFiles final : public SampleSource {
   SampleFiles(FileList list, const Settings& settings)
       : list_(std::move(list)),
         preprocess_(settings.preprocess),
-        own_sizes_(settings.segments() && preprocess_.size.empty()) {}
+        own_sizes_(settings.data.task->has_masks && preprocess_.size.empty()) {}
 
   // Returns whether there is anything to decode.
   bool plan(std::vector<std::string>& notes, Problems& problems) {

@@ -6,7 +6,7 @@
 #include "base/problems.hpp"
 #include "datasets/tables/columns.hpp"
 #include "datasets/tables/group_spelling.hpp"
-#include "folds/samples.hpp"
+#include "tasks/samples.hpp"
 
 namespace cleanfold {
 

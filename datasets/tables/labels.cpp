@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "datasets/tables/cell_number.hpp"
+#include "datasets/tables/class_names.hpp"
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
@@ -24,15 +25,6 @@ struct Classes {
   std::vector<double> values;  // empty unless every label is a number
   std::map<std::string_view, int> index_of;
 };
-
-std::optional<double> label_value(std::string_view cell) {
-  const NumberReadings readings = read_number(cell);
-  const bool has_comma = cell.find(',') != std::string_view::npos;
-  const auto value = has_comma ? readings.with_comma : readings.with_point;
-  // Beyond 2^53, different codes would round to one value.
-  if (!value || !(std::abs(*value) < 0x1p53)) return std::nullopt;
-  return *value + 0.0;  // turns -0 into 0
-}
 
 bool is_numeric(const Spellings& spellings) {
   return std::ranges::all_of(spellings, [](const auto& entry) {
@@ -121,33 +113,26 @@ bool looks_continuous(const Classes& classes, std::size_t rows) {
   return fractions ? many || hardly_repeated : many && hardly_repeated;
 }
 
-int choose_positive(const Classes& classes, const std::string& positive, const std::string& where,
-                    Problems& problems) {
-  if (positive.empty()) return classes.names.size() == 2 ? 1 : -1;
-  if (classes.names.size() > 2) {
+int choose_positive(const std::vector<std::string>& classes, const std::string& positive,
+                    const std::string& where, Problems& problems) {
+  if (positive.empty()) return classes.size() == 2 ? 1 : -1;
+  if (classes.size() > 2) {
     problems.error(fmt::format("{}: data.positive is for two classes, found {} ({}); remove it", where,
-                               classes.names.size(), list_some(classes.names)));
+                               classes.size(), list_some(classes)));
     return -1;
   }
-  const int index = class_named(classes.names, positive);
+  const int index = class_named(classes, positive);
   if (index < 0) {
     problems.error(fmt::format("{}: data.positive = {} is no class{}; set it to {} or {}", where,
-                               in_quotes(positive), did_you_mean(positive, classes.names),
-                               in_quotes(classes.names[0]), in_quotes(classes.names[1])));
+                               in_quotes(positive), did_you_mean(positive, classes), in_quotes(classes[0]),
+                               in_quotes(classes[1])));
   }
   return index;
 }
 
 }  // namespace
 
-int class_named(const std::vector<std::string>& classes, std::string_view cell) {
-  const auto value = label_value(cell);
-  auto found = std::ranges::find(classes, fold_spelling(cell), fold_spelling);
-  if (found == classes.end() && value) found = std::ranges::find(classes, value, label_value);
-  return found == classes.end() ? -1 : static_cast<int>(found - classes.begin());
-}
-
-void read_classes(const Table& table, std::size_t column, const std::string& positive, Samples& samples,
+void read_classes(const Table& table, std::size_t column, const Settings::Data& data, Samples& samples,
                   std::vector<std::string>& notes, Problems& problems) {
   const Spellings spellings = present_labels(table, column, problems);
   if (spellings.empty()) return;
@@ -174,11 +159,12 @@ void read_classes(const Table& table, std::size_t column, const std::string& pos
     const auto found = classes.index_of.find(table.cell(row, column));
     samples.labels.push_back(found == classes.index_of.end() ? -1 : found->second);
   }
-  samples.positive = choose_positive(classes, positive, where, problems);
+  if (data.task->is_ordered && !order_classes(where, data.order.names, samples, notes, problems)) return;
+  samples.positive = choose_positive(samples.classes, data.positive, where, problems);
   if (samples.positive < 0) return;
   notes.push_back(
-      fmt::format("The positive class is {}{}.", in_quotes(classes.names[samples.positive]),
-                  positive.empty() ? ", the last in order; data.positive chooses the other" : ""));
+      fmt::format("The positive class is {}{}.", in_quotes(samples.classes[samples.positive]),
+                  data.positive.empty() ? ", the last in order; data.positive chooses the other" : ""));
 }
 
 }  // namespace cleanfold

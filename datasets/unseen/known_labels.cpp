@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "datasets/features/missing_labels.hpp"
 #include "datasets/features/targets.hpp"
-#include "datasets/tables/labels.hpp"
+#include "datasets/tables/class_names.hpp"
 #include "datasets/tables/numbers.hpp"
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
@@ -53,7 +53,7 @@ class LabelReader {
   void read_columns(std::vector<std::size_t> features) {
     features.insert(features.end(), columns_.begin(), columns_.end());  // they may show the decimal mark
     const NumberColumns numbers(table_, features);
-    const bool flags = samples_.task == Task::multilabel;
+    const bool flags = samples_.task->has_classes;
     for (std::size_t row = 0; row < table_.rows(); ++row) {
       std::size_t known = 0;
       for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -105,27 +105,26 @@ void read_known_labels(const Table& table, const Roles& roles, bool ignore_missi
   Samples& samples = unseen.data.samples;
   const std::size_t width = samples.classes.size();
   unseen.labelled.resize(table.rows());
-  if (samples.task == Task::classification) {
-    samples.labels.resize(table.rows());
-  } else if (samples.task != Task::segmentation) {
-    samples.targets.resize(table.rows() * width);
-  }
+  if (samples.task->target == Target::one_class) samples.labels.resize(table.rows());
+  if (samples.task->has_target_columns) samples.targets.resize(table.rows() * width);
   if (!roles.label) return;
   LabelReader reader(table, roles, ignore_missing, unseen, problems);
   const std::size_t columns = roles.labels().size();
-  if (samples.task == Task::segmentation) {
-    for (std::size_t row = 0; row < table.rows(); ++row)
-      unseen.labelled[row] = !table.cell(row, *roles.label).empty();
-  } else if (samples.task == Task::classification) {
-    reader.read_classes();
-  } else if (columns == width) {
-    reader.read_columns(roles.features);
-  } else if (columns == 1 && samples.task == Task::multilabel) {
-    reader.read_lists();
-  } else {
-    problems.error(fmt::format("{}: expected {} for each sample ({}), found {}; give them all, or none",
-                               table.where(*roles.label), count_of(width, "value"),
-                               list_some(samples.classes), columns));
+  switch (samples.task->target) {
+    case Target::mask:
+      for (std::size_t row = 0; row < table.rows(); ++row)
+        unseen.labelled[row] = !table.cell(row, *roles.label).empty();
+      return;
+    case Target::one_class:
+      return reader.read_classes();
+    case Target::label_set:
+      if (columns == 1 && width > 1) return reader.read_lists();
+      [[fallthrough]];
+    case Target::numbers:
+      if (columns == width) return reader.read_columns(roles.features);
+      problems.error(fmt::format("{}: expected {} for each sample ({}), found {}; give them all, or none",
+                                 table.where(*roles.label), count_of(width, "value"),
+                                 list_some(samples.classes), columns));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "datasets/formats/dicom/series.hpp"
 #include "datasets/layouts/folder.hpp"
 #include "datasets/sources/sample_files.hpp"
+#include "datasets/tables/class_names.hpp"
 #include "datasets/tables/labels.hpp"
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
@@ -127,12 +128,12 @@ Listing list_loose_files(const Settings& settings, const Training& training, Pro
   std::ranges::replace(paths, "", ".");
   std::vector<Case> cases = cases_of(paths, training.inputs.files_per_sample, source, problems);
   if (cases.empty()) throw InputError(source + ": found no complete case");
-  if (settings.segments()) find_masks(cases, listing.folder);
-  if (training.samples.task == Task::classification)
+  if (settings.data.task->has_masks) find_masks(cases, listing.folder);
+  if (!training.samples.labels.empty())
     label_by_folder(cases, training.samples.classes, source, listing.notes);
 
   const auto table = std::make_shared<Table>(
-      source, Names{"files", settings.segments() ? "masks" : "folders", "cases"}, "list of");
+      source, Names{"files", settings.data.task->has_masks ? "masks" : "folders", "cases"}, "list of");
   FileList files{
       .source = source, .folder = listing.folder, .where = [table](std::size_t) { return table->source(); }};
   files.more_channels.resize(cases.front().channels.size() - 1);

@@ -44,12 +44,11 @@ void find_identities(const Training& training, Listing& listing) {
 // Targets and yes-or-no labels are named after their columns.
 void find_labels(const Training& training, Listing& listing, Problems& problems) {
   const Table& table = *listing.table;
-  const Task task = training.samples.task;
+  const Task& task = *training.samples.task;
   const Names& named = training.settings.data.label.names;
   std::vector<std::size_t> columns;
   Names missing;
-  for (const std::string& name :
-       task == Task::regression || task == Task::multilabel ? training.samples.classes : Names()) {
+  for (const std::string& name : task.has_target_columns ? training.samples.classes : Names()) {
     const auto column = first_column_of(table, {name});
     column ? columns.push_back(*column) : missing.push_back(in_quotes(name));
   }
@@ -57,7 +56,7 @@ void find_labels(const Training& training, Listing& listing, Problems& problems)
     listing.roles.label = columns.front();
     listing.roles.further_labels.assign(columns.begin() + 1, columns.end());
   } else if (named.size() == 1) {
-    listing.roles.label = first_column_of(table, {named[0], task == Task::segmentation ? "mask" : ""});
+    listing.roles.label = first_column_of(table, {named[0], task.has_masks ? "mask" : ""});
   } else if (!columns.empty()) {
     problems.warn(
         fmt::format("{}: nothing is scored, as there is no column {}", table.source(), list_some(missing)));
@@ -103,7 +102,7 @@ void open_named_files(const Settings& settings, const Names& choices, Listing& l
 void add_path_columns(Table& table, const Settings& settings) {
   Problems absent;
   add_path_column(table, settings.data.input, "", absent);
-  if (!settings.segments()) return;
+  if (!settings.data.task->has_masks) return;
   Table with_masks = table;
   add_path_column(with_masks, settings.data.label.names.front(), "", absent);
   const auto exists = [&](const std::string& cell) {

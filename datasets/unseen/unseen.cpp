@@ -24,7 +24,8 @@ namespace {
 // A network for segmentation slides over any size.
 bool fits(const std::vector<std::int64_t>& shape, const Training& training) {
   const std::vector<std::int64_t>& own = training.inputs.shape;
-  return training.settings.segments() ? shape.size() == own.size() && shape[0] == own[0] : shape == own;
+  return training.settings.data.task->has_masks ? shape.size() == own.size() && shape[0] == own[0]
+                                                : shape == own;
 }
 
 // Where the run left its size or channels to its data, they are imposed only on data that needs it.
@@ -45,17 +46,17 @@ Listing list_to_fit(Settings& settings, const Training& training, Problems& prob
     return listing;
   }
   Settings imposed = settings;
-  if (!settings.segments()) imposed.preprocess.size.assign(shape.begin() + 1, shape.end());
+  if (!settings.data.task->has_masks) imposed.preprocess.size.assign(shape.begin() + 1, shape.end());
   const bool pictures = shape.size() == 3 && training.inputs.files_per_sample == 1;
   if (pictures && (shape[0] == 1 || shape[0] == 3)) imposed.preprocess.channels = static_cast<int>(shape[0]);
   if (listing.source && listing.source->layout().shape.size() != shape.size()) return listing;
   settings = imposed;
   listing = list_unseen(settings, training, problems);
   if (listing.source && problems.errors().empty() && fits(listing.source->layout().shape, training)) {
-    problems.warn(
-        fmt::format("{}: the samples differ from the run's in size or channels, and are brought to {}",
-                    listing.table->source(),
-                    settings.segments() ? (shape[0] == 1 ? "grey" : "RGB") : fmt::format("{}", shape)));
+    problems.warn(fmt::format(
+        "{}: the samples differ from the run's in size or channels, and are brought to {}",
+        listing.table->source(),
+        settings.data.task->has_masks ? (shape[0] == 1 ? "grey" : "RGB") : fmt::format("{}", shape)));
   }
   return listing;
 }
@@ -67,7 +68,7 @@ std::string describe_shape(const std::vector<std::int64_t>& shape, bool any_size
 
 void check_shape(const SampleLayout& layout, const Training& training, const std::string& source) {
   if (fits(layout.shape, training)) return;
-  const bool any_size = training.settings.segments();
+  const bool any_size = training.settings.data.task->has_masks;
   throw InputError(fmt::format(
       "{}: expected samples with {}, as the run was trained on, found {}; give data of that kind", source,
       describe_shape(training.inputs.shape, any_size), describe_shape(layout.shape, any_size)));
@@ -166,7 +167,7 @@ Unseen read_unseen(const fs::path& path, const Training& training, const fs::pat
   check_shape(data.layout, training, table.source());
   check_readers(listing, training);
   check_pet_units(listing, training);
-  if (settings.segments() && listing.source->sound())
+  if (settings.data.task->has_masks && listing.source->sound())
     read_optional_masks(listing, settings, cache_dir, depth, data, problems);
   const auto file = depth == Depth::decode
                         ? ensure_cache(*listing.source, table.rows(), table.source(), cache_dir, problems)

@@ -125,7 +125,7 @@ void guess_preprocessing(const FileList& list, const std::vector<std::string>& m
     draft.set("preprocess.channels", 3, "some files are grey, and others in colour");
 
   const bool spaced = std::ranges::count(quantiles(grids, 0, spacing_of), 0) == 0;
-  if (draft.settings().segments()) {
+  if (draft.settings().data.task->has_masks) {
     if (spaced) guess_common_spacing(grids, draft);
   } else if (grids.front().axes == 3) {
     guess_volume_size(grids, spaced, draft);

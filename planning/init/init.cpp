@@ -94,9 +94,9 @@ Draft guess_catalog(const Catalog& catalog, Draft draft) {
 
 // An archive's arrays have fixed names, so what is left to guess is the task that can read its labels.
 Draft guess_archive(const fs::path& file) {
-  for (const char* task : {"classification", "multilabel", "regression", "segmentation"}) {
+  for (const Task* task : all_tasks()) {
     Draft draft = draft_for(file);
-    draft.set("data.task", task, "guess, by the labels");
+    draft.set("data.task", task->name, "guess, by the labels");
     Problems problems;
     const std::optional<Dataset> data = load_dataset(draft.settings(), {}, Depth::headers, problems);
     if (!data) continue;
@@ -104,7 +104,7 @@ Draft guess_archive(const fs::path& file) {
     Columns columns = survey_columns(*listing.table, {});
     std::erase_if(columns, [&](const ColumnFacts& column) { return listing.roles.claims(column.index); });
     guess_identities(*listing.table, columns, draft);
-    if (const auto& shape = data->layout.shape; shape.size() == 3 && !draft.settings().segments())
+    if (const auto& shape = data->layout.shape; shape.size() == 3 && !draft.settings().data.task->has_masks)
       guess_image_size({static_cast<double>(shape[1]), static_cast<double>(shape[2])}, draft);
     return draft;
   }

@@ -45,7 +45,7 @@ int severity_of(const std::string& name, const std::string& other) {
 }  // namespace
 
 void guess_positive(const Samples& samples, Draft& draft) {
-  if (samples.task != Task::classification || samples.classes.size() != 2) return;
+  if (samples.positive < 0) return;
   const std::string& first = samples.classes[0];
   const std::string& last = samples.classes[1];
   const auto choose = [&](bool takes_first, std::string_view reason) {

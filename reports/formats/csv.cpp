@@ -9,92 +9,111 @@
 namespace cleanfold {
 namespace {
 
-class Sheet {
- public:
-  /// Takes the members of `figures` that have a column, and then those of `more`.
-  void add(const char* kind, Json figures, const Json& more = Json::object()) {
-    figures.update(more);
-    figures["kind"] = kind;
-    if (const Json interval = figures.value("ci95", Json()); interval.is_array())
-      figures.update({{"low", interval[0]}, {"high", interval[1]}});
-    std::vector<std::string> cells;
-    for (const std::string& column : columns_) {
-      const Json value = figures.value(column, Json());
-      cells.push_back(value.is_string() ? spreadsheet_text(value.get<std::string>())
-                      : value.is_null() ? ""
-                                        : value.dump());
-    }
-    text_ += csv_line(cells);
-  }
-  const std::string& text() const { return text_; }
-
- private:
-  std::vector<std::string> columns_ = {"kind", "arm",  "versus", "metric", "repeat", "fold",  "value", "std",
-                                       "low",  "high", "p",      "p_holm", "n",      "folds", "note"};
-  std::string text_ = csv_line(columns_);
+// A row of the sheet. What is not set leaves its cell empty.
+struct Entry {
+  std::string kind, arm, versus, metric;
+  std::optional<int> repeat, fold;
+  double value = NAN, std = NAN;
+  std::optional<Interval> ci95;
+  double p = NAN, p_holm = NAN;
+  std::optional<std::size_t> n, folds;
+  std::string note;
 };
 
-void add_arm(Sheet& sheet, const std::string& name, const Json& arm, const std::string& primary) {
-  const Json own = {{"arm", name}, {"metric", primary}, {"folds", arm.at("folds").size()}};
-  for (const auto& [metric, figures] : arm.at("metrics").items()) {
-    sheet.add("mean", own,
-              {{"metric", metric},
-               {"value", figures.at("mean")},
-               {"std", figures.at("std")},
-               {"n", figures.at("n")},
-               {"note", figures.value("undefined", Json())}});
-  }
-  for (const Json& fold : arm.at("folds")) {
-    sheet.add("fold", own,
-              {{"repeat", fold.at("repeat")},
-               {"fold", fold.at("fold")},
-               {"value", fold.at("metrics").value(primary, Json())},
-               {"note", fold_marks(fold)}});
-  }
-  if (arm.contains("out_of_fold")) sheet.add("out_of_fold", own, arm.at("out_of_fold"));
-  if (!arm.contains("test")) return;
-  for (const auto& [metric, value] : arm.at("test").at("metrics").items())
-    sheet.add("test", own, {{"metric", metric}, {"value", value}, {"n", arm.at("test").at("folds")}});
+constexpr const char* column_names =
+    "kind,arm,versus,metric,repeat,fold,value,std,low,high,p,p_holm,n,folds,note";
+
+// With the digits of summary.json.
+std::string number_cell(double value) {
+  return std::isfinite(value) ? Json(value).dump() : "";
 }
 
-void add_comparison(Sheet& sheet, const Json& comparison) {
-  const Json pair = {{"arm", comparison.at("a")},
-                     {"versus", comparison.at("b")},
-                     {"metric", comparison.at("metric")},
-                     {"folds", comparison.at("folds")}};
-  const auto add = [&](const char* kind, Json figures) {
-    figures["value"] = Json(figures.at("difference"));
-    sheet.add(kind, pair, figures);
+std::string line_of(const Entry& entry) {
+  const auto count = [](const auto& value) { return value ? std::to_string(*value) : ""; };
+  const Interval interval = entry.ci95.value_or(Interval{NAN, NAN});
+  return csv_line({entry.kind, spreadsheet_text(entry.arm), spreadsheet_text(entry.versus),
+                   spreadsheet_text(entry.metric), count(entry.repeat), count(entry.fold),
+                   number_cell(entry.value), number_cell(entry.std), number_cell(interval[0]),
+                   number_cell(interval[1]), number_cell(entry.p), number_cell(entry.p_holm), count(entry.n),
+                   count(entry.folds), spreadsheet_text(entry.note)});
+}
+
+void add_arm(std::vector<Entry>& sheet, const ArmSummary& arm, const std::string& primary) {
+  const auto add = [&](Entry entry) {
+    entry.arm = arm.name;
+    entry.folds = arm.folds.size();
+    sheet.push_back(std::move(entry));
   };
-  Json paired = comparison;
-  paired["note"] = describe_comparison(comparison);
-  add("paired", paired);
-  if (comparison.contains("out_of_fold")) add("out_of_fold", comparison.at("out_of_fold"));
-  if (!comparison.contains("delong")) return;
-  const Json& test = comparison.at("delong");
-  const Json difference = test.at("auc_a").is_null()
-                              ? Json()
-                              : Json(test.at("auc_a").get<double>() - test.at("auc_b").get<double>());
-  add("delong", {{"metric", test.at("metric")}, {"difference", difference}, {"p", test.at("p")}});
+  for (const MetricSummary& metric : arm.metrics)
+    add({.kind = "mean",
+         .metric = metric.name,
+         .value = metric.mean,
+         .std = metric.std,
+         .n = metric.folds,
+         .note = metric.undefined.value_or("")});
+  for (const FoldSummary& fold : arm.folds)
+    add({.kind = "fold",
+         .metric = primary,
+         .repeat = fold.key.repeat,
+         .fold = fold.key.fold,
+         .value = value_of(fold.metrics, primary),
+         .note = fold_marks(fold)});
+  if (const auto& pooled = arm.out_of_fold)
+    add({.kind = "out_of_fold",
+         .metric = primary,
+         .value = pooled->value,
+         .ci95 = pooled->ci95,
+         .n = pooled->folds});
+  if (!arm.test) return;
+  for (const Metric& metric : arm.test->metrics)
+    add({.kind = "test", .metric = metric.name, .value = metric.value.value_or(NAN), .n = arm.test->folds});
+}
+
+void add_comparison(std::vector<Entry>& sheet, const Comparison& pair) {
+  const auto add = [&](Entry entry) {
+    entry.arm = pair.a;
+    entry.versus = pair.b;
+    entry.folds = pair.folds;
+    sheet.push_back(std::move(entry));
+  };
+  add({.kind = "paired",
+       .metric = pair.metric,
+       .value = pair.difference,
+       .ci95 = pair.ci95,
+       .p = pair.p,
+       .p_holm = pair.p_holm,
+       .n = pair.paired_folds,
+       .note = describe_comparison(pair)});
+  if (const auto& pooled = pair.out_of_fold)
+    add({.kind = "out_of_fold",
+         .metric = pair.metric,
+         .value = pooled->value,
+         .ci95 = pooled->ci95,
+         .n = pooled->folds});
+  if (const auto& test = pair.delong)
+    add({.kind = "delong", .metric = test->metric, .value = test->auc_a - test->auc_b, .p = test->p});
 }
 
 }  // namespace
 
-std::string summary_csv(const Json& summary) {
-  Sheet sheet;
-  for (const auto& [name, arm] : summary.at("arms").items())
-    add_arm(sheet, name, arm, summary.at("primary_metric"));
-  for (const Json& comparison : summary.at("comparisons")) add_comparison(sheet, comparison);
-  for (const char* kind : {"settings", "environment"}) {
-    for (const auto& [key, values] : summary.at("differences").at(kind).items()) {
-      for (const auto& [name, value] : values.items())
-        sheet.add(kind, {{"arm", name}, {"note", key + " = " + toml_value(value)}});
+std::string summary_csv(const Summary& summary) {
+  std::vector<Entry> sheet;
+  for (const ArmSummary& arm : summary.arms) add_arm(sheet, arm, summary.primary_metric);
+  for (const Comparison& comparison : summary.comparisons) add_comparison(sheet, comparison);
+  for (const auto& [kind, variations] : {std::pair("settings", summary.differences.settings),
+                                         {"environment", summary.differences.environment}}) {
+    for (const auto& [key, values] : variations) {
+      for (std::size_t i = 0; i < values.size(); ++i)
+        sheet.push_back(
+            {.kind = kind, .arm = summary.arms[i].name, .note = key + " = " + toml_value(values[i])});
     }
   }
   for (const auto& notes : {statistics_notes(summary), run_remarks(summary)}) {
-    for (const std::string& note : notes) sheet.add("note", {{"note", note}});
+    for (const std::string& note : notes) sheet.push_back({.kind = "note", .note = note});
   }
-  return sheet.text();
+  std::string text = csv_line(split(column_names, ','));
+  for (const Entry& entry : sheet) text += line_of(entry);
+  return text;
 }
 
 }  // namespace cleanfold

@@ -41,7 +41,7 @@ std::string latex_table(const ResultTable& table) {
       latex_text(table.caption), std::string(table.rows.front().size() - 1, 'c'), body);
 }
 
-std::string document(const Json& summary, std::string (*render)(const ResultTable&), Escape escape) {
+std::string document(const Summary& summary, std::string (*render)(const ResultTable&), Escape escape) {
   std::vector<std::string> blocks;
   for (const ResultTable& table :
        {fit_to_page(metrics_table(summary)), paired_table(summary), out_of_fold_table(summary),
@@ -60,7 +60,7 @@ const std::vector<std::string>& summary_formats() {
   return formats;
 }
 
-std::string format_summary(const Json& summary, const std::string& format) {
+std::string format_summary(const Summary& summary, const std::string& format) {
   if (format == "json") return json_document(summary);
   if (format == "csv") return summary_csv(summary);
   if (format == "markdown") return document(summary, markdown_table, markdown_text);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json.hpp"
+#include "reports/summary.hpp"
 
 namespace cleanfold {
 
@@ -11,9 +11,9 @@ namespace cleanfold {
 const std::vector<std::string>& summary_formats();
 
 /// All tables of a summary with their notes and conclusions, in one of those formats.
-std::string format_summary(const Json& summary, const std::string& format);
+std::string format_summary(const Summary& summary, const std::string& format);
 
 /// One table with a row for each figure and note, and numbers in full.
-std::string summary_csv(const Json& summary);
+std::string summary_csv(const Summary& summary);
 
 }  // namespace cleanfold

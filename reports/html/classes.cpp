@@ -65,15 +65,15 @@ CurvePlots::Scored mean_of(const std::vector<CurvePlots::Scored>& classes) {
   return {mean_curve(curves), area};
 }
 
-// Of the most probable class; with labels, of each label.
+// Of the predicted class; with labels, of each label.
 std::vector<Ranked> confidences(const Samples& samples, const Outputs& outputs) {
   const int width = static_cast<int>(samples.classes.size());
   std::vector<Ranked> ranking;
   for (int i = 0; i < std::ssize(outputs.rows); ++i) {
-    const double* values = &outputs.values[static_cast<std::size_t>(i) * width];
-    const auto top = std::max_element(values, values + width) - values;
+    const auto values = std::span(outputs.values).subspan(static_cast<std::size_t>(i) * width, width);
+    const int top = samples.task->decide(values);
     for (int label = 0; label < width; ++label) {
-      if ((label == top || samples.task == Task::multilabel) && is_known(samples, outputs.rows[i], label))
+      if ((label == top || !samples.task->is_exclusive) && is_known(samples, outputs.rows[i], label))
         ranking.push_back({values[label], i, belongs_to(samples, outputs.rows[i], label)});
     }
   }
@@ -88,9 +88,55 @@ std::vector<Ranked> with_probabilities(std::vector<Ranked> ranking, const Sample
   return ranking;
 }
 
-std::string curves(const Subject& subject) {
+std::string confusion(const Samples& samples, const PlottedArm& arm) {
+  const Predictions predictions = as_predictions(samples, arm.outputs);
+  std::map<std::pair<int, int>, int> counts;
+  std::vector<int> totals(samples.classes.size());
+  std::vector<int> errors(samples.classes.size());
+  for (std::size_t i = 0; i < predictions.labels.size(); ++i) {
+    const int label = predictions.labels[i];
+    const int predicted = predictions.predicted(i);
+    ++counts[{label, predicted}];
+    ++totals[label];
+    if (predicted != label) ++errors[label], ++errors[predicted];
+  }
+  std::vector<int> shown(totals.size());
+  std::iota(shown.begin(), shown.end(), 0);
+  std::ranges::stable_sort(shown, std::greater(), [&](int label) { return errors[label]; });
+  shown.resize(std::min(shown.size(), most_confused));
+  std::ranges::sort(shown);
+  std::vector<std::string> names;
+  for (const int label : shown) names.push_back(shortened(samples.classes[label], 18));
+
+  const double cell =
+      std::max(24.0, 7.0 * static_cast<double>(std::to_string(std::ranges::max(totals)).size()) + 4);
+  const double side = std::max(shown.size() == 2 ? 170.0 : 240.0, cell * static_cast<double>(shown.size()));
+  Plot plot("Confusion: " + shortened(arm.name, 30), named_axis("predicted", names),
+            named_axis("true", names), side, side);
+  for (std::size_t row = 0; row < shown.size(); ++row) {
+    for (std::size_t column = 0; column < shown.size(); ++column) {
+      const auto found = counts.find({shown[row], shown[column]});
+      const int count = found == counts.end() ? 0 : found->second;
+      if (count == 0 && shown.size() > 10) continue;
+      const double share = static_cast<double>(count) / std::max(totals[shown[row]], 1);
+      const Point centre{static_cast<double>(column), static_cast<double>(row)};
+      plot.box({centre.x - 0.5, centre.y - 0.5}, {centre.x + 0.5, centre.y + 0.5}, "#08519c",
+               0.05 + 0.95 * share,
+               fmt::format("{:.1f}% of {} as {}", 100 * share, names[row], names[column]));
+      plot.text(centre, std::to_string(count), share > 0.6 ? "#ffffff" : count > 0 ? "#111111" : "#8a929b");
+    }
+  }
+  return figure(plot,
+                shown.size() == totals.size()
+                    ? "Samples, shaded by their share of the row."
+                    : fmt::format("The {} of {} classes with the most errors.", shown.size(), totals.size()));
+}
+
+}  // namespace
+
+std::string curves_section(const Subject& subject) {
   const Samples& samples = subject.samples();
-  const bool labels = samples.task == Task::multilabel;
+  const bool labels = !samples.task->is_exclusive;
   const char* noun = labels ? "label" : "class";
   std::vector<int> classes(samples.classes.size());
   std::iota(classes.begin(), classes.end(), 0);
@@ -140,58 +186,10 @@ std::string curves(const Subject& subject) {
          (labels ? titled(heading, details) : folded(heading, details));
 }
 
-std::string confusion(const Samples& samples, const PlottedArm& arm) {
-  const Predictions predictions = as_predictions(samples, arm.outputs);
-  std::map<std::pair<int, int>, int> counts;
-  std::vector<int> totals(samples.classes.size());
-  std::vector<int> errors(samples.classes.size());
-  for (std::size_t i = 0; i < predictions.labels.size(); ++i) {
-    const int label = predictions.labels[i];
-    const int predicted = predictions.predicted(i);
-    ++counts[{label, predicted}];
-    ++totals[label];
-    if (predicted != label) ++errors[label], ++errors[predicted];
-  }
-  std::vector<int> shown(totals.size());
-  std::iota(shown.begin(), shown.end(), 0);
-  std::ranges::stable_sort(shown, std::greater(), [&](int label) { return errors[label]; });
-  shown.resize(std::min(shown.size(), most_confused));
-  std::ranges::sort(shown);
-  std::vector<std::string> names;
-  for (const int label : shown) names.push_back(shortened(samples.classes[label], 18));
-
-  const double cell =
-      std::max(24.0, 7.0 * static_cast<double>(std::to_string(std::ranges::max(totals)).size()) + 4);
-  const double side = std::max(shown.size() == 2 ? 170.0 : 240.0, cell * static_cast<double>(shown.size()));
-  Plot plot("Confusion: " + shortened(arm.name, 30), named_axis("predicted", names),
-            named_axis("true", names), side, side);
-  for (std::size_t row = 0; row < shown.size(); ++row) {
-    for (std::size_t column = 0; column < shown.size(); ++column) {
-      const auto found = counts.find({shown[row], shown[column]});
-      const int count = found == counts.end() ? 0 : found->second;
-      if (count == 0 && shown.size() > 10) continue;
-      const double share = static_cast<double>(count) / std::max(totals[shown[row]], 1);
-      const Point centre{static_cast<double>(column), static_cast<double>(row)};
-      plot.box({centre.x - 0.5, centre.y - 0.5}, {centre.x + 0.5, centre.y + 0.5}, "#08519c",
-               0.05 + 0.95 * share,
-               fmt::format("{:.1f}% of {} as {}", 100 * share, names[row], names[column]));
-      plot.text(centre, std::to_string(count), share > 0.6 ? "#ffffff" : count > 0 ? "#111111" : "#8a929b");
-    }
-  }
-  return figure(plot,
-                shown.size() == totals.size()
-                    ? "Samples, shaded by their share of the row."
-                    : fmt::format("The {} of {} classes with the most errors.", shown.size(), totals.size()));
-}
-
-}  // namespace
-
-std::string classes_section(const Subject& subject) {
+std::string confusion_section(const Subject& subject) {
   std::string matrices;
-  for (const PlottedArm& arm : subject.arms) {
-    if (subject.samples().task == Task::classification) matrices += confusion(subject.samples(), arm);
-  }
-  return curves(subject) + side_by_side(matrices);
+  for (const PlottedArm& arm : subject.arms) matrices += confusion(subject.samples(), arm);
+  return side_by_side(matrices);
 }
 
 }  // namespace cleanfold::html

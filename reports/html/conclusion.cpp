@@ -21,11 +21,10 @@ std::string verdict_box(const std::string& verdict, const std::string& evidence)
   return fmt::format("<p class=\"verdict\"><b>{}</b> {}</p>\n", html_text(verdict), html_text(evidence));
 }
 
-std::string lone_score(const std::string& name, const Json& arm, const std::string& metric) {
+std::string lone_score(const std::string& name, const ArmSummary& arm, const std::string& metric) {
   std::string evidence = "The mean and standard deviation over the held-out folds.";
-  if (arm.contains("out_of_fold") && !arm.at("out_of_fold").at("ci95").is_null()) {
-    const Json& pooled = arm.at("out_of_fold");
-    const Estimate estimate = format_estimate(pooled.at("value"), pooled.at("ci95"), false);
+  if (arm.out_of_fold && arm.out_of_fold->ci95) {
+    const Estimate estimate = format_estimate(arm.out_of_fold->value, arm.out_of_fold->ci95, false);
     evidence +=
         fmt::format(" Pooled, it is {} (95% bootstrap interval {}).", estimate.value, estimate.interval);
   }
@@ -36,20 +35,20 @@ std::string lone_score(const std::string& name, const Json& arm, const std::stri
 
 // With many arms, the clearest differences lead.
 std::string verdicts(const Subject& subject) {
-  std::vector<const Json*> pairs;
-  for (const Json& comparison : subject.summary.at("comparisons")) {
-    if (comparison.at("n") > 0) pairs.push_back(&comparison);
+  std::vector<const Comparison*> pairs;
+  for (const Comparison& comparison : subject.summary.comparisons) {
+    if (comparison.paired_folds > 0) pairs.push_back(&comparison);
   }
   std::string inner;
   if (pairs.empty()) {
     for (const PlottedArm& arm : subject.arms) {
-      if (arm.entry.at("metrics").contains(subject.metric))
-        inner += lone_score(subject.run.arms.size() > 1 ? arm.name : "", arm.entry, subject.metric);
+      if (arm.summary.find(subject.metric) != nullptr)
+        inner += lone_score(subject.run.arms.size() > 1 ? arm.name : "", arm.summary, subject.metric);
     }
     return inner.empty() ? verdict_box("No fold has a score", "") : inner;
   }
-  std::ranges::stable_sort(
-      pairs, {}, [](const Json* pair) { return pair->at("p").is_null() ? 2 : pair->at("p").get<double>(); });
+  std::ranges::stable_sort(pairs, {},
+                           [](const Comparison* pair) { return std::isnan(pair->p) ? 2 : pair->p; });
   std::vector<std::string> others;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     if (pairs.size() == 1 || (i < most_verdicts && is_significant(*pairs[i]))) {
@@ -59,26 +58,21 @@ std::string verdicts(const Subject& subject) {
     }
   }
   if (!inner.empty()) return inner + folded(count_of(others.size(), "more pair"), list(others));
-  const Json& reference = subject.summary.at("reference");
-  const std::string finding =
-      reference.is_null() ? "be better than another" : "differ from " + reference.get<std::string>();
+  const auto& reference = subject.summary.reference;
+  const std::string finding = reference ? "differ from " + *reference : "be better than another";
   return verdict_box(fmt::format("No arm is shown to {} with this many folds", finding), others.front()) +
          folded(fmt::format("All {} pairs", others.size()), list(others));
 }
 
-std::string health_of(const Json& fold) {
-  return fold.at("health").is_null() ? "pending" : fold.at("health").at("verdict").get<std::string>();
-}
-
-std::string state_box(const Json& summary) {
+std::string state_box(const Summary& summary) {
   std::map<std::string, std::size_t> counts;
   std::size_t all = 0;
   std::size_t amended = 0;
-  for (const Json& arm : summary.at("arms")) {
-    for (const Json& fold : arm.at("folds")) {
+  for (const ArmSummary& arm : summary.arms) {
+    for (const FoldSummary& fold : arm.folds) {
       ++counts[health_of(fold)];
       ++all;
-      if (fold.contains("amended")) ++amended;
+      if (fold.amended) ++amended;
     }
   }
   std::vector<std::string> troubles;
@@ -98,12 +92,10 @@ std::string state_box(const Json& summary) {
 }
 
 // A sign besides the colour, for print and for the colour-blind.
-std::string cell(const Json& fold, const std::string& metric, bool dense) {
+std::string cell(const FoldSummary& fold, const std::string& metric, bool dense) {
   const std::string health = health_of(fold);
   const char* sign = health == "healthy" ? "✓" : health == "warning" ? "!" : health == "failed" ? "✕" : "·";
-  const std::string value = fold.at("status") == "done"
-                                ? format_score(number_or_nan(fold.at("metrics").value(metric, Json())))
-                                : "-";
+  const std::string value = fold.is_done() ? format_score(value_of(fold.metrics, metric)) : "-";
   if (dense) {
     return fmt::format(R"(<div class="cell {}" title="{}: {}, {}">{}</div>)", html_text(health),
                        fold_name(fold), value, html_text(fold_marks(fold)), sign);
@@ -114,8 +106,8 @@ std::string cell(const Json& fold, const std::string& metric, bool dense) {
 
 std::string health_grid(const Subject& subject) {
   std::string inner;
-  for (const auto& [name, arm] : subject.summary.at("arms").items()) {
-    const Json& folds = arm.at("folds");
+  for (const ArmSummary& arm : subject.summary.arms) {
+    const std::vector<FoldSummary>& folds = arm.folds;
     const bool dense = folds.size() > most_labelled_cells;
     std::string cells;
     for (std::size_t i = 0; i < std::min(folds.size(), most_cells); ++i)
@@ -123,8 +115,8 @@ std::string health_grid(const Subject& subject) {
     if (folds.size() > most_cells)
       cells += fmt::format("<small>and {} more</small>", folds.size() - most_cells);
     inner += fmt::format("<div><b>{}</b><small>{} {}</small></div><div class=\"cells{}\">{}</div>\n",
-                         html_text(name), html_text(subject.metric), mean_and_deviation(arm, subject.metric),
-                         dense ? " dense" : "", cells);
+                         html_text(arm.name), html_text(subject.metric),
+                         mean_and_deviation(arm, subject.metric), dense ? " dense" : "", cells);
   }
   return "<div class=\"grid\">" + inner + "</div>\n";
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reports/html/plot.hpp"
-#include "reports/statistics/ranking.hpp"
+#include "tasks/ranking.hpp"
 
 namespace cleanfold::html {
 

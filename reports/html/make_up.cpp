@@ -5,8 +5,7 @@
 
 #include "folds/units.hpp"
 #include "reports/html/sections.hpp"
-#include "reports/numbers.hpp"
-#include "reports/statistics/ranking.hpp"
+#include "tasks/ranking.hpp"
 
 namespace cleanfold::html {
 namespace {
@@ -17,24 +16,12 @@ using Rows = std::vector<int>;
 
 // What the table and the bars tell apart: the first classes or labels.
 std::size_t classes_shown(const Samples& samples) {
-  const bool counted = samples.task == Task::classification || samples.task == Task::multilabel;
-  return counted ? std::min<std::size_t>(samples.classes.size(), 12) : 0;
+  return samples.task->classifies_samples ? std::min<std::size_t>(samples.classes.size(), 12) : 0;
 }
 
 double count_in(const Samples& samples, const Rows& rows, std::size_t label) {
   return static_cast<double>(std::ranges::count_if(
       rows, [&](int row) { return belongs_to(samples, row, static_cast<int>(label)); }));
-}
-
-std::string range_of_target(const Samples& samples, const Rows& rows) {
-  std::vector<double> values;
-  for (const int row : rows) values.push_back(samples.targets[row * samples.classes.size()]);
-  std::erase_if(values, [](double value) { return std::isnan(value); });
-  if (values.empty()) return "not known";
-  std::ranges::sort(values);
-  return fmt::format("{} ({} to {})",
-                     format_score((values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2),
-                     format_score(values.front()), format_score(values.back()));
 }
 
 ResultTable make_up_table(const Samples& samples, const std::vector<Rows>& folds,
@@ -43,7 +30,7 @@ ResultTable make_up_table(const Samples& samples, const std::vector<Rows>& folds
   if (!samples.groups.empty()) table.rows[0].emplace_back("groups");
   for (std::size_t label = 0; label < classes_shown(samples); ++label)
     table.rows[0].push_back(shortened(samples.classes[label], 18));
-  if (samples.task == Task::regression) table.rows[0].push_back(samples.classes.front() + ": median (range)");
+  if (const auto spread = samples.task->spread_of(samples, {})) table.rows[0].push_back(spread->first);
   for (std::size_t fold = 0; fold < std::min(folds.size(), most_folds_listed); ++fold) {
     const Rows& rows = folds[fold];
     std::vector<std::string> cells = {std::to_string(fold), std::to_string(rows.size())};
@@ -54,7 +41,7 @@ ResultTable make_up_table(const Samples& samples, const std::vector<Rows>& folds
     }
     for (std::size_t label = 0; label < classes_shown(samples); ++label)
       cells.push_back(fmt::format("{}", count_in(samples, rows, label)));
-    if (samples.task == Task::regression) cells.push_back(range_of_target(samples, rows));
+    if (const auto spread = samples.task->spread_of(samples, rows)) cells.push_back(spread->second);
     table.rows.push_back(cells);
   }
   return table;
@@ -66,8 +53,7 @@ Plot make_up_plot(const Samples& samples, const std::vector<Rows>& folds) {
     names.push_back(std::to_string(fold));
   Plot plot("Make-up of the folds", named_axis("fold", names), {"held-out samples", Spacing::whole, 0},
             names.size() > 20 ? 600 : 300);
-  const std::size_t stacked =
-      samples.task == Task::classification ? std::min(samples.classes.size(), palette.size()) : 0;
+  const std::size_t stacked = samples.labels.empty() ? 0 : std::min(samples.classes.size(), palette.size());
   for (std::size_t fold = 0; fold < names.size(); ++fold) {
     const auto x = static_cast<double>(fold);
     double height = 0;

@@ -14,12 +14,11 @@ namespace cleanfold {
 namespace html {
 namespace {
 
-std::vector<std::size_t> best_arms(const RunRecord& run, const Json& summary, const std::string& metric) {
+std::vector<std::size_t> best_arms(const RunRecord& run, const Summary& summary, const std::string& metric) {
   std::vector<std::size_t> numbers(run.arms.size());
   std::iota(numbers.begin(), numbers.end(), 0);
   std::ranges::stable_sort(numbers, {}, [&](std::size_t number) {
-    const Json& metrics = summary.at("arms").at(run.arms[number].name).at("metrics");
-    const double mean = metrics.contains(metric) ? number_or_nan(metrics.at(metric).at("mean")) : NAN;
+    const double mean = summary.arms[number].figures_of(metric).mean;
     return std::isnan(mean) ? HUGE_VAL : lower_is_better(metric) ? mean : -mean;
   });
   numbers.resize(std::min(numbers.size(), palette.size()));
@@ -28,10 +27,10 @@ std::vector<std::size_t> best_arms(const RunRecord& run, const Json& summary, co
 }
 
 Subject subject_of(const RunRecord& run, const Results& results) {
-  Subject subject{run, results.summary, results.summary.at("primary_metric")};
+  Subject subject{run, results.summary, results.summary.primary_metric};
   for (const std::size_t number : best_arms(run, results.summary, subject.metric)) {
     const std::string& name = run.arms[number].name;
-    PlottedArm arm{name, results.summary.at("arms").at(name), series_pen(subject.arms.size()), 0};
+    PlottedArm arm{name, results.summary.arms[number], series_pen(subject.arms.size()), 0};
     if (const FoldOutputs& folds = results.outputs[number]; !folds.empty()) {
       std::set<int> begun;
       for (const auto& entry : folds) begun.insert(entry.first.first);
@@ -47,12 +46,26 @@ Subject subject_of(const RunRecord& run, const Results& results) {
 
 std::string facts_of(const Subject& subject) {
   const RunRecord& run = subject.run;
-  const Json& groups = subject.summary.at("groups");
-  return fmt::format("{} · {}{} · {}{} · {}", run.shared().data.task, count_of(run.samples.size(), "sample"),
-                     groups.is_null() ? "" : " in " + count_of(groups, "group"),
+  const auto& groups = subject.summary.groups;
+  return fmt::format("{} · {}{} · {}{} · {}", run.samples.task->name, count_of(run.samples.size(), "sample"),
+                     groups ? " in " + count_of(*groups, "group") : "",
                      count_of(fold_count(run.splits.front()), "fold"),
                      run.splits.size() > 1 ? fmt::format(", {} repeats", run.splits.size()) : "",
                      count_of(run.arms.size(), "arm"));
+}
+
+std::string plots_of(const Subject& subject, PredictionPlot plot) {
+  switch (plot) {
+    case PredictionPlot::curves:
+      return curves_section(subject);
+    case PredictionPlot::confusion:
+      return confusion_section(subject);
+    case PredictionPlot::residuals:
+      return residuals_section(subject);
+    case PredictionPlot::overlap:
+      return overlap_section(subject);
+  }
+  throw std::logic_error("no such plot");
 }
 
 std::string predictions_section(const Subject& subject) {
@@ -66,10 +79,9 @@ std::string predictions_section(const Subject& subject) {
     any = any || count > 0;
   }
   if (!any) return "";
-  const Task task = subject.samples().task;
-  return paragraph(note + '.', "note") + (task == Task::segmentation ? overlap_section(subject)
-                                          : task == Task::regression ? residuals_section(subject)
-                                                                     : classes_section(subject));
+  std::string inner = paragraph(note + '.', "note");
+  for (const PredictionPlot plot : subject.samples().task->plots) inner += plots_of(subject, plot);
+  return inner;
 }
 
 }  // namespace
@@ -78,7 +90,7 @@ std::string predictions_section(const Subject& subject) {
 std::string html_report(const RunRecord& run, const Results& results) {
   using namespace html;
   const Subject subject = subject_of(run, results);
-  const bool masks = run.samples.task == Task::segmentation;
+  const bool masks = run.samples.task->has_masks;
   return page(run.folder.filename().string(), facts_of(subject),
               {{"conclusion", "Conclusion", conclusion_section(subject)},
                {"scores", "Scores", scores_section(subject)},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reports/summary.hpp"
+#include "reports/gather.hpp"
 
 namespace cleanfold {
 

@@ -13,37 +13,29 @@ namespace {
 
 constexpr std::size_t most_folds = 100;
 
-double score_of(const Json& fold, const std::string& metric) {
-  return number_or_nan(fold.at("metrics").value(metric, Json()));
-}
-
-double figure_of(const Json& arm, const std::string& metric, const char* name) {
-  return arm.at("metrics").contains(metric) ? number_or_nan(arm.at("metrics").at(metric).at(name)) : NAN;
-}
-
 std::string paired_folds(const Subject& subject) {
   std::vector<std::string> names;
   for (const PlottedArm& arm : subject.arms) names.push_back(shortened(arm.name, 34));
   Plot plot(names.size() > 1 ? "Paired folds" : "Each fold", named_axis("", names), {subject.metric},
             std::max(300.0, 55.0 * static_cast<double>(names.size())));
-  std::vector<std::size_t> folds(subject.arms.front().entry.at("folds").size());
+  std::vector<std::size_t> folds(subject.summary.folds_per_arm());
   std::iota(folds.begin(), folds.end(), 0);
   const bool many = folds.size() > 25;
   for (const std::size_t number : spread(folds, most_folds)) {
     std::vector<Point> points;
     for (const PlottedArm& arm : subject.arms)
       points.push_back(
-          {static_cast<double>(points.size()), score_of(arm.entry.at("folds")[number], subject.metric)});
+          {static_cast<double>(points.size()), value_of(arm.summary.folds[number].metrics, subject.metric)});
     if (points.size() > 1) plot.line(points, {.colour = "#888888", .width = 1, .opacity = many ? 0.3 : 0.7});
     for (std::size_t i = 0; i < points.size(); ++i) {
       const PlottedArm& arm = subject.arms[i];
       plot.dots({points[i]}, arm.pen.lighter(many ? 1.2 : 2, 0.8),
-                fold_name(arm.entry.at("folds")[number]) + ": " + format_score(points[i].y));
+                fold_name(arm.summary.folds[number]) + ": " + format_score(points[i].y));
     }
   }
   bool scored = false;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const double mean = figure_of(subject.arms[i].entry, subject.metric, "mean");
+    const double mean = subject.arms[i].summary.figures_of(subject.metric).mean;
     const auto x = static_cast<double>(i);
     plot.line({{x - 0.16, mean}, {x + 0.16, mean}}, {.width = 2.2});
     scored = scored || std::isfinite(mean);
@@ -55,26 +47,25 @@ std::string paired_folds(const Subject& subject) {
                         names.size() > 1 ? " Lines join the same fold." : ""));
 }
 
-void add_interval(Plot& plot, double y, const Json& figures, const Pen& pen, const std::string& name) {
-  if (figures.at("difference").is_null()) return;
-  const Json& interval = figures.at("ci95");
-  if (interval.is_array()) plot.line({{interval[0], y}, {interval[1], y}}, pen);
-  const Estimate estimate = format_estimate(figures.at("difference"), interval, true);
-  plot.dots({{figures.at("difference"), y}}, pen, fmt::format("{} ({})", estimate.value, estimate.interval));
+void add_interval(Plot& plot, double y, double difference, const std::optional<Interval>& interval,
+                  const Pen& pen, const std::string& name) {
+  if (!std::isfinite(difference)) return;
+  if (interval) plot.line({{interval->front(), y}, {interval->back(), y}}, pen);
+  const Estimate estimate = format_estimate(difference, interval, true);
+  plot.dots({{difference, y}}, pen, fmt::format("{} ({})", estimate.value, estimate.interval));
   plot.legend(name, pen, Plot::Key::line_and_dot);
 }
 
 std::string differences(const Subject& subject) {
-  std::vector<const Json*> pairs;
+  std::vector<const Comparison*> pairs;
   std::vector<std::string> names;
-  const auto plotted = [&](const Json& name) {
-    return name == subject.summary.at("reference") ||
-           std::ranges::count(subject.arms, name.get<std::string>(), &PlottedArm::name) > 0;
+  const auto plotted = [&](const std::string& name) {
+    return name == subject.summary.reference || std::ranges::count(subject.arms, name, &PlottedArm::name) > 0;
   };
-  for (const Json& pair : subject.summary.at("comparisons")) {
-    if (!pair.contains("out_of_fold") || !plotted(pair.at("a")) || !plotted(pair.at("b"))) continue;
+  for (const Comparison& pair : subject.summary.comparisons) {
+    if (!pair.out_of_fold || !plotted(pair.a) || !plotted(pair.b)) continue;
     pairs.push_back(&pair);
-    names.push_back(shortened(pair.at("a"), 34) + "\n− " + shortened(pair.at("b"), 34));
+    names.push_back(shortened(pair.a, 34) + "\n− " + shortened(pair.b, 34));
   }
   if (pairs.empty()) return "";
   Plot plot("Differences", {"difference in " + subject.metric}, named_axis("", names), 300,
@@ -83,8 +74,10 @@ std::string differences(const Subject& subject) {
   const double offset = std::min(0.18, 0.06 * static_cast<double>(pairs.size()));
   for (std::size_t i = 0; i < pairs.size(); ++i) {
     const auto y = static_cast<double>(i);
-    add_interval(plot, y - offset, *pairs[i], {.width = 2}, "folds, corrected t-test");
-    add_interval(plot, y + offset, pairs[i]->at("out_of_fold"), {"#808890", "", Marker::diamond, 1.6},
+    add_interval(plot, y - offset, pairs[i]->difference, pairs[i]->ci95, {.width = 2},
+                 "folds, corrected t-test");
+    const OutOfFold& pooled = pairs[i]->out_of_fold.value();
+    add_interval(plot, y + offset, pooled.value, pooled.ci95, {"#808890", "", Marker::diamond, 1.6},
                  "pooled, bootstrap");
   }
   return figure(
@@ -94,11 +87,11 @@ std::string differences(const Subject& subject) {
 
 // Whole groups are kept or dropped, so a fraction says only roughly how many samples that leaves.
 std::string training_sizes(const Subject& subject, double fraction) {
-  std::set<int> sizes;
-  for (const ArmRecord& arm : subject.run.arms) {
-    for (const Json& fold : subject.summary.at("arms").at(arm.name).at("folds")) {
-      const int size = fold.value("/samples/train"_json_pointer, 0);
-      if (size > 0 && arm.recipe.settings.folds.train_fraction == fraction) sizes.insert(size);
+  std::set<std::size_t> sizes;
+  for (std::size_t i = 0; i < subject.run.arms.size(); ++i) {
+    if (subject.run.arms[i].recipe.settings.folds.train_fraction != fraction) continue;
+    for (const FoldSummary& fold : subject.summary.arms[i].folds) {
+      if (fold.training) sizes.insert(fold.training->samples.train);
     }
   }
   if (sizes.empty()) return "";
@@ -108,23 +101,25 @@ std::string training_sizes(const Subject& subject, double fraction) {
 
 // Arms that differ in nothing but the fraction make one line.
 std::string learning_by_fraction(const Subject& subject) {
-  Json differing = subject.summary.at("differences").at("settings");
-  if (differing.erase("folds.train_fraction") == 0) return "";
+  std::vector<Variation> differing = subject.summary.differences.settings;
+  if (std::erase_if(differing, [](const Variation& one) { return one.key == "folds.train_fraction"; }) == 0)
+    return "";
   struct Series {
     Json settings;
     std::string name, first_arm;
-    std::map<double, const Json*> arms;
+    std::map<double, const ArmSummary*> arms;
   };
   std::vector<Series> lines;
-  for (const ArmRecord& arm : subject.run.arms) {
+  for (std::size_t i = 0; i < subject.run.arms.size(); ++i) {
+    const ArmRecord& arm = subject.run.arms[i];
     Json own = Json::array();
-    for (const Json& values : differing) own.push_back(values.at(arm.name));
+    for (const Variation& variation : differing) own.push_back(variation.values[i]);
     const Settings& settings = arm.recipe.settings;
     auto line = std::ranges::find_if(lines, [&](const Series& other) { return other.settings == own; });
     if (line == lines.end())
       line = lines.insert(
           line, {own, settings.model.pretrained.empty() ? "not pretrained" : "pretrained", arm.name});
-    line->arms[settings.folds.train_fraction] = &subject.summary.at("arms").at(arm.name);
+    line->arms[settings.folds.train_fraction] = &subject.summary.arms[i];
   }
   if (lines.size() == subject.run.arms.size() || lines.size() > palette.size()) return "";
   std::set<double> fractions;
@@ -139,8 +134,8 @@ std::string learning_by_fraction(const Subject& subject) {
     for (const auto& [fraction, arm] : lines[i].arms) {
       const double x =
           static_cast<double>(std::distance(fractions.begin(), fractions.find(fraction))) + aside;
-      const double mean = figure_of(*arm, subject.metric, "mean");
-      const double deviation = figure_of(*arm, subject.metric, "std");
+      const double mean = arm->figures_of(subject.metric).mean;
+      const double deviation = arm->figures_of(subject.metric).std;
       points.push_back({x, mean});
       plot.line({{x, mean - deviation}, {x, mean + deviation}}, {.colour = pen.colour, .width = 1});
       plot.dots({points.back()}, pen, mean_and_deviation(*arm, subject.metric));
@@ -155,10 +150,10 @@ std::string learning_by_fraction(const Subject& subject) {
   return figure(plot, caption);
 }
 
-ResultTable tuning_table(const Json& summary) {
+ResultTable tuning_table(const Summary& summary) {
   ResultTable table{"Tuning, on each fold's validation split alone.",
                     {{"arm", "candidate", "chosen in", "mean validation score"}}};
-  for (const auto& [name, arm] : summary.at("arms").items()) {
+  for (const ArmSummary& arm : summary.arms) {
     struct Tally {
       std::string candidate;
       int chosen = 0, scored = 0;
@@ -167,24 +162,24 @@ ResultTable tuning_table(const Json& summary) {
     std::vector<Tally> tallies;
     std::string metric;
     int folds = 0;
-    for (const Json& fold : arm.at("folds")) {
-      if (!fold.contains("tuned")) continue;
-      const Json& tuned = fold.at("tuned");
-      metric = tuned.at("metric");
+    for (const FoldSummary& fold : arm.folds) {
+      if (!fold.tuned) continue;
+      const Tuning& tuned = *fold.tuned;
+      metric = tuned.metric;
       ++folds;
-      for (const Json& candidate : tuned.at("candidates")) {
-        const std::string text = describe_choice(candidate.at("settings"));
+      for (const Tuning::Candidate& candidate : tuned.candidates) {
+        const std::string text = describe_choice(candidate.settings);
         auto tally = std::ranges::find(tallies, text, &Tally::candidate);
         if (tally == tallies.end()) tally = tallies.insert(tally, {text});
-        if (candidate.at("settings") == tuned.at("chosen")) ++tally->chosen;
-        if (candidate.at("value").is_null()) continue;
+        if (candidate.settings == tuned.chosen) ++tally->chosen;
+        if (std::isnan(candidate.value)) continue;
         ++tally->scored;
-        tally->sum += candidate.at("value").get<double>();
+        tally->sum += candidate.value;
       }
     }
     for (const Tally& tally : tallies) {
       table.rows.push_back(
-          {name, tally.candidate, fmt::format("{} of {} folds", tally.chosen, folds),
+          {arm.name, tally.candidate, fmt::format("{} of {} folds", tally.chosen, folds),
            fmt::format("{} {}{}", metric, format_score(tally.sum / tally.scored),
                        tally.scored == folds ? "" : fmt::format(" ({} of {} folds)", tally.scored, folds))});
     }
@@ -195,7 +190,7 @@ ResultTable tuning_table(const Json& summary) {
 }  // namespace
 
 std::string scores_section(const Subject& subject) {
-  const Json& summary = subject.summary;
+  const Summary& summary = subject.summary;
   const std::string means = table(metrics_table(summary));
   if (means.empty()) return "";
   const std::string plots = learning_by_fraction(subject) + paired_folds(subject) + differences(subject);

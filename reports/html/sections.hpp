@@ -1,25 +1,23 @@
 #pragma once
 
+#include "reports/gather.hpp"
 #include "reports/html/markup.hpp"
-#include "reports/summary.hpp"
 
 namespace cleanfold::html {
 
 /// An arm that the plots show.
 struct PlottedArm {
   std::string name;
-  const Json& entry;  // in the summary
+  const ArmSummary& summary;
   Pen pen;
   int repeat;       // the one with the most predictions
   Outputs outputs;  // that repeat's, so each sample is there at most once
-
-  FoldKey key_of(const Json& fold) const { return {name, fold.at("repeat"), fold.at("fold")}; }
 };
 
 /// What every section is made from.
 struct Subject {
   const RunRecord& run;
-  const Json& summary;
+  const Summary& summary;
   std::string metric;
   std::vector<PlottedArm> arms;  // as many as there are pens: the best, in the file's order
 
@@ -32,7 +30,8 @@ struct Subject {
 std::string conclusion_section(const Subject& subject);
 std::string scores_section(const Subject& subject);
 std::string training_section(const Subject& subject);
-std::string classes_section(const Subject& subject);
+std::string curves_section(const Subject& subject);
+std::string confusion_section(const Subject& subject);
 std::string residuals_section(const Subject& subject);
 std::string overlap_section(const Subject& subject);
 std::string worst_cases_section(const Subject& subject);

@@ -71,7 +71,8 @@ void add_bar(Plot& plot, const Subject& subject, const Bar& bar, double y, doubl
   const bool ended = std::isfinite(bar.attempt.ended);
   const std::string tip =
       bar.key.name() + ": " +
-      (ended ? bar.attempt.outcome + " after " + format_seconds(bar.end - bar.start) : "no end recorded");
+      (ended ? stored_name(bar.attempt.outcome) + " after " + format_seconds(bar.end - bar.start)
+             : "no end recorded");
   plot.box({bar.start / unit, y - 0.4}, {bar.end / unit, y + 0.4}, pen.colour, pen.opacity, tip);
   plot.legend((arm == subject.arms.end() ? "other arms" : arm->name) + (bar.key.is_trial() ? ", tuning" : ""),
               pen, Plot::Key::box);
@@ -81,14 +82,14 @@ void add_bar(Plot& plot, const Subject& subject, const Bar& bar, double y, doubl
     plot.text({(bar.start + bar.end) / 2 / unit, y}, text, "#111111");
     break;
   }
-  if (bar.attempt.outcome == "done") return;
-  if (bar.attempt.outcome == "moved") {
+  if (bar.attempt.outcome == Outcome::done) return;
+  if (bar.attempt.outcome == Outcome::moved) {
     const Pen mark{"#222222", "", Marker::circle, 2};
     plot.dots({{bar.end / unit, y}}, mark, tip);
     plot.legend("moved, so that all workers end together", mark, Plot::Key::dot);
     return;
   }
-  const bool stopped = !ended || bar.attempt.outcome == "stopped";
+  const bool stopped = !ended || bar.attempt.outcome == Outcome::stopped;
   const Pen mark{stopped ? "#222222" : "#b84a00", "", stopped ? Marker::diamond : Marker::cross, 2};
   plot.dots({{bar.end / unit, y}}, mark, tip);
   plot.legend(stopped ? "stopped, killed or still running" : "failed or crashed", mark, Plot::Key::dot);

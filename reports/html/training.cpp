@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reports/history.hpp"
+#include "records/history.hpp"
 #include "reports/html/sections.hpp"
 
 namespace cleanfold::html {
@@ -19,7 +19,7 @@ struct Mark {
 };
 
 struct Course {
-  std::vector<Json> epochs;
+  std::vector<Epoch> epochs;
   std::vector<Mark> marks;
 };
 
@@ -28,31 +28,25 @@ struct ArmCourses {
   std::vector<Course> folds;
 };
 
-Json incidents_of(const Json& fold) {
-  return fold.at("health").is_object() ? fold.at("health").at("incidents") : Json::array();
-}
-
-bool is_harmless(const Json& incident) {
-  return incident.at("kind") == "scaler_overflow";
+bool is_harmless(const Incident& incident) {
+  return incident.kind == IncidentKind::scaler_overflow;
 }
 
 // A fold that failed in its first epoch has no line to say how long one is.
-double steps_per_epoch(const Json& fold, const std::vector<Json>& epochs, const Settings& settings) {
-  if (!epochs.empty())
-    return epochs.front().at("step").get<double>() / epochs.front().at("epoch").get<double>();
-  const double samples = fold.value("/samples/train"_json_pointer, 1.0);
-  return settings.is_graph() ? 1 : std::ceil(samples / settings.train.batch_size);
+double steps_per_epoch(const FoldSummary& fold, const std::vector<Epoch>& epochs, const Settings& settings) {
+  if (!epochs.empty()) return static_cast<double>(epochs.front().step) / epochs.front().epoch;
+  if (!fold.training || settings.is_graph()) return 1;
+  return std::ceil(static_cast<double>(fold.training->samples.train) / settings.train.batch_size);
 }
 
-Course course_of(const RunRecord& run, const FoldKey& key, const Json& fold) {
-  Course course{read_history(run.files_of(key))};
-  const double steps = steps_per_epoch(fold, course.epochs, run.recipe_of(key).settings);
-  for (const Json& incident : incidents_of(fold)) {
-    for (const double step :
-         spread(incident.value("steps", std::vector<double>(1, incident.at("step"))), most_marks)) {
+Course course_of(const RunRecord& run, const FoldSummary& fold) {
+  Course course{read_history(run.files_of(fold.key))};
+  const double steps = steps_per_epoch(fold, course.epochs, run.recipe_of(fold.key).settings);
+  for (const Incident& incident : fold.health.incidents) {
+    for (const std::int64_t step : spread(incident.steps(), most_marks)) {
       course.marks.push_back(
-          {(step + 1) / steps, is_harmless(incident),
-           fmt::format("{}: {} at step {}", key.name(), incident.at("kind").get<std::string>(), step)});
+          {static_cast<double>(step + 1) / steps, is_harmless(incident),
+           fmt::format("{}: {} at step {}", fold.key.name(), name_of(incident.kind), step)});
     }
   }
   return course;
@@ -60,31 +54,31 @@ Course course_of(const RunRecord& run, const FoldKey& key, const Json& fold) {
 
 // Folds in trouble first, since theirs are the curves to look at.
 ArmCourses courses_of(const RunRecord& run, const PlottedArm& arm) {
-  std::vector<const Json*> folds;
-  for (const Json& fold : arm.entry.at("folds")) {
-    if (fold.at("attempts") > 0) folds.push_back(&fold);
+  std::vector<const FoldSummary*> folds;
+  for (const FoldSummary& fold : arm.summary.folds) {
+    if (fold.attempts > 0) folds.push_back(&fold);
   }
-  std::ranges::stable_partition(folds, [](const Json* fold) {
-    return fold->at("health").is_object() && fold->at("health").at("verdict") != "healthy";
+  std::ranges::stable_partition(folds, [](const FoldSummary* fold) {
+    return fold->status != FoldStatus::pending && fold->health.verdict != Verdict::healthy;
   });
   folds.resize(std::min(folds.size(), most_curves));
   ArmCourses courses{arm};
-  for (const Json* fold : folds) courses.folds.push_back(course_of(run, arm.key_of(*fold), *fold));
+  for (const FoldSummary* fold : folds) courses.folds.push_back(course_of(run, *fold));
   return courses;
 }
 
 struct Curve {
   std::string title, label;
-  Json::json_pointer value;
+  std::function<double(const Epoch&)> value;
   Spacing spacing = Spacing::linear;
   enum { no_marks, faults, all_marks } marks = no_marks;
 };
 
 std::vector<Point> points_of(const Course& course, const Curve& curve) {
   std::vector<Point> points;
-  for (const Json& epoch : course.epochs) {
-    if (epoch.contains(curve.value) && epoch.at(curve.value).is_number())
-      points.push_back({epoch.at("epoch"), epoch.at(curve.value)});
+  for (const Epoch& epoch : course.epochs) {
+    if (const double value = curve.value(epoch); std::isfinite(value))
+      points.push_back({static_cast<double>(epoch.epoch), value});
   }
   return points;
 }
@@ -148,17 +142,17 @@ std::string draw(const std::vector<ArmCourses>& arms, const Curve& curve) {
                           : "");
 }
 
-ResultTable incidents_table(const Json& summary, bool harmless) {
+ResultTable incidents_table(const Summary& summary, bool harmless) {
   ResultTable table{harmless ? "Steps that the loss scaler skipped." : "Incidents.",
                     {{"fold", "kind", harmless ? "first step" : "step", "times", "where", "what happened"}}};
-  for (const auto& [name, arm] : summary.at("arms").items()) {
-    for (const Json& fold : arm.at("folds")) {
-      for (const Json& incident : incidents_of(fold)) {
+  for (const ArmSummary& arm : summary.arms) {
+    for (const FoldSummary& fold : arm.folds) {
+      for (const Incident& incident : fold.health.incidents) {
         if (is_harmless(incident) != harmless) continue;
-        const Json& where = incident.at("where");
-        table.rows.push_back({name + ' ' + fold_name(fold), incident.at("kind"), incident.at("step").dump(),
-                              incident.at("count").dump(), where.is_string() ? where.get<std::string>() : "-",
-                              incident.value("detail", "") + ". " + incident.value("advice", "")});
+        table.rows.push_back({arm.name + ' ' + fold_name(fold), name_of(incident.kind),
+                              std::to_string(incident.step), std::to_string(incident.count),
+                              incident.where.empty() ? "-" : incident.where,
+                              incident.detail + ". " + incident.advice});
       }
     }
   }
@@ -170,19 +164,21 @@ ResultTable incidents_table(const Json& summary, bool harmless) {
 std::string training_section(const Subject& subject) {
   std::vector<ArmCourses> arms;
   for (const PlottedArm& arm : subject.arms) arms.push_back(courses_of(subject.run, arm));
+  const auto validation = [](const std::string& metric) {
+    return [metric](const Epoch& epoch) { return value_of(epoch.validation, metric); };
+  };
   std::vector<Curve> curves = {
-      {"Training loss", "loss", "/train_loss"_json_pointer, Spacing::linear, Curve::faults},
-      {"Training accuracy", "accuracy", "/train_accuracy"_json_pointer},
-      {"Validation loss", "loss", "/validation/loss"_json_pointer},
-      {"Validation " + subject.metric, subject.metric, "/validation"_json_pointer / subject.metric},
-      {"Gradient norm", "largest in the epoch", "/gradient_norm_max"_json_pointer, Spacing::log10,
-       Curve::all_marks},
-      {"Loss scale", "at the end of the epoch", "/loss_scale"_json_pointer, Spacing::log2, Curve::all_marks},
-      {"Learning rate", "at the end of the epoch", "/lr"_json_pointer}};
+      {"Training loss", "loss", &Epoch::train_loss, Spacing::linear, Curve::faults},
+      {"Training accuracy", "accuracy", &Epoch::train_accuracy},
+      {"Validation loss", "loss", validation("loss")},
+      {"Validation " + subject.metric, subject.metric, validation(subject.metric)},
+      {"Gradient norm", "largest in the epoch", &Epoch::gradient_norm_max, Spacing::log10, Curve::all_marks},
+      {"Loss scale", "at the end of the epoch", &Epoch::loss_scale, Spacing::log2, Curve::all_marks},
+      {"Learning rate", "at the end of the epoch", &Epoch::lr}};
   if (subject.metric == "loss") curves.erase(curves.begin() + 3);
   std::string figures;
   for (const Curve& curve : curves) figures += draw(arms, curve);
-  const bool some = subject.arms.front().entry.at("folds").size() > most_curves;
+  const bool some = subject.summary.folds_per_arm() > most_curves;
   const std::string note =
       fmt::format("Thin lines are folds{}, and thick ones their median.",
                   some ? fmt::format(" (up to {} of each arm, those in trouble first)", most_curves) : "");

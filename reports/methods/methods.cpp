@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "base/text.hpp"
+#include "folds/leaks.hpp"
 #include "folds/mixed_groups.hpp"
 #include "records/tuning.hpp"
 #include "reports/differences.hpp"
@@ -105,19 +106,9 @@ std::string training(const RunRecord& run) {
   return paragraph.text();
 }
 
-std::string task_of(const Samples& samples) {
-  const std::size_t count = samples.classes.size();
-  const std::string names = list_some(samples.classes);
-  if (samples.task == Task::regression) return "regression of " + names;
-  if (samples.task == Task::multilabel)
-    return fmt::format("multilabel classification with {} ({})", count_of(count, "label"), names);
-  return fmt::format("{} into {} classes ({})",
-                     samples.task == Task::segmentation ? "segmentation" : "classification", count, names);
-}
-
 std::string splitting_of(const RunRecord& run) {
   const Settings::Folds& folds = run.shared().folds;
-  const Task task = run.samples.task;
+  const std::string& strata = run.samples.task->stratified_by;
   const int count = fold_count(run.splits.front());
   if (folds.leave_one_group_out) return fmt::format("leave-one-group-out cross-validation ({} folds)", count);
   std::string how;
@@ -127,34 +118,31 @@ std::string splitting_of(const RunRecord& run) {
     how = ", with the folds given in " + folds.file.filename().string();
   } else if (folds.compatible == "nnunet") {
     how = ", with the folds that nnU-Net draws by default";
-  } else if (folds.stratify && task != Task::segmentation) {
-    how = task == Task::classification ? ", stratified by class"
-          : task == Task::multilabel   ? ", stratified by label"
-                                       : ", stratified by decile of the target";
+  } else if (folds.stratify && !strata.empty()) {
+    how = ", stratified by " + strata;
   }
   return fmt::format("{}-fold cross-validation{}", count, how);
 }
 
-std::string data_and_folds(const RunRecord& run, const Json& summary) {
+std::string data_and_folds(const RunRecord& run, const Summary& summary) {
   const Settings& shared = run.shared();
-  const Json& groups = summary.at("groups");
+  const auto& groups = summary.groups;
   Paragraph paragraph;
-  paragraph.add(fmt::format("the task was {}, on {}{}", task_of(run.samples),
-                            count_of(run.samples.size(), summary.at("graph") ? "labelled node" : "sample"),
-                            groups.is_null() ? "" : " in " + count_of(groups, "group")));
+  paragraph.add(fmt::format("the task was {}, on {}{}", run.samples.task->describe(run.samples),
+                            count_of(run.samples.size(), summary.graph ? "labelled node" : "sample"),
+                            groups ? " in " + count_of(*groups, "group") : ""));
   paragraph.add(
       fmt::format("we used {}{}", splitting_of(run),
                   run.splits.size() > 1 ? fmt::format(", repeated {} times", run.splits.size()) : ""));
-  const Words leaks = summary.at("leaks");
-  for (const std::string& leak : leaks) paragraph.add(leak.substr(0, leak.find(" (")));
-  if (const std::size_t sets = summary.at("copies").size(); sets > 0 && leaks.empty()) {
+  const Words& leaks = summary.leaks;
+  for (const std::string& leak : leaks) paragraph.add(Leak{leak}.without_examples());
+  if (const std::size_t sets = summary.copies.size(); sets > 0 && leaks.empty()) {
     paragraph.add(
         fmt::format("copies of {} were found by the correlation of their detail, and kept on one side "
                     "of every split",
                     count_of(sets, "image")));
   }
-  if (!groups.is_null() &&
-      std::ranges::none_of(leaks, [](const auto& leak) { return leak.starts_with("spellings"); })) {
+  if (groups && std::ranges::none_of(leaks, [](const auto& leak) { return Leak{leak}.is_of_groups(); })) {
     paragraph.add(fmt::format("no group{} was on both sides of a split",
                               shared.data.group.column.empty() ? "" : " (" + shared.data.group.column + ")"));
     if (const MixedGroups mixed = find_mixed_groups(run.samples); !mixed.names.empty() && !mixed.prevail()) {
@@ -162,7 +150,7 @@ std::string data_and_folds(const RunRecord& run, const Json& summary) {
                                 count_of(mixed.names.size(), "group")));
     }
   }
-  if (summary.at("graph").get<bool>())
+  if (summary.graph)
     paragraph.add("training saw the features and edges of held-out nodes, but never their labels");
   paragraph.add(fmt::format(
       "every fold was trained in a new process, with random seed {}{}", shared.seed,
@@ -170,23 +158,23 @@ std::string data_and_folds(const RunRecord& run, const Json& summary) {
   return paragraph.text();
 }
 
-void add_exceptions(const Json& summary, Paragraph& paragraph) {
+void add_exceptions(const Summary& summary, Paragraph& paragraph) {
   std::map<std::string, std::size_t> counts;
   std::size_t all = 0;
-  for (const Json& arm : summary.at("arms")) {
-    for (const Json& fold : arm.at("folds")) {
+  for (const ArmSummary& arm : summary.arms) {
+    for (const FoldSummary& fold : arm.folds) {
       ++all;
-      if (fold.at("status") == "failed") ++counts["failed without a score"];
-      if (fold.at("status") == "pending") ++counts["had not finished"];
-      if (fold.contains("amended")) ++counts["ran with amended settings"];
-      if (fold.at("health").is_object() && fold.at("health").value("recovered", false))
+      if (fold.status == FoldStatus::failed) ++counts["failed without a score"];
+      if (fold.status == FoldStatus::pending) ++counts["had not finished"];
+      if (fold.amended) ++counts["ran with amended settings"];
+      if (fold.health.recovered)
         ++counts["recovered from a numeric fault (in a wider type, or at a lower learning rate)"];
     }
   }
   Words parts;
   for (const auto& [what, count] : counts) parts.push_back(fmt::format("{} {}", count, what));
   if (parts.empty()) return;
-  paragraph.add(fmt::format("of the {} folds{}, {}", all, summary.at("arms").size() > 1 ? " of all arms" : "",
+  paragraph.add(fmt::format("of the {} folds{}, {}", all, summary.arms.size() > 1 ? " of all arms" : "",
                             in_words(parts)));
 }
 
@@ -206,40 +194,38 @@ std::string software_of(const RunRecord& run) {
       devices_per_fold > 1 ? fmt::format(", with {} devices sharing each batch", devices_per_fold) : "");
 }
 
-std::string scoring(const RunRecord& run, const Json& summary) {
-  const Json& comparisons = summary.at("comparisons");
-  const auto any_has = [](const Json& items, const char* key) {
-    return std::ranges::any_of(items, [&](const Json& item) { return item.contains(key); });
+std::string scoring(const RunRecord& run, const Summary& summary) {
+  const std::vector<Comparison>& comparisons = summary.comparisons;
+  const auto any_has = [](const auto& items, auto member) {
+    return std::ranges::any_of(items, [&](const auto& item) { return (item.*member).has_value(); });
   };
   Paragraph paragraph;
-  const Json& positive = summary.at("positive");
   paragraph.add(fmt::format(
       "the primary metric was {}, given as its mean and standard deviation over the held-out folds{}",
-      metric_in_words(summary.at("primary_metric")),
-      positive.is_null() ? "" : ", and the positive class was " + positive.get<std::string>()));
+      metric_in_words(summary.primary_metric),
+      summary.positive ? ", and the positive class was " + *summary.positive : ""));
   if (!comparisons.empty()) {
-    const Json& reference = summary.at("reference");
+    const auto& reference = summary.reference;
     paragraph.add(fmt::format(
         "{} fold by fold with Nadeau and Bengio's corrected resampled t-test "
         "(two-sided, at the 5% level, with all that a fold does not hold out as its training size){}",
-        reference.is_null()
-            ? "arms were compared"
-            : fmt::format("each arm was compared with the reference arm, {},", reference.get<std::string>()),
+        !reference ? "arms were compared"
+                   : fmt::format("each arm was compared with the reference arm, {},", *reference),
         comparisons.size() > 1 ? " and Holm's correction over the pairs" : ""));
   }
-  if (any_has(summary.at("arms"), "out_of_fold")) {
+  if (any_has(summary.arms, &ArmSummary::out_of_fold)) {
     paragraph.add(fmt::format(
         "for the pooled out-of-fold predictions, 95% percentile intervals came from {} draws of a "
         "bootstrap over {}{}",
-        summary.at("resamples").dump(), summary.at("groups").is_null() ? "samples" : "groups",
-        any_has(comparisons, "delong")
+        summary.resamples, summary.groups ? "groups" : "samples",
+        any_has(comparisons, &Comparison::delong)
             ? ", and AUCs were compared with DeLong's test, which assumes independent samples"
             : ""));
   }
-  if (any_has(summary.at("arms"), "test")) {
+  if (any_has(summary.arms, &ArmSummary::test)) {
     std::size_t seen = 0;
-    for (const Json& arm : summary.at("arms"))
-      seen = std::max(seen, arm.value("/test/trained_on"_json_pointer, Json()).size());
+    for (const ArmSummary& arm : summary.arms)
+      seen = std::max(seen, arm.test ? arm.test->trained_on.size() : 0);
     paragraph.add(
         "the ensemble of each arm's folds was also scored on " +
         (seen == 0 ? "external test data"
@@ -253,7 +239,7 @@ std::string scoring(const RunRecord& run, const Json& summary) {
 
 }  // namespace
 
-std::vector<std::string> methods_paragraphs(const RunRecord& run, const Json& summary) {
+std::vector<std::string> methods_paragraphs(const RunRecord& run, const Summary& summary) {
   return {data_and_folds(run, summary), training(run), scoring(run, summary)};
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "settings/architectures.hpp"
 
 namespace cleanfold {
 namespace {
@@ -66,23 +67,11 @@ std::string normalization(S s) {
 }
 
 std::string network(S s) {
-  const Settings::Model& m = s.model;
-  if (!m.file.empty()) return "the network was that of " + m.file.filename().string();
-  const auto resnet = [](const std::string& name) { return "ResNet-" + name.substr(6); };
-  const std::string hidden =
-      m.hidden.empty() ? "no hidden layer" : fmt::format("hidden widths {}", fmt::join(m.hidden, ", "));
-  const std::string stages = fmt::format("stages of {} channels", fmt::join(m.channels, ", "));
-  return "the network was a " + (m.arch == "mlp"    ? "multilayer perceptron with " + hidden
-                                 : m.arch == "gcn"  ? "graph convolutional network with " + hidden
-                                 : m.arch == "cnn"  ? "convolutional network with " + stages
-                                 : m.arch != "unet" ? resnet(m.arch)
-                                 : m.encoder.starts_with("resnet")
-                                     ? "U-Net with a " + resnet(m.encoder) + " encoder"
-                                     : "U-Net with " + stages);
+  return "the network was " + architecture_of(s).describe(s.model);
 }
 
 std::string dropout(S s) {
-  return s.model.dropout > 0 && s.model.file.empty()
+  return s.model.dropout > 0 && architecture_of(s).built_in
              ? fmt::format("the dropout probability was {}", s.model.dropout)
              : "";
 }
@@ -90,7 +79,7 @@ std::string dropout(S s) {
 std::string initial_weights(S s) {
   const Settings::Model& m = s.model;
   std::string own = "were random";
-  if (!m.file.empty() && !m.reinitialize.all && m.file.extension() != ".so") {
+  if (architecture_of(s).brings_weights && !m.reinitialize.all) {
     own = "were the file's";
     if (m.reinitialize.any()) own += ", drawn anew for " + in_words(m.reinitialize.names);
   }
@@ -114,15 +103,11 @@ std::string backbone(S s) {
 }
 
 std::string loss(S s) {
-  const std::string& task = s.data.task;
-  std::string text = task == "regression"     ? "the mean squared error"
-                     : task == "multilabel"   ? "binary cross-entropy"
-                     : task == "segmentation" ? "cross-entropy plus soft Dice"
-                                              : "cross-entropy";
+  std::string text = s.data.task->loss;
   std::vector<std::string> extras;
   const WordOrNumbers& weights = s.train.class_weights;
-  if (task == "regression") {
-    if (s.model.file.empty()) text += " of standardised targets";
+  if (!s.data.task->has_classes) {
+    if (architecture_of(s).built_in) text += " of standardised targets";
   } else {
     if (weights.word == "balanced")
       extras.emplace_back("classes balanced by their counts in the training part");
@@ -132,8 +117,8 @@ std::string loss(S s) {
       extras.push_back(fmt::format("label smoothing of {}", s.train.label_smoothing));
   }
   if (!extras.empty()) text += " with " + in_words(extras);
-  return s.model.file.empty() ? "the loss was " + text
-                              : "the loss was the network's own if it has one, else " + text;
+  return architecture_of(s).built_in ? "the loss was " + text
+                                     : "the loss was the network's own if it has one, else " + text;
 }
 
 std::string duration(S s) {
@@ -151,7 +136,7 @@ std::string accumulation(S s) {
 }
 
 std::string patches(S s) {
-  if (!s.segments()) return "";
+  if (!s.data.task->has_masks) return "";
   return fmt::format(
       "each case gave one patch{} in each epoch, {} of them placed on the foreground, and was scored with "
       "windows that overlap by at least {}",
@@ -224,9 +209,9 @@ std::string selection(S s) {
 std::string batch_norm(S s) {
   const Settings::Model& m = s.model;
   const std::string text = "recomputed from up to 50 training batches before the network was scored";
-  if (!m.file.empty()) return "the running statistics of any trained BatchNorm layer were " + text;
-  const bool has_any = m.arch == "cnn" || (m.arch == "unet" ? m.encoder : m.arch).starts_with("resnet");
-  if (!has_any || (m.freeze && m.backbone.empty())) return "";
+  if (!architecture_of(s).built_in)
+    return "the running statistics of any trained BatchNorm layer were " + text;
+  if (!backbone_of(s).has_batch_norm || (m.freeze && m.backbone.empty())) return "";
   return "the running statistics of the trained BatchNorm layers were " + text;
 }
 
@@ -268,6 +253,7 @@ std::string metric_in_words(const std::string& metric) {
                                                            {"dice", "Dice"},
                                                            {"f1", "F1"},
                                                            {"iou", "IoU"},
+                                                           {"kappa", "quadratically weighted kappa"},
                                                            {"mae", "MAE"},
                                                            {"r2", "R²"},
                                                            {"rmse", "RMSE"}};

@@ -9,7 +9,7 @@
 namespace cleanfold {
 namespace {
 
-void publish(const RunRecord& run, const Json& summary) {
+void publish(const RunRecord& run, const Summary& summary) {
   Manifest manifest = run_manifest(run.folder);
   for (const ArmRecord& arm : run.arms)
     manifest.write(run.folder / arm.name / "predictions.csv", predictions_csv(run, arm.name));
@@ -28,7 +28,7 @@ void write_report(const RunRecord& run, const Results& results) {
   run_manifest(run.folder).write(run.folder / "report.html", html_report(run, results));
 }
 
-Json write_summary(const RunRecord& run) {
+Summary write_summary(const RunRecord& run) {
   Results results = gather_results(run);
   publish(run, results.summary);
   try {

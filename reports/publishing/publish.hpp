@@ -1,7 +1,7 @@
 #pragma once
 
 #include "records/lease.hpp"
-#include "reports/summary.hpp"
+#include "reports/gather.hpp"
 
 namespace cleanfold {
 
@@ -14,7 +14,7 @@ void write_report(const RunRecord& run, const Results& results);
 
 /// Writes summary.json, each arm's predictions.csv, report.html and the TensorBoard files, and returns the
 /// summary.
-Json write_summary(const RunRecord& run);
+Summary write_summary(const RunRecord& run);
 
 /// The lease under which all of these are rewritten. It is held for moments.
 Lease lease_run(const fs::path& folder);

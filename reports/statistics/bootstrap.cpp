@@ -6,9 +6,7 @@
 
 #include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "folds/strata.hpp"
 #include "folds/units.hpp"
-#include "reports/statistics/weighted_metric.hpp"
 
 namespace cleanfold {
 
@@ -56,7 +54,7 @@ int affordable_resamples(const Samples& samples, std::size_t repeats, const std:
   constexpr std::size_t budget = 100'000'000;
   const bool one_pass =
       metric.ends_with("loss") ||
-      (samples.task == Task::classification && (samples.classes.size() == 2 || !is_ranking_metric(metric)));
+      (!samples.labels.empty() && (samples.classes.size() == 2 || !is_ranking_metric(metric)));
   const std::size_t work = samples.size() * repeats * (one_pass ? 1 : samples.classes.size());
   return static_cast<int>(std::clamp<std::size_t>(budget / work / 100 * 100, 200, 2000));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reports/statistics/ranking.hpp"
+#include "tasks/ranking.hpp"
 
 namespace cleanfold {
 

@@ -5,7 +5,7 @@
 #include "base/console.hpp"
 #include "base/text.hpp"
 #include "reports/formats/formats.hpp"
-#include "reports/summary.hpp"
+#include "reports/gather.hpp"
 #include "runner/commands/commands.hpp"
 
 namespace cleanfold {

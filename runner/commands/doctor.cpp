@@ -80,21 +80,20 @@ Checkup try_slurm() {
   return checkup;
 }
 
-Checkups try_devices(const Json& machine) {
+Checkups try_devices(const Inspection& machine) {
   std::vector<std::future<Checkups>> workers;
-  const std::size_t gpus = machine.at("gpus").size();
+  const std::size_t gpus = machine.gpus.size();
   workers.push_back(std::async(std::launch::async, ask_worker, "cpu", 0));
   for (std::size_t gpu = 0; gpu < gpus; ++gpu)
     workers.push_back(std::async(std::launch::async, ask_worker, "cuda", gpu));
   Checkups checkups;
   for (auto& worker : workers) std::ranges::copy(worker.get(), std::back_inserter(checkups));
 
-  if (const std::string fault = machine.at("driver_fault"); !fault.empty()) {
+  if (const std::string fault = machine.driver_fault; !fault.empty()) {
     checkups.push_back({"cuda", "the driver", "failed", fault + "; check nvidia-smi"});
   } else if (gpus == 0) {
-    checkups.push_back(
-        {"cuda", "training", "skipped",
-         machine.at("versions").contains("cuda") ? "no GPU is visible" : "built without CUDA"});
+    checkups.push_back({"cuda", "training", "skipped",
+                        machine.versions.contains("cuda") ? "no GPU is visible" : "built without CUDA"});
   } else if (!NvidiaHost::here().mig_slices().empty()) {
     checkups.push_back({"nccl", "all-reduce", "skipped", "MIG slices cannot share a fold"});
   } else {
@@ -129,9 +128,9 @@ std::string as_text(const Json& report) {
 
 int doctor_command(bool as_json) {
   const double began = steady_seconds();
-  Json machine = {{"versions", Json::object()}, {"gpus", Json::array()}};
+  Inspection machine;
   Checkups checkups = {Checkup::of("worker", "loading LibTorch", [&] {
-    machine = inspect_with_worker(Json::array());
+    machine = inspect_with_worker({});
     return worker_command({}).arguments.front();
   })};
   if (checkups.front().outcome == "passed")
@@ -142,20 +141,20 @@ int doctor_command(bool as_json) {
   const auto failed = std::ranges::count(checkups, "failed", &Checkup::outcome);
   const auto tried = failed + std::ranges::count(checkups, "passed", &Checkup::outcome);
   Json versions = {{"cleanfold", version()}, {"mpi", World::library_version()}};
-  versions.update(machine.at("versions"));
+  versions.update(machine.versions);
   const double seconds = steady_seconds() - began;
   const Json report = {
       {"ok", failed == 0},
       {"verdict", failed == 0
                       ? fmt::format("All {} checks passed, in {}.{}", tried, format_seconds(seconds),
-                                    machine.at("gpus").empty() ? " No GPU was tried." : "")
+                                    machine.gpus.empty() ? " No GPU was tried." : "")
                       : fmt::format("{} of {} checks FAILED. Do not rely on what failed; paste all of this "
                                     "into a report to your site or to cleanfold.",
                                     failed, tried)},
       {"seconds", seconds},
       {"versions", versions},
       {"processor", processor_name()},
-      {"gpus", machine.at("gpus")},
+      {"gpus", machine.gpus},
       {"checks", checkups}};
   console::write(as_json ? json_document(report) : as_text(report));
   return failed == 0 ? exit_done : exit_failed;

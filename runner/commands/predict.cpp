@@ -55,7 +55,7 @@ void check_place(const fs::path& out, bool for_masks) {
 void claim_outputs(Manifest& manifest, const fs::path& out, const Ensemble& ensemble) {
   if (!fs::exists(out)) return;
   std::vector<fs::path> files = {out};
-  if (ensemble.samples().task == Task::segmentation) {
+  if (ensemble.samples().task->has_masks) {
     files = {out / table_in_folder};
     const std::vector<std::string> stems = mask_stems(ensemble.samples());
     const std::set<std::string> wanted(stems.begin(), stems.end());
@@ -90,7 +90,7 @@ void read_data(Ensemble& ensemble, const fs::path& data, const fs::path& cache_d
 void publish(Manifest& manifest, const Samples& samples, const EnsembleOutputs& outputs,
              const fs::path& masks, const fs::path& out) {
   const std::string table = ensemble_csv(samples, outputs, masks, masks);
-  if (samples.task != Task::segmentation) return manifest.write(out, table);
+  if (!samples.task->has_masks) return manifest.write(out, table);
   if (fs::create_directories(out)) permissions::limit(out);  // the masks are named after the samples
   const std::vector<fs::path> files(fs::directory_iterator(masks), {});
   for (const fs::path& mask : files) manifest.claim(out / mask.filename());
@@ -116,7 +116,7 @@ void print_scores(const std::vector<Metric>& metrics, const std::vector<bool>& l
 int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm) {
   const RunRecord record = RunRecord::read(run);
   arm = choose_arm(record, arm);
-  const bool segments = record.shared().segments();
+  const bool segments = record.shared().data.task->has_masks;
   if (!segments && !out.has_filename())
     throw InputError("--out: expected the name of a CSV file, found a folder");
   out = fs::weakly_canonical(fs::absolute(out));

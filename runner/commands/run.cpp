@@ -56,10 +56,10 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, Workers& wor
         plan.ranks[rank].kind_of(plan.record.shared().run.device, plan.gpu_of_rank[rank]));
   int status = exit_done;
   for (const FoldKey& key : chosen) {
-    const FoldFiles files(folder, key);
-    if (!is_settled(files)) {
+    const FoldResult result = read_result({folder, key});
+    if (!is_settled(result)) {
       order.folds.push_back(key);
-    } else if (read_json(files.result).at("status") == "failed") {
+    } else if (!result.is_done()) {
       log::warn("{} failed earlier and would again; use --amend with the advised setting, or --restart",
                 key.name());
       status = exit_failed;
@@ -107,7 +107,7 @@ int run_as_rank(const RunOptions& options, int size, const std::function<int(int
   Workers workers;
   World world = World::join(size);
   std::vector<RankInfo> ranks;
-  const GpuProbe probe = probe_gpus(&workers);
+  const Inspection probe = probe_gpus(&workers);
   for (const Json& rank : world.gather(RankInfo::here(probe.gpus, probe.driver_fault))) ranks.push_back(rank);
   // The others end with 0, as a launcher kills all ranks when one fails and may then lose its status.
   if (world.rank() != 0) {

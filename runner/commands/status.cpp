@@ -3,7 +3,7 @@
 #include "base/console.hpp"
 #include "base/lookup.hpp"
 #include "base/text.hpp"
-#include "reports/summary.hpp"
+#include "reports/gather.hpp"
 #include "reports/table.hpp"
 #include "runner/commands/commands.hpp"
 #include "slurm/client.hpp"
@@ -72,28 +72,27 @@ int status_command(const fs::path& folder, bool as_json) {
     return exit_done;
   }
   const RunRecord run = RunRecord::read(folder);
-  Json summary = gather_results(run).summary;
+  const Summary summary = gather_results(run).summary;
   if (as_json) {
-    if (!jobs.empty()) summary["jobs"] = jobs;
-    console::write(json_document(summary));
+    Json json = summary;
+    if (!jobs.empty()) json["jobs"] = jobs;
+    console::write(json_document(json));
     return exit_done;
   }
   std::map<std::string, int> counts;
   std::vector<std::vector<std::string>> unfinished;
-  for (const auto& [arm, entry] : summary.at("arms").items()) {
-    for (const Json& fold : entry.at("folds")) {
-      const FoldKey key{arm, fold.at("repeat"), fold.at("fold")};
-      const FoldFiles files = run.files_of(key);
-      const auto holder = fold.at("status") == "pending" ? Lease::holder(files.lease) : std::nullopt;
-      ++counts[holder ? "running" : fold.at("status").get<std::string>()];
-      if (fold.at("status") != "pending" || (!holder && fold.at("attempts") == 0)) continue;
+  for (const ArmSummary& arm : summary.arms) {
+    for (const FoldSummary& fold : arm.folds) {
+      const FoldFiles files = run.files_of(fold.key);
+      const auto holder = fold.status == FoldStatus::pending ? Lease::holder(files.lease) : std::nullopt;
+      ++counts[holder ? "running" : stored_name(fold.status)];
+      if (fold.status != FoldStatus::pending || (!holder && fold.attempts == 0)) continue;
       const Progress progress = read_progress(files);
-      const std::vector<Attempt> attempts = read_attempts(files);
-      const bool moving = !attempts.empty() && attempts.back().outcome == "moved";
+      const bool moving = fold.last_attempt.outcome == Outcome::moved;
       unfinished.push_back(
-          {key.name(), holder ? fmt::format("running ({}): {}", *holder, describe_progress(progress))
-                              : fmt::format("{} in epoch {}", moving ? "paused" : "stopped",
-                                            std::max(progress.epoch, 1))});
+          {fold.key.name(), holder ? fmt::format("running ({}): {}", *holder, describe_progress(progress))
+                                   : fmt::format("{} in epoch {}", moving ? "paused" : "stopped",
+                                                 std::max(progress.epoch, 1))});
     }
   }
   print_jobs(jobs);

@@ -8,7 +8,6 @@
 #include "base/hash.hpp"
 #include "base/machine.hpp"
 #include "base/text.hpp"
-#include "folds/losses.hpp"
 #include "folds/units.hpp"
 #include "planning/data_keys.hpp"
 #include "planning/inputs_file.hpp"
@@ -20,7 +19,7 @@
 namespace cleanfold {
 namespace {
 
-void check_files(const FoldKey& key, const FoldFiles& files, const Json& result, const Recipe& recipe,
+void check_files(const FoldKey& key, const FoldFiles& files, const FoldResult& result, const Recipe& recipe,
                  Problems& problems) {
   if (const bool gone = !fs::is_regular_file(files.model); gone || !belongs_to(files.model, result)) {
     problems.error(fmt::format("{} {}; put it back, or run the fold again with --restart --arm {} --fold {}",
@@ -43,10 +42,10 @@ Ensemble::Ensemble(const RunRecord& run, const std::string& arm) : run_(run) {
   for (const FoldKey& key : run.keys()) {
     if (key.arm != arm) continue;
     ++folds_;
-    const Json result = read_json_if_present(run.files_of(key).result).value_or(Json::object());
-    if (result.value("status", "") != "done") continue;
+    const FoldResult result = read_result(run.files_of(key));
+    if (!result.is_done()) continue;
     Recipe& recipe = members_[key] = run.recipe_of(key);
-    recipe.settings = settings_of(recipe, key, result.value("tuned", Json()));
+    recipe.settings = settings_of(recipe, key, result.tuned);
     recipe.tune.clear();
     done.push_back(key);
     check_files(key, run.files_of(key), result, recipe, problems);

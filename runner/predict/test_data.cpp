@@ -21,29 +21,23 @@ namespace {
 
 constexpr double lease_seconds = 60;
 
-Json ci95_of(const Ensemble::Labelled& known, const std::string& metric, std::int64_t seed) {
-  const Resampled resampled =
-      bootstrap(known.samples, {known.outputs}, metric, affordable_resamples(known.samples, 1, metric), seed);
-  const auto interval = interval_of(resampled);
-  return interval ? Json(*interval) : Json();
-}
-
-Json scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, std::int64_t seed,
-               const std::string& folds_hash) {
-  Json scores = {{"samples", ensemble.samples().size()},
-                 {"labelled", std::ranges::count(outputs.labelled, true)},
-                 {"folds", ensemble.size()},
-                 {"metrics", Json::object()},
-                 {"undefined", Json::object()},
-                 {"trained_on", ensemble.shared().ids},
-                 {"folds_hash", folds_hash}};
+TestScores scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, std::int64_t seed,
+                     const std::string& folds_hash) {
   const Ensemble::Labelled known = ensemble.labelled(outputs);
-  for (const Metric& metric : known.score()) {
-    if (metric.value) scores["ci95"][metric.name] = ci95_of(known, metric.name, seed);
-    scores["metrics"][metric.name] = metric.value ? Json(*metric.value) : Json();
-    if (!metric.value) scores["undefined"][metric.name] = metric.reason;
+  TestScores scores{.samples = ensemble.samples().size(),
+                    .labelled = known.outputs.rows.size(),
+                    .folds = ensemble.size(),
+                    .metrics = known.score(),
+                    .trained_on = ensemble.shared().ids,
+                    .folds_hash = folds_hash};
+  for (const Metric& metric : scores.metrics) {
+    if (!metric.value) continue;
+    const int resamples = affordable_resamples(known.samples, 1, metric.name);
+    if (const auto interval =
+            interval_of(bootstrap(known.samples, {known.outputs}, metric.name, resamples, seed)))
+      scores.intervals[metric.name] = *interval;
   }
-  for (const Unseen& reading : ensemble.readings()) scores["data_hashes"].push_back(reading.hash());
+  for (const Unseen& reading : ensemble.readings()) scores.data_hashes.push_back(reading.hash());
   return scores;
 }
 
@@ -70,7 +64,7 @@ bool score_arm(const RunRecord& run, const std::string& arm, const Lease& lease,
   if (now.shared().data.test != settings.data.test || hash_of_folds(now, arm) != folds_hash) return true;
   drop_test(run, arm);
   Manifest manifest = run_manifest(run.folder);
-  if (settings.segments()) {
+  if (settings.data.task->has_masks) {
     manifest.clear(files.masks);
     for (const fs::path& mask : std::vector<fs::path>(fs::directory_iterator(lease.staging() / "masks"), {}))
       manifest.move_in(mask, files.masks / mask.filename());

@@ -66,6 +66,9 @@ Command local_mpirun(std::size_t ranks) {
   // Inside a SLURM job, mpirun would otherwise spread the ranks over its nodes.
   for (const char* name : {"PRTE_MCA_ras", "PRTE_MCA_plm", "OMPI_MCA_ras", "OMPI_MCA_plm"})
     command.variables[name] = "^slurm";
+  // Where Open MPI links UCX, that takes 0.4 s to patch the C library for a network which these ranks do not
+  // use.
+  command.variables["UCX_MEM_EVENTS"] = environment_variable("UCX_MEM_EVENTS").value_or("no");
   command.shielded = true;
   return command;
 }

@@ -10,13 +10,6 @@
 namespace cleanfold {
 namespace {
 
-Outcome outcome_named(const std::string& name) {
-  static const std::map<std::string, Outcome> outcomes = {
-      {"done", Outcome::done},       {"failed", Outcome::failed}, {"crashed", Outcome::crashed},
-      {"stopped", Outcome::stopped}, {"moved", Outcome::moved},   {"held", Outcome::held}};
-  return outcomes.at(name);
-}
-
 // Each fold comes right after its trials that are still to be trained.
 std::vector<FoldKey> with_trials(const RunRecord& run, const std::vector<FoldKey>& folds) {
   std::vector<FoldKey> tasks;
@@ -88,7 +81,7 @@ Orchestrator::Orchestrator(World& world, WorkOrder order, EventSink tell)
                             settings.lease_seconds,
                             settings.stall_seconds,
                             mover_.has_value()};
-    world.send(rank, {{{"type", "config"}, {"config", config}}});
+    world.send(rank, config);
   }
 }
 
@@ -96,43 +89,44 @@ void Orchestrator::say(log::Level level, std::string text, FoldKey ended) const 
   tell_({level, std::move(text), {}, std::move(ended), scheduler_.waiting()});
 }
 
-void Orchestrator::handle(int from, const Message& message) {
+void Orchestrator::handle(int from, const Message& news) {
   last_heard_[from] = now_;
-  const std::string type = message.type();
-  if (type == "signalled") stop("asked to stop");
+  if (std::holds_alternative<message::Signalled>(news)) stop("asked to stop");
   const int slot = from / devices_per_fold_;
   const std::optional<int> task = scheduler_.task_on(slot);
   if (!task || lost_slots_.contains(slot)) return;
   const FoldKey& key = tasks_[*task];
-  if (type == "warning")
-    say(log::Level::warning, key.name() + ": " + message.head.at("text").get<std::string>());
-  if (type == "pace" && mover_) mover_->progressed(slot, message.head.at("pace"), now_);
-  if (type == "ended") ended(slot, message.head);
-  if (type == "started") {
-    tell_({.text = fmt::format("{}: started on rank {} ({})", key.name(), from,
-                               message.head.at("attempt").at("host").get<std::string>()),
-           .started = key,
-           .waiting = scheduler_.waiting()});
-  }
+  dispatch(
+      news,
+      [&](const message::Warning& warning) { say(log::Level::warning, key.name() + ": " + warning.text); },
+      [&](const Pace& pace) {
+        if (mover_) mover_->progressed(slot, pace, now_);
+      },
+      [&](const message::Ended& end) { ended(slot, end.report); },
+      [&](const message::Started& start) {
+        tell_({.text = fmt::format("{}: started on rank {} ({})", key.name(), from, start.attempt.host),
+               .started = key,
+               .waiting = scheduler_.waiting()});
+      });
 }
 
-void Orchestrator::ended(int slot, const Json& report) {
+void Orchestrator::ended(int slot, const AttemptReport& report) {
   const FoldKey& key = tasks_[*scheduler_.task_on(slot)];
-  const Outcome outcome = outcome_named(report.at("outcome"));
+  const Outcome outcome = report.outcome;
   if (mover_) mover_->ended(slot, outcome, now_);
   const auto consequences = scheduler_.finish(slot, outcome, now_);
-  const std::string message = report.value("message", "");
+  const std::string& message = report.message;
   const auto tell = [&](log::Level level, const std::string& text) {
     say(level, key.name() + ": " + text, key);
   };
 
-  if (outcome == Outcome::done && report.contains("findings")) {
-    const Json& findings = report.at("findings");
-    if (findings.at("status") == "failed") return tell(log::Level::info, "its candidate is out: " + message);
+  if (outcome == Outcome::done && report.result) {
+    const FoldResult& result = *report.result;
+    if (!result.is_done()) return tell(log::Level::info, "its candidate is out: " + message);
     tell(log::Level::info,
-         fmt::format("done in {}, {}", format_seconds(findings.at("seconds")),
-                     describe_result(findings, key.is_trial() ? run_.recipe_of(key).settings.train.monitor
-                                                              : run_.shared().metrics.primary)));
+         fmt::format("done in {}, {}", format_seconds(result.seconds),
+                     describe_result(result, key.is_trial() ? run_.recipe_of(key).settings.train.monitor
+                                                            : run_.shared().metrics.primary)));
   } else if (outcome == Outcome::held) {
     say(log::Level::info,
         announced_as_held_.insert(key).second
@@ -163,8 +157,10 @@ void Orchestrator::give_up(const FoldKey& key, const std::string& message) const
   try {
     const auto lease = Lease::try_acquire(files.lease, run_.shared().run.lease_seconds);
     if (!lease || is_settled(files)) return;
-    lease->publish(files.result, json_document(fold_result(key, read_attempts(files),
-                                                           failure_report("crash", message).at("findings"))));
+    FoldResult result;
+    result.fail(Failure::crash, message);
+    result.set_attempts(key, read_attempts(files));
+    lease->publish(files.result, json_document(result));
   } catch (const std::exception& error) {
     say(log::Level::error, error.what());
   }
@@ -175,13 +171,13 @@ void Orchestrator::tick(double now) {
   if (unix_seconds() >= order_.stop_at) stop("the time limit is near");
   if (unix_seconds() >= order_.abandon_at) {
     order_.abandon_at = NAN;
-    tell_leaders("abandon");
+    tell_leaders(message::Abandon());
   }
   check_for_silence();
   order_pauses();  // first, as that chooses what is to start
   for (const auto& [slot, task] : scheduler_.assign(now)) {
     const FoldKey& key = tasks_[task];
-    world_.send(slot * devices_per_fold_, {{{"type", "assign"}, {"key", key}}});
+    world_.send(slot * devices_per_fold_, message::Assign{key});
     if (mover_) mover_->assigned(slot, now);
   }
   order_pauses();
@@ -190,7 +186,7 @@ void Orchestrator::tick(double now) {
 void Orchestrator::order_pauses() {
   if (!mover_) return;
   for (const auto& [slot, step] : mover_->plan(now_))
-    world_.send(slot * devices_per_fold_, {{{"type", "pause"}, {"step", step}}});
+    world_.send(slot * devices_per_fold_, message::Pause{step});
 }
 
 // MPI cannot go on without a rank, so the job ends and the next one finishes the run.
@@ -215,11 +211,11 @@ void Orchestrator::stop(const std::string& reason) {
   if (scheduler_.stopping()) return;
   scheduler_.stop();
   say(log::Level::info, reason + ": the running folds write their checkpoints");
-  tell_leaders("stop");
+  tell_leaders(message::Stop());
 }
 
-void Orchestrator::tell_leaders(const char* type) {
-  for (int rank = 0; rank < world_.size(); rank += devices_per_fold_) world_.send(rank, {{{"type", type}}});
+void Orchestrator::tell_leaders(const Message& order) {
+  for (int rank = 0; rank < world_.size(); rank += devices_per_fold_) world_.send(rank, order);
 }
 
 bool Orchestrator::over() const {

@@ -17,10 +17,10 @@ using EventSink = std::function<void(const Event&)>;
 /// Rank 0's second job: it carries the scheduler's decisions to the supervisors and their news to the user.
 class Orchestrator {
  public:
-  /// Sends every rank its "config".
+  /// Sends every rank its RankConfig.
   Orchestrator(World& world, WorkOrder order, EventSink tell);
 
-  void handle(int from, const Message& message);
+  void handle(int from, const Message& news);
   void tick(double now);
   /// Has every fold checkpoint and end.
   void stop(const std::string& reason);
@@ -28,11 +28,11 @@ class Orchestrator {
   int exit_status() const;
 
  private:
-  void ended(int slot, const Json& report);
+  void ended(int slot, const AttemptReport& report);
   void give_up(const FoldKey& key, const std::string& message) const;
   void order_pauses();
   void check_for_silence();
-  void tell_leaders(const char* type);
+  void tell_leaders(const Message& order);
   void say(log::Level level, std::string text, FoldKey ended = {}) const;
 
   World& world_;

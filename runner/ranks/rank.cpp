@@ -26,20 +26,21 @@ class Rank {
   bool busy() const { return supervisor_ && supervisor_->busy(); }
   bool leader_is_silent() const { return supervisor_ && now_ - last_heard_ > lease_seconds_; }
 
-  void handle(int from, const Message& message) {
+  void handle(int from, const Message& news) {
     if (from == 0) last_heard_ = now_;
-    if (const std::string type = message.type(); type != "alive" && type != "pace" && type != "pause")
-      last_news_ = now_;
-    if (message.type() == "config") {
-      const RankConfig config = message.head.at("config");
-      permissions::add_source(fs::path(config.run) / "run.json");
-      lease_seconds_ = config.lease_seconds;
-      supervisor_.emplace(world_, workers_, config);
-      for (const auto& [sender, early] : std::exchange(early_, {})) supervisor_->handle(sender, early);
+    const bool is_routine = std::holds_alternative<message::Alive>(news) ||
+                            std::holds_alternative<Pace>(news) ||
+                            std::holds_alternative<message::Pause>(news);
+    if (!is_routine) last_news_ = now_;
+    if (const auto* config = std::get_if<RankConfig>(&news)) {
+      permissions::add_source(fs::path(config->run) / "run.json");
+      lease_seconds_ = config->lease_seconds;
+      supervisor_.emplace(world_, workers_, *config);
+      for (const Message& early : std::exchange(early_, {})) supervisor_->handle(early);
     } else if (supervisor_) {
-      supervisor_->handle(from, message);
+      supervisor_->handle(news);
     } else {
-      early_.push_back({from, message});
+      early_.push_back(news);
     }
   }
 
@@ -51,7 +52,7 @@ class Rank {
     supervisor_->tick(now_);
     if (now_ - last_alive_ < lease_seconds_ / 5) return;
     last_alive_ = now_;
-    const Message alive{{{"type", "alive"}}};
+    const Message alive = message::Alive();
     if (world_.rank() != 0) world_.send(0, alive);
     for (int rank = 1; world_.rank() == 0 && rank < world_.size(); ++rank) world_.send(rank, alive);
   }
@@ -68,7 +69,7 @@ class Rank {
   World& world_;
   Workers& workers_;
   std::optional<Supervisor> supervisor_;
-  std::vector<World::Received> early_;  // a process group's leader can be quicker than rank 0
+  std::vector<Message> early_;  // a process group's leader can be quicker than rank 0
   double lease_seconds_ = 0;
   double now_ = 0;
   double last_tick_ = steady_seconds();
@@ -97,7 +98,7 @@ int lead_ranks(World& world, Workers& workers, const WorkOrder& order, const Eve
     if (!heard) rank.wait();
   }
   // Writing the summary may take longer than the others would wait for a sign of life.
-  for (int other = 1; other < world.size(); ++other) world.send(other, {{{"type", "rest"}}});
+  for (int other = 1; other < world.size(); ++other) world.send(other, message::Rest());
   return orchestrator.exit_status();
 }
 
@@ -111,8 +112,7 @@ int lead_ranks(World& world, Workers& workers, const WorkOrder& order, Display& 
 }
 
 void dismiss_ranks(World& world) {
-  for (int rank = 1; rank < world.size(); ++rank)
-    world.send(rank, {{{"type", "exit"}, {"broken", world.broken()}}});
+  for (int rank = 1; rank < world.size(); ++rank) world.send(rank, message::Quit{world.broken()});
 }
 
 int follow_leader(World& world, Workers& workers, const std::function<void()>& configured) {
@@ -122,24 +122,24 @@ int follow_leader(World& world, Workers& workers, const std::function<void()>& c
   std::optional<double> alone_since;
   for (;;) {
     while (const auto received = world.receive()) {
-      const Json& head = received->message.head;
-      resting |= head.at("type") == "rest";
-      if (head.at("type") != "exit") {
+      resting |= std::holds_alternative<message::Rest>(received->message);
+      const auto* quit = std::get_if<message::Quit>(&received->message);
+      if (quit == nullptr) {
         rank.handle(received->from, received->message);
         continue;
       }
-      if (head.at("broken")) world.mark_broken();
+      if (quit->broken) world.mark_broken();
       return world.broken() ? exit_stopped : exit_done;
     }
     rank.tick();
     if (rank.configured()) configured();
     if (rank.configured() && stop_requested() && !std::exchange(told_of_signal, true))
-      world.send(0, {{{"type", "signalled"}}});
+      world.send(0, message::Signalled());
     if (!alone_since && !resting && rank.leader_is_silent()) {
       log::warn("rank {} has lost rank 0; its fold writes a checkpoint", world.rank());
       alone_since = rank.now();
       world.mark_broken();
-      rank.handle(world.rank(), {{{"type", "stop"}}});
+      rank.handle(world.rank(), message::Stop());
     }
     if (alone_since && (!rank.busy() || rank.now() - *alone_since > rank.lease_seconds()))
       return exit_stopped;

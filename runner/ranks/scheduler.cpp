@@ -82,6 +82,7 @@ Scheduler::Consequences Scheduler::finish(int slot_index, Outcome outcome, doubl
     case Outcome::failed:
       task.failed = true;
       break;
+    case Outcome::interrupted:
     case Outcome::stopped:
       queue_.push_front(index);
       break;

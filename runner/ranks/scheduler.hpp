@@ -5,16 +5,9 @@
 #include <optional>
 #include <vector>
 
-namespace cleanfold {
+#include "records/outcome.hpp"
 
-enum class Outcome {
-  done,
-  failed,   // for a reason that another attempt would meet again
-  crashed,  // or hung: worth another attempt
-  stopped,  // with a checkpoint
-  moved,    // paused with a checkpoint, to go on where a slot of the same kind falls free
-  held,     // by another run, so it has to be waited for
-};
+namespace cleanfold {
 
 /// Decides which task runs on which slot (a rank, or a group of ranks). It does no I/O and reads no clock.
 ///

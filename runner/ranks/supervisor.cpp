@@ -29,42 +29,56 @@ std::int64_t oom_kills() {
   return 0;
 }
 
-Json crash(const std::string& message) {
-  return {{"outcome", "crashed"}, {"message", message}};
+AttemptReport crash(const std::string& why) {
+  return {Outcome::crashed, why};
+}
+
+AttemptReport taken_over() {
+  return {Outcome::held, "a run that took it over"};
 }
 
 // A full disk is the same on every rank; any other error of the file system may be this node's.
-Json report_of(const std::exception& error) {
-  return is_disk_full(error) ? failure_report("disk", disk_full_message(error.what())) : crash(error.what());
+AttemptReport report_of(const std::exception& error) {
+  return is_disk_full(error) ? AttemptReport::of_failure(Failure::disk, disk_full_message(error.what()))
+                             : crash(error.what());
 }
 
 }  // namespace
 
-void Supervisor::handle(int from, const Message& message) {
-  const std::string type = message.type();
-  const Json& head = message.head;
+void Supervisor::handle(const Message& news) {
   try {
-    if (type == "assign") begin(head.at("key"));
-    if (type == "join") {
-      ticket_ = head.at("ticket");
-      start_worker(head.at("job"));
-    }
+    dispatch(
+        news, [&](const message::Assign& assign) { begin(assign.key); },
+        [&](const message::Join& join) {
+          ticket_ = join.ticket;
+          start_worker(join.job);
+        });
   } catch (const std::exception& error) {
     conclude(report_of(error));
   }
   if (!worker_) return;
-  if (type == "stop") {
-    release();
-    pass_on(message);
-  }
-  if (type == "pause") pass_on(message);
-  if (type == "abandon")
-    end_worker({{"outcome", "stopped"}, {"message", "did not stop in time; its last checkpoint stands"}});
-  if (head.value("ticket", "") != ticket_) return;
-  if (type == "relay") pass_on({{{"type", "relay"}, {"from", from - leader()}}, message.payload});
-  if (type == "staging") last_progress_ = now_;
-  if (type == "dismiss") worker_.reset();
-  if (type == "left") end_worker(head.at("report"));
+  dispatch(
+      news,
+      [&](const message::Stop&) {
+        release();
+        pass_on(news);
+      },
+      [&](const message::Pause&) { pass_on(news); },
+      [&](const message::Abandon&) {
+        end_worker({Outcome::stopped, "did not stop in time; its last checkpoint stands"});
+      },
+      [&](const message::Relay& relay) {
+        if (relay.ticket == ticket_) pass_on(news);
+      },
+      [&](const message::Staging& staging) {
+        if (staging.ticket == ticket_) last_progress_ = now_;
+      },
+      [&](const message::Dismiss& dismiss) {
+        if (dismiss.ticket == ticket_) worker_.reset();
+      },
+      [&](const message::Left& left) {
+        if (left.ticket == ticket_) end_worker(left.report);
+      });
 }
 
 void Supervisor::begin(const FoldKey& key) {
@@ -73,23 +87,22 @@ void Supervisor::begin(const FoldKey& key) {
   const FoldFiles files(config_.run, key);
   lease_ = Lease::try_acquire(files.lease, config_.lease_seconds);
   if (!lease_) {
-    conclude({{"outcome", "held"}, {"message", Lease::holder(files.lease).value_or("another run")}});
+    conclude({Outcome::held, Lease::holder(files.lease).value_or("another run")});
     return;
   }
-  if (is_settled(files)) {
-    const bool done = read_json(files.result).at("status") == "done";
-    conclude({{"outcome", done ? "done" : "failed"}, {"message", "another run finished it"}});
+  if (const FoldResult result = read_result(files); is_settled(result)) {
+    conclude({result.is_done() ? Outcome::done : Outcome::failed, "another run finished it"});
     return;
   }
   clear_fold_outputs(files);
   attempts_ = read_attempts(files);
   ticket_ = unique_token();
   const Job job{config_.run, key, lease_->staging()};
-  tell_members({{"type", "join"}, {"job", job}});
+  tell_members(message::Join{ticket_, job});
   start_worker(job);
   attempts_.push_back({host_name(), world_.rank(), worker_->process->pid(), unix_seconds()});
   lease_->publish(files.attempts, json_document(attempts_));
-  world_.send(0, {{{"type", "started"}, {"attempt", attempts_.back()}}});
+  world_.send(0, message::Started{attempts_.back()});
 }
 
 void Supervisor::start_worker(Job job) {
@@ -110,9 +123,7 @@ void Supervisor::start_worker(Job job) {
   // The rank is silent while it waits for the template.
   worker_.emplace(workers_.start(command, std::min(config_.lease_seconds / 10, 2.0)), std::move(mine));
   worker_->oom_kills_before = oom_kills();
-  Json head = job;
-  head["type"] = "job";
-  worker_->held.push_back({head});
+  worker_->held.emplace_back(std::move(job));
   last_progress_ = last_renewal_ = now_;
   wait_for_stage();
 }
@@ -121,20 +132,20 @@ void Supervisor::start_worker(Job job) {
 void Supervisor::wait_for_stage() {
   std::vector<std::string> warnings;
   if (stage_->finished(warnings)) {
-    for (const std::string& text : warnings) world_.send(0, {{{"type", "warning"}, {"text", text}}});
+    for (const std::string& text : warnings) world_.send(0, message::Warning{text});
     release();
   } else if (now_ - last_staging_word_ > std::min(config_.stall_seconds / 5, 5.0)) {
     last_staging_word_ = now_;
-    world_.send(leader(), {{{"type", "staging"}, {"ticket", ticket_}}});
+    world_.send(leader(), message::Staging{ticket_});
   }
 }
 
-void Supervisor::pass_on(Message message) {
-  worker_->held.empty() ? worker_->channel.send(message) : worker_->held.push_back(std::move(message));
+void Supervisor::pass_on(const Message& order) {
+  worker_->held.empty() ? worker_->channel.send(order) : worker_->held.push_back(order);
 }
 
 void Supervisor::release() {
-  for (const Message& message : std::exchange(worker_->held, {})) worker_->channel.send(message);
+  for (const Message& order : std::exchange(worker_->held, {})) worker_->channel.send(order);
 }
 
 void Supervisor::tick(double now) {
@@ -143,7 +154,7 @@ void Supervisor::tick(double now) {
   const std::optional<Exit> exit = worker_->process->poll();
   listen();  // after the poll, so that the last words of a worker that has ended are heard
   if (exit) {
-    conclude(worker_->report.is_null() ? report_of_death(*exit) : worker_->report);
+    conclude(worker_->report ? *worker_->report : report_of_death(*exit));
     return;
   }
   if (!worker_->held.empty()) wait_for_stage();
@@ -154,69 +165,75 @@ void Supervisor::tick(double now) {
   }
   if (now - last_renewal_ > std::min(config_.lease_seconds / 5, 5.0)) {
     last_renewal_ = now;
-    if (!lease_->renew()) end_worker({{"outcome", "held"}, {"message", "a run that took it over"}});
+    if (!lease_->renew()) end_worker(taken_over());
   }
 }
 
 void Supervisor::listen() {
-  while (auto message = worker_->channel.receive()) {
+  while (auto news = worker_->channel.receive()) {
     last_progress_ = now_;
-    const std::string type = message->type();
-    if (type == "warning" || (type == "pace" && config_.reports_pace && leads())) world_.send(0, *message);
-    if (type == "report" && worker_->report.is_null()) worker_->report = message->head;
-    if (type == "relay") {
-      message->head["ticket"] = ticket_;
-      world_.send(leader() + message->head.at("to").get<int>(), *message);
+    dispatch(
+        *news, [&](const message::Warning&) { world_.send(0, *news); },
+        [&](const Pace&) {
+          if (config_.reports_pace && leads()) world_.send(0, *news);
+        },
+        [&](const AttemptReport& report) {
+          if (!worker_->report) worker_->report = report;
+        });
+    if (auto* relay = std::get_if<message::Relay>(&*news)) {
+      relay->ticket = ticket_;
+      relay->from = world_.rank() - leader();
+      world_.send(leader() + relay->to, *news);
     }
   }
 }
 
-void Supervisor::end_worker(Json report) {
-  if (worker_->report.is_null()) worker_->report = std::move(report);
+void Supervisor::end_worker(AttemptReport report) {
+  if (!worker_->report) worker_->report = std::move(report);
   worker_->process->kill();
 }
 
-Json Supervisor::report_of_death(const Exit& exit) const {
+AttemptReport Supervisor::report_of_death(const Exit& exit) const {
   if (exit.signal == SIGKILL && oom_kills() > worker_->oom_kills_before) {
-    return failure_report("memory", out_of_memory_message("the system killed the worker"));
+    return AttemptReport::of_failure(Failure::memory, out_of_memory_message("the system killed the worker"));
   }
   return crash("its worker ended with " + exit.describe());
 }
 
-void Supervisor::conclude(Json report) {
+void Supervisor::conclude(AttemptReport report) {
   worker_.reset();
   if (!leads()) {
     // Every member reaches the end, a stop or a numeric failure together with the leader, which reports it.
-    const bool own_trouble = report.at("outcome") == "crashed" ||
-                             report.value("/findings/failure"_json_pointer, "numeric") != "numeric";
-    report["message"] = fmt::format("on rank {}, {}", world_.rank(), report.value("message", ""));
-    if (own_trouble) world_.send(leader(), {{{"type", "left"}, {"ticket", ticket_}, {"report", report}}});
+    const bool own_trouble =
+        report.outcome == Outcome::crashed || (report.result && !is_settled(*report.result));
+    report.message = fmt::format("on rank {}, {}", world_.rank(), report.message);
+    if (own_trouble) world_.send(leader(), message::Left{ticket_, report});
     return;
   }
-  tell_members({{"type", "dismiss"}});
-  if (lease_ && !lease_->renew()) report = {{"outcome", "held"}, {"message", "a run that took it over"}};
+  tell_members(message::Dismiss{ticket_});
+  if (lease_ && !lease_->renew()) report = taken_over();
   try {
-    if (!attempts_.empty() && report.at("outcome") != "held") publish(report);
+    if (!attempts_.empty() && report.outcome != Outcome::held) publish(report);
   } catch (const std::exception& error) {
-    if (report.at("outcome") == "done") report = report_of(error);
+    if (report.outcome == Outcome::done) report = report_of(error);
   }
   lease_.reset();
-  report["type"] = "ended";
-  world_.send(0, {report});
+  world_.send(0, message::Ended{report});
 }
 
-void Supervisor::publish(const Json& report) {
+void Supervisor::publish(const AttemptReport& report) {
   const FoldFiles files(config_.run, key_);
   Attempt& attempt = attempts_.back();
   attempt.ended = unix_seconds();
-  attempt.outcome = report.at("outcome");
-  attempt.message = report.value("message", "");
-  if (report.contains("findings")) {
-    Json result = fold_result(key_, attempts_, report.at("findings"));
-    if (attempt.outcome == "done") result["files"] = hashes_of_outputs(files);
+  attempt.outcome = report.outcome;
+  attempt.message = report.message;
+  if (report.result) {
+    FoldResult result = *report.result;
+    result.set_attempts(key_, attempts_);
+    if (result.is_done()) result.files = hashes_of_outputs(files);
     lease_->publish(files.result, json_document(result));
   }
-  if (attempt.outcome == "done") {
+  if (attempt.outcome == Outcome::done) {
     fs::remove(files.progress);
     remove_checkpoints(files);  // several times the size of the model, and of no more use
     fs::create_directory(files.checkpoints);
@@ -226,11 +243,9 @@ void Supervisor::publish(const Json& report) {
   list_fold_outputs(files);
 }
 
-void Supervisor::tell_members(const Json& head) {
-  Message message{head};
-  message.head["ticket"] = ticket_;
+void Supervisor::tell_members(const Message& order) {
   for (int member = 1; member < config_.devices_per_fold; ++member)
-    world_.send(world_.rank() + member, message);
+    world_.send(world_.rank() + member, order);
 }
 
 void Supervisor::wait(double seconds) const {

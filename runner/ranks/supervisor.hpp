@@ -10,16 +10,14 @@ namespace cleanfold {
 
 /// Runs one rank's workers, a new process for each attempt, and survives whatever they do.
 ///
-/// The first rank of a process group gets "assign", "pause", "stop" and "abandon" from the orchestrator and
-/// answers "started", "pace", "warning" and "ended". It holds the fold's lease, watches the worker's progress
-/// and writes the result. It sends "join" and "dismiss" to the other members, which answer "staging" and
-/// "left". All pass "relay" on, both ways.
+/// The first rank of a process group is its leader. It takes the orchestrator's orders, holds the fold's
+/// lease, watches the worker's progress and writes the result. records/messages.hpp has the protocol.
 class Supervisor {
  public:
   Supervisor(World& world, Workers& workers, RankConfig config)
       : world_(world), workers_(workers), config_(std::move(config)) {}
 
-  void handle(int from, const Message& message);
+  void handle(const Message& news);
   /// `now` is the rank's clock.
   void tick(double now);
   /// Sleeps until the worker has something to say, or for `seconds`.
@@ -35,7 +33,7 @@ class Supervisor {
     std::int64_t oom_kills_before = 0;
     /// Its job, and what has come for it since, while its caches are staged. Empty once it is under way.
     std::vector<Message> held;
-    Json report;  // how the attempt ended; the first word on that stands
+    std::optional<AttemptReport> report;  // the first one stands
   };
 
   int leader() const { return world_.rank() - world_.rank() % config_.devices_per_fold; }
@@ -43,14 +41,14 @@ class Supervisor {
   void begin(const FoldKey& key);
   void start_worker(Job job);
   void wait_for_stage();
-  void pass_on(Message message);
+  void pass_on(const Message& order);
   void release();
   void listen();
-  void end_worker(Json report);
-  Json report_of_death(const Exit& exit) const;
-  void conclude(Json report);
-  void publish(const Json& report);
-  void tell_members(const Json& head);
+  void end_worker(AttemptReport report);
+  AttemptReport report_of_death(const Exit& exit) const;
+  void conclude(AttemptReport report);
+  void publish(const AttemptReport& report);
+  void tell_members(const Message& order);
 
   World& world_;
   Workers& workers_;

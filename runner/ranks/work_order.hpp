@@ -18,17 +18,4 @@ struct WorkOrder {
   CLEANFOLD_JSON_FIELDS(WorkOrder, run, folds, gpu_of_rank, kind_of_rank, stop_at, abandon_at)
 };
 
-/// What one rank needs to know of that.
-struct RankConfig {
-  std::string run;
-  int gpu = 0;
-  int devices_per_fold = 1;
-  bool relays_gradients = false;
-  double lease_seconds = 0;
-  double stall_seconds = 0;
-  bool reports_pace = false;
-  CLEANFOLD_JSON_FIELDS(RankConfig, run, gpu, devices_per_fold, relays_gradients, lease_seconds,
-                        stall_seconds, reports_pace)
-};
-
 }  // namespace cleanfold

@@ -176,7 +176,7 @@ void World::send(int rank, const Message& message) {
     to_self_.push_back(message);
     return;
   }
-  Mpi::Transfer& transfer = mpi_->sends.emplace_back(rank, message.encode());
+  Mpi::Transfer& transfer = mpi_->sends.emplace_back(rank, encode_message(message));
   if (transfer.bytes.size() > INT_MAX) throw std::runtime_error("a message between ranks is over 2 GB");
   MPI_Isend(transfer.bytes.data(), static_cast<int>(transfer.bytes.size()), MPI_BYTE, rank, 0, MPI_COMM_WORLD,
             &transfer.request);
@@ -203,17 +203,17 @@ std::optional<World::Received> World::receive() {
     MPI_Irecv(transfer.bytes.data(), count, MPI_BYTE, transfer.peer, 0, MPI_COMM_WORLD, &transfer.request);
   }
   if (!mpi_->receive->finished()) return std::nullopt;
-  Received received{mpi_->receive->peer, Message::decode(mpi_->receive->bytes)};
+  Received received{mpi_->receive->peer, decode_message(mpi_->receive->bytes)};
   mpi_->receive.reset();
   return received;
 }
 
 std::vector<Json> World::gather(const Json& value) {
-  send(0, {value});
+  send(0, message::Gathered{value});
   std::vector<Json> values(rank_ == 0 ? size_ : 0);
   for (std::size_t missing = values.size(); missing > 0;) {
     if (auto received = receive()) {
-      values[received->from] = std::move(received->message.head);
+      values[received->from] = std::get<message::Gathered>(received->message).content;
       --missing;
     } else {
       sleep_seconds(0.002);

@@ -17,7 +17,7 @@ inline Classes copy_of(std::span<const std::uint8_t> classes) {
 class Masks : public Loading {
  protected:
   Masks() {
-    settings.data.task = "segmentation";
+    settings.data.task = &task_named("segmentation");
     settings.data.input = "image";
     settings.data.label.names = {"mask"};
     settings.data.id = "id";

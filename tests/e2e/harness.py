@@ -119,6 +119,7 @@ class Lab:
             "CLEANFOLD_TEST_LAB": str(folder),
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+            "UCX_MEM_EVENTS": "no",  # saves each command 0.4 s; see docs/speed.md
         }
 
     def simulate_gpu(self):

@@ -59,6 +59,7 @@ def test_workers_get_the_users_environment(lab):
     script = lab.folder / "worker.sh"
     script.write_text(f'#!/bin/sh\necho "$PATH $UCX_MEM_EVENTS" >>seen\nexec {lab.program}-worker "$@"\n')
     script.chmod(0o755)
+    del lab.env["UCX_MEM_EVENTS"]
     lab.run(lab.table(), "--fold", 0, env={"CLEANFOLD_WORKER": str(script)})
     assert (lab.folder / "seen").read_text().splitlines() == [lab.env["PATH"] + " "] * 2
 

@@ -1,4 +1,4 @@
-#include "folds/metrics.hpp"
+#include "tasks/metrics.hpp"
 
 #include <cmath>
 #include <map>

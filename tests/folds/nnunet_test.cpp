@@ -10,7 +10,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 Samples cases_named(const std::vector<std::string>& ids) {
-  return {.ids = ids, .task = Task::segmentation};
+  return {.ids = ids, .task = &task_named("segmentation")};
 }
 
 Settings like_nnunet(int k) {

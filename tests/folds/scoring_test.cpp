@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/json.hpp"
-#include "folds/strata.hpp"
+#include "folds/units.hpp"
 #include "tests/folds/examples.hpp"
 
 namespace cleanfold::test {
@@ -30,7 +30,7 @@ TEST(Scoring, EqualsScikitLearnsForEveryTaskAndItsGroups) {
     const Samples samples{.groups = example["groups"],
                           .labels = example["labels"],
                           .classes = example["classes"],
-                          .task = task_named(example["task"]),
+                          .task = &task_named(example["task"].get<std::string>()),
                           .targets = example["targets"]};
     const auto metrics =
         score(samples, {first_rows(samples.groups.size()), example["values"], example["losses"]});
@@ -45,7 +45,8 @@ TEST(Scoring, EqualsScikitLearnsForEveryTaskAndItsGroups) {
 }
 
 TEST(Scoring, LeavesOutALabelThatNoSampleHas) {
-  const Samples samples{.classes = {"a", "b"}, .task = Task::multilabel, .targets = {1, 0, 0, 0, 1, 1}};
+  const Samples samples{
+      .classes = {"a", "b"}, .task = &task_named("multilabel"), .targets = {1, 0, 0, 0, 1, 1}};
   auto metrics = scores(samples, {1, 0}, {0.2, 0.1, 0.9, 0.3});
   EXPECT_EQ(metrics["auc"].value, 1.0);
   EXPECT_EQ(metrics["f1"].value, 1.0);
@@ -54,7 +55,7 @@ TEST(Scoring, LeavesOutALabelThatNoSampleHas) {
 }
 
 TEST(Scoring, HasNoR2ForATargetThatDoesNotVary) {
-  const Samples samples{.classes = {"age"}, .task = Task::regression, .targets = {0.1, 0.1, 0.1, 7}};
+  const Samples samples{.classes = {"age"}, .task = &task_named("regression"), .targets = {0.1, 0.1, 0.1, 7}};
   auto metrics = scores(samples, {0, 1, 2}, {1.1, 1.1, 1.1});
   EXPECT_EQ(metrics["r2"].reason, "every sample has the same target");
   EXPECT_DOUBLE_EQ(metrics["mae"].value.value_or(NAN), 1);
@@ -62,7 +63,7 @@ TEST(Scoring, HasNoR2ForATargetThatDoesNotVary) {
 }
 
 TEST(Scoring, HasNoDiceForAClassThatIsNeitherThereNorPredicted) {
-  const Samples samples{.classes = {"background", "liver", "tumour"}, .task = Task::segmentation};
+  const Samples samples{.classes = {"background", "liver", "tumour"}, .task = &task_named("segmentation")};
   auto metrics = scores(samples, {0}, {4, 5, 5, 1, 2, 2, 0, 0, 0});
   EXPECT_EQ(metrics["dice"].value, 0.5);
   EXPECT_EQ(metrics["dice_tumour"].reason, "class \"tumour\" is neither present nor predicted");
@@ -83,7 +84,7 @@ TEST(Scoring, GroupsWithMixedLabelsAreLeftOutOfTheGroupMetrics) {
 
   const Samples findings{.groups = {"a", "a", "b", "b", "c"},
                          .classes = {"x", "y"},
-                         .task = Task::multilabel,
+                         .task = &task_named("multilabel"),
                          .targets = {1, 0, 1, 1, 0, 1, 0, 1, 1, 0}};
   const Grouped groups = by_group(findings, {first_rows(5), std::vector(10, 0.5)});
   EXPECT_THAT(groups.samples.ids, ElementsAre("b", "c"));

@@ -1,27 +1,26 @@
-#include "folds/strata.hpp"
-
 #include <map>
 
 #include "folds/leakage.hpp"
+#include "folds/units.hpp"
 #include "tests/folds/examples.hpp"
 
 namespace cleanfold::test {
 namespace {
 
 // 300 samples with four targets, or with labels of which the last is rare. Groups are of three.
-Samples samples_for(Task task, std::uint64_t seed, bool grouped) {
+Samples samples_for(const Task& task, std::uint64_t seed, bool grouped) {
   Random random(seed);
-  Samples samples{.classes = {"a", "b", "c", "d"}, .task = task};
+  Samples samples{.classes = {"a", "b", "c", "d"}, .task = &task};
   for (int row = 0; row < 300; ++row) {
     samples.ids.push_back(std::to_string(row));
     if (grouped) samples.groups.push_back(std::to_string(row / 3));
-    if (task == Task::classification)
+    if (task.target == Target::one_class)
       samples.labels.push_back(static_cast<int>(random.below(1 + random.below(4))));
-    if (task == Task::classification || task == Task::segmentation) continue;
+    if (task.target == Target::one_class || task.has_masks) continue;
     for (const double share : {0.9, 0.3, 0.1, 0.04}) {
       const double draw = random.uniform();
-      samples.targets.push_back(task == Task::regression ? 1 / (draw + share)
-                                                         : static_cast<double>(draw < share));
+      samples.targets.push_back(task.target == Target::numbers ? 1 / (draw + share)
+                                                               : static_cast<double>(draw < share));
     }
   }
   return samples;
@@ -43,7 +42,7 @@ bool keeps_groups(const Samples& samples, const std::vector<int>& rows) {
 TEST(Strata, EachLabelIsSpreadEvenly) {
   for (int seed = 0; seed < 10; ++seed) {
     const bool grouped = seed % 2 == 1;
-    const Samples samples = samples_for(Task::multilabel, seed, grouped);
+    const Samples samples = samples_for(task_named("multilabel"), seed, grouped);
     const Split split = splits_of(samples, fold_settings(5, seed)).at(0);
     for (int label = 0; label < 4; ++label) {
       EXPECT_LE(spread(split, [&](int row) { return samples.targets[4 * row + label] == 1; }),
@@ -56,7 +55,7 @@ TEST(Strata, EachLabelIsSpreadEvenly) {
 
 TEST(Strata, EachDecileOfATargetIsSpreadEvenly) {
   for (const int width : {1, 4}) {
-    Samples samples = samples_for(Task::regression, 0, false);
+    Samples samples = samples_for(task_named("regression"), 0, false);
     samples.classes.resize(width);
     samples.targets.resize(samples.size() * width);
     const Split split = splits_of(samples, fold_settings(5)).at(0);
@@ -71,7 +70,7 @@ TEST(Strata, EachDecileOfATargetIsSpreadEvenly) {
 }
 
 TEST(Strata, ARareLabelIsWarnedOf) {
-  Samples samples = samples_for(Task::multilabel, 0, false);
+  Samples samples = samples_for(task_named("multilabel"), 0, false);
   for (int row = 0; row < 300; ++row) samples.targets[4 * row + 3] = row < 2 ? 1 : 0;
   Problems problems;
   make_splits(samples, {}, fold_settings(5), problems);
@@ -79,7 +78,8 @@ TEST(Strata, ARareLabelIsWarnedOf) {
 }
 
 TEST(TrainFraction, TakesNestedSharesOfWholeGroupsAndValidatesWithinThem) {
-  for (const Task task : {Task::classification, Task::multilabel, Task::regression, Task::segmentation}) {
+  for (const Task* one : all_tasks()) {
+    const Task& task = *one;
     const Samples samples = samples_for(task, 1, true);
     Settings settings = fold_settings(5);
     const Split split = splits_of(samples, settings).at(0);
@@ -108,7 +108,7 @@ TEST(TrainFraction, TakesNestedSharesOfWholeGroupsAndValidatesWithinThem) {
 }
 
 TEST(TrainFraction, KeepsTheShareOfEachClassAndAtLeastOneSample) {
-  const Samples samples = samples_for(Task::classification, 2, false);
+  const Samples samples = samples_for(task_named("classification"), 2, false);
   Settings settings = fold_settings(5);
   const Split split = splits_of(samples, settings).at(0);
   const auto counts = [&](double fraction) {
@@ -125,7 +125,7 @@ TEST(TrainFraction, KeepsTheShareOfEachClassAndAtLeastOneSample) {
 }
 
 TEST(TrainFraction, IgnoresHeldOutTargets) {
-  Samples samples = samples_for(Task::regression, 3, false);
+  Samples samples = samples_for(task_named("regression"), 3, false);
   Settings settings = fold_settings(5);
   settings.folds.train_fraction = 0.5;
   settings.train.patience = 1;

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "folds/leaks.hpp"
-#include "folds/strata.hpp"
 #include "tests/folds/examples.hpp"
 
 namespace cleanfold {

@@ -111,7 +111,7 @@ TEST(AutoPrecision, IsFp32WhereNumbersMayBeInTheirOwnUnits) {
   const auto add = [&](const char* name, std::vector<std::int64_t> shape, const char* file,
                        const char* asked) {
     Settings& settings = plan.record.arms.emplace_back(name).recipe.settings;
-    settings.data.task = "regression";
+    settings.data.task = &task_named("regression");
     settings.model.file = file;
     settings.train.precision = asked;
     plan.facts.push_back({{.shape = std::move(shape)}});

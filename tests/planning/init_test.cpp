@@ -47,7 +47,7 @@ TEST_F(Init, TellsTheRolesOfATablesColumns) {
                                  "{0};P{1};{4};d{2};seen {0} times;{2};;{3}"));
   EXPECT_EQ(s.data.path, scratch / "t.csv");
   EXPECT_THAT(s.data.label.names, ElementsAre("Diagnosis"));
-  EXPECT_EQ(s.data.task, "classification");
+  EXPECT_EQ(s.data.task->name, "classification");
   EXPECT_EQ(s.data.group.column, "Patient ID");
   EXPECT_EQ(s.data.id, "No");
   EXPECT_EQ(s.folds.column, "fold");
@@ -114,13 +114,13 @@ TEST_F(Init, DoesNotUseFoldsThatDivideAPatient) {
 }
 
 TEST_F(Init, TellsTheTaskByTheLabels) {
-  EXPECT_EQ(guess(table("a,b,weight", "{2},{3},{4}")).data.task, "regression");
-  EXPECT_EQ(guess(table("x,findings", "{4},a{2}|b{3}")).data.task, "multilabel");
+  EXPECT_EQ(guess(table("a,b,weight", "{2},{3},{4}")).data.task->name, "regression");
+  EXPECT_EQ(guess(table("x,findings", "{4},a{2}|b{3}")).data.task->name, "multilabel");
   EXPECT_THAT(guess(table("file,Edema,Mass", "{5},{2},{3}")).data.label.names, ElementsAre("Edema", "Mass"));
   EXPECT_THAT(guess(table("a,b,sick", "{2},{3},{3}")).data.label.names, ElementsAre("sick"));
   EXPECT_THAT(guess(table("file,sex,age,view", "{5},s{2},{4},v{3}")).data.label.names, ElementsAre("view"));
   const Settings masked = guess(table("seg_path,ct,label", "{5},./{5},{2}"));
-  EXPECT_TRUE(masked.segments());
+  EXPECT_TRUE(masked.data.task->has_masks);
   EXPECT_EQ(masked.data.input, "ct");
 }
 

@@ -83,15 +83,16 @@ TEST(Channel, CarriesMessagesLargerThanItsBufferInOrder) {
   std::optional<Channel> sender(std::move(one));
   Channel receiver(std::move(other));
   const std::string payload = std::string(3'000'000, '\n') + std::string(5, '\0');
-  sender->send({{{"type", "relay"}}, payload});
-  sender->send({{{"type", "stop"}}});
+  sender->send(message::Relay{.to = 2, .bytes = payload});
+  sender->send(message::Stop());
   std::vector<Message> received;
   while (received.size() < 2) {
     sender->receive();
     if (auto message = receiver.receive()) received.push_back(*message);
   }
-  EXPECT_TRUE(received[0].payload == payload);
-  EXPECT_EQ(received[1].type(), "stop");
+  EXPECT_TRUE(std::get<message::Relay>(received[0]).bytes == payload);
+  EXPECT_EQ(std::get<message::Relay>(received[0]).to, 2);
+  EXPECT_TRUE(std::holds_alternative<message::Stop>(received[1]));
   sender.reset();
   EXPECT_FALSE(receiver.receive());
   EXPECT_TRUE(receiver.closed());

@@ -38,10 +38,10 @@ TEST(Numbers, ShowTwoDigitsAtAnySize) {
   EXPECT_EQ(format_score(0), "0.000");
   EXPECT_EQ(format_score(0.000123), "0.00012");
   EXPECT_EQ(format_score(12345.678), "12345.7");
-  const Estimate estimate = format_estimate(0.00004, {-0.0031, 0.0032}, true);
+  const Estimate estimate = format_estimate(0.00004, Interval{-0.0031, 0.0032}, true);
   EXPECT_EQ(estimate.value, "+0.0000");
   EXPECT_EQ(estimate.interval, "-0.0031 to +0.0032");
-  EXPECT_EQ(format_estimate(nullptr, nullptr, true).value, "undefined");
+  EXPECT_EQ(format_estimate(NAN, std::nullopt, true).value, "undefined");
 }
 
 }  // namespace

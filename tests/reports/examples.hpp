@@ -23,26 +23,26 @@ inline Example two_classes(const std::vector<int>& labels, const std::vector<dou
 }
 
 /// Coarse predictions, so that there are ties, absent classes and empty masks.
-inline Example random_example(Task task, int classes, int size, Random& random) {
-  Example example{{.task = task}};
+inline Example random_example(const Task& task, int classes, int size, Random& random) {
+  Example example{{.task = &task}};
   auto& [samples, outputs] = example;
   const auto draw = [&](int bound) { return static_cast<double>(random.below(bound)); };
   for (int number = 0; number < classes; ++number) samples.classes.push_back("c" + std::to_string(number));
-  if (task == Task::classification && classes == 2) samples.positive = static_cast<int>(random.below(2));
+  if (task.target == Target::one_class && classes == 2) samples.positive = static_cast<int>(random.below(2));
   for (int row = 0; row < size; ++row) {
     samples.ids.push_back(std::to_string(row));
     outputs.rows.push_back(row);
     outputs.losses.push_back(random.uniform());
-    if (task == Task::classification) samples.labels.push_back(static_cast<int>(random.below(classes)));
+    if (task.target == Target::one_class) samples.labels.push_back(static_cast<int>(random.below(classes)));
     for (int number = 0; number < classes; ++number) {
-      if (task == Task::segmentation) {
+      if (task.has_masks) {
         const double both = draw(2);
         outputs.values.insert(outputs.values.end(), {both, both + draw(2), both + draw(2)});
         continue;
       }
-      const double offset = task == Task::regression ? 1e6 : 0;
+      const double offset = task.target == Target::numbers ? 1e6 : 0;
       outputs.values.push_back(offset + draw(5) / 4);
-      if (task != Task::classification) samples.targets.push_back(offset + draw(2));
+      if (task.has_target_columns) samples.targets.push_back(offset + draw(2));
     }
   }
   return example;

@@ -1,7 +1,5 @@
 #include "tests/reports/made_up_run.hpp"
 
-#include <array>
-
 #include "records/identity.hpp"
 #include "records/tuning.hpp"
 #include "reports/html/report.hpp"
@@ -12,17 +10,15 @@ namespace cleanfold::test {
 MadeUpRun::MadeUpRun(const RunShape& shape) : shape_(shape) {
   Random random(0);
   record = {
-      scratch.path(), random_example(shape.task, shape.classes, shape.samples, random).samples, {Split()}};
+      scratch.path(), random_example(*shape.task, shape.classes, shape.samples, random).samples, {Split()}};
   for (int row = 0; row < shape.samples; ++row) record.splits[0].push_back(row % shape.folds);
   Recipe recipe{.hashes = {{"data", "0"}}};
-  const auto task = static_cast<std::size_t>(shape.task);
-  recipe.settings.data.task =
-      std::array{"classification", "multilabel", "regression", "segmentation"}.at(task);
-  recipe.settings.metrics.primary = std::array{"accuracy", "auc", "rmse", "dice"}.at(task);
+  recipe.settings.data.task = shape.task;
+  recipe.settings.metrics.primary = shape.task->default_metric(3);
   recipe.settings.model.arch = "mlp";
   recipe.settings.preprocess.normalize.all = "train";
   recipe.settings.train.precision = "fp32";
-  resolve_training_defaults(recipe.settings.train);
+  recipe.settings.train.resolve_defaults();
   record.arms = {{"a", recipe}, {"b", recipe}};
 }
 
@@ -32,25 +28,26 @@ void MadeUpRun::finish(const Json& more) {
   for (const FoldKey& key : record.keys()) {
     const FoldFiles files = record.files_of(key);
     Outputs outputs =
-        random_example(shape_.task, shape_.classes, shape_.samples / shape_.folds, random).outputs;
+        random_example(*shape_.task, shape_.classes, shape_.samples / shape_.folds, random).outputs;
     for (int& row : outputs.rows) row = row * shape_.folds + key.fold;
     std::string history;
     for (int epoch = 1; epoch <= shape_.epochs; ++epoch)
       history += json_line({{"epoch", epoch}, {"step", 4 * epoch}, {"train_loss", random.uniform()}}) + '\n';
-    Json findings =
-        Json::parse(R"({"status": "done", "undefined": {}, "health": {"verdict": "healthy", "steps": 8,
-        "skipped_steps": 0, "incidents": [], "recoveries": [], "flags": []}})");
-    findings.update({{"scored_epoch", shape_.epochs}, {"samples", {{"held_out", outputs.rows.size()}}}});
-    for (const Metric& metric : score(record.samples, outputs))
-      findings["metrics"][metric.name] = metric.value ? Json(*metric.value) : Json();
-    findings["identity"] = identity_of(record, key);
-    findings.update(more);
-    const std::vector<Attempt> attempts = {{"host", 0, 1, clock, clock + 1, "done"}};
+    const std::vector<Attempt> attempts = {{"host", 0, 1, clock, clock + 1, Outcome::done}};
+    FoldResult result{.status = FoldStatus::done,
+                      .metrics = score(record.samples, outputs),
+                      .health = {Verdict::healthy, 8},
+                      .training = TrainingReport{.scored_epoch = shape_.epochs,
+                                                 .samples = {.held_out = outputs.rows.size()},
+                                                 .identity = identity_of(record, key)}};
+    result.set_attempts(key, attempts);
+    Json stored = result;
+    stored.update(more);
     ++clock;
     scratch.write(files.metrics, history);
     scratch.write(files.attempts, json_line(attempts));
     scratch.write(files.predictions, json_line(outputs_to_json(outputs)));
-    scratch.write(files.result, json_line(fold_result(key, attempts, findings)));
+    scratch.write(files.result, json_line(stored));
   }
 }
 

@@ -6,7 +6,7 @@
 namespace cleanfold::test {
 
 struct RunShape {
-  Task task = Task::classification;
+  const Task* task = &default_task();
   int classes = 2;
   int samples = 30;
   int folds = 3;

@@ -45,7 +45,7 @@ TEST(Plot, ShortensNamesBetweenCharacters) {
 TEST(Curves, EncloseTheAucAndTheAveragePrecision) {
   Random random(0);
   for (int round = 0; round < 50; ++round) {
-    const auto [samples, outputs] = random_example(Task::classification, 2, 40, random);
+    const auto [samples, outputs] = random_example(task_named("classification"), 2, 40, random);
     const std::vector<Ranked> ranking = rank_for(samples, outputs, samples.positive);
     const std::vector<Metric> metrics = score(samples, outputs);
     const auto expected = [&](const char* name) {

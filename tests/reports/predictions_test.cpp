@@ -33,7 +33,7 @@ TEST_F(PredictionsCsv, HoldNoFormula) {
 }
 
 TEST_F(PredictionsCsv, OfLabels) {
-  samples.task = Task::multilabel;
+  samples.task = &task_named("multilabel");
   samples.targets = {0, 0, 1, 1};
   EXPECT_EQ(
       csv({0.5, 0.75}),
@@ -41,7 +41,7 @@ TEST_F(PredictionsCsv, OfLabels) {
 }
 
 TEST_F(PredictionsCsv, OfTargets) {
-  samples.task = Task::regression;
+  samples.task = &task_named("regression");
   samples.targets = {1, 2, 3, 4};
   EXPECT_EQ(csv({-1, 5}),
             "id,group,repeat,fold,label_A,label_B,prediction_A,prediction_B\nx/b.nii.gz,q,0,1,3,4,-1,5\n");
@@ -51,7 +51,7 @@ TEST_F(PredictionsCsv, OfTargets) {
 }
 
 TEST_F(PredictionsCsv, OfMasks) {
-  samples.task = Task::segmentation;
+  samples.task = &task_named("segmentation");
   samples.classes = {"background", "A", "B"};
   const std::vector<double> counts{9, 9, 9, 3, 3, 5, 0, 0, 0};
   const std::string start =

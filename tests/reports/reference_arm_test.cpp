@@ -1,6 +1,6 @@
 #include <array>
 
-#include "reports/summary.hpp"
+#include "reports/gather.hpp"
 #include "reports/table.hpp"
 #include "tests/reports/made_up_run.hpp"
 
@@ -19,25 +19,25 @@ void finish_with_arms(MadeUpRun& run, std::size_t count) {
 TEST(ReferenceArm, IsNoneForAFewArms) {
   MadeUpRun run;
   finish_with_arms(run, 6);
-  const Json summary = gather_results(run.record).summary;
-  EXPECT_EQ(summary.at("reference"), nullptr);
-  EXPECT_EQ(summary.at("comparisons").size(), 15);
+  const Summary summary = gather_results(run.record).summary;
+  EXPECT_EQ(summary.reference, std::nullopt);
+  EXPECT_EQ(summary.comparisons.size(), 15);
 }
 
 TEST(ReferenceArm, IsTheFirstThatHasScores) {
   MadeUpRun run;
   finish_with_arms(run, 7);
-  EXPECT_EQ(gather_results(run.record).summary.at("reference"), "arm0");
+  EXPECT_EQ(gather_results(run.record).summary.reference, "arm0");
   fs::remove_all(run.record.folder / "arm0");
-  EXPECT_EQ(gather_results(run.record).summary.at("reference"), "arm1");
+  EXPECT_EQ(gather_results(run.record).summary.reference, "arm1");
 }
 
 TEST(ReferenceArm, KeepsTheResultsOfManyArmsLinear) {
   const auto sizes = [](std::size_t arms) {
     MadeUpRun run;
     finish_with_arms(run, arms);
-    const Json summary = gather_results(run.record).summary;
-    EXPECT_EQ(summary.at("comparisons").size(), arms - 1);
+    const Summary summary = gather_results(run.record).summary;
+    EXPECT_EQ(summary.comparisons.size(), arms - 1);
     const std::string report = run.report();
     EXPECT_THAT(report, HasSubstr("Each arm was compared with the reference arm, arm0,"));
     return std::array{json_document(summary).size(), summary_table(summary).size(), report.size()};

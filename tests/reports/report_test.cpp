@@ -1,7 +1,7 @@
-#include "reports/history.hpp"
+#include "records/history.hpp"
+#include "reports/gather.hpp"
 #include "reports/methods/methods.hpp"
 #include "reports/publishing/publish.hpp"
-#include "reports/summary.hpp"
 #include "reports/table.hpp"
 #include "tests/reports/made_up_run.hpp"
 
@@ -19,11 +19,13 @@ std::string methods_of(const MadeUpRun& run) {
 }
 
 TEST(Report, ServesEveryTaskBeforeAndAfterTraining) {
-  const std::map<Task, std::string> own_plot = {{Task::classification, "Confusion: b"},
-                                                {Task::multilabel, "ROC: c2"},
-                                                {Task::regression, "Residuals: c2"},
-                                                {Task::segmentation, "Dice of class c2"}};
-  for (const auto& [task, title] : own_plot) {
+  const std::map<std::string, std::string> own_plot = {{"classification", "Confusion: b"},
+                                                       {"ordinal", "Confusion: b"},
+                                                       {"multilabel", "ROC: c2"},
+                                                       {"regression", "Residuals: c2"},
+                                                       {"segmentation", "Dice of class c2"}};
+  for (const Task* task : all_tasks()) {
+    const std::string& title = own_plot.at(task->name);
     MadeUpRun run({.task = task, .classes = 3});
     EXPECT_THAT(run.report(), HasSubstr("Of 6 folds: 6 not finished."));
     run.finish();
@@ -37,8 +39,8 @@ TEST(Report, ServesEveryTaskBeforeAndAfterTraining) {
 TEST(Report, StaysSmallForManyEpochsFoldsClassesAndSamples) {
   for (const RunShape& shape : {RunShape{.folds = 2, .epochs = 5000}, RunShape{.samples = 600, .folds = 300},
                                 RunShape{.classes = 150, .samples = 300},
-                                RunShape{.task = Task::regression, .classes = 1, .samples = 30000},
-                                RunShape{.task = Task::segmentation, .samples = 9000}}) {
+                                RunShape{.task = &task_named("regression"), .classes = 1, .samples = 30000},
+                                RunShape{.task = &task_named("segmentation"), .samples = 9000}}) {
     MadeUpRun run(shape);
     run.finish();
     EXPECT_LT(run.report().size(), 700'000);
@@ -52,11 +54,12 @@ TEST(Report, ShowsTunedChoicesAndTheExternalTest) {
       {"settings": {"train.lr": 0.1}, "value": null}, {"settings": {"train.lr": 0.01}, "value": 0.41}]}})"));
   run.scratch.write("b/test.json",
                     R"({"samples": 7, "folds": 2, "metrics": {"auc": 0.875}, "trained_on": ["p1"]})");
-  const Json summary = gather_results(run.record).summary;
+  const Summary results = gather_results(run.record).summary;
+  const Json summary = results;
   EXPECT_EQ(summary["arms"]["b"]["test"]["samples"], 7);
   EXPECT_EQ(json_line(summary["differences"]["settings"]),
             R"({"train.lr":{"a":{"tune":[0.1,0.01]},"b":0.001}})");
-  for (const std::string& text : {summary_table(summary), run.report()}) {
+  for (const std::string& text : {summary_table(results), run.report()}) {
     EXPECT_THAT(text,
                 HasSubstr("a fold 0, fold 1, fold 2: tuned to train.lr = 0.01, by the validation loss"));
     EXPECT_THAT(text, HasSubstr("b: its scores on data.test are not independent, as the folds trained on 1 "
@@ -84,7 +87,7 @@ TEST(Report, PlotsTheScoreAgainstTheFractionWhereNothingElseDiffers) {
 TEST(Report, IsRemovedWhenTrainingBeginsAndWrittenWhenItEnds) {
   MadeUpRun run;
   run.finish();
-  EXPECT_TRUE(write_summary(run.record)["arms"]["a"].contains("out_of_fold"));
+  EXPECT_TRUE(write_summary(run.record).arms.front().out_of_fold);
   EXPECT_TRUE(fs::exists(run.scratch / "report.html"));
   begin_summary(run.record);
   EXPECT_FALSE(fs::exists(run.scratch / "report.html"));
@@ -119,8 +122,10 @@ TEST(History, DropsATornLineAndEpochsThatWereTrainedAgain) {
   const FoldFiles files(scratch.path(), {"a"});
   EXPECT_TRUE(read_history(files).empty());
   scratch.write(files.metrics,
-                "{\"epoch\":1}\n{\"epoch\":2}\n{\"epoch\":3}\n{\"epoch\":2,\"new\":1}\n{\"epoch\":3,\"tr");
-  EXPECT_EQ(json_line(read_history(files)), R"([{"epoch":1},{"epoch":2,"new":1}])");
+                "{\"epoch\":1}\n{\"epoch\":2}\n{\"epoch\":3}\n{\"epoch\":2,\"step\":7}\n{\"epoch\":3,\"tr");
+  const std::vector<Epoch> history = read_history(files);
+  ASSERT_EQ(history.size(), 2);
+  EXPECT_EQ(history.back().step, 7);
 }
 
 }  // namespace

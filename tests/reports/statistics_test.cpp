@@ -3,7 +3,7 @@
 #include "base/json.hpp"
 #include "reports/statistics/bootstrap.hpp"
 #include "reports/statistics/delong.hpp"
-#include "reports/statistics/weighted_metric.hpp"
+#include "tasks/weighted_metric.hpp"
 #include "tests/reports/examples.hpp"
 #include "tests/support/fixtures.hpp"
 
@@ -49,9 +49,9 @@ TEST(DeLong, IsUndefinedWithoutVarianceOrWithALoneSample) {
 TEST(WeightedMetric, EqualsTheScoreOfRepeatedSamplesForEveryTaskAndMetric) {
   Random random(0);
   int undefined = 0;
-  for (int round = 0; round < 600; ++round) {
-    const auto [samples, outputs] =
-        random_example(static_cast<Task>(round % 4), 2 + round / 4 % 3, round % 7 < 3 ? 4 : 25, random);
+  for (int round = 0; round < 750; ++round) {
+    const auto [samples, outputs] = random_example(*all_tasks()[round % all_tasks().size()],
+                                                   2 + round / 4 % 3, round % 7 < 3 ? 4 : 25, random);
     const std::vector<int> weights = {1, static_cast<int>(random.below(3)), static_cast<int>(random.below(4)),
                                       0};
     const auto width = static_cast<std::ptrdiff_t>(values_per_sample(samples));

@@ -25,37 +25,38 @@ class Supervising : public testing::Test {
   }
   ~Supervising() override { ::unsetenv("CLEANFOLD_WORKER"); }
 
-  // The command with which a worker sends `head`.
-  std::string say(const Json& head) {
-    const std::string bytes = Message{head}.encode();
+  // The command with which a worker sends a message.
+  std::string say(const Message& sent) {
+    const std::string bytes = encode_message(sent);
     const std::uint64_t size = bytes.size();
     const fs::path file = run_.scratch.write(
         unique_token(), std::string(reinterpret_cast<const char*>(&size), sizeof size) + bytes);
     return fmt::format("cat '{}' >&{}\n", file.string(), worker_channel);
   }
-  std::string say_done() {
-    return say({{"type", "report"}, {"outcome", "done"}, {"findings", {{"status", "done"}}}});
-  }
+  std::string say_done() { return say(AttemptReport{Outcome::done, "", FoldResult{FoldStatus::done}}); }
 
   void assign(const std::string& commands) {
     run_.scratch.write(script_, "#!/bin/sh\n" + commands);
     fs::permissions(script_, fs::perms::owner_all);
-    supervisor_->handle(0, {{{"type", "assign"}, {"key", key_}}});
+    supervisor_->handle(message::Assign{key_});
   }
 
   // The next message of that type to the orchestrator.
-  Json heard(const std::string& type) {
+  template <class T>
+  T heard() {
     for (const double limit = steady_seconds() + 60; steady_seconds() < limit; supervisor_->wait(0.005)) {
       while (const auto received = world_.receive()) {
-        if (received->message.type() == type) return received->message.head;
+        if (const T* found = std::get_if<T>(&received->message)) return *found;
       }
       supervisor_->tick(now_);
     }
-    throw std::runtime_error("no message of the type " + type);
+    throw std::runtime_error("no such message came");
   }
 
-  std::vector<std::string> outcomes() const {
-    std::vector<std::string> found;
+  AttemptReport ending() { return heard<message::Ended>().report; }
+
+  std::vector<Outcome> outcomes() const {
+    std::vector<Outcome> found;
     for (const Attempt& attempt : read_attempts(files_)) found.push_back(attempt.outcome);
     return found;
   }
@@ -74,11 +75,11 @@ class Supervising : public testing::Test {
 };
 
 TEST_F(Supervising, PublishesAWorkersResultAndGivesUpTheLease) {
-  assign(say({{"type", "warning"}, {"text", "mind"}}) + say_done());
+  assign(say(message::Warning{"mind"}) + say_done());
   EXPECT_TRUE(supervisor_->busy());
   EXPECT_FALSE(Lease::try_acquire(files_.lease, 1000));
-  EXPECT_EQ(heard("warning").at("text"), "mind");
-  EXPECT_EQ(heard("ended").at("outcome"), "done");
+  EXPECT_EQ(heard<message::Warning>().text, "mind");
+  EXPECT_EQ(ending().outcome, Outcome::done);
   EXPECT_EQ(read_json(files_.result).at("fold"), 1);
   EXPECT_TRUE(is_settled(files_));
   EXPECT_FALSE(supervisor_->busy());
@@ -87,59 +88,59 @@ TEST_F(Supervising, PublishesAWorkersResultAndGivesUpTheLease) {
 
 TEST_F(Supervising, ACrashLeavesNoResultAndTheNextAttemptIsListedAfterIt) {
   assign("kill -SEGV $$\n");
-  const Json ended = heard("ended");
-  EXPECT_EQ(ended.at("outcome"), "crashed");
-  EXPECT_THAT(ended.value("message", ""), HasSubstr("its worker ended with"));
+  const AttemptReport ended = ending();
+  EXPECT_EQ(ended.outcome, Outcome::crashed);
+  EXPECT_THAT(ended.message, HasSubstr("its worker ended with"));
   EXPECT_FALSE(fs::exists(files_.result));
   assign(say_done());
-  heard("ended");
-  EXPECT_THAT(outcomes(), testing::ElementsAre("crashed", "done"));
+  ending();
+  EXPECT_THAT(outcomes(), testing::ElementsAre(Outcome::crashed, Outcome::done));
 }
 
 TEST_F(Supervising, AReportStandsIfTheWorkerThenDies) {
   assign(say_done() + "exit 9\n");
-  EXPECT_EQ(heard("ended").at("outcome"), "done");
+  EXPECT_EQ(ending().outcome, Outcome::done);
 }
 
 TEST_F(Supervising, KillsAWorkerOnlyOnceItHasBeenSilentForTooLong) {
-  assign(say({{"type", "warning"}, {"text", ""}}) + idle);
-  const int pid = heard("started").at("attempt").at("pid");
+  assign(say(message::Warning()) + idle);
+  const int pid = heard<message::Started>().attempt.pid;
   now_ = 50;
-  heard("warning");
+  heard<message::Warning>();
   supervisor_->tick(now_ + stall_seconds - 1);
-  supervisor_->handle(0, {{{"type", "dismiss"}, {"ticket", "of an earlier attempt"}}});
+  supervisor_->handle(message::Dismiss{"of an earlier attempt"});
   EXPECT_TRUE(supervisor_->busy());
   now_ += stall_seconds + 1;
-  EXPECT_THAT(heard("ended").value("message", ""), HasSubstr("hung"));
+  EXPECT_THAT(ending().message, HasSubstr("hung"));
   EXPECT_NE(::kill(pid, 0), 0);
 }
 
 TEST_F(Supervising, AWorkerThatIsAbandonedCountsAsStopped) {
   assign(idle);
   supervisor_->tick(stall_seconds - 1);
-  supervisor_->handle(0, {{{"type", "abandon"}}});
-  EXPECT_EQ(heard("ended").at("outcome"), "stopped");
-  EXPECT_THAT(outcomes(), testing::ElementsAre("stopped"));
+  supervisor_->handle(message::Abandon());
+  EXPECT_EQ(ending().outcome, Outcome::stopped);
+  EXPECT_THAT(outcomes(), testing::ElementsAre(Outcome::stopped));
 }
 
 TEST_F(Supervising, StartsNoWorkerOnAFoldThatIsHeldOrFinished) {
   {
     const auto other = Lease::try_acquire(files_.lease, 1000);
     assign(idle);
-    EXPECT_EQ(heard("ended").at("outcome"), "held");
+    EXPECT_EQ(ending().outcome, Outcome::held);
     EXPECT_THAT(outcomes(), testing::IsEmpty());
   }
   run_.finish();
   const std::string result = read_file(files_.result);
   assign(idle);
   EXPECT_FALSE(supervisor_->busy());
-  EXPECT_EQ(heard("ended").at("outcome"), "done");
+  EXPECT_EQ(ending().outcome, Outcome::done);
   EXPECT_EQ(read_file(files_.result), result);
 }
 
 TEST_F(Supervising, PublishesNothingOnceAnotherRunHasTakenTheLease) {
   assign(fmt::format("rm -r '{}'\n", files_.lease.string()) + say_done());
-  EXPECT_EQ(heard("ended").at("outcome"), "held");
+  EXPECT_EQ(ending().outcome, Outcome::held);
   EXPECT_FALSE(fs::exists(files_.result));
 }
 

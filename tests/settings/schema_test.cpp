@@ -34,7 +34,7 @@ TEST(Schema, OnlyWhatCanChangeAResultIsADifference) {
   after.run.retries = 9;
   after.train.momentum = 0.9;
   after.train.lr = 0.01;
-  EXPECT_THAT(result_differences(default_settings(), after),
+  EXPECT_THAT(describe(result_differences(default_settings(), after)),
               testing::ElementsAre("train.lr: was 0.001, is now 0.01"));
 }
 

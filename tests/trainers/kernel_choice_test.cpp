@@ -22,8 +22,9 @@ struct Trained {
     std::vector<std::int64_t> shape = spec.input_shape;
     shape.insert(shape.begin(), 6);
     microbatch.inputs = at::randn(shape);
-    microbatch.targets =
-        spec.settings.segments() ? (microbatch.inputs.select(1, 0) > 0).to(at::kLong) : at::arange(6) % 3;
+    microbatch.targets = spec.settings.data.task->has_masks
+                             ? (microbatch.inputs.select(1, 0) > 0).to(at::kLong)
+                             : at::arange(6) % 3;
   }
 
   // Of two parts, the second on top of the first.
@@ -48,7 +49,7 @@ ModelSpec spec_of(const std::string& arch, const std::string& kernels, bool volu
   spec.settings.model.arch = arch;
   spec.settings.model.encoder = volumes ? "plain" : "resnet18";
   spec.settings.model.channels = {5, 12};
-  spec.settings.data.task = arch == "unet" ? "segmentation" : "classification";
+  spec.settings.data.task = &task_named(arch == "unet" ? "segmentation" : "classification");
   return spec;
 }
 

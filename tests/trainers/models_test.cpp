@@ -1,10 +1,13 @@
 #include <ATen/ATen.h>
 
+#include "base/problems.hpp"
 #include "base/process.hpp"
 #include "checkpoints/hub/hub.hpp"
+#include "settings/architectures.hpp"
 #include "tests/support/fixtures.hpp"
 #include "trainers/loop/flat.hpp"
 #include "trainers/models/pretrained.hpp"
+#include "trainers/pass/pass.hpp"
 
 namespace cleanfold {
 namespace {
@@ -67,7 +70,7 @@ TEST(ResNet18, PoolsVolumesAlikeInDeterministicMode) {
 TEST(UNet, GetsTheSameGradientsFromOneSampleAsFromTwoCopies) {
   for (const char* encoder : {"plain", "resnet18"}) {
     ModelSpec spec{default_settings(), {2, 70, 67}, 3};
-    spec.settings.data.task = "segmentation";
+    spec.settings.data.task = &task_named("segmentation");
     spec.settings.model.arch = "unet";
     spec.settings.model.encoder = encoder;
     const auto model = build_model(spec, c10::kCPU);
@@ -82,6 +85,36 @@ TEST(UNet, GetsTheSameGradientsFromOneSampleAsFromTwoCopies) {
     const at::Tensor expected = gradients(2);
     EXPECT_LT(((gradients(1) - expected).norm() / expected.norm()).item<double>(), 0.02) << encoder;
   }
+}
+
+TEST(Tables, EveryTaskTrainsEveryBuiltInNetworkThatServesIt) {
+  for (const Task* task : all_tasks()) {
+    for (const Architecture& architecture : built_in_architectures()) {
+      SCOPED_TRACE(task->name + ", " + architecture.name);
+      ModelSpec spec{default_settings(), {1, 8, 8}, 3};
+      spec.settings.data.task = task;
+      spec.settings.data.edges = "edges.csv";
+      spec.settings.model.arch = architecture.name;
+      if (architecture.gives_masks != task->has_masks) {
+        EXPECT_THROW(build_model(spec, c10::kCPU), InputError);
+        continue;
+      }
+      if (architecture.is_resnet() && task != &default_task()) continue;  // they are slow to build
+      const auto model = build_model(spec, c10::kCPU);
+      model->initialize({});
+      const auto objective = make_objective(spec.settings, {{1, 1, 1}, {0, 0, 0}, {1, 1, 1}}, c10::kCPU);
+      Microbatch microbatch{.inputs = at::rand({4, 1, 8, 8})};
+      microbatch.targets = objective_of(*task).example_targets(microbatch.inputs, spec.outputs);
+      EXPECT_GT(training_pass(*model, *objective, microbatch, {}).loss.item<double>(), 0);
+      EXPECT_GT(model->state().at("fc.bias").grad().norm().item<double>(), 0);
+    }
+  }
+}
+
+TEST(Tables, AnUnknownNetworkIsRefused) {
+  ModelSpec spec{default_settings(), {1, 8, 8}, 3};
+  spec.settings.model.arch = "resnet101";
+  EXPECT_THROW(build_model(spec, c10::kCPU), InputError);
 }
 
 TEST(FlatParameters, KeepValuesAndStridesAndMeasureMillionsOfGradientsExactly) {

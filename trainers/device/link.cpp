@@ -6,11 +6,12 @@
 namespace cleanfold {
 
 void Link::take_messages() {
-  while (auto message = channel_.receive()) {
-    if (message->type() == "job") job_ = message->head.get<Job>();
-    if (message->type() == "stop") stop_ = true;
-    if (message->type() == "pause") pause_at_ = message->head.at("step");
-    if (message->type() == "relay") relayed_[message->head.at("from")].push_back(std::move(message->payload));
+  while (auto received = channel_.receive()) {
+    dispatch(
+        *received, [&](const Job& job) { job_ = job; }, [&](const message::Stop&) { stop_ = true; },
+        [&](const message::Pause& pause) { pause_at_ = pause.step; });
+    if (auto* relay = std::get_if<message::Relay>(&*received))
+      relayed_[relay->from].push_back(std::move(relay->bytes));
   }
   // It may have died while LibTorch was loading, before this process could ask to die with it.
   if (channel_.closed()) throw std::runtime_error("the supervisor is gone");
@@ -29,7 +30,7 @@ Job Link::receive_job() {
 void Link::beat() {
   if (const double now = steady_seconds(); now - last_beat_ > 0.2) {
     last_beat_ = now;
-    channel_.send({{{"type", "beat"}}});
+    channel_.send(message::Alive());
   }
 }
 
@@ -54,7 +55,7 @@ void Link::advance(std::int64_t step, bool scoring) {
 
 void Link::report_pace() {
   next_report_ = pace_.seconds + pace_.seconds_to_next_report();
-  channel_.send({{{"type", "pace"}, {"pace", pace_}}});
+  channel_.send(pace_);
 }
 
 bool Link::stop_requested() {
@@ -68,17 +69,16 @@ bool Link::stop_requested() {
 
 void Link::warn(const std::string& text) {
   log::warn("{}", text);
-  channel_.send({{{"type", "warning"}, {"text", text}}});
+  channel_.send(message::Warning{text});
 }
 
-void Link::finish(Json report) {
-  report["type"] = "report";
-  channel_.send({std::move(report)});
+void Link::finish(const AttemptReport& report) {
+  channel_.send(report);
   channel_.flush();
 }
 
 void Link::send_to(int member, std::string_view bytes) {
-  channel_.send({{{"type", "relay"}, {"to", member}}, std::string(bytes)});
+  channel_.send(message::Relay{.to = member, .bytes = std::string(bytes)});
   channel_.flush();
 }
 

@@ -29,7 +29,7 @@ class Link {
   /// Logs a warning, and has it shown to the user at once.
   void warn(const std::string& text);
   /// The worker's last message.
-  void finish(Json report);
+  void finish(const AttemptReport& report);
 
   void send_to(int member, std::string_view bytes);
   std::string receive_from(int member);

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "datasets/cache/sample_cache.hpp"
-#include "folds/samples.hpp"
 #include "records/fields.hpp"
+#include "tasks/samples.hpp"
 
 namespace cleanfold {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "records/incident.hpp"
 #include "trainers/health/divergence.hpp"
-#include "trainers/health/incident.hpp"
 #include "trainers/health/step_snapshot.hpp"
 
 namespace cleanfold {

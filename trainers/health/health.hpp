@@ -1,8 +1,7 @@
 #pragma once
 
-#include "folds/metrics.hpp"
+#include "records/health_report.hpp"
 #include "trainers/health/divergence.hpp"
-#include "trainers/health/incident.hpp"
 #include "trainers/health/layer_figures.hpp"
 
 namespace cleanfold {
@@ -15,8 +14,8 @@ struct Series {
 
   void add(double value);
   double mean() const { return sum / static_cast<double>(count); }
-  /// Null if there were none.
-  Json report() const;
+  /// Nothing if there were none.
+  std::optional<SeriesReport> report() const;
   CLEANFOLD_JSON_FIELDS(Series, count, sum, first, last, min, max)
 };
 
@@ -40,26 +39,17 @@ struct Health {
   void add(Incident incident);
   bool has(IncidentKind kind) const;
 
-  /// The "health" of result.json. `flags` are further reasons for a warning.
-  Json report(bool failed, Json flags) const;
+  /// `flags` are further reasons for a warning.
+  HealthReport report(bool failed, std::vector<Flag> flags) const;
 
   CLEANFOLD_JSON_FIELDS(Health, steps, skipped_steps, replays, ration_window, ration_used, loss,
                         gradient_norm, loss_scale, divergence, layers, incidents, recoveries, notes)
 };
 
-/// A flag, if the network is clearly better than the commonest class neither on its training labels, in the
-/// last of these epochs, nor on the held-out samples.
-std::optional<Json> check_against_majority(const std::vector<double>& train_accuracies,
-                                           const std::vector<int>& train_labels, const Predictions& held_out);
-
-/// The same for the other tasks: a flag if the held-out `metrics` are no better than a constant's, unless
-/// the training loss has clearly fallen. `loss_ratio` is the last epoch's over the first's.
-std::optional<Json> check_against_constant(const Json& metrics, double loss_ratio);
-
 /// A flag, if training ended while its loss was far up, so that the scored weights are those of a spike.
-std::optional<Json> check_ending(const DivergenceDetector& losses, double last_epochs_loss, double factor);
+std::optional<Flag> check_ending(const DivergenceDetector& losses, double last_epochs_loss, double factor);
 
 /// A report on one line, for the log.
-std::string describe_health(const Json& report);
+std::string describe_health(const HealthReport& report);
 
 }  // namespace cleanfold

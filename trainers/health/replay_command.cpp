@@ -6,9 +6,9 @@
 #include "base/machine.hpp"
 #include "base/problems.hpp"
 #include "base/text.hpp"
+#include "records/incident.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/gpu.hpp"
-#include "trainers/health/incident.hpp"
 #include "trainers/health/step_snapshot.hpp"
 
 namespace cleanfold {

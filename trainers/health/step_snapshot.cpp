@@ -6,6 +6,7 @@
 
 #include "base/machine.hpp"
 #include "checkpoints/store.hpp"
+#include "settings/architectures.hpp"
 #include "settings/schema.hpp"
 #include "trainers/device/anomaly.hpp"
 #include "trainers/device/backend.hpp"
@@ -14,7 +15,7 @@ namespace cleanfold {
 namespace {
 
 fs::path copy_of_model(const Settings& settings, const fs::path& folder) {
-  return fs::absolute(folder) / (settings.model.file.extension() == ".so" ? "model.so" : "model.pt");
+  return fs::absolute(folder) / ("model" + architecture_of(settings).extension);
 }
 
 Replay run(const StepSnapshot& snapshot, const ReplayOptions& options, bool anomaly_mode) {
@@ -29,10 +30,10 @@ Replay run(const StepSnapshot& snapshot, const ReplayOptions& options, bool anom
   const at::AutoGradMode grad_mode(snapshot.training);
   Replay result{.loss = 0};
   for (Microbatch microbatch : snapshot.microbatches) {
-    microbatch.inputs = microbatch.inputs.to(options.device, type, false, /*copy=*/true);
-    for (at::Tensor* indices : {&microbatch.targets, &microbatch.edges, &microbatch.picked}) {
-      if (indices->defined()) *indices = indices->to(options.device);
-    }
+    TensorMap tensors = microbatch.tensors();
+    for (auto& [name, tensor] : tensors) tensor = tensor.to(options.device);
+    microbatch.set_tensors(std::move(tensors));
+    microbatch.inputs = microbatch.inputs.to(type, false, /*copy=*/true);
     PassOptions pass{options.precision, options.scale, options.fault};
     if (options.traced) result.trace.attach(pass, microbatch);
     if (options.beat) {
@@ -78,13 +79,10 @@ void StepSnapshot::save(const fs::path& folder) const {
                                       {"weight", microbatch.weight},
                                       {"share", microbatch.share},
                                       {"seed", microbatch.seed}});
-    TensorMap tensors = {{"inputs", microbatch.inputs}, {"targets", microbatch.targets}};
-    if (microbatch.edges.defined())
-      tensors.insert({{"edges", microbatch.edges}, {"picked", microbatch.picked}});
-    stored.put(fmt::format("part{}", i), tensors);
+    stored.put(fmt::format("part{}", i), microbatch.tensors());
   }
   EncodedTensors(stored.to_file()).write(folder / "step.safetensors");
-  if (!spec.settings.model.file.empty())
+  if (!architecture_of(spec.settings).built_in)
     fs::copy_file(spec.settings.model.file, copy_of_model(spec.settings, folder));
 }
 
@@ -100,13 +98,15 @@ StepSnapshot StepSnapshot::load(const fs::path& folder) {
                         .precision = precision_named(values.at("precision")),
                         .scale = values.at("scale")};
   if (!values.at("fault").is_null()) snapshot.fault = std::stod(values.at("fault").get<std::string>());
-  if (!snapshot.spec.settings.model.file.empty())
+  if (!architecture_of(snapshot.spec.settings).built_in)
     snapshot.spec.settings.model.file = copy_of_model(snapshot.spec.settings, folder);
   for (const Json& microbatch : values.at("parts")) {
-    TensorMap tensors = stored.take(fmt::format("part{}", snapshot.microbatches.size()));
-    snapshot.microbatches.push_back({microbatch.at("rows"), tensors.at("inputs"), tensors.at("targets"),
-                                     microbatch.at("weight"), microbatch.at("share"), microbatch.at("seed"),
-                                     tensors["edges"], tensors["picked"]});
+    const TensorMap tensors = stored.take(fmt::format("part{}", snapshot.microbatches.size()));
+    snapshot.microbatches.push_back({.rows = microbatch.at("rows"),
+                                     .weight = microbatch.at("weight"),
+                                     .share = microbatch.at("share"),
+                                     .seed = microbatch.at("seed")});
+    snapshot.microbatches.back().set_tensors(tensors);
   }
   return snapshot;
 }

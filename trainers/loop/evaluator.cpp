@@ -3,11 +3,8 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
-#include "folds/log_odds.hpp"
 #include "trainers/device/range.hpp"
 #include "trainers/device/transfer.hpp"
-#include "trainers/loop/batches.hpp"
-#include "trainers/objectives/log_odds.hpp"
 
 namespace cleanfold {
 
@@ -20,26 +17,24 @@ Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, FrozenBody&
       rows_(rows),
       after_pass_(std::move(after_pass)),
       held_out_(&rows == &fold.rows.held_out),
-      segments_(fold.settings.segments()),
-      pass_size_(fold.settings.is_graph()
-                     ? rows.size()
-                     : microbatch_size(fold.batch_size(), fold.microbatches_per_batch())),
-      piece_size_(segments_ ? 1 : pass_size_) {}
+      patches_(dynamic_cast<const PatchSampler*>(fold.sampler.get())),
+      pass_size_(fold.sampler->batching(rows.size()).pass_size()),
+      piece_size_(patches_ != nullptr ? 1 : pass_size_) {}
 
 Outputs Evaluator::run() {
   const Timer timer(state_.timing.evaluation);
   const ProfilerRange range("evaluation");
   const auto width = static_cast<std::int64_t>(values_per_sample(fold_.run.samples));
-  const std::int64_t log_odds = has_log_odds(fold_.run.samples.task) ? width : 0;
+  const std::int64_t log_odds = fold_.run.samples.task->classifies_samples ? width : 0;
   for (;;) {
     frozen_.update(&state_.timing.evaluation);
-    if (segments_ && held_out_ && !fold_.job.key.is_trial()) masks_.emplace(fold_);
+    if (patches_ != nullptr && held_out_ && !fold_.job.key.is_trial()) masks_.emplace(fold_);
     // Each member fills its own rows and leaves zeros elsewhere, so the sum scores every sample once.
     at::Tensor scores =
         at::zeros({std::ssize(rows_), width + 1 + log_odds}, at::device(fold_.device).dtype(at::kDouble));
     for (std::size_t index = 0; index * piece_size_ < rows_.size(); ++index) {
       if (!fold_.process_group->takes(index)) continue;
-      const at::Tensor found = segments_ ? score_case(index) : score_microbatch(index);
+      const at::Tensor found = patches_ != nullptr ? score_case(index) : score_microbatch(index);
       scores.narrow(0, static_cast<std::int64_t>(index * piece_size_), found.size(0)).copy_(found);
     }
     fold_.process_group->sum(scores);
@@ -57,7 +52,7 @@ Outputs Evaluator::run() {
 Microbatch Evaluator::microbatch_at(std::size_t index, bool past_body) const {
   const auto rest = std::span(rows_).subspan(index * piece_size_);
   const auto rows = rest.first(std::min(piece_size_, rest.size()));
-  Microbatch microbatch = past_body ? frozen_.prepare(frozen_.read(rows)) : fold_.feed.whole(rows);
+  Microbatch microbatch = past_body ? frozen_.prepare(frozen_.read(rows)) : fold_.sampler->whole(rows);
   microbatch.seed = fold_.seeds.of("evaluation", static_cast<std::int64_t>(index));
   return microbatch;
 }
@@ -80,7 +75,7 @@ Output Evaluator::forward(const Microbatch& microbatch, std::size_t index) {
 at::Tensor Evaluator::score_microbatch(std::size_t index) {
   const Microbatch microbatch = microbatch_at(index, frozen_.applies());
   const Output output = forward(microbatch, index);
-  const at::Tensor log_odds = log_odds_of(fold_.run.samples.task, output.logits);
+  const at::Tensor log_odds = fold_.objective->log_odds(output.logits);
   return at::cat({fold_.objective->score(*fold_.model, output, microbatch.targets).detach(), log_odds}, 1);
 }
 
@@ -88,15 +83,14 @@ at::Tensor Evaluator::score_microbatch(std::size_t index) {
 at::Tensor Evaluator::score_case(std::size_t index) {
   const int row = rows_[index];
   const MaskCache& truth = *fold_.sources.masks;
-  SlidingWindow sliding_window(fold_.spec.outputs, fold_.feed.grid_of(row), truth.placement(row),
+  SlidingWindow sliding_window(fold_.spec.outputs, fold_.sampler->grid_of(row), truth.placement(row),
                                fold_.settings, fold_.device);
   std::vector<at::Tensor> scores;
-  slide_over(fold_.feed, row, fold_.settings.train.overlap, pass_size_,
-             [&](auto windows, const Microbatch& microbatch) {
-               const Output output = forward(microbatch, index);
-               scores.push_back(fold_.objective->score(*fold_.model, output, microbatch.targets).detach());
-               sliding_window.add(windows, output.logits);
-             });
+  patches_->slide_over(row, pass_size_, [&](auto windows, const Microbatch& microbatch) {
+    const Output output = forward(microbatch, index);
+    scores.push_back(fold_.objective->score(*fold_.model, output, microbatch.targets).detach());
+    sliding_window.add(windows, output.logits);
+  });
   const at::Tensor all = at::cat(scores).cpu();
   const at::Tensor classes = sliding_window.on_original_grid([&](const auto&...) { fold_.link.beat(); });
   std::vector<double> values = overlap_counts(classes, truth.original(row), fold_.spec.outputs);
@@ -107,18 +101,17 @@ at::Tensor Evaluator::score_case(std::size_t index) {
 
 // Of a case, the first windows whose outputs are not finite.
 Microbatch Evaluator::culprit(std::size_t index) {
-  if (!segments_) return microbatch_at(index, /*past_body=*/false);
+  if (patches_ == nullptr) return microbatch_at(index, /*past_body=*/false);
   Microbatch last;
   bool found = false;
-  slide_over(fold_.feed, rows_[index], fold_.settings.train.overlap, pass_size_,
-             [&](auto, Microbatch microbatch) {
-               if (found) return;
-               found = !fold_.objective->score(*fold_.model, forward(microbatch, 1), microbatch.targets)
-                            .isfinite()
-                            .all()
-                            .template item<bool>();
-               last = std::move(microbatch);
-             });
+  patches_->slide_over(rows_[index], pass_size_, [&](auto, Microbatch microbatch) {
+    if (found) return;
+    found = !fold_.objective->score(*fold_.model, forward(microbatch, 1), microbatch.targets)
+                 .isfinite()
+                 .all()
+                 .template item<bool>();
+    last = std::move(microbatch);
+  });
   return last;
 }
 

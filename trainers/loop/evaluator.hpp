@@ -30,9 +30,9 @@ class Evaluator {
   const std::vector<int>& rows_;
   std::function<void()> after_pass_;
   bool held_out_;
-  bool segments_;
-  std::size_t pass_size_;   // samples, or windows of one case
-  std::size_t piece_size_;  // the samples that one member takes at a time
+  const PatchSampler* patches_;  // if cases are scored by a sliding window
+  std::size_t pass_size_;        // samples, or windows of one case
+  std::size_t piece_size_;       // the samples that one member takes at a time
   std::optional<HeldOutMasks> masks_;
 };
 

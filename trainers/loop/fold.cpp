@@ -7,7 +7,9 @@
 #include "checkpoints/store.hpp"
 #include "checkpoints/weights.hpp"
 #include "records/tuning.hpp"
+#include "settings/architectures.hpp"
 #include "trainers/device/backend.hpp"
+#include "trainers/feed/samplers.hpp"
 #include "trainers/models/pretrained.hpp"
 
 namespace cleanfold {
@@ -44,14 +46,15 @@ Fold::Fold(Job order, Link& supervisor)
       sources(recipe),
       reader(sources.cache, recipe.features,
              fit_columns(sources.cache, recipe.features, training_rows_of_cache(),
-                         !settings.model.file.empty())),
+                         !architecture_of(settings).built_in)),
       spec(model_spec(settings, reader.shape(), run.samples.classes.size())),
       model(build_model(spec, device)),
       scaling(load_weights()),
-      feed(settings, run.samples, sources, reader, scaling, device),
+      sampler(make_sampler({settings, run.samples, sources, reader, scaling, device})),
       objective(make_objective(
           settings,
-          fit_objective(settings, run.samples, sources.masks ? &*sources.masks : nullptr, rows.train),
+          objective_of(*run.samples.task)
+              .fit({settings, run.samples, sources.masks ? &*sources.masks : nullptr, rows.train}),
           device)) {}
 
 std::vector<int> Fold::training_rows_of_cache() const {

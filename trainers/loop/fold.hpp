@@ -2,7 +2,7 @@
 
 #include "records/run_record.hpp"
 #include "trainers/device/process_group.hpp"
-#include "trainers/feed/feed.hpp"
+#include "trainers/feed/sampler.hpp"
 
 namespace cleanfold {
 
@@ -14,20 +14,14 @@ struct Fold {
   std::vector<std::string> ids_of(std::span<const int> rows) const;
   /// That of the pretrained weights, and this fold's training and validation parts.
   Provenance provenance() const;
-  /// A graph is one batch, in one pass.
-  int batch_size() const {
-    return settings.is_graph() ? static_cast<int>(rows.train.size()) : settings.train.batch_size;
-  }
-  /// The passes that one batch is split into, over all members.
-  int microbatches_per_batch() const {
-    return settings.is_graph() ? 1 : settings.train.accumulate * process_group->size();
-  }
+  /// Of the training part.
+  Batching batching() const { return sampler->batching(rows.train.size()); }
 
   Job job;
   Link& link;
   RunRecord run;
   const Recipe& recipe;
-  Json tuned;  // what [tune] chose for this fold, if anything
+  std::optional<Tuning> tuned;
   Settings settings;
   FoldFiles files;
   Seeds seeds;
@@ -41,7 +35,7 @@ struct Fold {
   Provenance inherited;         // of the pretrained weights
   bool keeps_outliers = false;  // as its training was begun with them in its scaling
   Scaling scaling;
-  Feed feed;
+  std::unique_ptr<Sampler> sampler;
   std::unique_ptr<Objective> objective;
 
  private:

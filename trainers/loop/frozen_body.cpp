@@ -32,7 +32,7 @@ TensorMap body_of(const Model& model) {
 bool has_constant_features(const Fold& fold) {
   const Settings& settings = fold.settings;
   if (!settings.model.freeze || !settings.model.reuse_features || !fold.model->has_body() ||
-      settings.is_graph() || augments(settings.augment)) {
+      !fold.sampler->reads_each_sample() || augments(settings.augment)) {
     return false;
   }
   return std::ranges::all_of(body_of(*fold.model),
@@ -113,7 +113,7 @@ TensorFile FrozenBody::compute(std::size_t first_batch, std::size_t batches) con
   for (std::size_t batch = first_batch; batch < first_batch + batches && batch * batch_size_ < rows_.size();
        ++batch) {
     const auto rest = std::span(rows_).subspan(batch * batch_size_);
-    const at::Tensor inputs = fold_.feed.whole(rest.first(std::min(batch_size_, rest.size()))).inputs;
+    const at::Tensor inputs = fold_.sampler->whole(rest.first(std::min(batch_size_, rest.size()))).inputs;
     LayerSample sample(layers, fold_.device);
     OperatorWatch::Visitor visitor;
     if (batch % batches_between_samples == 0)
@@ -151,7 +151,7 @@ void FrozenBody::update(double* account) {
 }
 
 RawMicrobatch FrozenBody::read(std::span<const int> rows) const {
-  return {{.rows = {rows.begin(), rows.end()}, .targets = fold_.feed.targets_of(rows), .past_body = true},
+  return {{.rows = {rows.begin(), rows.end()}, .targets = fold_.sampler->targets_of(rows), .past_body = true},
           {.places = numbers_of(rows, [&](int row) { return places_[row]; })}};
 }
 

@@ -20,7 +20,7 @@ class FrozenBody {
   void update(double* account = nullptr);
   /// These samples, for the head alone.
   RawMicrobatch read(std::span<const int> rows) const;
-  /// After update(). Like Feed::prepare().
+  /// After update(). Like Sampler::prepare().
   Microbatch prepare(RawMicrobatch raw) const;
 
  private:

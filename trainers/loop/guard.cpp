@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/log.hpp"
+#include "settings/architectures.hpp"
 #include "trainers/device/gpu.hpp"
 #include "trainers/loop/weights_copy.hpp"
 
@@ -46,8 +47,8 @@ Symptom Guard::observe(const StepReading& reading, std::span<const int> rows, co
   if (state_.precision == Precision::fp16) health.loss_scale.add(state_.loss_scale());
   if (!std::isfinite(reading.loss)) return Symptom::non_finite_loss;
 
-  if (health.loss.count == 1 && fold_.process_group->leads() && !fold_.settings.model.file.empty() &&
-      fold_.run.samples.task != Task::regression && fold_.model->loss_expects_logits()) {
+  if (health.loss.count == 1 && fold_.process_group->leads() && !architecture_of(fold_.settings).built_in &&
+      fold_.run.samples.task->has_classes && fold_.model->loss_expects_logits()) {
     if (auto incident = check_for_probabilities(reading.logits, step)) {
       incident->samples = fold_.ids_of(rows);
       fold_.link.warn(incident->describe());

@@ -19,27 +19,24 @@ Journal::Journal(const Fold& fold, const TrainingState& state, std::int64_t tota
 void Journal::rewrite_history() {
   if (!fold_.process_group->leads()) return;
   AtomicFile file(fold_.files.metrics, fold_.job.staging);
-  for (const Json& line : state_.history) file.write(json_line(line) + '\n');
+  for (const Epoch& epoch : state_.history) file.write(json_line(epoch) + '\n');
   file.publish(Durability::unsynced);
   metrics_ = open_file(fold_.files.metrics, O_WRONLY | O_APPEND);
 }
 
 void Journal::add_epoch() {
   if (!fold_.process_group->leads()) return;
-  const Json& epoch = state_.history.back();
+  const Epoch& epoch = state_.history.back();
   const std::string line = json_line(epoch) + '\n';
   // A short write means a full disk; the rewrite then reports it.
   if (::write(metrics_.get(), line.data(), line.size()) != std::ssize(line)) rewrite_history();
 
   std::string text = fmt::format("epoch {}/{}: loss {:.4f}", state_.history.size(),
-                                 fold_.settings.train.epochs, number_or_nan(epoch.at("train_loss")));
-  if (const double accuracy = number_or_nan(epoch.at("train_accuracy")); !std::isnan(accuracy))
-    text += fmt::format(", accuracy {:.3f}", accuracy);
-  if (const std::string& monitor = fold_.settings.train.monitor; epoch.contains("validation")) {
-    text += fmt::format(", validation {} {:.4f}", monitor, number_or_nan(epoch.at("validation").at(monitor)));
-  }
-  if (epoch.at("skipped_steps") != 0)
-    text += fmt::format(", {} steps skipped", epoch.at("skipped_steps").dump());
+                                 fold_.settings.train.epochs, epoch.train_loss);
+  if (!std::isnan(epoch.train_accuracy)) text += fmt::format(", accuracy {:.3f}", epoch.train_accuracy);
+  if (const std::string& monitor = fold_.settings.train.monitor; !epoch.validation.empty())
+    text += fmt::format(", validation {} {:.4f}", monitor, value_of(epoch.validation, monitor));
+  if (epoch.skipped_steps != 0) text += fmt::format(", {} steps skipped", epoch.skipped_steps);
   log::info("{}", text);
 }
 

@@ -17,9 +17,9 @@ constexpr std::size_t batches_ahead = 3;
 Loader::Loader(Fold& fold, const FrozenBody& frozen)
     : fold_(fold),
       frozen_(frozen),
-      order_(fold.rows.train, fold.batch_size(), fold.seeds),
+      order_(fold.rows.train, fold.batching().batch_size, fold.seeds),
       mean_weight_(fold.weight_of(fold.rows.train) / static_cast<double>(fold.rows.train.size())) {
-  if (fold.device.is_cuda() && !frozen.applies() && !fold.settings.is_graph())
+  if (fold.device.is_cuda() && !frozen.applies() && fold.sampler->reads_each_sample())
     thread_ = std::make_unique<c10::ThreadPool>(1, -1, at::init_num_threads);
 }
 
@@ -45,14 +45,14 @@ Batch Loader::take(std::int64_t step) {
 Batch Loader::read(std::int64_t step, std::span<const int> rows, bool for_diagnosis) const {
   const auto count = static_cast<double>(rows.size());
   Batch batch{{rows.begin(), rows.end()}, {}, mean_weight_ * count / fold_.weight_of(rows)};
-  const auto runs = split_batch(rows, fold_.batch_size(), fold_.microbatches_per_batch());
+  const auto runs = split_batch(rows, fold_.batching().batch_size, fold_.batching().microbatches);
   Random seeds(fold_.seeds.of("step", step));
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const std::uint64_t seed = seeds.next();
     if (!for_diagnosis && !fold_.process_group->takes(i)) continue;
     batch.microbatches.push_back(frozen_.applies() && !for_diagnosis
                                      ? frozen_.read(runs[i])
-                                     : fold_.feed.read_for_training(runs[i], fold_.seeds, step));
+                                     : fold_.sampler->read_for_training(runs[i], fold_.seeds, step));
     Microbatch& microbatch = batch.microbatches.back().microbatch;
     // Not the samples' own class weights, which would cancel in a batch of one class.
     microbatch.weight = mean_weight_ * static_cast<double>(runs[i].size());
@@ -63,7 +63,7 @@ Batch Loader::read(std::int64_t step, std::span<const int> rows, bool for_diagno
 }
 
 Microbatch Loader::prepare(RawMicrobatch raw) const {
-  return raw.microbatch.past_body ? frozen_.prepare(std::move(raw)) : fold_.feed.prepare(std::move(raw));
+  return raw.microbatch.past_body ? frozen_.prepare(std::move(raw)) : fold_.sampler->prepare(std::move(raw));
 }
 
 std::vector<Microbatch> Loader::prepared(Batch batch) const {
@@ -83,7 +83,8 @@ std::vector<Microbatch> Loader::microbatches_for_diagnosis(std::int64_t step) {
 // Graphs, replays and other workers need room as well.
 void Loader::keep_samples_on_gpu() {
   if (!thread_ || !fold_.settings.cuda.resident) return;
-  if (!fold_.feed.keep_on_device(gpu::memory(fold_.device).free / 4 / fold_.settings.run.workers_per_device))
+  if (!fold_.sampler->keep_on_device(gpu::memory(fold_.device).free / 4 /
+                                     fold_.settings.run.workers_per_device))
     return;
   log::info("the samples are kept on the GPU");
   thread_.reset();

@@ -68,15 +68,6 @@ at::Tensor SlidingWindow::slice(std::int64_t index) const {
   return (grid_.size() == 3 ? sums_.select(1, index) : sums_).argmax(0).to(at::kByte).cpu();
 }
 
-void slide_over(const Feed& feed, int row, double overlap, std::size_t count,
-                const std::function<void(std::span<const Window>, Microbatch)>& visit) {
-  const std::vector<Window> all = sliding_windows(feed.grid_of(row), feed.patch(), overlap);
-  for (std::size_t first = 0; first < all.size(); first += count) {
-    const auto windows = std::span(all).subspan(first, std::min(count, all.size() - first));
-    visit(windows, feed.cut(std::vector(windows.size(), row), windows));
-  }
-}
-
 std::vector<double> overlap_counts(const at::Tensor& predicted, std::span<const std::uint8_t> truth,
                                    std::size_t classes) {
   std::vector<double> counts(3 * classes);

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "trainers/feed/feed.hpp"
+#include "trainers/feed/patch_sampler.hpp"
 
 namespace cleanfold {
 
@@ -28,10 +28,6 @@ class SlidingWindow {
   at::Tensor weights_;  // of a window's positions
   at::Tensor sums_;     // [classes, grid...], not yet divided by the weights
 };
-
-/// Calls `visit` with the windows of a case, as many at a time as `count`, and their microbatch.
-void slide_over(const Feed& feed, int row, double overlap, std::size_t count,
-                const std::function<void(std::span<const Window>, Microbatch)>& visit);
 
 /// For each class: the positions where it is predicted and true, predicted, and true. Ignored ones are left
 /// out.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checkpoints/store.hpp"
+#include "records/history.hpp"
 #include "trainers/amp/precision.hpp"
 #include "trainers/amp/scaler.hpp"
 #include "trainers/health/health.hpp"
@@ -41,7 +42,7 @@ struct TrainingState {
   Scaler scaler;
   double rate_factor = 1;  // lowered by recoveries
   Health health;
-  std::vector<Json> history;  // the lines of metrics.jsonl
+  std::vector<Epoch> history;
   Timing timing;
 
   BestEpoch best;

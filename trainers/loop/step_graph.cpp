@@ -22,11 +22,11 @@ double tolerance_of(Precision precision) {
   return precision == Precision::fp32 ? 1e-3 : precision == Precision::fp16 ? 1e-2 : 5e-2;
 }
 
-enum class Verdict { same, different, unknown };
+enum class Agreement { same, different, unknown };
 
 // The figures come first. If they are not finite, as with a fresh scaler, they say nothing about a recording.
-Verdict compare(const std::vector<at::Tensor>& expected, const std::vector<at::Tensor>& found,
-                double tolerance) {
+Agreement compare(const std::vector<at::Tensor>& expected, const std::vector<at::Tensor>& found,
+                  double tolerance) {
   std::vector<at::Tensor> norms;
   for (std::size_t i = 0; i < expected.size(); ++i) {
     // A buffer may hold infinities on purpose, as an attention mask does.
@@ -35,11 +35,11 @@ Verdict compare(const std::vector<at::Tensor>& expected, const std::vector<at::T
     norms.insert(norms.end(), {wanted.norm(), (plain(found[i]) - wanted).norm()});
   }
   const std::vector<float> values = read_back(norms);
-  if (!std::isfinite(values[0])) return Verdict::unknown;
+  if (!std::isfinite(values[0])) return Agreement::unknown;
   for (std::size_t i = 0; i < values.size(); i += 2) {
-    if (std::isfinite(values[i]) && !(values[i + 1] <= tolerance * values[i])) return Verdict::different;
+    if (std::isfinite(values[i]) && !(values[i + 1] <= tolerance * values[i])) return Agreement::different;
   }
-  return Verdict::same;
+  return Agreement::same;
 }
 
 }  // namespace
@@ -120,15 +120,15 @@ bool StepGraph::replay_and_compare(const Step& step, const at::Tensor& figures) 
   replay(step);
   std::vector<at::Tensor> found = effects_.written;
   found.insert(found.begin(), figures_);
-  const Verdict verdict =
+  const Agreement verdict =
       compare(expected, found, settings_.cuda.deterministic ? 0 : tolerance_of(precision_));
-  if (verdict == Verdict::same) {
+  if (verdict == Agreement::same) {
     if (++matches_ == matches_needed)
       log::info("steps run as a CUDA graph, which has matched {} ordinary ones", matches_);
     return true;
   }
   effects_.undo();
-  if (verdict == Verdict::different) give_up("the graph's result differed from an ordinary step's");
+  if (verdict == Agreement::different) give_up("the graph's result differed from an ordinary step's");
   return false;
 }
 

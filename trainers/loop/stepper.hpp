@@ -37,7 +37,7 @@ struct StepContext {
   ProcessGroup& process_group;
   const Settings& settings;
   Timing& timing;
-  std::function<Microbatch(RawMicrobatch)> prepare;  // see Feed::prepare()
+  std::function<Microbatch(RawMicrobatch)> prepare;  // see Sampler::prepare()
 };
 
 /// One optimizer step in two halves: measure(), then apply() or undo(). On a GPU it has to be a GpuStepper.

@@ -28,7 +28,7 @@ void log_setup(const Fold& fold, const Json& start) {
             fold.job.key.name(), ::getpid(), host_name(), fold.rows.train.size(), fold.rows.validation.size(),
             fold.rows.held_out.size(), fold.settings.train.precision, fold.device.str());
   for (const std::string& note : fold.model->notes) log::info("{}", note);
-  if (!fold.tuned.is_null()) log::info("tuning chose {}", json_line(fold.tuned.at("chosen")));
+  if (fold.tuned) log::info("tuning chose {}", json_line(fold.tuned->chosen));
   log::info("start state: {}", json_line(start));
 }
 
@@ -41,70 +41,60 @@ void publish_outputs(const Fold& fold, const Outputs& outputs) {
   saved.write(fold.files.model, fold.job.staging, fold.run.samples.classes);
 }
 
-std::optional<Json> check_learning(const Fold& fold, const TrainingState& state, const Outputs& outputs,
-                                   const Json& metrics) {
-  const Samples& samples = fold.run.samples;
-  if (state.history.empty()) return std::nullopt;
-  if (samples.task != Task::classification) {
-    const double loss = state.history.back().at("train_loss");
-    return check_against_constant(metrics, loss / number_or_nan(state.history.front().at("train_loss")));
+std::vector<Flag> flags_of(const Fold& fold, const TrainingState& state, const Outputs& outputs,
+                           const std::vector<Metric>& metrics) {
+  std::vector<Flag> flags;
+  if (state.history.empty()) return flags;
+  LearningCurve curve{fold.rows.train};
+  for (const Epoch& epoch : state.history) {
+    curve.losses.push_back(epoch.train_loss);
+    curve.accuracies.push_back(epoch.train_accuracy);
   }
-  std::vector<double> accuracies;
-  for (const Json& epoch : state.history) accuracies.push_back(epoch.at("train_accuracy"));
-  std::vector<int> labels;
-  for (const int row : fold.rows.train) labels.push_back(samples.labels[row]);
-  return check_against_majority(accuracies, labels, as_predictions(samples, outputs));
+  const Samples& samples = fold.run.samples;
+  if (const auto flag = samples.task->check_learning(samples, curve, outputs, metrics))
+    flags.push_back(*flag);
+  const auto spike =
+      check_ending(state.health.divergence, curve.losses.back(), fold.settings.health.divergence_factor);
+  if (spike && state.best_weights.empty()) flags.push_back(*spike);
+  return flags;
+}
+
+TrainingReport report_training(const Fold& fold, const TrainingState& state) {
+  return {.epochs = state.position.epoch,
+          .scored_epoch = state.best_weights.empty() ? state.position.epoch : state.best.epoch,
+          .precision = std::string(name_of(state.precision)),
+          .samples = {fold.rows.train.size(), fold.rows.validation.size(), fold.rows.held_out.size()},
+          .normalization = fold.scaling,
+          .class_weights = fold.objective->spec().class_weights,
+          .time = state.timing,
+          .versions = library_versions(),
+          .scoring_rules = fold.keeps_outliers ? 1 : scoring_rules,
+          .identity = identity_of(fold.run, fold.job.key),
+          .end_state = backend_state(fold.device)};
 }
 
 // `outputs` is empty if the fold failed.
-Json findings_of(const Fold& fold, const TrainingState& state, const std::optional<Outputs>& outputs) {
-  Json findings = {{"status", outputs ? "done" : "failed"}, {"seconds", state.timing.total()}};
-  Json flags = Json::array();
-  if (outputs) {
-    const auto metrics = score(fold.run.samples, *outputs);
-    findings["metrics"] = metric_values(metrics);
-    findings["undefined"] = Json::object();
-    for (const Metric& metric : metrics) {
-      if (!metric.value) findings["undefined"][metric.name] = metric.reason;
-    }
-    if (const auto flag = check_learning(fold, state, *outputs, findings["metrics"])) flags.push_back(*flag);
-    if (!state.history.empty() && state.best_weights.empty()) {
-      const auto spike = check_ending(state.health.divergence, state.history.back().at("train_loss"),
-                                      fold.settings.health.divergence_factor);
-      if (spike) flags.push_back(*spike);
-    }
-  }
-  if (!fold.tuned.is_null()) findings["tuned"] = fold.tuned;
-  Json& health = findings["health"] = state.health.report(!outputs, flags);
-  for (const std::string& note : fold.model->notes) health["notes"].push_back(note);
-  health["peak_memory_bytes"] = peak_resident_bytes();
-  health["peak_device_memory_bytes"] = fold.device.is_cuda() ? Json(gpu::memory(fold.device).peak) : Json();
-  health["layers"] = state.health.layers.report();
+FoldResult result_of(const Fold& fold, const TrainingState& state, const std::optional<Outputs>& outputs) {
+  FoldResult result{.status = outputs ? FoldStatus::done : FoldStatus::failed,
+                    .seconds = state.timing.total(),
+                    .tuned = fold.tuned};
+  if (outputs) result.metrics = score(fold.run.samples, *outputs);
+  HealthReport& health = result.health;
+  health = state.health.report(
+      !outputs, outputs ? flags_of(fold, state, *outputs, result.metrics) : std::vector<Flag>());
+  std::ranges::copy(fold.model->notes, std::back_inserter(health.notes));
+  health.peak_memory_bytes = peak_resident_bytes();
+  if (fold.device.is_cuda()) health.peak_device_memory_bytes = gpu::memory(fold.device).peak;
   log::info("health: {}", describe_health(health));
-
-  findings.update({{"epochs", state.position.epoch},
-                   {"scored_epoch", state.best_weights.empty() ? state.position.epoch : state.best.epoch},
-                   {"precision", name_of(state.precision)},
-                   {"samples",
-                    {{"train", fold.rows.train.size()},
-                     {"validation", fold.rows.validation.size()},
-                     {"held_out", fold.rows.held_out.size()}}},
-                   {"normalization", fold.scaling},
-                   {"class_weights", fold.objective->spec().class_weights},
-                   {"time", state.timing},
-                   {"versions", library_versions()},
-                   {"scoring_rules", fold.keeps_outliers ? 1 : scoring_rules},
-                   {"identity", identity_of(fold.run, fold.job.key)},
-                   {"end_state", backend_state(fold.device)}});
-  return findings;
+  return result;
 }
 
-Json failure(const char* reason, const std::string& message, Json findings = Json::object()) {
+AttemptReport failure(Failure reason, const std::string& message, FoldResult found = {}) {
   log::error("{}", message);
-  return failure_report(reason, message, std::move(findings));
+  return AttemptReport::of_failure(reason, message, std::move(found));
 }
 
-Json run_job(Link& link) {
+AttemptReport run_job(Link& link) {
   const double began = steady_seconds();
   check_memory_limits();
   Fold fold(link.receive_job(), link);
@@ -113,32 +103,35 @@ Json run_job(Link& link) {
   log_setup(fold, start);
   trainer.resume();
   trainer.state().timing.start += steady_seconds() - began;
-  const Json origins = {{"start_state", start}, {"resumed_from_step", trainer.state().position.step}};
+  const std::int64_t first_step = trainer.state().position.step;
 
   const auto findings = [&](const std::optional<Outputs>& outputs) {
-    Json found = findings_of(fold, trainer.state(), outputs);
-    found.update(origins);
-    return found;
+    FoldResult result = result_of(fold, trainer.state(), outputs);
+    TrainingReport& training = result.training.emplace(report_training(fold, trainer.state()));
+    training.start_state = start;
+    training.resumed_from_step = first_step;
+    return result;
   };
   try {
     const Outputs outputs = trainer.run();
     check_memory_limits();
     if (fold.process_group->leads() && !fold.job.key.is_trial()) publish_outputs(fold, outputs);
-    return {{"outcome", "done"}, {"findings", findings(outputs)}};
+    return {Outcome::done, "", findings(outputs)};
   } catch (const NumericFailure& error) {
-    Json report = failure("numeric", error.what(), findings(std::nullopt));
-    if (fold.job.key.is_trial()) report["outcome"] = "done";  // it has shown that its candidate is no good
+    AttemptReport report = failure(Failure::numeric, error.what(), findings(std::nullopt));
+    if (fold.job.key.is_trial())
+      report.outcome = Outcome::done;  // it has shown that its candidate is no good
     return report;
   } catch (const Stopped&) {
     if (link.paused()) {
       const std::string message =
           fmt::format("paused at step {}, so that all workers end together", trainer.state().position.step);
       log::info("{}", message);
-      return {{"outcome", "moved"}, {"message", message}};
+      return {Outcome::moved, message};
     }
     const std::string message = fmt::format("checkpoint at step {}", trainer.state().position.step);
     log::info("stopped, with a {}", message);
-    return {{"outcome", "stopped"}, {"message", message}};
+    return {Outcome::stopped, message};
   } catch (const std::exception&) {
     check_memory_limits();  // oneDNN does not say why it "could not create a primitive"
     throw;
@@ -147,20 +140,20 @@ Json run_job(Link& link) {
 
 }  // namespace
 
-Json train_fold(Link& link) {
+AttemptReport train_fold(Link& link) {
   try {
     return run_job(link);
   } catch (const InputError& error) {
-    return failure("input", error.what());
+    return failure(Failure::input, error.what());
   } catch (const MemoryLimitError& error) {
-    return failure("memory", error.what());
+    return failure(Failure::memory, error.what());
   } catch (const std::exception& error) {
-    if (is_out_of_memory(error)) return failure("memory", out_of_memory_message(short_message(error)));
-    if (is_disk_full(error)) return failure("disk", disk_full_message(error.what()));
+    if (is_out_of_memory(error)) return failure(Failure::memory, out_of_memory_message(short_message(error)));
+    if (is_disk_full(error)) return failure(Failure::disk, disk_full_message(error.what()));
     if (const auto remedy = remedy_for_model(error))
-      return failure("input", short_message(error) + ' ' + *remedy);
+      return failure(Failure::input, short_message(error) + ' ' + *remedy);
     log::error("{}", error.what());
-    return {{"outcome", "crashed"}, {"message", short_message(error)}};
+    return {Outcome::crashed, short_message(error)};
   }
 }
 

@@ -19,12 +19,6 @@ constexpr std::size_t steps_ahead = 2;
 
 }  // namespace
 
-Json metric_values(const std::vector<Metric>& metrics) {
-  Json values = Json::object();
-  for (const Metric& metric : metrics) values[metric.name] = metric.value ? Json(*metric.value) : Json();
-  return values;
-}
-
 Trainer::Trainer(Fold& fold)
     : fold_(fold),
       settings_(fold.settings),
@@ -197,27 +191,25 @@ void Trainer::close_epoch() {
   Position& position = state_.position;
   const double factor = schedule_factor(settings_.train, std::max<std::int64_t>(position.applied - 1, 0),
                                         loader_.steps_per_epoch());
-  Json line = {
-      {"epoch", position.epoch + 1},
-      {"step", position.step},
-      {"train_loss", position.loss_sum / position.samples},
-      {"train_accuracy", fold_.run.samples.task == Task::regression ? NAN : position.hits / position.samples},
-      {"lr", settings_.train.lr * state_.rate_factor * factor},
-      {"gradient_norm", position.gradient_norm.mean()},
-      {"gradient_norm_max", position.gradient_norm.max},
-      {"loss_scale", state_.precision == Precision::fp16 ? Json(state_.loss_scale()) : Json()},
-      {"skipped_steps", position.skipped}};
-  if (settings_.validates()) validate(line);
-  state_.history.push_back(std::move(line));
+  Epoch epoch{.epoch = position.epoch + 1,
+              .step = position.step,
+              .train_loss = position.loss_sum / position.samples,
+              .train_accuracy = fold_.run.samples.task->has_classes ? position.hits / position.samples : NAN,
+              .lr = settings_.train.lr * state_.rate_factor * factor,
+              .gradient_norm = position.gradient_norm.mean(),
+              .gradient_norm_max = position.gradient_norm.max,
+              .loss_scale = state_.precision == Precision::fp16 ? state_.loss_scale() : NAN,
+              .skipped_steps = position.skipped};
+  if (settings_.validates()) validate(epoch);
+  state_.history.push_back(std::move(epoch));
   position.start_next_epoch();
   journal_.add_epoch();
 }
 
-void Trainer::validate(Json& line) {
+void Trainer::validate(Epoch& epoch) {
   const std::string& monitor = settings_.train.monitor;
-  const auto metrics = score(fold_.run.samples, evaluate(fold_.rows.validation, "validating"));
-  line["validation"] = metric_values(metrics);
-  const Metric& metric = *std::ranges::find(metrics, monitor, &Metric::name);
+  epoch.validation = score(fold_.run.samples, evaluate(fold_.rows.validation, "validating"));
+  const Metric& metric = *find_metric(epoch.validation, monitor);
   if (!metric.value) {
     throw InputError(
         fmt::format("train.monitor: {} is undefined on this fold's validation split ({}); use \"loss\", "

@@ -38,7 +38,7 @@ class Trainer {
   double rate_factor(std::int64_t applied) const;
   int action_for_members();
   void close_epoch();
-  void validate(Json& line);
+  void validate(Epoch& epoch);
   void recompute_statistics(const char* phase);
   Outputs evaluate(const std::vector<int>& rows, const char* phase);
   void pause(const char* phase);
@@ -59,8 +59,5 @@ class Trainer {
   bool has_stepped_ = false;  // in this process
   bool forbids_waits_ = environment_variable("CLEANFOLD_FORBID_SYNC").has_value();
 };
-
-/// Each metric's value, or null.
-Json metric_values(const std::vector<Metric>& metrics);
 
 }  // namespace cleanfold

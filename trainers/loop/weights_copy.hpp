@@ -1,12 +1,13 @@
 #pragma once
 
+#include "settings/architectures.hpp"
 #include "trainers/models/model.hpp"
 
 namespace cleanfold {
 
 /// Whether training leaves this tensor alone for certain. A user's frozen module may still write to its own.
 inline bool is_constant(const Model& model, const Settings& settings, const std::string& name) {
-  return settings.model.file.empty() && model.is_frozen(name);
+  return architecture_of(settings).built_in && model.is_frozen(name);
 }
 
 /// Makes `copy` hold the model's state, on the model's device, in the memory that it has already unless

@@ -8,7 +8,8 @@
 
 #include "base/problems.hpp"
 #include "base/text.hpp"
-#include "trainers/models/architectures.hpp"
+#include "settings/architectures.hpp"
+#include "trainers/models/factories.hpp"
 #include "trainers/operators/engine.hpp"
 #include "trainers/operators/gpu_norm.hpp"
 #include "trainers/operators/norm_backward.hpp"
@@ -28,29 +29,10 @@ std::string head_around(const std::string& last_layer) {
   return head;
 }
 
-std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device) {
-  const Settings::Model& settings = spec.settings.model;
-  if (settings.file.extension() == ".so") return load_plugin(spec);
-  if (!settings.file.empty()) return load_scripted(spec, device);
-  if (spec.settings.segments() != (settings.arch == "unet")) {
-    throw InputError(
-        spec.settings.segments()
-            ? fmt::format(
-                  R"(model.arch: "{}" gives one class for a whole sample; use "unet" for segmentation, )"
-                  "with a ResNet as its model.encoder if you like",
-                  settings.arch)
-            : R"(model.arch: "unet" is for data.task = "segmentation"; use "cnn" or a ResNet)");
-  }
-  if (settings.arch == "unet") return make_unet(spec);
-  if (settings.arch == "gcn") return make_gcn(spec);
-  if (settings.arch == "mlp") return make_mlp(spec);
-  return settings.arch == "cnn" ? make_cnn(spec) : make_resnet(spec);
-}
-
 }  // namespace
 
 ModelSpec model_spec(const Settings& settings, std::vector<std::int64_t> shape, std::size_t outputs) {
-  if (settings.segments()) {
+  if (settings.data.task->has_masks) {
     shape.resize(1);
     shape.insert(shape.end(), settings.train.patch.begin(), settings.train.patch.end());
   }
@@ -118,7 +100,7 @@ void Model::divide(const ModelSpec& spec) {
     throw InputError(fmt::format("{}: the model has no submodule \"{}\" with weights{}; it has {}", key,
                                  module, did_you_mean(module, names), list_some(names)));
   }
-  if (!spec.settings.model.file.empty() && spec.settings.has_backbone()) {
+  if (!architecture_of(spec.settings).built_in && spec.settings.has_backbone()) {
     notes.push_back(
         head_.empty()
             ? "no head was found; name it in model.head"
@@ -137,8 +119,7 @@ std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
   if (device.is_cuda()) separate_recurrent_dropout();
   std::unique_ptr<Model> model = make_model(spec, device);
   model->engine_ = engine_for(spec.settings);
-  model->tells_two_classes_ =
-      spec.outputs == 2 && (spec.settings.data.task == "classification" || spec.settings.segments());
+  model->tells_two_classes_ = spec.outputs == 2 && spec.settings.data.task->is_exclusive;
   if (device.is_cuda() && model->has_norm_operators_ && spec.settings.cuda.kernels == "auto") {
     const auto fault = gpu_norm_fault(device);
     if (fault)

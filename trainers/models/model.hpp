@@ -30,6 +30,14 @@ struct ModelSpec {
 /// For samples of `shape`, of which segmentation takes a train.patch at a time.
 ModelSpec model_spec(const Settings& settings, std::vector<std::int64_t> shape, std::size_t outputs);
 
+/// The named input of a graph: [2, edges], with each edge in both directions. The batch is then all nodes.
+inline constexpr const char* edges_input = "edges";
+/// Undefined if there are none.
+inline at::Tensor edges_in(const TensorMap& named_inputs) {
+  const auto found = named_inputs.find(edges_input);
+  return found == named_inputs.end() ? at::Tensor() : found->second;
+}
+
 /// A network. All of its state is in its parameters and buffers.
 class Model {
  public:
@@ -37,9 +45,9 @@ class Model {
   Model& operator=(const Model&) = delete;
   virtual ~Model() = default;
 
-  /// From [batch, ...] to logits [batch, classes, ...], alone or as the first of several tensors. With
-  /// `edges`, [2, edges], the batch is all nodes of a graph.
-  virtual c10::IValue run(const at::Tensor& inputs, const at::Tensor& edges) = 0;
+  /// From [batch, ...] to logits [batch, classes, ...], alone or as the first of several tensors. A model
+  /// takes those of the `named_inputs` that it has a use for.
+  virtual c10::IValue run(const at::Tensor& inputs, const TensorMap& named_inputs) = 0;
   /// Picks what is scored from what run() returned.
   Output output_of(c10::IValue returned) const;
   /// run() is head() of body(). A body that gives [batch, features] holds every layer but the last and

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "settings/architectures.hpp"
 #include "trainers/models/initializer.hpp"
 #include "trainers/operators/operators.hpp"
 
@@ -15,9 +16,7 @@ using NormLayer = std::function<at::Tensor(const at::Tensor& x, const at::Tensor
 /// with convolutions in channels-last order.
 class Network : public Model {
  public:
-  c10::IValue run(const at::Tensor& inputs, const at::Tensor& edges) final {
-    return edges.defined() ? forward_graph(inputs, edges) : forward(inputs);
-  }
+  c10::IValue run(const at::Tensor& inputs, const TensorMap&) override { return forward(inputs); }
   void set_training(bool training) final { training_ = training; }
   void initialize(const Seeds& seeds) final;
 
@@ -25,9 +24,6 @@ class Network : public Model {
   explicit Network(const ModelSpec& spec);
 
   virtual at::Tensor forward(const at::Tensor& inputs) = 0;
-  virtual at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& /*edges*/) {
-    return forward(nodes);
-  }
   std::string last_layer() const final { return "fc"; }
 
   enum class ConvolutionInit { pytorch, resnet };
@@ -37,7 +33,7 @@ class Network : public Model {
     std::vector<Layer> stages;
     std::vector<std::int64_t> widths;  // of their outputs
   };
-  ResNetBody resnet_body(const std::string& arch, const std::string& prefix, std::int64_t in);
+  ResNetBody resnet_body(const Architecture& resnet, const std::string& prefix, std::int64_t in);
 
   /// Throws InputError unless the samples are images.
   void require_images(const ModelSpec& spec) const;

@@ -7,7 +7,7 @@
 #include "base/problems.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
-#include "trainers/models/architectures.hpp"
+#include "trainers/models/factories.hpp"
 
 namespace cleanfold {
 namespace {
@@ -48,8 +48,8 @@ class Plugin final : public Model {
                                      : "the loss is cleanfold's, as the plug-in has no loss()");
   }
 
-  c10::IValue run(const at::Tensor& inputs, const at::Tensor& edges) override {
-    return network_.forward(inputs, edges);
+  c10::IValue run(const at::Tensor& inputs, const TensorMap& named_inputs) override {
+    return network_.forward(inputs, edges_in(named_inputs));
   }
 
   std::optional<std::string> graph_obstacle() const override {
@@ -92,7 +92,7 @@ class Plugin final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> load_plugin(const ModelSpec& spec) {
+std::unique_ptr<Model> load_plugin(const ModelSpec& spec, c10::Device) {
   try {
     return std::make_unique<Plugin>(spec);
   } catch (const std::exception& error) {

@@ -1,7 +1,8 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
-#include "trainers/models/architectures.hpp"
+#include "settings/architectures.hpp"
+#include "trainers/models/factories.hpp"
 #include "trainers/models/network.hpp"
 
 namespace cleanfold {
@@ -30,7 +31,7 @@ class ResNet final : public Network {
  public:
   explicit ResNet(const ModelSpec& spec) : Network(spec) {
     require_images(spec);
-    body_ = resnet_body(spec.settings.model.arch, "", spec.input_shape[0]);
+    body_ = resnet_body(architecture_of(spec.settings), "", spec.input_shape[0]);
     fc_ = linear("fc", body_.widths.back(), spec.outputs);
   }
 
@@ -52,7 +53,7 @@ class ResNet final : public Network {
 }  // namespace
 
 // With torchvision's initial weights, and its stride in the bottleneck's middle convolution.
-Network::ResNetBody Network::resnet_body(const std::string& arch, const std::string& prefix,
+Network::ResNetBody Network::resnet_body(const Architecture& resnet, const std::string& prefix,
                                          std::int64_t in) {
   const auto normed = [&](const std::string& conv_name, const std::string& bn_name, std::int64_t from,
                           std::int64_t to, std::int64_t kernel, std::int64_t stride,
@@ -60,7 +61,7 @@ Network::ResNetBody Network::resnet_body(const std::string& arch, const std::str
     return Normed{convolution(prefix + conv_name, from, to, kernel, stride, ConvolutionInit::resnet),
                   batch_norm(prefix + bn_name, to, activation)};
   };
-  const bool bottleneck = arch == "resnet50";
+  const bool bottleneck = resnet.has_bottlenecks;
   const auto make_block = [&](const std::string& name, std::int64_t from, std::int64_t width,
                               std::int64_t stride) {
     Block block;
@@ -79,12 +80,11 @@ Network::ResNetBody Network::resnet_body(const std::string& arch, const std::str
   };
 
   ResNetBody body{{normed("conv1", "bn1", in, 64, 7, 2)}, {64}};
-  const std::array<int, 4> depths = arch == "resnet18" ? std::array{2, 2, 2, 2} : std::array{3, 4, 6, 3};
   for (int stage = 0; stage < 4; ++stage) {
     const std::int64_t width = 64 << stage;
     const std::int64_t out = bottleneck ? 4 * width : width;
     std::vector<Block> blocks;
-    for (int i = 0; i < depths[stage]; ++i) {
+    for (int i = 0; i < resnet.blocks[stage]; ++i) {
       blocks.push_back(make_block(fmt::format("layer{}.{}.", stage + 1, i), i == 0 ? body.widths.back() : out,
                                   width, stage > 0 && i == 0 ? 2 : 1));
     }
@@ -99,7 +99,7 @@ Network::ResNetBody Network::resnet_body(const std::string& arch, const std::str
   return body;
 }
 
-std::unique_ptr<Model> make_resnet(const ModelSpec& spec) {
+std::unique_ptr<Model> make_resnet(const ModelSpec& spec, c10::Device) {
   return std::make_unique<ResNet>(spec);
 }
 

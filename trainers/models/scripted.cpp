@@ -9,7 +9,7 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 #include "trainers/device/errors.hpp"
-#include "trainers/models/architectures.hpp"
+#include "trainers/models/factories.hpp"
 #include "trainers/models/reinitialize.hpp"
 #include "trainers/models/script_graph.hpp"
 
@@ -47,8 +47,9 @@ class Scripted final : public Model {
                              : "the loss is cleanfold's, as model.file has no loss() with @torch.jit.export");
   }
 
-  c10::IValue run(const at::Tensor& inputs, const at::Tensor& edges) override {
+  c10::IValue run(const at::Tensor& inputs, const TensorMap& named_inputs) override {
     const jit::Method method = module_.get_method("forward");
+    const at::Tensor edges = edges_in(named_inputs);
     const bool takes_edges = edges.defined() && method.num_inputs() > 2;  // `self` is one
     return takes_edges ? call(method, {inputs, edges}) : call(method, {inputs});
   }

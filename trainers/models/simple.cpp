@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/problems.hpp"
-#include "trainers/models/architectures.hpp"
+#include "trainers/models/factories.hpp"
 #include "trainers/models/network.hpp"
 
 namespace cleanfold {
@@ -95,7 +95,12 @@ class Gcn final : public Network {
     return forward_graph(nodes, at::empty({2, 0}, nodes.options().dtype(at::kLong)));
   }
 
-  at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& edges) override {
+  c10::IValue run(const at::Tensor& nodes, const TensorMap& named_inputs) override {
+    const at::Tensor edges = edges_in(named_inputs);
+    return edges.defined() ? forward_graph(nodes, edges) : forward(nodes);
+  }
+
+  at::Tensor forward_graph(const at::Tensor& nodes, const at::Tensor& edges) {
     const at::Tensor from = edges[0];
     const at::Tensor to = edges[1];
     const at::Tensor scale =
@@ -121,15 +126,15 @@ class Gcn final : public Network {
 
 }  // namespace
 
-std::unique_ptr<Model> make_gcn(const ModelSpec& spec) {
+std::unique_ptr<Model> make_gcn(const ModelSpec& spec, c10::Device) {
   return std::make_unique<Gcn>(spec);
 }
 
-std::unique_ptr<Model> make_mlp(const ModelSpec& spec) {
+std::unique_ptr<Model> make_mlp(const ModelSpec& spec, c10::Device) {
   return std::make_unique<Mlp>(spec);
 }
 
-std::unique_ptr<Model> make_cnn(const ModelSpec& spec) {
+std::unique_ptr<Model> make_cnn(const ModelSpec& spec, c10::Device) {
   return std::make_unique<Cnn>(spec);
 }
 

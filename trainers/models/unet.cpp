@@ -1,7 +1,8 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
-#include "trainers/models/architectures.hpp"
+#include "settings/architectures.hpp"
+#include "trainers/models/factories.hpp"
 #include "trainers/models/network.hpp"
 
 namespace cleanfold {
@@ -10,14 +11,13 @@ namespace {
 // Each step down rounds an odd length up, and each step up crops to what it joins, so any size works.
 class UNet final : public Network {
  public:
-  explicit UNet(const ModelSpec& spec)
-      : Network(spec), on_resnet_(spec.settings.model.encoder.starts_with("resnet")) {
+  explicit UNet(const ModelSpec& spec) : Network(spec), on_resnet_(backbone_of(spec.settings).is_resnet()) {
     require_images(spec);
     const Settings::Model& settings = spec.settings.model;
     std::vector<std::int64_t> joined;  // the widths of what each level hands across
     std::vector<std::int64_t> widths;  // of the way up, from the top
     if (on_resnet_) {
-      ResNetBody body = resnet_body(settings.encoder, "encoder.", spec.input_shape[0]);
+      ResNetBody body = resnet_body(backbone_of(spec.settings), "encoder.", spec.input_shape[0]);
       down_ = {[](const at::Tensor& x) { return x; }};
       joined = {spec.input_shape[0]};
       down_.insert(down_.end(), body.stages.begin(), body.stages.end());
@@ -80,7 +80,7 @@ class UNet final : public Network {
 
 }  // namespace
 
-std::unique_ptr<Model> make_unet(const ModelSpec& spec) {
+std::unique_ptr<Model> make_unet(const ModelSpec& spec, c10::Device) {
   return std::make_unique<UNet>(spec);
 }
 

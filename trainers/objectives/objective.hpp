@@ -3,8 +3,8 @@
 #include <span>
 
 #include "datasets/masks/mask_cache.hpp"
-#include "folds/samples.hpp"
 #include "records/fields.hpp"
+#include "tasks/samples.hpp"
 #include "trainers/models/model.hpp"
 
 namespace cleanfold {
@@ -18,10 +18,6 @@ struct ObjectiveSpec {
   std::vector<double> mean, std;  // for regression: a prediction is output * std + mean
   CLEANFOLD_JSON_FIELDS(ObjectiveSpec, class_weights, mean, std)
 };
-
-/// Reads no label but those of `train_rows`. `masks` is for segmentation.
-ObjectiveSpec fit_objective(const Settings& settings, const Samples& samples, const MaskCache* masks,
-                            std::span<const int> train_rows);
 
 /// A task's loss, and what its outputs mean. A model's own loss takes the place of the task's.
 class Objective {
@@ -39,6 +35,12 @@ class Objective {
 
   /// [batch, outputs]: probabilities, averaged over any further axes, or values in the targets' units.
   virtual at::Tensor predictions(const at::Tensor& outputs) const = 0;
+  /// [batch, outputs] in fp64: the log-odds of predictions(), taken from the logits so that none is lost to
+  /// rounding. Certainty is `most_log_odds`. [batch, 0] unless the task classifies samples.
+  virtual at::Tensor log_odds(const at::Tensor& logits) const;
+  /// How much the folds of an ensemble differ on each sample, from their [folds, batch, outputs] predictions.
+  /// By default, the mean standard deviation.
+  virtual at::Tensor disagreement(const at::Tensor& predictions) const;
   /// The sum, over the samples, of the share of each that is predicted correctly.
   virtual at::Tensor hits(const at::Tensor& outputs, const at::Tensor& targets) const = 0;
   /// The loss of a network that knows nothing.
@@ -55,7 +57,44 @@ class Objective {
   ObjectiveSpec spec_;
 };
 
-std::unique_ptr<Objective> make_objective(const Settings& settings, const ObjectiveSpec& spec,
-                                          c10::Device device);
+/// The targets of a fold's training part, which are all that an objective may be fitted on.
+struct TrainingTargets {
+  const Settings& settings;
+  const Samples& samples;
+  const MaskCache* masks;  // if the task has masks
+  std::span<const int> rows;
+};
+
+/// The worker's half of a Task.
+struct ObjectiveKind {
+  ObjectiveSpec (*fit)(const TrainingTargets& targets);
+  std::unique_ptr<Objective> (*make)(const Settings& settings, const ObjectiveSpec& spec, c10::Device device);
+  /// Valid targets for these inputs, to try a user's model with.
+  at::Tensor (*example_targets)(const at::Tensor& inputs, int outputs);
+};
+
+/// From the table of objectives.
+const ObjectiveKind& objective_of(const Task& task);
+
+inline std::unique_ptr<Objective> make_objective(const Settings& settings, const ObjectiveSpec& spec,
+                                                 c10::Device device) {
+  return objective_of(*settings.data.task).make(settings, spec, device);
+}
+
+// For the objectives' own files.
+
+/// ObjectiveKind::make for a class with such a constructor.
+template <class Loss>
+std::unique_ptr<Objective> construct(const Settings& settings, const ObjectiveSpec& spec,
+                                     c10::Device device) {
+  return std::make_unique<Loss>(settings, spec, device);
+}
+
+at::Tensor on_device(const std::vector<double>& values, c10::Device device, at::ScalarType type = at::kFloat);
+/// The weights of train.class_weights, where `balanced` gives those of "balanced".
+ObjectiveSpec with_class_weights(const TrainingTargets& targets,
+                                 const std::function<std::vector<double>()>& balanced);
+/// Inverse to how often each class occurs, and 1 for a class that does not.
+std::vector<double> balanced_weights(std::vector<double> counts);
 
 }  // namespace cleanfold

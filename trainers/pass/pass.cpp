@@ -11,12 +11,12 @@ namespace {
 Output run_forward(Model& model, const Microbatch& microbatch, Precision precision) {
   seed_generators(microbatch.inputs.device(), microbatch.seed);
   const Autocast autocast(microbatch.inputs.device(), precision);
-  const c10::IValue returned =
-      microbatch.past_body ? model.head(microbatch.inputs) : model.run(microbatch.inputs, microbatch.edges);
+  const c10::IValue returned = microbatch.past_body ? model.head(microbatch.inputs)
+                                                    : model.run(microbatch.inputs, microbatch.named_inputs);
   return model.output_of(map_tensors(returned, [&](const at::Tensor& tensor) {
-    const bool of_nodes =
-        microbatch.edges.defined() && tensor.dim() > 0 && tensor.size(0) == microbatch.inputs.size(0);
-    const at::Tensor picked = of_nodes ? tensor.index_select(0, microbatch.picked) : tensor;
+    const bool has_more_rows =
+        microbatch.picked.defined() && tensor.dim() > 0 && tensor.size(0) == microbatch.inputs.size(0);
+    const at::Tensor picked = has_more_rows ? tensor.index_select(0, microbatch.picked) : tensor;
     return picked.is_floating_point() ? picked.to(storage_type(precision)) : picked;
   }));
 }

@@ -4,24 +4,10 @@
 
 #include "trainers/amp/precision.hpp"
 #include "trainers/objectives/objective.hpp"
+#include "trainers/pass/microbatch.hpp"
 #include "trainers/pass/operator_watch.hpp"
 
 namespace cleanfold {
-
-/// The samples that go through the network together. A batch is one microbatch, or several with
-/// train.accumulate or run.devices_per_fold.
-struct Microbatch {
-  std::vector<int> rows;
-  at::Tensor inputs;
-  at::Tensor targets;
-  double weight = 1;       // the sum of its samples' class weights
-  double share = 1;        // of the whole batch's weight
-  std::uint64_t seed = 0;  // the whole random state of its pass
-  // In a graph, `inputs` holds all nodes.
-  at::Tensor edges;        // [2, edges], each in both directions
-  at::Tensor picked;       // the node of each row
-  bool past_body = false;  // `inputs` is what Model::body() gave for the samples
-};
 
 struct PassOptions {
   Precision precision = Precision::fp32;

@@ -43,7 +43,7 @@ TEST_F(DerivedGroups, ComeFromThePathsOrIdsOfEveryLayout) {
               expected);
 
   settings.data.input.clear();
-  settings.data.task = "segmentation";
+  settings.data.task = &task_named("segmentation");
   for (const std::string name : {"p1_a", "p1_b", "p2_a"}) {
     write_arrays(scratch, {"paired/images/" + name + ".npy", "paired/masks/" + name + ".npy",
                            "raw/imagesTr/" + name + "_0000.npy", "raw/labelsTr/" + name + ".npy"});

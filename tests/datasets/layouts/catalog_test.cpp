@@ -16,7 +16,7 @@ using testing::IsEmpty;
 class Layouts : public testing::Test {
  protected:
   Layouts() {
-    settings.data.task = "segmentation";
+    settings.data.task = &task_named("segmentation");
     settings.data.path = scratch.path();
   }
 
@@ -122,7 +122,7 @@ TEST_F(Layouts, TheFaultsOfAnNnunetFolderAreListedTogether) {
 }
 
 TEST_F(Layouts, MasksNeedTheirTask) {
-  settings.data.task = "classification";
+  settings.data.task = &task_named("classification");
   write_arrays(scratch, {"images/a.npy", "masks/a.npy"});
   for (const Json& description : {nnunet(), datalist(), Json::object()})
     EXPECT_THAT(errors(description), HasSubstr("set data.task = \"segmentation\"")) << description;
@@ -159,7 +159,7 @@ TEST_F(Layouts, ADatalistTakesListsOfImagesAndOfLabels) {
   datalist();
   Json description = Json::parse(R"({"training": [{"image": ["a.npy", "b.npy", "c.npy"], "label": [0, 1]},
                                                    {"image": ["b.npy", "a.npy", "c.npy"], "label": [1, 1]}]})");
-  settings.data.task = "multilabel";
+  settings.data.task = &task_named("multilabel");
   const Listing listing = list(description);
   EXPECT_EQ(listing.source->layout().shape.front(), 3);
   EXPECT_THAT(cells(listing, listing.roles.label), ElementsAre("0", "1"));
@@ -218,7 +218,7 @@ TEST_F(Layouts, AnyValueInAnyPlaceIsReadOrRefused) {
     for (int trial = 0; trial < 300; ++trial) {
       Json description = sound;
       description[places[random.below(places.size())]] = odd[random.below(odd.size())];
-      settings.data.task = trial % 4 == 0 ? "multilabel" : "segmentation";
+      settings.data.task = &task_named(trial % 4 == 0 ? "multilabel" : "segmentation");
       SCOPED_TRACE(json_line(description));
       try {
         list(description);

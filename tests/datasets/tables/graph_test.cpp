@@ -89,7 +89,7 @@ TEST_F(Graphs, AreSoundOrRefusedWhenDamaged) {
   };
   int refused = 0;
   for (int round = 0; round < 600; ++round) {
-    settings.data.task = std::array{"classification", "multilabel", "regression"}[round % 3];
+    settings.data.task = &task_named(std::array{"classification", "multilabel", "regression"}[round % 3]);
     nodes = damaged(
         fmt::format("id,a,b,label\n007,1.5,u,{}\n7,,v,\nc,3,u,2\nd,4,,3\n", round % 3 == 1 ? "2|3" : "2"));
     try {

@@ -6,7 +6,7 @@ namespace {
 class Targets : public Loading {
  protected:
   void predict(const std::string& task, const std::vector<std::string>& labels = {"label"}) {
-    settings.data.task = task;
+    settings.data.task = &task_named(task);
     settings.data.label.names = labels;
   }
   static fs::path archive(const std::string& name) { return test::reference_dir("tables") / name; }

@@ -1,0 +1,99 @@
+#include "planning/defaults.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "datasets/geometry/taps.hpp"
+#include "settings/architectures.hpp"
+#include "settings/schema.hpp"
+
+namespace cleanfold {
+namespace {
+
+// The median case, rounded up so that most cases are one window, and cut down from its longest axis.
+std::vector<int> default_patch(const std::vector<std::int64_t>& median_shape) {
+  std::vector<int> patch;
+  double positions = 1;
+  for (std::size_t axis = 1; axis < median_shape.size(); ++axis)
+    positions *= patch.emplace_back(
+        static_cast<int>(median_shape[axis] < 8 ? median_shape[axis] : (median_shape[axis] + 7) / 8 * 8));
+  while (positions > (patch.size() == 3 ? 128 * 128 * 128 : 512 * 512)) {
+    int& longest = *std::ranges::max_element(patch);
+    positions = positions / longest * (longest - 8);
+    longest -= 8;
+  }
+  return patch;
+}
+
+const char* default_architecture(const Settings& settings, const Fingerprint& data) {
+  if (settings.data.task->has_masks) return "unet";
+  if (settings.is_graph()) return "gcn";
+  return data.axes >= 2 ? "resnet18" : "mlp";
+}
+
+void propose_fold_count(const Fingerprint& data, Proposal& proposal) {
+  const std::size_t units = data.groups > 0 ? data.groups : data.samples;
+  const std::size_t usual = default_settings().folds.k;
+  if (data.has_supplied_folds) return;
+  if (units >= usual || units < 2) {
+    proposal.lines.push_back({"folds.k", usual});
+  } else {
+    proposal.lines.push_back(
+        {"folds.k", units, "there are only " + count_of(units, data.groups > 0 ? "group" : "sample")});
+  }
+}
+
+// Few samples need more epochs to make as many steps.
+void propose_steps(std::size_t steps, std::size_t batch, const Fingerprint& data, Proposal& proposal) {
+  const std::size_t each_epoch = std::max<std::size_t>(1, data.samples * 4 / 5 / batch);
+  const std::size_t epochs = std::clamp<std::size_t>((steps / each_epoch + 9) / 10 * 10, 10, 200);
+  proposal.lines.push_back(
+      {"train.epochs", epochs, fmt::format("guess: about {} steps for each fold", epochs * each_epoch)});
+  proposal.lines.push_back({"train.batch_size", batch});
+  proposal.lines.push_back({"train.schedule", "cosine"});
+}
+
+}  // namespace
+
+void resolve_defaults(Settings& s, const Fingerprint& data) {
+  const bool pretrained = !s.model.pretrained.empty();
+  const bool built_in = architecture_of(s).built_in;
+  if (built_in) resolve(s.model.arch, default_architecture(s, data));
+  if (architecture_of(s).has_encoder && !pretrained) resolve(s.model.encoder, "plain");
+  resolve(s.preprocess.normalize.all, pretrained ? "pretrained" : built_in ? "train" : "none");
+  resolve(s.preprocess.fit, fit_of(s.preprocess) == Fit::resize ? "resize" : "crop_pad");
+  s.train.resolve_defaults();
+  resolve(s.metrics.primary, s.data.task->default_metric(data.outputs));
+  if (s.data.task->has_masks && s.train.patch.empty()) s.train.patch = default_patch(data.median_shape);
+  if (!data.positive.empty()) s.data.positive = data.positive;
+}
+
+Proposal propose_training(Settings settings, const Fingerprint& data) {
+  resolve_defaults(settings, data);
+  const Architecture& network = architecture_of(settings);
+  const bool volumes = data.axes > 2;
+  Proposal proposal;
+  propose_fold_count(data, proposal);
+  proposal.lines.push_back({"model.arch", network.name,
+                            volumes && network.is_resnet() ? "in 3-D; pretrained weights are inflated" : ""});
+  if (settings.is_graph()) {
+    proposal.lines.push_back({"model.hidden", Json::array({64})});
+    proposal.lines.push_back({"model.dropout", 0.5});
+    proposal.lines.push_back({"train.epochs", 100, "one step each"});
+    proposal.lines.push_back({"train.lr", 0.01});
+  } else if (!network.is_convolutional) {
+    propose_steps(500, 32, data, proposal);
+  } else if (network.gives_masks) {
+    propose_steps(1000, volumes ? 2 : 8, data, proposal);
+    if (!volumes) proposal.lines.push_back({"model.encoder", "resnet18"});
+    proposal.has_pretrained_arm = !volumes;
+  } else {
+    propose_steps(200, volumes ? 4 : data.samples < 500 ? 16 : 32, data, proposal);
+    proposal.has_pretrained_arm = true;
+  }
+  return proposal;
+}
+
+}  // namespace cleanfold

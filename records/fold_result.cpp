@@ -1,0 +1,60 @@
+#include "records/fold_result.hpp"
+
+#include <algorithm>
+
+#include "records/scores.hpp"
+
+namespace cleanfold {
+
+void FoldResult::set_attempts(const FoldKey& fold, const std::vector<Attempt>& all) {
+  key = fold;
+  last_attempt = all.empty() ? Attempt() : all.back();
+  // The worker that takes a paused fold over continues an attempt.
+  moves = static_cast<int>(std::ranges::count(all, Outcome::moved, &Attempt::outcome)) -
+          (last_attempt.outcome == Outcome::moved ? 1 : 0);
+  attempts = static_cast<int>(all.size()) - moves;
+}
+
+void FoldResult::fail(Failure reason, const std::string& message) {
+  status = FoldStatus::failed;
+  failure = reason;
+  error = message;
+}
+
+void to_json(Json& json, const FoldResult& value) {
+  json = {{"format", 1}, {"arm", value.key.arm}, {"repeat", value.key.repeat}, {"fold", value.key.fold}};
+  CLEANFOLD_WRITE_FIELDS(status, attempts, moves)
+  json.update({{"rank", value.last_attempt.rank},
+               {"pid", value.last_attempt.pid},
+               {"host", value.last_attempt.host},
+               {"seconds", value.seconds},
+               {"metrics", metric_values(value.metrics)},
+               {"health", nullptr}});
+  if (value.training) {
+    json["health"] = value.health;
+  } else if (value.status != FoldStatus::pending) {
+    json["health"] = {{"verdict", value.health.verdict}, {"incidents", Json::array()}};
+  }
+  if (value.is_done()) json["undefined"] = metric_reasons(value.metrics);
+  if (value.tuned) json["tuned"] = *value.tuned;
+  if (value.training) json.update(*value.training);
+  if (value.failure) json.update({{"failure", *value.failure}, {"error", value.error}});
+  if (value.is_done()) json["files"] = value.files;
+}
+
+void from_json(const Json& json, FoldResult& value) {
+  json.at("status").get_to(value.status);
+  CLEANFOLD_READ_FIELDS(seconds, health, tuned, failure, error, attempts, moves, files)
+  json.get_to(value.key);
+  json.get_to(value.last_attempt);
+  value.metrics =
+      metrics_from(json.value("metrics", Json::object()), json.value("undefined", Json::object()));
+  if (json.contains("samples")) value.training = json.get<TrainingReport>();
+}
+
+FoldResult read_result(const FoldFiles& files) {
+  const auto json = read_json_if_present(files.result);
+  return json ? json->get<FoldResult>() : FoldResult();
+}
+
+}  // namespace cleanfold

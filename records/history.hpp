@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "records/fold_files.hpp"
+#include "tasks/metrics.hpp"
+
+namespace cleanfold {
+
+/// One line of metrics.jsonl.
+struct Epoch {
+  int epoch = 0;  // from 1
+  std::int64_t step = 0;
+  double train_loss = NAN;
+  double train_accuracy = NAN;
+  double lr = NAN;
+  double gradient_norm = NAN;
+  double gradient_norm_max = NAN;
+  double loss_scale = NAN;
+  std::int64_t skipped_steps = 0;
+  std::vector<Metric> validation;  // empty without a validation split
+
+  friend void to_json(Json& json, const Epoch& value);
+  friend void from_json(const Json& json, Epoch& value);
+};
+
+/// The lines of a fold's metrics.jsonl, with rising epochs. The file is appended to and not synced, so it
+/// may be missing, or end in a line that is being written or that a crash has torn: that line is left out.
+std::vector<Epoch> read_history(const FoldFiles& files);
+
+}  // namespace cleanfold

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "records/fields.hpp"
+
+namespace cleanfold {
+
+// While a run is planned, a worker is asked to build each model on the CPU, and to say what it sees.
+
+struct ModelRequest {
+  Json settings;  // see settings_to_json()
+  std::vector<std::int64_t> input_shape;
+  std::size_t outputs = 0;
+  std::string weights;  // the file of model.pretrained, if any
+  bool accepted_before =
+      false;  // by the release that began the run, so passes of one sample are only a warning
+  CLEANFOLD_JSON_FIELDS(ModelRequest, settings, input_shape, outputs, weights, accepted_before)
+};
+
+struct ModelFacts {
+  std::int64_t parameters = 0;
+  std::int64_t trainable = 0;
+  std::string encoder;  // model.encoder, resolved from the weights
+  std::vector<std::string> notes;
+  std::string warning;
+  std::optional<std::string> error;  // why it cannot be trained; nothing else is known then
+  CLEANFOLD_JSON_FIELDS(ModelFacts, parameters, trainable, encoder, notes, warning, error)
+};
+
+struct Inspection {
+  std::string cleanfold;           // the worker's version
+  Json versions = Json::object();  // of its libraries
+  Json gpus = Json::array();
+  std::string driver_fault;        // CUDA's reason, if the machine has a GPU that it cannot use
+  std::vector<ModelFacts> models;  // one for each request
+  CLEANFOLD_JSON_FIELDS(Inspection, cleanfold, versions, gpus, driver_fault, models)
+};
+
+}  // namespace cleanfold

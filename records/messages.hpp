@@ -1,0 +1,172 @@
+#pragma once
+
+#include <algorithm>
+#include <variant>
+
+#include "records/fold_result.hpp"
+
+namespace cleanfold {
+
+/// What one rank needs to know of a run: the first message that it gets.
+struct RankConfig {
+  std::string run;
+  int gpu = 0;
+  int devices_per_fold = 1;
+  bool relays_gradients = false;
+  double lease_seconds = 0;
+  double stall_seconds = 0;
+  bool reports_pace = false;
+  CLEANFOLD_JSON_FIELDS(RankConfig, run, gpu, devices_per_fold, relays_gradients, lease_seconds,
+                        stall_seconds, reports_pace)
+};
+
+/// A worker's order: the first message that it gets.
+struct Job {
+  std::string run;
+  FoldKey key;
+  std::string staging;  // the lease's
+  int member = 0;       // among the workers that share the fold; member 0 writes its files
+  int gpu = 0;
+  CLEANFOLD_JSON_FIELDS(Job, run, key, staging, member, gpu)
+};
+
+/// How far a worker is and how fast it goes.
+struct Pace {
+  std::int64_t step = 0;
+  std::int64_t steps = 0;  // unless it stops early
+  bool scoring = false;    // training is over
+  /// What this worker's steps took, with their share of validation. Its first is left out: it warms up.
+  double seconds = 0;
+  std::int64_t steps_timed = 0;
+  std::int64_t state_bytes = 0;  // about the size of a checkpoint
+
+  /// Often at first, as a fold may be short.
+  double seconds_to_next_report() const { return std::clamp(seconds / 4, 0.01, 2.0); }
+  CLEANFOLD_JSON_FIELDS(Pace, step, steps, scoring, seconds, steps_timed, state_bytes)
+};
+
+/// How an attempt has ended: a worker's last message.
+struct AttemptReport {
+  Outcome outcome = Outcome::interrupted;
+  std::string message;
+  std::optional<FoldResult> result;  // if it has one to publish
+  CLEANFOLD_JSON_FIELDS(AttemptReport, outcome, message, result)
+
+  /// With what the worker had `found` until then.
+  static AttemptReport of_failure(Failure reason, const std::string& message, FoldResult found = {});
+};
+
+namespace message {
+
+// From the orchestrator to the leader of a process group. `Pause` and `Stop` go on to its worker.
+
+/// Train this fold.
+struct Assign {
+  FoldKey key;
+  CLEANFOLD_JSON_FIELDS(Assign, key)
+};
+/// Checkpoint at this step, so that the fold can move.
+struct Pause {
+  std::int64_t step = 0;
+  CLEANFOLD_JSON_FIELDS(Pause, step)
+};
+/// Checkpoint now, and end.
+struct Stop {};
+/// Kill the worker, which has not stopped in time.
+struct Abandon {};
+
+// To the orchestrator. A worker's `Pace` and `Warning` go on to it too.
+
+/// A worker has been started.
+struct Started {
+  Attempt attempt;
+  CLEANFOLD_JSON_FIELDS(Started, attempt)
+};
+/// To be shown to the user at once.
+struct Warning {
+  std::string text;
+  CLEANFOLD_JSON_FIELDS(Warning, text)
+};
+/// The attempt is over, and its files are written.
+struct Ended {
+  AttemptReport report;
+  CLEANFOLD_JSON_FIELDS(Ended, report)
+};
+/// This rank was asked to stop.
+struct Signalled {};
+
+// Within a process group. The ticket tells an attempt's messages from those of an earlier one.
+
+/// To a member: start a worker for this job.
+struct Join {
+  std::string ticket;
+  Job job;
+  CLEANFOLD_JSON_FIELDS(Join, ticket, job)
+};
+/// To a member: kill your worker.
+struct Dismiss {
+  std::string ticket;
+  CLEANFOLD_JSON_FIELDS(Dismiss, ticket)
+};
+/// To the leader: this member still copies its caches.
+struct Staging {
+  std::string ticket;
+  CLEANFOLD_JSON_FIELDS(Staging, ticket)
+};
+/// To the leader: this member's worker has failed by itself.
+struct Left {
+  std::string ticket;
+  AttemptReport report;
+  CLEANFOLD_JSON_FIELDS(Left, ticket, report)
+};
+/// Bytes from one worker to another. The supervisors fill in the ticket and the sender.
+struct Relay {
+  std::string ticket;
+  int from = 0, to = 0;  // members
+  std::string bytes;     // travel beside the JSON
+  CLEANFOLD_JSON_FIELDS(Relay, ticket, from, to)
+};
+
+// Between ranks, and from a worker.
+
+/// A sign of life.
+struct Alive {};
+/// Rank 0 writes the summary, and gives no more signs of life.
+struct Rest {};
+/// The run is over. If a rank is lost, MPI is `broken`.
+struct Quit {
+  bool broken = false;
+  CLEANFOLD_JSON_FIELDS(Quit, broken)
+};
+/// See World::gather().
+struct Gathered {
+  Json content;
+  CLEANFOLD_JSON_FIELDS(Gathered, content)
+};
+
+}  // namespace message
+
+/// What ranks say to each other, and a supervisor and its worker.
+using Message =
+    std::variant<RankConfig, Job, Pace, AttemptReport, message::Assign, message::Pause, message::Stop,
+                 message::Abandon, message::Started, message::Warning, message::Ended, message::Signalled,
+                 message::Join, message::Dismiss, message::Staging, message::Left, message::Relay,
+                 message::Alive, message::Rest, message::Quit, message::Gathered>;
+
+std::string encode_message(const Message& sent);
+Message decode_message(std::string_view bytes);
+
+/// Calls those of the `handlers` that take the message's type, if any.
+template <class... Handlers>
+void dispatch(const Message& received, const Handlers&... handlers) {
+  std::visit(
+      [&](const auto& content) {
+        const auto offer = [&](const auto& handler) {
+          if constexpr (std::is_invocable_v<decltype(handler), decltype(content)>) handler(content);
+        };
+        (offer(handlers), ...);
+      },
+      received);
+}
+
+}  // namespace cleanfold

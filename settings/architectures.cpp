@@ -1,0 +1,103 @@
+#include "settings/architectures.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/problems.hpp"
+
+namespace cleanfold {
+namespace {
+
+using ModelSettings = const Settings::Model&;
+
+std::string hidden_layers(ModelSettings model) {
+  return model.hidden.empty() ? "no hidden layer"
+                              : fmt::format("hidden widths {}", fmt::join(model.hidden, ", "));
+}
+
+std::string stages(ModelSettings model) {
+  return fmt::format("stages of {} channels", fmt::join(model.channels, ", "));
+}
+
+std::string resnet_in_words(const std::string& name) {
+  return "a ResNet-" + name.substr(name.find_first_of("0123456789"));
+}
+
+Architecture resnet(const char* name, std::array<int, 4> blocks, bool has_bottlenecks) {
+  return {.name = name,
+          .describe = [](ModelSettings model) { return resnet_in_words(model.arch); },
+          .is_convolutional = true,
+          .has_batch_norm = true,
+          .blocks = blocks,
+          .has_bottlenecks = has_bottlenecks};
+}
+
+std::string describe_unet(ModelSettings model) {
+  return "a U-Net with " + (find_architecture(model.encoder) != nullptr
+                                ? resnet_in_words(model.encoder) + " encoder"
+                                : stages(model));
+}
+
+std::string describe_file(ModelSettings model) {
+  return "that of " + model.file.filename().string();
+}
+
+}  // namespace
+
+const std::vector<Architecture>& built_in_architectures() {
+  static const std::vector<Architecture> table = {
+      {.name = "mlp",
+       .describe = [](ModelSettings model) { return "a multilayer perceptron with " + hidden_layers(model); },
+       .has_hidden = true},
+      {.name = "cnn",
+       .describe = [](ModelSettings model) { return "a convolutional network with " + stages(model); },
+       .is_convolutional = true,
+       .has_batch_norm = true,
+       .has_stages = true},
+      resnet("resnet18", {2, 2, 2, 2}, /*has_bottlenecks=*/false),
+      resnet("resnet34", {3, 4, 6, 3}, /*has_bottlenecks=*/false),
+      resnet("resnet50", {3, 4, 6, 3}, /*has_bottlenecks=*/true),
+      {.name = "unet",
+       .describe = describe_unet,
+       .is_convolutional = true,
+       .gives_masks = true,
+       .has_stages = true,
+       .has_encoder = true},
+      {.name = "gcn",
+       .describe =
+           [](ModelSettings model) { return "a graph convolutional network with " + hidden_layers(model); },
+       .has_hidden = true}};
+  return table;
+}
+
+const Architecture* find_architecture(std::string_view name) {
+  const auto found = std::ranges::find(built_in_architectures(), name, &Architecture::name);
+  return found == built_in_architectures().end() ? nullptr : &*found;
+}
+
+const Architecture& architecture_of(const Settings& settings) {
+  static const Architecture undecided{.name = "auto"};
+  static const Architecture plugin{
+      .name = "plug-in", .describe = describe_file, .built_in = false, .extension = ".so"};
+  static const Architecture torchscript{.name = "TorchScript",
+                                        .describe = describe_file,
+                                        .built_in = false,
+                                        .extension = ".pt",
+                                        .brings_weights = true};
+  const Settings::Model& model = settings.model;
+  if (!model.file.empty()) return model.file.extension() == plugin.extension ? plugin : torchscript;
+  if (model.arch == undecided.name) return undecided;
+  if (const Architecture* found = find_architecture(model.arch)) return *found;
+  throw InputError(
+      fmt::format(R"(model.arch: this cleanfold has no network "{}"; use a newer one)", model.arch));
+}
+
+const Architecture& backbone_of(const Settings& settings) {
+  const Architecture& whole = architecture_of(settings);
+  const Architecture* encoder = whole.has_encoder ? find_architecture(settings.model.encoder) : nullptr;
+  return encoder != nullptr ? *encoder : whole;
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,4 @@
+cleanfold_library(tasks PROFILE fast
+  SOURCES classification.cpp learning.cpp metrics.cpp multilabel.cpp ordinal.cpp ranking.cpp regression.cpp
+          samples.cpp segmentation.cpp task.cpp weighted_metric.cpp
+  PUBLIC cleanfold_base)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "tasks/samples.hpp"
+
+namespace cleanfold {
+
+/// A metric for the bootstrap: from how often each unit is drawn to its value, or NaN where it is undefined.
+/// Whatever does not depend on the weights, such as sorting, is done beforehand, so a call takes linear time.
+using WeightedMetric = std::function<double(const std::vector<int>& weights)>;
+
+/// The mean of `values`, where values[i] belongs to the unit units[i].
+WeightedMetric weighted_mean(const std::vector<double>& values, const std::vector<int>& units);
+
+/// Whether the metric depends on the order of the samples' scores.
+bool is_ranking_metric(const std::string& metric);
+/// auc or average_precision.
+WeightedMetric ranking_metric(const Samples& samples, const Outputs& outputs, const std::string& metric,
+                              const std::vector<int>& units);
+
+/// Leaves out undefined values, which here are the NaN of 0 / 0.
+class MeanWhereDefined {
+ public:
+  void add(double value) {
+    if (!std::isfinite(value)) return;
+    sum_ += value;
+    ++count_;
+  }
+  double value() const { return sum_ / count_; }
+
+ private:
+  double sum_ = 0;
+  double count_ = 0;
+};
+
+/// Most metrics are a function of a few sums over the samples. Each sum has a slot.
+class Sums {
+ public:
+  explicit Sums(std::size_t slots) : slots_(slots) {}
+
+  void add(int unit, std::size_t slot, double amount = 1) {
+    terms_.push_back({unit, static_cast<int>(slot), amount});
+  }
+  std::vector<double> under(const std::vector<int>& weights) const {
+    std::vector<double> sums(slots_);
+    for (const Term& term : terms_) sums[term.slot] += weights[term.unit] * term.amount;
+    return sums;
+  }
+
+ private:
+  struct Term {
+    int unit, slot;
+    double amount;
+  };
+  std::size_t slots_;
+  std::vector<Term> terms_;
+};
+
+/// One class against the rest.
+struct ConfusionCounts {
+  double hits, misses, false_alarms, all;
+
+  double of(std::string_view metric) const {
+    if (metric == "accuracy") return 1 - (misses + false_alarms) / all;
+    if (metric == "balanced_accuracy") return (of("sensitivity") + of("specificity")) / 2;
+    if (metric == "f1") return 2 * hits / (2 * hits + misses + false_alarms);
+    if (metric == "specificity") return 1 - false_alarms / (all - hits - misses);
+    return hits / (hits + misses);
+  }
+};
+
+/// The mean, over the classes, labels or targets that have one, of a score that follows from `each` sums.
+template <class Score>
+WeightedMetric mean_over_outputs(Sums sums, std::size_t each, const Score& score) {
+  return [sums = std::move(sums), each, score](const std::vector<int>& weights) {
+    const std::vector<double> sum = sums.under(weights);
+    MeanWhereDefined mean;
+    for (std::size_t start = 0; start < sum.size(); start += each) mean.add(score(&sum[start]));
+    return mean.value();
+  };
+}
+
+}  // namespace cleanfold

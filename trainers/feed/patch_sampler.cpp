@@ -1,0 +1,49 @@
+#include "trainers/feed/patch_sampler.hpp"
+
+#include <ATen/ATen.h>
+
+namespace cleanfold {
+
+RawMicrobatch PatchSampler::read_windows(std::span<const int> rows, std::span<const Window> windows) const {
+  std::vector<at::Tensor> masks;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::vector<std::int64_t> grid = grid_of(rows[i]);
+    const at::Tensor mask = view_of(sources_.masks->prepared(rows[i]).data(), grid, at::kByte);
+    masks.push_back(windows[i].padded(windows[i].inside(mask), grid, ignored_class));
+  }
+  return {{.rows = {rows.begin(), rows.end()}, .targets = at::stack(masks)}, inputs_.read(rows, windows)};
+}
+
+RawMicrobatch PatchSampler::read_for_training(std::span<const int> rows, const Seeds& seeds,
+                                              std::int64_t step) const {
+  const Seeds of_step = seeds_of_step(seeds, step);
+  std::vector<Window> patches;
+  for (const int row : rows) {
+    patches.push_back(draw_patch(*sources_.masks, row, grid_of(row), patch(), settings_.train.foreground,
+                                 Random(of_step.of("patch", row))));
+  }
+  RawMicrobatch raw = read_windows(rows, patches);
+  raw.draws = draws_for(rows, of_step, patch());
+  return raw;
+}
+
+Microbatch PatchSampler::prepare(RawMicrobatch raw) const {
+  send_to_device(raw);
+  Microbatch& microbatch = raw.microbatch;
+  microbatch.inputs = inputs_.prepare(raw.inputs);
+  const at::Tensor classes = microbatch.targets.to(at::kLong);
+  microbatch.targets = classes.masked_fill(classes == ignored_class, ignored_target);
+  augment(settings_.augment, raw.draws, microbatch.inputs, &microbatch.targets);
+  return std::move(microbatch);
+}
+
+void PatchSampler::slide_over(int row, std::size_t count,
+                              const std::function<void(std::span<const Window>, Microbatch)>& visit) const {
+  const std::vector<Window> all = sliding_windows(grid_of(row), patch(), settings_.train.overlap);
+  for (std::size_t first = 0; first < all.size(); first += count) {
+    const auto windows = std::span(all).subspan(first, std::min(count, all.size() - first));
+    visit(windows, prepare(read_windows(std::vector(windows.size(), row), windows)));
+  }
+}
+
+}  // namespace cleanfold

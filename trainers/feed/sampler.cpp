@@ -1,0 +1,77 @@
+#include "trainers/feed/sampler.hpp"
+
+#include <ATen/ATen.h>
+
+#include "settings/architectures.hpp"
+#include "trainers/device/transfer.hpp"
+
+namespace cleanfold {
+namespace {
+
+// What the built-in convolutions want. An augmentation would add up a sample's values in another order.
+bool wants_channels_last(const Settings& settings) {
+  return architecture_of(settings).is_convolutional && !augments(settings.augment);
+}
+
+}  // namespace
+
+Sampler::Sampler(const SamplerContext& context)
+    : settings_(context.settings),
+      samples_(context.samples),
+      sources_(context.sources),
+      device_(context.device),
+      inputs_(context.reader, context.scaling, device_, wants_channels_last(settings_)) {}
+
+Batching Sampler::batching(std::size_t) const {
+  return {settings_.train.batch_size, settings_.train.accumulate * settings_.run.devices_per_fold};
+}
+
+std::vector<std::int64_t> Sampler::grid_of(int row) const {
+  return c10::IntArrayRef(sources_.cache.shape_of(row)).slice(1).vec();
+}
+
+at::Tensor Sampler::targets_of(std::span<const int> rows) const {
+  if (!samples_.labels.empty()) return numbers_of(rows, [&](int row) { return samples_.labels[row]; });
+  if (samples_.targets.empty()) return {};
+  const std::int64_t count = std::ssize(samples_.classes);
+  at::Tensor values = at::empty({std::ssize(rows), count}, at::kDouble);
+  auto* out = values.mutable_data_ptr<double>();
+  for (const int row : rows) out = std::copy_n(samples_.targets.begin() + row * count, count, out);
+  return values;
+}
+
+RawMicrobatch Sampler::read(std::span<const int> rows) const {
+  return {{.rows = {rows.begin(), rows.end()}, .targets = targets_of(rows)}, inputs_.read(rows)};
+}
+
+Seeds Sampler::seeds_of_step(const Seeds& seeds, std::int64_t step) {
+  return {static_cast<std::int64_t>(seeds.of("samples", step))};
+}
+
+AugmentationDraws Sampler::draws_for(std::span<const int> rows, const Seeds& of_step,
+                                     c10::IntArrayRef grid) const {
+  std::vector<std::uint64_t> of_samples;
+  for (const int row : rows) of_samples.push_back(of_step.of("augment", row));
+  return draw_augmentation(settings_.augment, of_samples, grid);
+}
+
+RawMicrobatch Sampler::read_for_training(std::span<const int> rows, const Seeds& seeds,
+                                         std::int64_t step) const {
+  RawMicrobatch raw = read(rows);
+  if (augments(settings_.augment))
+    raw.draws = draws_for(rows, seeds_of_step(seeds, step), grid_of(rows.front()));
+  return raw;
+}
+
+void Sampler::send_to_device(RawMicrobatch& raw) const {
+  raw.for_each_tensor([&](at::Tensor& tensor) { tensor = send(tensor, device_); });
+}
+
+Microbatch Sampler::prepare(RawMicrobatch raw) const {
+  send_to_device(raw);
+  raw.microbatch.inputs = inputs_.prepare(raw.inputs);
+  augment(settings_.augment, raw.draws, raw.microbatch.inputs, nullptr);
+  return std::move(raw.microbatch);
+}
+
+}  // namespace cleanfold

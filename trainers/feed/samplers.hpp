@@ -1,0 +1,15 @@
+#pragma once
+
+#include "trainers/feed/graph_sampler.hpp"
+#include "trainers/feed/patch_sampler.hpp"
+
+namespace cleanfold {
+
+/// The sampler for the context's data.
+inline std::unique_ptr<Sampler> make_sampler(const SamplerContext& context) {
+  if (context.sources.masks) return std::make_unique<PatchSampler>(context);
+  if (context.settings.is_graph()) return std::make_unique<GraphSampler>(context);
+  return std::make_unique<Sampler>(context);
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,41 @@
+#include "trainers/models/factories.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/problems.hpp"
+#include "settings/architectures.hpp"
+
+namespace cleanfold {
+
+std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device) {
+  static const std::map<std::string, decltype(&make_mlp)> factories = {
+      {"mlp", make_mlp},         {"cnn", make_cnn},         {"resnet18", make_resnet},
+      {"resnet34", make_resnet}, {"resnet50", make_resnet}, {"unet", make_unet},
+      {"gcn", make_gcn},         {"plug-in", load_plugin},  {"TorchScript", load_scripted}};
+  const Architecture& architecture = architecture_of(spec.settings);
+  if (architecture.built_in && architecture.gives_masks != spec.settings.data.task->has_masks) {
+    throw InputError(
+        architecture.gives_masks
+            ? fmt::format(R"(model.arch: "{}" is for data.task = "segmentation"; use "cnn" or a ResNet)",
+                          architecture.name)
+            : fmt::format(
+                  R"(model.arch: "{}" gives one class for a whole sample; use "unet" for segmentation, )"
+                  "with a ResNet as its model.encoder if you like",
+                  architecture.name));
+  }
+  return factories.at(architecture.name)(spec, device);
+}
+
+// By the tensors that only the deeper ResNets have.
+std::string encoder_for(const TensorMap& weights) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(weights, [&](const auto& entry) { return entry.first.ends_with(name); });
+  };
+  if (has("layer1.0.conv3.weight")) return "resnet50";
+  if (has("layer1.2.conv1.weight")) return "resnet34";
+  return has("layer1.0.conv1.weight") ? "resnet18" : "plain";
+}
+
+}  // namespace cleanfold

@@ -1,0 +1,73 @@
+#include <ATen/ATen.h>
+
+#include "trainers/objectives/log_odds.hpp"
+#include "trainers/objectives/per_output.hpp"
+
+namespace cleanfold {
+namespace {
+
+// Binary cross-entropy for each label. A label's weight is that of its positive samples.
+class BinaryCrossEntropy final : public PerOutput {
+ public:
+  BinaryCrossEntropy(const Settings& settings, const ObjectiveSpec& spec, c10::Device device)
+      : PerOutput(spec, settings),
+        weights_(on_device(spec.class_weights, device)),
+        smoothing_(settings.train.label_smoothing) {}
+
+  at::Tensor predictions(const at::Tensor& logits) const override { return logits.sigmoid(); }
+  at::Tensor log_odds(const at::Tensor& logits) const override {
+    return bounded(logits.detach().to(at::kDouble));
+  }
+  at::Tensor hits(const at::Tensor& logits, const at::Tensor& targets) const override {
+    const auto right = [&](const at::Tensor& truth) {
+      return (logits > 0).eq(truth > 0.5).to(logits.scalar_type());
+    };
+    return mean_over_known(targets, right).sum();
+  }
+  double chance_loss() const override { return std::log(2); }
+
+ private:
+  static at::Tensor losses(const at::Tensor& logits, const at::Tensor& targets,
+                           const std::optional<at::Tensor>& weights) {
+    return at::binary_cross_entropy_with_logits(logits, targets, {}, weights, at::Reduction::None);
+  }
+  at::Tensor mean_loss(const at::Tensor& logits, const at::Tensor& targets, double weight) const override {
+    const auto smoothed = [&](const at::Tensor& truth) {
+      return losses(logits, truth.to(logits.dtype()) * (1 - smoothing_) + smoothing_ / 2,
+                    weights_.to(logits.dtype()));
+    };
+    return mean_over_outputs(targets, smoothed).sum() / weight;
+  }
+  at::Tensor plain_losses(const at::Tensor& logits, const at::Tensor& targets) const override {
+    return mean_over_known(targets,
+                           [&](const at::Tensor& truth) { return losses(logits, truth, std::nullopt); });
+  }
+
+  at::Tensor weights_;
+  double smoothing_;
+};
+
+// For each label, its absences over its presences.
+std::vector<double> balanced_label_weights(const Samples& samples, std::span<const int> rows) {
+  std::vector<double> weights;
+  for (std::size_t label = 0; label < samples.classes.size(); ++label) {
+    const std::vector<double> values = samples.known_targets(rows, label);
+    const auto present = static_cast<double>(std::ranges::count(values, 1));
+    const double absent = static_cast<double>(values.size()) - present;
+    weights.push_back(present > 0 && absent > 0 ? absent / present : 1);
+  }
+  return weights;
+}
+
+ObjectiveSpec fit_label_weights(const TrainingTargets& targets) {
+  return with_class_weights(targets, [&] { return balanced_label_weights(targets.samples, targets.rows); });
+}
+
+}  // namespace
+
+ObjectiveKind multilabel_objective() {
+  return {fit_label_weights, construct<BinaryCrossEntropy>,
+          [](const at::Tensor& inputs, int outputs) { return at::zeros({inputs.size(0), outputs}); }};
+}
+
+}  // namespace cleanfold
