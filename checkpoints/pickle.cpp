@@ -63,8 +63,8 @@ class Pickle::Machine {
     pickle_.nodes_.push_back(std::move(node));
     return true;
   }
-  // Python 2 wrote an OrderedDict as a call on a list of pairs. That list is used up, so no file can multiply
-  // it.
+  // Python 2 wrote an OrderedDict as a call on a list of pairs. The list is emptied here, so that a malicious
+  // file cannot exhaust memory by reusing one list many times.
   bool push_call(std::vector<Id> items) {
     Node call{Kind::call, 0, "", std::move(items)};
     const std::vector<Id>& arguments = pickle_[call.items[1]].items;
@@ -157,7 +157,7 @@ class Pickle::Machine {
       case '\x80': take(1); return true;                      // PROTO
       case '\x95': take(8); return true;                      // FRAME
       case '(': marks_.push_back(stack_.size()); return true; // MARK
-      case '0': case 'b': pop(); return true;                 // POP; BUILD, whose state is of no use
+      case '0': case 'b': pop(); return true;  // POP; BUILD, whose state is not needed
       case '1': pop_to_mark(); return true;                   // POP_MARK
       case 'q': case 'r': case '\x94': {                      // BINPUT, LONG_BINPUT, MEMOIZE
         const std::uint64_t key = opcode == '\x94' ? memo_.size() : little_endian(opcode == 'q' ? 1 : 4);

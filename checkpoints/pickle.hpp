@@ -7,7 +7,7 @@
 
 namespace cleanfold {
 
-/// A Python pickle, read as data. A call that it asks for is recorded as a node and never made.
+/// A Python pickle, read as data. A function call in the pickle is recorded as a node and never executed.
 class Pickle {
  public:
   using Id = std::uint32_t;
@@ -19,8 +19,8 @@ class Pickle {
     global,      // `text`: "torch.FloatStorage"
     sequence,    // `items`
     dictionary,  // `entries`
-    call,        // `items`: what is called, then its arguments; `entries` if it was filled like a dictionary
-    persistent,  // `items`: the id of something that is stored outside the pickle
+    call,        // `items`: the callable, then its arguments; `entries` if it was filled like a dictionary
+    persistent,  // `items`: the id of an object that is stored outside the pickle
   };
 
   struct Node {
@@ -28,23 +28,23 @@ class Pickle {
     std::int64_t number = 0;
     std::string text;
     std::vector<Id> items;
-    std::vector<Id> entries;  // keys and values in turn
+    std::vector<Id> entries;  // alternating keys and values
   };
 
-  /// Reads one pickle of protocol 2 to 5 from the front of `bytes`, and removes it. Throws InputError, with
-  /// the byte offset, if it is damaged or has over five million values.
+  /// Reads one pickle of protocol 2 to 5 from the front of `bytes`, and advances `bytes` past it. Throws
+  /// InputError, with the byte offset, if the pickle is damaged or has over five million values.
   static Pickle take(std::string_view& bytes);
 
   const Node& root() const { return nodes_[root_]; }
   const Node& operator[](Id id) const { return nodes_[id]; }
   const std::vector<Node>& nodes() const { return nodes_; }
-  /// Throws InputError unless `node` has such an item, of that kind.
+  /// The item of `node` at `index`. Throws InputError if it is missing or not of that `kind`.
   const Node& item(const Node& node, std::size_t index, Kind kind) const;
 
  private:
   class Machine;
 
-  // Nodes refer to each other by number, so cycles and deep nesting cost no recursion.
+  // Nodes refer to each other by index, so cycles and deep nesting need no recursion.
   std::vector<Node> nodes_;
   Id root_ = 0;
 };

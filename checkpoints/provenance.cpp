@@ -16,7 +16,8 @@ namespace cleanfold {
 namespace {
 
 constexpr std::size_t hash_digits = 16;
-// 4 MB of a header that may have 100. The lowest hashes of a larger training part are a random sample of it.
+// 250,000 hashes take 4 MB of a safetensors header, whose limit is 100 MB. A larger training set keeps its
+// lowest hashes, which are a random sample.
 constexpr std::size_t max_hashes = 250'000;
 constexpr double unguessable_bits = 64;
 constexpr std::string_view hex_digits = "0123456789abcdef";
@@ -25,7 +26,7 @@ bool has_rows_of_features(const SampleCache& cache) {
   return cache.layout().shape.size() == 1;
 }
 
-// A category counts by its text, as its number depends on the other rows.
+// A category is hashed by its text, because its index depends on the other rows.
 std::string hash_of_row(const SampleCache& cache, const std::vector<Feature>& features, std::size_t row) {
   if (!has_rows_of_features(cache)) return std::string(cache.content_hash(row));
   std::vector<float> values(cache.layout().elements());
@@ -46,13 +47,13 @@ std::string hash_of_rows(const SampleCache& cache, const std::vector<Feature>& f
   return hasher.hex();
 }
 
-// Unrelated data sets share their blank images.
+// Blank images also occur in unrelated data sets, so they identify nothing.
 bool is_blank(const SampleCache& cache, const std::vector<Feature>& features, int row) {
   const std::string_view bytes = cache.row(row);
   return features.empty() && bytes.starts_with(bytes.substr(element_bytes(cache.layout().type)));
 }
 
-// By the collision entropy of the columns, taken as independent, in the first few rows.
+// Estimates a row's entropy as the sum of the columns' collision entropies, over the first rows.
 bool can_be_guessed(const SampleCache& cache, std::span<const int> rows) {
   const std::size_t width = cache.layout().elements();
   const std::size_t count = std::min(rows.size(), std::clamp<std::size_t>((1 << 22) / width, 16, 1024));
@@ -96,7 +97,7 @@ Metadata read_metadata(const fs::path& file) {
   try {
     return parse_json(bytes.substr(8, header_size), file.string()).value("__metadata__", Metadata());
   } catch (const std::exception&) {
-    return {};  // whoever loads the tensors says what is wrong with the header
+    return {};  // the code that loads the tensors reports the damaged header
   }
 }
 

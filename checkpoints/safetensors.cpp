@@ -17,7 +17,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 
 constexpr std::uint64_t max_header_bytes = 100'000'000;  // the format's own limit
-constexpr std::size_t block_bytes = 1 << 18;  // hashed and written while it is in the processor's cache
+constexpr std::size_t block_bytes = 1 << 18;             // small enough to hash and write from the CPU cache
 
 using TypeName = std::pair<at::ScalarType, std::string_view>;
 constexpr std::array<TypeName, 10> type_names = {{{at::kFloat, "F32"},
@@ -39,7 +39,8 @@ void in_blocks(std::string_view bytes, std::size_t size, const std::function<voi
   for (std::size_t first = 0; first < bytes.size(); first += size) visit(bytes.substr(first, size));
 }
 
-// Filters are most of a checkpoint, and LibTorch's general copy is slow on their short last axes.
+// Converts channels-last filters to contiguous order. Filters are most of a checkpoint, and LibTorch's
+// generic copy is slow on their short last axes.
 void in_file_order(const at::Tensor& filters, const std::function<void(std::string_view)>& visit) {
   const std::int64_t channels = filters.size(1);
   const std::int64_t size = filters.numel() / filters.size(0);
@@ -59,7 +60,7 @@ void in_file_order(const at::Tensor& filters, const std::function<void(std::stri
   }
 }
 
-// `mapping` is null for a copy.
+// Copies the tensor if `mapping` is null.
 at::Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
                        std::size_t data_start, const std::shared_ptr<const MappedFile>& mapping) {
   const auto type = std::ranges::find(type_names, entry.at("dtype").get<std::string>(), &TypeName::second);

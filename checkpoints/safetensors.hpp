@@ -21,18 +21,18 @@ struct TensorFile {
 
 /// The tensors are copies, on the CPU. Throws InputError, with the byte offset, for a damaged file.
 TensorFile read_safetensors(const fs::path& file);
-/// The same without copies: the tensors lie in the mapped file and must not be written to. Each gives its
-/// memory back when it is dropped.
+/// Like read_safetensors(), without copies: the tensors point into the memory-mapped file and are read-only.
+/// Destroying a tensor releases its pages.
 TensorFile map_safetensors(const fs::path& file);
 
-/// The bytes of a safetensors file. Equal values give equal bytes, whatever their device and strides. It
-/// holds no copies, so the values are those that the tensors have when it is used.
+/// Serialises tensors as safetensors. Equal values give equal bytes, whatever the device and strides. The
+/// tensors are not copied, so hash() and write() see their current values.
 class EncodedTensors {
  public:
   explicit EncodedTensors(const TensorFile& content);
 
   std::string hash() const;
-  /// Atomically, by way of `staging`. Returns hash().
+  /// Writes atomically, through a temporary file in `staging`. Returns hash().
   std::string write(const fs::path& file, const fs::path& staging = {},
                     Durability durability = Durability::synced) const;
 

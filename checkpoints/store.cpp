@@ -70,7 +70,7 @@ Json peek_at_checkpoint(const fs::path& folder) {
     try {
       return Snapshot::read(file).values;
     } catch (const InputError&) {
-      continue;  // load() says what is wrong with it
+      continue;  // load() reports the damaged file
     }
   }
   return nullptr;
@@ -111,12 +111,12 @@ void CheckpointStore::write(const Snapshot& snapshot) {
   fs::create_directories(folder_);
   const std::vector<fs::path> earlier = newest_first(folder_);
   const long number = earlier.empty() ? 1 : std::stol(earlier.front().filename()) + 1;
-  // Its name holds the checksum, which is known once it is written.
+  // The final name contains the checksum, which is known only after writing.
   const fs::path unnamed = staging_ / "checkpoint.safetensors";
   const std::string hash = EncodedTensors(snapshot.to_file()).write(unnamed);
   const fs::path file = folder_ / fmt::format("{:0{}}-{}.safetensors", number, number_digits, hash);
   fs::rename(unnamed, file);
-  ::fsync(open_file(folder_, O_RDONLY | O_DIRECTORY).get());  // some cluster file systems cannot
+  ::fsync(open_file(folder_, O_RDONLY | O_DIRECTORY).get());  // unsupported on some cluster file systems
   for (const fs::path& old : earlier) {
     if (old != last_good_) fs::remove(old);
   }

@@ -19,29 +19,29 @@ struct Snapshot {
   void drop(const std::string& part);
 
   TensorFile to_file() const;
-  /// The tensors lie in the file; see map_safetensors(). Throws InputError if a newer cleanfold wrote it.
+  /// The tensors are memory-mapped; see map_safetensors(). Throws InputError if the format is too new.
   static Snapshot read(const fs::path& file);
 };
 
-/// The values of the newest checkpoint in `folder` that can be read, without its tensors or checksum. Null if
-/// there is none.
+/// Snapshot::values of the newest readable checkpoint in `folder`, or null if there is none. Neither loads
+/// the tensors nor verifies the checksum.
 Json peek_at_checkpoint(const fs::path& folder);
 
-/// A fold's checkpoints: safetensors files named NUMBER-CHECKSUM, synced and published atomically. The
-/// last two are kept, so that a damaged one has a fallback.
+/// A fold's checkpoints: safetensors files named NUMBER-CHECKSUM, synced and published atomically. The last
+/// two are kept, so that there is a fallback if the newest is damaged.
 class CheckpointStore {
  public:
   CheckpointStore(fs::path folder, fs::path staging)
       : folder_(std::move(folder)), staging_(std::move(staging)) {}
 
-  /// The newest checkpoint that is whole. `damaged` gets a message for each newer one.
+  /// The newest intact checkpoint. `damaged` gets a message for each newer, damaged checkpoint.
   std::optional<Snapshot> load(std::vector<std::string>& damaged);
-  /// Returns once it is on the disk. The tensors may lie on any device, and are not copied as a whole.
+  /// Returns once the checkpoint is on disk. The tensors may be on any device, and are copied one by one.
   void save(const Snapshot& snapshot);
-  /// Has another thread save tensors that are on the host and stay as they are. One is under way at most:
-  /// each kind of saving first waits for it.
+  /// Saves in a background thread. The tensors must be on the host and must not change meanwhile. At most one
+  /// write runs at a time: save() and start_saving() first wait for the previous write.
   void start_saving(Snapshot snapshot);
-  /// These two throw what that thread met, such as a full disk.
+  /// is_saving() and wait() rethrow the background thread's error, such as a full disk.
   bool is_saving();
   void wait();
 
@@ -51,8 +51,8 @@ class CheckpointStore {
   fs::path folder_;
   fs::path staging_;
   fs::path last_good_;
-  Snapshot under_way_;        // freed by the owner's thread, as freeing pinned memory is a call to CUDA
-  std::future<void> writer_;  // last, as destroying it waits for the thread
+  Snapshot under_way_;        // freed by the owner's thread, as freeing pinned memory calls CUDA
+  std::future<void> writer_;  // declared last, as its destructor waits for the thread
 };
 
 }  // namespace cleanfold

@@ -64,7 +64,8 @@ class StateDictionary {
   }
 
  private:
-  // (storage, offset, sizes, strides, ...), through the wrappers of parameters and of tensor subclasses.
+  // A tensor's (storage, offset, sizes, strides, ...), after unwrapping parameters and tensor subclasses.
+  // Null if `value` is not a tensor.
   const Node* tensor_arguments(const Node& value) const {
     const Node* call = &value;
     for (int wrappers = 0; wrappers < 3 && call->kind == Kind::call; ++wrappers) {
@@ -95,7 +96,7 @@ class StateDictionary {
       }
       constexpr std::array usual = {"state_dict", "model_state_dict", "model", "network_weights",
                                     "net",        "model_state",      "module"};
-      // "model" may as well hold the settings that the model was built with.
+      // A key such as "model" may hold the model's settings instead of its weights.
       const auto leads_to_tensors = [&](const char* key) {
         if (!inner.contains(key)) return false;
         const std::vector<Pickle::Id>& entries = inner.at(key)->entries;
@@ -140,7 +141,7 @@ class StateDictionary {
     const std::vector<std::int64_t> strides = numbers(3);
     const std::int64_t offset = pickle_.item(arguments, 1, Kind::integer).number;
 
-    // In floating point, where a lie cannot overflow.
+    // Bounds are checked in floating point, so that false sizes cannot overflow.
     const auto available =
         static_cast<double>(bytes.numel()) / static_cast<double>(at::elementSize(storage.type));
     double count = 1;
@@ -161,7 +162,7 @@ class StateDictionary {
 
   const Pickle& pickle_;
   ReadStorage read_;
-  std::map<std::string, at::Tensor> storages_;  // tensors may share one
+  std::map<std::string, at::Tensor> storages_;  // tensors may share a storage
 };
 
 TensorMap read_zip(const fs::path& file) {
@@ -170,7 +171,7 @@ TensorMap read_zip(const fs::path& file) {
     throw InputError("it is a TorchScript model, which belongs in model.file");
   at::DataPtr held;
   const auto record = [&](const std::string& name) {
-    // torch.save does not compress, and weights hardly shrink if somebody else does.
+    // Guards against a zip bomb: torch.save does not compress, and weights hardly shrink if zipped again.
     if (archive.getRecordSize(name) / 100 > fs::file_size(file))
       throw InputError(fmt::format("damaged: {} claims an absurd size; fetch it again", name));
     std::size_t size = 0;
@@ -185,8 +186,8 @@ TensorMap read_zip(const fs::path& file) {
   return StateDictionary(pickle, [&](const std::string& key) { return record("data/" + key); }).tensors();
 }
 
-// Five pickles (a magic number, a version, the machine, the object, its storages' keys), then each storage
-// behind its count of elements.
+// The legacy format is five pickles (magic number, version, system info, the object, the storage keys),
+// followed by each storage's element count and data.
 TensorMap read_legacy(std::string_view bytes) {
   for (int i = 0; i < 3; ++i) Pickle::take(bytes);
   const Pickle pickle = Pickle::take(bytes);

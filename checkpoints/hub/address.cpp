@@ -16,7 +16,7 @@ bool is_plain(char c) {
          c == '-';
 }
 
-// "--" separates the owner from the name in the cache, so with it two models could share a folder.
+// The cache separates owner and name with "--", so a name with "--" could share another model's folder.
 bool is_repository_part(std::string_view text) {
   return is_plain_name(text) && text.size() <= 96 && text.find("--") == std::string_view::npos &&
          !text.starts_with('-') && !text.ends_with('-');

@@ -8,7 +8,7 @@ namespace cleanfold::hub {
 inline constexpr std::string_view scheme = "hf://";
 inline constexpr std::string_view default_file = "model.safetensors";
 
-/// A file on the hub. No member can lead out of a folder that it is appended to.
+/// A file on the Hugging Face hub. Each member is safe to append to a folder's path: none escapes the folder.
 struct Address {
   std::string repository;  // OWNER/NAME
   std::string revision;
@@ -18,12 +18,12 @@ struct Address {
 /// Reads hf://OWNER/NAME[@REVISION][/FILE]. Throws InputError.
 Address parse_address(const std::string& source);
 
-/// Whether this is 40 hex digits.
+/// Whether `text` is a commit hash: 40 hex digits.
 bool is_commit(std::string_view text);
-/// Whether this names something inside a folder, with letters, digits, `.`, `_` and `-` alone.
+/// Whether `text` is a safe file name: only letters, digits, `.`, `_` and `-`, and no leading dot.
 bool is_plain_name(std::string_view text);
 
-/// Where the hub at `endpoint` serves the file.
+/// The URL of the file on the hub at `endpoint`.
 std::string url_of(const Address& address, const std::string& endpoint);
 
 }  // namespace cleanfold::hub

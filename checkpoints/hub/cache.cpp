@@ -23,7 +23,7 @@ void ModelCache::record_revision(const std::string& revision, const std::string&
   if (commit_of(revision) == commit || is_commit(revision)) return;
   const fs::path ref = folder_ / "refs" / revision;
   fs::create_directories(ref.parent_path());
-  // Staged elsewhere, because huggingface_hub takes every file in refs/ for a revision.
+  // The temporary file is outside refs/, because huggingface_hub reads every file there as a revision.
   AtomicFile file(ref, folder_);
   file.write(commit);
   file.publish();
@@ -33,7 +33,7 @@ void ModelCache::record_file(const std::string& commit, const std::string& file,
                              const std::string& etag) const {
   const fs::path entry = snapshot(commit) / file;
   fs::create_directories(entry.parent_path());
-  // Relative, so that the cache can be copied to a cluster.
+  // The link is relative, so that the cache can be copied to a cluster.
   const fs::path staged = folder_ / ('.' + unique_token() + ".link");
   std::error_code no_links;
   fs::create_symlink(blob(etag).lexically_relative(entry.parent_path()), staged, no_links);

@@ -23,11 +23,11 @@ class ModelCache {
   fs::path blob(const std::string& etag) const { return folder_ / "blobs" / etag; }
   fs::path snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
 
-  /// The commit that `revision` is, or was when it was last downloaded.
+  /// The commit that `revision` names. For a branch or a tag, the commit at the last download.
   std::optional<std::string> commit_of(const std::string& revision) const;
 
   void record_revision(const std::string& revision, const std::string& commit) const;
-  /// Makes a blob that is complete appear in a snapshot.
+  /// Links a completely downloaded blob into a snapshot.
   void record_file(const std::string& commit, const std::string& file, const std::string& etag) const;
 
   bool is_absent(const std::string& commit, const std::string& file) const;

@@ -12,15 +12,15 @@ struct evp_md_ctx_st;
 
 namespace cleanfold::hub {
 
-/// Checks bytes against the hub's ETag: the SHA-256 of a large file, or git's SHA-1 of a small one. An ETag
-/// of another form, as a mirror may give, says nothing of the bytes and passes them all.
+/// Checks bytes against the hub's ETag: the SHA-256 of a large file, or git's SHA-1 of a small file. A mirror
+/// may give an ETag that is not such a hash; then any bytes match.
 class Checksum {
  public:
-  /// Git's hash covers the size, so it cannot be checked without one.
+  /// Git's hash includes the file size, so a SHA-1 is checked only if `size` is given.
   Checksum(std::string etag, std::optional<std::uintmax_t> size);
 
   void add(std::string_view bytes);
-  /// Call it once, last.
+  /// Call once, after the last add().
   bool matches();
 
  private:
@@ -28,7 +28,7 @@ class Checksum {
   std::shared_ptr<evp_md_ctx_st> digest_;  // null if there is nothing to check
 };
 
-/// Whether a blob of the cache is there, and has the ETag that is its name.
+/// Whether a cached blob exists and its content matches the ETag in its file name.
 bool is_intact(const fs::path& blob);
 
 }  // namespace cleanfold::hub

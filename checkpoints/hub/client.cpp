@@ -15,13 +15,13 @@
 namespace cleanfold::hub {
 namespace {
 
-constexpr double max_pause = 300;  // the length of the hub's windows for rate limits
+constexpr double max_pause = 300;  // in seconds: the hub's rate-limit window
 
 bool is_busy(const Response& response) {
   return response.status == 429 || response.status >= 500;
 }
 
-// A host that never answered is not tried again: on a compute node that would only triple the wait.
+// No retry if the host never answered: on an offline compute node that would only triple the wait.
 Response with_retries(const std::function<Response()>& attempt) {
   Response response = attempt();
   for (const double pause : {0.25, 1.0}) {
@@ -128,7 +128,7 @@ std::optional<RemoteFile> describe_if_present(const Address& address) {
 }
 
 void download(const RemoteFile& file, const fs::path& target) {
-  // By commit, in case the branch has moved since it was described.
+  // Download by commit, in case the branch has moved since describe().
   const std::string url = url_of({file.address.repository, file.commit, file.address.file}, endpoint());
   const Response last = with_retries([&] {
     AtomicFile output(target);

@@ -7,11 +7,11 @@
 #include "base/files.hpp"
 #include "checkpoints/hub/address.hpp"
 
-/// The two requests that the hub is asked. Both try again after a passing fault, no sooner than the hub asks,
-/// and then throw an InputError with the cause and its remedy.
+/// The two requests to the hub: file metadata and download. Both retry after a transient error and respect
+/// Retry-After. If they still fail, they throw an InputError with the cause and its remedy.
 namespace cleanfold::hub {
 
-/// What the hub says of a file. `commit` and `etag` are safe as file names.
+/// The hub's metadata for a file. `commit` and `etag` are safe as file names.
 struct RemoteFile {
   Address address;
   std::string commit;
@@ -20,10 +20,10 @@ struct RemoteFile {
 };
 
 RemoteFile describe(const Address& address);
-/// The same for a file that the model need not have.
+/// Like describe(), but returns nothing if the model has no such file.
 std::optional<RemoteFile> describe_if_present(const Address& address);
 
-/// Makes `target` the file at its commit, of the announced size and hash, or leaves it as it was.
+/// Downloads the file at its commit and verifies its size and hash. On failure, `target` is unchanged.
 void download(const RemoteFile& file, const fs::path& target);
 
 }  // namespace cleanfold::hub

@@ -20,7 +20,7 @@ std::optional<fs::path> path_in(const char* name) {
   auto text = environment_variable(name);
   if (!text) return std::nullopt;
   const auto home = environment_variable("HOME");
-  if (home && text->starts_with("$HOME/")) text->replace(0, 5, "~");  // from a file that no shell has read
+  if (home && text->starts_with("$HOME/")) text->replace(0, 5, "~");  // no shell has expanded it
   if (home && (*text == "~" || text->starts_with("~/"))) text->replace(0, 1, *home);
   return fs::absolute(*text);
 }
@@ -38,7 +38,7 @@ std::string stored_token() {
   try {
     return file ? read_file(*file) : "";
   } catch (const std::system_error&) {
-    return "";  // in an HF_HOME that a team shares, the file may be someone else's
+    return "";  // in a shared HF_HOME, the file may belong to another user
   }
 }
 
@@ -71,7 +71,7 @@ std::string token() {
   auto text = environment_variable("HF_TOKEN");
   if (!text) text = environment_variable("HUGGING_FACE_HUB_TOKEN");
   if (!text) text = stored_token();
-  std::erase_if(*text, [](unsigned char c) { return c <= ' '; });  // a line end would start another header
+  std::erase_if(*text, [](unsigned char c) { return c <= ' '; });  // a newline would inject a header
   return *text;
 }
 

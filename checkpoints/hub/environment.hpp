@@ -4,10 +4,10 @@
 
 #include "base/files.hpp"
 
-/// The variables of Hugging Face's own client, with its defaults and its order of precedence.
+/// The environment variables of huggingface_hub, with the same defaults and order of precedence.
 namespace cleanfold::hub {
 
-/// Absolute. Throws InputError if no variable gives one, not even HOME.
+/// An absolute path. Throws InputError if no variable gives a folder, not even HOME.
 fs::path cache_folder();
 bool offline();
 /// Without a final slash.
@@ -15,7 +15,7 @@ std::string endpoint();
 /// Empty if there is none.
 std::string token();
 
-/// The longest wait for a file's description, and the longest pause in its download.
+/// The longest wait for a file's metadata, and the longest stall during a download.
 long metadata_timeout_seconds();
 long download_timeout_seconds();
 

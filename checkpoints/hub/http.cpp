@@ -19,7 +19,7 @@ struct Transfer {
   CURL* handle;
   const Request& request;
   Response response;
-  std::exception_ptr thrown;  // may not pass through libcurl's frames
+  std::exception_ptr thrown;  // stored, as an exception must not unwind through libcurl
 };
 
 std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* context) {
@@ -71,7 +71,8 @@ Response send_to(const std::string& url, const Request& request) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> owner(curl_easy_init(), curl_easy_cleanup);
   CURL* handle = owner.get();
   if (handle == nullptr) throw std::runtime_error("cannot start libcurl");
-  // Unencoded, so that Content-Length is the file's. libcurl keeps Authorization from other hosts.
+  // No compression, so that Content-Length is the file's size. libcurl does not send Authorization to other
+  // hosts.
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
       curl_slist_append(nullptr, "Accept-Encoding: identity"), curl_slist_free_all);
   if (!request.token.empty())
@@ -125,7 +126,8 @@ Response send(const Request& request) {
   const std::string origin = request.url.substr(0, request.url.find('/', request.url.find("//") + 2)) + '/';
   Response response = send_to(request.url, request);
   for (long hops = 0; !request.sink && !response.redirect.empty() && hops < max_redirects; ++hops) {
-    // A redirect to the file's content describes the file itself; one to a new name or a new hub does not.
+    // A redirect to the file's content already has the metadata, so stop there. A redirect to a renamed model
+    // or to another hub does not, and is followed.
     const bool same_host = response.redirect.starts_with(origin);
     if (response.headers.contains("x-linked-etag") ||
         (!same_host && response.headers.contains("x-repo-commit")))

@@ -22,7 +22,7 @@ fs::path local_weights(const std::string& source) {
                    "; expected a file of weights, a folder with model.safetensors, or hf://OWNER/NAME");
 }
 
-// In a cache without links the file's hash is not known.
+// In a cache without symlinks the expected hash is unknown, so the file is not verified.
 bool is_cached(const fs::path& entry) {
   return fs::is_symlink(entry) ? hub::is_intact(entry.parent_path() / fs::read_symlink(entry))
                                : fs::is_regular_file(entry);

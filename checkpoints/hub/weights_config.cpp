@@ -15,7 +15,7 @@ std::vector<double> numbers_in(const Json& value) {
   return value.is_array() ? value.get<std::vector<double>>() : std::vector{value.get<double>()};
 }
 
-// For a network whose input is (`white` * x - mean) / std.
+// Converts the statistics of the input (`white` * x - mean) / std to statistics of x, which is from 0 to 1.
 Json statistics_of(const Json& mean, const Json& std, double white) {
   std::vector<double> means = numbers_in(mean);
   std::vector<double> deviations = numbers_in(std);
@@ -26,7 +26,7 @@ Json statistics_of(const Json& mean, const Json& std, double white) {
   return {{"mean", means}, {"std", deviations}};
 }
 
-// Each returns whether the file is of its kind.
+// Each of the next two readers returns whether it recognises the file's format.
 
 bool read_model_config(const Json& json, WeightsConfig& config) {
   if (!json.contains("pretrained_cfg") && !json.contains("architecture") && !json.contains("model_type"))
@@ -89,7 +89,7 @@ Kinship kinship(const std::string& architecture, const std::string& built_in) {
   constexpr std::string_view family = "resnet";
   const std::string name = lower(architecture);
   if (!built_in.starts_with(family) || name.find(family) == std::string::npos) return Kinship::unrelated;
-  // timm's older names say who trained the weights, as in "gluon_resnet50_v1b". Its newer ones end in a tag.
+  // timm's older names say who trained the weights ("gluon_resnet50_v1b"). Newer names end in ".TAG".
   std::vector<std::string> words = split(name.substr(0, name.find('.')), '_');
   std::erase_if(words, [](const std::string& word) {
     return word == "tv" || word == "ssl" || word == "swsl" || word == "gluon" || word == "v1b";

@@ -7,20 +7,19 @@
 
 namespace cleanfold {
 
-/// What timm's or transformers' files beside some weights say of them.
+/// Facts about pretrained weights, from the config files that timm or transformers save with them.
 struct WeightsConfig {
-  /// timm's "architecture", with any of its layers that "model_args" replace, or transformers' "model_type".
+  /// timm's "architecture" plus any layers that "model_args" overrides, or transformers' "model_type".
   std::string architecture;
-  /// The "mean" and "std" of the input, for images that run from 0 to 1. Null if they give none.
+  /// The input's "mean" and "std", for pixel values from 0 to 1. Null if the files give none.
   Json statistics;
-  /// Why a file of the hub could not be had. If it is set, what is empty above is not known.
+  /// Why a config file could not be fetched or read. If set, an empty field above means "unknown".
   std::string failure;
-  /// Files beside local weights that neither library wrote.
+  /// Config files next to local weights that were ignored, as neither library wrote them.
   std::vector<std::string> ignored;
 };
 
-/// Reads config.json, and preprocessor_config.json unless the first has the statistics. Call it after
-/// fetch_weights().
+/// Reads config.json, then preprocessor_config.json if statistics are missing. Call after fetch_weights().
 WeightsConfig read_weights_config(const std::string& source);
 
 enum class Kinship {
