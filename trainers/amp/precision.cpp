@@ -37,7 +37,7 @@ Autocast::Autocast(c10::Device device, Precision precision)
 }
 
 Autocast::~Autocast() {
-  at::autocast::clear_cache();  // it holds casts of weights that are about to change
+  at::autocast::clear_cache();  // the cache holds casts of weights that are about to change
   at::autocast::set_autocast_enabled(device_, was_enabled_);
   at::autocast::set_autocast_dtype(device_, previous_type_);
 }

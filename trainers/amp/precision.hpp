@@ -16,7 +16,7 @@ std::string name_of(Precision precision);
 /// The type of weights, inputs and the loss: fp32, unless everything is fp64.
 c10::ScalarType storage_type(Precision precision);
 
-/// Autocast, for as long as it lives. Switches it off for fp32 and fp64.
+/// Scope guard that enables autocast for fp16 and bf16, and disables it for fp32 and fp64.
 class Autocast {
  public:
   Autocast(c10::Device device, Precision precision);

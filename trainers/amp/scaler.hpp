@@ -8,8 +8,8 @@
 
 namespace cleanfold {
 
-/// The loss scale of fp16 training. It follows PyTorch's GradScaler step for step, down to a floor that
-/// PyTorch lacks. It lives on the host, which decides about every step anyway.
+/// The loss scale of fp16 training. Follows PyTorch's GradScaler exactly, but adds a minimum scale. The state
+/// is on the host, which checks every step anyway.
 struct Scaler {
   float scale = 1;
   int clean_steps = 0;

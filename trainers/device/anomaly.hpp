@@ -6,7 +6,7 @@
 
 namespace cleanfold {
 
-/// Anomaly mode, on or off for as long as it lives.
+/// Scope guard that turns autograd's anomaly mode on or off.
 class AnomalyMode {
  public:
   explicit AnomalyMode(bool enabled);
@@ -14,15 +14,15 @@ class AnomalyMode {
   AnomalyMode& operator=(const AnomalyMode&) = delete;
   ~AnomalyMode();
 
-  /// Anomaly mode's own words, if `error` is its complaint.
+  /// The first line of the message, if anomaly mode raised `error`.
   static std::optional<std::string> complaint(const std::exception& error);
 
  private:
   bool was_enabled_;
 };
 
-/// Keeps anomaly mode's checks and drops the C++ backtrace that it takes at every operator, which costs tens
-/// of milliseconds each and tells a user nothing. Call it before the first backward pass.
+/// Keeps anomaly mode's checks but disables the C++ backtrace that it records for every operator. Each
+/// backtrace costs tens of milliseconds and does not help a user. Call before the first backward pass.
 void drop_anomaly_backtraces();
 
 }  // namespace cleanfold

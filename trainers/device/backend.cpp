@@ -35,8 +35,8 @@ ExactFloats::~ExactFloats() {
 
 c10::Device open_backend(const Settings& settings, const std::string& device, int gpu_index) {
   at::set_num_threads(settings.run.threads.value_or(1));
-  // The optimiser fuses operators after a few calls, which would make a result depend on when a fold
-  // was resumed, and hide operators from a replay.
+  // The JIT optimiser fuses operators after a few calls. That would make a result depend on when a fold was
+  // resumed, and hide operators from a replay.
   torch::jit::setGraphExecutorOptimize(false);
 
   const Settings::Cuda& cuda = settings.cuda;
@@ -84,7 +84,7 @@ void seed_generators(c10::Device device, std::uint64_t seed) {
     generator.set_current_seed(seed);
   };
   restart(c10::kCPU);
-  if (device.is_cuda() && !gpu::is_recording()) restart(device);  // a graph gets its seed at each replay
+  if (device.is_cuda() && !gpu::is_recording()) restart(device);  // a CUDA graph is seeded per replay
 }
 
 bool cpu_generator_has_moved() {

@@ -7,16 +7,16 @@
 
 namespace cleanfold {
 
-/// Sets LibTorch's process-wide switches as the settings ask, and opens the device ("cpu" or "cuda").
+/// Applies the settings to LibTorch's process-wide flags, and opens the device ("cpu" or "cuda").
 c10::Device open_backend(const Settings& settings, const std::string& device, int gpu_index);
 
-/// What those switches are now, and the memory in use on the device. Read from LibTorch, not the settings.
+/// The current process-wide flags and the device's memory use. Read from LibTorch, not from the settings.
 Json backend_state(c10::Device device);
 
-/// The versions of the libraries that compute, and of the driver.
+/// The versions of the compute libraries and of the GPU driver.
 Json library_versions();
 
-/// Full fp32 on a GPU, without TF32, for as long as it lives.
+/// Scope guard that disables TF32, so that a GPU computes in full fp32.
 class ExactFloats {
  public:
   ExactFloats();
@@ -28,9 +28,9 @@ class ExactFloats {
   bool had_tf32_;
 };
 
-/// Restarts the generators that dropout and the like draw from.
+/// Seeds LibTorch's default generators, which dropout and other random operators use.
 void seed_generators(c10::Device device, std::uint64_t seed);
-/// Whether anything was drawn on the CPU since then.
+/// Whether the CPU generator has been used since seed_generators().
 bool cpu_generator_has_moved();
 
 }  // namespace cleanfold

@@ -35,7 +35,7 @@ std::string short_message(const std::exception& error) {
 }
 
 bool is_out_of_memory(const std::exception& error) {
-  // TorchScript rethrows with another type, so only the text is left to go by.
+  // TorchScript rethrows with another exception type, so only the message identifies the error.
   const std::string text = short_message(error);
   const auto says = [&](const char* words) { return text.find(words) != std::string::npos; };
   return says("out of memory") || says("can't allocate memory") || says("bad_alloc") ||

@@ -9,13 +9,13 @@ namespace cleanfold {
 /// The cause, on one line, without the C++ or TorchScript backtrace that LibTorch wraps it in.
 std::string short_message(const std::exception& error);
 
-/// Of the host or of a GPU.
+/// True for both host and GPU memory.
 bool is_out_of_memory(const std::exception& error);
 
-/// What to change, if this is an error that a model meets only on a GPU, and would meet on every one.
+/// Advice for the user, if `error` is a fault of the model that appears on every GPU but not on the CPU.
 std::optional<std::string> remedy_for_model(const std::exception& error);
 
-/// Sends LibTorch's warnings to the log, each once, for as long as the process lives.
+/// From now on, sends each distinct LibTorch warning to the log once.
 void log_torch_warnings();
 
 }  // namespace cleanfold

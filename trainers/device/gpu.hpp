@@ -8,8 +8,8 @@
 #include "trainers/device/process_group.hpp"
 #include "trainers/device/recorder.hpp"
 
-/// All that needs CUDA's or NCCL's headers, with gpu_norm.hpp. CMake compiles the *_cuda.cpp, or
-/// gpu_absent.cpp. The tests link a simulated device instead.
+/// This header and gpu_norm.hpp declare everything that needs CUDA's or NCCL's headers. CMake compiles either
+/// the *_cuda.cpp files or gpu_absent.cpp. The tests link a simulated device instead.
 namespace cleanfold::gpu {
 
 /// The versions of CUDA, cuDNN, NCCL and the driver. Empty in a build without CUDA.
@@ -17,11 +17,11 @@ Json versions();
 
 /// The GPUs that this process can open: name, uuid, capability, memory. Creates no CUDA context.
 Json list();
-/// CUDA's reason if the machine has a GPU that it cannot use, for which list() is merely empty.
+/// CUDA's error message if the machine has a GPU that CUDA cannot use. In that case list() is just empty.
 std::string driver_fault();
 
-/// Makes this one of list() the current GPU, and gives this thread a stream that can be captured. Call it
-/// before any other use of CUDA. Throws InputError if the GPU is not there.
+/// Makes entry `index` of list() the current GPU, and gives this thread a stream that supports graph capture.
+/// Call before any other use of CUDA. Throws InputError if the GPU does not exist.
 c10::Device open(int index);
 bool has_bf16(c10::Device device);
 
@@ -33,8 +33,8 @@ struct Memory {
 };
 Memory memory(c10::Device device);
 
-/// While it lives, whatever makes LibTorch wait for a GPU throws instead, such as item() or a copy from
-/// pageable memory. A Download does not.
+/// Scope guard that makes every implicit GPU synchronisation throw, such as item() or a copy from pageable
+/// memory. A Download is still allowed.
 class NoHiddenWaits {
  public:
   NoHiddenWaits();
@@ -46,13 +46,13 @@ class NoHiddenWaits {
   [[maybe_unused]] int previous_mode_ = 0;
 };
 
-/// CUDA graphs.
+/// A Recorder that uses CUDA graphs.
 std::unique_ptr<Recorder> recorder(c10::Device device);
 bool is_recording();
 
-/// Sums with NCCL. Its id travels through the supervisors.
+/// A process group that all-reduces with NCCL. The NCCL unique id is sent through the supervisors.
 std::unique_ptr<ProcessGroup> nccl_process_group(Link& link, int member, int size, c10::Device device);
-/// Replaces each of these fp32 tensors, one on each of some GPUs of this process, with their sum, by NCCL.
+/// NCCL all-reduce within one process: replaces each fp32 tensor, one per GPU, with the sum of all.
 void sum_over_devices(const std::vector<at::Tensor>& tensors);
 
 }  // namespace cleanfold::gpu

@@ -57,7 +57,7 @@ class NcclProcessGroup final : public ProcessGroup {
  public:
   NcclProcessGroup(Link& link, int member, int size, c10::Device device)
       : ProcessGroup(member, size, /*sums=*/true), device_(device) {
-    // Where SLURM's cgroups show each task one GPU, NCCL tries to map a teammate's memory and fails.
+    // If SLURM's cgroups show each task only one GPU, NCCL tries to map a peer's memory and fails.
     if (size > 1 && c10::cuda::device_count() == 1) ::setenv("NCCL_P2P_DISABLE", "1", /*replace=*/0);
     ncclUniqueId id{};
     if (leads()) {
@@ -73,7 +73,7 @@ class NcclProcessGroup final : public ProcessGroup {
   ~NcclProcessGroup() override { ncclCommAbort(communicator_); }
 
   void sum(const at::Tensor& values) override {
-    // On the stream that computes, so the sum is ordered with the work before and after it.
+    // Runs on the compute stream, so the all-reduce is ordered with the work before and after it.
     const at::Tensor buffer = values.to(device_);
     all_reduce(buffer, c10::cuda::getCurrentCUDAStream(device_.index()));
     if (!buffer.is_same(values)) values.copy_(buffer);
@@ -132,7 +132,7 @@ Json list() {
                        {"exclusive", mode == cudaComputeModeExclusiveProcess},
                        {"memory_bytes", found.totalGlobalMem}});
   }
-  // A process sees the first MIG slice alone. The others are taken to be like it.
+  // A process sees only the first MIG slice. The other slices are assumed to have the same properties.
   const std::vector<std::string> slices = NvidiaHost::here().mig_slices();
   if (slices.empty() || devices.empty()) return devices;
   Json all(slices.size(), devices.front());
@@ -144,9 +144,9 @@ Json list() {
 std::string driver_fault() {
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
-  int driver = 0;  // stays 0 if none is installed
+  int driver = 0;  // stays 0 if no driver is installed
   static_cast<void>(cudaDriverGetVersion(&driver));
-  static_cast<void>(cudaGetLastError());  // or the next check would find it
+  static_cast<void>(cudaGetLastError());  // clears the error for the next check
   const bool absent = error == cudaErrorStubLibrary || (error == cudaErrorInsufficientDriver && driver == 0);
   const CudaStatus status = error == cudaSuccess         ? CudaStatus::ok
                             : error == cudaErrorNoDevice ? CudaStatus::no_device

@@ -2,12 +2,12 @@
 
 #include <ATen/core/Tensor.h>
 
-// cleanfold's own BatchNorm and InstanceNorm for a GPU: channels-last throughout, with the residual and the
-// ReLU in the same pass. Each of the three steps rounds as if it ran alone.
+// cleanfold's own GPU kernels for BatchNorm and InstanceNorm: channels-last, and fused with the residual
+// addition and the ReLU. Each of the three operations rounds as if it were not fused.
 namespace cleanfold::gpu {
 
 struct NormInputs {
-  at::Tensor x;         // channels-last, in fp32, fp16 or bf16; a position's channels fill 16-byte words
+  at::Tensor x;  // channels-last, in fp32, fp16 or bf16; one position's channels take a multiple of 16 bytes
   at::Tensor residual;  // like x, or undefined
   at::Tensor weight, bias;
   bool per_sample = false;  // InstanceNorm
@@ -22,15 +22,15 @@ struct RunningAverages {
 };
 
 struct NormOutputs {
-  at::Tensor y;           // backward() needs it only after both a residual and a ReLU
-  at::Tensor statistics;  // [samples or 1, 2, channels]: the mean, and one over the deviation
+  at::Tensor y;           // norm_backward() needs it only with both a residual and a ReLU
+  at::Tensor statistics;  // [samples or 1, 2, channels]: the mean, and 1 / standard deviation
 };
 
 struct NormGradients {
   at::Tensor x, residual;
 };
 
-/// Normalises by the statistics of x, and moves the running averages towards them.
+/// Normalises with the statistics of x, and updates the running averages.
 NormOutputs norm_forward(const NormInputs& inputs, const RunningAverages& running);
 /// Adds to `weight_gradient` and `bias_gradient`, where they are defined. `gradient` is like x.
 NormGradients norm_backward(const NormInputs& inputs, const NormOutputs& outputs, const at::Tensor& gradient,

@@ -13,8 +13,8 @@ namespace {
 
 namespace allocator = c10::cuda::CUDACachingAllocator;
 
-// The graph is captured on the stream that all other work runs on. So ordinary steps have warmed it up, and
-// autograd has no other stream to wait for.
+// The graph is captured on the stream that runs all other work. So eager steps have already warmed up that
+// stream, and autograd has no other stream to wait for.
 class GraphRecorder final : public Recorder {
  public:
   explicit GraphRecorder(c10::Device device) : device_(device) {}
@@ -22,14 +22,14 @@ class GraphRecorder final : public Recorder {
   std::int64_t record(const std::function<void()>& work) override {
     graph_.reset();
     c10::cuda::device_synchronize();
-    allocator::emptyCache();  // a graph has a pool of its own, and nothing can be freed while it is captured
+    allocator::emptyCache();  // a graph has its own memory pool, and nothing can be freed during capture
     const std::int64_t reserved_before = reserved_bytes();
     auto graph = std::make_unique<at::cuda::CUDAGraph>();
     const at::cuda::MempoolId_t pool = at::cuda::graph_pool_handle();
     graph->capture_begin(pool);
     std::exception_ptr failure;
     try {
-      const NoHiddenWaits no_waits;  // they throw before CUDA sees them, so the capture can still be ended
+      const NoHiddenWaits no_waits;  // throws before CUDA sees a sync, so the capture can still be ended
       work();
     } catch (const std::exception&) {
       failure = std::current_exception();
@@ -52,9 +52,9 @@ class GraphRecorder final : public Recorder {
     return allocator::getDeviceStats(device_.index()).reserved_bytes[0].current;
   }
 
-  // When CUDA has refused a capture, LibTorch leaves its allocators and its generator as they are during one.
+  // After a failed capture, LibTorch leaves its allocators and its generator in capture mode. Resets them.
   void abandon(std::unique_ptr<at::cuda::CUDAGraph> graph, at::cuda::MempoolId_t pool) const {
-    std::ignore = graph.release();  // the allocators may still call into it
+    std::ignore = graph.release();  // leaked, as the allocators may still call into the graph
     std::ignore = cudaGetLastError();
     try {
       allocator::endAllocateToPool(device_.index(), pool);
@@ -66,7 +66,7 @@ class GraphRecorder final : public Recorder {
     } catch (const c10::Error& error) {
       log::info("the failed graph's memory stays in use: {}", short_message(error));
     }
-    // Only the end of a good capture sets the generator back.
+    // Only a successful capture takes the generator out of capture mode, so capture a trivial graph.
     const at::Tensor scratch = at::empty({1}, device_);
     at::cuda::CUDAGraph trivial;
     trivial.capture_begin();

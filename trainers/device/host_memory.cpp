@@ -10,9 +10,9 @@
 namespace cleanfold {
 namespace {
 
-// LibTorch's allocator calls posix_memalign, for which glibc looks for a block that is larger than the one
-// asked for. So a tensor does not fit the hole that its equal has left, and the heap grows far past the need.
-// Here malloc's own address lies just before the aligned one.
+// LibTorch's allocator calls posix_memalign, for which glibc searches for a block larger than the requested
+// size. So a tensor does not fit the hole left by a freed tensor of the same size, and the heap grows far
+// more than needed. This allocator aligns by hand, and stores malloc's pointer just before the data.
 class HoleFillingAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t bytes) override {

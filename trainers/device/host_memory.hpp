@@ -2,8 +2,8 @@
 
 namespace cleanfold {
 
-/// From now on, tensors on the CPU reuse the memory of those before them. A step that repeats an earlier one
-/// then asks the kernel for nothing and meets no page fault.
+/// From now on, CPU tensors reuse the memory of freed tensors. A step with the same allocations as an earlier
+/// step then requests no memory from the operating system and causes no page faults.
 void keep_freed_memory();
 
 }  // namespace cleanfold

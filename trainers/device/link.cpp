@@ -13,7 +13,7 @@ void Link::take_messages() {
     if (auto* relay = std::get_if<message::Relay>(&*received))
       relayed_[relay->from].push_back(std::move(relay->bytes));
   }
-  // It may have died while LibTorch was loading, before this process could ask to die with it.
+  // The supervisor may have died while LibTorch was loading, before this process set PR_SET_PDEATHSIG.
   if (channel_.closed()) throw std::runtime_error("the supervisor is gone");
 }
 

@@ -8,23 +8,22 @@
 
 namespace cleanfold {
 
-/// A worker's line to its supervisor, and through the supervisors to the other members of its fold.
-/// Whatever listens on it throws if the supervisor is gone.
+/// A worker's connection to its supervisor and, through the supervisors, to the other members of its fold.
+/// Every method that receives messages throws if the supervisor is gone.
 class Link {
  public:
   explicit Link(Descriptor socket) : channel_(std::move(socket)) {}
 
   Job receive_job();
-  /// Tells the watchdog that work goes on. Cheap enough for every step.
+  /// Sends a heartbeat to the watchdog. Cheap enough for every step.
   void beat();
-  /// What advance() reports besides.
+  /// Sets the total steps and the checkpoint size, which advance() includes in its reports.
   void expect(std::int64_t steps, std::int64_t state_bytes);
-  /// Times the steps, and now and then reports their pace. Call it after each.
+  /// Times the steps, and periodically reports the pace to the supervisor. Call after each step.
   void advance(std::int64_t step, bool scoring);
-  /// Whether to checkpoint and end: because the run stops, or because the step has come at which this fold
-  /// was told to pause.
+  /// Whether to checkpoint and exit: the run is stopping, or this fold has reached its requested pause step.
   bool stop_requested();
-  /// Whether that was only for a pause.
+  /// Whether stop_requested() was true only because of a pause.
   bool paused() const { return paused_ && !stop_; }
   /// Logs a warning, and has it shown to the user at once.
   void warn(const std::string& text);
@@ -46,7 +45,7 @@ class Link {
   double last_beat_ = 0;
   Pace pace_;
   std::optional<double> timed_since_;
-  double next_report_ = 0;  // in the pace's seconds
+  double next_report_ = 0;  // compared with pace_.seconds
   std::int64_t pause_at_ = INT64_MAX;
   bool paused_ = false;
 };

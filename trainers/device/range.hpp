@@ -2,7 +2,7 @@
 
 namespace cleanfold {
 
-/// Names its lifetime on a profiler's timeline, with NVTX. In a build without CUDA it does nothing.
+/// Marks a scope as a named NVTX range on a profiler's timeline. Does nothing in a build without CUDA.
 class ProfilerRange {
  public:
   explicit ProfilerRange(const char* name);

@@ -5,8 +5,9 @@
 
 namespace cleanfold {
 
-/// Records the work that a function gives a device, to have it done again without the function: on the same
-/// addresses, and with the same value for every number that is not in a tensor.
+/// Records the device work that a function launches, and replays that work without calling the function, as a
+/// CUDA graph does. A replay uses the same memory addresses, and the same value for every number that is not
+/// in a tensor.
 class Recorder {
  public:
   Recorder() = default;
@@ -14,10 +15,10 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
   virtual ~Recorder() = default;
 
-  /// Replaces any earlier recording, and leaves tensors as they were. Returns the bytes of the device that
-  /// the recording keeps for itself. If it throws, the device is still fit for ordinary work.
+  /// Replaces any earlier recording, and changes no tensor. Returns the bytes of device memory that the
+  /// recording reserves. After an exception, the device is still usable.
   virtual std::int64_t record(const std::function<void()>& work) = 0;
-  /// Random numbers follow from the state that the device's generator has now.
+  /// Random numbers are drawn from the current state of the device's generator.
   virtual void replay() = 0;
 };
 

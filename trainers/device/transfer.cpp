@@ -10,7 +10,7 @@
 namespace cleanfold {
 namespace {
 
-constexpr std::int64_t field_alignment = 256;  // as an allocation of its own would have
+constexpr std::int64_t field_alignment = 256;  // the alignment of a separate allocation
 
 }  // namespace
 
@@ -36,7 +36,7 @@ std::vector<at::Tensor> Packet::unpack(const at::Tensor& copy) const {
   std::vector<at::Tensor> tensors;
   for (const auto& [shape, type, offset] : layout_) {
     const auto size = c10::multiply_integers(shape) * static_cast<std::int64_t>(at::elementSize(type));
-    // With a version of its own, or autograd would take a change to one for a change to all.
+    // Each view gets its own version counter, or autograd would treat a write to one view as a write to all.
     tensors.push_back(copy.narrow(0, offset, size).view(type).view(shape).variable_data());
   }
   return tensors;

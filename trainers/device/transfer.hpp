@@ -9,10 +9,10 @@
 
 namespace cleanfold {
 
-/// `values` on `device`, without waiting for it. They may be there already, or undefined.
+/// Copies `values` to `device` asynchronously. Returns them unchanged if they are undefined or already there.
 at::Tensor send(const at::Tensor& values, c10::Device device);
 
-/// Tensors of the host in one pinned buffer, which crosses to a GPU in one copy.
+/// Host tensors packed into one pinned buffer, so that one copy moves them all to a GPU.
 class Packet {
  public:
   struct Field {
@@ -34,12 +34,12 @@ class Packet {
   at::Tensor bytes_;
 };
 
-/// A copy of an fp32 vector of a GPU, on its way to the host.
+/// An asynchronous copy of an fp32 vector from a GPU to the host.
 class Download {
  public:
   explicit Download(const at::Tensor& values);
 
-  /// Waits for the copy, and for none of the work that the device was given after it.
+  /// Waits for the copy, but not for work that was queued on the device after it.
   std::span<const float> values() const;
 
  private:
@@ -47,16 +47,16 @@ class Download {
   c10::Event copied_;
 };
 
-/// Scalars and vectors of one device, end to end.
+/// Concatenates scalars and vectors of one device into one vector.
 at::Tensor joined(const std::vector<at::Tensor>& figures);
 
-/// The values of contiguous fp32 `figures`, end to end, with one wait for their device.
+/// The concatenated values of contiguous fp32 tensors, read with one device synchronisation.
 std::vector<float> read_back(const std::vector<at::Tensor>& figures);
 
-/// Of any tensor, in row-major order.
+/// The values of any tensor, in row-major order.
 std::vector<double> values_of(const at::Tensor& tensor);
 
-/// `number_of` each of `rows`, as int64 on the host.
+/// An int64 tensor on the host with `number_of(row)` for each of `rows`.
 template <class Function>
 at::Tensor numbers_of(std::span<const int> rows, Function number_of) {
   at::Tensor numbers = at::detail::empty_cpu({std::ssize(rows)}, at::kLong);

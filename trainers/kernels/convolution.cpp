@@ -7,14 +7,14 @@
 namespace cleanfold::kernels {
 namespace {
 
-// In floats. Half of the smallest second-level cache that matters, 512 KiB.
+// In floats. Half of the smallest L2 cache that matters, 512 KiB.
 constexpr Index cache_budget = Index{1} << 16;
-// These two are multiples of both heights of a register tile.
+// Both constants are multiples of 6 and 8, the two heights of a register tile.
 constexpr Index piece_pixels = 96;
 constexpr Index row_group = 24;
 
-// Places that follow each other in the source and in the weights make one segment, so a row of a window over
-// three colours is one loop and not seven.
+// Taps that are adjacent in both the source and the weights merge into one segment. So one row of a 7x7
+// kernel over three channels is one loop instead of seven.
 std::vector<Segment> segments_of(const Region& region, Index first_channel, Index channels) {
   std::vector<Segment> segments;
   for (const Region::Tap& tap : region.taps) {
@@ -54,7 +54,7 @@ Convolution::Sweep Convolution::plan(std::vector<Region> regions, Index source_c
       rest = rest.subspan(count);
     }
   }
-  // Neighbours in memory then run close together in time, and threads get like shares of each region.
+  // Sorting improves memory locality, and gives each thread a similar share of each region.
   std::ranges::stable_sort(sweep.pieces, {}, [](const Piece& piece) { return piece.pixels.front().target; });
 
   const Index lanes = engine_.kernels->lanes();
@@ -69,7 +69,7 @@ Convolution::Sweep Convolution::plan(std::vector<Region> regions, Index source_c
   return sweep;
 }
 
-// A band is as many panels as stay in the cache together. Each piece of the source is read once for a band.
+// A band is a group of panels that fit in the cache together. Each piece of the source is read once per band.
 void Convolution::run(const Sweep& sweep, Index columns, Product product, const auto& pack) const {
   const Index width = engine_.kernels->panel_width();
   const Index depth = sweep.blocks.front().count * taps_;
@@ -154,7 +154,7 @@ void Convolution::add_weight_rows(std::span<const Piece> pieces, Index first, In
     part.weights += row * product.row_stride;
     engine_.kernels->multiply(part);
   };
-  // The rows that stay in the cache together take each piece in turn.
+  // Cache blocking: a band of weight rows stays in the cache while all pieces are added to it.
   const Index band =
       divide_up(cache_budget / product.row_stride + 1, OuterProduct::most_rows) * OuterProduct::most_rows;
   for (Index top = first; top < end; top += band) {
@@ -179,7 +179,7 @@ void Convolution::add_weight_gradient(const float* x, const float* dy, float* d_
     });
     return;
   }
-  // Few weights have too few rows to share out, so each thread sums over its own pixels.
+  // A small weight matrix has too few rows to split among threads, so each thread sums over its own pixels.
   std::vector<float> sums(shares * size);
   engine_.share(shares, [&](Index begin, Index end) {
     for (Index share = begin; share < end; ++share) {

@@ -7,8 +7,9 @@
 
 namespace cleanfold::kernels {
 
-/// A convolution of one shape, with any number of axes; with none, a linear layer. Weights are
-/// [out, places..., in], as PyTorch keeps channels-last filters, and no tensor has 2^31 floats.
+/// A convolution for one input shape, with any number of spatial axes; with none, a linear layer. Weights are
+/// [out, kernel axes..., in], which is PyTorch's channels-last layout. Every tensor must have fewer than 2^31
+/// floats.
 class Convolution {
  public:
   Convolution(const Engine& engine, Geometry geometry, Index in, Index out);
@@ -20,15 +21,15 @@ class Convolution {
   void add_weight_gradient(const float* x, const float* dy, float* d_weights) const;
 
  private:
-  /// Some pixels of one region: the unit that threads share out, and small enough for a cache.
+  /// A range of one region's pixels: the unit of work for a thread, small enough for the CPU cache.
   struct Piece {
     std::size_t region;
     std::span<const Pixel> pixels;
   };
-  /// Some of the source's channels, whose weights make a panel that stays in the second-level cache.
+  /// A range of source channels whose packed weights (a panel) fit in the L2 cache.
   struct Block {
     Index first, count;
-    std::vector<std::vector<Segment>> segments;  // of each region
+    std::vector<std::vector<Segment>> segments;  // for each region
   };
   struct Sweep {
     std::vector<Region> regions;
@@ -46,8 +47,8 @@ class Convolution {
   std::vector<Index> output_grid_;
   Index in_, out_, taps_;
   Sweep forward_;
-  std::optional<Sweep> backward_;                      // a first layer never needs it
-  std::vector<std::vector<Segment>> weight_segments_;  // of each forward region, over all channels
+  std::optional<Sweep> backward_;                      // built on demand: a first layer never needs it
+  std::vector<std::vector<Segment>> weight_segments_;  // for each forward region, over all channels
   std::optional<Winograd> winograd_;
 };
 

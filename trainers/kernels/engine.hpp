@@ -16,7 +16,7 @@ struct Engine {
 
   const Kernels* kernels = nullptr;
   Index threads = 1;
-  /// Shares out the numbers below `count` as one range for each thread. Unused with one thread.
+  /// Parallel for: splits [0, count) into one range per thread. Unused with one thread.
   void (*spread)(Index count, const Work& work) = nullptr;
 
   bool normalizes_on_gpu = false;  // with the kernels of cuda/

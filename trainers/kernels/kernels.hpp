@@ -6,19 +6,19 @@
 
 #include "trainers/kernels/engine.hpp"
 
-/// fp32 arithmetic on channels-last memory, without LibTorch. No result depends on where a sample stands in
-/// its batch or on the alignment of memory, and NaNs spread as they do in PyTorch.
+/// fp32 CPU kernels on channels-last memory, without LibTorch. No result depends on a sample's position in
+/// its batch or on memory alignment, and NaNs propagate as in PyTorch.
 namespace cleanfold::kernels {
 
-/// A position of an operator's output, and the first position of the input that it reads, both in floats.
+/// The offsets, in floats, of one output position and of the first input position that it reads.
 struct Pixel {
   std::int32_t target;
   std::int32_t source;
 };
 
-/// Neighbouring floats of the input that meet neighbouring weights.
+/// A contiguous run of input floats that is multiplied with a contiguous run of weights.
 struct Segment {
-  std::int32_t source;  // after a Pixel's source
+  std::int32_t source;  // relative to Pixel::source
   std::int32_t weight;
   std::int32_t length;
 };
@@ -32,7 +32,7 @@ struct Product {
   Index columns;       // at most panel_width()
   float* target;
   const float* bias = nullptr;
-  bool accumulate = false;  // on to the target
+  bool accumulate = false;  // add to the target
   bool relu = false;
 };
 
@@ -44,19 +44,19 @@ struct OuterProduct {
   std::span<const Pixel> pixels;
   std::span<const Segment> segments;
   const float* source;
-  const float* gradient;  // at each Pixel's target
+  const float* gradient;  // indexed by Pixel::target
   Index rows;
   float* weights;
   Index row_stride;
 };
 
-/// What Winograd's convolution does to a square tile, and the tile's size before and after.
+/// The transforms of a square tile in Winograd's convolution, each with the tile's side before and after.
 enum class TileTransform {
   input,            // 6 to 6
   weights,          // 3 to 6
   output,           // 6 to 4
   output_gradient,  // 4 to 6
-  weight_gradient,  // 6 to 3, which is added to the targets
+  weight_gradient,  // 6 to 3; the result is added to the targets
 };
 
 /// Rows of `channels` floats.
@@ -65,23 +65,23 @@ struct Rows {
   Index channels;
 };
 
-/// y = x * scale + shift for each channel, plus the residual if there is one, and then perhaps a ReLU.
+/// y = x * scale + shift for each channel, then an optional residual and an optional ReLU.
 struct Affine {
   const float* scale;
   const float* shift;
   bool relu;
 };
 
-/// The gradient that comes back to an Affine.
+/// The inputs of an Affine's backward pass.
 struct AffineGradient {
   const float* x;
   const float* mean;
   const float* dy;
   Affine affine;
-  const float* y = nullptr;  // only with a residual, without which the ReLU's sign follows from x
+  const float* y = nullptr;  // only with a residual; otherwise the ReLU's mask is recomputed from x
 };
 
-/// Each pixel's window in a max-pool; `segments` has one for each place in it.
+/// The windows of a max-pool. `segments` has one entry for each position in the window.
 struct Windows {
   std::span<const Pixel> pixels;
   std::span<const Segment> segments;
@@ -90,11 +90,11 @@ struct Windows {
 
 struct AdamStep {
   float kept_weight;  // 1 - lr * decay, for AdamW
-  float decay;        // that is added to the gradient, for Adam
+  float decay;        // weight decay that is added to the gradient, for Adam
   float beta1_rest;   // 1 - beta1
   float beta2, beta2_rest;
-  float rate;             // lr over the first bias correction
-  float deviation_scale;  // one over the root of the second
+  float rate;             // lr / (1 - beta1^step)
+  float deviation_scale;  // 1 / sqrt(1 - beta2^step)
   float eps;
 };
 
@@ -108,19 +108,18 @@ class Kernels {
   virtual Index lanes() const = 0;
   virtual Index panel_width() const = 0;
 
-  /// Fills `rows` rows of a Product's panel from a matrix whose rows lie `stride` apart, or from its
-  /// transpose.
+  /// Fills `rows` rows of a Product's panel from a matrix with row stride `stride`, or from its transpose.
   virtual void pack(float* panel, Index rows, Index columns, const float* matrix, Index stride) const = 0;
   virtual void pack_transposed(float* panel, Index rows, Index columns, const float* matrix,
                                Index stride) const = 0;
   virtual void multiply(const Product& product) const = 0;
   virtual void multiply(const OuterProduct& product) const = 0;
-  /// Each position of the tile, row by row, points to `count` floats. A null source reads as zeros, and a
-  /// null target of the output is left out.
+  /// `sources` and `targets` have one pointer per tile position, in row-major order, each to `count` floats.
+  /// A null source reads as zeros. The output transform skips a null target.
   virtual void transform(TileTransform transform, Index count, const float* const* sources,
                          float* const* targets) const = 0;
 
-  /// These three add to what their sums hold.
+  /// The next three methods accumulate into their output arrays.
   virtual void add_rows(Rows rows, const float* x, float* sums) const = 0;
   virtual void add_squared_deviations(Rows rows, const float* x, const float* mean, float* sums) const = 0;
   /// With g as the gradient before the ReLU: the sums of g, and of g * (x - mean).
@@ -132,7 +131,7 @@ class Kernels {
                               float* dx, float* d_residual) const = 0;
   virtual void relu_gradient(Index count, const float* y, const float* dy, float* dx) const = 0;
 
-  /// `choices` has the shape of `y`, and says which place won: the first of equal ones.
+  /// `choices` has the shape of `y`, and gets the argmax within each window. The first maximum wins a tie.
   virtual void max_pool(const Windows& windows, const float* x, float* y, float* choices) const = 0;
   /// Adds to `dx`.
   virtual void max_pool_gradient(const Windows& windows, const float* dy, const float* choices,
@@ -148,7 +147,7 @@ class Kernels {
   ~Kernels() = default;
 };
 
-/// Those that this processor can run, the fastest first. It may be none.
+/// The kernel sets that this processor can run, the fastest first. May be empty.
 std::vector<const Kernels*> available();
 
 }  // namespace cleanfold::kernels

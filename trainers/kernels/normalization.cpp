@@ -6,7 +6,7 @@
 namespace cleanfold::kernels {
 namespace {
 
-// A block is summed in fp32 while it is in the cache, and the blocks are added in fp64, in their order.
+// Each block is summed in fp32 while it is in the cache. The block sums are then added in fp64, in order.
 constexpr Index block_rows = 256;
 
 }  // namespace
@@ -33,7 +33,7 @@ Normalization::Normalization(const Engine& engine, Rows rows, const float* x, co
       mean_(mean, mean + rows.channels),
       variance_(variance, variance + rows.channels) {}
 
-// Squares are taken around each block's own mean, so a large mean costs no digits.
+// Deviations are taken from each block's own mean, so that a large mean loses no precision.
 Normalization::Normalization(const Engine& engine, Rows rows, const float* x)
     : engine_(engine), rows_(rows), x_(x), fixed_(false), mean_(rows.channels), variance_(rows.channels) {
   const Index channels = rows.channels;

@@ -4,12 +4,12 @@
 
 namespace cleanfold::kernels {
 
-/// One pass through a normalisation of each channel, a residual and a ReLU, forwards and then backwards.
+/// One forward and backward pass of per-channel normalisation, fused with a residual addition and a ReLU.
 class Normalization {
  public:
-  /// By the statistics of `x` itself. `x` has to outlive this.
+  /// Normalises with the statistics of `x`, which must outlive this object.
   Normalization(const Engine& engine, Rows rows, const float* x);
-  /// By fixed ones.
+  /// Normalises with the given statistics.
   Normalization(const Engine& engine, Rows rows, const float* x, const float* mean, const float* variance);
 
   std::span<const float> mean() const { return mean_; }
@@ -20,7 +20,7 @@ class Normalization {
   void forward(const float* weight, const float* bias, double eps, const float* residual, bool relu,
                float* y);
 
-  /// What is not wanted is null. The weight's and the bias's are added to.
+  /// Null for a gradient that is not needed. The weight and bias gradients are accumulated.
   struct Gradients {
     float* x;
     float* residual;

@@ -4,13 +4,13 @@
 
 namespace cleanfold::kernels {
 
-/// A max-pool of one shape, with any number of axes.
+/// A max-pool for one input shape, with any number of spatial axes.
 class MaxPool {
  public:
   MaxPool(const Engine& engine, Geometry geometry, Index channels);
 
   const std::vector<Index>& output_grid() const { return output_grid_; }
-  /// `choices` has the shape of `y`, and is for backward().
+  /// `choices` has the shape of `y`, and gets the argmax indices for backward().
   void forward(const float* x, float* y, float* choices) const;
   void backward(const float* dy, const float* choices, float* dx) const;
 

@@ -7,7 +7,7 @@
 
 namespace cleanfold::kernels {
 
-/// This thread's working memory, aligned to a cache line. It lasts until the thread's next call.
+/// This thread's scratch buffer, aligned to a cache line. Valid until the thread's next call.
 inline float* scratch(Index floats) {
   struct alignas(64) Line {
     std::array<float, 16> values;

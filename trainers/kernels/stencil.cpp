@@ -14,7 +14,7 @@ Pixel pixel_at(Index target, Index source) {
   return {static_cast<std::int32_t>(target), static_cast<std::int32_t>(source)};
 }
 
-// The regions of one axis. `source_of(target, place)` is out of range where there is none.
+// The regions of one axis. `source_of(target, place)` is out of range if that tap has no source.
 std::vector<Region> regions_along(Index sources, Index targets, Index kernel, const auto& source_of) {
   std::map<std::vector<Index>, Region> by_places;
   for (Index target = 0; target < targets; ++target) {
@@ -34,7 +34,8 @@ std::vector<Region> regions_along(Index sources, Index targets, Index kernel, co
   return regions;
 }
 
-// `inner` lies along an axis that is `sources` and `targets` long, and runs faster in memory than `outer`'s.
+// The Cartesian product of two regions. `inner` is on the axis that varies faster in memory; `sources` and
+// `targets` are that axis's lengths.
 Region crossed(const Region& outer, const Region& inner, Index sources, Index targets, Index kernel) {
   Region both;
   for (const Region::Tap& a : outer.taps) {

@@ -4,8 +4,8 @@
 
 namespace cleanfold::kernels {
 
-/// A window that slides over a batch: the same along each axis of the grid. With no axes it is one row of a
-/// matrix for each sample.
+/// A window that slides over a batch, with the same kernel, stride and padding on every spatial axis. With no
+/// spatial axes, each sample is one row of a matrix.
 struct Geometry {
   Index batch = 1;
   std::vector<Index> grid;  // of the input
@@ -14,28 +14,28 @@ struct Geometry {
   Index padding = 0;
 
   std::vector<Index> output_grid() const;
-  /// The places in the window.
+  /// The number of positions in the window.
   Index taps() const;
   Index input_positions() const;
   Index output_positions() const;
 };
 
-/// Pixels whose windows have the same places inside the grid: the interior, one edge, one corner.
+/// A set of pixels whose windows have the same taps inside the input: the interior, one edge or one corner.
 ///
-/// So nothing is padded and no product with a padding zero is computed. On a 2x2 map that is five of a 3x3
-/// window's nine.
+/// With regions, the input is never padded, and no product with a padding zero is computed. For a 3x3 window
+/// on a 2x2 map, that saves five of nine products.
 struct Region {
   struct Tap {
-    Index place;   // in the window, counted in memory's order
-    Index source;  // in floats after a Pixel's source
+    Index place;   // index in the window, in memory order
+    Index source;  // offset in floats from Pixel::source
   };
   std::vector<Tap> taps;
-  std::vector<Pixel> pixels;  // sample by sample, as many for each
+  std::vector<Pixel> pixels;  // ordered by sample, with the same count for each
 };
 
-/// Which positions of the input each position of the output reads.
+/// Maps each output position (target) to the input positions (sources) that it reads.
 std::vector<Region> forward_regions(const Geometry& geometry, Index source_channels, Index target_channels);
-/// Which positions of the output, the source here, reach each position of the input.
+/// Maps each input position (target) to the output positions (sources) that read it.
 std::vector<Region> backward_regions(const Geometry& geometry, Index source_channels, Index target_channels);
 
 }  // namespace cleanfold::kernels

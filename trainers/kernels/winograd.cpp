@@ -7,12 +7,12 @@
 namespace cleanfold::kernels {
 namespace {
 
-// A transformed tile has 6x6 points. Each point of all tiles makes a plane, which is one matrix product.
+// A transformed tile has 6x6 points. A plane holds one point of all tiles, and takes one matrix product.
 constexpr Index points = 36;
-// In a block. Fewer read the weights more often, and more leave the cache.
+// Per block. With fewer tiles the weights are read more often; more tiles do not fit in the cache.
 constexpr Index tiles_per_thread = 48;
 
-// An odd number of cache lines, or the planes would compete for the same sets of the cache.
+// Rounds up to an odd number of cache lines, or the planes would compete for the same cache sets.
 Index spaced(Index floats) {
   return (divide_up(floats, 16) | 1) * 16;
 }
@@ -26,8 +26,8 @@ std::array<float*, Count> strided(float* first, Index stride) {
 
 }  // namespace
 
-// With few channels, transforming the tiles costs more than is saved; on small maps, transforming the
-// weights does. The transformed weights take four times the memory, here at most 38 MB.
+// With few channels, the tile transforms cost more than Winograd saves. On small maps, the weight transform
+// does. The transformed weights take four times the memory, here at most 38 MB.
 bool Winograd::suits(const Geometry& geometry, Index in, Index out) {
   const std::vector<Index>& grid = geometry.grid;
   const Index weights = in * out * geometry.taps();
@@ -65,7 +65,7 @@ std::array<Float*, 36> Winograd::positions(Float* image, Index channels, Index t
   return found;
 }
 
-// A stack's tiles are neighbours in a plane, so the sum over the depth is one longer row.
+// The tiles of a depth stack are adjacent in a plane, so the sum over the depth is one longer dot product.
 void Winograd::for_blocks(Index source_channels, Index target_channels, const auto& visit) const {
   std::vector<Pixel> pixels;
   for (Index tile = 0; tile < block_tiles_; ++tile) {

@@ -17,7 +17,8 @@ bool needs_gradient(const at::Tensor& operand) {
   return operand.defined() && operand.requires_grad();
 }
 
-// A gradient that autograd made is a tensor of its own, and a replay has to see what is added to it.
+// Only FlatParameters makes a gradient a view. A gradient that autograd allocated is not a view, and must be
+// updated through autograd so that a replay can trace the update.
 bool has_flat_gradient(const at::Tensor& operand) {
   return operand.is_leaf() && operand.grad().defined() && operand.grad().is_view();
 }
@@ -50,7 +51,7 @@ class Backward final : public torch::autograd::Node {
   Function function_;
 };
 
-// LibTorch's versions differ in the pointer that holds a node.
+// LibTorch versions use different smart pointer types for a node.
 template <typename Pointer = decltype(torch::autograd::Edge::function)>
 Pointer adopt(std::unique_ptr<torch::autograd::Node> node) {
   return Pointer(std::move(node));
@@ -98,7 +99,8 @@ void attach_backward(const char* name, const at::Tensor& output, const Operands&
   torch::autograd::edge_list edges(operands.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (!needs_gradient(operands[i])) continue;
-    // Whoever holds on to a parameter's accumulator wants to know when its gradient is complete.
+    // A flat gradient needs no autograd edge, unless a hook (OverlappedSum) holds the parameter's accumulator
+    // to learn when the gradient is complete.
     if (!has_flat_gradient(operands[i]) || torch::autograd::impl::try_get_grad_accumulator(operands[i]))
       edges[i] = torch::autograd::impl::gradient_edge(operands[i]);
   }

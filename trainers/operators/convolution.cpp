@@ -17,7 +17,7 @@ at::Tensor on_libtorch(const ConvolutionOrLinear& layer, const at::Tensor& x) {
                                  : at::conv3d(x, layer.weight, layer.bias, layer.stride, padding);
 }
 
-// A wrong shape is left to LibTorch, which explains it.
+// A wrong shape falls back to LibTorch, which gives a good error message.
 bool kernels_take(const at::Tensor& weight, const at::Tensor& x) {
   return x.dim() == weight.dim() && x.size(1) == weight.size(1) && weight.numel() <= INT32_MAX &&
          x.numel() / x.size(1) * std::max(weight.size(0), weight.size(1)) <= INT32_MAX;

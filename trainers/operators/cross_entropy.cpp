@@ -1,4 +1,4 @@
-// For a small network LibTorch's twenty operators here would take longer than its layers.
+// One fused loop. For a small network, the twenty LibTorch operators would take longer than its layers.
 
 #include "trainers/operators/cross_entropy.hpp"
 

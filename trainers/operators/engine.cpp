@@ -16,7 +16,7 @@ void spread(kernels::Index count, const kernels::Engine::Work& work) {
     (*static_cast<const kernels::Engine::Work*>(context))(begin, end);
   };
   const auto status = torch_parallel_for(0, count, 1, call, const_cast<kernels::Engine::Work*>(&work));
-  if (status != AOTI_TORCH_SUCCESS) throw std::bad_alloc();  // a kernel has no other way to fail
+  if (status != AOTI_TORCH_SUCCESS) throw std::bad_alloc();  // kernels fail only for lack of memory
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 
 namespace cleanfold {
 
-/// cleanfold's own kernels on LibTorch's threads; no kernels if cpu.kernels or the processor rules them out.
+/// An engine with cleanfold's own kernels on LibTorch's threads. It has no kernels if cpu.kernels disables
+/// them or the processor does not support them.
 kernels::Engine engine_for(const Settings& settings);
 
 /// Whether the engine's kernels can compute on this tensor now: fp32 on the CPU, outside autocast.

@@ -11,22 +11,22 @@ namespace cleanfold {
 namespace {
 
 constexpr std::int64_t word_bytes = 16;
-constexpr std::int64_t most_samples = 65535;  // a grid's limit
+constexpr std::int64_t most_samples = 65535;  // CUDA's limit on gridDim.y and gridDim.z
 
-// A view into a larger gradient need not begin at a word.
+// A view into a larger gradient may not be aligned to 16 bytes.
 at::Tensor dense_and_aligned(const at::Tensor& tensor) {
   at::Tensor plain = dense(tensor);
   return !plain.defined() || plain.storage_offset() * plain.element_size() % word_bytes == 0 ? plain
                                                                                              : plain.clone();
 }
 
-// Fixed values that leave the generators alone.
+// Deterministic test values that do not use the random generators.
 at::Tensor wave(c10::IntArrayRef shape, double frequency, at::ScalarType type = at::kFloat) {
   const at::Tensor places = at::arange(c10::multiply_integers(shape), at::kFloat);
   return dense(((places * frequency).sin() + 0.3).view(shape)).to(type).to(at::kFloat);
 }
 
-// The largest error of any result, as a share of that result's norm.
+// The largest error of any result, relative to that result's norm.
 double error_of_kernels(c10::Device device, at::ScalarType type, bool per_sample) {
   const std::array<std::int64_t, 4> shape = {3, 24, 19, 17};
   const at::Tensor x = wave(shape, 0.7, type).requires_grad_();
@@ -58,7 +58,7 @@ double error_of_kernels(c10::Device device, at::ScalarType type, bool per_sample
   const at::Tensor y =
       per_sample ? at::instance_norm(x, weight, bias, {}, {}, true, 0, 1e-5, false)
                  : at::batch_norm(x, weight, bias, mean, variance, true, 0.5, 1e-5, false) + residual;
-  y.backward(gradient * (outputs.y.cpu() > 0));  // near 0, rounding decides whether the ReLU is open
+  y.backward(gradient * (outputs.y.cpu() > 0));  // use the GPU's ReLU mask, which depends on rounding near 0
   std::vector<std::pair<at::Tensor, at::Tensor>> results = {{outputs.y, y.relu()},
                                                             {gradients.x, x.grad()},
                                                             {weight_gradient, weight.grad()},

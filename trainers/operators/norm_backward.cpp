@@ -9,7 +9,7 @@ namespace {
 
 using OptionalTensor = std::optional<at::Tensor>;
 
-// Every call passes this key, below autograd, and LibTorch has no kernel there for this operator.
+// Every call passes this dispatch key after autograd, and LibTorch has no kernel there for this operator.
 constexpr c10::DispatchKey key = c10::DispatchKey::BackendSelect;
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor> backward_in_one_format(

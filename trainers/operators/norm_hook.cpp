@@ -7,7 +7,7 @@
 namespace cleanfold {
 namespace {
 
-// Kernels are plain functions, so they cannot capture their hook.
+// Dispatcher kernels are plain functions, so they cannot capture their hook.
 thread_local const NormHook* active_hook = nullptr;
 
 using OptionalTensor = std::optional<at::Tensor>;
@@ -30,7 +30,7 @@ at::Tensor hooked_norm(const at::Tensor& input, const OptionalTensor& weight, co
 
 }  // namespace
 
-// Both operators are composites, which LibTorch takes apart at the autograd key, even without gradients.
+// Both operators are composites, which LibTorch decomposes at the autograd key, even without gradients.
 NormHook::NormHook(Visitor visitor) : visitor_(std::move(visitor)) {
   for (const c10::DispatchKey key : {c10::DispatchKey::AutogradCPU, c10::DispatchKey::AutogradCUDA}) {
     registrations_.emplace_back(torch::Library::IMPL, "aten", key, __FILE__, __LINE__)

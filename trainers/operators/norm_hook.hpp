@@ -15,13 +15,13 @@ namespace cleanfold {
 struct NormCall {
   at::Tensor input;
   at::Tensor running_mean, running_var;
-  bool training = false;  // it normalises by the input's statistics, and updates the running ones
+  bool training = false;  // normalises with the input's statistics, and updates the running statistics
   double momentum = 0;
   bool is_instance_norm = false;
 };
 
-/// For as long as it lives, shows each such call of this thread to a visitor, which may change the arguments.
-/// It sees built-in networks, TorchScript and plug-ins alike. One may live at a time.
+/// Scope guard that passes each NormCall of this thread to a visitor, which may change the arguments. Works
+/// for built-in networks, TorchScript and plug-ins. Only one hook may exist at a time.
 class NormHook {
  public:
   using Visitor = std::function<void(NormCall&)>;

@@ -7,13 +7,13 @@
 #include "trainers/kernels/pooling.hpp"
 #include "trainers/operators/engine.hpp"
 
-// The layers of the built-in networks. Each runs on the engine's kernels where those suit its input, and
-// else on LibTorch. They differ by rounding alone.
+// The layers of the built-in networks. Each runs on the engine's kernels if they support its input, and
+// otherwise on LibTorch. The two paths differ only by rounding.
 namespace cleanfold {
 
 enum class Activation { none, relu };
 
-/// A layer's plans for the shapes that it has met.
+/// A cache of a layer's execution plans, by input shape.
 template <typename Plan>
 class Plans {
  public:

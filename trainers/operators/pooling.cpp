@@ -9,7 +9,7 @@ namespace {
 at::Tensor on_libtorch(const at::Tensor& x, std::int64_t kernel, std::int64_t padding) {
   if (x.dim() == 4) return at::max_pool2d(x, kernel, 2, padding);
   if (!at::globalContext().deterministicAlgorithms()) return at::max_pool3d(x, kernel, 2, padding);
-  // On CUDA only the 2-D pool has a deterministic backward pass: so in each slice first, then along z.
+  // On CUDA, only the 2-D pool has a deterministic backward pass. So pool each slice first, then along z.
   const at::Tensor slices = at::max_pool2d(x.flatten(1, 2), kernel, 2, padding);
   const at::Tensor columns = slices.reshape({x.size(0), x.size(1), x.size(2), -1});
   return dense(

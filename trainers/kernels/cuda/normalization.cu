@@ -1,5 +1,7 @@
-// Either pass is three kernels: each block sums its chunk of the rows, a small kernel adds the chunks up, and
-// the blocks go over the values again. That second visit starts at the end, which is still in the cache.
+// Each pass runs three kernels:
+// 1. Each block sums its chunk of the rows.
+// 2. A small kernel adds up the chunks.
+// 3. The blocks read the values again, starting at the end, which is still in the cache.
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -13,7 +15,7 @@ namespace {
 
 constexpr int threads = 256;
 constexpr int most_lanes = 8;
-constexpr int wanted_blocks = 1024;  // not the card's own number, on which the rounding would then depend
+constexpr int wanted_blocks = 1024;  // fixed, so that rounding does not depend on the GPU model
 constexpr int fewest_rows_for_a_thread = 4;
 constexpr int adder_channels = 8;
 constexpr int adder_slices = 64;
@@ -34,7 +36,7 @@ __device__ int rows_in(const NormPlan& plan, int chunk) {
   return static_cast<int>(min(plan.chunk_rows, plan.rows - chunk * plan.chunk_rows));
 }
 
-// A thread's words: one in every blockDim.y-th row of its block's chunk.
+// The 16-byte words that one thread visits: one word in every blockDim.y-th row of its block's chunk.
 template <class T>
 struct Walk {
   __device__ Walk(const NormPlan& plan, bool from_the_end)
@@ -67,13 +69,13 @@ struct Affine {
     }
   }
 
-  // Rounded to T.
+  // The result is rounded to T.
   __device__ float operator()(int i, float x) const { return T(fmaf(x - mean[i], scale[i], bias[i])); }
 
   float mean[width<T>], scale[width<T>], bias[width<T>];
 };
 
-// A block's first threads each look after one of its channels. The others get -1.
+// Assigns one of the block's channels to each of its first threads. Returns -1 in the other threads.
 __device__ int own_channel(const NormPlan& plan, int word_width) {
   const int thread = threadIdx.y * blockDim.x + threadIdx.x;
   const int columns = blockDim.x * word_width;
@@ -86,7 +88,7 @@ struct ChannelSums {
   float first = 0, second = 0;
 };
 
-// Over the rows of the block's threads.
+// Sums each channel over the block's rows of threads.
 template <int Width>
 __device__ ChannelSums sum_in_block(const NormPlan& plan, const float (&first)[Width],
                                     const float (&second)[Width]) {
@@ -109,13 +111,14 @@ __device__ ChannelSums sum_in_block(const NormPlan& plan, const float (&first)[W
   return sums;
 }
 
-// The first of a pair; the second is a row of channels further on. After the chunks come their totals.
+// Points to the first of a chunk's two sums for a channel; the second is `plan.channels` floats later. Chunk
+// index `plan.chunks` holds the totals.
 __device__ float* pair_of(const NormPlan& plan, float* scratch, int group, int chunk, int channel) {
   return scratch + (static_cast<std::int64_t>(group) * (plan.chunks + 1) + chunk) * 2 * plan.channels +
          channel;
 }
 
-// Over the chunks, of `term` for each chunk's pair. Returns false in the threads that have no total.
+// Sums `term(chunk, first, second)` over the chunks. Returns true only in the threads that hold a total.
 template <class Term>
 __device__ bool sum_chunks(const NormPlan& plan, float* scratch, Term term, double2& total) {
   __shared__ double2 shared[adder_slices][adder_channels];
@@ -137,7 +140,8 @@ __device__ bool sum_chunks(const NormPlan& plan, float* scratch, Term term, doub
   return threadIdx.y == 0 && channel < plan.channels;
 }
 
-// A chunk's mean and squared deviations. Its first row is taken off, so that a large mean costs no digits.
+// Computes a chunk's mean and sum of squared deviations. The chunk's first row is subtracted first, so that a
+// large mean loses no precision.
 template <class T>
 __global__ void __launch_bounds__(threads)
     chunk_moments(NormPlan plan, const Word<T>* __restrict__ x, float* scratch) {
@@ -207,8 +211,8 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
-// Of the gradient before the ReLU: its sum, and its sum with the deviations. Without a residual, where the
-// ReLU was shut follows from x. With one it is read from y, and the gradient before it is written out.
+// With g as the gradient before the ReLU, computes the sums of g and of g * (x - mean). Without a residual,
+// the ReLU's mask is recomputed from x. With a residual, the mask is read from y, and g is written out.
 template <class T, bool Residual>
 __global__ void __launch_bounds__(threads)
     chunk_gradients(NormPlan plan, NormOperands operands, const Word<T>* __restrict__ x,
@@ -239,7 +243,7 @@ __global__ void __launch_bounds__(threads)
   pair[plan.channels] = total.second;
 }
 
-// Leaves each group's gradients of the bias and of the weight.
+// Writes each group's bias gradient and weight gradient to the totals in `scratch`.
 __global__ void finish_gradients(NormPlan plan, NormOperands operands) {
   double2 total;
   if (!sum_chunks(plan, operands.scratch, [](int, double a, double b) { return double2{a, b}; }, total))

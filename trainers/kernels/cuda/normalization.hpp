@@ -4,13 +4,13 @@
 
 #include <cstdint>
 
-// The kernels behind device/gpu_norm.hpp, on plain memory. No sum depends on the order in which blocks run,
-// so the results are the same bytes each time.
+// The kernels behind device/gpu_norm.hpp, on raw pointers. No sum depends on the order in which blocks run,
+// so the results are bitwise reproducible.
 namespace cleanfold::kernels::cuda {
 
 enum class Element { fp32, fp16, bf16 };
 
-/// Values as [groups, rows, channels], of which each group and channel is normalised over its rows.
+/// The launch plan for values [groups, rows, channels]. Each (group, channel) is normalised over its rows.
 struct NormPlan {
   NormPlan(Element type, int group_count, std::int64_t row_count, int channel_count);
 
@@ -24,7 +24,7 @@ struct NormPlan {
   std::int64_t chunk_rows;
 };
 
-/// What both passes read.
+/// Operands of both the forward and the backward pass.
 struct NormOperands {
   const void* x;
   const float* weight;
@@ -38,7 +38,7 @@ struct NormForward {
   const void* residual;  // or null
   void* y;
   float epsilon;
-  float* running_mean;  // or null, as are the next two then
+  float* running_mean;  // if null, the next two are null too
   float* running_variance;
   std::int64_t* batches;
   float momentum;
@@ -46,10 +46,10 @@ struct NormForward {
 
 struct NormBackward {
   const void* gradient;
-  const void* y;            // after both a residual and a ReLU; else null
+  const void* y;            // only with both a residual and a ReLU; else null
   void* residual_gradient;  // likewise
   void* x_gradient;
-  float* weight_gradient;  // added to; or null
+  float* weight_gradient;  // accumulated into; may be null
   float* bias_gradient;
 };
 

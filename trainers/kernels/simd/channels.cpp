@@ -1,4 +1,4 @@
-// What is done to each channel on its own.
+// Per-channel kernels: normalisation and ReLU.
 
 #include "trainers/kernels/simd/simd.hpp"
 
@@ -7,8 +7,9 @@ namespace {
 
 constexpr int rows_at_once = 8;
 
-// Calls `visit(first, count, channel, lanes)` for a few rows of one vector at a time, in memory's order.
-// `first` is the offset of the first of them. What belongs to the channel is so loaded once for all.
+// Calls `visit(first, count, channel, lanes)` in memory order for each strip: a few rows of one vector of
+// channels. `first` is the offset of the strip's first row. Per-channel values are thus loaded once per
+// strip.
 [[gnu::always_inline]] inline void for_strips(Rows rows, const auto& visit) {
   const auto strips = [&](Index row, Index count) __attribute__((always_inline)) {
     for_vectors(rows.channels, [&](Index channel, auto lanes) __attribute__((always_inline)) {

@@ -4,9 +4,9 @@
 
 #include "trainers/kernels/kernels.hpp"
 
-// The only code that differs between the instruction sets. Nothing in this folder may leave a function
-// outside its namespace in its object file: the linker could give that copy to a processor that cannot run
-// it.
+// The only code that differs between instruction sets. Code in this folder must not emit any function outside
+// its own namespace, such as an inline function of the standard library: the linker could pick that copy for
+// callers on a processor that cannot run it.
 namespace cleanfold::kernels::CLEANFOLD_SIMD {
 
 #ifdef __AVX512F__
@@ -14,7 +14,7 @@ namespace cleanfold::kernels::CLEANFOLD_SIMD {
 using Vector = __m512;
 inline constexpr const char* set_name = "AVX-512";
 inline constexpr int width = 16;
-inline constexpr int most_vectors = 4;  // in a row of a register tile
+inline constexpr int most_vectors = 4;  // per row of a register tile
 
 inline Vector splat(float value) {
   return _mm512_set1_ps(value);
@@ -31,7 +31,7 @@ inline Vector fma(Vector a, Vector b, Vector c) {
 inline Vector root(Vector values) {
   return _mm512_maskz_sqrt_ps(0xffff, values);
 }
-/// The first halves of two vectors, or their second halves, taken in turn.
+/// Interleaves the first halves (zip_low) or the second halves (zip_high) of two vectors.
 inline Vector zip_low(Vector a, Vector b) {
   return __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
 }
@@ -39,7 +39,7 @@ inline Vector zip_high(Vector a, Vector b) {
   return __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
 }
 
-/// The first `count` lanes, or all. The others load as 0, and their memory is not touched.
+/// Masked access to the first `count` lanes, at most `width`. Other lanes load as 0 and touch no memory.
 class Lanes {
  public:
   explicit Lanes(Index count) : mask_(count >= width ? 0xffff : (1U << count) - 1) {}
@@ -93,7 +93,7 @@ class Lanes {
 
 #endif
 
-/// Lanes without a mask, which is slow on some processors.
+/// Like Lanes, but unmasked, because masked access is slow on some processors.
 struct AllLanes {
   static Vector load(const float* from) { return CLEANFOLD_SIMD::load(from); }
   static void store(float* to, Vector values) { CLEANFOLD_SIMD::store(to, values); }
@@ -106,7 +106,7 @@ struct AllLanes {
   if (offset < count) visit(offset, Lanes(count - offset));
 }
 
-/// A NaN stays one.
+/// Propagates NaN.
 inline Vector relu(Vector values) {
   return values < Vector{} ? Vector{} : values;
 }

@@ -1,4 +1,4 @@
-// Matrix products in register tiles: a few rows of a few vectors, which take all but a handful of registers.
+// Matrix products in register tiles. A tile is a few rows of a few vectors, and uses almost all registers.
 
 #include "trainers/kernels/simd/simd.hpp"
 
@@ -24,8 +24,8 @@ template <int Most>
   }
 }
 
-// Calls `visit.operator()<rows>(first)` for tiles that cover `count` rows. The last two share what is left,
-// as a tile of one or two rows waits for memory.
+// Calls `visit.operator()<rows>(first)` for tiles that cover `count` rows. The last two tiles split the
+// remainder evenly, because a tile of one or two rows is memory-bound.
 template <int Most>
 [[gnu::always_inline]] inline void for_tiles(Index count, const auto& visit) {
   for (Index first = 0; first < count;) {
@@ -86,12 +86,12 @@ template <int Rows, int Vectors>
   }
 }
 
-// Both sides of an outer product are copied, as their pixels lie a power of two apart and would share a few
-// sets of the cache.
+// Both operands of an outer product are copied to buffers. In the original tensors the pixel stride is a
+// power of two, so all pixels would map to a few cache sets.
 constexpr Index gradient_stride = 80;
 static_assert(OuterProduct::most_rows <= gradient_stride && gradient_stride % width == 0);
 
-// `last` has the lanes of the panel's last vector.
+// `last` is the lane mask for the panel's last vector.
 template <int Rows, int Vectors>
 [[gnu::noinline]] void outer_tile(Index pixels, const float* gradient, const float* panel, float* weights,
                                   Index row_stride, auto last) {
@@ -134,7 +134,7 @@ void outer_panel(const OuterProduct& product, const float* gradient, const float
   });
 }
 
-// Zipping the halves of a square log2(width) times transposes it.
+// Interleaving the two halves of a square matrix log2(width) times transposes it.
 [[gnu::always_inline]] inline void transpose(Vector (&square)[width]) {
 #pragma GCC unroll 4
   for (int round = 1; round < width; round *= 2) {

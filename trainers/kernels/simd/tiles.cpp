@@ -1,4 +1,4 @@
-// The transforms of Winograd's F(4x4, 3x3). Their matrices are constants, so that zeros cost nothing.
+// The transforms of Winograd's F(4x4, 3x3). The matrices are compile-time constants, so zeros cost nothing.
 
 #include "trainers/kernels/simd/simd.hpp"
 
@@ -10,8 +10,8 @@ struct Matrix {
   float at[6][6];
 };
 
-// Toom-Cook: evaluate at five points and at infinity, multiply, interpolate. The usual 0, 1 and 2 round worse
-// than these points, whose powers are exact in fp32 too.
+// Toom-Cook: evaluate at five points and at infinity, multiply, interpolate. These points give smaller
+// rounding errors than the usual 0, 1 and 2, and their powers are also exact in fp32.
 consteval Matrix matrix_of(TileTransform transform) {
   constexpr double points[] = {0, 0.625, -0.625, 1.5, -1.5};
   const bool of_weights = transform == TileTransform::weights || transform == TileTransform::weight_gradient;
@@ -19,8 +19,8 @@ consteval Matrix matrix_of(TileTransform transform) {
   const int size = transform == TileTransform::input ? 6 : of_weights ? 3 : 4;
   Matrix matrix{transposed ? size : 6, transposed ? 6 : size, {}};
   for (int j = 0; j < 6; ++j) {
-    double polynomial[6] = {1};  // whose roots are the other points
-    double value = 1;            // that it has at this one
+    double polynomial[6] = {1};  // its roots are the other points
+    double value = 1;            // the polynomial's value at point j
     for (int other = 0; other < 5; ++other) {
       if (other == j) continue;
       for (int k = 5; k >= 0; --k)
@@ -40,7 +40,7 @@ consteval Matrix matrix_of(TileTransform transform) {
 template <TileTransform Transform>
 [[gnu::always_inline]] inline Vector row_times(int row, const Vector* values) {
   constexpr Matrix matrix = matrix_of(Transform);
-  Vector sum = -Vector{};  // which the compiler need not add
+  Vector sum = -Vector{};  // the compiler can omit an addition to -0.0
 #pragma GCC unroll 6
   for (int k = 0; k < matrix.columns; ++k) {
     if (matrix.at[row][k] != 0) sum += matrix.at[row][k] * values[k];

@@ -1,11 +1,11 @@
-// What a step does to the flat parameters.
+// Optimizer kernels over the flat parameter buffer.
 
 #include "trainers/kernels/simd/simd.hpp"
 
 namespace cleanfold::kernels::CLEANFOLD_SIMD {
 
 float Simd::sum_of_squares(Index count, const float* values) const {
-  constexpr Index chains = 4;  // to hide the latency
+  constexpr Index chains = 4;  // independent sums hide the FMA latency
   Vector sums[chains] = {};
   Index done = 0;
   for (; done + chains * width <= count; done += chains * width) {
