@@ -7,7 +7,7 @@
 namespace cleanfold {
 namespace {
 
-// Integers, because a tie that rounding breaks would give another split on another platform.
+// Costs are integers: floating-point rounding could break a tie differently on another platform.
 using Cost = __int128;
 
 std::vector<int> shuffled_indices(std::size_t count, Random& random) {
@@ -28,7 +28,7 @@ std::vector<std::int64_t> stratum_totals(const std::vector<Group>& groups) {
   return totals;
 }
 
-// For each group, the total and the number of the rarest stratum that it holds.
+// For each group, the rarest stratum in it, as (total count of the stratum, index of the stratum).
 std::vector<std::pair<std::int64_t, int>> rarest_strata(const std::vector<Group>& groups) {
   const std::vector<std::int64_t> totals = stratum_totals(groups);
   std::vector<std::pair<std::int64_t, int>> rarest;
@@ -40,8 +40,8 @@ std::vector<std::pair<std::int64_t, int>> rarest_strata(const std::vector<Group>
   return rarest;
 }
 
-// The cost of an assignment is the sum, over parts and strata, of the squared difference between the
-// fraction of the stratum that the part has and the fraction that it should have. Size is one more stratum.
+// Tracks the cost of assigning groups to parts. The cost is the sum, over parts and strata, of (fraction of
+// the stratum in the part - target fraction)^2. The number of samples counts as one more stratum.
 class Ledger {
  public:
   Ledger(const std::vector<Group>& groups, const BalanceOptions& options)
@@ -100,8 +100,8 @@ class Ledger {
   std::vector<std::int64_t> surplus_;  // for each part and stratum: count minus target, times whole_
 };
 
-// Large groups go first, so that small ones can even out what they leave. The order is blurred, or groups
-// that all differ in size would be placed alike for every seed.
+// Large groups go first, so that small groups can correct the imbalance. The sizes get random noise;
+// otherwise groups of distinct sizes would be placed the same way for every seed.
 std::vector<int> place_greedily(const std::vector<Group>& groups, bool rarest_first, Ledger& ledger,
                                 Random& random) {
   std::vector<std::uint64_t> bulk;
@@ -138,8 +138,8 @@ std::vector<int> place_greedily(const std::vector<Group>& groups, bool rarest_fi
   return part_of;
 }
 
-// Late-acceptance hill climbing over random moves and swaps: a step stands if it is no worse than the
-// present cost or the cost some steps ago. That leaves local minima without a temperature to tune.
+// Late-acceptance hill climbing over random moves and swaps. A step is accepted if its cost is at most the
+// current cost or the cost some steps ago. This escapes local minima with no temperature to tune.
 void search(std::vector<int>& part_of, Ledger& ledger, Random& random) {
   const std::size_t steps = std::min<std::size_t>(5'000 * part_of.size(), 400'000);
   Cost cost = ledger.cost();
@@ -202,7 +202,8 @@ std::vector<int> balance_groups(const std::vector<Group>& groups, const BalanceO
   return part_of;
 }
 
-// Groups queue by their rarest stratum, and the queue that has given the least of its samples goes next.
+// Each group joins the queue of its rarest stratum. The next group comes from the queue that has so far given
+// the smallest fraction of its samples.
 EvenOrder order_evenly(const std::vector<Group>& groups, Random& random) {
   const auto rarest = rarest_strata(groups);
   std::vector<int> order = shuffled_indices(groups.size(), random);

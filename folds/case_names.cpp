@@ -11,7 +11,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// Only these, since a point may also belong to a name, as in a DICOM UID.
+// Removes only known extensions, because a dot may also be part of a name, as in a DICOM UID.
 std::string_view without_extension(std::string_view id) {
   constexpr std::array<std::string_view, 14> extensions{".nii.gz", ".nii",  ".nrrd", ".nhdr", ".mha",
                                                         ".mhd",    ".npy",  ".dcm",  ".png",  ".jpg",

@@ -8,16 +8,16 @@
 
 namespace cleanfold {
 
-/// An id without its folders and, if it is that of an image or scan, its extension: "hippocampus_001" for
+/// An id without its folders and without an image or scan extension: "hippocampus_001" for
 /// "images/hippocampus_001.nii.gz".
 std::string file_stem(std::string_view id);
 
-/// What nnU-Net calls each sample: its file_stem(), less the channel "_0000" if all files have that. If two
-/// would be the same, the ids.
+/// nnU-Net's name for each sample: its file_stem(), without the channel suffix "_0000" if all files have it.
+/// Returns the ids instead if two names would be equal.
 std::vector<std::string> case_names(const Samples& samples);
 
-/// The name of each sample's predicted mask, without an extension. The names are safe on any file system,
-/// and differ even where case is ignored. They are the file stems where those suffice.
+/// The file name of each sample's predicted mask, without an extension. The names are safe on any file
+/// system, and unique even if letter case is ignored. They are the file stems if the stems meet these rules.
 std::vector<std::string> mask_stems(const Samples& samples);
 
 }  // namespace cleanfold

@@ -25,7 +25,7 @@ const char* remedy_for_gaps(const Settings::Folds& folds, bool too_rare) {
   return "Lower folds.k, or merge rare classes";
 }
 
-// The samples of each class, or those that have each label.
+// The rows of the samples that have each class or label.
 std::vector<std::vector<int>> rows_by_class(const Samples& samples) {
   const std::size_t classes = samples.classes.size();
   std::vector<std::vector<int>> rows_of(classes);

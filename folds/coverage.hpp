@@ -6,8 +6,8 @@
 
 namespace cleanfold {
 
-/// Warns of classes or labels that some fold does not hold out, and of classes that some fold cannot train
-/// on. `groups` numbers each sample's group, or is empty. There is at least one split.
+/// Warns of classes or labels missing from some fold's held-out part, and of classes missing from some fold's
+/// training part. `groups` has each sample's group number, or is empty. `splits` must not be empty.
 void warn_of_rare_classes(const Samples& samples, const std::vector<int>& groups,
                           const std::vector<Split>& splits, const Settings& settings, Problems& problems);
 

@@ -21,7 +21,7 @@ void report_identical_samples(const Samples& samples, const std::vector<std::str
     pairs += static_cast<double>(sets[entry->second].size());
     sets[entry->second].push_back(row);
   }
-  // The margin is wide because features that go together agree far more often than independent ones.
+  // The margin is wide because correlated features make rows equal far more often than independent ones.
   if (pairs <= 20 * chance_pairs) return;
 
   std::vector<std::string> leaks;

@@ -8,8 +8,8 @@
 
 namespace cleanfold {
 
-/// Warns of samples with the same content that lie on both sides of a split, unless they are nodes of a graph
-/// or are no surprise. `chance_pairs` is how many pairs of a table's rows would be equal by chance.
+/// Warns of samples with identical content on both sides of a split. Does not warn for the nodes of a graph,
+/// or if chance explains the matches: `chance_pairs` is how many pairs of table rows are equal by chance.
 void report_identical_samples(const Samples& samples, const std::vector<std::string>& content_hashes,
                               const std::vector<Split>& splits, Problems& problems, double chance_pairs = 0);
 

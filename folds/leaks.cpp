@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view of_groups = "spellings";
 
-// For each set that is divided, the names of two members that are apart.
+// For each set that a split divides, the names of two members in different folds.
 std::vector<std::string> divided_sets(const std::vector<int>& firsts, const std::vector<std::string>& names,
                                       const std::vector<Split>& splits) {
   std::vector<std::string> pairs;

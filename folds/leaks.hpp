@@ -7,11 +7,11 @@
 
 namespace cleanfold {
 
-/// What the folds of some repeat divide although it belongs together, a clause each with examples: the copies
-/// of an image, and the spellings of a group.
+/// Finds copies of an image, and spellings of a group's name, that lie in different folds of some repeat.
+/// Returns one clause of text, with examples, for each of these two kinds of leak.
 std::vector<std::string> find_leaks(const Samples& samples, const std::vector<Split>& splits);
 
-/// One of those clauses, as run directories store it.
+/// One clause from find_leaks(), as a run directory stores it.
 struct Leak {
   std::string clause;
 

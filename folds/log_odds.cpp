@@ -10,7 +10,7 @@ double log_sigmoid(double x) {
   return std::min(x, 0.0) - std::log1p(std::exp(-std::abs(x)));
 }
 
-// Of equal values it is exactly that value, however many they are, so ties between groups stay ties.
+// If all values are equal, the result is exactly that value, so ties between groups stay ties.
 double log_mean_exp(const std::vector<double>& values) {
   const double largest = std::ranges::max(values);
   double sum = 0;

@@ -13,7 +13,7 @@
 namespace cleanfold {
 namespace {
 
-// `known` has what is known so far of each group's labels, in the place of its first sample.
+// `known` collects the labels seen so far for each group, in the row of the group's first sample.
 bool agrees_with_group(const Samples& samples, std::size_t row, std::size_t first,
                        std::vector<double>& known) {
   if (!samples.labels.empty()) return samples.labels[row] == samples.labels[first];

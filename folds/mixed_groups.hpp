@@ -10,18 +10,18 @@ namespace cleanfold {
 /// The groups whose samples differ in their class or labels. Such a group has no label of its own, so the
 /// `group_` metrics leave it out.
 struct MixedGroups {
-  std::vector<bool> has_sample;    // for each sample, whether it is in one of them
+  std::vector<bool> has_sample;    // for each sample, whether its group is mixed
   std::vector<std::string> names;  // in the order of the samples
   std::size_t all_groups = 0;
 
-  /// Whether they are over half of all, so that the others would not stand for the data.
+  /// Whether more than half of the groups are mixed, so that the rest would not represent the data.
   bool prevail() const { return 2 * names.size() > all_groups; }
 };
 
-/// None for regression and segmentation.
+/// Finds no groups for regression and segmentation.
 MixedGroups find_mixed_groups(const Samples& samples);
 
-/// If there are any, adds a sentence that names some and says what becomes of the `group_` metrics.
+/// If there are mixed groups, adds a note that names some and explains the effect on the `group_` metrics.
 void note_mixed_groups(const MixedGroups& mixed, std::vector<std::string>& notes);
 
 }  // namespace cleanfold

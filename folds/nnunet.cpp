@@ -47,7 +47,7 @@ class SampleFinder {
       by_id_.emplace(samples.ids[row], row);
       for (const std::string& name : {names[row], file_stem(samples.ids[row])}) {
         int& found = by_stem_.emplace(name, row).first->second;
-        if (found != row) found = none;  // a stem that two samples share names neither
+        if (found != row) found = none;  // a stem that two samples share is ambiguous
       }
     }
   }

@@ -7,12 +7,12 @@
 
 namespace cleanfold {
 
-/// nnU-Net's default: the sorted case_names() under scikit-learn's KFold, shuffled with the seed 12345.
-/// There are at least `k` samples.
+/// nnU-Net's default split: scikit-learn's KFold on the sorted case_names(), shuffled with the seed 12345.
+/// Needs at least `k` samples.
 Split nnunet_split(const Samples& samples, int k);
 
-/// The split of a splits_final.json. Its names are ids or their file stems. Unless each sample is in one
-/// "val" list and in the "train" lists of all other folds, there are errors and the result is empty.
+/// Reads a splits_final.json, whose names are ids or their file stems. Each sample must be in one "val" list
+/// and in the "train" lists of all other folds. Otherwise, adds errors and returns an empty split.
 Split read_nnunet_splits(const fs::path& file, const Samples& samples, Problems& problems);
 
 /// The text of a splits_final.json, with sorted case_names().

@@ -17,7 +17,7 @@ namespace {
 std::vector<Metric> score_samples(const Samples& samples, const Outputs& outputs) {
   std::vector<Metric> metrics = samples.task->score(samples, outputs);
   if (outputs.log_odds.empty()) return metrics;
-  // These two depend only on the order of the values.
+  // AUC and average precision depend only on the order of the scores, so they can use the log-odds.
   const std::vector<Metric> ranked =
       samples.task->score(samples, {outputs.rows, outputs.log_odds, outputs.losses});
   for (std::size_t i = 0; i < metrics.size(); ++i) {
@@ -26,8 +26,7 @@ std::vector<Metric> score_samples(const Samples& samples, const Outputs& outputs
   return metrics;
 }
 
-// For each group, the mean over its rows of the `width` values that each row has. With
-// `known_only`, NaN is left out.
+// For each group, the mean of its rows in each of the `width` columns. `known_only` skips NaN.
 std::vector<double> group_means(std::span<const double> values, std::size_t width,
                                 const std::vector<std::vector<std::size_t>>& members,
                                 bool known_only = false) {
@@ -49,7 +48,7 @@ std::vector<double> group_means(std::span<const double> values, std::size_t widt
 
 }  // namespace
 
-// The means of a segmentation's counts give the same ratios as their sums.
+// For segmentation, averaging the counts gives the same Dice and IoU as summing them.
 Grouped by_group(const Samples& samples, const Outputs& outputs) {
   std::unordered_map<std::string_view, std::size_t> number_of;
   std::vector<std::vector<std::size_t>> members;  // indices into outputs.rows

@@ -8,7 +8,7 @@ namespace cleanfold {
 /// The names of the metrics that score() gives, in its order.
 std::vector<std::string> metric_names(const Samples& samples);
 
-/// The task's metrics, `loss` first. With groups, the same follow with `group_` in front.
+/// The task's metrics, `loss` first. If there are groups, the same metrics follow with the prefix `group_`.
 std::vector<Metric> score(const Samples& samples, const Outputs& outputs);
 
 /// Groups as samples, with the groups' names as ids. Scoring them gives the `group_` metrics.
@@ -17,12 +17,12 @@ struct Grouped {
   Outputs outputs;
 };
 
-/// The groups of `outputs.rows`, each with its mean prediction and target. Its loss is the cross-entropy of
-/// that prediction, or for regression and segmentation the mean of its samples'. The samples have groups that
-/// can be scored.
+/// Aggregates `outputs.rows` by group: the mean prediction and the mean target. A group's loss is the
+/// cross-entropy of its mean prediction; for regression and segmentation it is the mean loss of its samples.
+/// The samples must have groups that can be scored.
 Grouped by_group(const Samples& samples, const Outputs& outputs);
 
-/// Why no `group_` metric is defined in any fold, if so: a group whose samples differ has no label.
+/// The reason, if no fold can have `group_` metrics: a group whose samples differ in label has no label.
 std::optional<std::string> why_groups_are_unscorable(const Samples& samples);
 
 }  // namespace cleanfold

@@ -15,7 +15,8 @@
 namespace cleanfold {
 namespace {
 
-// The split, or an error and none if it divides a group. `origin` is the setting that it came from.
+// Returns the split. If it divides a group, adds an error and returns an empty split. `origin` is the setting
+// that supplied the split.
 Split unless_divided(const Numbering& groups, const Numbering& folds, const std::string& origin,
                      std::string_view remedy, Problems& problems) {
   std::vector<std::set<int>> folds_of(groups.names.size());
@@ -87,7 +88,7 @@ Split split_by_group(const Numbering& groups, Problems& problems) {
   return {};
 }
 
-// The same for any two splits that differ only in how their folds are numbered.
+// A hash of the split that ignores how its folds are numbered.
 std::uint64_t fingerprint(const Split& split, int folds) {
   std::vector<int> renamed(folds, -1);
   int seen = 0;
@@ -124,7 +125,7 @@ Split split_like_nnunet(const Samples& samples, const Numbering& groups, int k, 
                         problems);
 }
 
-// A pair that ties two groups, or two samples, together.
+// Names one pair of copies that links two groups, or two samples if there are no groups.
 std::string name_copies(const Samples& samples, const Numbering& groups) {
   for (int row = 0; row < std::ssize(samples.first_copy); ++row) {
     const int first = samples.first_copy[row];
@@ -160,7 +161,7 @@ std::vector<Split> drawn_splits(const Samples& samples, const Numbering& groups,
       for (const auto& own : strata) stratum_of.push_back(own.front());
       return deal_samples(stratum_of, k, random);
     }
-    // With few groups the search may always end in the one best split, so later attempts go without it.
+    // With few groups the search may always find the same best split, so later attempts skip the search.
     const auto fold_of =
         balance_groups(tallies,
                        {.shares = std::vector<int>(k, 1),

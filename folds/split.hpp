@@ -15,10 +15,10 @@ using Split = std::vector<int>;
 
 int fold_count(const Split& split);
 
-/// One split for each repeat, as [folds] asks. `supplied` holds the cells of folds.column. No group is in
-/// two folds, and drawn folds divide none of the units_of() the samples. A repeat's split depends on the
-/// labels, groups, copies, seed and repeat alone, on every platform.
-/// What makes splitting impossible goes to `problems`, and the result is then empty.
+/// One split for each repeat, as [folds] asks. `supplied` holds the cells of folds.column.
+/// - No group is in two folds, and randomly drawn folds divide no unit (see units_of()).
+/// - A split depends only on the labels, groups, copies, seed and repeat, on every platform.
+/// - If splitting is impossible, the reasons go to `problems` and the result is empty.
 std::vector<Split> make_splits(const Samples& samples, const std::vector<std::string>& supplied,
                                const Settings& settings, Problems& problems);
 
@@ -29,9 +29,9 @@ struct FoldRows {
   std::vector<int> held_out;
 };
 
-/// The rows of fold `seeds.fold`. The training part is cut to folds.train_fraction, and the validation part
-/// is drawn from what is left, both whole units at a time and stratified like the folds. Throws InputError
-/// if it cannot be.
+/// The rows of fold `seeds.fold`. The training part is first reduced to folds.train_fraction, and the
+/// validation part is then drawn from it. Both steps take whole units and are stratified like the folds.
+/// Throws InputError if that is impossible.
 FoldRows rows_of_fold(const Samples& samples, const Split& split, const Settings& settings,
                       const Seeds& seeds);
 

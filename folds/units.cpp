@@ -8,7 +8,7 @@
 namespace cleanfold {
 namespace {
 
-// For each sample, the lowest number among the groups of its unit, so the order of the rows does not matter.
+// For each sample, the lowest group number in its unit, which does not depend on the order of the rows.
 std::vector<int> lowest_in_unit(const Samples& samples, const std::vector<int>& group_of) {
   DisjointSets units(samples.size());
   for (std::size_t row = 0; row < samples.size(); ++row)

@@ -13,8 +13,8 @@ namespace {
 constexpr int training = 0;
 constexpr int validation = 1;
 
-// Takes back the validation groups that hold a class which training would lack, and makes up for them with
-// groups that training can spare. Changes nothing if that would leave no validation part.
+// If training lacks a class, moves validation groups with that class back to training, and replaces them with
+// groups that training can spare. Changes nothing if the validation part would become empty.
 void keep_classes_in_training(const std::vector<Group>& groups, std::size_t classes,
                               std::vector<int>& part_of, Random& random) {
   std::vector<int> trained(classes);
@@ -50,7 +50,7 @@ void keep_classes_in_training(const std::vector<Group>& groups, std::size_t clas
   if (missing < wanted) part_of = std::move(repaired);
 }
 
-// The order of the groups does not depend on the fraction, so a smaller one takes part of a larger.
+// The order of the groups does not depend on the fraction, so a smaller fraction is a subset of a larger one.
 std::vector<int> take_fraction(const Samples& samples, const std::vector<int>& rows, const Settings& settings,
                                const Seeds& seeds) {
   const std::vector<int> group_of = units_of(samples, rows);

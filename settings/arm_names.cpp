@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t longest_word = 24;
 
-// Text that has to be shortened ends in a hash of the whole, which tells a/best.pth from b/best.pth.
+// Shortened text ends in a hash of the full text, so that a/best.pth and b/best.pth get different names.
 std::string word_for(const std::string& text) {
   const auto is_odd = [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; };
   if (text.empty()) return "none";

@@ -9,11 +9,11 @@ namespace cleanfold {
 
 inline constexpr std::size_t max_arm_name = 100;
 
-/// Whether a folder of this name can lie in a run directory.
+/// Whether `name` is valid as an arm's folder in a run directory.
 bool can_name_an_arm(const std::string& name);
 
-/// `pretrained-lr0.001-optimizer_sgd`: the arm's own name, if any, and a part for each swept setting. It
-/// does not depend on the other values of the sweep. With neither, "main".
+/// The name of an arm in a sweep, such as `pretrained-lr0.001-optimizer_sgd`: `name`, if any, then one part
+/// for each swept setting. Other points of the sweep do not affect it. "main" if both arguments are empty.
 std::string swept_name(const std::string& name, const std::vector<Assignment>& point);
 
 }  // namespace cleanfold

@@ -56,7 +56,7 @@ bool assign(const Assignment& assignment, Arm& arm, Problems& problems) {
   }
   Json value = assignment.value;
   if (declaration->path && value.is_string()) value = resolve_path(value, assignment.folder);
-  // A class may be named by a number or a truth value, which nobody quotes.
+  // Users do not quote a class name that is a number or a boolean.
   if (assignment.key == "data.positive" && value.is_primitive() && !value.is_string()) value = value.dump();
   if (const auto wrong = declaration->assign(arm.settings, value)) {
     problems.error(assignment.origin + ": " + *wrong);

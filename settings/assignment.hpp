@@ -14,16 +14,16 @@ struct Assignment {
   std::string key;
   Json value;
   std::string origin;            // "exp.toml:12" or "--set"
-  std::filesystem::path folder;  // that a relative path starts from
+  std::filesystem::path folder;  // the base of relative paths
 };
 
-/// Whether settings begin with `key` and a dot.
+/// Whether some setting's key begins with `key` and a dot.
 bool is_section(const std::string& key);
 
-/// The setting that is assigned; null, with an error that suggests one, if there is none.
+/// The declaration of the assigned key. For an unknown key, returns null and adds an error with a suggestion.
 const Declaration* declaration_of(const Assignment& assignment, Problems& problems);
 
-/// Stores the value and its origin in the arm, or reports why it cannot and returns false.
+/// Stores the value and its origin in the arm. For an invalid value, adds an error and returns false.
 bool assign(const Assignment& assignment, Arm& arm, Problems& problems);
 
 }  // namespace cleanfold

@@ -2,7 +2,7 @@
 
 #include "settings/field.hpp"
 
-/// The declarations of all settings, and the words that several sections use.
+/// The declarations of all settings, and the constants that several sections share.
 namespace cleanfold::declared {
 
 std::vector<Declaration> data_settings();

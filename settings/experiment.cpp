@@ -119,7 +119,7 @@ class Reader {
     }
     names_its_arms = !arm_names.empty();
     if (!names_its_arms) arm_names.emplace_back("main");
-    // An arm wins over the rest of the file, and on each level a grid wins over a single value.
+    // Later assignments win: an arm overrides the rest of the file, and in each a grid overrides a value.
     std::ranges::stable_sort(assignments, {}, [](const Assignment& assignment) {
       return std::pair(!assignment.arm.empty(), key_in_grid(assignment.key).has_value());
     });
@@ -134,7 +134,7 @@ class Reader {
     Assignment assignment{"", std::string(trim(text.substr(0, equals))), {}, "--set", fs::current_path()};
     if (const auto parts = split(assignment.key, '.'); parts.size() > 2 && parts[0] == "arms") {
       assignment.arm = parts[1];
-      for (const auto& name : arm_names) {  // a name may have dots of its own, as in "lr0.1"
+      for (const auto& name : arm_names) {  // an arm's name may contain dots, as in "lr0.1"
         if (name.size() > assignment.arm.size() && assignment.key.starts_with("arms." + name + '.')) {
           assignment.arm = name;
         }
@@ -154,7 +154,7 @@ class Reader {
   std::vector<Assignment> assignments;
 
  private:
-  // A shell strips quotes, so what is not a TOML value of the setting's type is taken as text.
+  // A shell strips quotes, so a value that is not valid TOML of the setting's type is read as a string.
   static Json override_value(const std::string& key, const std::string& text) {
     Json value;
     try {
@@ -229,7 +229,7 @@ std::vector<Arm> arms_of(const Reader& reader, Problems& problems) {
   return arms;
 }
 
-// Warnings look at an arm's settings, which are those of its first candidate only.
+// The check for unused settings reads Arm::settings, which holds only the first candidate's values.
 bool only_later_candidates_use(const std::string& key, const std::vector<Arm>& candidates) {
   const auto uses = [&](const Arm& arm) { return find_declaration(key)->used_by(arm.settings); };
   return !uses(candidates.front()) && std::ranges::any_of(candidates, uses);
@@ -259,7 +259,7 @@ Experiment load_experiment(const fs::path& file, const std::vector<std::string>&
   Experiment experiment{.arms = arms_of(reader, problems)};
   problems.throw_if_errors();
 
-  // A file that cleanfold wrote lists every setting on purpose.
+  // A file that cleanfold wrote lists every setting on purpose, so unused settings get no warning there.
   if (!fs::is_regular_file(file) || !read_file(file).starts_with(resolved_file_header)) {
     for (const auto& assignment : reader.assignments) {
       const std::string key = key_in_grid(assignment.key).value_or(assignment.key);

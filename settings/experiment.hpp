@@ -28,19 +28,19 @@ inline constexpr std::size_t max_arms = 1024;
 
 struct Experiment {
   std::vector<Arm> arms;  // in the file's order, each multiplied by [sweep]; "main" if it has none
-  /// Each (key, origin) of the file that is worth a warning if no arm uses it.
+  /// The (key, origin) pairs from the file that get a warning if no arm uses the key.
   std::vector<std::pair<std::string, std::string>> written;
 };
 
-/// Reads an experiment file. Each of `overrides` is KEY=VALUE and wins over an arm, which wins over the
-/// rest of the file. Throws one InputError that lists every bad setting.
+/// Reads an experiment file. Each of `overrides` is KEY=VALUE. Priority, highest first: `overrides`, the
+/// arm's own table, the rest of the file. Throws one InputError that lists every bad setting.
 Experiment load_experiment(const std::filesystem::path& file, const std::vector<std::string>& overrides);
 
 /// Refuses settings that contradict each other.
 void check_rules(const Arm& arm, Problems& problems);
 
-/// Warns of settings that no arm uses, and of ones that are allowed but known to cause trouble. Call it
-/// once each `auto` is resolved.
+/// Warns of settings that no arm uses, and of values that are allowed but known to cause trouble. Call it
+/// after every `auto` is resolved.
 void warn_about_settings(const Experiment& experiment, Problems& problems);
 
 }  // namespace cleanfold

@@ -12,7 +12,7 @@ namespace {
 /// A line of [sweep] or [tune], as one assignment for each of its values.
 using Axis = std::vector<Assignment>;
 
-/// Every choice of one value from each axis; the last axis changes fastest.
+/// The Cartesian product of the axes. The last axis changes fastest.
 std::vector<std::vector<Assignment>> points_of(const std::vector<Axis>& axes) {
   std::vector<std::vector<Assignment>> points(1);
   for (const Axis& axis : axes) {
@@ -25,7 +25,7 @@ std::vector<std::vector<Assignment>> points_of(const std::vector<Axis>& axes) {
   return points;
 }
 
-// The others decide which samples or which network there are, and candidates share both.
+// The other settings choose the samples or the network, which all candidates must share.
 bool can_be_tuned(const std::string& key) {
   return key.starts_with("train.") || key.starts_with("augment.") || key.starts_with("scaler.") ||
          key == "model.hidden" || key == "model.channels" || key == "model.dropout" || key == "model.freeze";
@@ -79,8 +79,8 @@ class Expander {
 
  private:
   struct Grid {
-    std::string name;   // of the table
-    std::string owner;  // the arm whose own table it is
+    std::string name;   // "sweep" or "tune"
+    std::string owner;  // the arm that defines this table
     std::vector<Axis> axes;
   };
 
@@ -152,7 +152,7 @@ class Expander {
       }
       others.erase(other);
     }
-    // An axis that is replaced keeps its place, and so the arms keep their names.
+    // A replaced axis keeps its position, so the arms keep their names.
     const auto earlier = std::ranges::find_if(grid.axes, is_same);
     (earlier == grid.axes.end() ? grid.axes.emplace_back() : *earlier) = axis;
   }

@@ -30,7 +30,7 @@ void warn_if_unused(const Experiment& experiment, const std::string& key, const 
 
 void warn_about_scaler(const Arm& arm, Problems& problems) {
   const Settings::Scaler& scaler = arm.settings.scaler;
-  // Once the scale has found its ceiling, each growth is undone by this many skipped steps.
+  // Once the loss scale is at its highest usable value, each growth costs this many skipped steps.
   const double skips = std::ceil(std::log(scaler.growth_factor) / -std::log(scaler.backoff_factor));
   const double share = skips / (skips + scaler.growth_interval);
   if (scaler.growth_factor <= 4 && share <= 0.02) return;

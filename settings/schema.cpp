@@ -47,7 +47,7 @@ std::string Declaration::expected() const {
 std::optional<std::string> Declaration::assign(Settings& settings, const Json& value) const {
   const bool unknown_word = value.is_string() && !choices.empty() &&
                             std::ranges::find(choices, value.get<std::string>()) == choices.end();
-  // Empty text means "not set", which a setting with a default cannot be.
+  // An empty string means "not set", which is invalid for a setting that has a default.
   const bool blank = value.is_string() && value.get<std::string>().empty() && !initial.is_null();
   if (!unknown_word && !blank && within(range, value) && field.set(settings, value)) return std::nullopt;
 
@@ -66,7 +66,7 @@ const Declaration* find_declaration(std::string_view key) {
 }
 
 std::optional<std::string> nearest_key(const std::string& key) {
-  // What other tools call these settings is too far from their names for a spelling match.
+  // Other tools' names for these settings. They are too different for a spelling match.
   static const std::map<std::string, std::string> other_names = {
       {"learning_rate", "train.lr"}, {"amp", "train.precision"},      {"early_stopping", "train.patience"},
       {"n_splits", "folds.k"},       {"num_epochs", "train.epochs"},  {"max_epochs", "train.epochs"},
@@ -74,7 +74,7 @@ std::optional<std::string> nearest_key(const std::string& key) {
   const std::string name = last_part(key);
   if (const auto other = other_names.find(name); other != other_names.end()) return other->second;
 
-  // The section that was written is tried first, then the others; with each, the name as written first.
+  // Search the section that the user wrote, then the other sections. In each, try the exact name first.
   const std::string section = key.substr(0, key.size() - name.size());
   std::vector<std::string> keys;
   std::vector<std::string> names;
@@ -151,7 +151,7 @@ std::string toml_value(const Json& value) {
   if (value.is_number_float() && !std::isfinite(value.get<double>()))
     return fmt::format("{}", value.get<double>());
   if (!value.is_array()) {
-    // JSON's escapes and numbers are TOML's too, but only TOML forbids a bare DEL.
+    // JSON's escapes and numbers are valid TOML, except that TOML forbids an unescaped DEL character.
     return fmt::format("{}", fmt::join(split(json_line(value), '\x7f'), "\\u007f"));
   }
   std::vector<std::string> items;

@@ -11,7 +11,7 @@
 
 namespace cleanfold {
 
-/// What a number, or each number of a list, may be.
+/// The allowed range of a number, or of each number in a list.
 struct Range {
   double low = -1e300;
   double high = 1e300;
@@ -28,7 +28,7 @@ struct Field {
   std::string key;
   std::string type;  // in words: "a whole number"
   std::function<Json(const Settings&)> get;
-  /// False, and nothing is changed, if the value has another type.
+  /// Returns false and changes nothing if the value has the wrong type.
   std::function<bool(Settings&, const Json&)> set;
 };
 
@@ -40,34 +40,34 @@ struct Condition {
 
 struct Declaration {
   Field field;
-  Json initial;  // null: not set
+  Json initial;  // the default; null means not set
   std::string description;
   Range range;
   std::vector<std::string> choices;
   Condition used;
-  bool shared = false;   // an arm cannot change it
-  bool neutral = false;  // cannot change a fold's result, so a run may be continued with another value
-  bool path = false;     // relative to the file that names it
+  bool shared = false;   // the same for all arms
+  bool neutral = false;  // does not affect results, so a run may continue with another value
+  bool path = false;     // a path, relative to the file that sets it
 
   const std::string& key() const { return field.key; }
   bool used_by(const Settings& settings) const { return !used.holds || used.holds(settings); }
   /// "a whole number, at least 1", or the choices.
   std::string expected() const;
-  /// Stores the value, or says what is wrong with it.
+  /// Stores the value, or returns an error message.
   std::optional<std::string> assign(Settings& settings, const Json& value) const;
 };
 
 /// Every setting, in the order of the reference page.
 const std::vector<Declaration>& declarations();
 const Declaration* find_declaration(std::string_view key);
-/// The key or section that an unknown `key` was most likely meant to be.
+/// The known key or section that the user most likely meant by an unknown `key`.
 std::optional<std::string> nearest_key(const std::string& key);
 
-/// One flat object of keys and values. Keys that are missing on reading keep their defaults.
+/// Settings as one flat JSON object. On reading, missing keys keep their defaults.
 Json settings_to_json(const Settings& settings);
 Settings settings_from_json(const Json& values);
 
-/// Something that is not as it was when a run began.
+/// A change since the run began.
 struct Difference {
   std::string key;     // a setting, "data" or "tune"
   std::string change;  // "was 0.001, is now 0.01"
@@ -81,10 +81,10 @@ std::vector<std::string> describe(const std::vector<Difference>& differences);
 /// The settings that differ and can change a fold's result.
 std::vector<Difference> result_differences(const Settings& before, const Settings& after);
 
-/// A value as TOML writes it; "not set" for null.
+/// A value in TOML syntax; "not set" for null.
 std::string toml_value(const Json& value);
 
-/// "lr" of "train.lr".
+/// "train.lr" -> "lr".
 std::string last_part(const std::string& key);
 
 }  // namespace cleanfold

@@ -32,7 +32,7 @@ struct WordOrNumbers {
 
 struct MaskValues {
   std::vector<std::string> values;    // whole numbers, or colours as "#rrggbb" in lower case
-  std::vector<std::string> segments;  // the names that files give to their segments
+  std::vector<std::string> segments;  // segment names, as stored in the mask files
 
   bool empty() const { return values.empty() && segments.empty(); }
 };
@@ -43,7 +43,7 @@ struct MaskClass {
   MaskValues painted;
 };
 
-/// The names of classes. A number stands for its text.
+/// Class names. A number in the list is converted to text.
 struct ClassList {
   std::vector<std::string> names;
 };
@@ -102,11 +102,12 @@ struct Settings {
     std::string fit;
     PerChannel<std::string> normalize;
     std::optional<int> channels;
-    // These have no key. They make new data like that of a run.
-    bool raw_radiographs = false;  // it began when they were read so
-    double picture_white = 0;      // 255 or 65535 for DICOM's colours and ultrasound; 0 for the deepest's
+    // Internal, with no key. They make new data match the data that a run was trained on.
+    bool raw_radiographs = false;  // the run began when radiographs were read raw
+    // White level of colour and ultrasound DICOM: 255 or 65535, or 0 to follow the deepest bit depth.
+    double picture_white = 0;
 
-    /// Whether the units of the samples make no difference.
+    /// Whether preprocessing makes the samples' intensity units irrelevant.
     bool is_scale_free() const {
       for (const std::string& mode : normalize.values()) {
         if (mode != "sample") return false;
@@ -149,7 +150,7 @@ struct Settings {
     std::vector<int> patch;
     double foreground, overlap;
 
-    /// Settles the defaults that follow other settings here, and so differ between the candidates of [tune].
+    /// Resolves defaults that depend on other train settings, and so may differ between [tune] candidates.
     void resolve_defaults() {
       if (select == "auto") select = patience ? "best" : "last";
       if (!weight_decay) weight_decay = optimizer == "adamw" ? 0.01 : 0;
@@ -197,14 +198,14 @@ struct Settings {
     std::vector<std::string> setup, options;
   } slurm;
 
-  bool tuned = false;  // no key of its own: whether the arm has a [tune] grid
+  bool tuned = false;  // whether the arm has a [tune] grid; this has no key
 
   /// Whether the backbone is treated differently from the head.
   bool has_backbone() const {
     return !model.pretrained.empty() || model.freeze || train.backbone_lr.has_value();
   }
   bool is_graph() const { return !data.edges.empty(); }
-  /// Whether part of the training samples is set aside, for early stopping or to choose an epoch.
+  /// Whether a validation split is needed, for early stopping or to choose the best epoch.
   bool validates() const { return train.patience.has_value() || train.select == "best"; }
 };
 

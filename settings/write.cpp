@@ -20,7 +20,7 @@ std::string toml_line(const std::string& key, const Json& value) {
                          : fmt::format("{} = {}\n", key, toml_value(value));
 }
 
-// The candidates are every combination, so each key's values, in the order that they occur, give them again.
+// The candidates are a full grid, so each key's distinct values, in order of appearance, rebuild that grid.
 std::string tune_table(const Arm& arm) {
   if (arm.tune.empty()) return "";
   std::string text = fmt::format("\n[arms.{}.tune]\n", toml_value(arm.name));

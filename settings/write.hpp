@@ -10,10 +10,10 @@ namespace cleanfold {
 
 inline constexpr std::string_view resolved_file_header = "# Every setting, as cleanfold resolved it.\n";
 
-/// An experiment file that spells out every setting, and loads to the same arms from any folder.
+/// An experiment file that lists every setting. It loads to the same arms from any folder.
 std::string resolved_toml(const std::vector<Arm>& arms);
 
-/// docs/settings.md.
+/// The text of docs/settings.md.
 std::string settings_reference();
 
 }  // namespace cleanfold

@@ -8,7 +8,7 @@
 
 namespace cleanfold {
 
-// The pieces of Task::columns(), Task::cells() and Task::mistakes().
+// Helpers for Task::columns(), Task::cells() and Task::mistakes().
 
 inline void add_columns(Task::Texts& columns, const char* prefix, std::span<const std::string> names) {
   for (const std::string& name : names) columns.push_back(prefix + name);
@@ -24,7 +24,7 @@ inline void add_targets(Task::Texts& cells, std::span<const double> targets, boo
     cells.push_back(labelled && !std::isnan(target) ? fmt::format("{}", target) : "");
 }
 
-/// The known target for which `error_of` gives the most, and that error.
+/// The column with the largest `error_of` among the known targets, and that error.
 std::pair<std::size_t, double> largest_error(std::span<const double> targets, const auto& error_of) {
   std::pair<std::size_t, double> largest{0, -HUGE_VAL};
   for (std::size_t column = 0; column < targets.size(); ++column) {

@@ -18,7 +18,7 @@ double majority_share(const std::vector<int>& labels, int classes) {
   return std::ranges::max(class_counts(labels, classes)) / static_cast<double>(labels.size());
 }
 
-// By two standard errors, as guessing beats the majority half of the time.
+// The margin is two standard errors, because guessing beats the majority class half of the time.
 bool clearly_above(double accuracy, double share, std::size_t count) {
   const double margin = 2 * std::sqrt(share * (1 - share) / static_cast<double>(count));
   return accuracy > share + std::min(margin, (1 - share) / 2);
@@ -38,7 +38,7 @@ std::optional<Flag> check_against_majority(const std::vector<double>& train_accu
     return std::nullopt;
   }
 
-  // With class weights a useful network gives up plain accuracy, so each class's recall is looked at too.
+  // With class weights, a useful network may have low plain accuracy, so balanced accuracy is checked too.
   const std::vector<double> counts = class_counts(held_out.labels, held_out.classes);
   const auto present = static_cast<double>(std::ranges::count_if(counts, [](double n) { return n > 0; }));
   double balanced = 0;

@@ -10,7 +10,7 @@ struct Flag {
   std::string message;  // ends with the advice
 };
 
-/// What a fold's training showed, with a value for each epoch. There is at least one.
+/// A fold's training loss and accuracy for each epoch. There is at least one epoch.
 struct LearningCurve {
   std::span<const int> train_rows;
   std::vector<double> losses, accuracies;
@@ -19,11 +19,11 @@ struct LearningCurve {
   bool is_flat() const { return losses.back() / losses.front() > 0.9; }
 };
 
-/// For a network that does no better than a constant prediction. `symptom` says how that shows.
+/// The flag for a network that is no better than a constant prediction. `symptom` describes the evidence.
 Flag learnt_nothing(std::string_view symptom);
 
-/// A flag, if the network is clearly better than the commonest class neither on its training labels, in the
-/// last of these epochs, nor on the held-out samples.
+/// Returns a flag unless the network clearly beats the majority class, either on the training labels in the
+/// last epoch or on the held-out samples.
 std::optional<Flag> check_against_majority(const std::vector<double>& train_accuracies,
                                            const std::vector<int>& train_labels, const Predictions& held_out);
 

@@ -17,7 +17,7 @@ Score ratio(double part, double whole) {
   return whole > 0 ? Score(part / whole) : std::nullopt;
 }
 
-/// Of the scores that are defined.
+/// The mean of the scores that are defined.
 class Mean {
  public:
   void add(Score score) {
@@ -31,7 +31,7 @@ class Mean {
   double count_ = 0;
 };
 
-/// One class against the rest.
+/// One-vs-rest scores of a class.
 struct ClassScores {
   Score f1, auc, average_precision, sensitivity, specificity;
 };
@@ -96,7 +96,7 @@ Metric mean_loss(const std::vector<double>& losses) {
   return metric("loss", mean, "no sample has a loss");
 }
 
-// All metrics but the loss, as undefined, if the predictions cannot be scored at all.
+// If there are no predictions, or one is not finite, adds each of `names` as undefined and returns true.
 bool add_undefined(std::vector<Metric>& metrics, std::span<const char* const> names,
                    const std::vector<double>& predicted) {
   const bool finite = std::ranges::all_of(predicted, [](double value) { return std::isfinite(value); });
@@ -152,7 +152,7 @@ std::vector<Metric> classification_metrics(const Predictions& predictions,
     predicted.push_back(predictions.predicted(i));
     if (predicted[i] == labels[i]) ++correct;
   }
-  // A class that is neither present nor predicted would add a perfect specificity for nothing.
+  // Skip a class that is neither present nor predicted: its perfect specificity would inflate the mean.
   const bool binary = predictions.classes == 2;
   std::vector<ClassScores> classes;
   for (int label = 0; label < predictions.classes; ++label) {
@@ -163,7 +163,7 @@ std::vector<Metric> classification_metrics(const Predictions& predictions,
     return binary ? classes.at(positive < 0 ? 1 : positive).*score : mean_where_defined(classes, score);
   };
 
-  // From here on, only a lone class can leave a metric undefined.
+  // From here on, a metric is undefined only if all samples have the same class.
   const bool one_class = std::ranges::count(labels, labels[0]) == std::ssize(labels);
   const std::string reason = fmt::format("every sample is of class \"{}\"", class_names.at(labels[0]));
   const Score balanced = one_class ? Score() : mean_where_defined(classes, &ClassScores::sensitivity);
@@ -212,7 +212,7 @@ std::vector<Metric> regression_metrics(const Estimates& estimates) {
       predicted.push_back(estimates.predicted[i]);
     }
     if (truth.empty()) continue;
-    // Taken from the first value, a target that does not vary has a spread of exactly 0.
+    // The mean is computed relative to the first value, so a constant target has a spread of exactly 0.
     const auto count = static_cast<double>(truth.size());
     double shifts = 0;
     for (const double value : truth) shifts += value - truth[0];

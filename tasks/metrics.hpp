@@ -11,14 +11,14 @@ namespace cleanfold {
 /// Picks a class from one sample's probabilities.
 using DecisionRule = int (*)(std::span<const double> probabilities);
 
-/// The first of equals.
+/// Argmax. In a tie, the first class wins.
 int most_probable(std::span<const double> probabilities);
 
 /// A classifier's output on some samples.
 struct Predictions {
   int classes = 0;
   std::vector<int> labels;
-  std::vector<double> probabilities;  // `classes` for each sample
+  std::vector<double> probabilities;  // `classes` values for each sample
   std::vector<double> losses;         // one for each sample
   DecisionRule decide = most_probable;
 
@@ -31,13 +31,13 @@ struct Metric {
   std::string reason;  // why there is no value
 };
 
-/// Null if there is none of that name.
+/// Null if no metric has that name.
 const Metric* find_metric(const std::vector<Metric>& metrics, std::string_view name);
-/// NaN if it is missing or undefined.
+/// NaN if the metric is missing or undefined.
 double value_of(const std::vector<Metric>& metrics, std::string_view name);
 
-/// With three decimals, or with as many as a score of the size of `like` needs to show two digits.
-/// "undefined" for NaN.
+/// Three decimals, or as many as a number of the size of `like` needs for two significant digits. NaN becomes
+/// "undefined".
 std::string format_score(double value, double like);
 inline std::string format_score(double value) {
   return format_score(value, value);
@@ -55,7 +55,7 @@ double log_loss(double probability);
 /// Several numbers for each sample: the probability of each label, or the value of each target.
 struct Estimates {
   std::size_t width = 0;
-  std::vector<double> truth, predicted;  // `width` for each sample; a truth of NaN does not count
+  std::vector<double> truth, predicted;  // `width` for each sample; a NaN in `truth` is skipped
   std::vector<double> losses;            // one for each sample
 };
 
@@ -68,16 +68,16 @@ std::vector<Metric> multilabel_metrics(const Estimates& estimates);
 /// loss, mae, rmse and r2, each averaged over the targets for which it is defined.
 std::vector<Metric> regression_metrics(const Estimates& estimates);
 
-/// Of one class in one case. Neither is defined if the class is neither there nor predicted.
+/// The scores of one class in one case. Both are undefined if the class is neither present nor predicted.
 struct Overlap {
   std::optional<double> dice, iou;
 };
 
-/// `counts` are a case's three for each class: predicted and true, predicted, true.
+/// `counts` has three numbers for each class of one case: intersection, predicted size, true size.
 Overlap overlap_of(std::span<const double> counts, std::size_t class_number);
 
-/// loss, dice, iou, then dice_CLASS and iou_CLASS for each class but the first. A class's score is the mean
-/// over the cases where it is defined, and the overall one is the mean of those.
+/// loss, dice, iou, then dice_CLASS and iou_CLASS for each class except the background. A class's score is
+/// the mean over the cases where it is defined. The overall score is the mean of the class scores.
 std::vector<Metric> segmentation_metrics(std::span<const double> counts, const std::vector<double>& losses,
                                          const std::vector<std::string>& class_names);
 

@@ -7,7 +7,7 @@
 namespace cleanfold {
 namespace {
 
-// `Edema|Mass`.
+// The labels above the threshold, such as `Edema|Mass`.
 std::string present_labels(const Samples& samples, std::span<const double> values) {
   std::string names;
   for (std::size_t label = 0; label < values.size(); ++label) {
@@ -33,7 +33,7 @@ WeightedMetric multilabel_metric(const Samples& samples, const Outputs& outputs,
   });
 }
 
-// Any number of labels for each sample, each a yes or a no.
+// Any number of binary labels for each sample.
 class Multilabel final : public Task {
  public:
   Multilabel()
@@ -63,7 +63,7 @@ class Multilabel final : public Task {
   }
 
   Strata strata(const Samples& samples, const std::vector<int>& rows) const override {
-    // The rarer value of each label. The commoner one is then even too, since the folds' sizes are.
+    // Stratify by each label's rarer value. Folds have even sizes, so the other value is balanced too.
     Strata strata(rows.size());
     for (int label = 0; label < std::ssize(samples.classes); ++label) {
       const std::vector<double> known = samples.known_targets(rows, label);

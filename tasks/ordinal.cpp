@@ -9,7 +9,8 @@
 namespace cleanfold {
 namespace {
 
-// The most probable class could lie at one end while most of the probability lies at the other.
+// The median, not the argmax: the most probable class can lie at one end of the order while most of the
+// probability lies at the other end.
 int median_class(std::span<const double> probabilities) {
   int median = 0;
   for (double below = probabilities[0]; below < 0.5 && median + 1 < std::ssize(probabilities);)
@@ -24,8 +25,8 @@ std::vector<double> steps_off(const Predictions& predictions) {
   return steps;
 }
 
-// Cohen's kappa with quadratic weights: one minus the squared error over that of predictions which are
-// shuffled among the samples. If all samples have one class, it would be 0 however good the predictions are.
+// Cohen's kappa with quadratic weights: 1 - squared error / squared error of shuffled predictions. It is
+// undefined if all samples have one class, where it would be 0 however good the predictions are.
 WeightedMetric quadratic_kappa(const Predictions& predictions, const std::vector<int>& units) {
   enum Slot { count, truth, guess, truth_squared, guess_squared, error_squared, slots };
   Sums sums(slots);
@@ -101,7 +102,7 @@ class Ordinal final : public Classification {
 
   std::optional<double> loss_of(const Samples& samples, int row,
                                 std::span<const double> values) const override {
-    // Both sides are summed, as one minus the other would lose a small probability.
+    // Sum the true side of each cut directly: 1 minus the other side would round a small probability to 0.
     double sum = 0;
     for (int cut = 1; cut < std::ssize(values); ++cut) {
       const auto side = samples.labels[row] < cut ? values.first(cut) : values.subspan(cut);
@@ -113,8 +114,8 @@ class Ordinal final : public Classification {
   std::optional<Flag> check_learning(const Samples& samples, const LearningCurve& curve,
                                      const Outputs& held_out,
                                      const std::vector<Metric>& metrics) const override {
-    // A network may follow the order well and yet seldom hit the very class. By chance, kappa has a standard
-    // error of at most one over the root of the number of samples.
+    // A network may learn the order well and still seldom predict the exact class. For random predictions,
+    // the standard error of kappa is at most 1 / sqrt(samples).
     if (value_of(metrics, "kappa") > 2 / std::sqrt(held_out.rows.size())) return std::nullopt;
     return Classification::check_learning(samples, curve, held_out, metrics);
   }

@@ -6,30 +6,30 @@
 
 namespace cleanfold {
 
-/// A sample, seen from one class or label.
+/// A sample's score and truth for one class or label.
 struct Ranked {
   double score;
   int index;  // into Outputs::rows
   bool positive;
 };
 
-/// Whether the sample in `row` is of the class, or has the label.
+/// Whether the sample in `row` has this class or label.
 bool belongs_to(const Samples& samples, int row, int label);
 
-/// Whether that is known.
+/// Whether the truth of belongs_to() is known for this sample.
 bool is_known(const Samples& samples, int row, int label);
 
-/// The samples of a classification or a multilabel task of which it is known, the most probable for `label`
-/// first.
+/// The samples whose truth for `label` is known, by descending probability of `label`. For classification and
+/// multilabel tasks.
 std::vector<Ranked> rank_for(const Samples& samples, const Outputs& outputs, int label);
 
-/// The samples with one score, which pass a threshold together, and those above them.
+/// The counts at one score threshold. Samples with equal scores pass a threshold together.
 struct Threshold {
-  double hits = 0;          // positives at or above it
-  double false_alarms = 0;  // negatives at or above it
+  double hits = 0;          // true positives: score >= threshold
+  double false_alarms = 0;  // false positives: score >= threshold
 };
 
-/// One for each distinct score, the highest first.
+/// One threshold for each distinct score, in descending order.
 std::vector<Threshold> thresholds_of(const std::vector<Ranked>& ranking);
 
 }  // namespace cleanfold

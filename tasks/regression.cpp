@@ -7,7 +7,7 @@
 namespace cleanfold {
 namespace {
 
-// So that targets in other units weigh the same.
+// The range of each target, for scaling errors so that targets in different units have equal weight.
 std::vector<double> ranges_of(const Samples& samples) {
   const std::size_t width = samples.classes.size();
   std::vector<double> ranges(width, 1);
@@ -39,7 +39,7 @@ WeightedMetric regression_metric(const Samples& samples, const Outputs& outputs,
       add(count, 1);
       add(error, metric == "mae" ? std::abs(off) : off * off);
       if (metric != "r2") continue;
-      // Around one of the values, the sums do not cancel when the mean is far larger than the spread.
+      // Shifting by the first value avoids cancellation when the mean is far larger than the spread.
       const double shifted = truth - first_value[target].value();
       add(shift, shifted);
       add(squared_shift, shifted * shifted);
@@ -52,7 +52,7 @@ WeightedMetric regression_metric(const Samples& samples, const Outputs& outputs,
   });
 }
 
-// One number or several for each sample.
+// One or more numeric targets for each sample.
 class Regression final : public Task {
  public:
   Regression()
@@ -91,7 +91,7 @@ class Regression final : public Task {
   }
 
   Strata strata(const Samples& samples, const std::vector<int>& rows) const override {
-    // The decile of each target. Equal values share one, so the order of the rows does not matter.
+    // Stratify by the decile of each target. Equal values share a decile, so row order does not matter.
     constexpr int bins = 10;
     Strata strata(rows.size());
     for (int target = 0; target < std::ssize(samples.classes); ++target) {

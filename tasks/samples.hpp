@@ -8,29 +8,30 @@ namespace cleanfold {
 
 class Task;
 
-/// The task of an experiment that names none.
+/// The task that is used if data.task is not set.
 const Task& default_task();
 
-/// What is known of each sample apart from its values. All arms share it.
+/// The ids, groups and labels of the samples, without their input values. All arms share them.
 struct Samples {
   std::vector<std::string> ids;     // unique
   std::vector<std::string> groups;  // one for each sample, or empty if there are none
   std::vector<int> labels;          // if each sample has one class: indices into `classes`
-  /// What the network has an output for: classes, labels or targets. Classes are at least two; those of
-  /// masks start with the background, and others go by value or in natural order.
+  /// The names of the network's outputs: classes, labels or regression targets. There are at least two
+  /// classes. Mask classes start with the background; other classes are sorted by value or in natural order,
+  /// unless data.order is set.
   std::vector<std::string> classes;
-  int positive = -1;  // the class that is scored, in a classification of exactly two
+  int positive = -1;  // the positive class of a binary classification
   const Task* task = &default_task();
-  /// For multilabel (0 or 1) and regression: classes.size() for each sample. All but one may be NaN: not
-  /// known.
+  /// For multilabel (0 or 1) and regression: classes.size() values for each sample. NaN means unknown; each
+  /// sample has at least one known value.
   std::vector<double> targets;
-  /// In a graph the samples are the nodes that have a label, and the cache holds all nodes: this is the
-  /// row of each sample there. Empty for other data, where the rows are the same.
+  /// For a graph: the cache row of each sample. The cache holds all nodes, but only labelled nodes are
+  /// samples. Empty for other data, where sample i is cache row i.
   std::vector<int> nodes;
-  /// For each sample, the first sample of its group, where spellings of one name count as one group. Empty
+  /// For each sample, the first sample of its group. Different spellings of a name count as one group. Empty
   /// if each group has one spelling.
   std::vector<int> first_of_group;
-  /// For each sample, the first of the samples that are copies of one image. Empty if there are no copies.
+  /// For each sample, the first sample that is a copy of the same image. Empty if there are no copies.
   std::vector<int> first_copy;
 
   std::size_t size() const { return ids.size(); }
@@ -44,26 +45,28 @@ struct Samples {
   std::vector<double> known_targets(std::span<const int> rows, std::size_t column) const;
 };
 
-/// What a network gave for some samples.
+/// A network's predictions for some samples.
 struct Outputs {
-  std::vector<int> rows;  // into Samples
-  /// values_per_sample() for each row: the probability of each class or label, or each target's value in its
-  /// own units. For segmentation, three counts of positions on the original grid for each class, without
-  /// the ignored ones: predicted and true, predicted, true.
+  std::vector<int> rows;  // indices into Samples
+  /// values_per_sample() numbers for each row:
+  /// - classes or labels: the probability of each;
+  /// - regression: each target, in its original units;
+  /// - segmentation: for each class the intersection, predicted size and true size, counted on the original
+  ///   grid without ignored positions.
   std::vector<double> values;
   std::vector<double> losses;  // one for each row
   /// The log-odds of each probability in `values`. They still rank samples whose probabilities have rounded
-  /// to 0 or 1. Empty where the values are no probabilities, or were stored without them.
+  /// to 0 or 1. Empty if `values` are not probabilities, or if the log-odds were not stored.
   std::vector<double> log_odds;
 };
 
-/// What samples are ranked by: the log-odds, or the probabilities where they were stored without them.
+/// The scores that rank samples: the log-odds if they were stored, else the probabilities.
 inline const std::vector<double>& ranking_scores(const Outputs& outputs) {
   return outputs.log_odds.empty() ? outputs.values : outputs.log_odds;
 }
 
-/// A column of a table that is trained on. The cache holds its numbers, or indices into `categories`, and
-/// NaN for an empty cell.
+/// An input column of a table. The cache holds its numbers, or indices into `categories`, and NaN for an
+/// empty cell.
 struct Feature {
   std::string name;
   std::vector<std::string> categories;  // in natural order; empty for a column of numbers

@@ -21,7 +21,7 @@ WeightedMetric overlap_metric(const Samples& samples, const Outputs& outputs, co
   return mean_over_outputs(std::move(sums), 2, [](const double* sum) { return sum[0] / sum[1]; });
 }
 
-// A class for each position of a sample. The first class is the background.
+// A class for each pixel or voxel. The first class is the background.
 class Segmentation final : public Task {
  public:
   Segmentation()

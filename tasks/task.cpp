@@ -8,7 +8,7 @@
 
 namespace cleanfold {
 
-// Each is defined in the file of its name.
+// Defined in classification.cpp, multilabel.cpp and so on.
 const Task& classification_task();
 const Task& multilabel_task();
 const Task& regression_task();

@@ -13,7 +13,7 @@ enum class Target { one_class, label_set, numbers, mask };
 /// The plots that the report can make of held-out predictions.
 enum class PredictionPlot { curves, confusion, residuals, overlap };
 
-/// For each sample, the numbers of the strata that it counts for.
+/// For each sample, the indices of the strata that it belongs to.
 using Strata = std::vector<std::vector<int>>;
 
 /// How wrong one prediction is.
@@ -23,30 +23,32 @@ struct Mistake {
   std::string truth, prediction;
 };
 
-/// The facts about a task that other folders go by.
+/// The properties of a task that code outside tasks/ depends on.
 struct TaskTraits {
   std::string name;  // the value of data.task
   Target target;
-  /// The network gives logits, so class weights and label smoothing apply. Else it gives the targets' values.
+  /// The network outputs logits, so class weights and label smoothing apply. If false, it outputs target
+  /// values.
   bool has_classes = false;
-  /// The classes are those of a sample as a whole, and Outputs holds their probabilities.
+  /// The classes describe a whole sample, not its positions, and Outputs holds their probabilities.
   bool classifies_samples = false;
   /// The classes exclude each other, so the logits go through a softmax.
   bool is_exclusive = false;
-  /// The classes have an order, which their numbers follow.
+  /// The classes are ordered, and their indices follow that order.
   bool is_ordered = false;
-  /// Each output has a target of its own, so data.label may name several columns.
+  /// Each output has its own target, so data.label may name several columns.
   bool has_target_columns = false;
   /// data.label names mask files. Samples keep their sizes, and the network gives logits for each position.
   bool has_masks = false;
   DecisionRule decide = most_probable;
-  std::vector<std::string> metrics;  // those that a setting can name
+  std::vector<std::string> metrics;  // the metrics that a setting can name
   std::vector<PredictionPlot> plots;
-  std::string stratified_by;  // for the methods: "class". Empty if there are no strata
-  std::string loss;           // for the methods: "cross-entropy"
+  std::string stratified_by;  // for the methods text: "class". Empty if there are no strata
+  std::string loss;           // for the methods text: "cross-entropy"
 };
 
-/// How one kind of prediction is stratified, scored and written. Its loss is the worker's `Objective`.
+/// Defines how a task's samples are stratified and how its predictions are scored and written. The training
+/// loss is in the worker's `Objective`.
 class Task : public TaskTraits {
  public:
   using Texts = std::vector<std::string>;
@@ -55,29 +57,30 @@ class Task : public TaskTraits {
   Task& operator=(const Task&) = delete;
   virtual ~Task() = default;
 
-  /// For the methods: "regression of age".
+  /// For the report's methods text: "regression of age".
   virtual std::string describe(const Samples& samples) const = 0;
-  /// What the targets of these rows come to, for the plan: {"AP: 50", "PA: 62"}.
+  /// A summary of the targets of these rows, for the printed plan: {"AP: 50", "PA: 62"}.
   virtual Texts tally(const Samples& samples, const std::vector<int>& rows) const = 0;
-  /// The same for the report's table of folds, where counts of classes do not say it: a heading and a cell.
+  /// A summary of the targets for the report's table of folds, as (heading, cell). Only for tasks that class
+  /// counts do not describe.
   virtual std::optional<std::pair<std::string, std::string>> spread_of(const Samples&,
                                                                        const std::vector<int>&) const {
     return std::nullopt;
   }
-  /// What the folds spread evenly among these rows. It reads the targets of no other row.
+  /// The strata of these rows, which the folds balance. Reads the targets of no other row.
   virtual Strata strata(const Samples& samples, const std::vector<int>& rows) const = 0;
 
-  /// The width of Outputs::values for each class, label or target.
+  /// How many numbers Outputs::values has for each class, label or target.
   virtual std::size_t values_per_output() const { return 1; }
-  /// What metrics.primary = "auto" stands for.
+  /// The metric that metrics.primary = "auto" selects.
   virtual std::string default_metric(std::size_t outputs) const = 0;
-  /// All its metrics, `loss` first. Without rows they are undefined.
+  /// All metrics of the task, `loss` first. They are undefined if `outputs` has no rows.
   virtual std::vector<Metric> score(const Samples& samples, const Outputs& outputs) const = 0;
-  /// What score() would give for a `metric` other than `loss` if the sample in outputs.rows[i] were there
-  /// weights[units[i]] times.
+  /// `metric` as a function of bootstrap weights. It equals score() with the sample outputs.rows[i] repeated
+  /// weights[units[i]] times. `metric` must not be `loss`.
   virtual WeightedMetric weighted(const Samples& samples, const Outputs& outputs, const std::string& metric,
                                   const std::vector<int>& units) const = 0;
-  /// A sample's loss from its values alone, if they are enough for that.
+  /// A sample's loss, recomputed from its Outputs::values. Empty if those values do not determine the loss.
   virtual std::optional<double> loss_of(const Samples& samples, int row,
                                         std::span<const double> values) const = 0;
   /// A flag if the network has learnt nothing. `metrics` are the scores of `held_out`.
@@ -87,11 +90,11 @@ class Task : public TaskTraits {
 
   /// The columns of predictions.csv that hold the truth and the prediction.
   virtual Texts columns(const Samples& samples) const = 0;
-  /// One sample's cells in those columns. Unless it is `labelled`, the truth stays empty.
+  /// One sample's cells for columns(). The truth stays empty unless `labelled` is true.
   virtual Texts cells(const Samples& samples, int row, std::span<const double> values,
                       bool labelled) const = 0;
-  /// One for each row of `outputs`; none if the report shows masks instead. They do not go by the loss, which
-  /// a user's model may give for whole batches only.
+  /// One Mistake for each row of `outputs`, or none if the report shows masks instead. Sizes do not use
+  /// Outputs::losses, because a user's model may return only one loss for a whole batch.
   virtual std::vector<Mistake> mistakes(const Samples& samples, const Outputs& outputs) const = 0;
 
  protected:
@@ -109,16 +112,16 @@ inline std::size_t values_per_sample(const Samples& samples) {
   return samples.classes.size() * samples.task->values_per_output();
 }
 
-/// The outputs of samples that each have one class, with their labels.
+/// Pairs `outputs` with the true classes, for tasks with one class for each sample.
 Predictions as_predictions(const Samples& samples, const Outputs& outputs);
-/// The outputs of samples that have target columns, with their targets.
+/// Pairs `outputs` with the true targets, for tasks with target columns.
 Estimates as_estimates(const Samples& samples, const Outputs& outputs);
 
-/// Task::weighted(), and `loss` too. The metric is not one of groups.
+/// Like Task::weighted(), but also accepts `loss`. `metric` must not be a `group_` metric.
 WeightedMetric weighted_metric(const Samples& samples, const Outputs& outputs, const std::string& metric,
                                const std::vector<int>& units);
 
-/// Task::loss_of() for each of `outputs.rows`. Empty if the task has none.
+/// Task::loss_of() for each of `outputs.rows`. Empty if the task cannot recompute losses.
 std::vector<double> losses_of(const Samples& samples, const Outputs& outputs);
 
 }  // namespace cleanfold

@@ -9,8 +9,9 @@
 
 namespace cleanfold {
 
-/// A metric for the bootstrap: from how often each unit is drawn to its value, or NaN where it is undefined.
-/// Whatever does not depend on the weights, such as sorting, is done beforehand, so a call takes linear time.
+/// A metric for the bootstrap. It takes how often each unit was drawn, and returns the value, or NaN if it is
+/// undefined. Work that does not depend on the weights, such as sorting, is done once, so a call takes linear
+/// time.
 using WeightedMetric = std::function<double(const std::vector<int>& weights)>;
 
 /// The mean of `values`, where values[i] belongs to the unit units[i].
@@ -18,11 +19,11 @@ WeightedMetric weighted_mean(const std::vector<double>& values, const std::vecto
 
 /// Whether the metric depends on the order of the samples' scores.
 bool is_ranking_metric(const std::string& metric);
-/// auc or average_precision.
+/// `metric` is auc or average_precision.
 WeightedMetric ranking_metric(const Samples& samples, const Outputs& outputs, const std::string& metric,
                               const std::vector<int>& units);
 
-/// Leaves out undefined values, which here are the NaN of 0 / 0.
+/// A mean that skips undefined values, such as the NaN from 0 / 0.
 class MeanWhereDefined {
  public:
   void add(double value) {
@@ -37,7 +38,7 @@ class MeanWhereDefined {
   double count_ = 0;
 };
 
-/// Most metrics are a function of a few sums over the samples. Each sum has a slot.
+/// Weighted sums over the samples, one in each slot. Most metrics are a function of a few such sums.
 class Sums {
  public:
   explicit Sums(std::size_t slots) : slots_(slots) {}
@@ -60,7 +61,7 @@ class Sums {
   std::vector<Term> terms_;
 };
 
-/// One class against the rest.
+/// One-vs-rest counts of a class: true positives, false negatives, false positives and the total.
 struct ConfusionCounts {
   double hits, misses, false_alarms, all;
 
@@ -73,7 +74,8 @@ struct ConfusionCounts {
   }
 };
 
-/// The mean, over the classes, labels or targets that have one, of a score that follows from `each` sums.
+/// The macro average of `score` over the classes, labels or targets where it is defined. Each of them has
+/// `each` consecutive sums.
 template <class Score>
 WeightedMetric mean_over_outputs(Sums sums, std::size_t each, const Score& score) {
   return [sums = std::move(sums), each, score](const std::vector<int>& weights) {
