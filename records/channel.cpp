@@ -21,7 +21,7 @@ void Channel::write_some() {
     const ssize_t count = ::send(socket_.get(), outgoing_.data() + sent_, outgoing_.size() - sent_,
                                  MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
-    if (count < 0) break;  // nobody is listening any more
+    if (count < 0) break;  // the other end has closed the socket
     sent_ += static_cast<std::size_t>(count);
   }
   outgoing_.clear();

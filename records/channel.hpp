@@ -9,7 +9,7 @@
 
 namespace cleanfold {
 
-/// The descriptor on which a worker finds its channel.
+/// The file descriptor of a worker's channel.
 inline constexpr int worker_channel = 3;
 
 /// Messages over a local socket. Only wait() and flush() block.

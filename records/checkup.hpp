@@ -7,7 +7,7 @@
 
 namespace cleanfold {
 
-/// One thing that `cleanfold doctor` has tried.
+/// The result of one check of `cleanfold doctor`.
 struct Checkup {
   std::string subject;  // "cpu", "cuda:0", "nccl", "mpi" or "slurm"
   std::string name;
@@ -16,7 +16,7 @@ struct Checkup {
   double seconds = 0;
   CLEANFOLD_JSON_FIELDS(Checkup, subject, name, outcome, detail, seconds)
 
-  /// `attempt` returns what it found, or throws what went wrong.
+  /// Runs and times `attempt`, which returns the detail text on success and throws on failure.
   static Checkup of(std::string subject, std::string name, const std::function<std::string()>& attempt) {
     Checkup checkup{std::move(subject), std::move(name), "passed"};
     const double began = steady_seconds();

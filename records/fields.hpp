@@ -39,7 +39,7 @@ std::string stored_name(Enum value) {
 #define CLEANFOLD_WRITE_FIELD(name) ::cleanfold::write_field(json, #name, value.name);
 #define CLEANFOLD_READ_FIELD(name) ::cleanfold::read_field(json, #name, value.name);
 
-/// For a to_json() or from_json() of one's own, whose parameters are `json` and `value`.
+/// For a custom to_json() or from_json(), whose parameters must be named `json` and `value`.
 #define CLEANFOLD_WRITE_FIELDS(...) \
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CLEANFOLD_WRITE_FIELD, __VA_ARGS__))
 #define CLEANFOLD_READ_FIELDS(...) \

@@ -11,12 +11,12 @@
 
 namespace cleanfold {
 
-/// The unit of work.
+/// Identifies one fold or trial, which is the unit of scheduling.
 struct FoldKey {
   std::string arm;
   int repeat = 0;
   int fold = 0;
-  int trial = -1;  // from 0: not the fold itself, but this candidate of [tune] on its validation split
+  int trial = -1;  // -1: the fold itself; from 0: this [tune] candidate, scored on the validation split
 
   bool is_trial() const { return trial >= 0; }
   /// "scratch fold 2", "scratch repeat 1 fold 2", "scratch fold 2 trial 0".
@@ -25,7 +25,7 @@ struct FoldKey {
   CLEANFOLD_JSON_FIELDS(FoldKey, arm, repeat, fold, trial)
 };
 
-/// Where a fold's files lie. Only the holder of its lease writes them.
+/// The paths of a fold's files. Only the holder of the fold's lease writes them.
 struct FoldFiles {
   FoldFiles(const fs::path& run, const FoldKey& key);
 
@@ -46,7 +46,7 @@ struct FoldFiles {
   fs::path manifest = folder / ".fold.manifest";
 };
 
-/// How far a fold is; progress.json.
+/// The content of a fold's progress.json.
 struct Progress {
   std::string phase = "starting";  // training, validating, scoring
   int epoch = 0;
@@ -58,7 +58,7 @@ struct Progress {
   CLEANFOLD_JSON_FIELDS(Progress, phase, epoch, epochs, step, steps, loss, seconds_left)
 };
 
-/// A fold that has written none, or whose unsynced file was lost with its node, is "starting".
+/// The phase is "starting" if the file is missing: not written yet, or unsynced and lost with its node.
 Progress read_progress(const FoldFiles& files);
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Outcome, {{Outcome::interrupted, "interrupted"},
@@ -83,7 +83,7 @@ struct Attempt {
 
 std::vector<Attempt> read_attempts(const FoldFiles& files);
 
-/// What a user is told when a fold fails for want of memory or of disk space.
+/// The error messages for a fold that runs out of memory or disk space.
 std::string out_of_memory_message(const std::string& cause);
 std::string disk_full_message(const std::string& cause);
 bool is_disk_full(const std::exception& error);

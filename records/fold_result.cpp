@@ -9,7 +9,7 @@ namespace cleanfold {
 void FoldResult::set_attempts(const FoldKey& fold, const std::vector<Attempt>& all) {
   key = fold;
   last_attempt = all.empty() ? Attempt() : all.back();
-  // The worker that takes a paused fold over continues an attempt.
+  // A worker that resumes a moved fold continues the same attempt.
   moves = static_cast<int>(std::ranges::count(all, Outcome::moved, &Attempt::outcome)) -
           (last_attempt.outcome == Outcome::moved ? 1 : 0);
   attempts = static_cast<int>(all.size()) - moves;

@@ -12,8 +12,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(FoldStatus, {{FoldStatus::pending, "pending"},
                                           {FoldStatus::done, "done"},
                                           {FoldStatus::failed, "failed"}})
 
-/// Why a fold has failed. A retry would cure none of the first four; `crash` is for when the retries are used
-/// up.
+/// Why a fold has failed. The first four are not retried, because they would recur. `crash` means that all
+/// retries crashed too.
 enum class Failure { numeric, memory, disk, input, crash };
 NLOHMANN_JSON_SERIALIZE_ENUM(Failure, {{Failure::crash, "crash"},
                                        {Failure::numeric, "numeric"},
@@ -25,11 +25,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Failure, {{Failure::crash, "crash"},
 struct Tuning {
   struct Candidate {
     Json settings;
-    double value = NAN;  // of the metric, on the validation split
+    double value = NAN;  // the metric on the validation split
     CLEANFOLD_JSON_FIELDS(Candidate, settings, value)
   };
 
-  Json chosen;  // the best candidate's settings, the first of equals
+  Json chosen;  // the best candidate's settings; in a tie, the first wins
   std::string metric;
   std::vector<Candidate> candidates;
   CLEANFOLD_JSON_FIELDS(Tuning, chosen, metric, candidates)
@@ -40,8 +40,8 @@ struct SampleCounts {
   CLEANFOLD_JSON_FIELDS(SampleCounts, train, validation, held_out)
 };
 
-/// What is known of a fold whose worker has trained. The members that are JSON are written for the user
-/// alone, but for `identity`, which records/identity.hpp reads.
+/// Details of a fold's training. The Json members are only written for the user, except `identity`, which
+/// records/identity.hpp reads.
 struct TrainingReport {
   int epochs = 0;
   int scored_epoch = 0;
@@ -62,18 +62,18 @@ struct TrainingReport {
 struct FoldResult {
   FoldStatus status = FoldStatus::pending;
   double seconds = NAN;
-  std::vector<Metric> metrics;  // empty unless it is done
-  HealthReport health;          // without `training`, only its verdict is known
+  std::vector<Metric> metrics;  // empty unless the fold is done
+  HealthReport health;          // without `training`, only the verdict is set
   std::optional<Tuning> tuned;
   std::optional<TrainingReport> training;
   std::optional<Failure> failure;
   std::string error;
 
-  // The supervisor adds the rest.
+  // The supervisor fills in the members below.
   FoldKey key;
   int attempts = 0;  // a move does not count
   int moves = 0;
-  Attempt last_attempt;                      // its rank, pid and host are stored
+  Attempt last_attempt;                      // only its rank, pid and host are stored
   std::map<std::string, std::string> files;  // the hashes of its predictions and weights, by file name
 
   bool is_done() const { return status == FoldStatus::done; }
@@ -84,7 +84,7 @@ struct FoldResult {
   friend void from_json(const Json& json, FoldResult& value);
 };
 
-/// Pending if the fold has written none.
+/// The status is pending if the fold has no result.json.
 FoldResult read_result(const FoldFiles& files);
 
 /// Whether running the fold again would be pointless: it is done, or failed for a numeric reason that

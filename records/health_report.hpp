@@ -18,7 +18,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Verdict, {{Verdict::failed, "failed"},
                                        {Verdict::warning, "warning"},
                                        {Verdict::healthy, "healthy"}})
 
-/// Of the finite values that a figure had over the steps.
+/// Statistics of one quantity over the training steps. Only finite values count.
 struct SeriesReport {
   double first = NAN, last = NAN, min = NAN, max = NAN, mean = NAN;
   CLEANFOLD_JSON_FIELDS(SeriesReport, first, last, min, max, mean)
@@ -34,7 +34,7 @@ struct HealthReport {
   Json fp16;  // see LayerTable::tightest()
   std::vector<Incident> incidents;
   bool recovered = false;
-  std::vector<std::string> recoveries;  // what was changed, each time
+  std::vector<std::string> recoveries;  // what each recovery changed
   std::vector<Flag> flags;
   std::vector<std::string> notes;
   std::int64_t peak_memory_bytes = 0;

@@ -26,7 +26,7 @@ std::vector<Epoch> read_history(const FoldFiles& files) {
     const Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
     if (!line.is_object() || !line.value("epoch", Json()).is_number_integer()) continue;
     Epoch epoch = line;
-    // An epoch that was trained again replaces what came before.
+    // If an epoch was trained again, its new line replaces the old lines from that epoch on.
     while (!history.empty() && history.back().epoch >= epoch.epoch) history.pop_back();
     history.push_back(std::move(epoch));
   }

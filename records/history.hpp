@@ -24,8 +24,8 @@ struct Epoch {
   friend void from_json(const Json& json, Epoch& value);
 };
 
-/// The lines of a fold's metrics.jsonl, with rising epochs. The file is appended to and not synced, so it
-/// may be missing, or end in a line that is being written or that a crash has torn: that line is left out.
+/// The lines of a fold's metrics.jsonl, by ascending epoch. The file is appended to without fsync, so it may
+/// be missing or end in an incomplete line, which is skipped.
 std::vector<Epoch> read_history(const FoldFiles& files);
 
 }  // namespace cleanfold

@@ -13,7 +13,7 @@ namespace {
 
 using Differences = std::vector<std::string>;
 
-// The hashes that all folds of a run share, which are slow to take.
+// The hashes that all folds of a run share. They are slow to compute.
 struct RunHashes {
   explicit RunHashes(const RunRecord& run) {
     const Samples& s = run.samples;
@@ -30,7 +30,7 @@ Json place_of(const FoldKey& key) {
   return {{"repeat", key.repeat}, {"fold", key.fold}, {"trial", key.is_trial() ? Json(key.trial) : Json()}};
 }
 
-// Settings that are free come from `present`, as they tell which of the others are used.
+// Neutral settings are copied from `present`, because they decide which other settings are used.
 Recipe recipe_in(const Json& identity, const Recipe& present) {
   Json values = identity.at("settings");
   for (const Declaration& declaration : declarations()) {

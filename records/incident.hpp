@@ -22,10 +22,10 @@ std::string name_of(IncidentKind kind);
 
 /// "in layer1.0.conv1", "after layer1.0.conv1".
 std::string place_of(const std::string& where);
-/// Six digits, and a NaN without a sign.
+/// Six significant digits. NaN has no sign.
 std::string format_figure(double value);
 
-/// Something numeric that happened to a fold, as result.json lists it.
+/// A numeric problem in a fold's training, as result.json lists it.
 struct Incident {
   IncidentKind kind = IncidentKind::scaler_overflow;
   std::int64_t step = 0;
@@ -35,14 +35,14 @@ struct Incident {
   std::string detail;                 // what was seen
   std::string advice;                 // names the setting to change
   std::vector<std::string> samples;   // the ids of the batch
-  std::vector<std::string> suspects;  // those of them that the first bad value belongs to
+  std::vector<std::string> suspects;  // the ids of the samples with the first bad value
   Json more = Json::object();         // keys that only some kinds have
 
   /// Whether CLEANFOLD_INJECT_DEVICE_FAULT caused it.
   bool is_injected() const { return more.contains("injected"); }
-  /// Whether its step lies in the fold's incidents/.
+  /// Whether a snapshot of the step is saved in the fold's incidents/.
   bool is_saved() const { return more.contains("saved"); }
-  /// Of the loss scaler's overflows, the first hundred.
+  /// The steps of the incident. For loss scaler overflows, only the first 100.
   std::vector<std::int64_t> steps() const { return more.value("steps", std::vector(1, step)); }
 
   /// "forward_overflow at step 12 in layer1.0.conv1 (aten::conv2d): DETAIL. ADVICE"

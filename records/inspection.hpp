@@ -7,15 +7,15 @@
 
 namespace cleanfold {
 
-// While a run is planned, a worker is asked to build each model on the CPU, and to say what it sees.
+// During planning, a worker builds each requested model on the CPU and returns its ModelFacts.
 
 struct ModelRequest {
   Json settings;  // see settings_to_json()
   std::vector<std::int64_t> input_shape;
   std::size_t outputs = 0;
   std::string weights;  // the file of model.pretrained, if any
-  bool accepted_before =
-      false;  // by the release that began the run, so passes of one sample are only a warning
+  // The release that began the run accepted this model, so passes of one sample only get a warning.
+  bool accepted_before = false;
   CLEANFOLD_JSON_FIELDS(ModelRequest, settings, input_shape, outputs, weights, accepted_before)
 };
 
@@ -25,13 +25,13 @@ struct ModelFacts {
   std::string encoder;  // model.encoder, resolved from the weights
   std::vector<std::string> notes;
   std::string warning;
-  std::optional<std::string> error;  // why it cannot be trained; nothing else is known then
+  std::optional<std::string> error;  // why the model cannot be trained; if set, the other members are not
   CLEANFOLD_JSON_FIELDS(ModelFacts, parameters, trainable, encoder, notes, warning, error)
 };
 
 struct Inspection {
   std::string cleanfold;           // the worker's version
-  Json versions = Json::object();  // of its libraries
+  Json versions = Json::object();  // the versions of the worker's libraries
   Json gpus = Json::array();
   std::string driver_fault;        // CUDA's reason, if the machine has a GPU that it cannot use
   std::vector<ModelFacts> models;  // one for each request

@@ -12,9 +12,11 @@
 #include "base/machine.hpp"
 #include "base/text.hpp"
 
-// FOLDER/N/holder.json and FOLDER/N/TOKEN/, the staging folder, belong to the Nth holder. Whoever renames a
-// folder to the next N wins. The highest N is never removed, so numbers only grow. The staging folder's
-// modification time is the heartbeat, and its absence says that the lease was given up.
+// Layout on disk:
+// - The Nth holder owns FOLDER/N/holder.json and the staging folder FOLDER/N/TOKEN/.
+// - The process that renames a folder to the next N gets the lease.
+// - The highest N is never removed, so the numbers only grow.
+// - The staging folder's modification time is the heartbeat. If that folder is gone, the lease was released.
 
 namespace cleanfold {
 namespace {
@@ -25,14 +27,14 @@ std::string first_line(const fs::path& file) {
   return line;
 }
 
-// Process ids mean the same only within one boot and one namespace.
+// A process id is meaningful only within one boot and one PID namespace.
 std::string process_table() {
   std::error_code ignored;
   return fmt::format("{} {} {}", host_name(), first_line("/proc/sys/kernel/random/boot_id"),
                      fs::read_symlink("/proc/self/ns/pid", ignored).string());
 }
 
-// When the process began, which tells it from a later one with the same id. Empty if it is dead.
+// The process's start time, to distinguish it from a later process with the same id. Empty if it is dead.
 std::string birth_of(int pid) {
   const std::string stat = first_line(fmt::format("/proc/{}/stat", pid));
   const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
@@ -40,7 +42,7 @@ std::string birth_of(int pid) {
 }
 
 std::optional<double> modified(const fs::path& path) {
-  // Opening it makes NFS ask the server instead of its attribute cache.
+  // Opening the file makes NFS ask the server instead of its attribute cache.
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) return std::nullopt;
@@ -70,7 +72,7 @@ std::optional<std::string> live_holder(const fs::path& generation, double now) {
   return fmt::format("process {} on {}", holder.at("pid").get<int>(), holder.at("host").get<std::string>());
 }
 
-// The rename is the moment from which nothing can be published; the removal may take a while.
+// Rename first: that stops the old holder from publishing at once, while the removal may take a while.
 void discard(const fs::path& path) {
   const fs::path aside = path.parent_path() / ("old-" + unique_token());
   std::error_code ignored;
@@ -101,7 +103,7 @@ std::optional<Lease> Lease::try_acquire(const fs::path& folder, double seconds) 
   }
   Lease lease(mine / token);
   const std::vector<long> numbers = generations(folder);
-  if (numbers.back() != last + 1) return std::nullopt;  // others came and went while this process was paused
+  if (numbers.back() != last + 1) return std::nullopt;  // newer holders came while this process was paused
   for (const long number : numbers) {
     if (number > 0 && number <= last) discard(folder / std::to_string(number));
   }

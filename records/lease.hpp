@@ -7,19 +7,20 @@
 
 namespace cleanfold {
 
-/// The right to write a folder, among processes on any hosts that share the file system. It uses no
-/// file lock, only the atomicity of rename. A lease passes on at once if its holder died on the same
-/// host, else when its heartbeat has been silent for the holder's `seconds`, by the file server's clock.
+/// The exclusive right to write a folder, among processes on any hosts that share the file system. It relies
+/// on atomic rename, not on file locks. Another process can take the lease:
+/// - at once, if the holder died on the same host;
+/// - otherwise after `seconds` without a heartbeat, by the file server's clock.
 ///
-/// The holder publishes files by renaming them out of staging(). A successor removes that folder first,
+/// The holder publishes files by renaming them out of staging(). The next holder removes that folder first,
 /// so a holder that was only slow can publish nothing more.
 class Lease {
  public:
-  /// Nothing if somebody else holds it.
+  /// Empty if another process holds the lease.
   static std::optional<Lease> try_acquire(const fs::path& folder, double seconds);
-  /// Waits for it.
+  /// Blocks until the lease is acquired.
   static Lease acquire(const fs::path& folder, double seconds);
-  /// "process 4711 on node17", if it is held. Writes nothing.
+  /// The holder, such as "process 4711 on node17", if the lease is held. Writes nothing.
   static std::optional<std::string> holder(const fs::path& folder);
 
   Lease(Lease&& other) noexcept : staging_(std::exchange(other.staging_, {})) {}
@@ -30,7 +31,7 @@ class Lease {
   ~Lease();
 
   const fs::path& staging() const { return staging_; }
-  /// The heartbeat. False if the lease has passed on.
+  /// Updates the heartbeat. Returns false if another process has taken the lease.
   bool renew() const;
   void publish(const fs::path& target, std::string_view bytes) const;
 

@@ -26,7 +26,7 @@ AttemptReport AttemptReport::of_failure(Failure reason, const std::string& messa
   return {Outcome::failed, message, std::move(found)};
 }
 
-// A line of JSON with the type's place in the variant and its fields, and then any bytes that are relayed.
+// The format: one line of JSON, [variant index, fields], followed by the raw bytes of a Relay.
 std::string encode_message(const Message& sent) {
   const Json fields = std::visit(
       []<class T>(const T& content) {

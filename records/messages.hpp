@@ -7,7 +7,7 @@
 
 namespace cleanfold {
 
-/// What one rank needs to know of a run: the first message that it gets.
+/// The run's settings that a rank needs. This is the first message to each rank.
 struct RankConfig {
   std::string run;
   int gpu = 0;
@@ -20,27 +20,27 @@ struct RankConfig {
                         stall_seconds, reports_pace)
 };
 
-/// A worker's order: the first message that it gets.
+/// The fold that a worker trains. This is the first message to each worker.
 struct Job {
   std::string run;
   FoldKey key;
-  std::string staging;  // the lease's
-  int member = 0;       // among the workers that share the fold; member 0 writes its files
+  std::string staging;  // the lease's staging folder
+  int member = 0;       // index in the process group; member 0 writes the fold's files
   int gpu = 0;
   CLEANFOLD_JSON_FIELDS(Job, run, key, staging, member, gpu)
 };
 
-/// How far a worker is and how fast it goes.
+/// A worker's progress and speed.
 struct Pace {
   std::int64_t step = 0;
-  std::int64_t steps = 0;  // unless it stops early
+  std::int64_t steps = 0;  // the total, unless training stops early
   bool scoring = false;    // training is over
-  /// What this worker's steps took, with their share of validation. Its first is left out: it warms up.
+  /// The time of this worker's steps, including validation. The first step is a warm-up and is not timed.
   double seconds = 0;
   std::int64_t steps_timed = 0;
   std::int64_t state_bytes = 0;  // about the size of a checkpoint
 
-  /// Often at first, as a fold may be short.
+  /// Reports are frequent at first, because a fold may be short.
   double seconds_to_next_report() const { return std::clamp(seconds / 4, 0.01, 2.0); }
   CLEANFOLD_JSON_FIELDS(Pace, step, steps, scoring, seconds, steps_timed, state_bytes)
 };
@@ -49,16 +49,16 @@ struct Pace {
 struct AttemptReport {
   Outcome outcome = Outcome::interrupted;
   std::string message;
-  std::optional<FoldResult> result;  // if it has one to publish
+  std::optional<FoldResult> result;  // set if there is a result to publish
   CLEANFOLD_JSON_FIELDS(AttemptReport, outcome, message, result)
 
-  /// With what the worker had `found` until then.
+  /// `found` is the part of the result that the worker had before the failure.
   static AttemptReport of_failure(Failure reason, const std::string& message, FoldResult found = {});
 };
 
 namespace message {
 
-// From the orchestrator to the leader of a process group. `Pause` and `Stop` go on to its worker.
+// From the orchestrator to the leader of a process group, which forwards `Pause` and `Stop` to its worker.
 
 /// Train this fold.
 struct Assign {
@@ -75,7 +75,7 @@ struct Stop {};
 /// Kill the worker, which has not stopped in time.
 struct Abandon {};
 
-// To the orchestrator. A worker's `Pace` and `Warning` go on to it too.
+// To the orchestrator. Supervisors also forward their workers' `Pace` and `Warning` to it.
 
 /// A worker has been started.
 struct Started {
@@ -95,7 +95,7 @@ struct Ended {
 /// This rank was asked to stop.
 struct Signalled {};
 
-// Within a process group. The ticket tells an attempt's messages from those of an earlier one.
+// Within a process group. The ticket identifies the attempt, so that stale messages can be ignored.
 
 /// To a member: start a worker for this job.
 struct Join {
@@ -108,7 +108,7 @@ struct Dismiss {
   std::string ticket;
   CLEANFOLD_JSON_FIELDS(Dismiss, ticket)
 };
-/// To the leader: this member still copies its caches.
+/// To the leader: this member is still copying its caches.
 struct Staging {
   std::string ticket;
   CLEANFOLD_JSON_FIELDS(Staging, ticket)
@@ -122,18 +122,18 @@ struct Left {
 /// Bytes from one worker to another. The supervisors fill in the ticket and the sender.
 struct Relay {
   std::string ticket;
-  int from = 0, to = 0;  // members
-  std::string bytes;     // travel beside the JSON
+  int from = 0, to = 0;  // member indices
+  std::string bytes;     // sent raw, after the JSON
   CLEANFOLD_JSON_FIELDS(Relay, ticket, from, to)
 };
 
 // Between ranks, and from a worker.
 
-/// A sign of life.
+/// A heartbeat.
 struct Alive {};
-/// Rank 0 writes the summary, and gives no more signs of life.
+/// Rank 0 starts to write the summary, and sends no more heartbeats.
 struct Rest {};
-/// The run is over. If a rank is lost, MPI is `broken`.
+/// The run is over. `broken` means that a rank was lost, so MPI cannot be finalized.
 struct Quit {
   bool broken = false;
   CLEANFOLD_JSON_FIELDS(Quit, broken)
@@ -146,7 +146,7 @@ struct Gathered {
 
 }  // namespace message
 
-/// What ranks say to each other, and a supervisor and its worker.
+/// Any message between two ranks, or between a supervisor and its worker.
 using Message =
     std::variant<RankConfig, Job, Pace, AttemptReport, message::Assign, message::Pause, message::Stop,
                  message::Abandon, message::Started, message::Warning, message::Ended, message::Signalled,
@@ -156,7 +156,7 @@ using Message =
 std::string encode_message(const Message& sent);
 Message decode_message(std::string_view bytes);
 
-/// Calls those of the `handlers` that take the message's type, if any.
+/// Calls each of the `handlers` that accepts the message's type. There may be none.
 template <class... Handlers>
 void dispatch(const Message& received, const Handlers&... handlers) {
   std::visit(

@@ -62,7 +62,7 @@ std::vector<fs::path> entries_of(const FoldFiles& files) {
 }
 
 void clear_fold_outputs(const FoldFiles& files) {
-  fs::remove(files.result);  // of a failure, which attempts.json also tells
+  fs::remove(files.result);  // an earlier failure, which attempts.json also records
   Manifest manifest = fold_manifest(files);
   for (const fs::path& path : {files.predictions, files.model, files.masks, files.previews})
     manifest.clear(path);
@@ -89,7 +89,7 @@ void list_fold_outputs(const FoldFiles& files) {
       add_if_present(manifest, file);
     for (const fs::path& mask : list_folder(files.masks)) add_if_present(manifest, mask);
   } catch (const std::system_error&) {
-    return;  // what is not listed is never deleted, and that must not fail a fold
+    return;  // an unlisted file is just never deleted, so do not fail the fold
   }
 }
 

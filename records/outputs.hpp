@@ -5,13 +5,13 @@
 #include "base/manifest.hpp"
 #include "records/fold_files.hpp"
 
-// Which files of a run directory are cleanfold's.
+// Manifests record which files of a run directory cleanfold wrote.
 
 namespace cleanfold {
 
-/// Of what is derived from the folds, such as summary.json. It is used under the run's lease.
+/// Lists the files derived from the folds, such as summary.json. Use it under the run's lease.
 Manifest run_manifest(const fs::path& run);
-/// Of what a fold's workers wrote. It is used under the fold's lease.
+/// Lists the files that a fold's workers wrote. Use it under the fold's lease.
 Manifest fold_manifest(const FoldFiles& files);
 
 /// An arm's results on data.test.
@@ -25,15 +25,15 @@ struct TestFiles {
 /// The checksum in NUMBER-CHECKSUM.safetensors; nothing for a file of any other name.
 std::optional<std::string> checksum_of_checkpoint(const fs::path& file);
 
-/// The files and folders of a fold that are there and have one of cleanfold's names: the result first, the
-/// manifest last, and neither trials, events nor the lease.
+/// The fold's existing files and folders that have one of cleanfold's names. The result is first and the
+/// manifest last. Trials, TensorBoard events and the lease are not included.
 std::vector<fs::path> entries_of(const FoldFiles& files);
 
-/// Before a worker starts: frees the names that it publishes at its end.
+/// Call before a worker starts. Clears the paths that the worker publishes to when it ends.
 void clear_fold_outputs(const FoldFiles& files);
-/// After it has ended: enters what it wrote in the manifest, as far as the disk allows.
+/// Call after a worker has ended. Adds its files to the manifest, and ignores disk errors.
 void list_fold_outputs(const FoldFiles& files);
-/// Enters the files that a worker rewrites as it goes, for one that may have been killed.
+/// Adds the files that a worker rewrites during training to the manifest, in case the worker was killed.
 void list_working_files(const FoldFiles& files);
 
 void remove_checkpoints(const FoldFiles& files);

@@ -12,7 +12,7 @@ namespace cleanfold {
 namespace {
 
 Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
-  // A cache inside the run directory moves with it.
+  // A cache inside the run directory gets a relative path, so that the directory can be moved.
   const auto place = [&](const fs::path& file) {
     const fs::path inside = file.lexically_relative(run);
     return (inside.empty() || *inside.begin() == ".." ? file : inside).string();
@@ -160,7 +160,8 @@ std::optional<RunRecord> RunRecord::read_if_present(const fs::path& folder) {
   const fs::path file = folder / "run.json";
   const auto json = read_json_if_present(file);
   if (!json) return std::nullopt;
-  permissions::add_source(file);  // it stands for the data, as it was written after all of that was read
+  // run.json stands in for the data's permissions, because it was written after all the data was read.
+  permissions::add_source(file);
   try {
     if (json->at("format").get<int>() > run_format) {
       throw InputError(
@@ -168,7 +169,7 @@ std::optional<RunRecord> RunRecord::read_if_present(const fs::path& folder) {
                       display_path(file), json->at("format").dump(), version(), run_format));
     }
     RunRecord record = record_from_json(*json, fs::weakly_canonical(fs::absolute(folder)));
-    permissions::add_source(record.shared().data.path);  // which may have been closed since
+    permissions::add_source(record.shared().data.path);  // its permissions may be stricter by now
     return record;
   } catch (const Json::exception& error) {
     throw InputError(fmt::format("{} is damaged or not cleanfold's ({}); give another folder with --out",

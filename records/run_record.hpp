@@ -18,7 +18,7 @@ inline constexpr int run_format = 2;
 /// it.
 inline constexpr int results_format = 1;
 
-/// All that a fold is made from, apart from its split.
+/// All inputs of a fold, except its split.
 struct Recipe {
   Settings settings = default_settings();  // with each `auto` resolved
   bool automatic_precision = false;
@@ -27,27 +27,27 @@ struct Recipe {
   fs::path edges;                             // for a graph: see read_edges()
   std::vector<Feature> features;              // for a table
   fs::path weights;                           // model.pretrained, on this machine
-  Json weights_config;                        // the config.json beside them
-  std::map<std::string, std::string> hashes;  // of the content of "data", "model.pretrained", "model.file"
+  Json weights_config;                        // the config.json beside the weights
+  std::map<std::string, std::string> hashes;  // content hashes of "data", "model.pretrained", "model.file"
   std::vector<Json> tune;                     // the candidates, each an object of keys and values
 };
 
-/// What differs between two recipes and can change a result.
+/// The differences between two recipes that can change a result.
 std::vector<Difference> recipe_differences(const Recipe& before, const Recipe& after);
 
 struct ArmRecord {
   std::string name;
   Recipe recipe;
-  fs::path experiment;  // the file that began it; empty if that is not recorded
+  fs::path experiment;  // the file that started this arm; empty if not recorded
 };
 
-/// RUN/run.json: what the run consists of. Workers and reports read nothing else of the experiment.
+/// The content of RUN/run.json. Workers and reports read only this, never the experiment file.
 struct RunRecord {
   fs::path folder;
   Samples samples;
   std::vector<Split> splits;  // one for each repeat
   std::vector<ArmRecord> arms;
-  std::map<FoldKey, Recipe> amendments;  // folds that do not follow their arm
+  std::map<FoldKey, Recipe> amendments;  // folds whose recipe differs from their arm's
   int first_format = run_format;         // the format in which the run was begun
 
   /// The settings that all arms share.
@@ -57,7 +57,7 @@ struct RunRecord {
   FoldFiles files_of(const FoldKey& key) const { return {folder, key}; }
   /// Arm by arm, then by repeat and fold.
   std::vector<FoldKey> keys() const;
-  /// What has to be trained before the fold itself: one for each candidate of [tune].
+  /// The fold's trials, one for each [tune] candidate. They are trained before the fold itself.
   std::vector<FoldKey> trials_of(const FoldKey& key) const;
 
   void write() const;
@@ -66,7 +66,7 @@ struct RunRecord {
   static RunRecord read(const fs::path& folder);
 };
 
-/// A fold's predictions.json. Reading throws InputError if it is gone.
+/// A fold's predictions.json. Reading throws InputError if the file is missing.
 Json outputs_to_json(const Outputs& outputs);
 Outputs read_outputs(const RunRecord& run, const FoldKey& key);
 

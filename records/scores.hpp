@@ -5,8 +5,8 @@
 
 namespace cleanfold {
 
-// Metrics are stored as two objects by their names: the values, with null if undefined, and the reasons for
-// those.
+// Metrics are stored as two JSON objects, keyed by name: the values (null if undefined), and the reasons why
+// values are undefined.
 
 Json metric_values(const std::vector<Metric>& metrics);
 Json metric_reasons(const std::vector<Metric>& metrics);

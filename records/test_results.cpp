@@ -35,7 +35,7 @@ std::optional<TestScores> read_test_scores(const RunRecord& run, const std::stri
   return json ? std::optional(json->get<TestScores>()) : std::nullopt;
 }
 
-// Without the scores, the other two are no result that could mislead, so those of the user's stay.
+// Without test.json, the predictions and masks cannot be mistaken for a result, so user files are then kept.
 void drop_test(const RunRecord& run, const std::string& arm) {
   const TestFiles files{run.folder / arm};
   Manifest manifest = run_manifest(run.folder);
@@ -49,7 +49,7 @@ std::string hash_of_folds(const RunRecord& run, const std::string& arm) {
   bool any_done = false;
   for (const FoldKey& key : run.keys()) {
     if (key.arm != arm) continue;
-    // As it is stored, so that the hash outlasts a change to FoldResult.
+    // Hash the stored JSON, so that a change to FoldResult does not change the hash.
     const auto result = read_json_if_present(run.files_of(key).result);
     if (!result) return "";
     if (!result->get<FoldResult>().is_done()) continue;

@@ -15,10 +15,11 @@ struct TestScores {
   std::size_t labelled = 0;
   std::size_t folds = 0;  // in the ensemble
   std::vector<Metric> metrics;
-  std::map<std::string, Interval> intervals;  // of the metrics that have one
-  std::vector<std::string> trained_on;   // the samples that the folds have seen, or whose group they have
+  std::map<std::string, Interval> intervals;  // only for metrics that have an interval
+  // Test samples that the folds trained on, directly or through their group.
+  std::vector<std::string> trained_on;
   std::string folds_hash;                // see hash_of_folds()
-  std::vector<std::string> data_hashes;  // of data.test, as each fold reads it
+  std::vector<std::string> data_hashes;  // hashes of data.test, as each fold reads it
 
   friend void to_json(Json& json, const TestScores& value);
   friend void from_json(const Json& json, TestScores& value);
@@ -26,7 +27,8 @@ struct TestScores {
 
 std::optional<TestScores> read_test_scores(const RunRecord& run, const std::string& arm);
 
-/// Changes whenever a fold of the arm ends anew. Empty unless all have ended and one is done.
+/// A hash of the arm's fold results, which changes whenever a fold is trained again. Empty unless all folds
+/// have ended and at least one is done.
 std::string hash_of_folds(const RunRecord& run, const std::string& arm);
 
 /// Whether data.test was scored with the arm's present folds.
@@ -35,11 +37,11 @@ bool is_scored(const RunRecord& run, const std::string& arm);
 /// Removes the arm's results on data.test.
 void drop_test(const RunRecord& run, const std::string& arm);
 
-/// Whether an arm's folds have all ended and data.test is not yet scored with them.
+/// Whether some arm has ended all its folds, but has not yet scored data.test with them.
 bool test_data_waits(const RunRecord& run);
 
-/// Removes each arm's results on data.test unless they are those of its present folds on data with one of
-/// these hashes. The caller holds the run's lease.
+/// Removes an arm's results on data.test unless they come from its current folds and from data whose hash is
+/// in `data_hashes`. The caller must hold the run's lease.
 void drop_stale_tests(const RunRecord& run, const std::set<std::string>& data_hashes);
 
 }  // namespace cleanfold

@@ -48,7 +48,7 @@ Settings settings_of(const Recipe& recipe, const FoldKey& key, const std::option
 
 FoldRows rows_of(const RunRecord& run, const FoldKey& key, const Settings& settings) {
   Settings asked = settings;
-  if (key.is_trial()) asked.train.select = "best";  // any reason for a validation split draws the same one
+  if (key.is_trial()) asked.train.select = "best";  // forces a validation split; it is always the same one
   FoldRows rows =
       rows_of_fold(run.samples, run.splits.at(key.repeat), asked, {settings.seed, key.repeat, key.fold});
   if (key.is_trial()) rows.held_out = rows.validation;

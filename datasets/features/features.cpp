@@ -85,7 +85,7 @@ double agreement(Values values) {
   return all > 0 ? equal / all : 0;
 }
 
-// Files are often sorted by their label, which a running number then gives away.
+// Files are often sorted by label, so a running number leaks the label.
 void warn_of_numeric_id(const Table& table, std::size_t column, const Values& values, Problems& problems) {
   const std::string& name = table.names()[column];
   const std::string small = lower(name);
@@ -103,7 +103,7 @@ void warn_of_numeric_id(const Table& table, std::size_t column, const Values& va
 
 // Exports often have the diagnosis both as a code and in words.
 void warn_of_restated_label(const Table& table, std::size_t column, std::size_t label, Problems& problems) {
-  constexpr std::size_t telling_repeats = 20;  // with fewer, it may be chance
+  constexpr std::size_t telling_repeats = 20;  // with fewer repeats, a match may be chance
   std::map<std::string_view, std::string_view> label_of;
   std::set<std::string_view> labels;
   std::size_t rows = 0;

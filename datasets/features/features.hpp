@@ -8,14 +8,14 @@
 
 namespace cleanfold {
 
-/// The feature columns of a table as float32: numbers, the codes of categories, and NaN for what is missing.
-/// Sets the dataset's features and chance_pairs, and notes what was taken as what. A cell or column that is
-/// none of those is an error, and then there is no source.
+/// Opens the feature columns of a table as float32: numbers, category codes, and NaN for missing values. Sets
+/// the dataset's features and chance_pairs, and adds notes on how the columns were interpreted. Any other
+/// cell or column is an error, and the result is then null.
 std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& roles,
                                             const Settings::Data& data, Dataset& dataset, Problems& problems);
 
-/// The same for columns that are the `trained` features, in their order. Each keeps its kind and the codes of
-/// its categories, which new ones follow.
+/// Like open_features(), for columns that match the `trained` features in order. Each column keeps its
+/// trained type and category codes. New categories get the next codes.
 std::unique_ptr<SampleSource> open_features_like(const Table& table, const Roles& roles,
                                                  const std::vector<Feature>& trained, Dataset& dataset,
                                                  Problems& problems);

@@ -49,7 +49,7 @@ std::string describe_unknown(const Table& table, std::size_t row, std::size_t co
       cell.empty() ? "" : did_you_mean(cell, ids));
 }
 
-// One for each row whose ids are known.
+// One edge for each row whose ids are both known.
 std::vector<Edge> find_nodes(const Table& table, Ends ends, const Names& ids, Problems& problems) {
   NodeRows row_of;
   for (std::int64_t row = 0; row < std::ssize(ids); ++row) row_of.emplace(ids[row], row);

@@ -8,12 +8,12 @@
 
 namespace cleanfold {
 
-/// The rows of a table of nodes that have a label. In the others, every label cell is empty or marks a
+/// The rows of a node table that have a label. In the other rows, every label cell is empty or marks a
 /// missing value.
 std::vector<int> labelled_nodes(const Table& nodes, const Roles& roles);
 
-/// The edges of data.edges among the nodes with these `ids`, as read_edges() describes them. What is dropped
-/// is noted, and an id that no node has is an error.
+/// Reads data.edges for the nodes with these `ids`, in the form that read_edges() describes. Dropped edges go
+/// to `notes`. An id that no node has is an error.
 std::vector<Edge> read_edge_list(const Settings::Data& data, const std::vector<std::string>& ids,
                                  std::vector<std::string>& notes, Problems& problems);
 

@@ -16,7 +16,7 @@ bool is_unknown_class(std::string_view cell) {
   return is_missing(cell) || lower(cell) == "uncertain" || lower(cell) == "unknown";
 }
 
-// Only beside both yes and no is -1 no class of its own.
+// -1 means "uncertain" only in a column that has both yes and no. Elsewhere it is a class.
 bool has_yes_and_no(const Table& table, std::size_t column) {
   std::set<std::optional<double>> flags;
   for (std::size_t row = 0; row < table.rows(); ++row) {

@@ -5,8 +5,8 @@
 
 namespace cleanfold {
 
-/// Whether a cell of yes or no gives neither: it is blank, marks a missing value, or says "uncertain", as
-/// CheXpert's -1 does.
+/// Whether a cell of a yes-or-no column is unknown: blank, a missing-value marker, or "uncertain" such as
+/// CheXpert's -1.
 bool is_unknown_flag(std::string_view cell);
 
 /// For data.missing = "ignore": the rows that have a label, or at least one of several.

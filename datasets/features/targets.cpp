@@ -71,7 +71,7 @@ void read_flags(const Table& table, const std::vector<std::size_t>& columns, boo
   }
 }
 
-// Every label of every row, one after another.
+// The labels of all rows in one flat list, each with its row.
 struct Mentions {
   Names names;
   std::vector<std::size_t> rows;
@@ -149,11 +149,11 @@ void read_lists(const Table& table, std::size_t column, Dataset& dataset, Proble
                                       count_of(mentions.rows_without, "row")));
 }
 
-// A number in each column.
+// Reads one numeric target from each label column.
 void read_numbers(const Table& table, const Roles& roles, bool ignore_missing, Dataset& dataset,
                   Problems& problems) {
   const std::vector<std::size_t> columns = roles.labels();
-  std::vector<std::size_t> surveyed = roles.features;  // they may show the decimal mark
+  std::vector<std::size_t> surveyed = roles.features;  // the features help to detect the decimal mark
   surveyed.insert(surveyed.end(), columns.begin(), columns.end());
   const NumberColumns numbers(table, surveyed);
   Samples& samples = dataset.samples;
@@ -168,7 +168,7 @@ void read_numbers(const Table& table, const Roles& roles, bool ignore_missing, D
                      "column of numbers, or data.task = \"classification\"");
       continue;
     }
-    std::set<double> values;  // two are enough
+    std::set<double> values;  // two distinct values show that the target varies
     for (std::size_t row = 0; row < table.rows(); ++row) {
       const auto value = numbers.value(row, column);
       const bool blank = !value && is_missing_number(table.cell(row, column));
@@ -197,7 +197,7 @@ void read_label_sets(const Table& table, const Roles& roles, bool ignore_missing
   }
 }
 
-// CheXpert writes -1 for uncertain, and graphs often for a node without a label.
+// -1 often means something else: "uncertain" in CheXpert, and an unlabelled node in many graphs.
 void warn_of_minus_one(const std::string& where, const std::vector<std::string>& classes,
                        const Settings::Data& data, Problems& problems) {
   if (std::ranges::count(classes, "-1") + std::ranges::count(classes, "-1.0") == 0) return;
@@ -228,7 +228,7 @@ std::optional<double> read_flag(std::string_view cell) {
   return std::nullopt;
 }
 
-// Commas come last, since a label's name may have one.
+// The comma is tried last, because a label's name may contain a comma.
 std::optional<char> find_separator(const Table& table, std::size_t column) {
   for (const char separator : {'|', ';', ','}) {
     for (std::size_t row = 0; row < table.rows(); ++row) {

@@ -17,7 +17,8 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// An archive in which "labels" also stands for train_labels, val_labels and test_labels, joined.
+// A view of an archive in which "labels" can also mean train_labels, val_labels and test_labels,
+// concatenated.
 class JoinedArrays {
  public:
   explicit JoinedArrays(const Npz& archive) : archive_(archive) {}
@@ -41,7 +42,7 @@ class JoinedArrays {
     return all;
   }
 
-  // The first of `choices` that is there.
+  // The first of `choices` that the archive has.
   std::string choose(const Names& choices, std::string_view key) const {
     for (const std::string& name : choices) {
       if (!parts(name).empty()) return name;
@@ -152,7 +153,7 @@ Listing list_archive(const Settings& settings, Problems& problems) {
       columns.push_back(arrays.columns(name, 1, part_rows).front());
       names.push_back(name);
     } catch (const InputError&) {
-      // An archive may hold anything else beside the arrays that the settings name.
+      // Errors matter only for the arrays that the settings name. An archive may hold any other data.
       if (std::ranges::find(needed, name) != needed.end()) throw;
     }
   }

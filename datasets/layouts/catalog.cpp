@@ -36,7 +36,7 @@ std::vector<std::string> modalities_in(const Description& description) {
 std::optional<Catalog> read_described(const Description& description, const Settings& settings,
                                       Problems& problems) {
   const Json& content = description.content;
-  // A dataset.json that was converted from v1 may keep its list, which nnU-Net v2 does not read.
+  // A dataset.json converted from v1 may still have its "training" list, which nnU-Net v2 ignores.
   const bool listed = content.contains("training") && !content.contains("file_ending");
   if (!listed && !content.contains("file_ending") && !content.contains("channel_names")) return std::nullopt;
   Catalog catalog = (listed ? read_datalist : read_nnunet)(description, settings, problems);

@@ -12,15 +12,15 @@ namespace cleanfold {
 /// The cases of a layout that another tool defines, before any of their files is opened.
 struct Catalog {
   std::string kind;                                     // "an nnU-Net folder"
-  Listing listing;                                      // without its source; it has an input column
+  Listing listing;                                      // has an input column, but no source yet
   std::vector<std::vector<std::string>> more_channels;  // as in FileList
   bool has_masks = true;
-  std::vector<std::string> modalities;  // of each channel, if the layout names them
+  std::vector<std::string> modalities;  // one for each channel, if the layout names them
 };
 
 /// Empty if data.path has none of the layouts below. Throws InputError if no case can be listed.
 std::optional<Catalog> read_catalog(const Settings& settings, Problems& problems);
-/// Reads the headers of its images.
+/// Reads the headers of the catalog's images.
 Listing open_catalog(Catalog catalog, const Settings& settings, Problems& problems);
 
 /// A dataset.json or a datalist.
@@ -35,7 +35,7 @@ struct Description {
   InputError unexpected(const std::string& key, std::string_view expected, const Json& found) const;
 };
 
-/// A value for a message: short, whatever its size.
+/// The value as short text for a message, however large the value is.
 std::string describe_value(const Json& value);
 
 /// Sets the listing's classes and ignored label from "labels", which names the values of the masks.
@@ -48,14 +48,14 @@ Catalog read_nnunet(const Description& description, const Settings& settings, Pr
 /// A folder of images beside one of masks with the same names. Empty if data.path has no two such folders.
 std::optional<Catalog> read_paired_folders(const Settings& settings, Problems& problems);
 
-/// A case of a layout that has no columns of the user's.
+/// A case in a layout that has no user-defined columns.
 struct MaskedCase {
   std::string id;
   std::vector<std::string> channels;
   std::string mask;
 };
 
-/// There is at least one case, and all have as many channels. Paths are relative to `folder`.
+/// `cases` must not be empty, and all must have the same number of channels. Paths are relative to `folder`.
 Catalog catalog_of(std::string kind, const fs::path& folder, const std::vector<MaskedCase>& cases,
                    const Settings& settings, Problems& problems);
 

@@ -81,7 +81,7 @@ class DatalistReader {
     Names hidden;
     for (const Json& entry : training) {
       if (!entry.is_object()) throw description_.unexpected("training", expected, entry);
-      // A script that lists a folder also lists what an archiver left in it.
+      // Scripts that list a folder also list the hidden files that an archiver left there.
       if (const Names image = paths_of(value_of(entry, "image"));
           image.size() == 1 && sample_ending(image[0]) > 0 && is_hidden(image[0])) {
         hidden.push_back(image[0]);
@@ -123,7 +123,7 @@ class DatalistReader {
            exists(numbered_channels(first[0], 1)[0]);
   }
 
-  // Where every label is a list of as many numbers, each place in it is a target or a yes-or-no label.
+  // If all labels are number lists of one length, each position is a regression target or a binary label.
   Names label_parts() const {
     const Settings::Data& data = settings_.data;
     if (data.label.names.size() != 1 || !data.task->has_target_columns) return {};
@@ -176,7 +176,7 @@ class DatalistReader {
       table->add_row(cells);
       for (std::size_t i = 1; i < channels; ++i) catalog_.more_channels[i - 1].push_back(paths[i]);
     }
-    // With a case left out, the rows in later messages would no longer be the list's.
+    // Stop here: skipping a case would make the row numbers in later messages wrong.
     if (!odd.empty())
       throw InputError(description_.source() + ": every case needs the same number of images");
     return table;

@@ -94,7 +94,7 @@ void derive_groups(Listing& listing, const Settings& settings, Problems& problem
       listing, settings, groups, some_are_no_samples ? labelled_nodes(table, roles) : all_rows(table));
   if (missing.empty()) {
     add_groups(listing, groups);
-  } else if (problems.errors().empty()) {  // else a misspelt column or an unreadable file may be the cause
+  } else if (problems.errors().empty()) {  // an earlier error, such as a misspelt column, may be the cause
     problems.error(missing + ": " + remedy_for_missing(listing, settings));
   }
 }

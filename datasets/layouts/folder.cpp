@@ -13,7 +13,7 @@
 namespace cleanfold {
 namespace {
 
-// The voxels of a detached header, or the index of a DICOM export.
+// Whether the file is the voxel data of a detached header, or the index of a DICOM export.
 bool is_companion(const fs::path& file) {
   constexpr std::array<std::string_view, 5> endings{".raw", ".zraw", ".raw.gz", ".img.gz", "dicomdir"};
   const std::string name = lower(file.filename().string());
@@ -24,7 +24,7 @@ bool is_companion(const fs::path& file) {
          (name.ends_with(".img") && (has_header(".hdr") || has_header(".HDR")));
 }
 
-// A file that is only named like a sample counts, so that it is reported instead of being left out.
+// The extension is enough, so that a damaged sample is reported instead of silently skipped.
 bool is_sample(const fs::path& file) {
   if (sample_ending(file.filename().string()) > 0) return true;
   if (!fs::is_regular_file(file)) return false;
@@ -41,7 +41,7 @@ bool is_series(const fs::path& folder) {
 void collect(const fs::path& folder, const std::string& prefix, std::vector<fs::path> above,
              FolderContents& found) {
   const fs::path real = fs::canonical(folder);
-  if (std::ranges::find(above, real) != above.end()) return;  // a link back up
+  if (std::ranges::find(above, real) != above.end()) return;  // a symbolic link to an ancestor
   above.push_back(real);
   for (const auto& entry : fs::directory_iterator(folder)) {
     if (is_hidden(entry.path())) continue;

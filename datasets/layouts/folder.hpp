@@ -10,12 +10,12 @@
 
 namespace cleanfold {
 
-// What the layouts share that have folders instead of a table.
+// Helpers for the layouts that use folders instead of a table.
 
-/// Whether an operating system or an archiver left it there, as with "._scan.nii.gz".
+/// Whether the file is left by an operating system or an archiver, such as "._scan.nii.gz".
 bool is_hidden(const fs::path& path);
 
-/// The length of the ending, such as ".nii.gz", that makes this the name of an image or a scan; else 0.
+/// The length of the name's image or scan extension, such as ".nii.gz". 0 if it has no such extension.
 std::size_t sample_ending(std::string_view name);
 
 /// The length of nnU-Net's channel number, "_0000".
@@ -30,8 +30,8 @@ struct FolderContents {
   std::vector<std::string> others;
 };
 
-/// All that is not hidden at any depth of `root / below`, relative to `root`. A folder directly in `root` is
-/// never taken for a series. `below` is empty or ends in a slash.
+/// All files at any depth of `root / below` that are not hidden, relative to `root`. A folder directly in
+/// `root` is never treated as a DICOM series. `below` is empty or ends in a slash.
 FolderContents find_samples(const fs::path& root, const std::string& below = "");
 
 /// `reason` completes "3 files left out, ...".

@@ -12,7 +12,7 @@
 namespace cleanfold {
 namespace {
 
-// The expression works on bytes, so it may begin or end inside a character of UTF-8.
+// The regular expression matches bytes, so a match may begin or end inside a UTF-8 character.
 std::string whole_characters(std::string_view text, std::size_t begin, std::size_t end) {
   const auto continues = [&](std::size_t i) { return i < text.size() && (text[i] & 0xc0) == 0x80; };
   while (begin > 0 && continues(begin)) --begin;
@@ -22,7 +22,7 @@ std::string whole_characters(std::string_view text, std::size_t begin, std::size
 
 }  // namespace
 
-// Not std::regex, which overflows the stack on long texts and has no limit on backtracking.
+// Boost, because std::regex overflows the stack on long texts and has no limit on backtracking.
 struct GroupPattern::Compiled {
   boost::regex expression;
 };

@@ -9,10 +9,10 @@ namespace cleanfold {
 /// The regular expression of data.group_pattern, in Perl's syntax.
 class GroupPattern {
  public:
-  /// Throws InputError if it is malformed or has no capture.
+  /// Throws InputError if the pattern is malformed or has no capture group.
   explicit GroupPattern(std::string text);
 
-  /// The first capture that holds any text, in the id or else in the path. Empty if there is none. Throws
+  /// The first non-empty capture group, from the id or else from the path. Empty if there is none. Throws
   /// InputError if the search takes too many steps.
   std::string group_of(std::string_view id, std::string_view path) const;
 
@@ -26,7 +26,7 @@ class GroupPattern {
   std::shared_ptr<const Compiled> compiled_;
 };
 
-/// As a TOML string, and where possible as a literal one, in which backslashes need no doubling.
+/// Quotes the pattern for TOML. Uses a literal string where possible, so backslashes need no doubling.
 std::string quote_pattern(const std::string& pattern);
 
 }  // namespace cleanfold

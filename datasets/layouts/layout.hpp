@@ -9,15 +9,15 @@
 
 namespace cleanfold {
 
-/// What every layout of data comes down to: a row for each sample, and where its values are.
+/// The common form of all data layouts: a table with a row for each sample, and the source of their values.
 struct Listing {
   std::shared_ptr<const Table> table;  // has at least one row
   Roles roles;
   std::unique_ptr<SampleSource> source;  // null after an error that leaves nothing to read
   std::vector<std::string> notes;
-  fs::path folder;  // that the paths in the table start from
+  fs::path folder;  // the base of the relative paths in the table
   std::size_t files_per_sample = 1;
-  // What a layout's own files say of its masks, for where data.classes and data.ignore_label are not set.
+  // Mask classes from the layout's own files. They apply if data.classes and data.ignore_label are not set.
   std::vector<MaskClass> classes;
   MaskValues ignore_label;
 };
@@ -28,10 +28,11 @@ Listing list_samples(const Settings& settings, Problems& problems);
 /// data.path, and each sample's file and mask.
 std::vector<fs::path> files_named(const Listing& listing, const Settings& settings);
 
-/// Throws InputError, with the remedy, for what is often taken for data.path but cannot be, such as .xls.
+/// Throws InputError, with the remedy, for common file types that cleanfold cannot read, such as .xls.
 void refuse_foreign_file(const fs::path& path);
 
-// Each reads data.path. It throws InputError if no sample can be listed, and adds other faults to `problems`.
+// Each function below reads data.path. It throws InputError if no sample can be listed, and adds other errors
+// to `problems`.
 
 /// A table of features, of paths in the column data.input, or of the labels of data.array.
 Listing list_spreadsheet(const Settings& settings, Problems& problems);

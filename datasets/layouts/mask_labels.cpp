@@ -12,7 +12,7 @@
 namespace cleanfold {
 namespace {
 
-// Also as text, or as a region of one value, both of which nnU-Net accepts.
+// Also accepts a number as a string, or a region with one value, as nnU-Net does.
 std::optional<int> whole_number(const Json& value) {
   if (value.is_array()) return value.size() == 1 ? whole_number(value.front()) : std::nullopt;
   const std::string written = value.is_string() ? value.get<std::string>() : json_line(value);

@@ -55,7 +55,7 @@ Cases cases_in_folders(const Description& description, const std::string& ending
   return cases;
 }
 
-// "dataset" lists the files wherever they lie, instead of the two folders.
+// The "dataset" key lists each case's files by path, and replaces the image and label folders.
 Cases listed_cases(const Description& description) {
   constexpr std::string_view expected = R"({"CASE": {"images": [PATH, ...], "label": PATH}})";
   const Json& listed = description["dataset"];

@@ -12,7 +12,7 @@
 namespace cleanfold {
 namespace {
 
-// The first of `names` that a folder in `root` has, in any letter case.
+// The subfolder of `root` that matches the earliest of `names`, ignoring letter case.
 std::optional<std::string> folder_named(const fs::path& root, std::initializer_list<std::string_view> names) {
   const std::vector<std::string> entries = visible_names(root);
   for (const std::string_view name : names) {

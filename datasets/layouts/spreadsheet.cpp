@@ -24,7 +24,7 @@ std::vector<std::string> named_columns(const Settings& settings) {
   return names;
 }
 
-// A spreadsheet's row of totals would pass for a sample.
+// A spreadsheet's row of totals would be mistaken for a sample.
 void refuse_summary_row(const Table& table, Problems& problems) {
   constexpr std::array<std::string_view, 6> words{"total", "totals", "grandtotal", "sum", "mean", "average"};
   const std::size_t last = table.rows() - 1;
@@ -61,7 +61,7 @@ bool has_sound_features(const Listing& listing, Problems& problems) {
                     table.where(column), in_quotes(table.cell(0, column)), in_quotes(table.names()[column])));
     return false;
   }
-  // The column that a misspelt setting meant would be blamed as a feature.
+  // If a setting misspells a column, that column would cause misleading errors as a feature.
   if (!listing.roles.complete) return false;
   if (listing.roles.features.empty()) {
     problems.error(
@@ -81,7 +81,7 @@ void add_path_columns(Table& table, const Settings& settings) {
   problems.throw_if_errors();
 }
 
-// A graph's nodes stay, as they pass their features on.
+// Unlabelled nodes of a graph are kept, because their neighbours use their features.
 void drop_unlabelled_rows(Table& table, const Roles& roles, const Settings& settings,
                           std::vector<std::string>& notes) {
   if (settings.data.missing != "ignore" || !roles.label || settings.is_graph()) return;

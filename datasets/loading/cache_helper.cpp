@@ -57,7 +57,7 @@ class CacheHelper::Sources {
   fs::path cache_dir_;
   std::size_t rows_ = 0;
   MaskList masks_;
-  std::optional<MaskValuesRule> unsettled_;  // while the classes wait for the survey
+  std::optional<MaskValuesRule> unsettled_;  // set until the survey of the masks gives the classes
   fs::path survey_;
   std::vector<Stamped> open_;
 };

@@ -8,15 +8,15 @@
 
 namespace cleanfold {
 
-/// Decodes samples and masks for a load_dataset() of the same settings in another process, which neither
-/// knows of it nor waits for it. It reads nothing until a build has begun in the folder.
+/// Helps a load_dataset() with the same settings in another process to decode samples and masks. That process
+/// does not know of the helper or wait for it. Reads nothing until a cache build has begun in `cache_dir`.
 class CacheHelper {
  public:
   CacheHelper(Settings settings, fs::path cache_dir);
   CacheHelper(CacheHelper&&) noexcept;
   ~CacheHelper();
 
-  /// Does what there is to do for now, which may be nothing. Throws InputError at bad data.
+  /// Does the decoding work that is available now, if any. Throws InputError for bad data.
   void help(const std::stop_token& stop);
 
  private:

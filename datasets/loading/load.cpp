@@ -23,8 +23,8 @@
 namespace cleanfold {
 namespace {
 
-// Features are included, since a numeric patient id may be among them. Of a wide table, copying them all
-// would take ten times the memory of its file, so there the name decides.
+// Feature columns are included, because one may be a numeric patient id. With over 200 features, only those
+// named like an id are kept: copying all would take ten times the file's size in memory.
 std::vector<Column> other_columns(const Table& table, const Roles& roles) {
   std::vector<bool> by_name(table.names().size());
   for (const std::size_t column : roles.features) by_name[column] = roles.features.size() > 200;
@@ -47,7 +47,7 @@ void warn_of_unused_preprocessing(const Settings& settings, const Listing& listi
       listing.table->source()));
 }
 
-// All that is known of the samples but their ids, their values and their masks.
+// Reads the samples' targets, groups, supplied folds and other columns.
 void describe_samples(const Table& table, const Roles& roles, const Settings& settings, Dataset& dataset,
                       Problems& problems) {
   Samples& samples = dataset.samples;
@@ -60,7 +60,7 @@ void describe_samples(const Table& table, const Roles& roles, const Settings& se
   if (roles.fold) dataset.supplied_folds = read_filled(table, *roles.fold, "a fold", problems);
 }
 
-// The ids are those of all nodes at first, and then of those that have a label.
+// On entry, samples.ids has all nodes. On return, it has only the labelled nodes.
 void describe_nodes(const Table& table, const Roles& roles, const Settings& settings, Dataset& dataset,
                     Problems& problems) {
   if (!roles.label) return;
@@ -92,7 +92,7 @@ void take_hashes(Dataset& dataset) {
     for (const int row : samples.nodes) nodes.add_field(std::to_string(row));
     dataset.other_hashes.push_back(nodes.hex());
   }
-  // The same codes give other inputs as categories than as numbers.
+  // The same values give different inputs as category codes than as numbers, so the type is hashed too.
   for (std::size_t i = 0; i < dataset.features.size(); ++i) {
     const std::size_t categories = dataset.features[i].categories.size();
     if (categories > 0) dataset.other_hashes.push_back(hash_bytes(fmt::format("{} {}", i, categories)));
@@ -132,7 +132,7 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   dataset.dicom_patients = listing.source->patients();
   if (problems.errors().empty()) note_mixed_groups(find_mixed_groups(dataset.samples), dataset.notes);
 
-  // Bad cells do not stop the search for bad files, but nobody should wait for that over a misspelt setting.
+  // Bad cells do not stop the slow check of the files, but a misspelt setting is reported without that wait.
   if (depth == Depth::headers || !roles.complete) return dataset;
   if (const auto file = ensure_cache(*listing.source, table.rows(), table.source(), cache_dir, problems)) {
     dataset.cache = *file;

@@ -4,8 +4,8 @@
 
 namespace cleanfold {
 
-/// Reads the data that `settings` name and decodes it into `cache_dir`, unless it is there already. Every
-/// problem that can be found goes to `problems`; if one is an error, there is no result.
+/// Reads the data that `settings` name and decodes it into `cache_dir`, unless it is already cached. Every
+/// problem found goes to `problems`. After an error, the result is empty.
 std::optional<Dataset> load_dataset(const Settings& settings, const fs::path& cache_dir, Depth depth,
                                     Problems& problems);
 

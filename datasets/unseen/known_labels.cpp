@@ -34,7 +34,7 @@ class LabelReader {
     }
   }
 
-  // As in training, an empty list says that no label applies; but a column that is all empty says nothing.
+  // As in training, an empty list means that no label applies. An entirely empty column means "unlabelled".
   void read_lists() {
     const std::size_t column = columns_[0];
     if (std::ranges::all_of(table_.column(column).cells, &std::string::empty)) return;
@@ -51,7 +51,8 @@ class LabelReader {
   }
 
   void read_columns(std::vector<std::size_t> features) {
-    features.insert(features.end(), columns_.begin(), columns_.end());  // they may show the decimal mark
+    // The features help to detect the decimal mark.
+    features.insert(features.end(), columns_.begin(), columns_.end());
     const NumberColumns numbers(table_, features);
     const bool flags = samples_.task->has_classes;
     for (std::size_t row = 0; row < table_.rows(); ++row) {
@@ -74,7 +75,7 @@ class LabelReader {
   }
 
  private:
-  // A name that is no class is reported where it first occurs.
+  // An unknown class name is reported only at its first occurrence.
   int find(std::size_t row, std::string_view name) {
     const auto [entry, is_new] = numbers_.try_emplace(std::string(name));
     if (!is_new) return entry->second;

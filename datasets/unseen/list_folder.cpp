@@ -37,11 +37,11 @@ bool is_slice(const fs::path& file) {
   try {
     return fs::is_regular_file(file) && is_dicom_file(file) && read_dicom_info(file).axes == 2;
   } catch (const InputError&) {
-    return false;  // it is reported when it is opened as a sample
+    return false;  // the error is reported when the file is opened as a sample
   }
 }
 
-// Where volumes are expected, a folder of slices is one sample. It is "" if that is `root` itself.
+// For a run on volumes, replaces the DICOM slices of a folder by that folder. `root` itself becomes "".
 void join_slices(const fs::path& root, Names& paths) {
   std::map<std::string, bool> is_series;
   for (std::string& path : paths) {

@@ -41,7 +41,7 @@ void find_identities(const Training& training, Listing& listing) {
                                       listing.roles.input ? "the paths" : "row numbers from 0"));
 }
 
-// Targets and yes-or-no labels are named after their columns.
+// Regression targets and binary labels have the names of their columns.
 void find_labels(const Training& training, Listing& listing, Problems& problems) {
   const Table& table = *listing.table;
   const Task& task = *training.samples.task;
@@ -98,7 +98,7 @@ void open_named_files(const Settings& settings, const Names& choices, Listing& l
       settings, listing.notes, problems);
 }
 
-// New data may have its paths in a column, and need not have masks.
+// New data may have a plain column of paths instead of the training's pattern, and need not have masks.
 void add_path_columns(Table& table, const Settings& settings) {
   Problems absent;
   add_path_column(table, settings.data.input, "", absent);

@@ -5,18 +5,19 @@
 
 namespace cleanfold {
 
-/// The training's settings, with `path` for its data and with the values of its masks. No column is required.
+/// The training's settings, with `path` as data.path and the training's mask values. No column is required.
 Settings settings_for_unseen(const fs::path& path, const Training& training);
 
-/// The samples of data.path, with each role that it has a column for. A table of features has no source yet.
+/// Lists the samples of data.path, and sets each role whose column exists. For a table of features, the
+/// source is not opened yet.
 Listing list_unseen(const Settings& settings, const Training& training, Problems& problems);
 
-/// A folder of images or scans at any depth, or one of them. Folders that are named like classes give labels,
-/// and labelsTs gives masks to imagesTs.
+/// Lists one image or scan, or a folder of them at any depth. Folders named like classes give the labels, and
+/// labelsTs gives the masks of imagesTs.
 Listing list_loose_files(const Settings& settings, const Training& training, Problems& problems);
 
-/// Sets the labels or targets of `unseen`, whose classes are set, and which samples have any. Unless
-/// `ignore_missing`, a sample that lacks one of several has none.
+/// Sets the labels or targets of `unseen`, and which samples are labelled. The classes must be set already.
+/// Unless `ignore_missing`, a sample that lacks one of several targets counts as unlabelled.
 void read_known_labels(const Table& table, const Roles& roles, bool ignore_missing, Unseen& unseen,
                        Problems& problems);
 

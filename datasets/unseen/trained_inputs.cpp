@@ -12,7 +12,7 @@ double span_of(const Dataset& dataset) {
   const SampleCache cache(dataset.cache);
   const std::size_t count = std::min<std::size_t>(cache.rows(), 8);
   const ElementType type = cache.layout().type;
-  // Extremes for each place in a block, as that vectorises.
+  // Keep a minimum and maximum for each position in a block, so that the loop vectorises.
   constexpr std::size_t block = 1024;
   std::vector<float> values(block);
   std::vector<float> lowest(block, INFINITY);

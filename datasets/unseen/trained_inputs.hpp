@@ -5,7 +5,8 @@
 
 namespace cleanfold {
 
-/// What a run keeps of its data, beyond its record, to read other data like it once the cache is gone.
+/// Facts about a run's training data that run.json lacks. They let new data be read the same way, even after
+/// the cache is deleted.
 struct TrainedInputs {
   std::vector<std::int64_t> shape;  // as in SampleLayout
   double full_scale = 1;
@@ -18,8 +19,8 @@ struct TrainedInputs {
   std::optional<bool> pet_in_suv;
 };
 
-/// From the lowest to the highest value in a few of the samples: a hint at their units. 0 for rows of
-/// features, and with Depth::headers.
+/// The maximum minus the minimum value over a few samples, as a hint at their units. 0 for rows of features,
+/// and with Depth::headers.
 double span_of(const Dataset& dataset);
 
 TrainedInputs inputs_of(const Dataset& dataset);

@@ -21,14 +21,14 @@
 namespace cleanfold {
 namespace {
 
-// A network for segmentation slides over any size.
+// Segmentation uses a sliding window, so only the channels and the number of axes must match.
 bool fits(const std::vector<std::int64_t>& shape, const Training& training) {
   const std::vector<std::int64_t>& own = training.inputs.shape;
   return training.settings.data.task->has_masks ? shape.size() == own.size() && shape[0] == own[0]
                                                 : shape == own;
 }
 
-// Where the run left its size or channels to its data, they are imposed only on data that needs it.
+// If the run took its size or channels from its data, they are forced on new data only if it does not fit.
 Listing list_to_fit(Settings& settings, const Training& training, Problems& problems) {
   const std::vector<std::int64_t>& shape = training.inputs.shape;
   if (shape.size() < 3 || shape.size() > 4 || !settings.data.array.empty())
@@ -74,7 +74,7 @@ void check_shape(const SampleLayout& layout, const Training& training, const std
       describe_shape(training.inputs.shape, any_size), describe_shape(layout.shape, any_size)));
 }
 
-// A run from before readers_version was recorded took these in other units or another orientation.
+// Runs that recorded no readers_version read these DICOM files in other units or another orientation.
 void check_readers(const Listing& listing, const Training& training) {
   for (std::size_t row = 0; training.inputs.readers == 0 && row < listing.table->rows(); ++row) {
     const VolumeInfo file = listing.source->grid_of(row).value_or(VolumeInfo());
@@ -102,7 +102,7 @@ void check_pet_units(const Listing& listing, const Training& training) {
   }
 }
 
-// A scan's type says little of its units, which an image's bits do.
+// An image's bit depth shows its units, but a scan's data type does not.
 void check_units(const Dataset& data, const Training& training, const std::string& source,
                  Problems& problems) {
   const TrainedInputs& own = training.inputs;
@@ -124,7 +124,7 @@ void check_units(const Dataset& data, const Training& training, const std::strin
                   source, span, own.span));
 }
 
-// Of the samples that have both a label and a group.
+// Checks only the samples that have both a label and a group.
 void note_mixed_labels(Unseen& unseen, const std::string& source) {
   const Samples& all = unseen.data.samples;
   const std::size_t width = all.targets.size() / all.size();
@@ -181,7 +181,7 @@ Unseen read_unseen(const fs::path& path, const Training& training, const fs::pat
     if (!edges.empty()) data.edges = store_edges(edges, cache_dir);
   }
   check_units(data, training, table.source(), problems);
-  // These are advice on setting up a run.
+  // Drop the notes that only help with setting up a run.
   std::erase_if(data.notes, [](const std::string& note) {
     return note.starts_with("The cache of") || note.starts_with("Spacings run");
   });

@@ -4,7 +4,7 @@
 
 namespace cleanfold {
 
-/// How some folds saw their own data.
+/// The settings and data that some folds were trained with.
 struct Training {
   const Settings& settings;
   const Samples& samples;
@@ -12,17 +12,17 @@ struct Training {
   const TrainedInputs& inputs;
 };
 
-/// Data that is to be predicted. Its samples have the classes of the training, and in a graph are all nodes.
+/// Data to predict. Its samples use the training's classes. For a graph, every node is a sample.
 struct Unseen {
-  Dataset data;  // a sample without a label has the first class or zeros, and a group may be blank
+  Dataset data;                // an unlabelled sample has class 0 or zero targets; a group may be blank
   std::vector<bool> labelled;  // for each sample
 
-  /// Of all that its predictions and scores depend on.
+  /// A hash of everything in this data that affects predictions and scores.
   std::string hash() const;
 };
 
-/// Reads `path` as load_dataset() read the training's data, but asks nothing of it that only training needs.
-/// Every problem goes to `problems`; if one is an error, there is no result.
+/// Reads `path` as load_dataset() read the training data, but skips the checks that only training needs.
+/// Every problem goes to `problems`. After an error, the result is empty.
 std::optional<Unseen> load_unseen(const fs::path& path, const Training& training, const fs::path& cache_dir,
                                   Depth depth, Problems& problems);
 
