@@ -12,7 +12,8 @@
 namespace cleanfold {
 namespace {
 
-// The median case, rounded up so that most cases are one window, and cut down from its longest axis.
+// Starts from the median shape, rounded up so that most cases fit in one window. The longest axis then
+// shrinks until the patch has at most 128^3 voxels or 512^2 pixels.
 std::vector<int> default_patch(const std::vector<std::int64_t>& median_shape) {
   std::vector<int> patch;
   double positions = 1;
@@ -45,7 +46,7 @@ void propose_fold_count(const Fingerprint& data, Proposal& proposal) {
   }
 }
 
-// Few samples need more epochs to make as many steps.
+// A small data set needs more epochs to reach the same number of steps.
 void propose_steps(std::size_t steps, std::size_t batch, const Fingerprint& data, Proposal& proposal) {
   const std::size_t each_epoch = std::max<std::size_t>(1, data.samples * 4 / 5 / batch);
   const std::size_t epochs = std::clamp<std::size_t>((steps / each_epoch + 9) / 10 * 10, 10, 200);

@@ -12,8 +12,8 @@ inline void resolve(std::string& setting, const std::string& value) {
   if (setting == "auto") setting = value;
 }
 
-/// Resolves each `auto` that follows from the other settings and the data. That leaves those that follow the
-/// hardware, and model.encoder if it follows pretrained weights.
+/// Resolves each `auto` that depends on the other settings and the data. Does not resolve those that depend
+/// on the hardware, or model.encoder if it depends on pretrained weights.
 void resolve_defaults(Settings& settings, const Fingerprint& data);
 
 /// What `init` proposes for training. It is written into the experiment, so that a later release can propose
@@ -28,7 +28,7 @@ struct Proposal {
   bool has_pretrained_arm = false;
 };
 
-/// For the network that resolve_defaults() gives these settings.
+/// Proposes training settings for the network that resolve_defaults() chooses.
 Proposal propose_training(Settings settings, const Fingerprint& data);
 
 }  // namespace cleanfold

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t most_folds_listed = 20;
 
-// "112 samples in 62 groups; AP 50, PA 62", of the rows that `includes` picks.
+// Describes the rows that `includes` picks: "112 samples in 62 groups (AP: 50, PA: 62)".
 std::string make_up(const Samples& samples, const std::function<bool(std::size_t)>& includes) {
   std::vector<int> rows = first_rows(samples.size());
   std::erase_if(rows, std::not_fn(includes));

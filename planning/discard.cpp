@@ -16,7 +16,7 @@
 namespace cleanfold {
 namespace {
 
-// RUN/.discarded/N, by N.
+// The folders RUN/.discarded/N, keyed by N.
 std::map<int, fs::path> copies_in(const fs::path& run) {
   std::map<int, fs::path> copies;
   std::error_code absent;
@@ -98,7 +98,7 @@ std::string Discard::describe() const {
                      arms.size() == 1 ? "arm" : "the arms", list_some(arms), display_path(earlier_.folder));
 }
 
-// Writes what the copy needs to open as a run.
+// Writes the files that make `copy` a valid run directory.
 void Discard::begin_copy(const fs::path& copy) const {
   fs::create_directories(copy);
   permissions::limit(copy.parent_path());
@@ -167,8 +167,8 @@ void Discard::carry_out() const {
     if (fs::exists(files.events)) keep(files.events);
   }
 
-  // What is left of an arm, repeat or trial that the experiment no longer has, unless the user put files
-  // there.
+  // Remove the folders of arms, repeats and trials that the experiment no longer has, unless they hold user
+  // files.
   const std::vector<FoldKey> all = next_.keys();
   const std::set<FoldKey> remaining(all.begin(), all.end());
   for (const FoldKey& key : std::views::reverse(folds_)) {

@@ -5,13 +5,13 @@
 
 namespace cleanfold {
 
-/// Takes folds out of a run, for --restart and --amend. Their files move to RUN/.discarded/N, which opens
-/// as a run directory; files that the user has added to a fold's folder stay where they are. Of each fold,
-/// the last finished result that was discarded is kept.
+/// Removes folds from a run, for --restart and --amend. Their files move to RUN/.discarded/N, which is a
+/// valid run directory. Files that the user added to a fold's folder stay in place. For each fold, the most
+/// recently discarded finished result is kept.
 class Discard {
  public:
-  /// Changes nothing. `next` is what the run is about to become. Throws InputError if an input or another
-  /// experiment's work would be taken.
+  /// Changes nothing on disk. `next` is the run's new record. Throws InputError if an input file or another
+  /// experiment's results would be discarded.
   Discard(const RunRecord& earlier, const std::vector<FoldKey>& folds, const RunRecord& next,
           const Plan& plan, const RunOptions& options);
 
@@ -28,7 +28,7 @@ class Discard {
 
   const RunRecord& earlier_;
   const RunRecord& next_;
-  std::vector<FoldKey> folds_;  // those that have files, each before its trials
+  std::vector<FoldKey> folds_;  // only folds that have files, each before its trials
   std::optional<FileSet> inputs_;
 };
 

@@ -4,8 +4,8 @@
 
 namespace cleanfold {
 
-/// Writes RUN/environment.json, or adds to it: new hosts and devices, and each version that differs from
-/// the one that the run began with, which is also logged.
+/// Creates or updates RUN/environment.json. Adds new hosts and devices. Adds and logs each version that has
+/// changed since the run began.
 void record_environment(const Plan& plan, const RunRecord& run, const std::string& mpi_version);
 
 }  // namespace cleanfold

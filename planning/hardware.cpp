@@ -78,7 +78,7 @@ int threads_for(const std::vector<RankInfo>& ranks) {
 }
 
 std::vector<int> assign_gpus(const std::vector<RankInfo>& ranks, Problems& problems, Sharing sharing) {
-  // Ranks with the least choice choose first.
+  // Ranks that see the fewest GPUs choose first.
   std::vector<std::size_t> order(ranks.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t rank) { return ranks[rank].gpus.size(); });

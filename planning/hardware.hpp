@@ -8,7 +8,7 @@
 
 namespace cleanfold {
 
-/// What one rank has to work with.
+/// The hardware of one rank.
 struct RankInfo {
   std::string host;
   int cores = 1;
@@ -19,9 +19,10 @@ struct RankInfo {
   std::string driver_fault;  // see Inspection
 
   static RankInfo here(Json gpus, std::string driver_fault = "");
-  /// Equal for devices that compute the same bytes at about the same pace. `device` is "cpu" or "cuda".
+  /// A key that is equal for devices with bit-identical results and similar speed. `device` is "cpu" or
+  /// "cuda".
   std::string kind_of(const std::string& device, int gpu) const;
-  /// Whether the processor multiplies in "bf16" or "fp16" itself, and need not convert every number.
+  /// Whether the CPU has native multiplication for "bf16" or "fp16".
   bool computes_in(const std::string& precision) const;
   CLEANFOLD_JSON_FIELDS(RankInfo, host, cores, core_set, gpus, processor, instructions, driver_fault)
 };
@@ -34,9 +35,9 @@ struct Sharing {
   int devices_per_fold = 1;
 };
 
-/// A GPU for each rank, as an index among those that it sees: launchers show a rank either one device or all
-/// of its node's. Ranks are spread evenly, and two of one fold never share. Too few GPUs are an error in
-/// `problems`, and so is sharing one that admits a single process.
+/// Assigns each rank a GPU, as an index among the GPUs that it sees: launchers show a rank either one GPU or
+/// all on its node. Ranks are spread evenly, and two ranks of one fold never share a GPU. Adds an error if
+/// there are too few GPUs, or if a GPU in exclusive-process mode would be shared.
 std::vector<int> assign_gpus(const std::vector<RankInfo>& ranks, Problems& problems, Sharing sharing = {});
 
 /// Warns if a rank's workers would have fewer cores than threads.

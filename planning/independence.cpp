@@ -24,7 +24,7 @@ std::optional<FoldOfRun> fold_that_wrote(const fs::path& weights) {
   const fs::path file = fs::weakly_canonical(weights);
   if (!file.parent_path().filename().string().starts_with("fold-")) return std::nullopt;
   const fs::path above = file.parent_path().parent_path().parent_path();
-  for (const fs::path& folder : {above, above.parent_path()}) {  // the second is for later repeats
+  for (const fs::path& folder : {above, above.parent_path()}) {  // later repeats lie one level deeper
     const auto run = RunRecord::read_if_present(folder);
     for (const FoldKey& key : run ? run->keys() : std::vector<FoldKey>()) {
       if (fs::weakly_canonical(run->files_of(key).model) == file) return FoldOfRun{*run, key};
@@ -33,8 +33,7 @@ std::optional<FoldOfRun> fold_that_wrote(const fs::path& weights) {
   return std::nullopt;
 }
 
-// The fold that wrote the weights, the one that it was pretrained from, and so on, as far as they are still
-// there.
+// The fold that wrote the weights, the fold that it was pretrained from, and so on, while their runs exist.
 std::vector<FoldOfRun> ancestors_of(fs::path weights) {
   std::vector<FoldOfRun> ancestors;
   for (std::set<fs::path> visited; !weights.empty() && visited.insert(weights).second;) {
@@ -70,7 +69,7 @@ void refuse_leak(const std::string& where, const std::string& trainee, const Sha
                                : ""));
 }
 
-// Returns whether it found no leak.
+// Returns true if there is no leak.
 bool check_fold(const FoldOfRun& source, const Plan& plan, std::size_t arm, const std::string& where,
                 Problems& problems) {
   const auto& [run, key] = source;
@@ -94,7 +93,7 @@ void check_provenance(const Plan& plan, std::size_t arm, const Dataset& data, co
   const Provenance provenance = provenance_in(read_metadata(recipe.weights), recipe.weights);
   const std::vector<bool> held_out = held_out_rows(plan, arm);
   if (provenance.empty() || data.cache.empty() || std::ranges::count(held_out, true) == 0) return;
-  // A group lies in one fold, so a sample that was seen is held out whenever another of its patient is.
+  // Checking samples is enough: a group lies in one fold, so if a patient is held out, all their samples are.
   Shared shared;
   for (const int row : seen_rows(provenance, data, recipe.settings)) {
     if (held_out[row]) shared.identical.push_back(data.samples.ids[row]);
@@ -132,7 +131,7 @@ void Shared::consider(const SeenSamples& seen, const Samples& samples, const std
 
 void add_fold(SeenSamples& seen, const RunRecord& run, const FoldKey& key, const Traces& traces) {
   Settings settings = run.recipe_of(key).settings;
-  settings.train.patience.reset();  // the validation part is then left in the training part
+  settings.train.patience.reset();  // so that `train` includes the validation rows
   settings.train.select = "last";
   seen.add(run.samples, traces, rows_of(run, key, settings).train);
 }
@@ -170,7 +169,7 @@ void check_pretraining(const Plan& plan, std::size_t arm, const Dataset& data, c
                        Problems& problems) {
   const fs::path& weights = plan.record.arms[arm].recipe.weights;
   if (weights.empty()) return;
-  // A run that is still there also knows its patients' names.
+  // Check the source runs first: if they still exist, they also have the patients' names.
   bool independent = true;
   for (const FoldOfRun& source : ancestors_of(weights))
     independent &= check_fold(source, plan, arm, where, problems);

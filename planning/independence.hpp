@@ -5,33 +5,34 @@
 
 namespace cleanfold {
 
-/// The samples of some data that a network has seen: themselves, or others of their group.
+/// The samples of a data set that a network has seen, directly or through another sample of their group.
 struct Shared {
-  std::vector<std::string> ids;        // of both kinds, in the data's order
-  std::vector<std::string> identical;  // ids
+  std::vector<std::string> ids;        // all such samples, in the data's order
+  std::vector<std::string> identical;  // the ids of the samples that were seen directly
   std::vector<std::string> groups;
 
   /// `2 groups (p1, p7) and 1 identical sample (a.png)`.
   std::string describe() const;
-  /// Adds the sample if it is one of them. `readings` are the data's traces under each preprocessing.
+  /// Adds `row` if the network has seen the sample or its group. `readings` has the data's Traces for each
+  /// preprocessing.
   void consider(const SeenSamples& seen, const Samples& samples, const std::vector<Traces>& readings,
                 int row);
 };
 
-/// Adds what the fold trained and validated on.
+/// Adds the fold's training and validation samples.
 void add_fold(SeenSamples& seen, const RunRecord& run, const FoldKey& key, const Traces& traces);
 
-/// Adds what the folds that made these weights trained on, if their runs are still there.
+/// Adds the training samples of the folds that produced these weights, if their runs still exist.
 void add_pretraining(SeenSamples& seen, const fs::path& weights);
-/// Adds the samples of `data` that the weights' own record of their training has.
+/// Adds the samples of `data` that the weights' provenance metadata lists as trained on.
 void add_provenance(SeenSamples& seen, const fs::path& weights, const Dataset& data);
 
-/// Reads data.test as an arm's folds will, and warns of what it shares with the arm's own data.
+/// Reads data.test as an arm's folds will, and warns of samples or groups that are also in the training data.
 std::optional<Unseen> check_test_data(const Training& training, const fs::path& cache_dir, Depth depth,
                                       Problems& problems);
 
-/// If the arm's weights come from a fold of a run, even by way of other folds or as a copy, and that fold has
-/// seen what a chosen fold holds out of `data`, this is an error at `where`.
+/// Adds an error at `where` if the arm's pretrained weights were trained on samples of `data` that a chosen
+/// fold holds out. Covers weights from a cleanfold fold, also as a copy or through a chain of folds.
 void check_pretraining(const Plan& plan, std::size_t arm, const Dataset& data, const std::string& where,
                        Problems& problems);
 

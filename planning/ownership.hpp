@@ -3,18 +3,19 @@
 #include "base/paths.hpp"
 #include "planning/plan.hpp"
 
-// What in a run directory is not this experiment's to take.
+// Checks that an experiment does not overwrite files of the user or of another experiment in a run directory.
 
 namespace cleanfold {
 
-/// The user's experiment file, also in a job that reads a frozen copy of it. Empty for the run's own
-/// experiment.toml, which speaks for every arm.
+/// The user's original experiment file, even in a job that reads a frozen copy. Empty for the run's own
+/// experiment.toml, which may change every arm.
 fs::path experiment_file(const RunOptions& options);
 
-/// Gives the plan's arms to its experiment file, unless one that still exists has begun them.
+/// Records this experiment file as the owner of the plan's arms, except arms started by another file that
+/// still exists.
 void claim_arms(RunRecord& record, const Plan& plan, const RunOptions& options);
 
-/// Throws InputError if the folder of an arm that is new, or a new run's own names, are taken.
+/// Throws InputError if a new arm's folder, or a name that a new run writes, is already in use.
 void refuse_taken_names(const std::optional<RunRecord>& earlier, const Plan& plan);
 
 /// Throws InputError if one of these folds was begun by another experiment file that still exists.

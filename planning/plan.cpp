@@ -22,7 +22,7 @@
 namespace cleanfold {
 namespace {
 
-// A MONAI datalist brings its folds without being asked.
+// A MONAI datalist supplies folds even if no setting asks for them.
 void take_supplied_folds(Settings& settings, const Dataset& data) {
   if (!data.supplied_folds.empty() && settings.folds.column.empty() && settings.folds.file.empty())
     settings.folds.column = "fold";
@@ -96,7 +96,7 @@ class Planner {
     plan_.record.arms.push_back({arm.name, std::move(recipe)});
     plan_.facts.push_back({data->layout, data->notes});
     add_inputs(arm.settings, *data, plan_.facts.back());
-    // A fold has fewer inputs if its training part lacks a category.
+    // Count the one-hot inputs. A fold has fewer if its training part lacks a category.
     for (const Feature& feature : data->features) {
       if (!feature.categories.empty())
         plan_.facts.back().layout.shape[0] += std::ssize(feature.categories) - 1;
@@ -175,7 +175,7 @@ class Planner {
     check_pretraining(plan_, i, *data_of_arm_[i], arm.where("model.pretrained"), problems_);
   }
 
-  // With the model and the passes that it began with.
+  // Whether the arm continues a run of format 1 with the same model and batch settings.
   bool goes_on_from_format_1(const ArmRecord& arm) const {
     const auto passes = [](const Recipe& recipe) {
       const Settings& s = recipe.settings;
@@ -186,7 +186,8 @@ class Planner {
                                [&](const Recipe* begun) { return passes(*begun) == passes(arm.recipe); });
   }
 
-  // Each arm's model, and then those of the candidates that change it or the size of its passes.
+  // Inspects each arm's model, then the models of [tune] candidates that change the model or the microbatch
+  // size.
   Inspection inspect_models() {
     std::vector<ArmRecord>& arms = plan_.record.arms;
     std::vector<ModelRequest> requests;

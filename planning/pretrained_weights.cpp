@@ -18,7 +18,7 @@ bool continues(const Recipe& recipe, const Recipe& begun) {
          begun.settings.preprocess.normalize == recipe.settings.preprocess.normalize;
 }
 
-// Returns whether the config is that of these weights, whose tensors are known to fit the model.
+// Returns whether the config belongs to these weights. Their tensors are already known to fit the model.
 bool check_architecture(const Arm& arm, const Settings& settings, const std::string& architecture,
                         ArmFacts& facts, Problems& problems) {
   if (architecture.empty()) return true;
@@ -59,13 +59,14 @@ void PretrainedWeights::fetch(const std::string& source, Recipe& recipe) {
 
 void PretrainedWeights::configure(const Arm& arm, const std::vector<const Recipe*>& begun, Recipe& recipe,
                                   ArmFacts& facts, Problems& problems) {
-  if (recipe.weights.empty() || facts.parameters == 0) return;  // the second: they did not fit the model
+  // 0 parameters: the weights did not fit the model.
+  if (recipe.weights.empty() || facts.parameters == 0) return;
   for (const Recipe* before : begun) {
     if (!continues(recipe, *before)) continue;
     recipe.weights_config = before->weights_config;
     return;
   }
-  // A fold's weights have their own statistics, and no config belongs to them.
+  // Weights from a cleanfold fold store their own statistics, and have no config.
   if (read_metadata(recipe.weights).contains(scaling_key)) return;
 
   const Settings& settings = recipe.settings;

@@ -6,16 +6,15 @@
 
 namespace cleanfold {
 
-/// model.pretrained while a run is planned. Each source is fetched and hashed once, however many arms name
-/// it.
+/// Resolves model.pretrained during planning. Each source is fetched and hashed once for all arms.
 class PretrainedWeights {
  public:
-  /// Gives the recipe the file and its hash. Throws InputError.
+  /// Stores the weights file and its hash in the recipe. Throws InputError.
   void fetch(const std::string& source, Recipe& recipe);
 
-  /// Gives the recipe, whose settings are resolved, the statistics that the weights were published with, and
-  /// checks that they are weights of its network. If it continues one of `begun` with the same weights, it
-  /// keeps that one's statistics.
+  /// Stores the weights' published normalisation statistics in the recipe, and checks that the weights are
+  /// for its network. The recipe's settings must be resolved. A recipe that continues one of `begun` with the
+  /// same weights keeps the earlier statistics.
   void configure(const Arm& arm, const std::vector<const Recipe*>& begun, Recipe& recipe, ArmFacts& facts,
                  Problems& problems);
 

@@ -45,7 +45,7 @@ std::vector<Difference> sample_differences(const RunRecord& before, const RunRec
   const Samples& a = before.samples;
   const Samples& b = after.samples;
   if (a.size() != b.size()) return {{"data", fmt::format("had {} samples, now has {}", a.size(), b.size())}};
-  // folds.file may move, so only the folds themselves can tell that it was added or taken away.
+  // folds.file may be moved, so only comparing the folds shows whether it was added or removed.
   const bool supplied = has_supplied_folds(before) || has_supplied_folds(after);
   std::vector<Difference> differences;
   if (a.labels.empty() && a.classes != b.classes)
@@ -66,7 +66,7 @@ std::vector<Difference> sample_differences(const RunRecord& before, const RunRec
   return differences;
 }
 
-// Differences in what makes the folds of all arms comparable.
+// Differences in the shared settings and the samples, which make the arms' folds comparable.
 std::vector<Difference> shared_differences(const RunRecord& before, const RunRecord& after, bool amending) {
   std::vector<Difference> differences = result_differences(before.shared(), after.shared());
   std::erase_if(differences, [&](const Difference& difference) {
@@ -84,7 +84,7 @@ std::vector<Difference> shared_differences(const RunRecord& before, const RunRec
       display_path(run.folder), fmt::join(differences, "\n  "), remedies));
 }
 
-// Takes what cannot change a result, such as the retries or where a file lies now.
+// Copies from `asked` the values that cannot change a result, such as the retries or a file's new path.
 void refresh(Recipe& kept, const Recipe& asked) {
   for (const Declaration& declaration : declarations()) {
     if (declaration.neutral && declaration.shared)
@@ -102,7 +102,7 @@ void amend(Merge& merge, const Plan& plan, const RunOptions& options) {
     const Recipe& asked = plan.record.recipe_of(key);
     const bool changed = !recipe_differences(record.recipe_of(key), asked).empty();
     const FoldResult result = read_result(record.files_of(key));
-    // The same command again goes on with the amendments that it made.
+    // Repeating an --amend command continues the amendments that it made.
     const bool under_way = !options.folds.empty() && !is_settled(result);
     if (!changed && (record.amendments.contains(key) || under_way)) merge.chosen.push_back(key);
     if (!changed || (options.folds.empty() && result.status != FoldStatus::failed)) continue;
@@ -183,7 +183,8 @@ Merge merge_with(const std::optional<RunRecord>& earlier, const Plan& plan, cons
   return merge;
 }
 
-// Fills in what a plan for another machine leaves open. The data's hash is `data_hash` if that is given.
+// Fills in the values that a plan for another machine leaves unresolved, from the earlier run. A non-empty
+// `data_hash` is used as the data's hash.
 Plan completed(Plan plan, const std::optional<RunRecord>& earlier, const std::string& data_hash = {}) {
   if (!earlier) return plan;
   for (ArmRecord& arm : plan.record.arms) {
@@ -209,7 +210,7 @@ Merge preview(const std::optional<RunRecord>& earlier, const Plan& plan, const R
   }
 }
 
-// Throws if the merge would take what is not its own, or keep results that are not the run's.
+// Throws if the merge would overwrite others' files, or keep results that do not belong to the run.
 std::optional<Discard> check_merge(const std::optional<RunRecord>& earlier, const Merge& merge,
                                    const Plan& plan, const RunOptions& options) {
   refuse_taken_names(earlier, plan);
@@ -245,7 +246,7 @@ std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options,
   const std::optional<Discard> discard = check_merge(earlier, merge, plan, options);
   claim_arms(merge.record, plan, options);
 
-  // Old results go before the record changes, so a kill in between never leaves them under new settings.
+  // Discard old results before the record changes, so a kill in between never leaves them under new settings.
   if (discard) discard->carry_out();
   if (options.starts_over()) fs::remove(folder / "environment.json");
   const RunRecord& record = merge.record;

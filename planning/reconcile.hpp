@@ -4,14 +4,15 @@
 
 namespace cleanfold {
 
-/// Brings the run directory into line with the plan: begins a run, or adds arms and repeats to the one
-/// that is there, or carries out --restart or --amend. Returns the folds that this command answers for.
-/// Throws InputError, with the differences and before anything is changed, if finished work would be mixed
-/// with work under other settings or data, or if a file that is not the experiment's would be taken.
+/// Updates the run directory to match the plan: begins a run, adds arms and repeats to an existing run, or
+/// carries out --restart or --amend. Returns the folds that this command is responsible for. Throws
+/// InputError with the differences, before any change, if:
+/// - finished results would be mixed with results from other settings or data; or
+/// - a file that does not belong to the experiment would be overwritten.
 std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options, const std::string& mpi_version);
 
-/// The folds that would be trained after commit_plan, which changes nothing here and throws the same. What
-/// the plan leaves open for another machine is taken to come out as it did before.
+/// The folds that would be trained after commit_plan(). Changes nothing, but throws the same errors. Values
+/// that the plan leaves for another machine to resolve are assumed to be those of the earlier run.
 std::vector<FoldKey> folds_left(const Plan& plan, const RunOptions& options);
 
 /// Logs what commit_plan would refuse, and changes nothing.

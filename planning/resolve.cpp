@@ -14,10 +14,10 @@ namespace {
 // A GPU's worker needs few threads, and more only compete with the other ranks of its node.
 constexpr int most_threads_with_a_gpu = 8;
 
-// Of a step's products. A core does that many in about the time that a GPU needs for any step at all.
+// FLOPs of one training step. A core does this many in about the time of the shortest possible GPU step.
 constexpr double most_flops_for_the_cpu = 10e6;
 
-// Only for rows of features, so that no arm that is added later can be a network for images.
+// True only for rows of features, where no arm added later can be an image network that needs a GPU.
 bool is_faster_on_the_cpu(const Plan& plan) {
   for (std::size_t i = 0; i < plan.record.arms.size(); ++i) {
     const Recipe& recipe = plan.record.arms[i].recipe;
@@ -51,7 +51,7 @@ int oldest_capability(const Plan& plan) {
   return oldest;
 }
 
-// Only PyTorch's Python checks this. LibTorch would fail in the first convolution, without the reason.
+// PyTorch checks this only in Python. LibTorch would fail in the first convolution without giving the reason.
 void check_cudnn(const Plan& plan, Problems& problems) {
   const Json cudnn = plan.versions.contains("cudnn") ? plan.versions.at("cudnn") : Json();
   const int capability = oldest_capability(plan);
@@ -75,8 +75,8 @@ void warn_of_emulation(const Plan& plan, Problems& problems) {
   }
 }
 
-// bf16 has 8 bits, so the years from 1990 to 2020 have four values in it, and fp16 ends at 65504. Rows of
-// features, and a user's regression output, may be in such units.
+// Rows of features, and the regression output of a user's model, may be unscaled. bf16 has 8 significant
+// bits, so it rounds the years 1990 to 2020 to four values, and fp16 overflows above 65504.
 bool needs_fp32(const Settings& settings, const ArmFacts& facts) {
   return facts.layout.shape.size() == 1 ||
          (!settings.data.task->has_classes && !architecture_of(settings).built_in);
@@ -85,7 +85,7 @@ bool needs_fp32(const Settings& settings, const ArmFacts& facts) {
 void resolve_precision(Plan& plan, const std::optional<RunRecord>& earlier, bool on_gpu, Problems& problems) {
   const int capability = on_gpu ? oldest_capability(plan) : 0;
   std::string automatic = capability >= 80 ? "bf16" : capability >= 70 ? "fp16" : "fp32";
-  // A new arm computes as the others do, unless their precision was chosen for their data or model.
+  // A new arm takes the earlier arms' automatic precision, unless their data or model forced it to fp32.
   for (const ArmRecord& arm : earlier ? earlier->arms : std::vector<ArmRecord>()) {
     if (arm.recipe.automatic_precision && !needs_fp32(arm.recipe.settings, plan.facts.front()))
       automatic = arm.recipe.settings.train.precision;
@@ -108,7 +108,7 @@ void resolve_precision(Plan& plan, const std::optional<RunRecord>& earlier, bool
   }
 }
 
-// Returns whether there was any.
+// Returns whether there was a driver fault.
 bool report_driver_faults(std::vector<RankInfo> ranks, const std::string& fault_here, Problems& problems) {
   ranks.push_back({.host = host_name(), .driver_fault = fault_here});
   std::erase_if(ranks, [](const RankInfo& rank) { return rank.driver_fault.empty(); });

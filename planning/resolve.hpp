@@ -6,18 +6,18 @@
 
 namespace cleanfold {
 
-/// A model.file that keeps its weights expects its pixels at some scale, and the file does not say which. So
-/// preprocess.normalize = "auto" is an error for raw images and volumes, unless the arm has `begun` with
-/// them. Call it before resolve_from_data().
+/// A model.file with trained weights expects a certain pixel scale, which the file does not record. So
+/// preprocess.normalize = "auto" is an error for raw images and volumes, unless one of the arm's `begun`
+/// recipes already used them unscaled. Call this before resolve_from_data().
 void require_known_scale(const Arm& arm, const Dataset& data, const std::vector<const Recipe*>& begun,
                          Problems& problems);
 
-/// Resolves each `auto` that follows from the settings and the data, and checks what can only be checked
-/// then.
+/// Resolves each `auto` that depends on the settings and the data, then runs the checks that need those
+/// values.
 void resolve_from_data(Arm& arm, const Dataset& data, Problems& problems);
 
-/// Resolves the device, the ranks, the threads and the precision. Whatever `earlier`, the run being
-/// continued, has resolved stays as it is. `gpus` and `driver_fault` are this host's; see Inspection.
+/// Resolves the device, the ranks, the threads and the precision. A continued run keeps the values in
+/// `earlier`. `gpus` and `driver_fault` describe this host; see Inspection.
 void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::optional<int> jobs,
                       const Json& gpus, Problems& problems, const std::string& driver_fault = "");
 

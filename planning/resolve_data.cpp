@@ -81,7 +81,7 @@ void require_known_scale(const Arm& arm, const Dataset& data, const std::vector<
     return !architecture_of(recipe->settings).built_in && recipe->settings.preprocess.normalize.all == "none";
   };
   if (std::ranges::any_of(begun, began_unscaled)) return;
-  // Floats within a narrow span have been scaled by the user, or standardised.
+  // Floats in a narrow range have already been scaled or standardised by the user.
   constexpr double widest_scaled_span = 32;
   const bool raw = data.layout.type != ElementType::float32 || data.layout.full_scale > 1;
   if (!raw && span_of(data) <= widest_scaled_span) return;

@@ -27,7 +27,7 @@ struct RunOptions {
   bool starts_over() const { return restart && arms.empty() && folds.empty(); }
   /// Absolute.
   fs::path run_folder() const;
-  /// All but `jobs` and the job's folders as a command line, each option with its value.
+  /// The options as command-line arguments, each with its value. Omits `jobs` and the job's folders.
   std::vector<std::vector<std::string>> arguments() const;
 };
 

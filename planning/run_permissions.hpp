@@ -4,9 +4,9 @@
 
 namespace cleanfold {
 
-/// Closes the run's folders to those who cannot read its data. That hides the names of masks, which are the
-/// samples' ids, and all that was written while the data was more readable. The run directory itself is left
-/// alone, as it may be the user's own; the files at its top are written anew by every run.
+/// Removes access to the run's folders from users who cannot read its data. This hides the mask file names,
+/// which are sample ids, and files written while the data had wider permissions. The run directory itself is
+/// not changed, because it may be the user's own; every run rewrites its top-level files anyway.
 void limit_run_folders(const RunRecord& run);
 
 }  // namespace cleanfold

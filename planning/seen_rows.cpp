@@ -65,7 +65,7 @@ std::vector<std::string> hashes_as_in(const TrainingData& data, const Dataset& d
   if (std::ranges::all_of(preprocess.size, [](int length) { return length > 0; }))
     return content_hashes(settings, cache_dir);
 
-  // The samples kept their own sizes, which only a segmentation lets them do if the sizes differ.
+  // The samples were not resized. If their sizes differ, only the segmentation task can read them that way.
   preprocess.size.clear();
   std::vector<std::string> hashes = content_hashes(settings, cache_dir);
   settings.data.task = &task_named("segmentation");

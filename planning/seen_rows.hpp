@@ -5,11 +5,12 @@
 
 namespace cleanfold {
 
-/// The samples of `dataset` that a fold in `provenance` trained on, as `dataset` is preprocessed.
+/// The samples of `dataset` that a fold in `provenance` trained on, compared under the dataset's
+/// preprocessing.
 std::vector<int> seen_rows(const Provenance& provenance, const Dataset& dataset);
 
-/// The same under any preprocessing. Where a fold's differs from `settings`, by which `dataset` was read, the
-/// data is decoded once more with the fold's, and the hashes are kept beside its cache.
+/// The same under any preprocessing. `settings` are those that `dataset` was read with. If a fold's
+/// preprocessing differs, the data is decoded again that way, and the hashes are stored beside the cache.
 std::vector<int> seen_rows(const Provenance& provenance, const Dataset& dataset, const Settings& settings);
 
 }  // namespace cleanfold

@@ -9,12 +9,13 @@
 namespace cleanfold {
 namespace {
 
-// Data that differs in more than this is refused when the plan meets the run directory.
+// Reuses the earlier run's copies and group spellings. Any other change in the data is refused by
+// commit_plan().
 void keep_ties(const RunRecord& earlier, Samples& samples) {
   const Samples& before = earlier.samples;
   if (before.ids != samples.ids) return;
   samples.first_copy = before.first_copy;
-  // Format 1 has one spelling for all that it joined, and joined fewer.
+  // Format 1 merged fewer spellings of a group, and stored only one spelling for each merged group.
   if (earlier.first_format == 1 &&
       std::ranges::equal(before.groups, samples.groups, {}, fold_group, fold_group))
     samples.groups = before.groups;

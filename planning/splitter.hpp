@@ -7,15 +7,16 @@
 
 namespace cleanfold {
 
-/// Gives a plan its samples and splits. A new run keeps together the copies that the data of any arm shows. A
-/// run that is continued keeps together what it did when it began, so none of its splits changes.
+/// Gives a plan its samples and splits. A new run keeps together all copies found in any arm's data. A
+/// continued run keeps together the same samples as when it began, so its splits never change.
 class Splitter {
  public:
-  /// For each distinct data set of the arms.
+  /// Call this once for each distinct data set of the arms.
   void add(const Dataset& data, const Settings& settings, const std::optional<RunRecord>& earlier,
            RunRecord& record, Problems& problems);
 
-  /// The leaks of the record's splits, by all that the data shows. Each is also a warning, with its remedy.
+  /// Returns the leaks in the record's splits, using the findings from all data sets. Also adds a warning
+  /// with a remedy for each.
   std::vector<std::string> report_leaks(const RunRecord& record, Problems& problems) const;
 
  private:

@@ -28,7 +28,7 @@ void Workers::start_template() {
   try {
     address_ = own_.emplace(worker_command({}).arguments.front()).address();
   } catch (const std::system_error&) {
-    return;  // if the program is at fault, the first worker says so
+    return;  // if the program itself is broken, the first worker reports that
   }
 }
 
@@ -49,7 +49,7 @@ void Workers::dismiss() {
 }
 
 Inspection inspect_with_worker(const std::vector<ModelRequest>& models, Workers* workers) {
-  constexpr double patience = 120;  // loading once more would be no quicker
+  constexpr double patience = 120;  // seconds; loading LibTorch again would be no quicker
   Command command = worker_command({"inspect"});
   command.shielded = true;
   Start start;

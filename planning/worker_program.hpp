@@ -5,22 +5,23 @@
 
 namespace cleanfold {
 
-/// Starts cleanfold-worker: $CLEANFOLD_WORKER, else the one beside this program.
+/// The command for cleanfold-worker: $CLEANFOLD_WORKER, else the executable beside this program.
 Command worker_command(const std::vector<std::string>& arguments);
 
-/// Starts workers as forks of a template, which loads LibTorch once and in the background. A template that
-/// has died is replaced. Where there is none to be had in time, a worker loads by itself, as it always does
-/// with $CLEANFOLD_WORKER, which may be a script that has to see every job.
+/// Starts workers as forks of a template process, which loads LibTorch once, in the background. A dead
+/// template is replaced. A worker loads LibTorch itself if:
+/// - no template answers in time; or
+/// - $CLEANFOLD_WORKER is set, which may be a script that has to see every job.
 class Workers {
  public:
-  /// Starts a template, unless it is given the address of another process's.
+  /// Starts a template, unless `address` names the template of another process.
   explicit Workers(std::string address = "");
 
   /// Empty without a template.
   const std::string& address() const { return address_; }
   /// Waits at most `patience` seconds for a template.
   std::unique_ptr<Child> start(const Command& command, double patience);
-  /// No more workers are needed.
+  /// Call this when no more workers are needed.
   void dismiss();
 
  private:
@@ -28,14 +29,14 @@ class Workers {
 
   std::string address_;
   std::optional<Template> own_;
-  bool may_replace_;  // not one that never worked, as the next would not either
+  bool may_replace_;  // false for a template that never worked, as a new one would fail too
 };
 
 /// Has a worker build these models on the CPU.
 Inspection inspect_with_worker(const std::vector<ModelRequest>& models, Workers* workers = nullptr);
 
-/// What a worker started from here sees. Starts none on a machine without NVIDIA's cards or driver, unless
-/// $CLEANFOLD_WORKER names one, which may run elsewhere.
+/// Asks a worker which GPUs it sees. Starts no worker on a machine without NVIDIA GPUs or driver, unless
+/// $CLEANFOLD_WORKER is set, which may run the worker elsewhere.
 Inspection probe_gpus(Workers* workers = nullptr);
 Json visible_gpus();
 /// "cuda" if a GPU is visible, else "cpu". Throws InputError if the driver is broken.

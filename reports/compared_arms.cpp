@@ -14,7 +14,7 @@ namespace {
 
 using Mismatch = std::optional<std::string>;
 
-// `what` differs for the samples whose `describe` does.
+// Compares `describe` of each sample in the two runs. `what` names the property in the message.
 template <class Describe>
 Mismatch compare_samples(const RunRecord& a, const RunRecord& b, std::string_view what, Describe describe) {
   std::vector<std::size_t> rows;
@@ -102,7 +102,7 @@ std::vector<ComparedArm> compared_arms_of(const RunRecord& run) {
 
 std::vector<ComparedArm> compared_arms_of(const std::vector<RunRecord>& runs) {
   if (runs.size() == 1) return compared_arms_of(runs.front());
-  // Against the run with the most repeats, so that agreeing with it means agreeing with all others.
+  // Compare with the run that has the most repeats: runs that agree with it also agree with each other.
   const RunRecord& longest =
       *std::ranges::max_element(runs, {}, [](const RunRecord& r) { return r.splits.size(); });
   Problems problems;

@@ -7,12 +7,12 @@
 
 namespace cleanfold {
 
-/// An arm of some run, under the name that tables give it.
+/// An arm of some run, with its display name for tables.
 struct ComparedArm {
   std::string name;
   std::string arm;
   const RunRecord* run;
-  bool is_reference = false;  // the user chose it as the one to compare all others with
+  bool is_reference = false;  // the user chose this arm as the baseline for all others
 
   const Recipe& recipe() const { return run->find_arm(arm)->recipe; }
 };

@@ -29,8 +29,8 @@ Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& 
         value_of(a.folds[i].metrics, test.metric) - value_of(b.folds[i].metrics, test.metric);
     if (std::isnan(difference)) continue;
     differences.push_back(difference);
-    // The training size is all that the fold could draw on, so it is the same for both arms whatever share
-    // each uses.
+    // The training size counts all samples that are not held out, so it is the same for both arms whatever
+    // fraction each uses.
     const std::size_t size = a.folds[i].training.value().samples.held_out;
     held_out += static_cast<double>(size);
     trained_on += static_cast<double>(summary.samples - size);
@@ -39,7 +39,7 @@ Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& 
   const auto [mean, variance] = moments_of(differences);
   test.difference = mean;
   test.paired_folds = differences.size();
-  // Equal differences, as between coarse scores, say nothing about their spread.
+  // Identical differences, which coarse scores can give, do not estimate the variance.
   if (differences.size() < 2 || variance < 1e-24) {
     test.undefined = differences.size() < 2 ? "fewer than two folds have a score in both arms"
                                             : "the difference is the same in every fold";

@@ -7,18 +7,21 @@
 
 namespace cleanfold {
 
-/// With more arms than this, the pairs are too many to read, and correcting for them all costs power.
+/// With more arms, the pairs are too many to read, and correcting for all of them costs statistical power.
 inline constexpr std::size_t few_arms = 6;
 
-/// The arm that the user chose as the reference; else none for a few arms; else the first with
-/// enough scores to be tested. It never depends on how high a score is, which would bias the tests.
+/// The arm that all others are compared with:
+/// - the user's choice, if there is one;
+/// - else none, with at most `few_arms` arms;
+/// - else the first arm with enough scores for a test.
+/// The choice never depends on how high a score is, which would bias the tests.
 std::optional<std::string> reference_arm(const Summary& summary,
                                          const std::vector<ComparedArm>& compared_arms);
 
-/// Compares each arm against the reference, or if there is none against each arm
-/// before it, on the primary metric, paired over the folds that both have scored. The interval and the
-/// two-sided p are those of Nadeau and Bengio's corrected t-test, as folds share training data and a plain
-/// t-test would find differences that are not there. `p_holm` allows for the number of comparisons.
+/// Compares each arm with the reference or, without a reference, with each earlier arm. Uses the primary
+/// metric, paired over the folds that both arms have scored. The interval and the two-sided p come from
+/// Nadeau and Bengio's corrected t-test, because folds share training data and a plain t-test would give
+/// false positives. `p_holm` has Holm's correction for multiple comparisons.
 std::vector<Comparison> compare_arms(const Summary& summary);
 
 /// At 5%, after Holm's correction.
@@ -26,9 +29,9 @@ bool is_significant(const Comparison& comparison);
 
 /// Better, worse, or not distinguishable: "pretrained is better than scratch".
 std::string verdict_of(const Comparison& comparison);
-/// The figures behind the verdict, up to the full stop.
+/// The numbers that support the verdict, as the rest of its sentence.
 std::string evidence_of(const Comparison& comparison);
-/// Both, as one plain sentence.
+/// verdict_of() and evidence_of() as one sentence.
 std::string describe_comparison(const Comparison& comparison);
 
 }  // namespace cleanfold

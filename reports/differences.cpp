@@ -10,7 +10,7 @@
 namespace cleanfold {
 namespace {
 
-// Paths are neutral since their content is hashed, but they are what tells a reader two networks apart.
+// Paths are neutral settings, as their content is hashed, but a reader needs them to tell networks apart.
 bool tells_arms_apart(const Declaration& declaration) {
   const std::string& key = declaration.key();
   return !declaration.neutral || key == "folds.repeats" || (declaration.path && !key.starts_with("run."));
@@ -32,7 +32,7 @@ std::vector<Variation> keys_that_differ(const std::vector<Json>& values) {
   return differing;
 }
 
-// In place of the first candidate's, which is what the settings hold.
+// All values of each tuned setting. The recipe's settings hold only the first candidate's value.
 Json tuned_values(const Recipe& recipe) {
   Json tuned = Json::object();
   for (const Json& candidate : recipe.tune) {

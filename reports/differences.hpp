@@ -5,13 +5,13 @@
 
 namespace cleanfold {
 
-/// Each setting that can change a result, and each part of the environment, that is not the same for all
-/// arms. If there is a `reference` arm, the data of its run is compared with each other run's; else that of
-/// every two runs.
+/// The settings that can change a result, and the parts of the environment, that differ between arms. With a
+/// `reference` arm, its run's data is compared with each other run's data. Otherwise all pairs of runs are
+/// compared.
 ArmDifferences differences_between(const std::vector<ComparedArm>& compared_arms,
                                    const std::optional<std::string>& reference);
 
-/// Whether the two read and prepare their samples alike, and yet got other values.
+/// Whether the two arms have the same data and preprocessing settings, but different sample values.
 bool content_differs(const ComparedArm& a, const ComparedArm& b);
 
 /// A run's environment.json as one flat object: each version, and "devices" with their names.

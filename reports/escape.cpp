@@ -16,7 +16,7 @@ bool is_alphanumeric(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0;
 }
 
-// The characters around one, with spaces beyond the ends.
+// A character and its two neighbours. Beyond the ends of the text, the neighbour is a space.
 struct Place {
   char before, here, after;
 };
@@ -42,7 +42,8 @@ std::string latex_character(Place at) {
   // clang-format off
   switch (at.here) {
     case '&': case '%': case '$': case '#': case '_': case '{': case '}': return {'\\', at.here};
-    case '[': case ']': case '*': return {'{', at.here, '}'};  // the \\ of the row before would take them
+    // Without braces, the previous row's line break would take these as its argument.
+    case '[': case ']': case '*': return {'{', at.here, '}'};
     case '\\': return "\\textbackslash{}";
     case '~': return "\\textasciitilde{}";
     case '^': return "\\textasciicircum{}";
@@ -77,7 +78,7 @@ std::string markdown_text(std::string_view text) {
       return entity_or_plain(at.here);
     return {'\\', at.here};
   });
-  // What would begin a list.
+  // Escape a prefix that would start a list, such as "- " or "1. ".
   const std::size_t mark = result.find_first_not_of("0123456789");
   if (mark != std::string::npos && result[mark + 1] == ' ' &&
       std::string_view(mark == 0 ? "+-" : ".)").find(result[mark]) != std::string_view::npos) {

@@ -5,16 +5,16 @@
 
 namespace cleanfold {
 
-// Each makes any text show as itself in its format, and never act as markup.
+// Each function escapes text so that it appears literally in its format and never acts as markup.
 
 /// For elements and quoted attributes, of HTML and of SVG.
 std::string html_text(std::string_view text);
-/// On one line, for a cell or a paragraph.
+/// The result is one line, for a cell or a paragraph.
 std::string markdown_text(std::string_view text);
-/// On one line. Letters beyond ASCII stay UTF-8.
+/// The result is one line. Non-ASCII letters stay UTF-8.
 std::string latex_text(std::string_view text);
 
-/// With an apostrophe in front if a spreadsheet would take the text for a formula. A number stays one.
+/// Prepends an apostrophe if a spreadsheet would read the text as a formula. Numbers are unchanged.
 std::string spreadsheet_text(std::string_view text);
 
 }  // namespace cleanfold

@@ -51,7 +51,7 @@ void flag_odd_folds(std::vector<FoldSummary>& folds) {
   struct Figure {
     const char* name;
     double (*of)(const HealthReport& health);
-    double floor;  // differences below it mean nothing
+    double floor;  // differences below this value are ignored
   };
   constexpr std::array<Figure, 3> figures = {{
       {"mean gradient norm",
@@ -97,7 +97,7 @@ ArmSummary summarize_arm(const ComparedArm& compared, const std::vector<Split>& 
   return arm;
 }
 
-// A list of sentences in each run's environment.json.
+// Collects the list of sentences under `key` from each run's environment.json.
 std::vector<std::string> recorded(const std::vector<ComparedArm>& compared_arms, const char* key) {
   std::vector<std::string> changes;
   const bool one_run = compared_arms.front().run == compared_arms.back().run;

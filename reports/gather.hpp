@@ -6,14 +6,14 @@ namespace cleanfold {
 
 struct Results {
   Summary summary;
-  std::vector<FoldOutputs> outputs;  // for each of its arms
+  std::vector<FoldOutputs> outputs;  // one for each arm of the summary
 };
 
-/// All that can be said without reading a prediction.
+/// The parts of a summary that need no predictions.
 Summary summarize_folds(const std::vector<ComparedArm>& compared_arms, const std::string& metric);
 
-/// From what the folds have written so far, with `metric` as the primary one. Changes nothing.
-/// Throws InputError if a result is not its run's own.
+/// Gathers the results that the folds have written so far, with `metric` as the primary metric. Changes
+/// nothing. Throws InputError if a result does not belong to its run.
 Results gather_results(const std::vector<ComparedArm>& compared_arms, const std::string& metric);
 Results gather_results(const RunRecord& run);
 

@@ -15,7 +15,7 @@ struct Estimate {
   std::string value;
   std::string interval;  // "0.880 to 0.940", or "-"
 };
-/// Differences carry their signs.
+/// A difference is printed with its sign.
 Estimate format_estimate(double value, const std::optional<Interval>& interval, bool is_difference);
 
 /// Two digits; "-" for NaN.

@@ -25,11 +25,11 @@ OutOfFold figures_of(const Resampled& resampled, std::size_t folds) {
   return {resampled.value, interval_of(resampled), folds, resampled.units};
 }
 
-// What the statistics need of one arm on some of its folds.
+// The inputs to the statistical tests, from one arm's pooled folds.
 struct Pooled {
   Resampled resampled;
-  std::vector<Ranked> ranking;  // for two classes: of the fullest repeat's samples, or groups
-  bool independent = true;      // no two of those share a group or are copies
+  std::vector<Ranked> ranking;  // for two classes: the samples or groups of fullest_repeat()
+  bool independent = true;      // no two ranked samples share a group or are copies
 };
 
 Pooled pool(const RunRecord& run, const std::vector<Outputs>& repeats, const std::string& metric,
@@ -82,7 +82,7 @@ std::vector<Outputs> pool_by_repeat(const FoldOutputs& folds, const FoldOutputs&
     append(repeats.back().losses, fold.losses);
     append(repeats.back().log_odds, fold.log_odds);
   }
-  // Folds that were stored without log-odds can be ranked with the others only by probability.
+  // If some fold was stored without log-odds, all folds must be ranked by probability.
   for (Outputs& pooled : repeats) {
     if (pooled.log_odds.size() != pooled.values.size()) pooled.log_odds.clear();
   }
@@ -101,7 +101,7 @@ void add_out_of_fold(Summary& summary, const RunRecord& run, const std::vector<F
   const int resamples = affordable_resamples(samples, run.splits.size(), metric);
   summary.resamples = resamples;
 
-  // Unless folds are missing, an arm's own draws serve all its comparisons.
+  // Cache the bootstrap. Unless folds are missing, one set of draws serves all comparisons of an arm.
   std::map<std::pair<std::size_t, Places>, Pooled> known;
   const auto pooled = [&](std::size_t arm, std::size_t partner) -> const Pooled& {
     const auto [entry, is_new] = known.try_emplace({arm, places_in_both(outputs[arm], outputs[partner])});

@@ -11,18 +11,18 @@ namespace cleanfold {
 /// The held-out predictions of an arm's folds that are done, by repeat and fold.
 using FoldOutputs = std::map<std::pair<int, int>, Outputs>;
 
-/// A fold whose predictions are gone is left out.
+/// Skips a fold whose predictions file is missing.
 FoldOutputs read_fold_outputs(const RunRecord& run, const ArmSummary& arm);
 
-/// For each repeat, the folds that `also_in` has too, joined.
+/// For each repeat, concatenates the outputs of the folds that are also in `also_in`.
 std::vector<Outputs> pool_by_repeat(const FoldOutputs& folds, const FoldOutputs& also_in);
 
-/// The repeat that covers the most samples, the first of equals.
+/// The repeat that covers the most samples. In a tie, the first wins.
 std::size_t fullest_repeat(const std::vector<Outputs>& repeats);
 
-/// Adds what follows from the predictions, of which `outputs` has each arm's: `out_of_fold` to each arm
-/// and comparison that has any, and for two classes `delong` to each such comparison. Two arms are compared
-/// on the folds that both have.
+/// Adds the statistics that need predictions; `outputs` has one entry for each arm. Sets `out_of_fold` in
+/// each arm and comparison that has predictions, and for two classes also `delong` in those comparisons. Two
+/// arms are compared on the folds that both have.
 void add_out_of_fold(Summary& summary, const RunRecord& run, const std::vector<FoldOutputs>& outputs);
 
 }  // namespace cleanfold

@@ -26,12 +26,12 @@ Cells header(const Samples& samples, Cells cells) {
   return cells;
 }
 
-// All that follows the fold, but for a mask.
+// Adds the truth and prediction cells: all columns after the fold, except the mask.
 void add_outcome(Cells& cells, const Samples& samples, int row, Values values, bool labelled = true) {
   std::ranges::move(samples.task->cells(samples, row, values, labelled), std::back_inserter(cells));
 }
 
-// By their stems, as paths from the arm's folder.
+// Maps each mask's stem to its path relative to the arm's folder.
 std::unordered_map<std::string, std::string> mask_files(const fs::path& masks, const fs::path& arm_folder) {
   std::unordered_map<std::string, std::string> files;
   std::error_code absent;

@@ -10,7 +10,7 @@ namespace cleanfold {
 /// order.
 std::string predictions_csv(const RunRecord& run, const std::string& arm);
 
-/// What the folds together gave for each of some new samples.
+/// The ensemble's outputs for new samples.
 struct EnsembleOutputs {
   std::vector<double> values;  // as in Outputs
   std::vector<double> disagreement;
@@ -18,8 +18,8 @@ struct EnsembleOutputs {
   std::vector<double> log_odds;  // as in Outputs
 };
 
-/// With the columns of predictions.csv, but the disagreement for the repeat and fold. The files in `masks`
-/// are named as seen from `folder`.
+/// Has the columns of predictions.csv, with the disagreement instead of the repeat and fold. Paths of files
+/// in `masks` are relative to `folder`.
 std::string ensemble_csv(const Samples& samples, const EnsembleOutputs& outputs, const fs::path& masks,
                          const fs::path& folder);
 

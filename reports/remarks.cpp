@@ -15,10 +15,10 @@
 namespace cleanfold {
 namespace {
 
-// Below this, a percentile interval covers the truth clearly less often than it says.
+// With fewer units, a percentile interval's real coverage is clearly below the nominal 95%.
 constexpr int few_units = 20;
 
-// Without its step and figures, so that folds with the same trouble share a line.
+// Omits the step and the numbers, so that folds with the same problem share a line.
 std::string describe_incident(const Incident& incident) {
   std::string text = name_of(incident.kind);
   if (!incident.where.empty() && incident.kind != IncidentKind::divergence) {
@@ -41,7 +41,7 @@ std::string describe_tuning(const Tuning& tuned) {
 
 std::vector<std::string> remarks_on(const FoldSummary& fold, const std::string& metric) {
   std::vector<std::string> remarks;
-  // A numeric failure is told by its incident.
+  // A numeric failure is described by its incident.
   if (fold.failure && fold.failure != Failure::numeric) remarks.push_back(fold.error);
   if (fold.amended) remarks.push_back(fmt::format("amended ({})", fmt::join(describe(*fold.amended), "; ")));
   if (const Metric* score = find_metric(fold.metrics, metric); score != nullptr && !score->value)

@@ -7,13 +7,14 @@
 
 namespace cleanfold {
 
-// What a summary's tables leave unsaid, as plain text.
+// The plain-text notes that accompany a summary's tables.
 
 /// Every failure, warning, recovery, amendment and tuned choice, and every difference in the data.
 std::vector<std::string> run_remarks(const Summary& summary);
 /// What is scored, and what the intervals and tests assume.
 std::vector<std::string> statistics_notes(const Summary& summary);
-/// What the folds divide although it belongs together, to follow `leak_verdict`. Empty if nothing.
+/// Describes the copies and groups that the folds divide, as text to follow `leak_verdict`. Empty without
+/// leaks.
 std::string describe_leaks(const Summary& summary);
 inline constexpr const char* leak_verdict = "A leak is likely to inflate these scores:";
 /// A sentence for each pair of arms that has a fold in common, and one for the leaks.

@@ -7,7 +7,7 @@ namespace cleanfold {
 // The content of summary.json. A number that is not defined is NaN.
 
 struct FoldSummary : FoldResult {
-  /// If it ran with --amend: how its settings differ from its arm's.
+  /// If the fold ran with --amend: how its settings differ from its arm's.
   std::optional<std::vector<Difference>> amended;
 };
 
@@ -15,8 +15,8 @@ struct FoldSummary : FoldResult {
 struct MetricSummary {
   std::string name;
   double mean = NAN, std = NAN;
-  std::size_t folds = 0;                 // that have a value
-  std::optional<std::string> undefined;  // why the last of the others has none
+  std::size_t folds = 0;                 // how many folds have a value
+  std::optional<std::string> undefined;  // the reason from the last fold without a value
 };
 
 /// The primary metric, or its difference, on the pooled predictions.
@@ -24,19 +24,19 @@ struct OutOfFold {
   double value = NAN;
   std::optional<Interval> ci95;
   std::size_t folds = 0;
-  int units = 0;  // the groups, or samples, that the bootstrap draws
+  int units = 0;  // how many groups, or samples, the bootstrap draws from
 };
 
 struct ArmSummary {
   std::string name;
   std::vector<MetricSummary> metrics;
-  std::vector<FoldSummary> folds;  // by repeat and fold; all arms have as many
+  std::vector<FoldSummary> folds;  // by repeat and fold; the same number in all arms
   std::optional<TestScores> test;
   std::optional<OutOfFold> out_of_fold;
 
   /// Null if no fold is done.
   const MetricSummary* find(const std::string& metric) const;
-  /// With NaN for its figures in that case.
+  /// Like find(), but returns NaN figures if no fold is done.
   MetricSummary figures_of(const std::string& metric) const;
 };
 
@@ -44,7 +44,7 @@ struct DeLongSummary {
   std::string metric;
   double auc_a = NAN, auc_b = NAN, z = NAN, p = NAN;
   std::size_t samples = 0;
-  bool independent = true;  // no two of them share a group or are copies
+  bool independent = true;  // no two samples share a group or are copies
 };
 
 /// Arm `a` minus arm `b`, paired by fold.
@@ -56,7 +56,7 @@ struct Comparison {
   std::size_t paired_folds = 0;
   std::size_t folds = 0;
   int altered_folds = 0;        // amended or recovered
-  std::string undefined;        // why there is no test, if so
+  std::string undefined;        // the reason, if there is no test
   bool different_data = false;  // see content_differs()
   std::optional<OutOfFold> out_of_fold;
   std::optional<DeLongSummary> delong;
@@ -70,7 +70,7 @@ struct Variation {
 
 struct ArmDifferences {
   std::vector<Variation> settings, environment;
-  /// A sentence for each two runs whose samples are known to differ in content, or cannot be shown not to.
+  /// A sentence for each pair of runs whose samples differ in content, or cannot be shown to be equal.
   std::vector<std::string> data;
 };
 
@@ -80,7 +80,7 @@ struct Summary {
   bool graph = false;
   std::size_t samples = 0;
   std::optional<std::size_t> groups;
-  std::vector<std::string> mixed_groups;  // whose samples differ in their labels
+  std::vector<std::string> mixed_groups;  // groups whose samples differ in their labels
   std::vector<std::string> classes;
   std::optional<std::string> positive;
   std::vector<ArmSummary> arms;  // at least one
@@ -88,8 +88,8 @@ struct Summary {
   std::vector<Comparison> comparisons;
   ArmDifferences differences;
   std::vector<std::string> environment_changes, warnings, leaks;
-  std::vector<std::vector<std::string>> copies;  // the ids of each set
-  int resamples = 0;                             // of the bootstrap, if there was one
+  std::vector<std::vector<std::string>> copies;  // the ids in each set of copies
+  int resamples = 0;                             // 0 if there was no bootstrap
 
   std::size_t folds_per_arm() const { return arms.front().folds.size(); }
   bool is_repeated() const { return arms.front().folds.back().key.repeat != 0; }

@@ -33,7 +33,7 @@ std::string pair_name(const Comparison& comparison) {
   return comparison.a + " minus " + comparison.b;
 }
 
-// The names of all that `metrics_of` gives for any arm, the primary metric first.
+// The names of the metrics that `metrics_of` returns for any arm, the primary metric first.
 Row metrics_in(const Summary& summary, const auto& metrics_of) {
   Row names;
   for (const ArmSummary& arm : summary.arms) {

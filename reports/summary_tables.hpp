@@ -17,7 +17,7 @@ struct ResultTable {
 
 /// The primary metric and the health of each fold in each arm, and the means.
 ResultTable folds_table(const Summary& summary);
-/// The mean and deviation of each metric, the primary one first.
+/// The mean and standard deviation of each metric, the primary metric first.
 ResultTable metrics_table(const Summary& summary);
 /// The corrected t-test of each comparison.
 ResultTable paired_table(const Summary& summary);
@@ -28,12 +28,12 @@ ResultTable test_table(const Summary& summary);
 /// The settings and the environments that are not the same for all arms.
 ResultTable differences_table(const Summary& summary);
 
-/// For a table with a column for each arm: as it is for a few arms, and with a row for each of many.
+/// Takes a table with a column for each arm. With many arms, transposes it so that each arm is a row.
 ResultTable fit_to_page(ResultTable table);
 
-/// "pending", or the verdict on its health.
+/// "pending", or the fold's health verdict.
 std::string health_of(const FoldResult& fold);
-/// The same with what has altered the fold: "warning, recovered".
+/// health_of(), plus whether the fold was amended or recovered: "warning, recovered".
 std::string fold_marks(const FoldSummary& fold);
 /// "fold 2"; "repeat 1 fold 2" from the second repeat on.
 std::string fold_name(const FoldSummary& fold);

@@ -16,7 +16,7 @@ namespace cleanfold {
 std::string summary_table(const Summary& summary, bool with_differences) {
   ResultTable folds = folds_table(summary);
   ResultTable means = metrics_table(summary);
-  // The means of a few arms share the columns of the folds, which end with the primary one.
+  // With few arms, append the means to the table of folds, which already ends with the primary metric's mean.
   if (summary.arms.size() <= few_arms) {
     if (means.rows.size() > 2) {
       folds.rows.emplace_back();

@@ -18,7 +18,7 @@ std::string little_endian(std::uint64_t value, int bytes) {
   return encoded;
 }
 
-// The four kinds of field of a protocol buffer are all that events need of that library.
+// A minimal protobuf encoder. Events need only these four field types, so the library is not linked.
 class ProtocolBuffer {
  public:
   ProtocolBuffer& integer(int field, std::uint64_t value) { return key(field, 0).varint(value); }
@@ -103,7 +103,7 @@ void write_event_files(const RunRecord& run) {
     const std::vector<Attempt> attempts = read_attempts(files);
     if (attempts.empty()) continue;
     const std::string bytes = events_of(files, attempts.front().started);
-    // Format 1 had no manifest, and TensorBoard would also show a file that is set aside.
+    // Format 1 had no manifest, so claim its event file. TensorBoard would still show a file set aside.
     if (run.first_format == 1 && fs::exists(files.events) && !manifest.lists(files.events))
       manifest.add(files.events, hash_file(files.events));
     if (!fs::exists(files.events) || read_file(files.events) != bytes)

@@ -4,9 +4,9 @@
 
 namespace cleanfold {
 
-/// Writes an event file into the folder of each fold that has begun, which makes the fold one run to
-/// `tensorboard --logdir RUN`. A file is made anew from metrics.jsonl and result.json, never appended to, so
-/// no resumed or repeated epoch is in it twice. TensorBoard's step is the epoch.
+/// Writes an event file into the folder of each fold that has begun, so `tensorboard --logdir RUN` shows each
+/// fold as a run. The file is rebuilt from metrics.jsonl and result.json, never appended to, so a resumed or
+/// repeated epoch appears once. TensorBoard's step is the epoch.
 void write_event_files(const RunRecord& run);
 
 }  // namespace cleanfold

@@ -39,7 +39,7 @@ void survey_numbers(const Counts& counts, ColumnFacts& facts) {
     facts.whole = facts.whole && (!value || *value == std::floor(*value));
     facts.flags = facts.flags && (value == 0.0 || value == 1.0 || has_word("yes no true false", lower(cell)));
   }
-  // A few words among numbers are mistakes, which `check` reports.
+  // A column with over 90% numbers is numeric. Its few words are mistakes, which `check` reports.
   facts.numeric = 10 * numbers > 9 * facts.filled;
 }
 
@@ -51,7 +51,7 @@ bool counts_rows(const Table& table, std::size_t column) {
   return true;
 }
 
-// A class may share its name with a folder, but then it is in many rows.
+// A class name may also be a folder's name, so a column with many repeated values does not count as paths.
 void survey_paths(const Counts& counts, const fs::path& folder, ColumnFacts& facts) {
   if (2 * facts.distinct <= facts.filled) return;
   std::size_t tried = 0;

@@ -9,19 +9,19 @@
 
 namespace cleanfold {
 
-/// What the cells of a column suggest of its use.
+/// Statistics of a column's cells, for guessing its role.
 struct ColumnFacts {
   std::size_t index = 0;
   std::string name;
   std::size_t rows = 0;
   std::size_t filled = 0;
   std::size_t distinct = 0;
-  std::size_t rare = 0;                // of the distinct values, those too rare to be in every fold
+  std::size_t rare = 0;                // how many distinct values are too rare to be in every fold
   std::vector<std::string> commonest;  // a few values
   bool numeric = false;
-  bool whole = false;    // every number is
+  bool whole = false;    // every number is an integer
   bool flags = false;    // only 0 and 1, or other ways to say no and yes
-  bool running = false;  // counts the rows
+  bool running = false;  // a running row number
   bool lists = false;    // as in "Edema|Mass"
   bool paths = false;
   bool found = false;  // most of the paths that were tried exist
@@ -29,21 +29,21 @@ struct ColumnFacts {
   bool full() const { return filled == rows; }
   bool unique() const { return distinct == rows; }
   bool continuous() const { return numeric && distinct > 2 && (!whole || distinct > 20); }
-  /// Whether there are few values and most of them recur enough to be learnt.
+  /// Whether the column has few distinct values, and most of them are frequent enough to be learnt.
   bool has_classes() const { return distinct >= 2 && !continuous() && !paths && 2 * rare < distinct; }
-  /// Whether the name is one of `words`, which are set off by spaces, but for its case, "_" and the like.
+  /// Whether the name is one of the space-separated `words`, ignoring letter case, "_" and the like.
   bool is_named(std::string_view words) const;
-  /// Whether the name has one of them as a word.
+  /// Whether the name contains one of `words` as a whole word.
   bool mentions(std::string_view words) const;
 };
 
 using Columns = std::vector<ColumnFacts>;
 
-/// Of each column that has a name. Paths start from `folder`.
+/// The facts of each column that has a name. Paths are relative to `folder`.
 Columns survey_columns(const Table& table, const fs::path& folder);
 
-/// Whether they look like features that were measured on images, as in radiomics, which often come without
-/// them.
+/// Whether the columns look like features measured on images, as in radiomics. Such tables often come without
+/// the images.
 bool has_measurements(const Columns& columns);
 
 /// `"a", "b" and 3 more`.

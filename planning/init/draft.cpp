@@ -15,7 +15,7 @@ constexpr std::size_t comment_column = 30;
 constexpr std::size_t line_width = 110;
 
 std::string with_comment(std::string line, std::string comment) {
-  // It may quote the data, and TOML allows no control characters in it.
+  // The comment may quote the data, and TOML allows no control characters in comments.
   std::erase_if(comment, [](unsigned char c) { return c < ' ' || c == 0x7f; });
   if (comment.empty()) return line + '\n';
   std::string text;

@@ -8,18 +8,18 @@
 
 namespace cleanfold {
 
-/// An experiment file in the making: settings, each with its reason.
+/// An experiment file being built: settings, each with a comment that gives the reason.
 class Draft {
  public:
   void set(const std::string& key, Json value, std::string comment = "");
-  /// A line that is commented out, unless the key is set.
+  /// Adds a commented-out line, unless the key is set.
   void suggest(const std::string& key, Json value, std::string comment);
   /// Comments the line out, if the key is set.
   void withdraw(const std::string& key, std::string comment);
   bool has(const std::string& key) const;
 
   Settings settings() const;
-  /// In the order of the settings' reference.
+  /// The TOML text, with the settings in the order of docs/settings.md.
   std::string text() const;
 
  private:

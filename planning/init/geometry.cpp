@@ -15,10 +15,10 @@ using Grids = std::vector<VolumeInfo>;
 
 constexpr std::size_t headers_read = 200;
 constexpr double imagenet_side = 224;
-constexpr double least_side = 64;  // which a ResNet halves five times
+constexpr double least_side = 64;  // a ResNet halves the side five times
 constexpr std::array<double, 3> largest_volume{64, 128, 128};
 
-// Along each of the last `axes` axes, the value that `share` of the grids are below.
+// For each spatial axis, the `share` quantile of `measure` over the grids.
 std::vector<double> quantiles(const Grids& grids, double share, const auto& measure) {
   std::vector<double> result;
   for (std::size_t axis = 3 - grids.front().axes; axis < 3; ++axis) {
@@ -68,7 +68,7 @@ void guess_volume_size(const Grids& grids, bool spaced, Draft& draft) {
                    : fmt::format("guess: z, y, x; the median is {}", fmt::join(extent, " x ")));
 }
 
-// Masks are scored on their own grids, and patches bound the memory, so one scale is all that is needed.
+// Only a common spacing is needed, not a size: masks are scored on their own grids, and patches limit memory.
 void guess_common_spacing(const Grids& grids, Draft& draft) {
   const auto alike = [](double low, double high) { return high <= 1.1 * low; };
   if (std::ranges::equal(quantiles(grids, 0, spacing_of), quantiles(grids, 1, spacing_of), alike)) return;
@@ -77,7 +77,7 @@ void guess_common_spacing(const Grids& grids, Draft& draft) {
   draft.set("preprocess.spacing", spacing, "in mm: the median, as the scans differ");
 }
 
-// Of the first sample that has a readable file for each channel.
+// The files of the first sample that has a readable file for each channel.
 std::vector<ListedFile> first_sample(const FileList& list) {
   for (std::size_t row = 0; row < std::min(list.paths.size(), headers_read); ++row) {
     FileList channels{

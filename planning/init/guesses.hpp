@@ -11,46 +11,48 @@
 
 namespace cleanfold {
 
-// The steps of propose_experiment(). Each writes what it decides into the draft, with its reason.
+// The steps of propose_experiment(). Each writes its decisions into the draft, with the reasons.
 
-/// What data.path should be, given what the user pointed at.
+/// The data.path to use for the path that the user gave.
 struct Located {
   fs::path path;
-  fs::path table;  // a table in a folder that may be data by itself; `path` is then that folder
+  fs::path table;  // set if `path` is a folder that may be data by itself but also holds a table
 };
 Located locate_data(const fs::path& given);
 
-/// The one list of edges beside a table, whose first ends are ids of its nodes.
+/// The edge list beside `table`, if exactly one file there has source nodes that are mostly among `ids`.
 std::optional<fs::path> edge_list_beside(const fs::path& table, const std::vector<std::string>& ids);
-/// The one .npy file beside it.
+/// The .npy file beside `table`, if there is exactly one.
 std::optional<fs::path> array_beside(const fs::path& table);
 
-/// If no column has paths that exist, but one names files below `folder`: with a column for each path with
-/// braces that finds them.
+/// If no column holds existing paths, but a column's cells appear in file names below `folder`, adds a column
+/// for each path pattern, such as "images/{id}.png", that finds those files.
 Table with_found_paths(Table table, const fs::path& folder);
-/// Takes the columns of paths out of `columns`. Returns that of the samples, if any.
+/// Removes the path columns from `columns`. Returns the column with the samples' paths, if any.
 std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft);
-/// Takes the group, id and fold columns out, and others like them. Returns those others.
+/// Removes the group, id and fold columns from `columns`, and similar columns too. Returns the similar ones.
 Columns guess_identities(const Table& table, Columns& columns, Draft& draft);
-/// Groups that only the loaded data shows, as in its paths or in DICOM's patient ids.
+/// Guesses groups from the loaded data, such as from its paths or its DICOM patient ids.
 void guess_subjects(const Dataset& data, Draft& draft);
-/// Takes the label's columns out, and sets the task. Throws InputError if no column can be the label.
+/// Removes the label columns from `columns`, and sets the task. Throws InputError if no column can be the
+/// label.
 void guess_targets(const Table& table, Columns& columns, Draft& draft);
-/// Of two classes, the one that is called a finding, or is not called normal or the like; else the rarer.
+/// Guesses the positive class of two: the one named like a finding, or not named like "normal"; else the
+/// rarer.
 void guess_positive(const Samples& samples, Draft& draft);
-/// Of a table of features: sets aside the `unused` columns, and those that cannot be features.
+/// For a table of features: excludes the `unused` columns, and columns that cannot be features.
 void guess_features(const Table& table, Columns& columns, Columns unused, Draft& draft);
 
 /// Size, spacing, window and normalisation, from some of the files.
 void guess_preprocessing(const FileList& list, const std::vector<std::string>& modalities, Draft& draft);
-/// A window and a normalisation for each channel of one sample's files: by its name in `modalities`, as in
-/// nnU-Net's "channel_names", else by its header and its values.
+/// Guesses a window and a normalisation for each channel of one sample's files. Uses the channel's name in
+/// `modalities` (nnU-Net's "channel_names") if there is one, else its header and its values.
 void guess_intensities(const std::vector<ListedFile>& files, const std::vector<std::string>& modalities,
                        Draft& draft);
-/// For images of one [y, x] that are in an array.
+/// For images in an array, which all have this [y, x] size.
 void guess_image_size(const std::vector<double>& size, Draft& draft);
 
-/// The model and its training. Returns the arms, as TOML.
+/// Guesses the model and its training. Returns the arms, as TOML.
 std::string guess_training(const Dataset& data, Draft& draft);
 
 }  // namespace cleanfold

@@ -73,7 +73,7 @@ Draft guess_catalog(const Catalog& catalog, Draft draft) {
   const Table& table = *listing.table;
   draft.set("data.path", draft.settings().data.path.string(), catalog.kind);
   if (catalog.has_masks) draft.set("data.task", "segmentation");
-  if (!listing.roles.id) {  // a datalist, with keys of the user's
+  if (!listing.roles.id) {  // a datalist, with user-defined keys
     Columns columns = survey_columns(table, listing.folder);
     std::erase_if(columns, [&](const ColumnFacts& column) {
       return column.index == listing.roles.input ||
@@ -92,7 +92,7 @@ Draft guess_catalog(const Catalog& catalog, Draft draft) {
   return draft;
 }
 
-// An archive's arrays have fixed names, so what is left to guess is the task that can read its labels.
+// An archive's arrays have fixed names, so only the task is unknown. Take the first that can read the labels.
 Draft guess_archive(const fs::path& file) {
   for (const Task* task : all_tasks()) {
     Draft draft = draft_for(file);

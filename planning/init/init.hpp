@@ -7,8 +7,8 @@
 
 namespace cleanfold {
 
-/// A commented experiment file for the data at `path`, with absolute paths. What its tables and headers hold
-/// against running it goes to `problems`. Throws InputError if there is nothing to base a guess on.
+/// A commented experiment file for the data at `path`, with absolute paths. Problems in the data's tables and
+/// headers go to `problems`. Throws InputError if there is nothing to base a guess on.
 std::string propose_experiment(const fs::path& path, Problems& problems);
 
 }  // namespace cleanfold

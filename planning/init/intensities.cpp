@@ -12,7 +12,7 @@ namespace {
 enum class Scale {
   hounsfield,
   shared,     // one scale for all samples, as in SUV and in pictures
-  own,        // of each sample, as in MRI
+  own,        // each sample has its own scale, as in MRI
   unchanged,  // nnU-Net's "noNorm"
 };
 
@@ -30,7 +30,7 @@ std::optional<Scale> scale_named(const std::string& modality) {
   return std::nullopt;
 }
 
-// Air is at -1000 Hounsfield units, and no other modality has much there.
+// Air is at -1000 Hounsfield units, and no other modality has many voxels near that value.
 bool looks_like_ct(const Volume& volume, std::size_t channel) {
   const VolumeInfo& info = volume.info;
   const std::size_t voxels = voxels_in(info.size);
@@ -51,7 +51,7 @@ Scale scale_of(const Volume& volume, std::size_t channel, const std::string& nam
   const bool picture = info.radiograph || (info.channels_last && info.channels == 3);
   if (picture || info.in_suv) return Scale::shared;
   const std::optional<Scale> named = scale_named(name.empty() ? info.modality : name);
-  // Some sets are published with their CT already scaled.
+  // Some data sets are published with their CT already scaled.
   const auto [low, high] = std::ranges::minmax(volume.values);
   if (named == Scale::hounsfield && (low >= 0 || high - low < 100)) return Scale::shared;
   if (named) return *named;

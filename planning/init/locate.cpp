@@ -25,7 +25,7 @@ Names files_in(const fs::path& folder, std::initializer_list<std::string_view> e
   return names;
 }
 
-// The ids in the first lines of a list of edges; none if the file is anything else.
+// The source node ids in the first lines of an edge list. Empty if the file is not an edge list.
 Names first_ends(const fs::path& file) {
   const MappedFile mapped(file);
   const std::string_view bytes = mapped.bytes();
@@ -47,7 +47,7 @@ Names first_ends(const fs::path& file) {
   }
 }
 
-// Of several files, the one that is named as such files usually are.
+// Among several files, prefers a usual name such as "metadata" or "train".
 std::optional<fs::path> choose(const fs::path& folder, const Names& names) {
   if (names.empty()) return std::nullopt;
   if (names.size() == 1) return folder / names.front();
@@ -81,7 +81,7 @@ Located locate_data(const fs::path& given) {
   if (const auto list = choose(folder, lists)) return {*list};
   if (const auto archive = choose(folder, files_in(folder, {".npz"}))) return {*archive};
 
-  // An unpacked archive wraps its data in one more folder, and a published split has it in "train".
+  // Unpacked archives often add one folder level, and published splits keep the data in "train".
   Names inside = visible_names(folder);
   std::erase_if(inside, [&](const std::string& name) {
     return !fs::is_directory(folder / name) || fs::is_symlink(folder / name);

@@ -14,13 +14,13 @@ namespace {
 
 using Paths = std::set<std::string>;
 
-// The table may lie in a home directory.
+// Limits on the search, because the table may lie in a large home directory.
 constexpr std::size_t most_entries = 2'000'000;
 constexpr std::size_t most_levels = 4;
 constexpr std::size_t most_patterns = 50;
 constexpr std::size_t rows_tried = 40;
 
-// Files that are named like samples, and the folders of those that are DICOM.
+// Finds files with an image or scan extension, and the folders that hold DICOM files.
 Paths samples_below(const fs::path& root) {
   Paths found;
   std::size_t entries = 0;
@@ -44,7 +44,7 @@ Paths samples_below(const fs::path& root) {
   return found;
 }
 
-// `path` with `name` in braces for the last place where it has `cell`, which may be padded with zeros.
+// Replaces the last occurrence of `cell` in `path` by "{name}". The occurrence may be padded with zeros.
 std::optional<std::string> with_placeholder(const std::string& path, std::string_view cell,
                                             const std::string& name) {
   for (std::size_t at = path.rfind(cell); at != std::string::npos;
@@ -61,8 +61,8 @@ std::optional<std::string> with_placeholder(const std::string& path, std::string
   return std::nullopt;
 }
 
-// From the paths that hold the column's shortest cell, which shows any padding. A folder that is named like
-// another cell of that row, as after its class, stands for that column.
+// Derives patterns from the paths that contain the column's shortest cell, because that cell reveals any
+// padding. A folder named like another cell of the row, such as its class, becomes that column's placeholder.
 Paths patterns_for(const Table& table, const ColumnFacts& column, const Paths& samples) {
   std::size_t row = 0;
   for (std::size_t other = 0; other < table.rows(); ++other) {
@@ -104,13 +104,13 @@ Table with_found_paths(Table table, const fs::path& folder) {
   const std::size_t count = std::min(table.rows(), rows_tried);
   for (std::size_t i = 0; i < count; ++i) rows.push_back(static_cast<int>(i * table.rows() / count));
   const Table some = table.select(rows);
-  // A column of names says more than one that counts the rows.
+  // Try running row numbers last: a column of names is stronger evidence.
   std::ranges::stable_sort(columns, {}, &ColumnFacts::running);
   for (const ColumnFacts& column : columns) {
     Paths patterns = patterns_for(table, column, samples);
     std::erase_if(patterns,
                   [&](const std::string& pattern) { return !finds_samples(some, pattern, samples); });
-    // A series is its folder, and not each of its slices.
+    // A DICOM series is one sample, so keep its folder and drop the patterns for its slices.
     for (const std::string& pattern : Paths(patterns))
       std::erase_if(patterns, [&](const std::string& other) { return other.starts_with(pattern + '/'); });
     Problems none;

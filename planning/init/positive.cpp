@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view health_words =
     " absent alive background clear cn control controls ctl ctrl false hc health healthy intact n nc nil nl "
     "none normal normals placebo regular sham stable survived typical unremarkable wildtype wt ";
-// Less than a finding, but more than health.
+// Words that rank between "healthy" and a finding.
 constexpr std::string_view remainder_words = " benign else low mild misc other others remaining rest ";
 constexpr std::string_view finding_words =
     " abnormal cancer carcinoma case cases dead deceased died disease diseased finding findings high ill "
@@ -21,7 +21,7 @@ constexpr std::string_view finding_words =
     "malignant pathological patient patients pos positive present severe sick true tumor tumour y yes ";
 constexpr std::string_view negating_words = " free neg negative no non not without ";
 
-// "non-covid", "noncovid" and "uninfected" against "infected", "HER2-".
+// Whether `name` is a negation: "non-covid", "noncovid", "HER2-", or "uninfected" if `other` is "infected".
 bool is_negated(const std::string& name, const std::string& other) {
   const std::string folded = fold_name(name);
   const auto negates = [&](const char* prefix) { return folded == prefix + fold_name(other); };
@@ -30,7 +30,7 @@ bool is_negated(const std::string& name, const std::string& other) {
          std::ranges::any_of(std::array{"a", "ab", "in", "no", "not", "un"}, negates);
 }
 
-// From -2, for the name of health, to 2, for that of a finding. 0 if the name does not tell.
+// From -2 for a name that means healthy to 2 for a finding. 0 if the name gives no hint.
 int severity_of(const std::string& name, const std::string& other) {
   const bool negated = is_negated(name, other) && fold_name(name) != "none";
   if (lower(name) == "m" && lower(other) == "b") return 2;  // malignant and benign
@@ -52,7 +52,7 @@ void guess_positive(const Samples& samples, Draft& draft) {
     draft.set("data.positive", takes_first ? first : last,
               fmt::format("guess: the class to find{} {}", reason, in_quotes(takes_first ? last : first)));
   };
-  // Codes such as 0 and 1, or "grade2" and "grade3", rise with the finding.
+  // With codes such as 0 and 1, or "grade2" and "grade3", the higher code is the finding.
   const bool codes = words_of(first) == words_of(last) && std::ranges::any_of(last, is_digit);
   const std::size_t of_first = std::ranges::count(samples.labels, 0);
   if (const int lead = severity_of(first, last) - severity_of(last, first); lead != 0) {

@@ -24,7 +24,7 @@ constexpr const char* divides_groups =
 constexpr const char* has_blanks = "fill in its empty cells, and then use it";
 
 bool holds_masks(const ColumnFacts& column) {
-  // In "{label}/{file}", the word is that of a column of classes.
+  // Ignore placeholders: in "{label}/{file}", "label" names a column of classes and does not mean masks.
   std::string name = column.name;
   for (const std::string& inner : columns_named_by(name)) {
     if (const std::size_t at = name.find('{' + inner); at != std::string::npos)
@@ -36,7 +36,7 @@ bool holds_masks(const ColumnFacts& column) {
 // The same test as `check` applies, so that the two never disagree.
 bool looks_like_patients(const Table& table, const ColumnFacts& column) {
   if (column.unique() || column.mentions("label class target category")) return false;
-  // What the labels have to decide is left to guess_subjects().
+  // Cases that only the labels can decide are left to guess_subjects().
   const auto clue = column_clue(table.column(column.index));
   return clue && !clue->may_be_a_code;
 }
@@ -128,7 +128,7 @@ std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft) {
 Columns guess_identities(const Table& table, Columns& columns, Draft& draft) {
   Columns groups =
       take_columns(columns, [&](const ColumnFacts& column) { return looks_like_patients(table, column); });
-  // The coarsest one holds the others, as a patient holds studies.
+  // Prefer the coarsest grouping, which contains the others, as a patient contains studies.
   std::ranges::stable_sort(groups, {}, [&](const ColumnFacts& column) {
     const Certainty certainty = column_clue(table.column(column.index))->certainty;
     return std::tuple(-static_cast<int>(certainty), !column.full(), column.distinct);

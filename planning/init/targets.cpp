@@ -13,19 +13,19 @@ constexpr std::string_view label_words = "label labels class classes target y";
 constexpr std::string_view outcome_words =
     "diagnosis dx outcome status category finding findings grade pathology disease condition malignant "
     "response survived score";
-// What is recorded of every sample, and seldom what is to be predicted.
+// Metadata that is recorded for every sample and is seldom the label.
 constexpr std::string_view context_words =
     "sex gender site center centre hospital scanner manufacturer modality license licence source url doi "
     "split subset partition set date width height";
 
 bool can_be_predicted(const ColumnFacts& column) {
-  // Remarks have semicolons too, but hardly repeat.
+  // Free text has semicolons too, but seldom repeats.
   const bool label_sets =
       column.lists && (2 * column.distinct <= column.filled || column.is_named(outcome_words));
   return column.has_classes() || column.continuous() || label_sets;
 }
 
-// The lower, the likelier that it is the label.
+// A lower rank means that the column is more likely the label.
 int rank_of(const ColumnFacts& column, bool with_files) {
   if (column.distinct < 2) return 9;
   if (column.is_named(label_words)) return 0;
@@ -49,7 +49,7 @@ bool rows_have_several(const Table& table, const Columns& flags) {
   return false;
 }
 
-// Beside files, columns of yes and no are findings. Among features, they have to be named as labels.
+// In a list of files, yes-or-no columns are findings. In a table of features, they need names like "label".
 bool guess_flags(const Table& table, Columns& columns, bool with_files, Draft& draft) {
   Columns rest = columns;
   const Columns flags = take_columns(rest, [&](const ColumnFacts& column) {

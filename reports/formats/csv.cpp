@@ -9,7 +9,7 @@
 namespace cleanfold {
 namespace {
 
-// A row of the sheet. What is not set leaves its cell empty.
+// A row of the CSV file. A member that is not set gives an empty cell.
 struct Entry {
   std::string kind, arm, versus, metric;
   std::optional<int> repeat, fold;
@@ -23,7 +23,7 @@ struct Entry {
 constexpr const char* column_names =
     "kind,arm,versus,metric,repeat,fold,value,std,low,high,p,p_holm,n,folds,note";
 
-// With the digits of summary.json.
+// Uses the same digits as summary.json.
 std::string number_cell(double value) {
   return std::isfinite(value) ? Json(value).dump() : "";
 }

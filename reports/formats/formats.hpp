@@ -10,10 +10,10 @@ namespace cleanfold {
 /// "text", "markdown", "csv", "latex" and "json".
 const std::vector<std::string>& summary_formats();
 
-/// All tables of a summary with their notes and conclusions, in one of those formats.
+/// All tables of a summary with their notes and conclusions, in one of summary_formats().
 std::string format_summary(const Summary& summary, const std::string& format);
 
-/// One table with a row for each figure and note, and numbers in full.
+/// One table with a row for each figure and note, and numbers at full precision.
 std::string summary_csv(const Summary& summary);
 
 }  // namespace cleanfold

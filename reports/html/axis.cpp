@@ -14,7 +14,7 @@ bool begins_character(char c) {
   return (c & 0xc0) != 0x80;
 }
 
-// The least of 1, 2 and 5 times a power of ten that is at least `step`.
+// Rounds `step` up to 1, 2 or 5 times a power of ten.
 double round_step(double step) {
   const double power = std::pow(10, std::floor(std::log10(step)));
   for (const double factor : {1, 2, 5}) {
@@ -40,7 +40,7 @@ std::string power_text(double base, double power) {
   return text;
 }
 
-// All with the digits that tell one from the next.
+// Every tick has enough digits to differ from its neighbours.
 std::vector<Tick> even_ticks(double step, double low, double high) {
   const double size = std::max(std::abs(low), std::abs(high));
   const auto exponent = [](double value) { return static_cast<int>(std::floor(std::log10(value) + 1e-9)); };
@@ -128,7 +128,7 @@ std::string shortened(const std::string& text, std::size_t most) {
     if (begins_character(text[i])) starts.push_back(i);
   }
   if (starts.size() <= most) return text;
-  // Names that are alike mostly differ at one of their ends.
+  // Cut the middle, because similar names mostly differ at the start or the end.
   return text.substr(0, starts[(most - 1) / 2]) + "…" + text.substr(starts[starts.size() - most / 2]);
 }
 

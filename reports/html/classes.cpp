@@ -13,7 +13,7 @@ constexpr std::size_t most_points = 300;
 constexpr int most_classes_with_curves = 16;
 constexpr std::size_t most_confused = 20;
 
-// The three plots of one class, or of all together.
+// The ROC, precision-recall and calibration plots of one class, or of all classes together.
 class CurvePlots {
  public:
   CurvePlots(const std::string& what, const char* score, const char* share)
@@ -65,7 +65,7 @@ CurvePlots::Scored mean_of(const std::vector<CurvePlots::Scored>& classes) {
   return {mean_curve(curves), area};
 }
 
-// Of the predicted class; with labels, of each label.
+// The probability of each sample's predicted class; for multilabel tasks, of each label.
 std::vector<Ranked> confidences(const Samples& samples, const Outputs& outputs) {
   const int width = static_cast<int>(samples.classes.size());
   std::vector<Ranked> ranking;
@@ -81,7 +81,7 @@ std::vector<Ranked> confidences(const Samples& samples, const Outputs& outputs) 
   return ranking;
 }
 
-// In the same order, with each sample's probability as its score.
+// Replaces each score by the sample's probability, and keeps the order.
 std::vector<Ranked> with_probabilities(std::vector<Ranked> ranking, const Samples& samples,
                                        const Outputs& outputs, int label) {
   for (Ranked& sample : ranking) sample.score = outputs.values[sample.index * samples.classes.size() + label];

@@ -33,7 +33,7 @@ std::string lone_score(const std::string& name, const ArmSummary& arm, const std
       evidence);
 }
 
-// With many arms, the clearest differences lead.
+// With many arms, the clearest differences come first.
 std::string verdicts(const Subject& subject) {
   std::vector<const Comparison*> pairs;
   for (const Comparison& comparison : subject.summary.comparisons) {
@@ -91,7 +91,7 @@ std::string state_box(const Summary& summary) {
                    "state " + worst);
 }
 
-// A sign besides the colour, for print and for the colour-blind.
+// Each cell has a symbol as well as a colour, for print and for colour-blind readers.
 std::string cell(const FoldSummary& fold, const std::string& metric, bool dense) {
   const std::string health = health_of(fold);
   const char* sign = health == "healthy" ? "✓" : health == "warning" ? "!" : health == "failed" ? "✕" : "·";

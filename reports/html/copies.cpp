@@ -12,7 +12,7 @@ namespace cleanfold::html {
 namespace {
 
 constexpr std::size_t most_sets_pictured = 6;
-constexpr std::size_t most_pictures = 6;  // of one set
+constexpr std::size_t most_pictures = 6;  // for each set
 
 std::string place_of(const Subject& subject, int row) {
   const Samples& samples = subject.samples();

@@ -11,7 +11,7 @@ std::vector<Threshold> thresholds_with_both(const std::vector<Ranked>& ranking) 
   return thresholds;
 }
 
-// Of a vertical stretch, its last point.
+// On a vertical segment, returns the height of its last point.
 double height_at(const std::vector<Point>& curve, double x) {
   const auto after = std::ranges::upper_bound(curve, x, {}, &Point::x);
   const Point& before = *(after - 1);

@@ -5,13 +5,14 @@
 
 namespace cleanfold::html {
 
-// The first two are empty unless there are both positives and negatives.
+// The ROC and precision-recall curves are empty unless there are both positives and negatives.
 
-/// Sensitivity against the rate of false alarms. The area under it is the AUC.
+/// True positive rate against false positive rate. The area under the curve is the AUC.
 std::vector<Point> roc_curve(const std::vector<Ranked>& ranking);
 /// Precision against recall, in steps. The area under it is the average precision.
 std::vector<Point> precision_recall_curve(const std::vector<Ranked>& ranking);
-/// The share of positives against the mean score, in up to ten bins of about equal size that part no tie.
+/// The fraction of positives against the mean score, in up to ten bins of about equal size. Equal scores
+/// share a bin.
 std::vector<Point> calibration_curve(const std::vector<Ranked>& ranking);
 
 double area_under(const std::vector<Point>& curve);

@@ -14,7 +14,7 @@ constexpr std::size_t most_folds_listed = 100;
 
 using Rows = std::vector<int>;
 
-// What the table and the bars tell apart: the first classes or labels.
+// How many classes or labels the table and the bars show, starting from the first.
 std::size_t classes_shown(const Samples& samples) {
   return samples.task->classifies_samples ? std::min<std::size_t>(samples.classes.size(), 12) : 0;
 }

@@ -5,21 +5,21 @@
 
 namespace cleanfold::html {
 
-// Each returns HTML, and escapes all that it takes but an argument named `inner`. What would hold nothing
-// comes back empty, so a section is put together without asking what the run has.
+// Each function returns HTML, and escapes all arguments except `inner`. Empty content gives an empty string,
+// so callers need not check which results the run has.
 
 std::string paragraph(const std::string& text, std::string_view css_class = {});
-/// The first hundred items.
+/// Shows at most the first 100 items.
 std::string list(const std::vector<std::string>& items, std::string_view css_class = {});
-/// The first hundred rows.
+/// Shows at most the first 100 rows.
 std::string table(const ResultTable& table);
-/// With a button that saves it.
+/// The plot, with a button that saves it.
 std::string figure(const Plot& plot, const std::string& caption = {});
 
 /// Lays out figures or tables in rows.
 std::string side_by_side(const std::string& inner);
 std::string titled(const std::string& heading, const std::string& inner);
-/// Closed until it is clicked.
+/// A section that is collapsed until it is clicked.
 std::string folded(const std::string& heading, const std::string& inner);
 
 /// At most `most` of the items, evenly spread, the first and the last among them.

@@ -12,7 +12,7 @@
 namespace cleanfold::html {
 namespace {
 
-constexpr std::size_t most_cases_plotted = 300;  // of one arm in one plot
+constexpr std::size_t most_cases_plotted = 300;  // for each arm in one plot
 constexpr std::size_t most_classes = 6;
 constexpr std::size_t worst_shown = 8;
 constexpr std::size_t others_shown = 4;
@@ -21,10 +21,10 @@ constexpr std::size_t most_pictured_arms = 4;
 struct ScoredCase {
   int row;
   double dice;
-  double size;  // the true positions of those classes
+  double size;  // the true size of the selected classes, in pixels or voxels
 };
 
-// The cases in which any of the classes from `first` to `last` is there or predicted, the worst first.
+// The cases in which any class from `first` to `last` is present or predicted, the worst first.
 std::vector<ScoredCase> cases_of(const Samples& samples, const Outputs& outputs, std::size_t first,
                                  std::size_t last) {
   const std::size_t width = values_per_sample(samples);
@@ -57,7 +57,7 @@ void add_case(Plot& plot, const Subject& subject, const PlottedArm& arm, double 
   plot.legend(arm.name, arm.pen, Plot::Key::dot);
 }
 
-// A case has the same place for all arms: its rank by their mean.
+// Cases are ordered by their mean Dice over the arms, so a case has the same position for all arms.
 std::string dice_by_case(const Subject& subject, const std::string& title, std::size_t first,
                          std::size_t last) {
   std::map<int, std::vector<std::pair<const PlottedArm*, ScoredCase>>> by_row;
@@ -93,7 +93,7 @@ std::string dice_by_size(const Subject& subject) {
   return figure(plot);
 }
 
-// Of the folds that hold the worst cases, and of enough others to have a choice.
+// Reads the previews of the folds with the worst cases, and of enough other folds to choose examples from.
 std::map<int, Json> read_previews(const RunRecord& run, const PlottedArm& arm,
                                   const std::vector<ScoredCase>& cases) {
   const Split& split = run.splits[arm.repeat];

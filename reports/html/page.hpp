@@ -11,7 +11,8 @@ struct Section {
   std::string inner;  // HTML; an empty section is left out
 };
 
-/// The whole document, with its style and its one script, which saves plots. It forbids itself any request.
+/// The whole HTML document, with its style and a script that saves plots. Its content security policy forbids
+/// all network requests.
 std::string page(const std::string& title, const std::string& subtitle, const std::vector<Section>& sections);
 
 }  // namespace cleanfold::html

@@ -11,7 +11,7 @@ struct Pen {
   std::string colour = "#222222";
   std::string dash;  // as in SVG; empty for a solid line
   Marker marker = Marker::circle;
-  double width = 1.8;  // of a line; a marker's radius is twice that
+  double width = 1.8;  // the line width; a marker's radius is twice this
   double opacity = 1;
 
   Pen lighter(double new_width, double new_opacity) const {
@@ -24,14 +24,14 @@ struct Pen {
 inline constexpr std::array<const char*, 8> palette = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
                                                        "#d55e00", "#56b4e9", "#444444", "#f0e442"};
 
-/// The pen of a series. Pens differ in dashes and markers too, so that they do in grey print.
+/// The pen of a series. Pens also differ in dashes and markers, so they stay distinct in greyscale print.
 inline Pen series_pen(std::size_t number) {
   constexpr std::array dashes = {"", "7 3", "2 2.5", "8 3 2 3"};
   return {palette.at(number % palette.size()), dashes.at(number % dashes.size()),
           static_cast<Marker>(number % 5)};
 }
 
-/// For what is drawn only to compare with: chance, zero, a diagonal.
+/// For reference lines: chance, zero, a diagonal.
 inline Pen guide_pen() {
   return {.colour = "#888888", .dash = "3 3", .width = 1};
 }

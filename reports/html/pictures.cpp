@@ -17,7 +17,7 @@ constexpr std::int64_t longest_side = 128;
 
 using Colour = std::array<std::uint8_t, 3>;
 
-// Okabe and Ito's, without the dark ones, which a scan would swallow.
+// Okabe and Ito's colours, without the dark ones, which are hard to see on a scan.
 constexpr std::array<Colour, 6> class_colours = {
     {{230, 159, 0}, {86, 180, 233}, {0, 158, 115}, {204, 121, 167}, {240, 228, 66}, {213, 94, 0}}};
 

@@ -9,18 +9,19 @@ struct Point {
   double x, y;
 };
 
-/// At most `most` of the points, in order. Each stretch keeps its lowest and highest, so no spike is lost.
+/// Downsamples to at most `most` points, in order. Each interval keeps its minimum and maximum, so no spike
+/// is lost.
 std::vector<Point> thinned(const std::vector<Point>& points, std::size_t most);
 
-/// A chart as an SVG element that is complete in itself, legend included, so it can be saved as a file. All
-/// text is escaped. A point that the axes cannot show is left out, and breaks its line.
+/// A chart as a self-contained SVG element with its legend, so it can be saved as a file. All text is
+/// escaped. A point that the axes cannot show is left out, and leaves a gap in its line.
 class Plot {
  public:
   /// The size is that of the area between the axes. Names on the y axis run from the top.
   Plot(std::string title, Axis x, Axis y, double width = 300, double height = 210);
 
   void line(std::vector<Point> points, const Pen& pen);
-  /// `tip` shows under the pointer.
+  /// `tip` is the tooltip.
   void dots(std::vector<Point> points, const Pen& pen, std::string tip = {});
   void box(Point corner, Point opposite, const std::string& colour, double opacity, std::string tip);
   void text(Point centre, std::string text, const std::string& colour);

@@ -8,7 +8,7 @@ namespace cleanfold::html {
 namespace {
 
 constexpr std::size_t most_targets = 6;
-constexpr std::size_t most_residuals = 1500;  // of one plot
+constexpr std::size_t most_residuals = 1500;  // for each plot
 
 // True along x, predicted along y.
 std::vector<Point> pairs_of(const Samples& samples, const Outputs& outputs, std::size_t target) {
@@ -36,7 +36,7 @@ std::string target_figures(const Subject& subject, std::size_t target) {
   for (const PlottedArm& arm : subject.arms) {
     std::vector<Point> pairs = pairs_of(subject.samples(), arm.outputs, target);
     if (pairs.empty()) continue;
-    // Spread over the sizes of the errors, the sample holds the largest.
+    // Sort by absolute error, so that an evenly spread subset includes the largest error.
     std::ranges::sort(pairs, {}, [](Point pair) { return std::abs(error_of(pair)); });
     std::vector<Point> within;
     for (const Point& pair : pairs) {

@@ -85,7 +85,7 @@ std::string differences(const Subject& subject) {
       "With 95% intervals. The conclusion follows the t-test, which also counts the chance in training.");
 }
 
-// Whole groups are kept or dropped, so a fraction says only roughly how many samples that leaves.
+// Whole groups are kept or dropped, so the fraction gives the number of samples only roughly.
 std::string training_sizes(const Subject& subject, double fraction) {
   std::set<std::size_t> sizes;
   for (std::size_t i = 0; i < subject.run.arms.size(); ++i) {
@@ -99,7 +99,7 @@ std::string training_sizes(const Subject& subject, double fraction) {
   return fmt::format(" {:.4g}% is {}{} samples.", 100 * fraction, *sizes.begin(), upper);
 }
 
-// Arms that differ in nothing but the fraction make one line.
+// Arms that differ only in folds.train_fraction form one line.
 std::string learning_by_fraction(const Subject& subject) {
   std::vector<Variation> differing = subject.summary.differences.settings;
   if (std::erase_if(differing, [](const Variation& one) { return one.key == "folds.train_fraction"; }) == 0)

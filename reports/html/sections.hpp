@@ -10,22 +10,22 @@ struct PlottedArm {
   std::string name;
   const ArmSummary& summary;
   Pen pen;
-  int repeat;       // the one with the most predictions
-  Outputs outputs;  // that repeat's, so each sample is there at most once
+  int repeat;       // the repeat with the most predictions
+  Outputs outputs;  // from that repeat, so each sample occurs at most once
 };
 
-/// What every section is made from.
+/// The input of every section of the report.
 struct Subject {
   const RunRecord& run;
   const Summary& summary;
   std::string metric;
-  std::vector<PlottedArm> arms;  // as many as there are pens: the best, in the file's order
+  std::vector<PlottedArm> arms;  // the best arms, at most one for each pen, in the file's order
 
   const Samples& samples() const { return run.samples; }
 };
 
-// The inner HTML of each section; empty if the run has nothing for it. None grows without bound with the
-// samples, epochs, folds or classes.
+// The inner HTML of each section; empty if the run has nothing for it. Each section's size is bounded,
+// however many samples, epochs, folds or classes there are.
 
 std::string conclusion_section(const Subject& subject);
 std::string scores_section(const Subject& subject);

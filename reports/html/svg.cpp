@@ -44,7 +44,7 @@ std::string stroke(const std::vector<Point>& points, const Pen& pen, const std::
       path, pen.colour, pen.width, pen.opacity, pen.dash.empty() ? "none" : pen.dash, tip_of(tip));
 }
 
-// From its centre.
+// An SVG path, relative to the marker's centre.
 std::string marker_outline(Marker marker, double r) {
   switch (marker) {
     case Marker::circle:
@@ -185,7 +185,7 @@ class Plot::Drawing {
     return stroke({{left_, y}, {left_ + plot_.width_, y}}, shape.pen);
   }
 
-  // In rows below `y`, which moves on to the last of them.
+  // Draws the legend in rows below `y`, and advances `y` to the last row.
   std::string legend(double& y) const {
     std::string text;
     const double start = left_ < 100 ? left_ : 52;

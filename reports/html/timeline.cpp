@@ -15,7 +15,7 @@ constexpr double longest_pause = 10;  // seconds
 struct Bar {
   FoldKey key;
   Attempt attempt;
-  double start = 0, end = 0;  // on the plot's clock
+  double start = 0, end = 0;  // on the plot's time axis
 };
 
 std::vector<Bar> bars_of(const RunRecord& run) {
@@ -33,7 +33,8 @@ std::vector<Bar> bars_of(const RunRecord& run) {
   return bars;
 }
 
-// A night between two commands would leave no room for the work. Returns where such pauses were cut out.
+// Cuts out long pauses, such as a night between two commands, which would fill the plot. Returns their
+// positions.
 std::vector<double> set_clock(std::vector<Bar>& bars) {
   std::vector<double> cuts;
   double origin = bars.front().attempt.started;

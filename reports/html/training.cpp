@@ -8,9 +8,9 @@
 namespace cleanfold::html {
 namespace {
 
-constexpr std::size_t most_curves = 10;  // of one arm
+constexpr std::size_t most_curves = 10;  // for each arm
 constexpr std::size_t most_steps_plotted = 240;
-constexpr std::size_t most_marks = 20;  // of one fold
+constexpr std::size_t most_marks = 20;  // for each fold
 
 struct Mark {
   double epoch;
@@ -32,7 +32,7 @@ bool is_harmless(const Incident& incident) {
   return incident.kind == IncidentKind::scaler_overflow;
 }
 
-// A fold that failed in its first epoch has no line to say how long one is.
+// A fold that failed in its first epoch has no line in metrics.jsonl, so its epoch length is computed.
 double steps_per_epoch(const FoldSummary& fold, const std::vector<Epoch>& epochs, const Settings& settings) {
   if (!epochs.empty()) return static_cast<double>(epochs.front().step) / epochs.front().epoch;
   if (!fold.training || settings.is_graph()) return 1;
@@ -52,7 +52,7 @@ Course course_of(const RunRecord& run, const FoldSummary& fold) {
   return course;
 }
 
-// Folds in trouble first, since theirs are the curves to look at.
+// Unhealthy folds come first, because their curves matter most.
 ArmCourses courses_of(const RunRecord& run, const PlottedArm& arm) {
   std::vector<const FoldSummary*> folds;
   for (const FoldSummary& fold : arm.summary.folds) {
@@ -83,7 +83,7 @@ std::vector<Point> points_of(const Course& course, const Curve& curve) {
   return points;
 }
 
-// Only while most folds are still training, or it would follow the few that ran longest.
+// Covers only epochs that most folds reached. Otherwise the median would follow the few longest folds.
 std::vector<Point> median_of(const std::vector<std::vector<Point>>& folds) {
   std::map<double, std::vector<double>> by_epoch;
   for (const auto& points : folds) {
@@ -121,7 +121,7 @@ std::string draw(const std::vector<ArmCourses>& arms, const Curve& curve) {
   if (all.empty()) return "";
   const auto [lowest, highest] = std::ranges::minmax(all);
   if (curve.title == "Learning rate" && lowest == highest) return "";
-  // One spike would flatten all else.
+  // Use a log scale if one spike would flatten the rest of the curve.
   const bool wide = curve.label == "loss" && lowest > 0 && highest > 30 * lowest;
   Plot plot(curve.title, {"epoch", Spacing::whole}, {curve.label, wide ? Spacing::log10 : curve.spacing});
   for (std::size_t i = 0; i < arms.size(); ++i) {

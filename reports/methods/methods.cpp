@@ -35,7 +35,7 @@ void add_once(Words& items, const std::string& item) {
   if (std::ranges::count(items, item) == 0) items.push_back(item);
 }
 
-// "the rate was 0.1 or 0.2 throughout", where the clauses differ in one word.
+// Merges clauses that differ in one word: "the rate was 0.1 or 0.2 throughout".
 std::string either_of(Words clauses) {
   const bool optional = std::erase(clauses, "") > 0;
   if (clauses.empty()) return "";
@@ -77,7 +77,7 @@ std::string tuning_of(const Recipe& recipe) {
       metric_in_words(recipe.settings.train.monitor), 100 * recipe.settings.folds.validation_fraction);
 }
 
-// What all arms share, and then what each set of arms has of its own.
+// Describes the settings that all arms share, then the settings specific to each set of arms.
 std::string training(const RunRecord& run) {
   Paragraph paragraph;
   std::vector<std::pair<Words, Words>> particular;  // arms, and their clauses

@@ -4,8 +4,8 @@
 
 namespace cleanfold {
 
-/// What was done, in plain text for a paper: a paragraph each on the data and folds, the training, and the
-/// scoring. What all arms share is said once, and a tuned setting is given with all its candidates.
+/// The methods text for a paper, in plain text: one paragraph each on the data and folds, the training, and
+/// the scoring. Settings that all arms share appear once. A tuned setting is given with all its candidates.
 std::vector<std::string> methods_paragraphs(const RunRecord& run, const Summary& summary);
 
 }  // namespace cleanfold

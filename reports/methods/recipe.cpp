@@ -86,7 +86,7 @@ std::string initial_weights(S s) {
   if (m.pretrained.empty()) return "the initial weights " + own;
   const std::filesystem::path path = m.pretrained;
   std::filesystem::path named = path.filename();
-  // A fold of a run is known by its run and its arm.
+  // For weights from a fold, include the folders that name the run and the arm.
   const bool of_a_fold = named == "model.safetensors" || named.string().starts_with("fold-");
   for (auto above = path.parent_path();
        of_a_fold && above.has_filename() && std::distance(named.begin(), named.end()) < 4;

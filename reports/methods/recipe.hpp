@@ -8,8 +8,8 @@
 
 namespace cleanfold {
 
-/// Says one thing about how an arm was trained, as a sentence without its capital and full stop; or nothing,
-/// if the settings leave that thing out.
+/// Describes one aspect of an arm's training, as a sentence without its capital and full stop. Returns an
+/// empty string if the settings do not use that aspect.
 using Clause = std::function<std::string(const Settings&)>;
 
 /// In the order of a methods paragraph, from reading the samples to choosing the epoch.

@@ -5,7 +5,7 @@
 
 namespace cleanfold {
 
-/// As training begins: writes each arm's predictions.csv and a summary.json without the bootstrap, and
+/// Call when training begins. Writes each arm's predictions.csv and a summary.json without the bootstrap, and
 /// removes the report, which is about to be out of date.
 void begin_summary(const RunRecord& run);
 
@@ -16,7 +16,7 @@ void write_report(const RunRecord& run, const Results& results);
 /// summary.
 Summary write_summary(const RunRecord& run);
 
-/// The lease under which all of these are rewritten. It is held for moments.
+/// Acquires the lease under which these files are rewritten. It is held only briefly.
 Lease lease_run(const fs::path& folder);
 
 }  // namespace cleanfold

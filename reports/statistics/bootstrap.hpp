@@ -14,25 +14,25 @@ inline bool is_group_metric(const std::string& metric) {
   return metric.starts_with("group_");
 }
 
-/// A metric of pooled predictions, and of resamples of them.
+/// A metric on the pooled predictions, and on each bootstrap resample of them.
 struct Resampled {
-  double value;               // NaN where it is undefined, like each of `draws`
+  double value;               // NaN if undefined; the same holds for `draws`
   std::vector<double> draws;  // one for each resample
-  int units;                  // how many groups, or samples without groups, were drawn from
+  int units;                  // the number of groups, or of samples if there are no groups
 };
 
-/// Draws whole groups with replacement, or samples if there are no groups. The metric is that of each
-/// repeat's predictions, averaged over the repeats under one draw. The draws follow from the seed and the
-/// rows alone, so those of two arms with the same rows are paired.
+/// Resamples whole groups with replacement, or samples if there are no groups. For each resample, the metric
+/// is computed on each repeat's predictions and averaged over the repeats. The resamples depend only on the
+/// seed and the rows, so two arms with the same rows get paired resamples.
 Resampled bootstrap(const Samples& samples, const std::vector<Outputs>& repeats, const std::string& metric,
                     int resamples, std::int64_t seed);
 
-/// 2,000, or as few as 200 for a large run, whose end the bootstrap would otherwise hold up.
+/// 2,000 resamples, or as few as 200 for a large run, so that the bootstrap does not delay the run's end.
 int affordable_resamples(const Samples& samples, std::size_t repeats, const std::string& metric);
 
-/// The 2.5th and 97.5th percentiles of the draws that are defined; nothing unless most of them are.
+/// The 2.5th and 97.5th percentiles of the defined draws. Empty unless most draws are defined.
 std::optional<std::array<double, 2>> percentile_interval(std::vector<double> draws);
-/// That of its draws; nothing if the value is undefined, or there was only one unit to draw.
+/// percentile_interval() of the draws. Empty if the value is undefined, or if there was only one unit.
 std::optional<std::array<double, 2>> interval_of(const Resampled& resampled);
 
 }  // namespace cleanfold

@@ -9,7 +9,8 @@
 namespace cleanfold {
 namespace {
 
-// For each sample, the share of the other class that it is on the right side of.
+// DeLong's placement values: for each sample, the fraction of the other class that it is ranked correctly
+// against.
 std::vector<double> placements(const std::vector<Ranked>& ranking) {
   const std::vector<Threshold> thresholds = thresholds_of(ranking);
   std::vector<double> shares(ranking.size());

@@ -11,8 +11,8 @@ struct DeLong {
   double p;  // two-sided
 };
 
-/// DeLong, DeLong and Clarke-Pearson's test of two AUCs on the same samples, which it takes to be
-/// independent of each other. Ties count half. Takes linear time.
+/// DeLong, DeLong and Clarke-Pearson's test of two AUCs on the same samples. It assumes independent samples.
+/// Ties count half. Takes linear time.
 DeLong delong_test(const std::vector<Ranked>& a, const std::vector<Ranked>& b);
 
 }  // namespace cleanfold

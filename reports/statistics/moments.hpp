@@ -8,7 +8,7 @@ namespace cleanfold {
 
 struct Moments {
   double mean;      // NaN for no values
-  double variance;  // over n - 1; NaN for fewer than two
+  double variance;  // divided by n - 1; NaN for fewer than two values
 };
 
 inline Moments moments_of(const std::vector<double>& values) {
