@@ -65,7 +65,7 @@ void Display::draw() {
   }
   if (!running_.empty()) rows.push_back({fmt::format("{} running, {} waiting", running_.size(), waiting_)});
 
-  // A line that wrapped could not be erased by counting.
+  // Truncate the lines: erasing counts lines, which fails if one wraps.
   std::string text = lines_drawn_ > 0 ? fmt::format("\x1b[{}A", lines_drawn_) : "";
   const auto lines = split(align_columns(rows), '\n');
   for (std::size_t i = 0; i < rows.size(); ++i)

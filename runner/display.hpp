@@ -8,13 +8,13 @@
 
 namespace cleanfold {
 
-/// What the orchestrator tells the user.
+/// A message from the orchestrator to the user.
 struct Event {
   log::Level level = log::Level::info;
   std::string text;
-  FoldKey started;  // if its arm is not empty
+  FoldKey started;  // unset if its arm is empty
   FoldKey ended;
-  int waiting = -1;  // folds that have not been handed out, if known
+  int waiting = -1;  // the number of unassigned folds; -1 if unknown
   CLEANFOLD_JSON_FIELDS(Event, level, text, started, ended, waiting)
 };
 
@@ -37,7 +37,7 @@ class Display {
 
   fs::path run_;
   bool terminal_;
-  std::map<FoldKey, double> running_;  // since when
+  std::map<FoldKey, double> running_;  // each fold's start time
   int waiting_ = 0;
   int lines_drawn_ = 0;
   double last_drawn_;

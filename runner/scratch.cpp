@@ -12,11 +12,11 @@
 namespace cleanfold {
 namespace {
 
-// A shell, since `killall cleanfold` would hit a second process of this program too. Its input ends when
-// this process and the workers that it started have gone.
+// The remover is a shell, because `killall cleanfold` would also kill a second cleanfold process. Its input
+// closes when this process and its workers have all ended.
 constexpr const char* remover_script =
     R"(trap '' INT TERM HUP USR1 USR2; read -r line; command -p rm -rf -- "$1")";
-constexpr int first_private_descriptor = 16;  // above any that a command names
+constexpr int first_private_descriptor = 16;  // above every descriptor that a Command assigns
 
 void remove_abandoned(const fs::path& parent, const std::string& prefix) {
   std::error_code ignored;
@@ -30,7 +30,7 @@ void remove_abandoned(const fs::path& parent, const std::string& prefix) {
   }
 }
 
-// Threads that are still decoding can make a pass fail.
+// Retry, because threads that are still decoding can make the removal fail.
 void remove_folder(const fs::path& folder) {
   std::error_code error;
   for (int pass = 0; pass == 0 || (error && pass < 10); ++pass) fs::remove_all(folder, error);

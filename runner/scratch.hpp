@@ -7,10 +7,10 @@
 
 namespace cleanfold {
 
-/// A folder for temporary copies of the data, which only its owner can enter and which ends with the command:
-/// - A signal that asks for a stop removes it, and ends the command with exit status 75.
-/// - After SIGKILL or a crash, a process that has only waited for that removes it.
-/// - If that one was killed too, the next Scratch in the same place on this host does.
+/// A private folder for temporary copies of the data. It is removed however the command ends:
+/// - A stop signal removes it, and ends the command with exit status 75.
+/// - After SIGKILL or a crash, a waiting helper process removes it.
+/// - If the helper was killed too, the next Scratch in the same place on this host removes it.
 class Scratch {
  public:
   /// Throws std::system_error if no folder can be made in `parent`.

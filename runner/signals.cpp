@@ -39,7 +39,7 @@ void handle_stop_signals(OnStop action) {
     sigaddset(&handled, number);
   }
   ::pthread_sigmask(SIG_UNBLOCK, &handled, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);  // a closed terminal or pipe must not cost the checkpoints
+  std::signal(SIGPIPE, SIG_IGN);  // a closed terminal or pipe must not prevent checkpointing
 }
 
 bool stop_requested() {

@@ -3,8 +3,8 @@
 namespace cleanfold {
 
 enum class OnStop {
-  exit,    // nothing is under way that could be saved: end at once with exit status 75
-  record,  // for stop_requested(); only a second Ctrl-C ends the process at once
+  exit,    // there is nothing to save: exit at once with status 75
+  record,  // set stop_requested(); only a second Ctrl-C ends the process at once
 };
 
 /// Decides what SIGINT, SIGTERM, SIGHUP, SIGUSR1 and SIGUSR2 do from now on.

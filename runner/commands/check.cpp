@@ -25,7 +25,7 @@ bool on_login_node(const Arm& arm) {
          visible_gpus().empty();
 }
 
-// The next command would take the dumped files for samples, or their folder for a class.
+// The next command would mistake the dumped files for samples, or their folder for a class.
 void refuse_dump_among_samples(const fs::path& dump, const Plan& plan) {
   const fs::path root = fs::weakly_canonical(plan.record.shared().data.path);
   const fs::path folder = fs::weakly_canonical(fs::absolute(dump));

@@ -19,16 +19,16 @@ int job_command(RunOptions options);
 int serve_as_job_rank(const RunOptions& options);
 int summarize_command(const fs::path& run);
 int status_command(const fs::path& run, bool as_json);
-/// An empty `metric` or `reference` stands for the first run's.
+/// An empty `metric` or `reference` defaults to the first run's setting.
 int compare_command(const std::vector<fs::path>& runs, std::string metric, const std::string& reference,
                     const std::string& format);
 /// With `out`, nothing in the run directory is touched.
 int report_command(const fs::path& run, const fs::path& out);
-/// An empty `arm` stands for the only one.
+/// An empty `arm` selects the run's only arm.
 int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm);
 int replay_command(const fs::path& incident, const std::string& device, const std::string& precision);
 int doctor_command(bool as_json);
-/// What the ranks that doctor_command() starts are told to run.
+/// The hidden command for the ranks that doctor_command() starts.
 inline constexpr const char* doctor_rank_command = "doctor-rank";
 int serve_as_doctor_rank();
 

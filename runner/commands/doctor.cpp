@@ -20,8 +20,8 @@ namespace {
 
 using Checkups = std::vector<Checkup>;
 
-// The last list in its output, among the lines of libraries. A broken driver or network hangs more often than
-// it fails.
+// Runs the command and parses the last JSON list in its output, where libraries may also print. The timeout
+// is needed because a broken driver or network hangs more often than it fails.
 Json answer_of(Command command, std::string* output = nullptr) {
   constexpr int patience_seconds = 300;  // CUDA's libraries are slow to load from a cold file server
   constexpr int timed_out = 124;
@@ -97,7 +97,7 @@ Checkups try_devices(const Inspection& machine) {
   } else if (!NvidiaHost::here().mig_slices().empty()) {
     checkups.push_back({"nccl", "all-reduce", "skipped", "MIG slices cannot share a fold"});
   } else {
-    // After the others, as a GPU may admit only one process.
+    // NCCL is checked last, because a GPU may allow only one process at a time.
     std::ranges::copy(ask_worker("nccl", gpus), std::back_inserter(checkups));
   }
   return checkups;

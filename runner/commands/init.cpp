@@ -8,7 +8,7 @@ namespace cleanfold {
 
 int init_command(const fs::path& data) {
   Problems problems;
-  // It is printed even if it cannot run yet, as a wrong guess is quicker to correct than a file to write.
+  // Print the file even if it cannot run yet: correcting a wrong guess is quicker than writing a file.
   console::write(propose_experiment(data, problems));
   for (const std::string& warning : problems.warnings()) log::warn("{}", warning);
   problems.throw_if_errors();

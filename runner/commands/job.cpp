@@ -63,7 +63,7 @@ int job_command(RunOptions options) {
     options.overrides.emplace_back("run.device=cuda");
   if (options.job_folder.empty()) options.job_folder = adopt(options.run_folder(), *id);
 
-  // What a restart discards is no mark to measure against.
+  // Progress that a restart discards must not be the baseline for this attempt's progress.
   const bool restarts = options.restart && !exists_now(slurm::JobFolder{options.job_folder}.begun);
   const slurm::Milestones before = milestones_of(options);
   const std::optional<int> status = run_on_allocation(options, settings.slurm.launcher);

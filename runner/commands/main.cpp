@@ -181,6 +181,6 @@ int main(int argc, char** argv) {
   console::reserve_standard_streams();
   supply_login_variables();
   log::start(log::Style::console);
-  std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then reads as the full disk that it is
+  std::signal(SIGXFSZ, SIG_IGN);  // exceeding a file size limit is then reported like a full disk
   return report_errors([&] { return dispatch(argc, argv); });
 }

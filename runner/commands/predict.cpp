@@ -51,7 +51,7 @@ void check_place(const fs::path& out, bool for_masks) {
                   display_path(out)));
 }
 
-// Before the time is spent on predicting. A mask's extension is not known yet.
+// Checks the output paths before time is spent on predicting. The masks' extension is not known yet.
 void claim_outputs(Manifest& manifest, const fs::path& out, const Ensemble& ensemble) {
   if (!fs::exists(out)) return;
   std::vector<fs::path> files = {out};
@@ -91,7 +91,7 @@ void publish(Manifest& manifest, const Samples& samples, const EnsembleOutputs& 
              const fs::path& masks, const fs::path& out) {
   const std::string table = ensemble_csv(samples, outputs, masks, masks);
   if (!samples.task->has_masks) return manifest.write(out, table);
-  if (fs::create_directories(out)) permissions::limit(out);  // the masks are named after the samples
+  if (fs::create_directories(out)) permissions::limit(out);  // mask file names reveal sample ids
   const std::vector<fs::path> files(fs::directory_iterator(masks), {});
   for (const fs::path& mask : files) manifest.claim(out / mask.filename());
   manifest.write(out / table_in_folder, table);

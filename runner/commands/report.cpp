@@ -14,7 +14,7 @@ int report_command(const fs::path& folder, const fs::path& out) {
       out.empty() ? own : (fs::is_directory(out) || !out.has_filename() ? out / "report.html" : out);
   if (fs::weakly_canonical(fs::absolute(file)) == own) {
     const Lease lease = lease_run(run.folder);
-    const RunRecord now = RunRecord::read(folder);  // it may have been restarted while this waited
+    const RunRecord now = RunRecord::read(folder);  // the run may have been restarted during the wait
     write_report(now, gather_results(now));
   } else {
     Manifest::beside(file, "report").write(file, html_report(run, gather_results(run)));

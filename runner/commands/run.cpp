@@ -29,7 +29,7 @@ int publish_summary(const fs::path& folder) {
   return exit_done;
 }
 
-// Plans the run, has `execute` train what is left of it, and prints the result.
+// Plans the run, calls `execute` to train the remaining folds, and prints the result.
 int conduct(const RunOptions& options, std::vector<RankInfo> ranks, Workers& workers,
             const Execute& execute) {
   const fs::path folder = options.run_folder();
@@ -88,8 +88,8 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, Workers& wor
 
 int run_alone_or_launch(const RunOptions& options) {
   handle_stop_signals(OnStop::exit);
-  // LibTorch loads, the ranks start and the data is decoded, all at once. A number of ranks that the plan may
-  // well refuse waits for it.
+  // Load LibTorch, start the ranks and decode the data in parallel. With more ranks than cores, the plan may
+  // refuse the number, so the ranks start only after planning.
   Workers workers;
   std::optional<LaunchedRanks> ranks;
   if (options.jobs > 1 && options.jobs <= usable_cores()) ranks.emplace(*options.jobs, workers.address());
@@ -101,7 +101,7 @@ int run_alone_or_launch(const RunOptions& options) {
   });
 }
 
-// Rank 0 returns what `conclude` makes of the exit status.
+// Rank 0 returns conclude(exit status).
 int run_as_rank(const RunOptions& options, int size, const std::function<int(int)>& conclude) {
   handle_stop_signals(OnStop::record);
   Workers workers;
@@ -109,7 +109,7 @@ int run_as_rank(const RunOptions& options, int size, const std::function<int(int
   std::vector<RankInfo> ranks;
   const Inspection probe = probe_gpus(&workers);
   for (const Json& rank : world.gather(RankInfo::here(probe.gpus, probe.driver_fault))) ranks.push_back(rank);
-  // The others end with 0, as a launcher kills all ranks when one fails and may then lose its status.
+  // The other ranks exit with 0: when a rank fails, a launcher kills all ranks and may lose rank 0's status.
   if (world.rank() != 0) {
     std::jthread helper = help_with_caches(options, options.run_folder() / "cache");
     return follow_leader(world, workers, [&] { helper.request_stop(); });
@@ -119,7 +119,7 @@ int run_as_rank(const RunOptions& options, int size, const std::function<int(int
       return lead_ranks(world, workers, order, display);
     });
   });
-  // First, as a launcher may kill this rank as soon as another has ended.
+  // Conclude before dismissing the ranks: a launcher may kill this rank as soon as another has ended.
   const int concluded = report_errors([&] { return conclude(status); });
   dismiss_ranks(world);
   return world.broken() ? status : concluded;
@@ -140,7 +140,7 @@ int serve_as_job_rank(const RunOptions& options) {
   const JobAttempt attempt{options.attempt_folder};
   const auto leave_status = [&](int status) {
     write_atomically(attempt.status, std::to_string(status));
-    return exit_done;  // launchers print an error for any other
+    return exit_done;  // launchers print an error for any other status
   };
   const int size = World::launched_size(false).value_or(1);
   if (size > 1) return run_as_rank(options, size, leave_status);

@@ -14,7 +14,7 @@ namespace {
 
 constexpr double seconds_for_squeue = 5;
 
-// The run's jobs that are in the queue, and the latest in any case.
+// The run's queued jobs, and its latest job even if that has left the queue.
 Json slurm_jobs(const fs::path& run) {
   std::map<std::string, std::map<std::string, fs::path>> folder_of;  // by cluster and id
   const std::vector<slurm::JobFolder> folders = slurm::JobFolder::all(run);

@@ -20,10 +20,10 @@ namespace {
 
 struct Scripts {
   std::string job;
-  std::string summary;  // after an array
+  std::string summary;  // runs after a job array
 };
 
-// A job that asks for GPUs must fail without them, where `auto` would take the CPU.
+// A job that asks for GPUs must fail without them. "auto" would fall back to the CPU.
 void insist_on_gpus(RunOptions& options) {
   const Settings settings = load_experiment(options.experiment, options.overrides).arms.front().settings;
   if (settings.slurm.gpus > 0 && settings.run.device == "auto")
@@ -43,7 +43,7 @@ void warn_about_devices(const Plan& plan) {
         "this cleanfold was built without CUDA, so the job will fail; build it with ./dev build --cuda");
 }
 
-// A run keeps the threads that it began with, so its jobs need the CPUs for them.
+// A continued run keeps its original number of threads, so its jobs must request enough CPUs.
 Settings settings_for_job(const Plan& plan, const RunOptions& options) {
   Settings settings = plan.record.shared();
   const auto earlier = RunRecord::read_if_present(plan.record.folder);
@@ -83,7 +83,7 @@ void set_launcher(std::vector<Arm>& arms, const Settings& settings, const RunOpt
 Scripts write_scripts(const RunOptions& options, const Settings& settings, const slurm::JobFolder& folder,
                       const std::vector<FoldKey>& folds, bool array) {
   RunOptions frozen = options;
-  frozen.out = options.run_folder();  // or it would follow the frozen file's name
+  frozen.out = options.run_folder();  // the default would follow the frozen file's name
   frozen.experiment = folder.experiment;
   frozen.overrides.clear();
   slurm::Batch batch{options.run_folder().filename(), folder, {{executable_path(), "job"}}};
@@ -140,7 +140,7 @@ slurm::Jobs hand_in(const slurm::JobFolder& folder, const Scripts& scripts) {
 int submit_command(RunOptions options, const SubmitOptions& submitting) {
   const fs::path run = options.run_folder();
   insist_on_gpus(options);
-  // These are frozen as the user wrote them, not as planned: each `auto` is for the job to resolve.
+  // Freeze the arms as the user wrote them, not as planned, so that the job resolves each `auto`.
   std::vector<Arm> arms = load_experiment(options.experiment, options.overrides).arms;
   const Plan plan = make_plan(options, {.default_cache = run / "cache", .depth = Depth::headers});
   const std::vector<FoldKey> folds = folds_left(plan, options);

@@ -12,7 +12,7 @@
 namespace cleanfold {
 namespace {
 
-// This host's programs say nothing about those of another cluster.
+// For a job on another cluster, this host's srun and mpirun show nothing about which launcher works.
 bool names_a_cluster(const Settings::Slurm& settings) {
   return environment_variable("SLURM_CLUSTERS") || environment_variable("SBATCH_CLUSTERS") ||
          std::ranges::any_of(settings.options, [](const std::string& option) {
@@ -40,7 +40,7 @@ std::string choose_launcher(const Settings::Slurm& settings, int ranks) {
                     R"(works; set slurm.launcher = "auto")",
                     ranks));
   }
-  // slurm.setup may load the module that has it.
+  // slurm.setup may load the module that provides mpirun.
   if (settings.setup.empty() && !mpirun_starts()) {
     throw InputError(fmt::format(
         "slurm.launcher: {}{} does not start. Set CLEANFOLD_MPIRUN to Open MPI's mpirun, or {}",

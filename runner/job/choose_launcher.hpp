@@ -6,8 +6,8 @@
 
 namespace cleanfold {
 
-/// The slurm.launcher to freeze for a job of `ranks` ranks: "mpirun" for "auto" if srun lacks PMIx here.
-/// Throws InputError for a launcher that would fail once the job has waited in the queue.
+/// The slurm.launcher to store for a job of `ranks` ranks. "auto" becomes "mpirun" if srun lacks PMIx here.
+/// Throws InputError now for a launcher that would otherwise fail after the job's wait in the queue.
 std::string choose_launcher(const Settings::Slurm& settings, int ranks);
 
 }  // namespace cleanfold

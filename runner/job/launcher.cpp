@@ -20,8 +20,8 @@ namespace {
 
 constexpr double seconds_to_wind_up = 20;
 
-// Pre-emption and `scancel --signal` reach a job's steps only, and mpirun's ranks on this node are in none.
-// This step waits for the end of its input, so it is there to be killed by such a signal.
+// Pre-emption and `scancel --signal` reach only a job's steps, and mpirun's ranks on this node are in no
+// step. This idle step exists to be killed by such a signal, which makes the signal detectable.
 class SignalCatcher {
  public:
   SignalCatcher() {
@@ -53,7 +53,7 @@ Command srun_command(const std::optional<std::string>& ranks) {
                                 "--export=ALL"},
                   .variables = slurm::without_outer_step(),
                   .shielded = true};
-  // Some versions of srun do not take this over from the job.
+  // Some versions of srun do not inherit this option from the job.
   if (const auto cpus = environment_variable("SLURM_CPUS_PER_TASK"))
     command.arguments.push_back("--cpus-per-task=" + *cpus);
   if (ranks) command.arguments.insert(command.arguments.end(), {"-n", *ranks});
@@ -68,7 +68,8 @@ Command mpirun_command(const std::optional<std::string>& ranks) {
   return command;
 }
 
-// The nodes may lack what the login node has, and a script of the user's own was never checked.
+// Test srun again inside the job: compute nodes may differ from the login node, and a user's own script was
+// never checked.
 std::string working_launcher(const std::optional<std::string>& ranks) {
   if (ranks == "1") return "srun";
   Command trial = srun_command(ranks);
@@ -97,7 +98,7 @@ Exit supervise(Command command, const JobAttempt& attempt, bool catch_signals) {
       try {
         write_atomically(attempt.stop, "", Durability::unsynced);
       } catch (const std::system_error&) {
-        launcher.signal(SIGKILL);  // where no file can be made, no checkpoint can either
+        launcher.signal(SIGKILL);  // if this file cannot be written, neither can a checkpoint
       }
     }
     // A launcher may wait for ever for the ranks of a host that is lost.
@@ -130,7 +131,7 @@ std::optional<int> run_on_allocation(const RunOptions& options, const std::strin
   std::error_code ignored;
   fs::remove_all(attempt.folder, ignored);
   if (status) return status->get<int>();
-  if (exit.code == exit_stopped) return exit_stopped;  // a lone rank that is still planning exits at once
+  if (exit.code == exit_stopped) return exit_stopped;  // a single rank that is still planning exits at once
   log::error("{} ended with {} before rank 0 did. If the ranks never started, try slurm.launcher = \"{}\"",
              launcher, exit.describe(), launcher == "srun" ? "mpirun" : "srun");
   return std::nullopt;

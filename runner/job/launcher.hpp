@@ -7,12 +7,12 @@
 
 namespace cleanfold {
 
-/// What starts `ranks` ranks of a program that is yet to be appended, inside a job: the slurm.launcher that
-/// is `asked`, or for "auto" srun if that works.
+/// The launcher command that starts `ranks` ranks inside a job; the caller appends the program. `asked` is
+/// slurm.launcher, where "auto" means srun if srun works, else mpirun.
 Command launcher_command(const std::string& asked, const std::optional<std::string>& ranks);
 
-/// Runs the ranks on the job's allocation with the slurm.launcher that is `asked`, and passes a stop on to
-/// them. Returns rank 0's exit status; or, with an error logged, nothing if it was lost before it had one.
+/// Runs the ranks on the job's allocation with the launcher `asked`, and forwards stop requests to them.
+/// Returns rank 0's exit status. If rank 0 was lost without a status, logs an error and returns nothing.
 std::optional<int> run_on_allocation(const RunOptions& options, const std::string& asked);
 
 }  // namespace cleanfold

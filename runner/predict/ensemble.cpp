@@ -139,7 +139,8 @@ Ensemble::Labelled Ensemble::labelled(const EnsembleOutputs& outputs) const {
   }
   if (known.rows.empty()) return {};
   known.losses = losses_of(scored, known);
-  // A sample without a group is one of its own. One without a label must not seem to contradict its group.
+  // Give a sample its own group if it has no group, or if it has no label and would seem to contradict its
+  // group.
   for (std::size_t row = 0; row < scored.groups.size(); ++row) {
     const bool alone = scored.groups[row].empty() || !outputs.labelled[row];
     scored.groups[row] = alone ? '\n' + scored.ids[row] : group_name(samples(), row);

@@ -7,10 +7,10 @@
 
 namespace cleanfold {
 
-/// The folds of one arm that are done, applied together to other data.
+/// The finished folds of one arm, applied as an ensemble to new data.
 class Ensemble {
  public:
-  /// Throws InputError if there is none, or if a file that one needs is gone or has changed.
+  /// Throws InputError if no fold is done, or if a file that a fold needs is missing or has changed.
   Ensemble(const RunRecord& run, const std::string& arm);
 
   std::size_t size() const { return members_.size(); }
@@ -21,11 +21,11 @@ class Ensemble {
   void read(const fs::path& data, const fs::path& cache_dir, Problems& problems);
   const std::vector<Unseen>& readings() const { return readings_; }
   const Samples& samples() const { return readings_.front().data.samples; }
-  /// What the folds trained or validated on, of that data.
+  /// The samples of the data from read() that the folds trained or validated on.
   Shared shared() const;
 
-  /// Has a worker predict it in the empty `folder`, into whose "masks" those of a segmentation go. Nothing if
-  /// `stop` says so meanwhile.
+  /// Runs a worker that predicts the data, working in the empty `folder`. Segmentation masks go to its
+  /// "masks" subfolder. Returns nothing if `stop` returns true meanwhile.
   std::optional<EnsembleOutputs> predict(const fs::path& folder, const std::string& device, int threads,
                                          const std::function<bool()>& stop) const;
   /// The outputs of the samples that have labels.
@@ -33,7 +33,7 @@ class Ensemble {
     Samples samples;
     Outputs outputs;
 
-    /// Empty if there are none.
+    /// Empty if no sample has a label.
     std::vector<Metric> score() const;
   };
   Labelled labelled(const EnsembleOutputs& outputs) const;
@@ -41,7 +41,7 @@ class Ensemble {
  private:
   const RunRecord& run_;
   std::size_t folds_ = 0;
-  std::map<FoldKey, Recipe> members_;  // with the settings that tuning chose; once read, with that data
+  std::map<FoldKey, Recipe> members_;  // with the tuned settings; after read(), with the new data
   std::vector<Unseen> readings_;
   SeenSamples seen_;
 };

@@ -41,13 +41,13 @@ TestScores scores_of(const Ensemble& ensemble, const EnsembleOutputs& outputs, s
   return scores;
 }
 
-// Returns false if it was stopped.
+// Returns false if a stop interrupted the scoring.
 bool score_arm(const RunRecord& run, const std::string& arm, const Lease& lease,
                const std::function<bool()>& stop) {
   const Settings& settings = run.shared();
   const std::string folds_hash = hash_of_folds(run, arm);
   Ensemble ensemble(run, arm);
-  Problems problems;  // the plan has given the warnings
+  Problems problems;  // planning has already logged these warnings
   ensemble.read(settings.data.test, cache_folder(settings, run.folder / "cache"), problems);
   log::info(R"(Scoring {} of data.test with {} of arm "{}".)", count_of(ensemble.samples().size(), "sample"),
             ensemble.describe(), arm);
@@ -74,7 +74,7 @@ bool score_arm(const RunRecord& run, const std::string& arm, const Lease& lease,
   return true;
 }
 
-// Of several processes that end together, as the tasks of an array do, one scores and the others wait.
+// If several processes end together, as the tasks of an array do, one scores and the others wait.
 int score_in_turn(const RunRecord& run, const std::string& arm, const std::function<bool()>& stop) {
   for (; !is_scored(run, arm); sleep_seconds(0.2)) {
     if (fs::exists(TestFiles{run.folder / arm}.scores)) {

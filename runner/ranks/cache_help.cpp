@@ -20,7 +20,7 @@ std::jthread help_with_caches(const RunOptions& options, const fs::path& default
         for (auto& entry : helpers) entry.second.help(stop);
       }
     } catch (const InputError&) {
-      return;  // rank 0 finds the same, and says so once
+      return;  // rank 0 meets the same error and reports it once
     } catch (const std::exception& error) {
       log::warn("a rank on {} leaves the cache to the others: {}", host_name(), error.what());
     }

@@ -6,8 +6,8 @@
 
 namespace cleanfold {
 
-/// For a rank that waits while rank 0 plans the run: a thread that helps to build the caches, until it is
-/// asked to stop. Nothing that goes wrong in it fails the run.
+/// Starts a thread that helps to build the caches while rank 0 plans the run, until it is asked to stop. An
+/// error in the thread never fails the run.
 std::jthread help_with_caches(const RunOptions& options, const fs::path& default_cache);
 
 }  // namespace cleanfold

@@ -39,7 +39,7 @@ void write_line(int descriptor, const Json& value) {
   const std::string line = json_line(value) + '\n';
   for (std::string_view rest = line; !rest.empty();) {
     const ssize_t count = ::write(descriptor, rest.data(), rest.size());
-    if (count < 0 && errno != EINTR) return;  // the reader is gone, which its side of the pipe shows too
+    if (count < 0 && errno != EINTR) return;  // the reader is gone, which the closed input pipe shows too
     if (count > 0) rest.remove_prefix(count);
   }
 }
@@ -66,8 +66,7 @@ Command local_mpirun(std::size_t ranks) {
   // Inside a SLURM job, mpirun would otherwise spread the ranks over its nodes.
   for (const char* name : {"PRTE_MCA_ras", "PRTE_MCA_plm", "OMPI_MCA_ras", "OMPI_MCA_plm"})
     command.variables[name] = "^slurm";
-  // Where Open MPI links UCX, that takes 0.4 s to patch the C library for a network which these ranks do not
-  // use.
+  // If Open MPI links UCX, UCX spends 0.4 s patching the C library for a network that is not used here.
   command.variables["UCX_MEM_EVENTS"] = environment_variable("UCX_MEM_EVENTS").value_or("no");
   command.shielded = true;
   return command;
@@ -86,7 +85,7 @@ LaunchedRanks::LaunchedRanks(std::size_t count, const std::string& template_addr
 }
 
 LaunchedRanks::~LaunchedRanks() {
-  if (!dismissed_) orders_ = Descriptor();  // mpirun complains of an input that ends after its rank
+  if (!dismissed_) orders_ = Descriptor();  // mpirun complains if stdin closes after its rank has ended
   const double give_up_at = steady_seconds() + seconds_to_wind_up;
   while (!mpirun_->poll() && steady_seconds() < give_up_at) sleep_seconds(0.001);
 }
@@ -139,7 +138,7 @@ int serve_as_launched_rank() {
   });
   write_line(STDOUT_FILENO, {{"exit", status}});
   dismiss_ranks(world);
-  return exit_done;  // mpirun prints an error banner for any other
+  return exit_done;  // mpirun prints an error banner for any other status
 }
 
 }  // namespace cleanfold

@@ -7,12 +7,14 @@
 namespace cleanfold {
 namespace {
 
-// Until a pause has been timed: a checkpoint on a slow shared disk, and the end of a process.
+// Assumed costs until a pause has been measured: writing a checkpoint to a slow shared disk, and a process
+// exit.
 constexpr double bytes_per_second = 100e6;
 constexpr double seconds_to_exit = 0.01;
 
 constexpr double least_seconds_measured = 0.01;
-constexpr double weight_of_others = 0.05;  // their pace counts as much as this share of a task's own steps
+// The pace of similar tasks weighs as much as this fraction of a task's own steps.
+constexpr double weight_of_others = 0.05;
 constexpr double seconds_to_deliver = 0.03;
 
 double share_trained(const Pace& pace) {
@@ -64,7 +66,7 @@ void Mover::ended(int index, Outcome outcome, double now) {
   news_ = News::ending;
 }
 
-// Of a task that runs on this slot, or that would start on one of its kind.
+// Estimates the remaining work of a task that runs on slot `index`, or would start on a slot of that kind.
 std::optional<Mover::Estimate> Mover::estimate(int task, int index, double now) {
   const Measures& measures = measures_of(task, index);
   if (measures.step.sum < least_seconds_measured || measures.step.weight <= 0) return std::nullopt;
@@ -88,8 +90,9 @@ std::optional<Mover::Estimate> Mover::estimate(int task, int index, double now) 
   } else {
     work.start = std::max(0.0, (tasks_[task].step > 0 ? work.resume : start) - (now - slot.assigned));
   }
-  // Pausing a task for a longer one is safe. So of tasks that may stop early, one that has begun is taken to
-  // train to its end, and one that has not to be as short as any.
+  // Pausing a task for a longer one is safe. So, for tasks that may stop early:
+  // - a task that has started is assumed to train to its last step;
+  // - a task that has not started is assumed to be as short as the shortest so far.
   double last = steps;
   if (slot.pace && slot.pace->scoring) last = static_cast<double>(slot.pace->step);
   if (!runs && tasks_[task].may_stop_early && tasks_[task].step == 0)
@@ -100,7 +103,7 @@ std::optional<Mover::Estimate> Mover::estimate(int task, int index, double now) 
   return estimate;
 }
 
-// For each slot. Nothing if something that matters cannot be estimated.
+// The step at which to pause each slot's task. Empty if a needed estimate is missing.
 std::optional<std::vector<std::int64_t>> Mover::pause_steps(double now) {
   if (!scheduler_.in_last_round()) return std::nullopt;
   std::map<int, std::vector<int>> slots_of_kind;
@@ -129,7 +132,7 @@ std::optional<std::vector<std::int64_t>> Mover::pause_steps(double now) {
     }
   }
 
-  // Each task that waits belongs to the kind of device that falls free for it first.
+  // Assign each waiting task to the kind of device that first has a free slot for it.
   std::map<int, double> lengths;
   for (const int task : scheduler_.queue()) {
     std::optional<std::size_t> first;
@@ -159,7 +162,7 @@ std::optional<std::vector<std::int64_t>> Mover::pause_steps(double now) {
   return steps;
 }
 
-// Such an order may be carried out before it could be withdrawn.
+// A pause that is this near may happen before a message could cancel it.
 bool Mover::pause_is_near(double now) {
   for (int slot = 0; slot < scheduler_.slots(); ++slot) {
     if (slots_[slot].pause_at == never) continue;

@@ -8,16 +8,17 @@
 
 namespace cleanfold {
 
-/// Measures what tasks and moves take, and has tasks paused in the last round so that all slots end together.
+/// Measures how long tasks and moves take, and pauses tasks in the last round so that all slots end together.
 /// Like the scheduler, it does no I/O and reads no clock.
 ///
-/// It plans only from measurements, and anew with each of them: while a task that waits is unlike any that
-/// has run, nothing moves. A run has fewer moves than slots, which bounds what wrong estimates can waste.
+/// It plans only from measurements, and plans again after each one. Nothing moves while a waiting task is
+/// unlike every task that has run. A run has fewer moves than slots, which limits the cost of wrong
+/// estimates.
 class Mover {
  public:
   struct Task {
-    int sort = 0;           // tasks of one sort take about equally long
-    std::int64_t step = 0;  // from which it will resume
+    int sort = 0;           // tasks with the same `sort` take about equally long
+    std::int64_t step = 0;  // the step that the task resumes from
     bool may_stop_early = false;
   };
   Mover(Scheduler& scheduler, std::vector<Task> tasks);
@@ -29,10 +30,11 @@ class Mover {
 
   struct Order {
     int slot;
-    std::int64_t step;  // at which its task pauses, or `never`
+    std::int64_t step;  // the step at which the slot's task pauses, or `never`
   };
   static constexpr std::int64_t never = INT64_MAX;
-  /// The orders that have changed. It also puts the longest of the scheduler's waiting tasks first.
+  /// Returns the pause orders that have changed. Also moves the scheduler's longest waiting tasks to the
+  /// front.
   std::vector<Order> plan(double now);
 
  private:
@@ -43,24 +45,24 @@ class Mover {
     void add(double value, double its_weight = 1) { *this = {sum + value, weight + its_weight}; }
     double value_or(double otherwise) const { return weight > 0 ? sum / weight : otherwise; }
   };
-  // Of one sort of task on one kind of device.
+  // The measurements for one sort of task on one kind of device.
   struct Measures {
     Mean step, start, resume, finish, save;
-    double furthest = 0;             // share of its steps that any has trained
-    std::optional<double> shortest;  // and the least with which one was done
+    double furthest = 0;             // the largest fraction of its steps that any task has trained
+    std::optional<double> shortest;  // the smallest fraction at which a task was done
     std::int64_t steps = 0;
     std::int64_t state_bytes = 0;
   };
   struct Slot {
     double assigned = 0;
-    std::optional<Pace> pace;  // the last that was heard
+    std::optional<Pace> pace;  // the latest report
     double heard = 0;
     std::int64_t pause_at = never;
   };
   enum class News { none, progress, ending };
   struct Estimate {
     wrap_around::Work work;
-    double step = 0;  // where that training begins
+    double step = 0;  // the step at which work.train begins
     double seconds_per_step = 0;
   };
 

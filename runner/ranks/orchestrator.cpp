@@ -10,7 +10,7 @@
 namespace cleanfold {
 namespace {
 
-// Each fold comes right after its trials that are still to be trained.
+// Inserts each fold's unfinished trials right before the fold.
 std::vector<FoldKey> with_trials(const RunRecord& run, const std::vector<FoldKey>& folds) {
   std::vector<FoldKey> tasks;
   for (const FoldKey& key : folds) {
@@ -29,7 +29,7 @@ bool may_stop_early(const Recipe& recipe) {
          });
 }
 
-// Folds are alike if they are of one arm, and trials if they also try the same candidate.
+// Folds have the same `sort` if they are of one arm. Trials must also have the same candidate.
 std::vector<Mover::Task> sorted_by_likeness(const RunRecord& run, const std::vector<FoldKey>& keys) {
   std::map<std::tuple<std::string, int, bool>, int> sorts;
   std::vector<Mover::Task> tasks;
@@ -43,7 +43,7 @@ std::vector<Mover::Task> sorted_by_likeness(const RunRecord& run, const std::vec
   return tasks;
 }
 
-// A process group's kind is those of its members, in their order.
+// Two process groups are of one kind if their members' device kinds match, in order.
 void set_kinds(Scheduler& scheduler, const std::vector<std::string>& kind_of_rank) {
   const std::ptrdiff_t size = std::ssize(kind_of_rank) / scheduler.slots();
   std::map<std::vector<std::string>, int> kinds;
@@ -174,7 +174,7 @@ void Orchestrator::tick(double now) {
     tell_leaders(message::Abandon());
   }
   check_for_silence();
-  order_pauses();  // first, as that chooses what is to start
+  order_pauses();  // before assign(), because this also sorts the queue
   for (const auto& [slot, task] : scheduler_.assign(now)) {
     const FoldKey& key = tasks_[task];
     world_.send(slot * devices_per_fold_, message::Assign{key});

@@ -14,7 +14,8 @@ namespace cleanfold {
 
 using EventSink = std::function<void(const Event&)>;
 
-/// Rank 0's second job: it carries the scheduler's decisions to the supervisors and their news to the user.
+/// Runs on rank 0 beside its supervisor. Sends the scheduler's decisions to the supervisors, and reports
+/// their messages to the user.
 class Orchestrator {
  public:
   /// Sends every rank its RankConfig.
@@ -22,7 +23,7 @@ class Orchestrator {
 
   void handle(int from, const Message& news);
   void tick(double now);
-  /// Has every fold checkpoint and end.
+  /// Tells every running fold to checkpoint and end.
   void stop(const std::string& reason);
   bool over() const;
   int exit_status() const;

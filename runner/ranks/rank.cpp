@@ -14,12 +14,12 @@ namespace {
 constexpr double shortest_tick = 0.001;
 constexpr double longest_tick = 0.01;
 
-// What every rank does: supervise its worker, and show the other side that it is alive.
+// The work of every rank: supervising its worker, and exchanging heartbeats between rank 0 and the others.
 class Rank {
  public:
   Rank(World& world, Workers& workers) : world_(world), workers_(workers) {}
 
-  // Seconds that this process has been running. A suspended job or a sleeping laptop is not a hang.
+  // Seconds that this process has run. A suspended job or a sleeping laptop does not count as a hang.
   double now() const { return now_; }
   double lease_seconds() const { return lease_seconds_; }
   bool configured() const { return supervisor_.has_value(); }
@@ -57,7 +57,8 @@ class Rank {
     for (int rank = 1; world_.rank() == 0 && rank < world_.size(); ++rank) world_.send(rank, alive);
   }
 
-  // MPI has to be polled. A rank that others wait for adds a hundredth to the time since its last news.
+  // MPI has to be polled. A rank that others wait for sleeps for 1% of the time since its last non-routine
+  // message.
   void wait() const {
     const bool awaited = world_.size() > 1 && (world_.rank() == 0 || !busy());
     const double seconds =
@@ -69,7 +70,7 @@ class Rank {
   World& world_;
   Workers& workers_;
   std::optional<Supervisor> supervisor_;
-  std::vector<Message> early_;  // a process group's leader can be quicker than rank 0
+  std::vector<Message> early_;  // messages from a group's leader that came before rank 0's RankConfig
   double lease_seconds_ = 0;
   double now_ = 0;
   double last_tick_ = steady_seconds();
@@ -97,7 +98,7 @@ int lead_ranks(World& world, Workers& workers, const WorkOrder& order, const Eve
     if (orchestrator.over()) break;
     if (!heard) rank.wait();
   }
-  // Writing the summary may take longer than the others would wait for a sign of life.
+  // Writing the summary may take longer than the other ranks' heartbeat timeout.
   for (int other = 1; other < world.size(); ++other) world.send(other, message::Rest());
   return orchestrator.exit_status();
 }

@@ -14,8 +14,8 @@ int lead_ranks(World& world, Workers& workers, const WorkOrder& order, Display& 
 /// Ends the other ranks' loops, whether or not they were given work.
 void dismiss_ranks(World& world);
 
-/// The loop of every other rank. `configured` is called again and again once rank 0 has planned the run.
-/// Returns 0, or 75 if rank 0 was lost.
+/// The loop of every other rank. `configured` is called repeatedly once rank 0 has planned the run. Returns
+/// 0, or 75 if rank 0 was lost.
 int follow_leader(World& world, Workers& workers, const std::function<void()>& configured = [] {});
 
 }  // namespace cleanfold

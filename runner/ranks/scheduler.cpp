@@ -6,7 +6,7 @@
 namespace cleanfold {
 namespace {
 
-constexpr double seconds_between_looks = 0.5;  // at a task that another run holds
+constexpr double seconds_between_looks = 0.5;  // before retrying a task that another run holds
 constexpr std::size_t crashes_to_retire = 3;
 
 }  // namespace
@@ -23,7 +23,7 @@ bool Scheduler::is_ready(const Task& task) const {
   return std::ranges::all_of(task.waits_for, ended);
 }
 
-// A task whose slot was retired meanwhile goes anywhere, like one that crashed, so that it is never stranded.
+// If the slot that paused the task is retired, the task may run on any slot, so that it is never stranded.
 bool Scheduler::suits(int task, int slot) const {
   const std::optional<int>& from = tasks_[task].paused_on;
   return !from || slots_[*from].retired || slots_[*from].kind == slots_[slot].kind;
@@ -97,7 +97,8 @@ Scheduler::Consequences Scheduler::finish(int slot_index, Outcome outcome, doubl
     case Outcome::crashed:
       task.crashed_on.push_back(slot_index);
       slot.streak.push_back(index);
-      task.given_up = std::ssize(task.crashed_on) > retries_ && !stopping_;  // a stop may be what killed it
+      // The stop may have caused the crash.
+      task.given_up = std::ssize(task.crashed_on) > retries_ && !stopping_;
       if (!task.given_up) queue_.push_front(index);
       consequences.retired = slot.retired = should_retire(slot);
       if (slot.retired) --live_slots_;

@@ -11,14 +11,15 @@ namespace cleanfold {
 
 /// Decides which task runs on which slot (a rank, or a group of ranks). It does no I/O and reads no clock.
 ///
-/// A crashed task is tried `retries` more times, on another slot if one is free, and its last try waits
-/// for another slot. A slot that crashes three times in a row, on more than one task, is retired unless it
-/// is the last; once another slot has finished a task, those crashes are not held against the tasks.
+/// - A crashed task is tried `retries` more times, on another slot if one is free.
+/// - The last try waits for another slot.
+/// - A slot is retired after 3 crashes in a row on at least 2 tasks, unless it is the last slot.
+/// - Once another slot has finished a task, a retired slot's crashes no longer count against the tasks.
 class Scheduler {
  public:
   Scheduler(int tasks, int slots, int retries);
 
-  /// Slots are of one kind unless this says otherwise.
+  /// By default, all slots are of one kind.
   void set_kind(int slot, int kind) { slots_[slot].kind = kind; }
 
   /// `task` does not start before `other` is done or has failed.
@@ -28,16 +29,16 @@ class Scheduler {
     int slot;
     int task;
   };
-  /// What to start now.
+  /// The tasks to start now, with their slots.
   std::vector<Assignment> assign(double now);
 
   struct Consequences {
-    bool gave_up = false;  // on the task
-    bool retired = false;  // the slot
+    bool gave_up = false;  // the task will not be retried
+    bool retired = false;  // the slot was retired
   };
   Consequences finish(int slot, Outcome outcome, double now);
 
-  /// Nothing more is assigned.
+  /// After this, no more tasks are assigned.
   void stop() { stopping_ = true; }
   bool stopping() const { return stopping_; }
   bool over() const { return running_ == 0 && (stopping_ || queue_.empty()); }
@@ -51,7 +52,7 @@ class Scheduler {
   int slots() const { return static_cast<int>(slots_.size()); }
   int kind_of(int slot) const { return slots_[slot].kind; }
   bool retired(int slot) const { return slots_[slot].retired; }
-  /// Whether tasks wait, at most one for each slot, and for nothing but a slot.
+  /// Whether some tasks are waiting, at most one for each slot, and each needs only a free slot to start.
   bool in_last_round() const;
   /// False if the task was paused on a slot of another kind.
   bool suits(int task, int slot) const;

@@ -16,7 +16,7 @@
 namespace cleanfold {
 namespace {
 
-// $NAME, ${NAME} and a leading ~. Throws InputError if one is not set.
+// Expands $NAME, ${NAME} and a leading ~. Throws InputError if a variable is not set.
 std::string expand_variables(std::string_view text) {
   std::string result;
   const auto add = [&](const std::string& name) {
@@ -62,7 +62,8 @@ void copy_whole(const fs::path& from, const fs::path& to, const std::stop_token&
   fs::rename(unfinished, to);
 }
 
-// A lock does for one node, and passes on when its holder dies. Where there are none, each rank copies.
+// flock is enough within one node, and is released when its holder dies. Without lock support, each rank
+// copies.
 void stage_file(const fs::path& file, const fs::path& stage, const std::stop_token& stop) {
   const fs::path staged = place_in_cache(stage, file.filename());
   const fs::path folder = staged.parent_path();

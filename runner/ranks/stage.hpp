@@ -8,9 +8,9 @@
 
 namespace cleanfold {
 
-/// run.stage_dir, as one rank sees it. A file appears there whole or not at all, and the ranks of a node take
-/// turns, so it is copied once. Whatever fails is a warning, given once, and leaves the shared file to be
-/// used.
+/// Copies caches to run.stage_dir for one rank. A file appears there complete or not at all. The ranks of a
+/// node take turns, so each file is copied once. After a failure, warns once and uses the original shared
+/// file.
 class Stage {
  public:
   explicit Stage(const fs::path& run);
@@ -19,14 +19,14 @@ class Stage {
   const fs::path& folder() const { return folder_; }
   /// Starts to copy the fold's caches in the background.
   void begin(const FoldKey& key);
-  /// Whether that is over. It then adds what went wrong to `warnings`.
+  /// Whether the copying has ended. If so, adds its failures to `warnings`.
   bool finished(std::vector<std::string>& warnings);
 
  private:
   std::optional<RunRecord> run_;
   fs::path folder_;
   std::vector<std::string> warnings_;
-  std::set<fs::path> given_up_;  // the thread's, while it runs
+  std::set<fs::path> given_up_;  // only the thread uses this while it runs
   std::future<std::vector<std::string>> outcome_;
   std::jthread thread_;
 };

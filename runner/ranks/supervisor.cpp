@@ -14,8 +14,8 @@
 namespace cleanfold {
 namespace {
 
-// The kernel's out-of-memory killer leaves only a SIGKILL and a counter: this control group's, if it has
-// one, else the host's.
+// The kernel's out-of-memory killer leaves only a SIGKILL and a counter. Reads this control group's counter
+// if it has one, else the host's.
 std::int64_t oom_kills() {
   std::string group;
   std::getline(std::ifstream("/proc/self/cgroup"), group);
@@ -37,7 +37,7 @@ AttemptReport taken_over() {
   return {Outcome::held, "a run that took it over"};
 }
 
-// A full disk is the same on every rank; any other error of the file system may be this node's.
+// A full disk affects every rank, so it is not retried. Other file system errors may be local to this node.
 AttemptReport report_of(const std::exception& error) {
   return is_disk_full(error) ? AttemptReport::of_failure(Failure::disk, disk_full_message(error.what()))
                              : crash(error.what());
@@ -120,7 +120,7 @@ void Supervisor::start_worker(Job job) {
   if (!stage_) stage_.emplace(config_.run);
   stage_->begin(job.key);
   command.variables["CLEANFOLD_STAGED"] = stage_->folder().string();
-  // The rank is silent while it waits for the template.
+  // Keep the wait short: the rank sends no heartbeat while it waits for the template.
   worker_.emplace(workers_.start(command, std::min(config_.lease_seconds / 10, 2.0)), std::move(mine));
   worker_->oom_kills_before = oom_kills();
   worker_->held.emplace_back(std::move(job));
@@ -128,7 +128,7 @@ void Supervisor::start_worker(Job job) {
   wait_for_stage();
 }
 
-// The worker opens no file before it has its job, so it can load its libraries meanwhile.
+// The worker opens no file until it gets its job, so it can load its libraries while the caches are staged.
 void Supervisor::wait_for_stage() {
   std::vector<std::string> warnings;
   if (stage_->finished(warnings)) {
@@ -152,13 +152,13 @@ void Supervisor::tick(double now) {
   now_ = now;
   if (!worker_) return;
   const std::optional<Exit> exit = worker_->process->poll();
-  listen();  // after the poll, so that the last words of a worker that has ended are heard
+  listen();  // after the poll, so that an ended worker's last messages are read
   if (exit) {
     conclude(worker_->report ? *worker_->report : report_of_death(*exit));
     return;
   }
   if (!worker_->held.empty()) wait_for_stage();
-  if (!leads()) return;  // a member that hangs stops the leader too
+  if (!leads()) return;  // a hung member also stalls the leader, which detects it
   if (now - last_progress_ > config_.stall_seconds) {
     end_worker(crash(fmt::format("its worker hung: no progress for {} (run.stall_seconds)",
                                  format_seconds(config_.stall_seconds))));
@@ -203,7 +203,8 @@ AttemptReport Supervisor::report_of_death(const Exit& exit) const {
 void Supervisor::conclude(AttemptReport report) {
   worker_.reset();
   if (!leads()) {
-    // Every member reaches the end, a stop or a numeric failure together with the leader, which reports it.
+    // Members reach the end, a stop or a numeric failure together with the leader, which reports those. So a
+    // member reports only its other failures.
     const bool own_trouble =
         report.outcome == Outcome::crashed || (report.result && !is_settled(*report.result));
     report.message = fmt::format("on rank {}, {}", world_.rank(), report.message);
@@ -252,7 +253,7 @@ void Supervisor::wait(double seconds) const {
   if (!worker_) {
     sleep_seconds(seconds);
   } else if (worker_->channel.closed()) {
-    sleep_seconds(0.0005);  // it is about to exit
+    sleep_seconds(0.0005);  // the worker is about to exit
   } else {
     // On the CPU, a process group's gradients wait here for MPI to be polled.
     worker_->channel.wait(config_.relays_gradients ? 0.0003 : seconds);

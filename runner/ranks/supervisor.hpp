@@ -8,7 +8,7 @@
 
 namespace cleanfold {
 
-/// Runs one rank's workers, a new process for each attempt, and survives whatever they do.
+/// Runs one rank's workers, a new process for each attempt, and survives their crashes and hangs.
 ///
 /// The first rank of a process group is its leader. It takes the orchestrator's orders, holds the fold's
 /// lease, watches the worker's progress and writes the result. records/messages.hpp has the protocol.
@@ -20,7 +20,7 @@ class Supervisor {
   void handle(const Message& news);
   /// `now` is the rank's clock.
   void tick(double now);
-  /// Sleeps until the worker has something to say, or for `seconds`.
+  /// Sleeps until the worker sends a message, or for at most `seconds`.
   void wait(double seconds) const;
   bool busy() const { return worker_.has_value(); }
 
@@ -31,9 +31,9 @@ class Supervisor {
     std::unique_ptr<Child> process;
     Channel channel;
     std::int64_t oom_kills_before = 0;
-    /// Its job, and what has come for it since, while its caches are staged. Empty once it is under way.
+    /// The job and later messages, held back while the caches are staged. Empty once the worker has its job.
     std::vector<Message> held;
-    std::optional<AttemptReport> report;  // the first one stands
+    std::optional<AttemptReport> report;  // only the first report is kept
   };
 
   int leader() const { return world_.rank() - world_.rank() % config_.devices_per_fold; }
@@ -59,10 +59,10 @@ class Supervisor {
   double last_staging_word_ = 0;
   std::optional<Stage> stage_;
   FoldKey key_;
-  std::string ticket_;  // tells this attempt's messages from stale ones
+  std::string ticket_;  // identifies this attempt, so stale messages are ignored
   std::vector<Attempt> attempts_;
   std::optional<Lease> lease_;
-  std::optional<Worker> worker_;  // after the lease, so that it dies first
+  std::optional<Worker> worker_;  // declared after the lease, so that it is destroyed first
 };
 
 }  // namespace cleanfold

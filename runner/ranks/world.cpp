@@ -33,8 +33,8 @@ std::optional<int> number_in(const char* variable) {
   return text ? std::optional(static_cast<int>(std::strtol(text->c_str(), nullptr, 10))) : std::nullopt;
 }
 
-// mpirun and its daemons wait for a host that is cut off for as long as TCP retries, and mpirun then heeds
-// no SIGTERM. So the one that started this rank is killed if it outlives the rank by ten seconds.
+// mpirun and its daemons wait for an unreachable host for as long as TCP retries, and mpirun ignores SIGTERM
+// meanwhile. So this rank's launcher is killed if it outlives the rank by ten seconds.
 void limit_launchers_wait() {
   const std::set<std::string> launchers = {"mpirun", "mpiexec", "prterun", "prted", "orterun", "orted"};
   const std::string parent = std::to_string(::getppid());
@@ -55,7 +55,8 @@ void limit_launchers_wait() {
   }
 }
 
-// MPI_Init waits for every rank, and cannot be interrupted. Nothing has been written yet.
+// MPI_Init waits for every rank and cannot be interrupted, so a timeout exits the process. Nothing has been
+// written yet.
 std::jthread limit_wait_for_ranks(int size) {
   return std::jthread([size](const std::stop_token& joined) {
     const double start = steady_seconds();
@@ -193,7 +194,7 @@ std::optional<World::Received> World::receive() {
   if (!mpi_->receive) {
     int arrived = 0;
     MPI_Status status;
-    // The first probe may only be what moves a message into MPI's queue.
+    // The first probe may only move a message into MPI's queue without reporting it.
     for (int probes = 0; probes < 2 && arrived == 0; ++probes)
       MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &arrived, &status);
     if (arrived == 0) return std::nullopt;

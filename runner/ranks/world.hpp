@@ -15,15 +15,15 @@ class World {
  public:
   /// One rank, without MPI.
   World();
-  /// Starts MPI. Throws InputError if it finds another number of ranks than the launcher started. Ends the
-  /// process if the other ranks do not come: soon after a stop is requested, and else after some minutes.
+  /// Starts MPI. Throws InputError if MPI has a different number of ranks than the launcher started. If the
+  /// other ranks do not join, ends the process after some minutes, or soon after a stop is requested.
   static World join(int expected_size);
   World(World&&) noexcept;
   ~World();
 
-  /// How many ranks mpirun or srun started, if this process is one of them; a command in the shell of one
-  /// task is not. Throws InputError for several srun tasks that MPI could not connect, unless the user asked
-  /// for ranks of this process's own.
+  /// How many ranks mpirun or srun started, if this process is one of them. A command run in the shell of one
+  /// task is not a rank. Throws InputError for several srun tasks that MPI could not connect, unless
+  /// `wants_own_ranks` says that this process starts its own ranks.
   static std::optional<int> launched_size(bool wants_own_ranks);
   static std::string library_version();
   /// The variables that keep Open MPI from probing the network when all ranks are on one host.
@@ -44,7 +44,7 @@ class World {
   /// On rank 0, every rank's value; elsewhere nothing.
   std::vector<Json> gather(const Json& value);
 
-  /// A rank is lost, so MPI's orderly end would wait for ever.
+  /// Call this when a rank is lost, because MPI_Finalize would then wait for ever.
   void mark_broken() { broken_ = true; }
   bool broken() const { return broken_; }
 

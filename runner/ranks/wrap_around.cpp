@@ -9,19 +9,19 @@
 namespace cleanfold::wrap_around {
 namespace {
 
-constexpr double likely_error = 0.05;  // of the time that is left
+constexpr double likely_error = 0.05;  // as a fraction of the remaining time
 constexpr int bisections = 10;
 
-// A task waits until it could no longer end by the deadline, and then takes the slot of the task that is
-// nearest to its end. It is never paused again, so there are fewer moves than slots. Without costs this
-// meets every deadline that can be met.
+// A waiting task starts at the last moment that meets the deadline, and takes the slot of the task that is
+// nearest to its end. It is never paused again, so there are fewer moves than slots. If moves cost nothing,
+// this meets every feasible deadline.
 std::optional<Plan> meet(const Group& group, double deadline, int most_moves) {
   struct Slot {
     Work work;
     double since;
-    int index;  // or -1, if its task has yet to be given to it
+    int index;  // -1 if the slot's task is not running yet
   };
-  std::multimap<double, Slot> slots;  // by when they fall free
+  std::multimap<double, Slot> slots;  // keyed by the time when the slot becomes free
   for (int index = 0; index < std::ssize(group.running); ++index)
     slots.insert({group.running[index].total(), {group.running[index], 0, index}});
   std::multimap<double, Work, std::greater<>> waiting;
@@ -91,7 +91,7 @@ std::vector<Plan> plan(const std::vector<Group>& groups, int most_moves) {
   }
   if (end > (1 - likely_error) * end_if_still) return still;
   for (std::size_t i = 0; i < groups.size(); ++i) {
-    // The last hundredth is not worth another move, and no group has to end before the slowest.
+    // A gain of 1% is not worth another move, and no group has to end before the slowest group.
     const auto relaxed = meet(groups[i], 1.01 * end, most_moves);
     if (relaxed && relaxed->moves < moving[i].moves) moving[i] = *relaxed;
     if (moving[i].moves > most_moves) moving[i] = still[i];

@@ -6,13 +6,13 @@
 /// move. It is arithmetic on estimates; all times are seconds from now.
 namespace cleanfold::wrap_around {
 
-/// What is left of a task on one kind of device.
+/// The remaining time of a task on one kind of device.
 struct Work {
-  double start = 0;   // until it trains
-  double train = 0;   // during which it can be paused
-  double finish = 0;  // its scoring
+  double start = 0;   // until training starts
+  double train = 0;   // training, during which the task can be paused
+  double finish = 0;  // scoring
   double save = 0;    // from a pause until its slot is free
-  double resume = 0;  // `start`, after a pause
+  double resume = 0;  // replaces `start` after a pause
 
   double total() const { return start + train + finish; }
 };
@@ -31,14 +31,14 @@ struct Pause {
 struct Plan {
   double end = 0;
   int moves = 0;
-  std::vector<Pause> pauses;  // of the tasks that run now
+  std::vector<Pause> pauses;  // only for the tasks that run now
 };
 
-/// A slot that falls free always takes the longest task that waits.
+/// The plan without pauses: a slot that becomes free always takes the longest waiting task.
 Plan without_moves(const Group& group);
 
-/// A plan for each group that together end as early as `most_moves` allow. A group moves nothing unless
-/// that ends the whole sooner by more than the estimates' likely error.
+/// A plan for each group, so that all end as early as `most_moves` allows. A group has moves only if they
+/// shorten the whole run by more than the estimates' likely error.
 std::vector<Plan> plan(const std::vector<Group>& groups, int most_moves);
 
 }  // namespace cleanfold::wrap_around
