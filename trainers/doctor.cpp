@@ -15,7 +15,7 @@
 namespace cleanfold {
 namespace {
 
-constexpr int steps = 6;  // three to check a graph, and three that a GPU applies by itself
+constexpr int steps = 6;  // three to verify a CUDA graph, and three queued steps
 constexpr std::int64_t batch_size = 16;
 constexpr std::int64_t outputs = 3;
 
@@ -24,7 +24,7 @@ struct Workload {
   const char* task;
   const char* optimizer;
   std::vector<std::int64_t> shape;                      // of a batch
-  at::Tensor (*targets_of)(const at::Tensor& samples);  // that can be learned from them
+  at::Tensor (*targets_of)(const at::Tensor& samples);  // learnable from the samples
   bool is_graph = false;
 };
 
@@ -77,7 +77,7 @@ at::Tensor all_weights(const Model& model) {
   return at::cat(pieces);
 }
 
-// Each step's loss and gradient norm, and last how far the weights have moved.
+// Returns each step's loss and gradient norm, followed by the norm of the total weight change.
 std::vector<double> train(const Workload& workload, const ModelSpec& spec, c10::Device device,
                           PassOptions options, bool may_be_faulty) {
   const auto model = build_model(spec, device);
@@ -111,14 +111,15 @@ std::vector<double> train(const Workload& workload, const ModelSpec& spec, c10::
     if (!queues) stepper.apply(reading, 1);
     figures.insert(figures.end(), {reading.loss, reading.gradient_norm});
   }
-  // A fold would go on without its graph or kernels, but these networks give no cause for that.
+  // A real fold would fall back from the CUDA graph or the own kernels with a note. These networks never need
+  // that fallback, so here a note is a failure.
   if (!model->notes.empty()) throw std::runtime_error(model->notes.front());
   figures.push_back((all_weights(*model) - initial).norm().item<double>());
   return figures;
 }
 
-// fp32 is TF32 on a GPU, which has the digits of fp16. On a CPU, rounding can flip one of the U-Net's
-// ReLUs, which alone comes to 0.07%.
+// On a GPU, fp32 runs as TF32, which has fp16's precision. On a CPU, rounding can flip one ReLU of the U-Net,
+// which alone causes an error of 0.07%.
 double tolerance_of(c10::Device device, Precision precision) {
   return device.is_cpu() ? 5e-3 : precision == Precision::bf16 ? 0.1 : 0.02;
 }
@@ -140,7 +141,8 @@ std::string compare(const std::vector<double>& found, const std::vector<double>&
 }
 
 std::vector<Checkup> try_training(c10::Device device, const std::string& subject) {
-  // Among many ReLUs, rounding decides a few. Adam would make that difference ten times larger.
+  // The convolutional networks use SGD: rounding flips a few of their many ReLUs, and Adam would amplify that
+  // difference tenfold.
   const std::array workloads = {
       Workload{"mlp", "regression", "adam", {batch_size, 24}, first_values},
       Workload{"gcn", "classification", "adamw", {batch_size, 24}, largest_value, /*is_graph=*/true},

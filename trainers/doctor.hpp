@@ -4,8 +4,8 @@
 
 namespace cleanfold {
 
-/// The worker's half of `cleanfold doctor`, as a list of Checkups. `subject` is "cpu", "cuda" for the GPU of
-/// that index, or "nccl" for the first `number` GPUs.
+/// The worker's part of `cleanfold doctor`. Returns a list of Checkups. `subject` is "cpu", "cuda" for the
+/// GPU with index `number`, or "nccl" for the first `number` GPUs.
 Json run_checkups(const std::string& subject, int number);
 
 }  // namespace cleanfold

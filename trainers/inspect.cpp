@@ -18,7 +18,7 @@
 namespace cleanfold {
 namespace {
 
-// Two samples that a graph joins, and any more on their own.
+// Random inputs. For a graph, an edge joins the first two nodes, and any other nodes are isolated.
 Microbatch made_up_microbatch(const ModelSpec& spec, const std::vector<std::int64_t>& shape) {
   Microbatch microbatch{.inputs = at::rand(shape)};
   microbatch.targets =
@@ -31,13 +31,13 @@ Microbatch made_up_microbatch(const ModelSpec& spec, const std::vector<std::int6
 }
 
 void try_shapes(Model& model, const ModelSpec& spec) {
-  // Not as many samples as classes, or a transposed output would pass.
+  // The batch size differs from the number of classes, or a transposed output would pass the check.
   std::vector<std::int64_t> shape = spec.input_shape;
   shape.insert(shape.begin(), spec.settings.train.batch_size == 1 && !spec.settings.is_graph() ? 1
                               : spec.outputs == 2                                              ? 3
                                                                                                : 2);
   for (const bool training : {true, false}) {
-    if (!training && !spec.settings.is_graph()) shape[0] = 1;  // as the last held-out batch may be
+    if (!training && !spec.settings.is_graph()) shape[0] = 1;  // the last held-out batch may have one sample
     try {
       check_output(model, spec, made_up_microbatch(spec, shape), training);
     } catch (const std::exception& error) {
@@ -50,8 +50,8 @@ void try_shapes(Model& model, const ModelSpec& spec) {
   }
 }
 
-// Whether a layer with running statistics is trained on a single sample's. A model that cuts a sample into
-// tiles gives its layers several.
+// Whether a batch of one sample makes a training BatchNorm layer see only one sample. That is not so in a
+// model that cuts each sample into tiles.
 bool normalizes_one_sample(Model& model, const ModelSpec& spec) {
   if (architecture_of(spec.settings).built_in) {
     return std::ranges::any_of(model.buffers(), [&](const NamedTensor& buffer) {
@@ -71,14 +71,14 @@ bool normalizes_one_sample(Model& model, const ModelSpec& spec) {
   model.set_training(true);
   try {
     forward_pass(model, made_up_microbatch(spec, shape), {});
-  } catch (const std::exception& error) {  // try_shapes() explains any other
+  } catch (const std::exception& error) {  // try_shapes() reports any other error
     found |= short_message(error).find("Expected more than 1 value per channel") != std::string::npos;
   }
   return found;
 }
 
-// Training would normalise each sample by itself, and scoring by the statistics of all: two different
-// networks.
+// With one sample per pass, training normalises each sample by its own statistics, but scoring uses the
+// running statistics. In effect those are two different networks.
 std::optional<std::string> batch_norm_fault(Model& model, const ModelSpec& spec) {
   const Settings& settings = spec.settings;
   const int passes = settings.train.accumulate * settings.run.devices_per_fold;

@@ -5,8 +5,8 @@
 
 namespace cleanfold {
 
-/// Builds the model on the CPU, loads any weights, and tries a network that is not built in. Throws
-/// InputError if it cannot be trained. For `accepted_before`, see ModelRequest.
+/// Builds the model on the CPU, loads any weights, and test-runs a network that is not built in. Throws
+/// InputError if the model cannot be trained. For `accepted_before`, see ModelRequest.
 ModelFacts inspect_model(ModelSpec spec, const fs::path& weights, bool accepted_before);
 
 }  // namespace cleanfold

@@ -40,8 +40,8 @@ Inspection inspect(const std::vector<ModelRequest>& requests) {
   return answer;
 }
 
-// As a template, this process stays here, with LibTorch loaded and untouched, and each job goes on in a fork.
-// Either way a job dies with whoever asked for it, so no orphan holds on to a GPU.
+// As a template (fork server), this process stays here with LibTorch loaded but unused, and each job
+// continues in a fork. In both modes a job dies with the process that requested it, so no orphan keeps a GPU.
 std::vector<std::string> await_job(int argc, char** argv) {
   if (argc == 3 && argv[1] == template_argument) return serve_forks(argc, argv);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -78,7 +78,7 @@ int run(const std::vector<std::string>& arguments) {
 }  // namespace cleanfold
 
 int main(int argc, char** argv) {
-  std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then reads as the full disk that it is
+  std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then gives a write error, like a full disk
   int status = 1;
   try {
     status = cleanfold::run(cleanfold::await_job(argc, argv));
@@ -88,7 +88,7 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     cleanfold::log::error("{}", cleanfold::short_message(error));
   }
-  // LibTorch's static destructors take a tenth of a second to free what the kernel frees anyway.
+  // Skips LibTorch's static destructors, which take 0.1 s to free memory that exiting frees anyway.
   std::fflush(nullptr);
   std::_Exit(status);
 }

@@ -15,8 +15,8 @@
 namespace cleanfold {
 namespace {
 
-// Whether every way from a weight to it leads through a sigmoid or a softmax, and then through no
-// difference or logit that could give it either sign again.
+// Whether every autograd path from a weight to `output` has a sigmoid or a softmax, with no later subtraction
+// or logit that could make the value negative again.
 bool is_probability(const at::Tensor& output) {
   std::set<const torch::autograd::Node*> seen;
   bool squashed = false;
@@ -35,7 +35,7 @@ bool is_probability(const at::Tensor& output) {
   return squashed;
 }
 
-// `"out"` if it has a key or a field, else `the first`.
+// Names the first returned tensor for a message, with its dict key or field name if it has one.
 std::string name_of_first(const c10::IValue& returned) {
   const auto first = first_tensor(returned);
   const auto is_first = [&](const c10::IValue& item) {
@@ -89,12 +89,13 @@ std::optional<at::Tensor> checked_loss(Model& model, const c10::IValue& returned
   throw InputError(fmt::format("its loss() returns {}; expected a scalar mean", loss->sizes().vec()));
 }
 
-// Cut off from the network, so that features which only lead to the logits do not count as used.
+// The outputs are detached, so that features which reach the loss only through other outputs do not count as
+// used.
 bool loss_uses_first(Model& model, const c10::IValue& returned, const at::Tensor& targets) {
   const c10::IValue leaves = map_tensors(returned, [](const at::Tensor& tensor) {
     return tensor.detach().clone().set_requires_grad(tensor.is_floating_point());
   });
-  // Copies, as a loss may write to what it is given.
+  // The loss gets clones, as it may modify its arguments in place.
   const at::Tensor loss =
       model.own_loss(map_tensors(leaves, [](const at::Tensor& leaf) { return leaf.clone(); }), targets)
           .value();

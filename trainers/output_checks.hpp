@@ -4,8 +4,8 @@
 
 namespace cleanfold {
 
-/// Runs a model.file once. Throws InputError, with the reason alone, if what it returns cannot be trained or
-/// would be scored wrongly. In training mode it adds notes on how that is read.
+/// Runs a model.file once. Throws InputError if its output cannot be trained or would be scored wrongly; the
+/// caller adds the file name to the message. In training mode, adds notes on how the output is interpreted.
 void check_output(Model& model, const ModelSpec& spec, const Microbatch& microbatch, bool training);
 
 }  // namespace cleanfold

@@ -20,7 +20,7 @@
 namespace cleanfold {
 namespace {
 
-// One fold's network, with the new samples as that fold prepares them.
+// One fold's network, with that fold's preprocessing of the new samples.
 struct Member {
   Member(const FoldKey& fold, const Recipe& recipe, const Samples& all, const FoldModel& saved,
          c10::Device device)
@@ -78,7 +78,7 @@ Json predict_samples(const std::list<Member>& members, const Samples& samples) {
           {"disagreement", values_of(members.front().objective->disagreement(all))}};
 }
 
-// The folds are averaged on the original grid, the only one that amended folds are sure to share.
+// The folds are averaged on the original grid, the only grid that amended folds are sure to share.
 Json predict_masks(const std::list<Member>& members, const Samples& samples, const fs::path& folder,
                    c10::Device device) {
   const MaskCache& masks = *members.front().sources.masks;
@@ -90,7 +90,7 @@ Json predict_masks(const std::list<Member>& members, const Samples& samples, con
   for (int row = 0; row < std::ssize(stems); ++row) {
     std::vector<std::int64_t> shape = masks.placement(row).original;
     shape.insert(shape.begin(), std::ssize(samples.classes));
-    at::Tensor sums;  // where the first fold's probabilities are
+    at::Tensor sums;  // on the device of the first fold's probabilities
     std::vector<at::Tensor> opinions;
     for (const Member& member : members) {
       SlidingWindow sliding_window(shape[0], member.sampler->grid_of(row),

@@ -16,7 +16,7 @@ using SeedList = std::span<const std::uint64_t>;
 
 constexpr std::array axis_names = {"x", "y", "z"};
 
-// Each kind of change has its own draws, so switching one on leaves the others as they were.
+// Each kind of augmentation has its own random stream, so enabling one kind does not change the others.
 Random draws_for(std::uint64_t seed, std::string_view purpose) {
   return Random(Seeds{static_cast<std::int64_t>(seed)}.of(purpose));
 }
@@ -35,7 +35,7 @@ at::Tensor draw_flips(SeedList seeds) {
   return flips;
 }
 
-// Where each position of the result is read from: x first, each axis from -1 to 1.
+// Affine matrices from output to input coordinates. x comes first, and each axis runs from -1 to 1.
 at::Tensor draw_matrices(const Settings::Augment& settings, SeedList seeds, c10::IntArrayRef grid) {
   const std::int64_t axes = std::ssize(grid);
   const double aspect = static_cast<double>(grid[axes - 2]) / static_cast<double>(grid[axes - 1]);
@@ -71,7 +71,7 @@ void draw_intensities(const Settings::Augment& settings, SeedList seeds, Augment
   }
 }
 
-// One value for each sample, so that it broadcasts over `batch`.
+// Reshapes one value per sample so that the values broadcast over `batch`.
 at::Tensor for_each_sample(const at::Tensor& values, const at::Tensor& batch) {
   std::vector<std::int64_t> shape(batch.dim(), 1);
   shape[0] = -1;
@@ -88,16 +88,17 @@ at::Tensor flipped(at::Tensor batch, const std::vector<std::string>& axes, const
 
 void warp(const at::Tensor& matrices, at::Tensor& inputs, at::Tensor* masks) {
   enum : std::int64_t { linear = 0, nearest = 1, zeros = 0, border = 1 };
-  const ExactFloats no_tf32;  // which would move positions by a fraction of a pixel
+  const ExactFloats no_tf32;  // TF32 would shift positions by a fraction of a pixel
   const at::Tensor grid = at::affine_grid_generator(matrices, inputs.sizes(), /*align_corners=*/false);
   inputs = at::grid_sampler(inputs, grid, linear, border, /*align_corners=*/false);
   if (masks == nullptr) return;
-  const at::Tensor raised = (*masks - ignored_target).unsqueeze(1).to(at::kFloat);  // so that 0 is ignored
+  const at::Tensor raised = (*masks - ignored_target).unsqueeze(1).to(at::kFloat);  // 0 now means "ignored"
   *masks = at::grid_sampler(raised, grid, nearest, zeros, false).squeeze(1).to(at::kLong) + ignored_target;
 }
 
-// A generator would take a call for each sample's seed. So each value is a hash of the seed and its place,
-// with SplitMix64's constants, and Box and Muller's formula makes two runs of 24 bits of that normal.
+// A generator would need one call per sample seed. Instead, each value is a hash of the seed and the
+// element's index, with SplitMix64's constants. The Box-Muller transform turns two 24-bit fields of the hash
+// into a normal value.
 at::Tensor standard_noise(const at::Tensor& seeds, const at::Tensor& like) {
   constexpr std::int64_t levels = 1 << 24;
   const auto as_signed = [](std::uint64_t value) { return static_cast<std::int64_t>(value); };
@@ -105,7 +106,7 @@ at::Tensor standard_noise(const at::Tensor& seeds, const at::Tensor& like) {
   const at::Tensor bits = seeds.unsqueeze(1) + places * as_signed(0x9e3779b97f4a7c15);
   bits.bitwise_xor_(bits.bitwise_right_shift(30)).mul_(as_signed(0xbf58476d1ce4e5b9));
   bits.bitwise_xor_(bits.bitwise_right_shift(27)).mul_(as_signed(0x94d049bb133111eb));
-  const auto uniform = [&](int shift) {  // above 0, and at most 1
+  const auto uniform = [&](int shift) {  // in (0, 1]
     return bits.bitwise_right_shift(shift).bitwise_and_(levels - 1).to(at::kFloat).add_(1).div_(levels);
   };
   const at::Tensor radius = uniform(40).log_().mul_(-2).sqrt_();

@@ -11,21 +11,22 @@ namespace cleanfold {
 /// Whether augment() changes anything.
 bool augments(const Settings::Augment& settings);
 
-/// All that is random in the augmentation of a batch. What [augment] does not ask for is undefined.
+/// The random parameters that augment one batch. A tensor is undefined if [augment] does not need it.
 struct AugmentationDraws {
-  at::Tensor flips;        // [3, batch]: whether along x, y and z
+  at::Tensor flips;        // [3, batch]: whether to flip along x, y and z
   at::Tensor matrices;     // [batch, axes, axes + 1], as affine_grid takes them
-  at::Tensor intensities;  // [2, batch]: how much the contrast is stretched, and what is added
+  at::Tensor intensities;  // [2, batch]: the contrast change, and the brightness offset
   at::Tensor noise_seeds;  // [batch]
 };
 
-/// On the host, for samples whose lengths are `grid`. What happens to a sample depends on its seed alone.
+/// Draws on the host, for samples of spatial shape `grid`. A sample's draws depend only on its seed.
 AugmentationDraws draw_augmentation(const Settings::Augment& settings, std::span<const std::uint64_t> seeds,
                                     c10::IntArrayRef grid);
 
-/// Changes a batch on its device, where `draws` are too, with as many operators for any number of samples.
-/// `masks` is null, or follows the inputs; what moves in from outside repeats the inputs' edge and is ignored
-/// in the masks. The tensors are replaced, never written to.
+/// Augments a batch on its device; `draws` must be on that device too. The number of operator calls does not
+/// depend on the batch size. `masks`, unless null, get the same flips and warps. Positions from outside the
+/// sample repeat the edge in `inputs`, and are marked as ignored in `masks`. The tensors are replaced, never
+/// modified in place.
 void augment(const Settings::Augment& settings, const AugmentationDraws& draws, at::Tensor& inputs,
              at::Tensor* masks);
 

@@ -36,7 +36,7 @@ RawMicrobatch GraphSampler::read(std::span<const int> rows) const {
           {.places = numbers_of(rows, [&](int row) { return samples_.cache_row(row); })}};
 }
 
-// To the augmentation, all nodes are one sample.
+// The augmentation treats the whole graph as one sample.
 RawMicrobatch GraphSampler::read_for_training(std::span<const int> rows, const Seeds& seeds,
                                               std::int64_t step) const {
   RawMicrobatch raw = read(rows);
@@ -51,7 +51,7 @@ Microbatch GraphSampler::prepare(RawMicrobatch raw) const {
   augment(settings_.augment, raw.draws, graph, nullptr);
   Microbatch& microbatch = raw.microbatch;
   microbatch.inputs =
-      architecture_of(settings_).built_in ? graph[0] : graph[0].clone();  // a user's model may write to them
+      architecture_of(settings_).built_in ? graph[0] : graph[0].clone();  // a user's model may modify it
   microbatch.named_inputs[edges_input] = edges_;
   microbatch.picked = raw.inputs.places;
   return std::move(microbatch);

@@ -4,7 +4,8 @@
 
 namespace cleanfold {
 
-/// Gives every microbatch the whole graph, which stays on the device, and picks its rows among the nodes.
+/// Gives every microbatch the whole graph, which stays on the device. A microbatch's rows select the nodes
+/// that count in the loss.
 class GraphSampler final : public Sampler {
  public:
   explicit GraphSampler(const SamplerContext& context);

@@ -20,7 +20,7 @@ at::MemoryFormat format_for(std::size_t axes, bool channels_last) {
   return channels_last ? dense_format(axes + 1) : at::MemoryFormat::Contiguous;
 }
 
-// Few of LibTorch's kernels take uint16, and none needs to in order to move it.
+// Few LibTorch kernels support uint16. For copying and indexing, an int16 view works as well.
 at::Tensor movable(const at::Tensor& values) {
   return values.scalar_type() == at::kUInt16 ? values.view(at::kShort) : values;
 }

@@ -10,31 +10,30 @@
 
 namespace cleanfold {
 
-/// Rows of the cache as scaled fp32 tensors on a device. Any thread may read().
+/// Turns rows of the cache into scaled fp32 tensors on a device. read() is thread-safe.
 class Inputs {
  public:
-  /// `channels_last` asks for batches of images in that order, where no value depends on it.
+  /// `channels_last` requests image batches in that memory format. It is ignored if it could change a value.
   Inputs(const Reader& reader, const Scaling& scaling, c10::Device device, bool channels_last);
 
-  /// Whole samples.
+  /// Reads whole samples.
   RawInputs read(std::span<const int> rows) const;
-  /// One window of each. No more than that leaves the cache.
+  /// Reads one window of each row. Only the windows are copied from the cache.
   RawInputs read(std::span<const int> rows, std::span<const Window> windows) const;
-  /// The batch, from what read() gave, once that is on the device. A window has zeros outside its sample.
-  /// It may be made in the memory of `raw`.
+  /// Builds the batch from the result of read(), which must already be on the device. A window is zero
+  /// outside its sample. The batch may reuse the memory of `raw`.
   at::Tensor prepare(const RawInputs& raw) const;
 
-  /// Copies all samples to the device, unscaled and in their narrow type, if they take no more than `room`
-  /// bytes. Whole ones are then picked from there, with the same values. Samples of varying shape stay where
-  /// they are.
+  /// Copies all samples to the device, unscaled and in their stored dtype, if they fit in `room` bytes. Whole
+  /// samples are then gathered on the device, with identical values. Samples of varying shape are not copied.
   bool keep_on_device(std::int64_t room);
 
  private:
-  /// Channels that are scaled together, by their figures in each sample.
+  /// Consecutive channels that are normalised together, by each sample's own mean and standard deviation.
   struct ChannelRun {
     std::int64_t first, count;
 
-    /// A view, with a row for each sample.
+    /// A view of these channels, as [batch, values].
     at::Tensor of(const at::Tensor& batch) const {
       return batch.narrow(1, first, count).view({batch.size(0), -1});
     }
@@ -58,11 +57,11 @@ class Inputs {
   at::Tensor mean_, std_;
   at::Tensor resident_;
   mutable std::mutex reading_;
-  // Of the samples that windows were read from, by row and first channel.
+  // Cached mean and standard deviation of the samples that windows were read from, by row and first channel.
   mutable std::map<std::pair<int, std::int64_t>, std::pair<float, float>> figures_;
 };
 
-/// Memory of the cache as a tensor, which must not be written to.
+/// A read-only tensor view of the cache's memory.
 at::Tensor view_of(const void* elements, c10::IntArrayRef shape, at::ScalarType type);
 at::Tensor view_of(const SampleCache& cache, int row);
 

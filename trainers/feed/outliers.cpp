@@ -12,7 +12,7 @@ Interval outlier_fences(const Reader& reader, std::span<const int> rows, const s
   constexpr std::size_t max_values = 1 << 20;
   const std::size_t count = std::min(rows.size(), max_rows);
   std::vector<float> sample;
-  Random random(0);  // a stride could keep to one column of the images
+  Random random(0);  // a fixed stride could hit only one column of the images
   for (std::size_t i = 0; i < count; ++i) {
     const std::span<const float> values = reader.read(rows[i * rows.size() / count]);
     if (values.size() <= max_values / count) {
@@ -32,7 +32,7 @@ Interval outlier_fences(const Reader& reader, std::span<const int> rows, const s
   const double high = ranked(std::ssize(sample) - 1 - tail);
   if (low == high) return {-HUGE_VAL, HUGE_VAL};
   const double length = high - low;
-  // Folds that agree on the bounds can share a frozen backbone's features.
+  // Rounding helps folds get equal bounds, so that they can share a frozen backbone's features.
   const double step = std::ldexp(0.5, std::ilogb(length));
   return {step * std::floor((low - length) / step), step * std::ceil((high + length) / step)};
 }

@@ -4,7 +4,7 @@
 
 namespace cleanfold {
 
-/// Takes patches of train.patch from samples and their masks.
+/// Cuts patches of size train.patch from samples and their masks.
 class PatchSampler final : public Sampler {
  public:
   using Sampler::Sampler;
@@ -15,7 +15,7 @@ class PatchSampler final : public Sampler {
   Microbatch prepare(RawMicrobatch raw) const override;
   bool keep_on_device(std::int64_t) override { return false; }
 
-  /// Calls `visit` with the windows that cover a sample, `count` at a time, and their microbatch.
+  /// Calls `visit` with the sliding windows that cover a sample, `count` at a time, and their microbatch.
   void slide_over(int row, std::size_t count,
                   const std::function<void(std::span<const Window>, Microbatch)>& visit) const;
 

@@ -5,17 +5,17 @@
 
 namespace cleanfold {
 
-/// What the host reads of some samples: either the samples, or their places among those on the device.
+/// A batch's inputs as the host reads them: either the samples, or indices into samples kept on the device.
 struct RawInputs {
-  at::Tensor samples;  // in their narrow type; whole ones for the CPU are scaled as they are read
+  at::Tensor samples;  // in their stored dtype; for the CPU, whole samples are already scaled
   at::Tensor places;
   // For windows:
-  at::Tensor outside;  // [batch, 1, ...]: where they reach beyond their samples
-  at::Tensor moments;  // [2, batch]: each whole sample's mean and deviation, if it is scaled by its own
+  at::Tensor outside;  // [batch, 1, ...]: true where a window lies outside its sample
+  at::Tensor moments;  // [channel runs, 2, batch]: each whole sample's mean and std, for per-sample scaling
 };
 
-/// A microbatch as the host leaves it. All the rest is the device's work, and depends on these tensors alone,
-/// so that a CUDA graph can do it.
+/// A microbatch after the host's part of the work. The remaining work runs on the device and depends only on
+/// these tensors, so a CUDA graph can capture it.
 struct RawMicrobatch {
   Microbatch microbatch;  // without inputs, and with masks as bytes
   RawInputs inputs;

@@ -8,8 +8,8 @@
 
 namespace cleanfold {
 
-/// How a table's column becomes inputs. A number stays one, and is `fill` where its cell is empty. Text
-/// becomes an input for each of `categories`, which is 1 for that text; any other text gives all zeros.
+/// The encoding of one table column. A numeric column gives one input, with `fill` for an empty cell. A text
+/// column is one-hot encoded over `categories`; an unknown text gives all zeros.
 struct CodedColumn {
   std::string name;
   double fill = 0;
@@ -17,29 +17,29 @@ struct CodedColumn {
   CLEANFOLD_JSON_FIELDS(CodedColumn, name, fill, categories)
 };
 
-/// The means and the categories of these rows of the cache, and of no others. With `keep_width`, a category
-/// that they lack keeps its input, which is then always 0.
+/// Fits the column means and the categories on these rows of the cache only. With `keep_width`, a category
+/// that is absent from these rows keeps its input, which is then always 0.
 std::vector<CodedColumn> fit_columns(const SampleCache& cache, const std::vector<Feature>& features,
                                      std::span<const int> rows, bool keep_width);
 
-/// The samples of a cache as finite numbers, in their files' units.
+/// Reads the samples of a cache as finite numbers, in the units of their files.
 class Reader {
  public:
-  /// `columns` has an entry for each of `features`, and both are empty unless the samples are a table's.
+  /// `columns` has one entry per feature. Both lists are empty unless the samples are table rows.
   Reader(const SampleCache& cache, const std::vector<Feature>& features, std::vector<CodedColumn> columns);
 
   const SampleCache& cache() const { return cache_; }
   const std::vector<CodedColumn>& columns() const { return columns_; }
-  /// That of the cache's layout, or the number of a table's inputs.
+  /// The sample shape of the cache's layout; for a table, the number of inputs after encoding.
   const std::vector<std::int64_t>& shape() const { return shape_; }
-  /// Valid until the next call.
+  /// The result is valid until the next call.
   std::span<const float> read(int row) const;
 
  private:
   const SampleCache& cache_;
   std::vector<CodedColumn> columns_;
   std::vector<std::int64_t> shape_;
-  // For each feature, the input that its number or each of its categories goes to; -1 for none.
+  // For each feature, the input index of its value or of each of its categories; -1 for an unknown category.
   std::vector<std::vector<std::int64_t>> places_;
   mutable std::vector<float> stored_, coded_;
 };

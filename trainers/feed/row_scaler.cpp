@@ -29,7 +29,7 @@ void RowScaler::write_features(int row, float* out) const {
   } else {
     reader_.cache().read_row(row, out);
     for (std::size_t i = 0; i < channels_; ++i) {
-      const float fill = fill_[i];  // read in either case, which lets the loop be vectorised
+      const float fill = fill_[i];  // an unconditional load lets the loop be vectorised
       out[i] = std::isnan(out[i]) ? fill : out[i];
     }
   }

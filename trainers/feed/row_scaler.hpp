@@ -4,11 +4,11 @@
 
 namespace cleanfold {
 
-/// Takes a sample from the cache to its place in a batch on the host, coded and scaled in fp32. The values
-/// are those that LibTorch's subtraction and division give.
+/// Writes one sample from the cache into a host batch, encoded and scaled in fp32. The values are identical
+/// to those of LibTorch's subtraction and division.
 class RowScaler {
  public:
-  /// `mean` and `std` have a number for each channel, or none. `clip` has the bounds of a pixel, or is empty.
+  /// `mean` and `std` have one value per channel, or are empty. `clip` is a pixel's (min, max), or empty.
   RowScaler(const Reader& reader, const std::vector<double>& mean, const std::vector<double>& std,
             const std::vector<double>& clip, bool channels_last);
 
@@ -19,11 +19,11 @@ class RowScaler {
 
   const Reader& reader_;
   std::size_t channels_;
-  std::size_t positions_;  // of each channel
+  std::size_t positions_;  // per channel
   bool interleaves_;
   std::vector<float> mean_, std_, clip_;
   mutable std::vector<float> clipped_;
-  std::vector<float> fill_;  // empty if the reader has to code a table's text
+  std::vector<float> fill_;  // empty if the table has text columns, which the reader encodes
 };
 
 }  // namespace cleanfold

@@ -8,7 +8,8 @@
 namespace cleanfold {
 namespace {
 
-// What the built-in convolutions want. An augmentation would add up a sample's values in another order.
+// The built-in convolutions prefer channels-last. With augmentation, that format would change the order in
+// which a sample's values are summed.
 bool wants_channels_last(const Settings& settings) {
   return architecture_of(settings).is_convolutional && !augments(settings.augment);
 }

@@ -6,7 +6,7 @@
 
 namespace cleanfold {
 
-/// What a sampler reads from. All of it must outlive the sampler.
+/// A sampler's dependencies. All of them must outlive the sampler.
 struct SamplerContext {
   const Settings& settings;
   const Samples& samples;
@@ -16,19 +16,20 @@ struct SamplerContext {
   c10::Device device;
 };
 
-/// How rows are cut into batches and passes.
+/// How rows are split into batches and microbatches.
 struct Batching {
   int batch_size;
-  int microbatches;  // of one batch, over all members of a process group
+  int microbatches;  // per batch, over all members of a process group
 
-  /// The most samples that one pass takes.
+  /// The maximum number of samples in one forward pass.
   std::size_t pass_size() const { return divide_up(batch_size, microbatches); }
 };
 
-/// Makes microbatches of rows: any thread reads them, and prepare() has the device do the rest. Targets are
-/// class numbers, masks of them, or fp64 numbers [batch, outputs]; samples that have no labels get none.
+/// Turns rows into microbatches: any thread can read the rows, and prepare() does the rest on the device.
+/// Targets are class indices, masks of class indices, or fp64 values [batch, outputs]. Unlabelled samples
+/// have no targets.
 ///
-/// This class takes each sample whole. PatchSampler and GraphSampler take them otherwise.
+/// This base class reads whole samples. PatchSampler reads patches, and GraphSampler a whole graph.
 class Sampler {
  public:
   explicit Sampler(const SamplerContext& context);
@@ -36,26 +37,26 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   virtual ~Sampler() = default;
 
-  /// As they are trained on, with augmentation. What a sample looks like depends on the seeds, the step and
-  /// its row alone.
+  /// Reads rows for training, with augmentation. A sample's result depends only on the seeds, the step and
+  /// its row.
   virtual RawMicrobatch read_for_training(std::span<const int> rows, const Seeds& seeds,
                                           std::int64_t step) const;
-  /// The tensors of `raw` may be on the device already. Waits for nothing.
+  /// The tensors of `raw` may be on the device already. Does not synchronise with the device.
   virtual Microbatch prepare(RawMicrobatch raw) const;
-  /// As they are scored.
+  /// Whole samples without augmentation, for scoring.
   Microbatch whole(std::span<const int> rows) const { return prepare(read(rows)); }
-  /// On the host.
+  /// The result is on the host.
   at::Tensor targets_of(std::span<const int> rows) const;
 
-  /// For training on, or scoring, this many rows.
+  /// The batching for training on, or scoring, this many rows.
   virtual Batching batching(std::size_t rows) const;
-  /// Whether a microbatch holds only its own samples. If not, there is nothing to read ahead, and a sample
-  /// has no features of its own to keep.
+  /// Whether a microbatch holds only its own samples. If not (a graph), there is nothing to prefetch, and a
+  /// frozen body's features cannot be cached per sample.
   virtual bool reads_each_sample() const { return true; }
-  /// Keeps whole samples on the device from now on, if they take no more than `room` bytes. No value changes.
+  /// Keeps whole samples on the device from now on, if they fit in `room` bytes. Results do not change.
   virtual bool keep_on_device(std::int64_t room) { return inputs_.keep_on_device(room); }
 
-  /// A sample's lengths, without its channels.
+  /// A sample's spatial shape, without the channel axis.
   std::vector<std::int64_t> grid_of(int row) const;
 
  protected:

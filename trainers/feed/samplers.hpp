@@ -5,7 +5,6 @@
 
 namespace cleanfold {
 
-/// The sampler for the context's data.
 inline std::unique_ptr<Sampler> make_sampler(const SamplerContext& context) {
   if (context.sources.masks) return std::make_unique<PatchSampler>(context);
   if (context.settings.is_graph()) return std::make_unique<GraphSampler>(context);

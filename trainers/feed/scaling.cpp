@@ -16,13 +16,14 @@ struct Statistics {
   double highest = -HUGE_VAL;
 };
 
-// Values beyond the fences are clipped for the mean and deviation, and count neither as lowest nor as
-// highest.
+// Values beyond the fences are clipped for the mean and the standard deviation, and are left out of `lowest`
+// and `highest`.
 Statistics measure(const Reader& reader, std::span<const int> rows, const std::function<void()>& beat,
                    Interval fences = no_fences) {
   const auto channels = static_cast<std::size_t>(reader.shape()[0]);
   double count = 0;
-  // Sums around a value of the channel do not cancel when its mean is far larger than its deviation.
+  // Sums are taken relative to the channel's first value. This avoids cancellation when the mean is far
+  // larger than the standard deviation.
   std::vector<double> origin(channels), sum(channels), squares(channels);
   Statistics found;
   for (const int& row : rows) {
@@ -53,7 +54,8 @@ Statistics measure(const Reader& reader, std::span<const int> rows, const std::f
   return found;
 }
 
-// The same choices as for the first convolution: one channel stands for all, more take turns.
+// Adapts the statistics as the first convolution's filters are adapted: a single channel gets the average,
+// and more channels repeat the source's channels cyclically.
 Scaling for_channels(const Scaling& source, std::size_t channels) {
   const auto adapt = [&](const std::vector<double>& values) {
     if (values.empty()) return values;
@@ -68,7 +70,7 @@ Scaling for_channels(const Scaling& source, std::size_t channels) {
   return {source.per_sample, adapt(source.mean), adapt(source.std), source.clip};
 }
 
-// Published statistics are for images that run from 0 to 1.
+// Published statistics are for pixel values from 0 to 1.
 Scaling published_statistics(const Json& config) {
   Scaling scaling{false, {0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
   const Json& section = config.contains("pretrained_cfg") ? config.at("pretrained_cfg") : config;
@@ -80,7 +82,7 @@ Scaling published_statistics(const Json& config) {
   return scaling;
 }
 
-// 8-bit photographs against Hounsfield units or 16-bit images are far beyond these bounds.
+// The bounds are loose: Hounsfield units or 16-bit images, compared with 8-bit photographs, far exceed them.
 bool have_like_units(const Scaling& stored, const Scaling& found) {
   for (std::size_t i = 0; i < stored.mean.size(); ++i) {
     if (std::ranges::count(stored.own_channels, i) > 0) continue;
@@ -91,7 +93,7 @@ bool have_like_units(const Scaling& stored, const Scaling& found) {
   return true;
 }
 
-// The inputs of a text column stay 0 or 1, as a rare category's deviation would blow its input up.
+// One-hot inputs stay 0 or 1: dividing by a rare category's small standard deviation would make them huge.
 Scaling without_categories(Scaling scaling, const std::vector<CodedColumn>& columns) {
   std::size_t input = 0;
   for (const CodedColumn& column : columns) {
@@ -110,7 +112,7 @@ Scaling by_channel(Scaling measured, const std::vector<std::string>& modes) {
   return measured;
 }
 
-// A channel without a window has no black and white, and keeps the `measured` figures.
+// A channel without an intensity window has no known range, so it keeps the `measured` statistics.
 Scaling within_windows(Scaling measured, const Scaling& published,
                        const std::vector<std::vector<double>>& windows) {
   for (std::size_t channel = 0; channel < windows.size(); ++channel) {
@@ -145,7 +147,7 @@ Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, Outliers
   if (mode == "none" || mode == "sample") return {mode == "sample"};
   if (mode == "train") return without_categories(measure(reader, train_rows, beat).scaling, reader.columns());
 
-  // Only 8-bit images say where black and white are: 16-bit files often use 12 bits, and floats any range.
+  // Only 8-bit images have a known range: 16-bit files often use 12 bits, and floats can have any range.
   const auto& [window, windows] = recipe.settings.preprocess.window;
   const bool bounded = !window.empty() || !windows.empty() || reader.cache().layout().full_scale == 255;
   const bool fenced = outliers == Outliers::clipped && !bounded && reader.shape().size() >= 3;

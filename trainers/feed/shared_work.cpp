@@ -11,8 +11,8 @@
 #include "base/problems.hpp"
 #include "datasets/cache/leftovers.hpp"
 
-// Beside the file lies a folder of drafts. N.claim in it says that somebody has begun piece N, and
-// N.safetensors is that piece. A claim only spares work.
+// A folder of drafts lies next to the result file. In it, N.claim means that a process has started piece N,
+// and N.safetensors is the finished piece. Claims only avoid duplicate work; the result does not need them.
 
 namespace cleanfold {
 namespace {
@@ -25,7 +25,7 @@ std::optional<TensorFile> fetch(const fs::path& file) {
     TensorFile content = read_safetensors(file);
     const auto checksum = content.metadata.extract(checksum_key);
     if (checksum && checksum.mapped() == EncodedTensors(content).hash()) return content;
-  } catch (const InputError&) {  // damaged, so it is made again and replaced
+  } catch (const InputError&) {  // damaged, so it is recomputed and replaced
     return std::nullopt;
   } catch (const std::system_error&) {  // removed meanwhile
     return std::nullopt;
@@ -33,7 +33,7 @@ std::optional<TensorFile> fetch(const fs::path& file) {
   return std::nullopt;
 }
 
-// Returns the reason, if it could not be written. The checksum makes up for not syncing.
+// Returns the error message if the write fails. There is no fsync, as the checksum detects a partial file.
 std::string offer(TensorFile content, const fs::path& file, const fs::path& drafts) {
   const std::string checksum = EncodedTensors(content).hash();
   content.metadata[checksum_key] = checksum;
@@ -61,7 +61,7 @@ class Sharing {
         of_others.push_back(index);
       }
     }
-    // They were all begun by now, so one time limit serves for them all.
+    // All remaining pieces have been started by now, so they share one deadline.
     const double limit = steady_seconds() + std::max(1.0, 3 * longest_piece_);
     for (const std::size_t index : of_others) collect(index, limit);
     if (!whole_) publish();

@@ -6,7 +6,7 @@
 
 namespace cleanfold {
 
-/// Tensors that are made in pieces. A piece depends on its number alone.
+/// A computation of tensors that is split into pieces. A piece's result depends only on its index.
 struct PiecedWork {
   std::size_t pieces = 0;
   std::function<TensorFile(std::size_t)> make;
@@ -15,12 +15,12 @@ struct PiecedWork {
   std::function<void()> pause;
 };
 
-/// The result, made by this process alone.
+/// Computes the result in this process alone.
 TensorFile work_alone(const PiecedWork& work);
 
-/// The result, from `file` if it is there and whole. Otherwise all who ask for it share the pieces out, and
-/// leave the file. Nobody depends on another: a piece that does not come is made again, and a folder that
-/// cannot be written only ends the sharing.
+/// Reads the result from `file` if that is intact. Otherwise all processes that need the result divide the
+/// pieces among them, and write `file`. No process depends on another: a piece that does not arrive in time
+/// is recomputed, and an unwritable folder only disables the sharing.
 TensorFile work_together(const PiecedWork& work, const fs::path& file);
 
 }  // namespace cleanfold

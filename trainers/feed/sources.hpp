@@ -8,9 +8,9 @@
 
 namespace cleanfold {
 
-/// A recipe's files in the cache, opened: on this node's own disk, if they were staged there.
+/// A recipe's cache files, opened. Uses the copies on this node's local disk if they were staged there.
 struct Sources {
-  /// Throws InputError if one is gone.
+  /// Throws InputError if a file is missing.
   explicit Sources(const Recipe& recipe);
 
   SampleCache cache;

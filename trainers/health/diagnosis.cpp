@@ -13,7 +13,7 @@
 namespace cleanfold {
 namespace {
 
-// Another order of summation moves an ill-conditioned step by a few per cent.
+// A different summation order changes an ill-conditioned step by a few per cent.
 constexpr double device_tolerance = 0.25;
 
 bool differ(double a, double b) {
@@ -39,7 +39,7 @@ class Diagnosis {
     return incidents;
   }
 
-  // What the symptom alone says.
+  // Diagnoses from the symptom alone, when the step cannot be replayed.
   Incident without_replay(const std::string& obstacle) const {
     if (scaler_can_act()) return scaler_overflow(bad_.step, snapshot_.scale, samples());
     const bool narrow = snapshot_.precision != Precision::fp32;
@@ -84,7 +84,8 @@ class Diagnosis {
            !bad_.scale_at_floor;
   }
 
-  // If only fp32 cures it, a lower scale still may: the scaler is left to try, down to its floor.
+  // Also harmless if only fp32 is finite: a lower scale may still help, so the scaler may try down to its
+  // minimum scale.
   bool is_harmless_overflow() {
     if (!scaler_can_act()) return false;
     return (snapshot_.scale > 1 && on_device(Precision::fp16, 1, false).finite()) || in_fp32().finite();
@@ -110,7 +111,8 @@ class Diagnosis {
     return incident;
   }
 
-  // A NaN that ends a rise, or that hides an enormous loss, is the symptom and the divergence the cause.
+  // If a NaN follows a rising loss, or the loss is enormous in fp32, the cause is a divergence and the NaN is
+  // only its symptom.
   bool shows_divergence() {
     if (!snapshot_.training) return false;
     return bad_.losses.rise.size() >= 3 ||
@@ -270,7 +272,7 @@ std::vector<Incident> diagnose(const BadStep& bad) {
   try {
     return diagnosis.run();
   } catch (const std::exception& error) {
-    // Such as no room for a second model. If the device itself is broken, the next step shows it.
+    // For example, no memory for a second model. If the device itself is broken, the next step shows it.
     return {diagnosis.without_replay(short_message(error))};
   }
 }

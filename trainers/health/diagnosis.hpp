@@ -8,12 +8,12 @@ namespace cleanfold {
 
 enum class Symptom {
   none,
-  runaway_loss,         // finite, but a divergence
+  runaway_loss,         // finite, but diverging
   non_finite_loss,      // or, in evaluation, a non-finite output
-  non_finite_gradient,  // under a finite loss
+  non_finite_gradient,  // while the loss is finite
 };
 
-/// A bad step, and what was known when it came.
+/// A bad step, and the training state when it happened.
 struct BadStep {
   const StepSnapshot& snapshot;
   Symptom symptom;
@@ -25,14 +25,14 @@ struct BadStep {
   std::function<void()> beat;
 };
 
-/// Replays the step, unscaled and then in fp32, and reads the cause from what turns finite. The first
-/// incident is the cause; a device_mismatch, if any, is the last. Only scaler_overflow is harmless.
+/// Replays the step without loss scaling and then in fp32, and infers the cause from which replay is finite.
+/// The first incident is the cause; a device_mismatch, if any, comes last. Only scaler_overflow is harmless.
 std::vector<Incident> diagnose(const BadStep& bad);
 
-/// A scaler_overflow in the batch of these samples, as far as it is known without a replay.
+/// A scaler_overflow incident for the batch of these samples, with only the facts known without a replay.
 Incident scaler_overflow(std::int64_t step, double scale, std::vector<std::string> samples);
 
-/// The incident, if these outputs of a training step look like probabilities.
+/// An incident, if these outputs of a training step look like probabilities instead of logits.
 std::optional<Incident> check_for_probabilities(const at::Tensor& outputs, std::int64_t step);
 
 }  // namespace cleanfold

@@ -8,13 +8,16 @@
 
 namespace cleanfold {
 
-/// Tells a loss that runs away from one that spikes and comes back, as young networks' losses do.
+/// Distinguishes a diverging loss from the temporary spikes that are common early in training.
 ///
-/// The yardstick is the loss of an untrained network, not the recent loss: late in training, one hard batch
-/// can be a thousand times the running mean and mean nothing. A rise begins above 4 yardsticks and ends
-/// after 5 steps below. It is a divergence when a step is `factor` yardsticks high, if that is the rise's
-/// peak from its third high step on, or at all from its twentieth on; and when any step is 100 times higher
-/// still.
+/// Losses are compared with `yardstick`, the loss of an untrained network, and not with the recent loss: late
+/// in training, one hard batch can be a thousand times the running mean and still be harmless.
+///
+/// A step is "high" if its loss exceeds 4 * yardstick. A "rise" starts at a high step, and ends after 5
+/// consecutive steps that are not high. A high step is a divergence in any of these cases:
+/// - its loss exceeds `factor` * yardstick, is the peak of the rise, and the rise has 3 or more high steps;
+/// - its loss exceeds `factor` * yardstick, and the rise has 20 or more high steps;
+/// - its loss exceeds 100 * `factor` * yardstick.
 struct DivergenceDetector {
   double yardstick = NAN;
   std::int64_t rise_began = -1;
@@ -25,10 +28,10 @@ struct DivergenceDetector {
 
   bool rising() const { return rise_began >= 0; }
   bool is_runaway(double loss, double factor) const { return loss > factor * yardstick; }
-  /// Whether weights that gave this loss are worth going back to.
+  /// Whether the weights that gave this loss are safe to roll back to.
   bool is_calm(double loss) const { return !rising() && loss <= 1.5 * yardstick; }
 
-  /// Takes a finite loss. `chance` is the loss of a uniform guess. True for a divergence.
+  /// `loss` must be finite. `chance` is the loss of a uniform guess. Returns true for a divergence.
   bool observe(std::int64_t step, double loss, double chance, double factor) {
     if (std::isnan(yardstick)) yardstick = std::max(std::abs(loss), chance);
     if (loss <= 4 * yardstick) {

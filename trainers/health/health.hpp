@@ -6,7 +6,7 @@
 
 namespace cleanfold {
 
-/// Running figures of the finite values in a series.
+/// Running statistics of the finite values in a series.
 struct Series {
   std::int64_t count = 0;
   double sum = 0;
@@ -14,12 +14,12 @@ struct Series {
 
   void add(double value);
   double mean() const { return sum / static_cast<double>(count); }
-  /// Nothing if there were none.
+  /// Empty if there was no finite value.
   std::optional<SeriesReport> report() const;
   CLEANFOLD_JSON_FIELDS(Series, count, sum, first, last, min, max)
 };
 
-/// A fold's numeric history. It goes into checkpoints, so it is the same however often the fold was resumed.
+/// A fold's numerical health record. It is saved in checkpoints, so resuming a fold does not change it.
 struct Health {
   std::int64_t steps = 0;  // tried, whether applied or not
   std::int64_t skipped_steps = 0;
@@ -30,10 +30,10 @@ struct Health {
   DivergenceDetector divergence;
   LayerTable layers;
   std::vector<Incident> incidents;
-  std::vector<std::string> recoveries;  // what was changed, each time
+  std::vector<std::string> recoveries;  // the change that each recovery made
   std::vector<std::string> notes;
 
-  /// Whether one more skipped step may be replayed, with `allowed` in every thousand steps.
+  /// Whether one more skipped step may be replayed. The budget is `allowed` replays per 1000 steps.
   bool take_replay(int allowed);
   /// All of a fold's scaler overflows are one incident with a count.
   void add(Incident incident);
@@ -46,7 +46,7 @@ struct Health {
                         gradient_norm, loss_scale, divergence, layers, incidents, recoveries, notes)
 };
 
-/// A flag, if training ended while its loss was far up, so that the scored weights are those of a spike.
+/// A flag, if training ended during a loss spike, so that the weights of the spike are scored.
 std::optional<Flag> check_ending(const DivergenceDetector& losses, double last_epochs_loss, double factor);
 
 /// A report on one line, for the log.

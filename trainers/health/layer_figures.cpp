@@ -9,7 +9,7 @@ namespace {
 
 constexpr double fp16_largest = 65504;
 constexpr double fp16_smallest_normal = 0x1p-14;
-constexpr std::int64_t gradients_sampled = 16384;  // of each tensor, evenly spaced
+constexpr std::int64_t gradients_sampled = 16384;  // per tensor, evenly spaced
 
 LayerFigures& entry(std::vector<LayerFigures>& layers, const std::string& name) {
   const auto found = std::ranges::find(layers, name, &LayerFigures::layer);
@@ -28,7 +28,7 @@ void LayerSample::add_activations(const Operation& operation) {
     const auto [lowest, highest] = extremes(values);
     figures_.insert(figures_.end(), {lowest.to(at::kFloat), highest.to(at::kFloat)});
   };
-  // Autocast narrows the first layer's input too.
+  // Autocast also casts the first layer's input to half precision, so record that input too.
   const bool first = layers.size() < 2 || layers[1].layer == operation.where;
   if (first && !operation.inputs.empty()) add("input", operation.inputs.front());
   add(operation.last_layer, operation.outputs.front());

@@ -7,21 +7,21 @@
 
 namespace cleanfold {
 
-/// The worst that the sampled steps showed of one layer. Operators without weights count for the layer
-/// before them.
+/// One layer's worst values over the sampled steps. An operator without weights counts as part of the layer
+/// before it.
 struct LayerFigures {
   std::string layer;
   double largest_activation = 0;
   double gradient_norm = NAN;
-  /// Of its non-zero weight gradients, as scaled, those below fp16's smallest normal number.
+  /// The fraction of the non-zero, loss-scaled weight gradients below fp16's smallest normal number.
   double underflow_share = NAN;
   CLEANFOLD_JSON_FIELDS(LayerFigures, layer, largest_activation, gradient_norm, underflow_share)
 };
 
 struct LayerTable {
-  std::vector<LayerFigures> layers;  // in the order that they run
+  std::vector<LayerFigures> layers;  // in execution order
 
-  /// Takes the larger of each layer's activations.
+  /// Keeps the larger `largest_activation` for each layer.
   void merge(const LayerTable& other);
 
   /// The layers, each with its headroom: how many times larger its activations could be in fp16.
@@ -32,29 +32,29 @@ struct LayerTable {
   CLEANFOLD_JSON_FIELDS(LayerTable, layers)
 };
 
-/// What one pass shows of the layers. Its figures stay on the device, so that they can be read all at once.
+/// Per-layer statistics of one pass. They stay on the device, so that one transfer can read them all.
 class LayerSample {
  public:
-  /// What a model computes elsewhere than on `device` is left out.
+  /// Ignores activations that are not on `device`.
   LayerSample(LayerTable& table, c10::Device device) : table_(table), device_(device) {}
 
   void add_activations(const Operation& operation);
-  /// After all activations. The gradients are unscaled; `scale` is what they were computed at.
+  /// Call after all add_activations(). The gradients are unscaled; `scale` is the pass's loss scale.
   void add_gradients(const Model& model, double scale);
-  /// In fp32.
+  /// The statistics so far, as fp32 tensors on the device.
   const std::vector<at::Tensor>& figures() const { return figures_; }
 
-  /// Takes the values of figures(), and enters the activations into the table.
+  /// Takes the host values of figures(), and records the activations in the table.
   void enter(std::span<const float> values);
-  /// After enter(), if the gradients are finite.
+  /// Records the gradient statistics in the table. Call after enter(), if the gradients are finite.
   void enter_gradients() const;
 
  private:
   LayerTable& table_;
   c10::Device device_;
   std::vector<at::Tensor> figures_;
-  std::vector<std::size_t> activated_;  // places in the table, with two figures each
-  std::vector<std::string> derived_;    // layers, with three each
+  std::vector<std::size_t> activated_;  // indices into the table; each has two figures
+  std::vector<std::string> derived_;    // layers with a gradient; each has three figures
   std::vector<float> gradient_values_;
 };
 

@@ -28,7 +28,7 @@ fs::path incident_folder(const fs::path& given) {
       below.empty() ? "give a folder under RUN/ARM/fold-I/incidents" : "give one of " + list_some(below)));
 }
 
-// Some twenty roundings of the narrower type, as errors add up through a network.
+// About 20 times the narrower type's rounding error, as errors accumulate through a network.
 double tolerance(const ReplayOptions& a, const ReplayOptions& b) {
   const Precision narrow = std::min(a.precision, b.precision);
   const bool tf32 = narrow == Precision::fp32 && (a.device.is_cuda() || b.device.is_cuda());
@@ -47,7 +47,7 @@ std::string outcome(const StepSnapshot& snapshot, const Replay& run) {
   return origin->rows.empty() ? text : text + ", for samples " + list_some(snapshot.ids_of(origin->rows));
 }
 
-// A cast that does nothing in one type is a copy in another, and would shift the lists against each other.
+// A cast is a no-op in one precision and a copy in another, which would misalign the two operator lists.
 std::vector<TracedOperation> without_casts(std::vector<TracedOperation> operations) {
   std::erase_if(operations,
                 [](const TracedOperation& o) { return o.op == "aten::to" || o.op == "aten::_to_copy"; });

@@ -6,8 +6,9 @@
 
 namespace cleanfold {
 
-/// `cleanfold replay`: runs a saved step as it was recorded and once more as asked, and describes where the
-/// two part. An empty `device` or `precision` means the recorded device and the next wider type.
+/// `cleanfold replay`: runs a saved step as recorded, then with the given device and precision, and describes
+/// where the two runs first differ. An empty `device` means the recorded device. An empty `precision` means
+/// the next wider type, or the recorded type if `device` is given.
 std::string replay_incident(const fs::path& incident, const std::string& device,
                             const std::string& precision);
 

@@ -19,7 +19,7 @@ const void* storage_of(const at::Tensor& tensor) {
 }
 
 at::Tensor sample_of(const at::Tensor& values) {
-  const std::int64_t stride = (values.numel() / sample_size) | 1;  // odd, so that it walks over the columns
+  const std::int64_t stride = (values.numel() / sample_size) | 1;  // odd, to hit different columns
   return values.reshape(-1).slice(0, 0, std::nullopt, stride).to(at::kCPU, at::kDouble, false, /*copy=*/true);
 }
 
@@ -46,7 +46,7 @@ class Trace::NodeHook final : public torch::autograd::FunctionPostHook {
           inherited != trace_.tainted_.end() ? inherited->second : born_here(gradients[i], largest);
       trace_.tainted_.emplace(next, origin);
       if (next->num_outputs() == 0 && !trace_.backward)
-        trace_.backward = origin;  // it has reached a parameter
+        trace_.backward = origin;  // the value has reached a parameter
     }
     return gradients;
   }
@@ -105,7 +105,7 @@ void Trace::visit(const Operation& operation) {
     if (!std::isfinite(largest)) {
       tainted_[storage_of(output)] = inherited.value_or(
           Origin{operation.op, operation.where, "", std::isnan(largest), index, rows_touched(output)});
-    } else if (output.nbytes() >= output.storage().nbytes()) {  // a finite slice says nothing of the rest
+    } else if (output.nbytes() >= output.storage().nbytes()) {  // other parts may be non-finite
       tainted_.erase(storage_of(output));
     }
   }

@@ -9,15 +9,15 @@ namespace cleanfold {
 
 /// The operator that turned finite numbers into a NaN or an infinity.
 struct Origin {
-  std::string op;         // "aten::conv2d"; in the backward pass, the forward operator that it belongs to
+  std::string op;         // "aten::conv2d"; in the backward pass, the matching forward operator
   std::string where;      // as in Operation
   std::string node;       // in the backward pass only: "SqrtBackward0"
   bool nan = false;       // else an infinity
   std::size_t index = 0;  // into Trace::operations
-  std::vector<int> rows;  // the samples that it touches, if that can be told
+  std::vector<int> rows;  // the affected samples, if they can be identified
 };
 
-/// What an operator gave, small enough to keep for a whole pass.
+/// A summary of an operator's output, small enough to keep for a whole pass.
 struct TracedOperation {
   std::string op;
   std::string where;
@@ -25,11 +25,11 @@ struct TracedOperation {
   at::Tensor sample;  // evenly spaced values, in fp64 on the CPU
 };
 
-/// Checks the output of every operator, forwards and backwards. It follows each non-finite value to the
-/// loss or to a parameter's gradient, so one that the model masks on purpose is not blamed.
+/// Checks the output of every operator in the forward and backward passes. A non-finite value is reported
+/// only if it reaches the loss or a parameter's gradient, so a value that the model masks on purpose is not.
 class Trace {
  public:
-  /// Watches the next pass, over `microbatch`, that is run with `options`.
+  /// Adds hooks to `options` that trace the next pass, which must be over `microbatch`.
   void attach(PassOptions& options, const Microbatch& microbatch);
 
   std::vector<TracedOperation> operations;
@@ -38,7 +38,7 @@ class Trace {
 
   const std::optional<Origin>& origin() const { return forward ? forward : backward; }
 
-  /// Call it after a pass with what came out.
+  /// Call after a forward pass, with its output or loss.
   void conclude(const at::Tensor& result);
 
  private:

@@ -7,14 +7,15 @@
 
 namespace cleanfold {
 
-/// Which rows each step trains on: a function of the seeds and the step alone. Every epoch has each row
-/// once. A lone last sample joins the batch before it, since BatchNorm cannot learn from one.
+/// The rows of each training step, as a function of the seeds and the step only. Every epoch uses each row
+/// once. A last batch of one sample is merged into the previous batch, as BatchNorm cannot train on one
+/// sample.
 class BatchOrder {
  public:
   BatchOrder(std::vector<int> rows, int batch_size, const Seeds& seeds);
 
   std::int64_t steps_per_epoch() const { return steps_per_epoch_; }
-  /// Valid until the next call.
+  /// The result is valid until the next call.
   std::span<const int> rows_at(std::int64_t step);
 
  private:
@@ -26,11 +27,11 @@ class BatchOrder {
   std::vector<int> shuffled_;
 };
 
-/// The most samples that one pass is meant to take, when a batch is split into `microbatches`.
+/// The intended maximum size of a microbatch, when a batch is split into `microbatches`.
 int microbatch_size(int batch_size, int microbatches);
 
-/// Splits a batch evenly into as few runs as microbatch_size() allows. No run is a lone sample
-/// unless that is what was asked for.
+/// Splits a batch evenly into as few microbatches as microbatch_size() allows. Avoids microbatches of one
+/// sample, unless microbatch_size() is 1.
 std::vector<std::span<const int>> split_batch(std::span<const int> rows, int batch_size, int microbatches);
 
 }  // namespace cleanfold

@@ -15,7 +15,7 @@ void Checkpointer::resume() {
   if (snapshot) {
     check_identity(fold_.run, fold_.job.key, snapshot->values.value("identity", Json()),
                    fold_.files.checkpoints);
-    // Each part's memory goes back before the next is read.
+    // Each part's memory is released before the next part is read.
     fold_.model->load_state(snapshot->take("model"));
     snapshot->drop("model");
     state_.load(*snapshot);
@@ -33,7 +33,7 @@ void Checkpointer::resume() {
 
 Checkpointer::Action Checkpointer::due_action() {
   if (fold_.link.stop_requested()) return stop;
-  // A slow disk puts the next checkpoint off, unless one was asked for after every step.
+  // While the last write is still running, postpone the next checkpoint, unless every step must be saved.
   const double interval = fold_.settings.run.checkpoint_seconds;
   if (store_.is_saving() && interval > 0) return none;
   return steady_seconds() - last_saved_ >= interval ? save : none;

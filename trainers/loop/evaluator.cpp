@@ -71,7 +71,7 @@ Output Evaluator::forward(const Microbatch& microbatch, std::size_t index) {
   return output;
 }
 
-// Each sample's values, its loss and its log-odds.
+// For each sample: its predictions, its loss and its log-odds.
 at::Tensor Evaluator::score_microbatch(std::size_t index) {
   const Microbatch microbatch = microbatch_at(index, frozen_.applies());
   const Output output = forward(microbatch, index);
@@ -79,7 +79,7 @@ at::Tensor Evaluator::score_microbatch(std::size_t index) {
   return at::cat({fold_.objective->score(*fold_.model, output, microbatch.targets).detach(), log_odds}, 1);
 }
 
-// The case's counts, and the mean loss of its windows.
+// The case's overlap_counts(), and the mean loss of its windows.
 at::Tensor Evaluator::score_case(std::size_t index) {
   const int row = rows_[index];
   const MaskCache& truth = *fold_.sources.masks;
@@ -99,7 +99,7 @@ at::Tensor Evaluator::score_case(std::size_t index) {
   return at::tensor(values, at::kDouble).unsqueeze(0);
 }
 
-// Of a case, the first windows whose outputs are not finite.
+// The microbatch with the non-finite output. For segmentation, the case's first such microbatch of windows.
 Microbatch Evaluator::culprit(std::size_t index) {
   if (patches_ == nullptr) return microbatch_at(index, /*past_body=*/false);
   Microbatch last;

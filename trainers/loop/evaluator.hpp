@@ -6,8 +6,8 @@
 
 namespace cleanfold {
 
-/// Runs a fold's network over samples that it does not train on. A process group shares them out, and each is
-/// scored once. A non-finite output goes to the guard.
+/// Evaluates a fold's network on samples that it does not train on. The members of a process group divide the
+/// samples, so each is scored once. A non-finite output is passed to the Guard.
 class Evaluator {
  public:
   /// `after_pass` is called often, and may throw to stop.
@@ -30,9 +30,9 @@ class Evaluator {
   const std::vector<int>& rows_;
   std::function<void()> after_pass_;
   bool held_out_;
-  const PatchSampler* patches_;  // if cases are scored by a sliding window
-  std::size_t pass_size_;        // samples, or windows of one case
-  std::size_t piece_size_;       // the samples that one member takes at a time
+  const PatchSampler* patches_;  // null unless cases are scored with a sliding window
+  std::size_t pass_size_;        // samples, or windows of one case, per forward pass
+  std::size_t piece_size_;       // samples per work item of a member
   std::optional<HeldOutMasks> masks_;
 };
 

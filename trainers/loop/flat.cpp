@@ -12,7 +12,7 @@
 namespace cleanfold {
 namespace {
 
-// In elements. Kernels run fastest on aligned tensors; the gaps hold zeros, which every optimizer keeps.
+// In elements. Kernels run fastest on aligned tensors. The gaps hold zeros, which no optimizer changes.
 constexpr std::int64_t alignment = 64;
 constexpr std::int64_t norm_block = 1 << 16;
 
@@ -71,7 +71,7 @@ FlatParameters::FlatParameters(const Model& model) {
 at::Tensor FlatParameters::gradient_norm() const {
   if (engine_.kernels != nullptr) return scalar(norm_on(engine_, floats_of(gradients_), gradients_.numel()));
   if (gradients_.is_cuda() || gradients_.numel() <= norm_block) return at::linalg_vector_norm(gradients_);
-  // The CPU's norm adds in one long fp32 chain, which loses digits over millions of elements.
+  // LibTorch's CPU norm uses one long fp32 sum, which loses precision over millions of elements.
   const std::int64_t whole = gradients_.numel() / norm_block * norm_block;
   return at::linalg_vector_norm(
       at::cat({at::linalg_vector_norm(gradients_.slice(0, 0, whole).view({-1, norm_block}), 2, 1),

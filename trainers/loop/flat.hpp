@@ -6,7 +6,7 @@
 
 namespace cleanfold {
 
-/// The places of some tensors of one type and device in a flat buffer.
+/// The offsets of tensors of one dtype and device in a flat buffer.
 class FlatLayout {
  public:
   /// Tied tensors, which have two names, are placed once.
@@ -14,7 +14,7 @@ class FlatLayout {
   std::int64_t size() const { return size_; }
   const std::vector<std::pair<NamedTensor, std::int64_t>>& offsets() const { return offsets_; }
 
-  /// Makes the buffer, and turns the tensors into views of it, with the values that they had.
+  /// Allocates the buffer, copies the tensors into it, and turns the tensors into views of it.
   at::Tensor gather() const;
   /// Each tensor's part of a buffer with this layout, in the tensor's shape.
   TensorMap views_of(const at::Tensor& buffer) const;
@@ -25,9 +25,9 @@ class FlatLayout {
   std::int64_t size_ = 0;
 };
 
-/// Moves a model's trainable parameters into one buffer and their gradients into another of the same
-/// layout. The optimizer, the scaler and the sum over devices then each work on one or two vectors, and
-/// parameters, gradients and moments cannot disagree about strides, which the fused kernels never check.
+/// Moves a model's trainable parameters into one flat buffer, and their gradients into another with the same
+/// layout. The optimizer, the loss scaler and the all-reduce then work on one or two vectors. Parameters,
+/// gradients and moments also get equal strides, which the fused kernels assume but never check.
 class FlatParameters {
  public:
   explicit FlatParameters(const Model& model);
@@ -38,7 +38,7 @@ class FlatParameters {
   /// The backbone's elements come first.
   std::int64_t backbone_size() const { return backbone_size_; }
 
-  /// The model's, if its kernels can work on these buffers; else one without kernels.
+  /// The model's engine, if its kernels support these buffers; otherwise an engine without kernels.
   const kernels::Engine& engine() const { return engine_; }
 
   /// A scalar on the device.

@@ -4,8 +4,8 @@
 
 namespace cleanfold {
 
-/// Moves the buffers that a step can change, such as BatchNorm's running statistics, into one vector for each
-/// type. Saving, restoring and averaging them then take as many operators for any network.
+/// Moves the buffers that a step can change, such as BatchNorm's running statistics, into one vector per
+/// dtype. Saving, restoring and averaging them then take a fixed number of operator calls for any network.
 class FlatBuffers {
  public:
   FlatBuffers(const Model& model, const Settings& settings);
@@ -13,14 +13,15 @@ class FlatBuffers {
   const std::vector<at::Tensor>& values() const { return values_; }
 
   void save();
-  /// `halted` is a bool on their device.
+  /// Like save(), unless `halted`, a bool tensor on the buffers' device, is true.
   void save_unless(const at::Tensor& halted);
   void restore();
 
-  /// What has changed since save(), in fp32, as this member's term of the process group's mean. Changes are
-  /// averaged, not values, which leaves constants exactly as they were. Counters are the leader's.
+  /// The change since save(), in fp32, weighted as this member's term of the process group's mean. Averaging
+  /// changes instead of values leaves constant buffers exactly unchanged. Integer counters come from the
+  /// leader.
   std::vector<at::Tensor> weighted_changes(double share, bool leads) const;
-  /// Sets them to the saved values plus these sums of weighted_changes(), end to end.
+  /// Sets the buffers to their saved values plus `changes`: the concatenated, all-reduced weighted_changes().
   void apply_changes(const at::Tensor& changes);
 
  private:

@@ -15,7 +15,7 @@
 namespace cleanfold {
 namespace {
 
-// Folds start hours apart, and all of them have to get the same file.
+// Folds can start hours apart, and all of them must use the same model and weights files.
 const Recipe& verified_recipe(const RunRecord& run, const FoldKey& fold) {
   const Recipe& recipe = run.recipe_of(fold);
   for (const auto& [key, file] :
@@ -76,7 +76,7 @@ Scaling Fold::load_weights() {
                        [&] { link.beat(); });
   };
   Scaling clipped = fit(Outliers::clipped, model->notes);
-  // A checkpoint of format 1 was trained on inputs that were scaled with their outliers.
+  // A checkpoint of run format 1 was trained with a scaling that included outliers.
   const Json state = run.first_format == 1 ? peek_at_checkpoint(files.checkpoints) : Json();
   if (state.is_null() || !state.value("keeps_outliers", true)) return clipped;
   std::vector<std::string> repeated_notes;

@@ -6,15 +6,15 @@
 
 namespace cleanfold {
 
-/// All that a fold is given, set up in the order of the members. Only the model's weights change afterwards.
+/// A fold's inputs and components, initialised in member order. Only the model's weights change afterwards.
 struct Fold {
   Fold(Job order, Link& supervisor);
 
   double weight_of(std::span<const int> rows) const;
   std::vector<std::string> ids_of(std::span<const int> rows) const;
-  /// That of the pretrained weights, and this fold's training and validation parts.
+  /// The provenance of the pretrained weights, plus this fold's training and validation samples.
   Provenance provenance() const;
-  /// Of the training part.
+  /// The batching of the training rows.
   Batching batching() const { return sampler->batching(rows.train.size()); }
 
   Job job;
@@ -33,7 +33,7 @@ struct Fold {
   ModelSpec spec;
   std::unique_ptr<Model> model;
   Provenance inherited;         // of the pretrained weights
-  bool keeps_outliers = false;  // as its training was begun with them in its scaling
+  bool keeps_outliers = false;  // true if training began with a scaling that included outliers
   Scaling scaling;
   std::unique_ptr<Sampler> sampler;
   std::unique_ptr<Objective> objective;

@@ -5,7 +5,7 @@
 
 namespace cleanfold {
 
-/// A fold's model.safetensors: the weights, and all else that was fitted on its training part.
+/// A fold's model.safetensors: the weights, and everything else that was fitted on the training rows.
 struct FoldModel {
   TensorMap weights;
   Scaling scaling;

@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::size_t most_feature_bytes = std::size_t{1} << 30;
 constexpr std::size_t most_pieces = 256;
-constexpr std::size_t batches_between_samples = 16;  // for the table of layers, as in evaluation
+constexpr std::size_t batches_between_samples = 16;  // for the LayerTable, as in evaluation
 constexpr const char* layers_key = "cleanfold.layers";
 
 TensorMap body_of(const Model& model) {
@@ -58,7 +58,7 @@ TensorFile join(const std::vector<TensorFile>& pieces) {
 FrozenBody::FrozenBody(Fold& fold, TrainingState& state, std::function<void()> pause)
     : fold_(fold), state_(state), pause_(std::move(pause)) {
   if (!has_constant_features(fold)) return;
-  // This only says whether sharing is worth a file. What may be shared follows from the file's name.
+  // This only decides whether a shared file is worthwhile. The file's name ensures that sharing is correct.
   shared_ = !fold.recipe.weights.empty() &&
             std::ranges::count(fold.settings.preprocess.normalize.values(), "train") == 0 &&
             fold.reader.columns().empty();
@@ -81,11 +81,11 @@ FrozenBody::FrozenBody(Fold& fold, TrainingState& state, std::function<void()> p
   }
   places_.resize(fold.run.samples.size());
   for (int place = 0; place < std::ssize(rows_); ++place) places_[rows_[place]] = place;
-  // Not train.batch_size, in which arms may differ.
+  // Independent of train.batch_size, which may differ between arms.
   batch_size_ = std::clamp<std::size_t>((1 << 22) / elements_in(fold.reader.shape()), 1, 32);
 }
 
-// Named by all that the features' bytes depend on.
+// The file name is a hash of everything that affects the features' bytes.
 fs::path FrozenBody::shared_file() const {
   const Settings& settings = fold_.settings;
   Json key = {{"data", fold_.recipe.cache.filename().string()},

@@ -5,9 +5,9 @@
 
 namespace cleanfold {
 
-/// The features that a frozen body gives for a fold's samples, computed once for all epochs. If neither the
-/// weights nor the inputs depend on the fold, they are computed once for all folds and arms, and kept in the
-/// cache. They come from fixed batches, so they are the same whoever computes them.
+/// Caches the features that a frozen body gives for a fold's samples, so that they are computed once for all
+/// epochs. If neither the weights nor the inputs depend on the fold, all folds and arms share one file in the
+/// cache. The batches are fixed, so every process computes the same features.
 class FrozenBody {
  public:
   /// `pause` is called often while features are computed, and may throw to stop.
@@ -15,12 +15,12 @@ class FrozenBody {
 
   /// Whether this fold reuses features. If not, update() does nothing.
   bool applies() const { return !rows_.empty(); }
-  /// Makes the features those of the state's precision. The time counts as the fold's start, and is taken off
-  /// `account`, if there is one.
+  /// Computes the features in the state's current precision, if they are not cached yet. The time is added to
+  /// Timing::start, and subtracted from `account` unless that is null.
   void update(double* account = nullptr);
-  /// These samples, for the head alone.
+  /// A microbatch of these rows that runs only through the head.
   RawMicrobatch read(std::span<const int> rows) const;
-  /// After update(). Like Sampler::prepare().
+  /// Like Sampler::prepare(). Call after update().
   Microbatch prepare(RawMicrobatch raw) const;
 
  private:
@@ -32,8 +32,8 @@ class FrozenBody {
   std::function<void()> pause_;
   bool shared_ = false;
   std::size_t batch_size_ = 1;
-  std::vector<int> rows_;    // of the features
-  std::vector<int> places_;  // each sample's among them
+  std::vector<int> rows_;    // the rows that have features
+  std::vector<int> places_;  // for each sample, its index in rows_
   std::optional<Precision> precision_;
   at::Tensor features_;
 };

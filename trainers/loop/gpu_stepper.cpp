@@ -9,7 +9,7 @@
 namespace cleanfold {
 namespace {
 
-// A step's numbers that change from one to the next. A graph would freeze them, so they travel in a vector.
+// The scalars that change from step to step. A CUDA graph would freeze them, so they are passed in a tensor.
 namespace control {
 enum : std::int64_t { rate, backbone_rate, optimizer_step, loss_limit, loss_scale, action };
 }
@@ -54,7 +54,7 @@ void GpuStepper::apply(const StepReading& reading, double rate_factor) {
   optimizer_.count_step();
 }
 
-// In the order of `control`.
+// The values are in the order of the enum in namespace `control`.
 at::Tensor GpuStepper::controls_for(const Update& update, double scale, int action) const {
   const Settings::Train& train = context_.settings.train;
   const std::array values = {train.lr * update.rate_factor,
@@ -91,8 +91,8 @@ void GpuStepper::queue(const std::vector<RawMicrobatch>& microbatches, const Pas
   queued_.push_back({Download(figures), std::move(reading), extras.sample});
 }
 
-// `tensors` are the controls, and then those of the microbatches. Returns listed(), and last whether it has
-// halted.
+// `tensors` holds the controls, then the microbatches' tensors. Returns the values of listed(), followed by
+// the halted flag.
 at::Tensor GpuStepper::run(std::vector<RawMicrobatch> microbatches, const std::vector<at::Tensor>& tensors,
                            PassOptions options, LayerSample* sample, StepReading& reading) {
   auto next = tensors.begin();
@@ -104,7 +104,7 @@ at::Tensor GpuStepper::run(std::vector<RawMicrobatch> microbatches, const std::v
   buffers_.save_unless(halted_);
   const Figures figures = compute_gradients(microbatches, options, controls[control::action], reading);
   std::vector<at::Tensor> list = listed(figures, sample, options.scale);
-  // Zero times anything that is not finite is NaN, which is within no limit.
+  // Zero times a non-finite value is NaN, and NaN fails the comparison with any limit.
   const at::Tensor checked = figures.loss.add(figures.loss * 0).add(figures.gradient_norm * 0);
   halted_.logical_or_(checked.le(controls[control::loss_limit]).logical_not());
   update_unless_halted(controls, figures.gradient_norm);

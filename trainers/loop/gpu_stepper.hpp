@@ -7,23 +7,24 @@
 
 namespace cleanfold {
 
-/// Steps that the host need not wait for. The GPU applies a queued step by itself if its figures are finite
-/// and its loss is within a limit. If not, it halts: neither that step nor any later one changes the weights
-/// or the optimizer, and undo() goes back to just before it.
+/// Queues training steps on a GPU, so that the host need not wait for them. The GPU applies a queued step by
+/// itself if the loss and the gradient norm are finite and the loss is within a limit. Otherwise it halts:
+/// neither that step nor any later step changes the weights or the optimizer, and undo() restores the state
+/// from just before that step.
 ///
-/// measure() is a step that no loss would pass, so queued and measured steps give the same bytes.
+/// measure() queues a step with a limit that no loss passes, so queued and measured steps are bitwise equal.
 class GpuStepper final : public Stepper {
  public:
-  /// With cuda.graphs, batches of `full_batch` samples are replayed from a recording. If they cannot be, the
-  /// model's notes say why.
+  /// With cuda.graphs, batches of `full_batch` samples are replayed from a CUDA graph. If that is impossible,
+  /// the model's notes say why.
   GpuStepper(StepContext context, c10::Device device, std::size_t full_batch);
 
-  // These two are for when no step is queued.
+  // Call measure() and apply() only when no step is queued.
   StepReading measure(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
                       const StepExtras& extras) override;
   void apply(const StepReading& reading, double rate_factor) override;
 
-  /// Not while a recording is compared with measured steps, nor if a halt could not undo what the model does.
+  /// False while a CUDA graph is being verified, or if the model has host state that a halt cannot undo.
   bool can_queue() const { return !has_host_state_ && !(graph_ && graph_->is_checking()); }
 
   struct Update {
@@ -32,7 +33,7 @@ class GpuStepper final : public Stepper {
   };
   void queue(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
              const StepExtras& extras, const Update& update);
-  /// Of the oldest queued step. If that was not applied, the later ones are forgotten and the halt is lifted.
+  /// The oldest queued step's result. If that step was not applied, drops later steps and clears the halt.
   StepReading collect();
 
  private:

@@ -30,7 +30,7 @@ std::optional<double> Guard::safe_loss(std::int64_t step) const {
   const Settings::Health& settings = fold_.settings.health;
   if (is_due_to_keep(step) || divergence.rising() || injected_fault(step) || settings.anomaly == "always")
     return std::nullopt;
-  return 0.999 * settings.divergence_factor * divergence.yardstick;  // clear of fp32's rounding
+  return 0.999 * settings.divergence_factor * divergence.yardstick;  // a margin for fp32 rounding
 }
 
 bool Guard::is_due_to_keep(std::int64_t step) const {
@@ -69,7 +69,7 @@ Symptom Guard::observe(const StepReading& reading, std::span<const int> rows, co
   return Symptom::none;
 }
 
-// Before the optimizer runs, so these are the very weights that gave the calm loss.
+// Runs before the optimizer, so the saved weights are exactly those that gave the calm loss.
 void Guard::keep_if_calm(double loss) {
   if (!is_due_to_keep(state_.position.step) || !state_.health.divergence.is_calm(loss)) return;
   state_.kept_position = state_.position;
@@ -163,7 +163,7 @@ fs::path Guard::save(const StepSnapshot& snapshot, std::vector<Incident>& incide
   write_atomically(staged / "incident.json", json_document(incidents));
   fs::path folder = fold_.files.incidents / name;
   fs::create_directories(folder);
-  // File by file, as an attempt that was killed may have left the folder, and the user notes in it.
+  // Moved file by file: a killed attempt may have left the folder, and the user may have added notes to it.
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(staged), {}))
     fs::rename(file, folder / file.filename());
   return folder;
@@ -182,7 +182,7 @@ Guard::Response Guard::carry_out(Action leaders_action) {
     change += "went on in " + name_of(state_.precision);
   } else {
     fold_.model->load_state(state_.kept_weights);
-    stepper_.optimizer().reset();  // its moments hold the gradients of the rise
+    stepper_.optimizer().reset();  // its moments contain the diverging gradients
     state_.position = state_.kept_position;
     state_.history.resize(state_.position.epoch);
     state_.health.divergence.forget_rise();

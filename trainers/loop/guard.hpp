@@ -7,7 +7,7 @@
 
 namespace cleanfold {
 
-/// Ends a fold for a numeric reason. The message is the diagnosis.
+/// Ends a fold because of a numerical problem. The message is the diagnosis.
 class NumericFailure : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -19,23 +19,24 @@ class Guard {
  public:
   Guard(Fold& fold, TrainingState& state, Stepper& stepper) : fold_(fold), state_(state), stepper_(stepper) {}
 
-  /// The options for the next pass, which shows its activations to `sample` unless that is null.
+  /// The options for the next pass. The pass reports its activations to `sample` unless that is null.
   PassOptions pass_options(LayerSample* sample, double& account);
 
-  /// For a step to come, if all before it are good: a loss up to which, with a finite gradient, observe()
-  /// will find no symptom and need nothing of the weights before the step. None if the step has to be waited
-  /// for.
+  /// The loss limit under which a future step can be applied without the host. If all earlier steps are good,
+  /// the gradient is finite and the loss is within the limit, observe() will find no symptom and will not
+  /// need the weights from before the step. Empty if the host must wait for the step.
   std::optional<double> safe_loss(std::int64_t step) const;
 
-  /// Notes a measured step's figures and says what is wrong with it.
+  /// Records a step's loss and gradient norm, and returns the step's symptom, if any.
   Symptom observe(const StepReading& reading, std::span<const int> rows, const LayerSample* sample);
 
   enum class Response { skip, try_again };
-  /// Deals with a bad training step, once it is undone. `all_microbatches` makes the whole process group's
-  /// batch. After try_again the state has changed and says where to go on. Throws NumericFailure.
+  /// Handles a bad training step after it has been undone. `all_microbatches` builds the whole process
+  /// group's batch. After try_again, training continues from the changed TrainingState. Throws
+  /// NumericFailure.
   Response handle_step(Symptom symptom, std::span<const int> rows,
                        const std::function<std::vector<Microbatch>()>& all_microbatches);
-  /// Deals with a non-finite output in evaluation. If it returns, evaluation is worth another try.
+  /// Handles a non-finite output in evaluation. If this returns, the caller should evaluate again.
   void handle_evaluation(const Microbatch& microbatch);
 
  private:

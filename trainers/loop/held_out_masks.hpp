@@ -5,15 +5,16 @@
 
 namespace cleanfold {
 
-/// What a fold leaves of its held-out cases beside their scores: masks/, and previews.json for the report.
+/// Writes a fold's outputs for held-out segmentation cases: masks/, and previews.json for the report.
 class HeldOutMasks {
  public:
   explicit HeldOutMasks(const Fold& fold);
 
-  /// Takes the `index`th held-out case. `classes` lie on its original grid, and `counts` are their overlap.
+  /// Adds held-out case `index`. `classes` is the predicted mask on the original grid, and `counts` is its
+  /// overlap_counts().
   void add(std::size_t index, const SlidingWindow& sliding_window, const at::Tensor& classes,
            std::span<const double> counts);
-  /// For the leader, once all members have added theirs. The previews are of its own cases.
+  /// For the leader, after all members have added their cases. The previews cover only the leader's cases.
   void publish() const;
 
  private:
@@ -23,7 +24,7 @@ class HeldOutMasks {
   fs::path staged_;
   std::vector<std::string> stems_;
   std::vector<Json> spread_;
-  std::multimap<double, Json> worst_;  // of the others, by Dice
+  std::multimap<double, Json> worst_;  // the worst cases not in spread_, by Dice
 };
 
 }  // namespace cleanfold

@@ -9,7 +9,7 @@ namespace cleanfold {
 
 Journal::Journal(const Fold& fold, const TrainingState& state, std::int64_t total_steps)
     : fold_(fold), state_(state), total_steps_(total_steps) {
-  // A checkpoint has each weight and its last calm value, and two moments if it is trained.
+  // Estimates the checkpoint size: each weight, its rollback copy, and two moments if the weight is trained.
   std::int64_t bytes = 0;
   for (const auto& [name, tensor] : fold.model->parameters())
     bytes += tensor.numel() * tensor.element_size() * (tensor.requires_grad() ? 4 : 2);
@@ -42,7 +42,7 @@ void Journal::add_epoch() {
 
 void Journal::show(const char* phase) {
   fold_.link.beat();
-  // Nothing is moved without a pace.
+  // A fold that reports no pace is never moved to another worker, and a move would lose unsaved state.
   if (const std::string_view name = phase; name != "starting" && !fold_.model->has_unsaved_state)
     fold_.link.advance(state_.position.step, name == "scoring");
   if (steady_seconds() - last_shown_ >= 0.5) write_progress(phase);

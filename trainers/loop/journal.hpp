@@ -5,18 +5,18 @@
 
 namespace cleanfold {
 
-/// What a fold shows of itself while it trains: metrics.jsonl, progress.json and the log. Only a process
-/// group's leader writes.
+/// Writes a fold's progress during training: metrics.jsonl, progress.json and the log. Only a process group's
+/// leader writes.
 class Journal {
  public:
   Journal(const Fold& fold, const TrainingState& state, std::int64_t total_steps);
 
-  /// Makes metrics.jsonl a new file that holds the state's history. So a line is never doubled or left torn
-  /// after a kill, and a superseded attempt goes on appending to a file that has no name.
+  /// Replaces metrics.jsonl with a new file that holds the state's history. So no line is duplicated or
+  /// partial after a kill, and a superseded attempt that still runs appends only to the unlinked old file.
   void rewrite_history();
   /// Appends and logs the history's last line.
   void add_epoch();
-  /// Feeds the watchdog, reports the pace, and rewrites progress.json twice a second at most.
+  /// Sends a heartbeat, reports the pace, and rewrites progress.json at most twice a second.
   void show(const char* phase);
   void write_progress(const char* phase);
 

@@ -54,7 +54,7 @@ Batch Loader::read(std::int64_t step, std::span<const int> rows, bool for_diagno
                                      ? frozen_.read(runs[i])
                                      : fold_.sampler->read_for_training(runs[i], fold_.seeds, step));
     Microbatch& microbatch = batch.microbatches.back().microbatch;
-    // Not the samples' own class weights, which would cancel in a batch of one class.
+    // Uses the mean weight, as the samples' own class weights would cancel out in a batch of one class.
     microbatch.weight = mean_weight_ * static_cast<double>(runs[i].size());
     microbatch.share = static_cast<double>(runs[i].size()) / count;
     microbatch.seed = seed;
@@ -80,7 +80,7 @@ std::vector<Microbatch> Loader::microbatches_for_diagnosis(std::int64_t step) {
   return prepared(read(step, order_.rows_at(step), /*for_diagnosis=*/true));
 }
 
-// Graphs, replays and other workers need room as well.
+// Uses at most a quarter of the free memory: CUDA graphs, replays and other workers need memory too.
 void Loader::keep_samples_on_gpu() {
   if (!thread_ || !fold_.settings.cuda.resident) return;
   if (!fold_.sampler->keep_on_device(gpu::memory(fold_.device).free / 4 /

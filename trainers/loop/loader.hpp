@@ -14,12 +14,14 @@ namespace cleanfold {
 
 struct Batch {
   std::vector<int> rows;
-  std::vector<RawMicrobatch> microbatches;  // this member's
-  /// What makes its loss comparable with other batches'. One of a rare class has a large loss by design.
+  std::vector<RawMicrobatch> microbatches;  // only this member's microbatches
+  /// Multiplies the loss to make it comparable between batches. With class weights, a batch of a rare class
+  /// has a large loss by design.
   double loss_factor = 1;
 };
 
-/// A fold's training batches. For a GPU that does not hold the samples, another thread reads them ahead.
+/// Loads a fold's training batches. On a GPU, a background thread prefetches them, unless the samples are
+/// kept on the GPU.
 class Loader {
  public:
   Loader(Fold& fold, const FrozenBody& frozen);
@@ -28,18 +30,19 @@ class Loader {
   ~Loader();
 
   std::int64_t steps_per_epoch() const { return order_.steps_per_epoch(); }
-  /// The samples of a full batch.
+  /// The number of samples in a full batch.
   std::size_t batch_size() { return order_.rows_at(0).size(); }
 
-  /// For any step, and fastest for the one after the last.
+  /// Works for any step, and is fastest for consecutive steps.
   Batch take(std::int64_t step);
   Microbatch prepare(RawMicrobatch raw) const;
   /// This member's microbatches of a step.
   std::vector<Microbatch> microbatches_at(std::int64_t step);
-  /// The whole process group's microbatches, as they go into a frozen body.
+  /// The whole process group's microbatches, with the original inputs instead of a frozen body's features.
   std::vector<Microbatch> microbatches_for_diagnosis(std::int64_t step);
 
-  /// As cuda.resident allows. For after a step, when LibTorch holds what training needs.
+  /// Keeps the samples on the GPU if cuda.resident allows. Call after a step, when LibTorch has already
+  /// allocated the memory that training needs.
   void keep_samples_on_gpu();
 
  private:
@@ -49,9 +52,9 @@ class Loader {
   Fold& fold_;
   const FrozenBody& frozen_;
   BatchOrder order_;
-  double mean_weight_;  // of the training part's samples, by their classes
+  double mean_weight_;  // the mean of Objective::weight_of() over the training rows
   std::deque<std::pair<std::int64_t, std::future<Batch>>> ahead_;
-  std::unique_ptr<c10::ThreadPool> thread_;  // last, so that it ends first
+  std::unique_ptr<c10::ThreadPool> thread_;  // declared last, so that it is destroyed first
 };
 
 }  // namespace cleanfold

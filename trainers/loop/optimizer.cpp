@@ -39,7 +39,7 @@ void Optimizer::step_on_libtorch(std::int64_t begin, std::int64_t end, const aut
   const Settings::Train& s = settings_;
   const double decay = s.weight_decay.value_or(0);
   if (s.optimizer == "sgd") {
-    // Without dampening, the first step is like any other with a momentum of zero.
+    // Without dampening, the first step needs no special case, as the momentum buffer starts at zero.
     at::_fused_sgd_(values, gradients, moment("momentum_buffer"), decay, s.momentum, rate, /*dampening=*/0,
                     s.nesterov, /*maximize=*/false, /*is_first_step=*/false, step.divisor, step.halted);
   } else if (s.optimizer == "adam") {
@@ -97,7 +97,7 @@ void Optimizer::reset() {
   for (const auto& [name, flat] : moments_) flat.zero_();
 }
 
-// By parameter, so that a checkpoint does not depend on the flat layout.
+// Moments are saved per parameter, so that a checkpoint does not depend on the flat layout.
 void Optimizer::save(Snapshot& snapshot) const {
   snapshot.values["optimizer_steps"] = steps_;
   for (const auto& [name, flat] : moments_) snapshot.put(name, parameters_.views_of(flat));

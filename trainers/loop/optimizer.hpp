@@ -5,7 +5,7 @@
 
 namespace cleanfold {
 
-/// What PyTorch adds to a gradient's norm before it clips by it.
+/// The epsilon that PyTorch's clip_grad_norm_ adds to the gradient norm.
 inline constexpr double clip_epsilon = 1e-6;
 
 /// SGD, Adam or AdamW as PyTorch defines them, in one pass over the flat buffers.
@@ -16,19 +16,19 @@ class Optimizer {
   /// `rate_factor` multiplies train.lr and train.backbone_lr.
   void step(double rate_factor);
 
-  /// A step's numbers, as fp32 scalars on a GPU.
+  /// The scalars of one optimizer step, as fp32 tensors on a GPU.
   struct DeviceStep {
     at::Tensor rate, backbone_rate;
-    at::Tensor count;                   // of steps, with this one
-    std::optional<at::Tensor> halted;   // 1 if nothing may change
-    std::optional<at::Tensor> divisor;  // of the gradients
+    at::Tensor count;                   // the step count, including this step
+    std::optional<at::Tensor> halted;   // 1 to skip the update
+    std::optional<at::Tensor> divisor;  // divides the gradients, for clipping
   };
   /// The host calls count_step() once it knows that the step was not halted.
   void step_on_device(const DeviceStep& step);
   void count_step() { ++steps_; }
 
   std::int64_t steps() const { return steps_; }
-  /// Forgets the moments.
+  /// Zeroes the moments and the step count.
   void reset();
 
   void save(Snapshot& snapshot) const;
@@ -45,7 +45,7 @@ class Optimizer {
   std::int64_t steps_ = 0;
 };
 
-/// What the learning rates are multiplied by after `applied` optimizer steps. Skipped steps do not count.
+/// The learning rate multiplier after `applied` optimizer steps. Skipped steps do not count.
 double schedule_factor(const Settings::Train& settings, std::int64_t applied, std::int64_t steps_per_epoch);
 
 }  // namespace cleanfold

@@ -7,8 +7,8 @@
 namespace cleanfold {
 namespace {
 
-// The buckets' bounds, in eighths of the gradients. The backward pass comes from the end, and nothing hides
-// the sum of the first layers, so their bucket is small.
+// The bucket boundaries, in eighths of the gradient buffer. The backward pass starts at the end of the
+// buffer. No computation overlaps the all-reduce of the first layers, so their bucket is small.
 constexpr std::array<std::int64_t, 5> bounds = {8, 4, 2, 1, 0};
 
 }  // namespace
@@ -17,7 +17,8 @@ OverlappedSum::OverlappedSum(ProcessGroup& process_group, const FlatParameters& 
     : process_group_(process_group), gradients_(parameters.gradients()) {
   using torch::autograd::variable_list;
   for (const auto& [parameter, offset] : parameters.offsets()) {
-    // It runs once in a pass, after all uses of its parameter. It lives only as long as someone holds it.
+    // The gradient accumulator runs once per pass, after all uses of its parameter. Autograd holds it only
+    // weakly, so remove_hooks_ keeps it alive.
     const auto accumulator = torch::autograd::impl::grad_accumulator(parameter.tensor);
     const auto hook = accumulator->add_post_hook(std::make_unique<torch::autograd::utils::LambdaPostHook>(
         [this, index = offsets_.size()](const variable_list& outputs, const variable_list&) {

@@ -5,8 +5,8 @@
 
 namespace cleanfold {
 
-/// Sums the flat gradients over a process group while the backward pass is still computing those of earlier
-/// layers. Every member starts the same buckets in the same order, whichever parameters its own pass reaches.
+/// All-reduces the flat gradients in buckets, overlapped with the backward pass of earlier layers. Every
+/// member starts the same buckets in the same order, even if its own pass does not reach all parameters.
 class OverlappedSum {
  public:
   OverlappedSum(ProcessGroup& process_group, const FlatParameters& parameters);
@@ -14,9 +14,9 @@ class OverlappedSum {
   OverlappedSum& operator=(const OverlappedSum&) = delete;
   ~OverlappedSum();
 
-  /// The next backward pass is the step's last: a bucket may start as soon as that has passed it.
+  /// Call before the step's last backward pass, in which a bucket starts once its gradients are complete.
   void expect_last_pass();
-  /// Starts the buckets that are left. Later work on the device sees the sums.
+  /// Starts the remaining buckets. Later work on the device sees the sums.
   void finish();
 
  private:
@@ -26,7 +26,7 @@ class OverlappedSum {
   ProcessGroup& process_group_;
   at::Tensor gradients_;
   std::vector<std::int64_t> offsets_;  // of the parameters
-  std::vector<bool> complete_;         // in the last pass; cut back to the last parameter that is not
+  std::vector<bool> complete_;  // per parameter, in the last pass; complete entries are popped from the end
   std::size_t started_ = 0;
   std::vector<std::function<void()>> remove_hooks_;
 };

@@ -14,11 +14,12 @@ struct Estimate {
   at::Tensor value;  // over this member's passes so far
   double weight = 0;
   double total_weight = 0;
-  const Estimate* mean = nullptr;  // around which it is BatchNorm's variance
+  const Estimate* mean = nullptr;  // for a BatchNorm variance, the matching mean
 };
 
-// Normalising a small pass by its own statistics, as update_bn does, gives the next layer other inputs than
-// it gets in scoring. With passes of 4, a ResNet then scored its own training part at chance.
+// Normalising a small batch by its own statistics, as PyTorch's update_bn does, gives the next layer
+// different inputs than in scoring. With batches of 4, a ResNet then scores at chance on its own training
+// data. So the statistics are pooled over all passes.
 void pool_batch_norm(const NormCall& call, Estimate& mean, Estimate& variance) {
   const auto values = static_cast<double>(call.input.numel()) / static_cast<double>(mean.value.numel());
   variance.weight = mean.weight += values;
@@ -30,8 +31,8 @@ void pool_batch_norm(const NormCall& call, Estimate& mean, Estimate& variance) {
   mean.value.add_(shift, share);
 }
 
-// Adds the pass to a trained layer's estimates, and has it normalise by those. InstanceNorm was trained on
-// each sample's own statistics, so it goes on using them, and keeps their mean.
+// Adds the pass to a trained layer's estimates, and makes BatchNorm normalise with those estimates.
+// InstanceNorm was trained with each sample's own statistics, so it keeps using them, and stores their mean.
 void redirect(NormCall& call, std::vector<Estimate>& estimates) {
   const auto find = [&](const at::Tensor& buffer) {
     return std::ranges::find_if(estimates,
@@ -53,7 +54,7 @@ void redirect(NormCall& call, std::vector<Estimate>& estimates) {
 
 // Sets each buffer to the weighted mean of the members' values.
 void store(std::vector<Estimate>& estimates, ProcessGroup& process_group) {
-  std::vector<at::Tensor> pieces;  // of each buffer, its weighted sum and then its weight
+  std::vector<at::Tensor> pieces;  // for each buffer: its weighted sum, then its weight
   for (const Estimate& estimate : estimates) {
     const at::Tensor sum = estimate.value.to(at::kDouble) * estimate.weight;
     pieces.insert(pieces.end(), {sum, sum.new_full({1}, estimate.weight)});
@@ -98,7 +99,7 @@ void RunningStatistics::recompute(std::int64_t batches,
     }
   }
   store(estimates, process_group_);
-  // Only now are the process group's mean and count known, which a variance is measured by.
+  // The pooled variance needs the mean and the count of the whole process group, which are known only now.
   for (Estimate& estimate : estimates) {
     if (estimate.mean == nullptr) continue;
     estimate.value.add_((estimate.mean->value - estimate.mean->buffer).square());

@@ -5,19 +5,19 @@
 
 namespace cleanfold {
 
-/// Recomputes BatchNorm's running statistics for the weights as they are. The averages that training keeps
-/// trail the weights by dozens of steps, which after a short training is enough to misclassify every sample.
+/// Recomputes BatchNorm's running statistics for the current weights. The running averages from training lag
+/// the weights by dozens of steps, which after a short training is enough to misclassify every sample.
 ///
-/// A layer whose statistics training has not changed, such as a frozen one, is left alone. So is all other
-/// state. The result depends on the weights and the batches alone, so doing it again changes nothing.
+/// Layers whose statistics did not change in training, such as frozen layers, are not touched, nor is any
+/// other state. The result depends only on the weights and the batches, so a second call changes nothing.
 class RunningStatistics {
  public:
-  /// `model` has the values that the fold starts from, not yet those of a checkpoint.
+  /// `model` must hold the fold's initial values, before any checkpoint is loaded.
   RunningStatistics(Model& model, ProcessGroup& process_group);
 
-  /// Makes each statistic that of all the layer's inputs in the passes. The model is in evaluation
-  /// mode, and runs in fp32. `microbatches_at` gives this member's microbatches of each of `batches`.
-  /// `after_pass` may throw to stop, and nothing has changed then.
+  /// Sets each layer's statistics to those of all its inputs over `batches` batches. The model must be in
+  /// evaluation mode, and runs in fp32. `microbatches_at` gives this member's microbatches of a batch.
+  /// `after_pass` may throw to stop; the model is then unchanged.
   void recompute(std::int64_t batches,
                  const std::function<std::vector<Microbatch>(std::int64_t)>& microbatches_at,
                  const std::function<void()>& after_pass);
@@ -29,7 +29,7 @@ class RunningStatistics {
 
   Model& model_;
   ProcessGroup& process_group_;
-  std::vector<Buffer> buffers_;  // those that have the shape and type of a running statistic
+  std::vector<Buffer> buffers_;  // buffers with the shape and dtype of a running statistic
 };
 
 }  // namespace cleanfold

@@ -15,8 +15,9 @@ at::Tensor resized(const at::Tensor& values, c10::IntArrayRef size) {
                            : at::upsample_trilinear3d(batch, size, /*align_corners=*/false))[0][0];
 }
 
-// By the whole memory and not by what is free, so that the rounding does not depend on who else is there.
-// Beside the sums, there are the ensemble's and a few copies of one class on the original grid.
+// Decides by total memory, not free memory, so that the device and its rounding do not depend on other
+// processes. The estimate covers the sums, the ensemble's sums, and a few copies of one class on the original
+// grid.
 c10::Device device_with_room(c10::Device device, int workers, std::int64_t classes, c10::IntArrayRef grid,
                              c10::IntArrayRef original) {
   const std::int64_t values =
@@ -30,7 +31,7 @@ SlidingWindow::SlidingWindow(std::int64_t classes, std::vector<std::int64_t> gri
                              const Settings& settings, c10::Device device)
     : grid_(std::move(grid)), placement_(std::move(placement)), weights_(at::ones({})) {
   for (const std::int64_t length : settings.train.patch) {
-    // A Gaussian whose deviation is an eighth of the window.
+    // A Gaussian whose standard deviation is an eighth of the window.
     const at::Tensor place = (at::arange(length, at::kFloat) + 0.5) / length - 0.5;
     weights_ = weights_.unsqueeze(-1) * (-32 * place.square()).exp();
   }

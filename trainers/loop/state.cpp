@@ -33,7 +33,7 @@ void TrainingState::load(const Snapshot& snapshot) {
   best_weights = snapshot.take("best");
   kept_weights = snapshot.take("kept");
   for (TensorMap* weights : {&best_weights, &kept_weights}) {
-    for (auto& [name, tensor] : *weights) tensor = tensor.clone();  // out of the file
+    for (auto& [name, tensor] : *weights) tensor = tensor.clone();  // detach from the mapped file
   }
 }
 

@@ -9,13 +9,13 @@
 
 namespace cleanfold {
 
-/// Where training is. With the seeds it is also the whole random state.
+/// The progress of training. Together with the seeds, it determines the whole random state.
 struct Position {
   std::int64_t step = 0;     // batches that were applied or skipped
-  std::int64_t applied = 0;  // what the schedule follows
+  std::int64_t applied = 0;  // optimizer steps; the learning rate schedule uses this count
   int epoch = 0;             // finished epochs
 
-  // Of the epoch under way.
+  // Totals of the current epoch.
   double loss_sum = 0;
   double hits = 0;
   double samples = 0;
@@ -28,12 +28,12 @@ struct Position {
 
 /// The best epoch so far on the validation split.
 struct BestEpoch {
-  int epoch = 0;  // from 1; 0 before the first
+  int epoch = 0;  // counted from 1; 0 before the first validation
   double value = NAN;
   CLEANFOLD_JSON_FIELDS(BestEpoch, epoch, value)
 };
 
-/// All that changes while a fold trains, apart from the model and the optimizer.
+/// Everything that changes while a fold trains, apart from the model and the optimizer.
 struct TrainingState {
   explicit TrainingState(const Settings& settings);
 
@@ -48,7 +48,7 @@ struct TrainingState {
   BestEpoch best;
   TensorMap best_weights;
 
-  /// The last state whose loss was calm: what a divergence goes back to.
+  /// The rollback point after a divergence: the last saved state whose loss was calm.
   Position kept_position;
   TensorMap kept_weights;
 

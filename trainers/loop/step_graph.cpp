@@ -11,20 +11,21 @@
 namespace cleanfold {
 namespace {
 
-// The first is the step that was recorded. Only the others can show that something was frozen.
+// The first match is the captured step itself. Only later steps can reveal a value that the graph froze.
 constexpr int matches_needed = 3;
 
-// In times of the recording's memory. Ordinary steps need as much again, and a replay in fp32 twice that.
+// The free memory required, in multiples of the graph's memory: 1 for eager steps, 2 for an fp32 replay.
 constexpr std::int64_t room_to_leave = 3;
 
-// Of a tensor's norm: what atomic additions in another order can come to.
+// Relative to a tensor's norm. Allows for atomic additions in a different order.
 double tolerance_of(Precision precision) {
   return precision == Precision::fp32 ? 1e-3 : precision == Precision::fp16 ? 1e-2 : 5e-2;
 }
 
 enum class Agreement { same, different, unknown };
 
-// The figures come first. If they are not finite, as with a fresh scaler, they say nothing about a recording.
+// The first tensor is the step's figures. If they are not finite, as is common at the initial loss scale, the
+// comparison is inconclusive.
 Agreement compare(const std::vector<at::Tensor>& expected, const std::vector<at::Tensor>& found,
                   double tolerance) {
   std::vector<at::Tensor> norms;
@@ -83,7 +84,7 @@ bool StepGraph::record(const Step& step) {
   std::int64_t bytes = 0;
   try {
     bytes_ = send(step.packet.bytes(), device_);
-    // A cuDNN RNN replaces its dropout state after each seeding. It waits to do so, which fails the capture.
+    // A cuDNN RNN rebuilds its dropout state after each seeding. That synchronises, which fails the capture.
     seed_generators(device_, step.seed);
     bytes = recorder_->record([&] { figures_ = step.run(bytes_); });
   } catch (const std::exception& error) {
@@ -99,7 +100,7 @@ bool StepGraph::record(const Step& step) {
 }
 
 bool StepGraph::replay_and_check(const Step& step) {
-  // If the ordinary step lacks memory, that is the fold's own failure.
+  // Outside the try block: if the eager step runs out of memory, the fold itself has failed.
   const at::Tensor figures = step.run(send(step.packet.bytes(), device_));
   try {
     return replay_and_compare(step, figures);

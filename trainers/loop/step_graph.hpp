@@ -7,30 +7,31 @@
 
 namespace cleanfold {
 
-/// Runs steps of one shape from a recording, once that has matched ordinary steps. If it cannot be made,
-/// takes too much memory or does not match, a note says so and all later steps are left to the caller.
+/// Runs steps of one shape as a CUDA graph, once the graph has matched eager steps. If the graph cannot be
+/// captured, takes too much memory or does not match, adds a note and leaves all later steps to the caller.
 class StepGraph {
  public:
-  /// Of a step that the optimizer does not apply.
+  /// The tensors that a step writes without an optimizer update, and a function that undoes the step.
   struct Effects {
     std::vector<at::Tensor> written;
     std::function<void()> undo;
   };
 
   struct Step {
-    const Packet& packet;  // all that differs from other steps, but for the seed
+    const Packet& packet;  // everything that differs between steps, except the seed
     Precision precision;
     std::uint64_t seed;
-    /// Gives the device the step's work, for a copy of the packet's bytes there. Returns its fp32 figures.
+    /// Launches the step, given a device copy of the packet's bytes. Returns the step's fp32 figures.
     std::function<at::Tensor(const at::Tensor&)> run;
     bool can_be_undone;
   };
 
   StepGraph(c10::Device device, Effects effects, const Settings& settings, std::vector<std::string>& notes);
 
-  /// The step's figures, valid until the next call. Undefined if it is not run, and then nothing has changed.
+  /// Returns the step's figures, valid until the next call. Returns an undefined tensor, and changes nothing,
+  /// if the caller has to run the step instead.
   at::Tensor run(const Step& step);
-  /// Whether it waits for steps that can be undone, to run them both ways.
+  /// Whether the graph is still being verified. That needs steps that can be undone, as each runs twice.
   bool is_checking() const;
 
  private:
@@ -45,14 +46,14 @@ class StepGraph {
   Effects effects_;
   const Settings& settings_;
   std::vector<std::string>& notes_;
-  // What is recorded, and what the recording reads and writes.
+  // The layout and precision that were captured, and the graph's static input and output tensors.
   std::vector<Packet::Field> layout_;
   Precision precision_ = Precision::fp32;
   at::Tensor bytes_, figures_;
   int matches_ = 0;
 };
 
-/// The note for a fold whose steps are not recorded.
+/// The note for a fold that runs without a CUDA graph.
 std::string no_graph_note(const std::string& reason);
 
 }  // namespace cleanfold

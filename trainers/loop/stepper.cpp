@@ -23,7 +23,8 @@ Stepper::Stepper(StepContext context)
       parameters_(context_.model),
       buffers_(context_.model, context_.settings),
       optimizer_(parameters_, context_.settings.train) {
-  // Anomaly mode can make one member repeat its passes, and a plug-in may run backward passes of its own.
+  // Overlap needs the same backward passes on every member. Anomaly mode can make one member repeat its
+  // passes, and a plug-in may run backward passes of its own.
   if (context_.process_group.sums() && parameters_.values().is_cuda() &&
       context_.settings.health.anomaly != "always" && !context_.model.graph_obstacle())
     overlapped_sum_.emplace(context_.process_group, parameters_);
@@ -77,7 +78,7 @@ Stepper::Figures Stepper::compute_gradients(const std::vector<RawMicrobatch>& ra
   } catch (const std::exception& error) {
     const auto complaint = AnomalyMode::complaint(error);
     if (!complaint) throw;
-    // It cannot know that the scaler was about to skip this step, so the step is judged as it is without it.
+    // Anomaly mode also throws for an overflow that the scaler would skip, so repeat the step with it off.
     reading.anomaly = *complaint;
     undo();
     const AnomalyMode off(false);
@@ -109,8 +110,8 @@ Stepper::Figures Stepper::run_passes(std::span<const Microbatch> microbatches, c
   return figures;
 }
 
-// The gradients are summed first, and then all else at once. Every member ends the step with the same running
-// statistics, so the leader's checkpoint serves them all.
+// One all-reduce sums the gradients, and a second sums everything else. Every member ends the step with the
+// same running statistics, so the leader's checkpoint is valid for all.
 void Stepper::sum_over_members(Figures& figures, double share) {
   const at::NoGradGuard no_grad;
   ProcessGroup& process_group = context_.process_group;

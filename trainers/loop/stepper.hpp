@@ -10,27 +10,26 @@
 
 namespace cleanfold {
 
-/// What the host reads of a step.
+/// The results of a step, on the host.
 struct StepReading {
   double loss = 0;
   double gradient_norm = 0;  // unscaled
   double hits = 0;
-  int action = 0;        // in a process group, the leader's
-  bool applied = false;  // by a GPU on its own
-  at::Tensor logits;     // of this member's last microbatch, if they were asked for
-  std::string anomaly;   // anomaly mode's complaint, if it was on and had one
+  int action = 0;        // a Checkpointer::Action; in a process group, the leader's
+  bool applied = false;  // whether a GPU has already applied the step
+  at::Tensor logits;     // of this member's last microbatch, if requested
+  std::string anomaly;   // anomaly mode's error message, if any
 
   bool is_finite() const { return std::isfinite(loss) && std::isfinite(gradient_norm); }
 };
 
-/// What goes along with a step, and costs no further wait for the device or the process group.
+/// Extra data that is exchanged with a step, at no extra synchronisation with the device or the group.
 struct StepExtras {
-  LayerSample* sample = nullptr;  // gets the gradients, and the values of its figures
-  int action = 0;                 // for the process group, if this member leads it
+  LayerSample* sample = nullptr;  // receives the gradients, and the host values of its figures
+  int action = 0;                 // a Checkpointer::Action to broadcast, if this member is the leader
   bool needs_logits = false;
 };
 
-/// What steps work on.
 struct StepContext {
   Model& model;
   const Objective& objective;
@@ -40,7 +39,7 @@ struct StepContext {
   std::function<Microbatch(RawMicrobatch)> prepare;  // see Sampler::prepare()
 };
 
-/// One optimizer step in two halves: measure(), then apply() or undo(). On a GPU it has to be a GpuStepper.
+/// One optimizer step in two phases: measure(), then apply() or undo(). On a GPU, use GpuStepper.
 class Stepper {
  public:
   explicit Stepper(StepContext context);
@@ -52,7 +51,7 @@ class Stepper {
   virtual StepReading measure(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
                               const StepExtras& extras);
   virtual void apply(const StepReading& reading, double rate_factor);
-  /// Puts back what measure() changed, such as BatchNorm's running statistics.
+  /// Restores the buffers that measure() changed, such as BatchNorm's running statistics.
   void undo() { buffers_.restore(); }
 
   Optimizer& optimizer() { return optimizer_; }
@@ -63,12 +62,12 @@ class Stepper {
     at::Tensor loss, hits, action, gradient_norm;
   };
 
-  /// Leaves the unscaled gradients in the parameters'. The buffers have to be saved first.
+  /// Writes the unscaled gradients to the parameters' gradient buffer. Save the model's buffers first.
   Figures compute_gradients(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
                             const at::Tensor& action, StepReading& reading);
-  /// The figures, and then those of the sample if there is one.
+  /// The tensors to read back: `figures`, followed by the figures of `sample` unless that is null.
   std::vector<at::Tensor> listed(const Figures& figures, LayerSample* sample, double scale) const;
-  /// Takes the values of listed().
+  /// Stores the host values of listed() in `reading` and `sample`.
   static void enter(std::span<const float> values, LayerSample* sample, StepReading& reading);
 
   StepContext context_;

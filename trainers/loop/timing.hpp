@@ -5,13 +5,12 @@
 
 namespace cleanfold {
 
-/// Where a fold's seconds went, over all of its attempts. On a GPU, queued work counts where it is waited
-/// for.
+/// A fold's seconds by activity, over all attempts. Queued GPU work counts where the host waits for it.
 struct Timing {
   double start = 0;
   double data = 0;
   double step = 0;
-  double watch = 0;  // what health checks add to a good step
+  double watch = 0;  // the overhead of health checks on good steps
   double replay = 0;
   double evaluation = 0;
   double checkpoint = 0;
@@ -20,7 +19,7 @@ struct Timing {
   CLEANFOLD_JSON_FIELDS(Timing, start, data, step, watch, replay, evaluation, checkpoint)
 };
 
-/// Adds its lifetime to `account`, and takes it off `outer`, the account of a timer around it.
+/// Adds a scope's duration to `account`, and subtracts it from `outer`, the account of an enclosing timer.
 class Timer {
  public:
   explicit Timer(double& account, double* outer = nullptr) : account_(account), outer_(outer) {}

@@ -120,7 +120,7 @@ AttemptReport run_job(Link& link) {
   } catch (const NumericFailure& error) {
     AttemptReport report = failure(Failure::numeric, error.what(), findings(std::nullopt));
     if (fold.job.key.is_trial())
-      report.outcome = Outcome::done;  // it has shown that its candidate is no good
+      report.outcome = Outcome::done;  // a valid trial result: the candidate is bad
     return report;
   } catch (const Stopped&) {
     if (link.paused()) {

@@ -11,10 +11,11 @@
 namespace cleanfold {
 namespace {
 
-// For BatchNorm's statistics. A running average with PyTorch's momentum is as noisy as the mean of 19.
+// For recomputing BatchNorm's statistics. For comparison, a running average with PyTorch's momentum is as
+// noisy as the mean of 19 batches.
 constexpr std::int64_t most_batches_for_statistics = 50;
 
-// How many steps a GPU has queued while the host waits for the figures of the one before them.
+// The number of steps that stay queued on a GPU while the host waits for the result of the step before them.
 constexpr std::size_t steps_ahead = 2;
 
 }  // namespace
@@ -45,7 +46,7 @@ Outputs Trainer::run() {
   journal_.rewrite_history();
   if (!finished()) {
     train();
-    state_.kept_weights.clear();  // only a training step goes back to them
+    state_.kept_weights.clear();  // only a training step can roll back to these weights
     checkpointer_.carry_out(Checkpointer::save_trained);
   }
   if (!state_.best_weights.empty()) fold_.model->load_state(state_.best_weights);
@@ -86,7 +87,7 @@ int Trainer::advance() {
   return queued_.size() > steps_ahead ? collect_step() : Checkpointer::none;
 }
 
-// The host waits for its figures, and then decides about it.
+// A synchronous step: the host waits for the result, and then decides whether to apply the step.
 int Trainer::step() {
   const Position& position = state_.position;
   const Batch batch = [&] {
@@ -108,8 +109,8 @@ int Trainer::step() {
   return reading.action;
 }
 
-// Gives a GPU the next step, as it will be if those before it are good. Returns false if it has to be waited
-// for.
+// Queues the next step on a GPU, assuming that all earlier queued steps are good. Returns false if the step
+// cannot be queued yet or must run synchronously.
 bool Trainer::queue_step() {
   if (gpu_stepper_ == nullptr || !has_stepped_ || !gpu_stepper_->can_queue()) return false;
   const std::int64_t step = state_.position.step + std::ssize(queued_);
@@ -139,7 +140,7 @@ int Trainer::collect_step() {
   const StepReading reading = gpu_stepper_->collect();
   if (!reading.applied) queued_.clear();
   if (!reading.applied && reading.is_finite()) {
-    // A high loss may be harmless, and later steps have overwritten its gradients.
+    // A high loss may be harmless, but later steps have overwritten this step's gradients, so run it again.
     stepper_->undo();
     return step();
   }
@@ -222,7 +223,7 @@ void Trainer::validate(Epoch& epoch) {
   if (settings_.train.select == "best") copy_weights(*fold_.model, settings_, state_.best_weights);
 }
 
-// From the batches with which training began, augmented as they were then.
+// Uses the first batches of training, with the same augmentation.
 void Trainer::recompute_statistics(const char* phase) {
   const Timer timer(state_.timing.evaluation);
   const ProfilerRange range("evaluation");
@@ -239,7 +240,8 @@ Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
   return outputs;
 }
 
-// In the middle of long work. A process group cannot agree to stop there.
+// Called during long work, to report progress and check for a stop. Only a single worker can stop here: the
+// members of a process group cannot agree on a stop at this point.
 void Trainer::pause(const char* phase) {
   journal_.show(phase);
   if (fold_.process_group->size() == 1 && fold_.link.stop_requested()) carry_out(Checkpointer::stop, phase);

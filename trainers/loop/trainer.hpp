@@ -14,7 +14,7 @@ class Trainer {
  public:
   explicit Trainer(Fold& fold);
 
-  /// Goes on from the newest whole checkpoint, if there is one.
+  /// Resumes from the newest intact checkpoint, if there is one.
   void resume() { checkpointer_.resume(); }
   /// Trains to the end, leaves the chosen epoch's weights in the model, and returns the held-out
   /// predictions. Throws Stopped or NumericFailure.
@@ -28,7 +28,7 @@ class Trainer {
   bool finished() const;
   std::int64_t end_of_epoch() const;
   void train();
-  // These return the Checkpointer::Action of a process group's leader.
+  // The next three methods return the Checkpointer::Action of the process group's leader.
   int advance();
   int step();
   int collect_step();
@@ -49,13 +49,13 @@ class Trainer {
   TrainingState state_;
   FrozenBody frozen_;
   Loader loader_;
-  GpuStepper* gpu_stepper_ = nullptr;  // the stepper, on a GPU
+  GpuStepper* gpu_stepper_ = nullptr;  // stepper_ on a GPU; null on the CPU
   std::unique_ptr<Stepper> stepper_;
   Guard guard_;
   Journal journal_;
   Checkpointer checkpointer_;
   RunningStatistics statistics_;
-  std::deque<Batch> queued_;  // on the GPU, from the state's position on
+  std::deque<Batch> queued_;  // batches queued on the GPU, starting at state_.position.step
   bool has_stepped_ = false;  // in this process
   bool forbids_waits_ = environment_variable("CLEANFOLD_FORBID_SYNC").has_value();
 };

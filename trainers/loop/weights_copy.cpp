@@ -7,7 +7,7 @@ namespace cleanfold {
 
 void copy_weights(const Model& model, const Settings& settings, TensorMap& copy) {
   const at::NoGradGuard no_grad;
-  // CUDA copies a list in one kernel only if its tensors have one type.
+  // _foreach_copy_ uses a single CUDA kernel only if all tensors have one dtype.
   std::map<at::ScalarType, std::vector<at::Tensor>> targets, sources;
   for (const auto* tensors : {&model.parameters(), &model.buffers()}) {
     for (const auto& [name, tensor] : *tensors) {

@@ -5,13 +5,13 @@
 
 namespace cleanfold {
 
-/// Whether training leaves this tensor alone for certain. A user's frozen module may still write to its own.
+/// Whether training is sure to leave this tensor unchanged. A user's frozen module may still write to it.
 inline bool is_constant(const Model& model, const Settings& settings, const std::string& name) {
   return architecture_of(settings).built_in && model.is_frozen(name);
 }
 
-/// Makes `copy` hold the model's state, on the model's device, in the memory that it has already unless
-/// something else, such as a checkpoint under way, still refers to that. Constants are shared with the model.
+/// Copies the model's state into `copy`, on the model's device. Reuses the memory of `copy`, unless something
+/// else still refers to it, such as a checkpoint that is being written. Constants are shared with the model.
 void copy_weights(const Model& model, const Settings& settings, TensorMap& copy);
 
 }  // namespace cleanfold

@@ -28,7 +28,7 @@ std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device) {
   return factories.at(architecture.name)(spec, device);
 }
 
-// By the tensors that only the deeper ResNets have.
+// Recognises the depth by tensor names that only the deeper ResNets have.
 std::string encoder_for(const TensorMap& weights) {
   const auto has = [&](std::string_view name) {
     return std::ranges::any_of(weights, [&](const auto& entry) { return entry.first.ends_with(name); });

@@ -5,14 +5,14 @@
 
 namespace cleanfold {
 
-/// The network of architecture_of(spec.settings), from the table of factories. Throws InputError if it cannot
-/// serve the task, or take samples of that shape.
+/// Builds the network of architecture_of(spec.settings). Throws InputError if the network does not support
+/// the task or the sample shape.
 std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device);
 
-/// The built-in ResNet that these weights are for, or "plain" if they are no ResNet's.
+/// The built-in ResNet that these weights belong to, or "plain" if they are not ResNet weights.
 std::string encoder_for(const TensorMap& weights);
 
-// The table's entries.
+// The factories that make_model() chooses from.
 std::unique_ptr<Model> make_mlp(const ModelSpec& spec, c10::Device device);
 std::unique_ptr<Model> make_cnn(const ModelSpec& spec, c10::Device device);
 std::unique_ptr<Model> make_resnet(const ModelSpec& spec, c10::Device device);

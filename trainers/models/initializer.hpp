@@ -8,7 +8,7 @@ namespace cleanfold {
 struct Initializer {
   enum class Kind { constant, uniform, normal };
   Kind kind;
-  double size;  // the value, the bound or the deviation
+  double size;  // the value, the bound or the standard deviation
 
   static Initializer constant(double value) { return {Kind::constant, value}; }
   static Initializer uniform(double bound) { return {Kind::uniform, bound}; }

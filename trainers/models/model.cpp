@@ -18,7 +18,7 @@
 namespace cleanfold {
 namespace {
 
-// A layer inside `fc` or `classifier` is only the end of a head of several layers.
+// If the last layer is inside a module such as `fc` or `classifier`, that whole module is the head.
 std::string head_around(const std::string& last_layer) {
   constexpr std::array usual = {"fc", "head", "heads", "classifier"};
   std::string head = last_layer;

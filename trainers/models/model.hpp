@@ -20,19 +20,19 @@ struct NamedTensor {
   at::Tensor tensor;
 };
 
-/// What a network is built from.
+/// The inputs of build_model().
 struct ModelSpec {
   Settings settings;
   std::vector<std::int64_t> input_shape;  // of one sample, or of one patch
   int outputs = 0;
 };
 
-/// For samples of `shape`, of which segmentation takes a train.patch at a time.
+/// The spec for samples of `shape`. For segmentation, the input shape is that of one train.patch.
 ModelSpec model_spec(const Settings& settings, std::vector<std::int64_t> shape, std::size_t outputs);
 
-/// The named input of a graph: [2, edges], with each edge in both directions. The batch is then all nodes.
+/// The name of a graph's edge input: [2, edges], each edge in both directions. The batch is all nodes.
 inline constexpr const char* edges_input = "edges";
-/// Undefined if there are none.
+/// Returns an undefined tensor if there is no edge input.
 inline at::Tensor edges_in(const TensorMap& named_inputs) {
   const auto found = named_inputs.find(edges_input);
   return found == named_inputs.end() ? at::Tensor() : found->second;
@@ -45,13 +45,13 @@ class Model {
   Model& operator=(const Model&) = delete;
   virtual ~Model() = default;
 
-  /// From [batch, ...] to logits [batch, classes, ...], alone or as the first of several tensors. A model
-  /// takes those of the `named_inputs` that it has a use for.
+  /// Maps [batch, ...] to logits [batch, classes, ...], returned alone or as the first of several tensors. A
+  /// model ignores the `named_inputs` that it does not need.
   virtual c10::IValue run(const at::Tensor& inputs, const TensorMap& named_inputs) = 0;
-  /// Picks what is scored from what run() returned.
+  /// Extracts the logits from the result of run().
   Output output_of(c10::IValue returned) const;
-  /// run() is head() of body(). A body that gives [batch, features] holds every layer but the last and
-  /// draws no random numbers; a network that is not divided is all head.
+  /// run(x) equals head(body(x)). If has_body(), the body holds every layer but the last, returns [batch,
+  /// features] and draws no random numbers. Otherwise the head is the whole network.
   virtual bool has_body() const { return false; }
   virtual at::Tensor body(const at::Tensor& inputs) { return inputs; }
   virtual at::Tensor head(const at::Tensor& features) { return first_tensor(run(features, {})); }
@@ -61,10 +61,10 @@ class Model {
   virtual bool loss_expects_logits() const { return true; }
   /// A frozen backbone stays in evaluation mode.
   virtual void set_training(bool training) = 0;
-  /// Gives the weights that a fold starts from, before pretrained ones are loaded. A tensor's values
-  /// depend on the seeds and its name alone.
+  /// Sets a fold's initial weights, before pretrained weights are loaded. A tensor's values depend only on
+  /// the seeds and its name.
   virtual void initialize(const Seeds& seeds) = 0;
-  /// Why a recording of one pass might not stand for the next, if there is such a reason.
+  /// The reason, if any, why a CUDA graph of one pass might be wrong for the next pass.
   virtual std::optional<std::string> graph_obstacle() const { return std::nullopt; }
   /// The submodule that is running on this thread, if the model can tell.
   virtual std::string running_module() const { return ""; }
@@ -80,27 +80,27 @@ class Model {
   /// For the name of a tensor or of a submodule. The head is never part of the backbone.
   bool in_backbone(const std::string& name) const;
   bool is_frozen(const std::string& name) const { return frozen_ && in_backbone(name); }
-  /// model.backbone; empty if it is all but the head.
+  /// The backbone's module name (model.backbone). Empty if the backbone is everything but the head.
   const std::string& backbone() const { return backbone_; }
 
-  /// The kernels of cleanfold's own that compute for it.
+  /// cleanfold's own kernels, as configured for this model.
   const kernels::Engine& engine() const { return engine_; }
 
-  /// What was done to the model that its user should know of.
+  /// Notes for the user about what was done to the model.
   std::vector<std::string> notes;
-  /// Whether a model.file changes something that is in no parameter or buffer, and so in no checkpoint.
+  /// Whether a model.file changes state that is in no parameter or buffer, and so in no checkpoint.
   bool has_unsaved_state = false;
 
  protected:
   Model() = default;
-  /// The last layer with a matrix or filters that the forward pass runs; empty if that is not known.
+  /// The last layer in the forward pass that has a weight matrix or filters; empty if unknown.
   virtual std::string last_layer() const = 0;
-  /// Where model.backbone is not set.
+  /// The backbone's module name if model.backbone is not set.
   virtual std::string default_backbone() const { return ""; }
 
   std::vector<NamedTensor> parameters_;
   std::vector<NamedTensor> buffers_;
-  bool has_norm_operators_ = false;  // those of operators/
+  bool has_norm_operators_ = false;  // whether it uses BatchNorm or InstanceNorm from operators/
 
  private:
   friend std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device);
@@ -118,7 +118,7 @@ std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device);
 
 /// "layer1.0.conv1" for "layer1.0.conv1.weight".
 std::string owner_of(const std::string& name);
-/// Whether `name` is `module` or lies in it. Everything lies in "".
+/// Whether `name` is `module` or is inside it. Every name is inside the root module "".
 bool lies_in(const std::string& name, const std::string& module);
 
 }  // namespace cleanfold

@@ -96,7 +96,7 @@ NormLayer Network::batch_norm(const std::string& name, std::int64_t channels, Ac
                        add_buffer(name + ".num_batches_tracked", at::empty({}, at::kLong), 0),
                        activation};
   return [=, this](const at::Tensor& x, const at::Tensor& residual) {
-    // One value for each channel has no variance, so the running statistics stand in.
+    // A single value per channel has no variance, so the running statistics are used instead.
     return norm(engine(), x, residual, training_ && !is_frozen(name) && x.numel() > channels);
   };
 }

@@ -31,7 +31,7 @@ class Network : public Model {
   /// A ResNet without its head, with torchvision's tensor names after `prefix`. Each stage halves the size.
   struct ResNetBody {
     std::vector<Layer> stages;
-    std::vector<std::int64_t> widths;  // of their outputs
+    std::vector<std::int64_t> widths;  // the output channels of each stage
   };
   ResNetBody resnet_body(const Architecture& resnet, const std::string& prefix, std::int64_t in);
 
@@ -60,7 +60,7 @@ class Network : public Model {
   at::Tensor filters(std::int64_t first, std::int64_t second, std::int64_t kernel) const;
   at::Tensor add_buffer(const std::string& name, const at::Tensor& tensor, double value);
 
-  std::size_t dimensions_;  // not counting channels
+  std::size_t dimensions_;  // spatial axes, without the channel axis
   double dropout_;
   bool training_ = true;
   std::vector<std::pair<NamedTensor, Initializer>> initializers_;

@@ -14,7 +14,7 @@ namespace {
 
 using Make = void (*)(const plugin::Shape&, plugin::NetworkV1&);
 
-// The library stays loaded until the worker exits, as autograd may hold its code.
+// The library stays loaded until the worker exits, as autograd may hold pointers to its code.
 Make open_library(const fs::path& file) {
   constexpr const char* remedy = "build it with cleanfold_add_plugin() against this cleanfold";
   void* library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -66,7 +66,7 @@ class Plugin final : public Model {
         [&](const std::string& name) { return training && (name.empty() || !is_frozen(name)); });
   }
 
-  // Only its constructor knows how to draw its weights.
+  // Only the plug-in's constructor can initialise its weights, so build a new network and copy its state.
   void initialize(const Seeds& seeds) override {
     seed_generators(c10::kCPU, seeds.of("plug-in"));
     plugin::NetworkV1 fresh;

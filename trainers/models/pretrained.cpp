@@ -13,7 +13,7 @@
 namespace cleanfold {
 namespace {
 
-// What DataParallel and torch.compile put before a name, at any level.
+// Removes the name parts that DataParallel and torch.compile insert, at any level.
 std::string without_wrappers(const std::string& name) {
   std::vector<std::string> parts = split(name, '.');
   std::erase_if(parts, [](const std::string& part) { return part == "module" || part == "_orig_mod"; });
@@ -49,7 +49,8 @@ std::string best_prefix(const TensorMap& file, const TensorMap& wanted) {
                   list_some(equals), equals.back()));
 }
 
-// A grey image keeps the response that it had as RGB; more channels share the filters in turn.
+// For one channel, sums the filters, so a grey image gives the same response as its RGB version. For more
+// channels, repeats the filters cyclically.
 at::Tensor adapt_channels(const at::Tensor& weight, std::int64_t channels) {
   if (channels == 1) return weight.sum(1, /*keepdim=*/true);
   const at::Tensor turns = at::arange(channels, at::kLong).remainder(weight.size(1));
@@ -84,7 +85,7 @@ class Loader {
 
   void load(const std::string& source) {
     for (const auto& [name, tensor] : wanted_) load_tensor(name, tensor);
-    // Every tensor of a ResNet-18 is also in a ResNet-34, so what is left over has to be looked at.
+    // Every tensor of a ResNet-18 is also in a ResNet-34, so the file's unused tensors must be checked too.
     std::set<std::string> stages;
     for (const auto& entry : wanted_) stages.insert(prefix_ + first_part(entry.first));
     std::vector<std::string> surplus;
@@ -115,7 +116,7 @@ class Loader {
   void load_tensor(const std::string& name, const at::Tensor& target) {
     const auto entry = offered_.extract(prefix_ + name);
     if (entry.empty()) {
-      // Counters and constants of the model's own are not weights.
+      // The model's own counters and constants are not weights, so the file may lack them.
       const auto is_target = [&](const NamedTensor& p) { return p.tensor.is_same(target); };
       if (std::ranges::any_of(model_.parameters(), is_target) || name.find("running_") != std::string::npos) {
         missing_.push_back(name);

@@ -52,7 +52,7 @@ class ResNet final : public Network {
 
 }  // namespace
 
-// With torchvision's initial weights, and its stride in the bottleneck's middle convolution.
+// Follows torchvision: the same initialisation, and the stride in the bottleneck's middle convolution.
 Network::ResNetBody Network::resnet_body(const Architecture& resnet, const std::string& prefix,
                                          std::int64_t in) {
   const auto normed = [&](const std::string& conv_name, const std::string& bn_name, std::int64_t from,

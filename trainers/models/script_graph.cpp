@@ -19,7 +19,7 @@ void visit_block(jit::Block* block, const Visit& visit) {
   }
 }
 
-// The nodes that each module's methods hold themselves, not those of the functions that they call.
+// Visits the nodes in each module's methods, but not the nodes in the functions that those methods call.
 void visit_own_nodes(const jit::Module& root, const Visit& visit) {
   for (const jit::Module& module : root.modules()) {
     for (const jit::Method& method : module.get_methods()) visit_block(method.graph()->block(), visit);
@@ -28,7 +28,7 @@ void visit_own_nodes(const jit::Module& root, const Visit& visit) {
 
 std::shared_ptr<jit::Graph> inlined(const jit::Method& method) {
   auto graph = method.graph()->copy();
-  // With the optimiser off, each pass inlines only one level of calls.
+  // With the JIT optimiser off, each jit::Inline inlines only one level of calls.
   bool has_calls = true;
   for (int depth = 0; has_calls && depth < 64; ++depth) {
     jit::Inline(*graph);
@@ -53,7 +53,7 @@ std::optional<c10::IValue> constant(const jit::Node* node, const char* name) {
   return index ? jit::toIValue(node->input(*index)) : std::nullopt;
 }
 
-// A probability that is computed may be how the mode gets there, as in MultiheadAttention.
+// Only a constant probability counts: a computed one may depend on the mode, as in MultiheadAttention.
 bool has_baked_dropout(const jit::Node* node) {
   const auto drops = [&](const char* argument) {
     const auto probability = constant(node, argument);
@@ -62,7 +62,8 @@ bool has_baked_dropout(const jit::Node* node) {
   return drops("dropout_p") || (constant(node, "train") && (drops("p") || drops("dropout")));
 }
 
-// A script reaches this operator through functional.batch_norm, where a fixed mode is its author's choice.
+// Scripted code calls this operator inside functional.batch_norm, where a fixed mode is the author's choice.
+// A direct call with a constant mode comes from tracing.
 bool is_traced_batch_norm(const jit::Node* node) {
   return node->kind() == c10::aten::batch_norm && constant(node, "training") && !node->input(3)->mustBeNone();
 }

@@ -22,7 +22,7 @@ class Scripted final : public Model {
  public:
   Scripted(const jit::Module& module, const ModelSpec& spec)
       : module_(module), reinitialize_(spec.settings.model.reinitialize), loss_(module_.find_method("loss")) {
-    promote_half_model();  // first, as reading the code compiles it
+    promote_half_model();  // must come first, as read_code() compiles the code
     code_ = read_code(module_);
     if (!code_.baked_mode.empty()) {
       throw InputError(fmt::format(
@@ -50,7 +50,7 @@ class Scripted final : public Model {
   c10::IValue run(const at::Tensor& inputs, const TensorMap& named_inputs) override {
     const jit::Method method = module_.get_method("forward");
     const at::Tensor edges = edges_in(named_inputs);
-    const bool takes_edges = edges.defined() && method.num_inputs() > 2;  // `self` is one
+    const bool takes_edges = edges.defined() && method.num_inputs() > 2;  // the count includes `self`
     return takes_edges ? call(method, {inputs, edges}) : call(method, {inputs});
   }
 
@@ -65,7 +65,7 @@ class Scripted final : public Model {
 
   void set_training(bool training) override {
     for (auto [name, submodule] : module_.named_modules()) {
-      // The root of a frozen model may hold dropout for the head.
+      // The root module is never frozen, as it may hold the head's dropout.
       const bool frozen = !name.empty() && is_frozen(name);
       if (submodule.hasattr("training")) submodule.setattr("training", training && !frozen);
     }
@@ -86,7 +86,7 @@ class Scripted final : public Model {
     for (const std::string& entry : jit::currentModuleHierarchy()) {
       const std::string name = entry.substr(0, entry.find('('));
       if (entry.find('(') == std::string::npos || name == "TOP" || name == "SELF") continue;
-      // A step through a ModuleList is missing from the entries.
+      // The entries omit a ModuleList on the path, so search all descendants.
       const auto known = std::ranges::find_if(module_types_, [&](const auto& module) {
         return module.first != path && lies_in(module.first, path) &&
                ('.' + module.first).ends_with('.' + name) &&
@@ -98,8 +98,8 @@ class Scripted final : public Model {
   }
 
  private:
-  // An attribute that the model's code assigns to. Its value lives in a buffer between calls, so that it
-  // is saved, and undone on a skipped step, like any other state.
+  // An attribute that the model's code assigns to. Between calls its value is stored in a buffer, so that it
+  // is checkpointed, and restored after a skipped step, like any other state.
   struct Mirror {
     jit::Module module;
     std::string attribute;
@@ -138,7 +138,7 @@ class Scripted final : public Model {
     return owner_of(weight).empty() ? weight : owner_of(weight);
   }
 
-  // Model::move_to converts the weights.
+  // Changes only the code. Model::move_to converts the weights.
   void promote_half_model() {
     std::size_t half = 0;
     for (const at::Tensor& weight : module_.parameters()) half += weight.element_size() == 2 ? 1 : 0;
@@ -197,7 +197,7 @@ class Scripted final : public Model {
       if (!now.isTensor()) {
         mirror.buffer.fill_(now.toScalar());
       } else if (!now.toTensor().is_same(mirror.buffer) && now.toTensor().sizes() == mirror.buffer.sizes()) {
-        mirror.buffer.copy_(now.toTensor().detach());  // in place: a CUDA graph goes by its address
+        mirror.buffer.copy_(now.toTensor().detach());  // in place: a CUDA graph uses the address
       }
     }
     return result;

@@ -78,8 +78,8 @@ class Cnn final : public Network {
   Layer fc_;
 };
 
-// Kipf and Welling's graph convolutions: each node takes a sum over itself and its neighbours, in which an
-// edge is divided by the root of both ends' degrees.
+// Kipf and Welling's graph convolutions: each node sums over itself and its neighbours, and each edge is
+// weighted by 1 / sqrt(degree(from) * degree(to)).
 class Gcn final : public Network {
  public:
   explicit Gcn(const ModelSpec& spec) : Network(spec) {

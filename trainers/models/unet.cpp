@@ -8,14 +8,14 @@
 namespace cleanfold {
 namespace {
 
-// Each step down rounds an odd length up, and each step up crops to what it joins, so any size works.
+// Downsampling rounds an odd length up, and upsampling crops to the skip connection, so any input size works.
 class UNet final : public Network {
  public:
   explicit UNet(const ModelSpec& spec) : Network(spec), on_resnet_(backbone_of(spec.settings).is_resnet()) {
     require_images(spec);
     const Settings::Model& settings = spec.settings.model;
-    std::vector<std::int64_t> joined;  // the widths of what each level hands across
-    std::vector<std::int64_t> widths;  // of the way up, from the top
+    std::vector<std::int64_t> joined;  // the channels of each level's skip connection
+    std::vector<std::int64_t> widths;  // the decoder's channels, from the highest resolution down
     if (on_resnet_) {
       ResNetBody body = resnet_body(backbone_of(spec.settings), "encoder.", spec.input_shape[0]);
       down_ = {[](const at::Tensor& x) { return x; }};

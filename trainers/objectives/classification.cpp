@@ -9,7 +9,8 @@
 namespace cleanfold {
 namespace {
 
-// Each class against the rest. The rest of the top class may be too small to be found by subtraction.
+// The log-odds of each class against all others. For the top class, the sum of the others may be too small to
+// get by subtraction, so logsumexp is used.
 at::Tensor against_the_rest(const at::Tensor& logits) {
   const at::Tensor shifted = logits - logits.amax(1, /*keepdim=*/true);
   const at::Tensor top = shifted == 0;
@@ -45,7 +46,7 @@ class CrossEntropy final : public SoftmaxObjective {
   }
 
   kernels::Engine engine_;
-  at::Tensor coefficients_;  // row c: what each log-probability counts for in the loss of class c
+  at::Tensor coefficients_;  // row c: the weight of each log-probability in the loss for true class c
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ class SoftmaxObjective : public Objective {
 
   at::Tensor predictions(const at::Tensor& logits) const final;
   at::Tensor log_odds(const at::Tensor& logits) const final;
-  /// The share of the folds whose class is not the ensemble's.
+  /// The fraction of folds whose predicted class differs from the ensemble's.
   at::Tensor disagreement(const at::Tensor& predictions) const final;
   double weight_of(const Samples& samples, int row) const final {
     return spec().class_weights[samples.labels[row]];
@@ -21,7 +21,7 @@ class SoftmaxObjective : public Objective {
 
  protected:
   using Objective::Objective;
-  /// The task's DecisionRule, along the last axis.
+  /// Applies the task's DecisionRule along the last axis.
   virtual at::Tensor decide(const at::Tensor& probabilities) const = 0;
 };
 

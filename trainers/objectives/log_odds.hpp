@@ -4,7 +4,7 @@
 
 namespace cleanfold {
 
-/// With `most_log_odds` in the place of infinity.
+/// Clamps to plus or minus `most_log_odds`, which stands for infinity.
 at::Tensor bounded(const at::Tensor& log_odds);
 
 /// The log-odds of the mean probability along `axis`.

@@ -6,7 +6,8 @@
 namespace cleanfold {
 namespace {
 
-// Binary cross-entropy for each label. A label's weight is that of its positive samples.
+// Binary cross-entropy for each label. A label's weight applies to its positive samples (PyTorch's
+// pos_weight).
 class BinaryCrossEntropy final : public PerOutput {
  public:
   BinaryCrossEntropy(const Settings& settings, const ObjectiveSpec& spec, c10::Device device)
@@ -47,7 +48,7 @@ class BinaryCrossEntropy final : public PerOutput {
   double smoothing_;
 };
 
-// For each label, its absences over its presences.
+// For each label: negative samples / positive samples.
 std::vector<double> balanced_label_weights(const Samples& samples, std::span<const int> rows) {
   std::vector<double> weights;
   for (std::size_t label = 0; label < samples.classes.size(); ++label) {

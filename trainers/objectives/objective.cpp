@@ -5,7 +5,8 @@
 namespace cleanfold {
 namespace {
 
-// Numbers are kept in fp64, so that a large target keeps its digits until it is standardised.
+// Floating-point targets are stored in fp64, so that large values keep their precision until they are
+// standardised. A model's own loss gets them in the dtype of its output.
 std::optional<at::Tensor> own_loss(Model& model, const Output& output, const at::Tensor& targets) {
   const auto loss = model.own_loss(output.returned,
                                    targets.is_floating_point() ? targets.to(output.logits.dtype()) : targets);
@@ -54,7 +55,7 @@ ObjectiveSpec with_class_weights(const TrainingTargets& targets,
   return {asked.word.empty() ? asked.numbers : balanced()};
 }
 
-// Each is defined in the file of its name.
+// Each function is defined in the file named after its task.
 ObjectiveKind classification_objective();
 ObjectiveKind multilabel_objective();
 ObjectiveKind regression_objective();

@@ -9,17 +9,17 @@
 
 namespace cleanfold {
 
-/// In a mask that is a target, a position that does not count. It is PyTorch's default `ignore_index`.
+/// Marks a position in a target mask that the loss ignores. It is PyTorch's default `ignore_index`.
 inline constexpr std::int64_t ignored_target = -100;
 
-/// What a loss takes from the training part. Each list has a number for each of the network's outputs.
+/// The parameters of a loss, fitted on the training rows. Each list has one number per network output.
 struct ObjectiveSpec {
   std::vector<double> class_weights;
   std::vector<double> mean, std;  // for regression: a prediction is output * std + mean
   CLEANFOLD_JSON_FIELDS(ObjectiveSpec, class_weights, mean, std)
 };
 
-/// A task's loss, and what its outputs mean. A model's own loss takes the place of the task's.
+/// A task's loss, and the meaning of the network's outputs. A model's own loss replaces the task's loss.
 class Objective {
  public:
   Objective(const Objective&) = delete;
@@ -28,22 +28,22 @@ class Objective {
 
   const ObjectiveSpec& spec() const { return spec_; }
 
-  /// The mean, in the type of the logits. `weight` is the sum of the samples' weight_of().
+  /// The mean loss, in the dtype of the logits. `weight` is the divisor of the mean; see Microbatch::weight.
   at::Tensor loss(Model& model, const Output& output, const at::Tensor& targets, double weight) const;
   /// [batch, outputs + 1] in fp64: each sample's predictions(), then its loss without weights or smoothing.
   at::Tensor score(Model& model, const Output& output, const at::Tensor& targets) const;
 
   /// [batch, outputs]: probabilities, averaged over any further axes, or values in the targets' units.
   virtual at::Tensor predictions(const at::Tensor& outputs) const = 0;
-  /// [batch, outputs] in fp64: the log-odds of predictions(), taken from the logits so that none is lost to
-  /// rounding. Certainty is `most_log_odds`. [batch, 0] unless the task classifies samples.
+  /// [batch, outputs] in fp64: the log-odds of predictions(), computed from the logits to avoid rounding to 0
+  /// or 1. Clamped to `most_log_odds`. [batch, 0] unless the task classifies samples.
   virtual at::Tensor log_odds(const at::Tensor& logits) const;
   /// How much the folds of an ensemble differ on each sample, from their [folds, batch, outputs] predictions.
   /// By default, the mean standard deviation.
   virtual at::Tensor disagreement(const at::Tensor& predictions) const;
-  /// The sum, over the samples, of the share of each that is predicted correctly.
+  /// The sum over the samples of the fraction of each sample's targets that is predicted correctly.
   virtual at::Tensor hits(const at::Tensor& outputs, const at::Tensor& targets) const = 0;
-  /// The loss of a network that knows nothing.
+  /// The loss of a network that guesses at chance level.
   virtual double chance_loss() const = 0;
   virtual double weight_of(const Samples&, int /*row*/) const { return 1; }
 
@@ -57,7 +57,7 @@ class Objective {
   ObjectiveSpec spec_;
 };
 
-/// The targets of a fold's training part, which are all that an objective may be fitted on.
+/// The targets of a fold's training rows: the only data that an objective may be fitted on.
 struct TrainingTargets {
   const Settings& settings;
   const Samples& samples;
@@ -65,15 +65,14 @@ struct TrainingTargets {
   std::span<const int> rows;
 };
 
-/// The worker's half of a Task.
+/// The functions that implement a Task in the worker.
 struct ObjectiveKind {
   ObjectiveSpec (*fit)(const TrainingTargets& targets);
   std::unique_ptr<Objective> (*make)(const Settings& settings, const ObjectiveSpec& spec, c10::Device device);
-  /// Valid targets for these inputs, to try a user's model with.
+  /// Valid dummy targets for these inputs, for a test run of a user's model.
   at::Tensor (*example_targets)(const at::Tensor& inputs, int outputs);
 };
 
-/// From the table of objectives.
 const ObjectiveKind& objective_of(const Task& task);
 
 inline std::unique_ptr<Objective> make_objective(const Settings& settings, const ObjectiveSpec& spec,
@@ -81,9 +80,9 @@ inline std::unique_ptr<Objective> make_objective(const Settings& settings, const
   return objective_of(*settings.data.task).make(settings, spec, device);
 }
 
-// For the objectives' own files.
+// Helpers for the files that implement objectives.
 
-/// ObjectiveKind::make for a class with such a constructor.
+/// ObjectiveKind::make for a class whose constructor takes the same arguments.
 template <class Loss>
 std::unique_ptr<Objective> construct(const Settings& settings, const ObjectiveSpec& spec,
                                      c10::Device device) {
@@ -91,10 +90,10 @@ std::unique_ptr<Objective> construct(const Settings& settings, const ObjectiveSp
 }
 
 at::Tensor on_device(const std::vector<double>& values, c10::Device device, at::ScalarType type = at::kFloat);
-/// The weights of train.class_weights, where `balanced` gives those of "balanced".
+/// The class weights that train.class_weights selects. `balanced` computes the weights for "balanced".
 ObjectiveSpec with_class_weights(const TrainingTargets& targets,
                                  const std::function<std::vector<double>()>& balanced);
-/// Inverse to how often each class occurs, and 1 for a class that does not.
+/// Inverse-frequency weights, with 1 for a class that does not occur.
 std::vector<double> balanced_weights(std::vector<double> counts);
 
 }  // namespace cleanfold

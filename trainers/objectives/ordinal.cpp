@@ -5,9 +5,9 @@
 namespace cleanfold {
 namespace {
 
-// Each cut between two neighbouring classes asks whether the sample lies above it, and the loss is the mean
-// binary cross-entropy of those answers. So a class counts as more wrong the further off it is. The loss is
-// least for the true probabilities, and for two classes it is the cross-entropy.
+// Each cut between two neighbouring classes defines a binary question: is the sample's class above the cut?
+// The loss is the mean binary cross-entropy over the cuts, so a more distant class costs more. The true
+// probabilities minimise the loss, and for two classes it equals the cross-entropy.
 class CumulativeCrossEntropy final : public SoftmaxObjective {
  public:
   CumulativeCrossEntropy(const Settings& settings, const ObjectiveSpec& spec, c10::Device device)
@@ -29,12 +29,12 @@ class CumulativeCrossEntropy final : public SoftmaxObjective {
   double chance_loss() const override { return std::log(2); }
 
  private:
-  // The median: the number of cuts with less than half of the probability below them.
+  // The median class: the number of cuts with less than half of the probability below them.
   at::Tensor decide(const at::Tensor& probabilities) const override {
     const at::Tensor above = outside_.slice(0, 0, outside_.size(0) / 2);
     return (at::where(above, 0, probabilities.unsqueeze(-2)).sum(-1) < 0.5).sum(-1);
   }
-  // Each side is summed in logarithms, so that a confident mistake keeps its loss and its gradient.
+  // Each side's probability is summed in log space, so that a confident mistake keeps its loss and gradient.
   at::Tensor losses(const at::Tensor& logits, const at::Tensor& targets,
                     const at::Tensor& coefficients) const {
     const at::Tensor positions = logits.log_softmax(1).reshape({logits.size(0), 1, logits.size(1), -1});
@@ -48,9 +48,9 @@ class CumulativeCrossEntropy final : public SoftmaxObjective {
     return losses(logits, targets, plain_);
   }
 
-  // The sides are the classes below each cut, and then those above each.
+  // A "side" is the set of classes below or above one cut. All lower sides come first, then all upper sides.
   at::Tensor outside_;               // [sides, classes]: whether the class is not on that side
-  at::Tensor plain_, coefficients_;  // [classes, sides]: what a side's log-probability counts for
+  at::Tensor plain_, coefficients_;  // [classes, sides]: the weight of a side's log-probability in the loss
 };
 
 }  // namespace

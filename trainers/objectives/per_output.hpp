@@ -7,8 +7,8 @@
 
 namespace cleanfold {
 
-/// The loss of a task with a target for each output. With data.missing = "ignore" some are NaN, and a batch's
-/// loss is the mean over the others.
+/// The loss of a task with one target per output. With data.missing = "ignore", missing targets are NaN, and
+/// a batch's loss is the mean over the known targets.
 class PerOutput : public Objective {
  public:
   double weight_of(const Samples& samples, int row) const override {
@@ -21,7 +21,7 @@ class PerOutput : public Objective {
   PerOutput(const ObjectiveSpec& spec, const Settings& settings)
       : Objective(spec), has_unknowns_(settings.data.missing == "ignore") {}
 
-  /// For each sample, the mean of what `measure` makes of its targets, with 0 for those that are not known.
+  /// For each sample, the mean of `measure(targets)` over all outputs, where a missing target counts as 0.
   at::Tensor mean_over_outputs(const at::Tensor& targets, const auto& measure) const {
     if (!has_unknowns_) return measure(targets).mean(1);
     const at::Tensor unknown = targets.isnan();

@@ -52,7 +52,7 @@ void standardize_targets(const Samples& samples, std::span<const int> rows, Obje
 ObjectiveSpec fit_target_scale(const TrainingTargets& targets) {
   const std::vector<double> ones(targets.samples.classes.size(), 1);
   ObjectiveSpec spec{ones, std::vector<double>(ones.size()), ones};
-  // A user's model may have been trained to give the targets' own units.
+  // Targets are not standardised for a user's model, which may have been trained on the original units.
   if (architecture_of(targets.settings).built_in) standardize_targets(targets.samples, targets.rows, spec);
   return spec;
 }

@@ -6,8 +6,8 @@
 namespace cleanfold {
 namespace {
 
-// Cross-entropy plus one minus the soft Dice of the foreground classes. Both are taken patch by patch, so
-// the gradient does not depend on how a batch is split.
+// Cross-entropy plus one minus the soft Dice of the foreground classes. Both are computed per patch, so the
+// gradient does not depend on how a batch is split.
 class DiceAndCrossEntropy final : public Objective {
  public:
   DiceAndCrossEntropy(const Settings& settings, const ObjectiveSpec& spec, c10::Device device)
@@ -19,7 +19,7 @@ class DiceAndCrossEntropy final : public Objective {
     return mean_over_positions(logits.softmax(1));
   }
   at::Tensor hits(const at::Tensor& logits, const at::Tensor& targets) const override {
-    // The strongest logit's value, as argmax over so short an axis is slow.
+    // Compares with the maximum logit, because argmax is slow over such a short axis.
     const at::Tensor flat = logits.flatten(2);
     const at::Tensor wanted = targets.flatten(1).unsqueeze(1);
     const at::Tensor right = flat.gather(1, wanted.clamp_min(0)) >= flat.amax(1, true);
@@ -44,7 +44,7 @@ class DiceAndCrossEntropy final : public Objective {
     const at::Tensor total = (sizes * weights).sum(1);
     const at::Tensor cross_entropy = (surprise * weights).sum(1) / total.masked_fill(total == 0, 1);
 
-    // The 1 gives a class that is neither there nor predicted a Dice of 1.
+    // The added 1 gives a Dice of 1 to a class that is neither present nor predicted.
     const at::Tensor probabilities = log_probabilities.exp();
     const at::Tensor dice = (2 * at::where(truth, probabilities, 0).sum(2) + 1) /
                             (at::where(counted, probabilities, 0).sum(2) + sizes + 1);

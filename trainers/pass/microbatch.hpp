@@ -9,19 +9,19 @@ namespace cleanfold {
 struct Microbatch {
   std::vector<int> rows;
   at::Tensor inputs;
-  TensorMap named_inputs;  // what the model gets besides, such as a graph's "edges"
-  /// If defined, `inputs` holds more than the samples, as it does all nodes of a graph. This is then the
-  /// place of each row in it, and in the output.
+  TensorMap named_inputs;  // extra inputs of the model, such as a graph's "edges"
+  /// If defined, the index of each row in `inputs` and in the output. `inputs` then holds more than these
+  /// samples, for example all nodes of a graph.
   at::Tensor picked;
   at::Tensor targets;
-  double weight = 1;       // the sum of its samples' class weights
-  double share = 1;        // of the whole batch's weight
+  double weight = 1;       // the divisor of its loss: its sample count times the training rows' mean weight
+  double share = 1;        // its fraction of the batch's samples
   std::uint64_t seed = 0;  // the whole random state of its pass
-  bool past_body = false;  // `inputs` is what Model::body() gave for the samples
+  bool past_body = false;  // whether `inputs` already holds the features from Model::body()
 
   /// All tensors that are defined, by name: to save them, or to move them to a device.
   TensorMap tensors() const;
-  /// The reverse.
+  /// The inverse of tensors().
   void set_tensors(TensorMap tensors);
 };
 

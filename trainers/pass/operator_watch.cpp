@@ -44,7 +44,7 @@ struct OperatorWatch::Callbacks {
     Operation& operation = watch->current_;
     operation.end_node = at::sequence_number::peek();
     operation.outputs = tensors_in(call.outputs());
-    // Fresh memory holds anything, NaN included.
+    // Skips at::empty and its variants: uninitialised memory may hold anything, including NaN.
     if (!operation.outputs.empty() && operation.op.find("empty") == std::string::npos) {
       const at::DisableRecordFunctionGuard unwatched;
       const at::NoGradGuard no_grad;

@@ -10,17 +10,18 @@ namespace cleanfold {
 /// One operator that the model or its loss called.
 struct Operation {
   std::string op;  // "aten::conv2d"
-  /// The layer whose weights it uses; else the submodule that it runs in, or "after LAYER"; or "loss".
+  /// The operator's location. The first that applies of: "loss", the layer whose weights it uses, the
+  /// submodule that it runs in, "after LAYER", "input".
   std::string where;
-  std::string last_layer;  // the last one with weights, this one included; empty in the loss
+  std::string last_layer;  // the latest layer with weights, including this operator; empty in the loss
   std::vector<at::Tensor> inputs;
-  std::vector<at::Tensor> outputs;  // those in floating point
-  std::uint64_t first_node = 0;     // it made the autograd nodes with sequence numbers in [first, end)
+  std::vector<at::Tensor> outputs;  // floating-point outputs only
+  std::uint64_t first_node = 0;     // the operator's autograd nodes have sequence numbers in [first, end)
   std::uint64_t end_node = 0;
 };
 
-/// Shows each operator that this thread runs to a visitor, for as long as it lives, without changing any
-/// result. Operators that other operators call are not shown. With an empty visitor it does nothing.
+/// Scope guard that passes each operator of this thread to a visitor, without changing any result. Operators
+/// that other operators call are skipped. With an empty visitor it does nothing.
 class OperatorWatch {
  public:
   using Visitor = std::function<void(const Operation&)>;
@@ -38,7 +39,7 @@ class OperatorWatch {
 
   const Model& model_;
   const Visitor& visitor_;
-  std::unordered_map<const void*, std::string> layers_;  // by the address of their weights
+  std::unordered_map<const void*, std::string> layers_;  // layer names, by the address of their weights
   std::uint64_t handle_ = 0;
   int depth_ = 0;
   bool in_loss_ = false;

@@ -16,11 +16,11 @@ struct PassOptions {
   std::optional<double> fault;
   OperatorWatch::Visitor on_operation;
   std::function<void(const at::Tensor& loss)> before_backward;
-  /// If defined, a scalar on the device that stands for `scale`, as a CUDA graph would freeze a number.
+  /// If defined, a device scalar that replaces `scale`, as a CUDA graph would freeze a host number.
   at::Tensor device_scale;
 };
 
-/// Its floating-point tensors are in fp32 or fp64.
+/// The floating-point tensors of the result are in fp32 or fp64.
 Output forward_pass(Model& model, const Microbatch& microbatch, const PassOptions& options);
 
 struct PassResult {
@@ -28,8 +28,8 @@ struct PassResult {
   at::Tensor logits;
 };
 
-/// Runs a microbatch forwards and backwards, and adds its scaled gradients to the parameters'. Training and
-/// replays both come through here, which is what makes a replay exact.
+/// Runs a microbatch forwards and backwards, and accumulates its scaled gradients in the parameters. Training
+/// and replays both use this function, which makes a replay exact.
 PassResult training_pass(Model& model, const Objective& objective, const Microbatch& microbatch,
                          const PassOptions& options);
 

@@ -9,8 +9,8 @@
 //   };
 //   CLEANFOLD_PLUGIN(Net)
 //
-// It is constructed on the CPU, with LibTorch's generator seeded for the fold. All that it remembers
-// between two calls has to be in registered parameters and buffers.
+// The module is constructed on the CPU, with LibTorch's generator seeded for the fold. Any state that it
+// keeps between two calls must be in registered parameters and buffers.
 
 #include <ATen/core/Tensor.h>
 #include <torch/version.h>
@@ -26,17 +26,18 @@ namespace cleanfold::plugin {
 
 struct Shape {
   std::vector<std::int64_t> input;  // of one sample or patch: [features], or channels first
-  std::int64_t outputs = 0;         // classes, labels or targets
+  std::int64_t outputs = 0;         // the number of classes, labels or targets
 };
 
-/// What cleanfold sees of a network. This layout and Shape's never change; a later one gets another name.
+/// The binary interface between cleanfold and a network. The layouts of NetworkV1 and Shape never change; a
+/// new version gets a new name.
 struct NetworkV1 {
   std::vector<std::pair<std::string, at::Tensor>> parameters, buffers;
   /// The second argument is undefined unless the data is a graph.
   std::function<at::Tensor(const at::Tensor&, const at::Tensor&)> forward;
   /// Empty if the network has no loss of its own.
   std::function<at::Tensor(const at::Tensor&, const at::Tensor&)> loss;
-  /// Takes a function that says, by a submodule's name, whether it trains.
+  /// Takes a predicate that says, for a submodule's name, whether that submodule is in training mode.
   std::function<void(const std::function<bool(const std::string&)>&)> set_training;
 };
 
