@@ -76,7 +76,7 @@ std::optional<int> receive_number(const Descriptor& socket) {
   return whole ? std::optional(number) : std::nullopt;
 }
 
-struct Parcel {
+struct DescriptorMessage {
   char byte = 0;
   iovec data{&byte, 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(most_descriptors * sizeof(int))> control{};
@@ -86,7 +86,7 @@ struct Parcel {
 
 bool send_descriptors(const Descriptor& socket, std::span<const int> descriptors) {
   if (descriptors.size() > most_descriptors) return false;
-  Parcel parcel;
+  DescriptorMessage parcel;
   cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
   header->cmsg_len = CMSG_LEN(descriptors.size_bytes());
   header->cmsg_level = SOL_SOCKET;
@@ -97,7 +97,7 @@ bool send_descriptors(const Descriptor& socket, std::span<const int> descriptors
 }
 
 std::vector<Descriptor> receive_descriptors(Descriptor socket) {
-  Parcel parcel;
+  DescriptorMessage parcel;
   const bool received = ::recvmsg(socket.get(), &parcel.message, 0) == 1;
   const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
   if (!received || header == nullptr) return {};
@@ -205,7 +205,7 @@ Descriptor fork_for_each_connection() {
 }
 
 // Makes the kernel send SIGKILL to this process as soon as the lifeline's other end is shut down or closed.
-void hang_on(const Descriptor& lifeline) {
+void die_when_closed(const Descriptor& lifeline) {
   const int kept = checked(::fcntl(lifeline.get(), F_DUPFD_CLOEXEC, first_private_descriptor));
   ::fcntl(kept, F_SETOWN, ::getpid());
   ::fcntl(kept, F_SETSIG, SIGKILL);
@@ -223,7 +223,7 @@ void set_title(std::span<char> room, const std::vector<std::string>& words) {
 
 }  // namespace
 
-Template::Template(const std::string& program) : address_("cleanfold-" + unique_token()) {
+ForkServer::ForkServer(const std::string& program) : address_("cleanfold-" + unique_token()) {
   const Descriptor listener(checked(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
   const sockaddr_un address = socket_address(address_);
   checked(::bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address));
@@ -237,7 +237,7 @@ Template::Template(const std::string& program) : address_("cleanfold-" + unique_
                               {2, nothing.get()},
                               {listener_descriptor, listener.get()},
                               {lifeline_descriptor, theirs.get()}},
-              .shielded = true});
+              .blocks_stop_signals = true});
   lifeline_ = std::move(mine);
 }
 
@@ -251,7 +251,7 @@ std::vector<std::string> serve_forks(int argc, char** argv) {
   send_number(connection, ::getpid());
   const std::vector<Descriptor> received = receive_descriptors(std::move(connection));
   if (received.size() < 2) std::_Exit(1);  // the client has timed out
-  hang_on(received[1]);
+  die_when_closed(received[1]);
 
   std::vector<std::string> arguments;
   std::size_t next = 2;

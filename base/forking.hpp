@@ -11,10 +11,10 @@ namespace cleanfold {
 /// the same clean state as after exec. Any process of this user on this host may request a child.
 ///
 /// The server exits after its last child, once dismiss() was called or the process that started it has died.
-class Template {
+class ForkServer {
  public:
   /// The program has to call serve_forks() when its first argument is template_argument.
-  explicit Template(const std::string& program);
+  explicit ForkServer(const std::string& program);
 
   /// Usable at once: requests wait until the program has loaded.
   const std::string& address() const { return address_; }

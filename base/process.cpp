@@ -59,14 +59,14 @@ Process::Process(const Command& command) {
 
   sigset_t blocked;
   sigemptyset(&blocked);
-  if (command.shielded) {
+  if (command.blocks_stop_signals) {
     for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) sigaddset(&blocked, number);
   }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &blocked);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSIGMASK | (command.shielded ? POSIX_SPAWN_SETPGROUP : 0));
+  posix_spawnattr_setflags(
+      &attributes, POSIX_SPAWN_SETSIGMASK | (command.blocks_stop_signals ? POSIX_SPAWN_SETPGROUP : 0));
 
   const auto environment = environment_of(command);
   const int error = ::posix_spawnp(&pid_, command.arguments.front().c_str(), &actions, &attributes,

@@ -33,7 +33,7 @@ struct Command {
   std::map<int, int> descriptors;                // the child's descriptor -> one of this process
   /// The child blocks the stop signals, which launchers send to every process of a job, and leaves the
   /// terminal's process group. So only the parent decides when the child stops.
-  bool shielded = false;
+  bool blocks_stop_signals = false;
 };
 
 /// The whole environment of a command's process, as NAME=VALUE.

@@ -11,7 +11,7 @@
 
 #include "trainers/kernels/simd/lanes.hpp"
 
-namespace cleanfold::kernels::CLEANFOLD_SIMD {
+namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD {
 namespace {
 
 double rate() {
@@ -44,9 +44,9 @@ double best_rate(std::size_t cores) {
 }
 
 }  // namespace
-}  // namespace cleanfold::kernels::CLEANFOLD_SIMD
+}  // namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD
 
 int main(int argc, char** argv) {
   const long cores = argc > 1 ? std::max(std::strtol(argv[1], nullptr, 10), 1L) : 1;
-  std::printf("%g\n", cleanfold::kernels::CLEANFOLD_SIMD::best_rate(cores));
+  std::printf("%g\n", cleanfold::trainers::kernels::CLEANFOLD_SIMD::best_rate(cores));
 }

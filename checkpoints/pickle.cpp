@@ -7,7 +7,7 @@
 
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 namespace {
 
 constexpr std::size_t most_values = 5'000'000;
@@ -192,4 +192,4 @@ const Pickle::Node& Pickle::item(const Node& node, std::size_t index, Kind kind)
   throw InputError("damaged: its pickle does not describe tensors as torch.save does; fetch it again");
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 
 /// A Python pickle, read as data. A function call in the pickle is recorded as a node and never executed.
 class Pickle {
@@ -49,4 +49,4 @@ class Pickle {
   Id root_ = 0;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

@@ -12,7 +12,7 @@
 #include "base/hash.hpp"
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 namespace {
 
 constexpr std::size_t hash_digits = 16;
@@ -22,12 +22,13 @@ constexpr std::size_t max_hashes = 250'000;
 constexpr double unguessable_bits = 64;
 constexpr std::string_view hex_digits = "0123456789abcdef";
 
-bool has_rows_of_features(const SampleCache& cache) {
+bool has_rows_of_features(const datasets::SampleCache& cache) {
   return cache.layout().shape.size() == 1;
 }
 
 // A category is hashed by its text, because its index depends on the other rows.
-std::string hash_of_row(const SampleCache& cache, const std::vector<Feature>& features, std::size_t row) {
+std::string hash_of_row(const datasets::SampleCache& cache, const std::vector<tasks::Feature>& features,
+                        std::size_t row) {
   if (!has_rows_of_features(cache)) return std::string(cache.content_hash(row));
   std::vector<float> values(cache.layout().elements());
   cache.read_row(row, values.data());
@@ -40,7 +41,7 @@ std::string hash_of_row(const SampleCache& cache, const std::vector<Feature>& fe
       texts.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)));
 }
 
-std::string hash_of_rows(const SampleCache& cache, const std::vector<Feature>& features,
+std::string hash_of_rows(const datasets::SampleCache& cache, const std::vector<tasks::Feature>& features,
                          std::span<const int> rows) {
   Hasher hasher;
   for (const int row : rows) hasher.add(hash_of_row(cache, features, row));
@@ -48,13 +49,13 @@ std::string hash_of_rows(const SampleCache& cache, const std::vector<Feature>& f
 }
 
 // Blank images also occur in unrelated data sets, so they identify nothing.
-bool is_blank(const SampleCache& cache, const std::vector<Feature>& features, int row) {
+bool is_blank(const datasets::SampleCache& cache, const std::vector<tasks::Feature>& features, int row) {
   const std::string_view bytes = cache.row(row);
-  return features.empty() && bytes.starts_with(bytes.substr(element_bytes(cache.layout().type)));
+  return features.empty() && bytes.starts_with(bytes.substr(datasets::element_bytes(cache.layout().type)));
 }
 
 // Estimates a row's entropy as the sum of the columns' collision entropies, over the first rows.
-bool can_be_guessed(const SampleCache& cache, std::span<const int> rows) {
+bool can_be_guessed(const datasets::SampleCache& cache, std::span<const int> rows) {
   const std::size_t width = cache.layout().elements();
   const std::size_t count = std::min(rows.size(), std::clamp<std::size_t>((1 << 22) / width, 16, 1024));
   std::vector<float> values(count * width);
@@ -111,8 +112,9 @@ Provenance provenance_in(const Metadata& metadata, const fs::path& file) {
   }
 }
 
-Provenance with_rows(Provenance inherited, const SampleCache& cache, const std::vector<Feature>& features,
-                     const Settings::Preprocess& preprocess, std::vector<int> rows) {
+Provenance with_rows(Provenance inherited, const datasets::SampleCache& cache,
+                     const std::vector<tasks::Feature>& features,
+                     const settings::Settings::Preprocess& preprocess, std::vector<int> rows) {
   std::ranges::sort(rows);
   TrainingData data{cache.layout().shape, preprocess.spacing, preprocess.window, preprocess.fit};
   if (has_rows_of_features(cache) && can_be_guessed(cache, rows)) {
@@ -133,8 +135,8 @@ Provenance with_rows(Provenance inherited, const SampleCache& cache, const std::
   return inherited;
 }
 
-std::vector<bool> find_rows(const TrainingData& data, const SampleCache& cache,
-                            const std::vector<Feature>& features) {
+std::vector<bool> find_rows(const TrainingData& data, const datasets::SampleCache& cache,
+                            const std::vector<tasks::Feature>& features) {
   if (data.row_mask.empty()) {
     std::vector<std::string> hashes;
     for (std::size_t row = 0; row < cache.rows(); ++row) hashes.push_back(hash_of_row(cache, features, row));
@@ -159,4 +161,4 @@ std::vector<bool> find_hashes(const TrainingData& data, std::span<const std::str
   return found;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

@@ -8,7 +8,7 @@
 #include "settings/settings.hpp"
 #include "tasks/samples.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 
 /// Hashes that identify the samples that one fold trained and validated on. Only the samples' values are
 /// hashed: no id, group, path or label, and no held-out sample.
@@ -16,7 +16,7 @@ struct TrainingData {
   // Other data must be preprocessed with these settings to give the same hashes.
   std::vector<std::int64_t> shape;  // as in SampleLayout
   std::vector<double> spacing;
-  PerChannel<std::vector<double>> window;
+  settings::PerChannel<std::vector<double>> window;
   std::string fit;
 
   /// 16 hex digits for each sample, sorted. Constant (blank) samples are left out.
@@ -45,13 +45,14 @@ Metadata read_metadata(const fs::path& file);
 Provenance provenance_in(const Metadata& metadata, const fs::path& file);
 
 /// `inherited`, plus an entry for these rows of the cache. The order of the rows does not matter.
-Provenance with_rows(Provenance inherited, const SampleCache& cache, const std::vector<Feature>& features,
-                     const Settings::Preprocess& preprocess, std::vector<int> rows);
+Provenance with_rows(Provenance inherited, const datasets::SampleCache& cache,
+                     const std::vector<tasks::Feature>& features,
+                     const settings::Settings::Preprocess& preprocess, std::vector<int> rows);
 
 /// For each row of the cache, whether it is a sample of `data`.
-std::vector<bool> find_rows(const TrainingData& data, const SampleCache& cache,
-                            const std::vector<Feature>& features);
+std::vector<bool> find_rows(const TrainingData& data, const datasets::SampleCache& cache,
+                            const std::vector<tasks::Feature>& features);
 /// Like find_rows(), for images or volumes with these content hashes.
 std::vector<bool> find_hashes(const TrainingData& data, std::span<const std::string> content_hashes);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

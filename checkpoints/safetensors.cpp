@@ -11,7 +11,7 @@
 #include "base/json.hpp"
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
@@ -204,4 +204,4 @@ std::string EncodedTensors::write(const fs::path& file, const fs::path& staging,
   return hasher.hex();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

@@ -9,7 +9,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 
 using TensorMap = std::map<std::string, at::Tensor>;
 
@@ -43,4 +43,4 @@ class EncodedTensors {
   std::vector<at::Tensor> tensors_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

@@ -12,7 +12,7 @@
 #include "records/outputs.hpp"
 #include "records/run_record.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 namespace {
 
 constexpr std::size_t number_digits = 8;
@@ -22,7 +22,7 @@ std::vector<fs::path> newest_first(const fs::path& folder) {
   forget_failed_lookups(folder);
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(folder, absent)) {
-    if (checksum_of_checkpoint(entry)) files.push_back(entry);
+    if (records::checksum_of_checkpoint(entry)) files.push_back(entry);
   }
   std::ranges::sort(files, std::greater());
   return files;
@@ -48,8 +48,9 @@ void Snapshot::drop(const std::string& part) {
 }
 
 TensorFile Snapshot::to_file() const {
-  return {tensors,
-          {{"cleanfold.format", std::to_string(run_format)}, {"cleanfold.state", json_line(values)}}};
+  return {
+      tensors,
+      {{"cleanfold.format", std::to_string(records::run_format)}, {"cleanfold.state", json_line(values)}}};
 }
 
 Snapshot Snapshot::read(const fs::path& file) {
@@ -57,10 +58,11 @@ Snapshot Snapshot::read(const fs::path& file) {
   if (!content.metadata.contains("cleanfold.state")) {
     throw InputError(fmt::format("{} holds no state saved by cleanfold", display_path(file)));
   }
-  if (const std::string format = content.metadata["cleanfold.format"]; std::stoi(format) > run_format) {
+  if (const std::string format = content.metadata["cleanfold.format"];
+      std::stoi(format) > records::run_format) {
     throw InputError(
         fmt::format("{} has format {}, and this cleanfold reads up to format {}; use a newer one",
-                    display_path(file), format, run_format));
+                    display_path(file), format, records::run_format));
   }
   return {parse_json(content.metadata.at("cleanfold.state"), display_path(file)), std::move(content.tensors)};
 }
@@ -78,7 +80,7 @@ Json peek_at_checkpoint(const fs::path& folder) {
 
 std::optional<Snapshot> CheckpointStore::load(std::vector<std::string>& damaged) {
   for (const fs::path& file : newest_first(folder_)) {
-    if (hash_file(file) == checksum_of_checkpoint(file)) return Snapshot::read(last_good_ = file);
+    if (hash_file(file) == records::checksum_of_checkpoint(file)) return Snapshot::read(last_good_ = file);
     damaged.push_back(fmt::format("checkpoint {} is truncated or damaged (its checksum does not match)",
                                   display_path(file)));
   }
@@ -123,4 +125,4 @@ void CheckpointStore::write(const Snapshot& snapshot) {
   last_good_ = file;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

@@ -7,7 +7,7 @@
 #include "base/json.hpp"
 #include "checkpoints/safetensors.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 
 /// The state of a fold, as named parts. Each stateful object adds its own.
 struct Snapshot {
@@ -55,4 +55,4 @@ class CheckpointStore {
   std::future<void> writer_;  // declared last, as its destructor waits for the thread
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "checkpoints/pickle.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 namespace {
 
 using Kind = Pickle::Kind;
@@ -238,4 +238,4 @@ TensorFile read_weights(const fs::path& file) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

@@ -28,10 +28,10 @@ cleanfold_library(datasets PROFILE fast
           layouts/archive.cpp layouts/catalog.cpp layouts/class_folders.cpp layouts/datalist.cpp
           layouts/derived_groups.cpp layouts/folder.cpp layouts/group_pattern.cpp layouts/layout.cpp
           layouts/mask_labels.cpp layouts/nnunet.cpp layouts/paired_folders.cpp layouts/spreadsheet.cpp
-          loading/cache_helper.cpp loading/load.cpp loading/traces.cpp
-          masks/blur.cpp masks/census.cpp masks/choose_encoding.cpp masks/class_table.cpp masks/mask_list.cpp
+          loading/cache_helper.cpp loading/load.cpp loading/sample_hashes.cpp
+          masks/blur.cpp masks/choose_encoding.cpp masks/class_table.cpp masks/mask_list.cpp
           masks/mask_sources.cpp masks/masks.cpp masks/segments.cpp masks/transparency.cpp
-          masks/values_rule.cpp
+          masks/value_histogram.cpp masks/values_rule.cpp
           preprocess/align.cpp preprocess/display.cpp preprocess/image.cpp preprocess/orient.cpp
           preprocess/volume.cpp preprocess/volume_layout.cpp
           preview/dump.cpp preview/sheet.cpp

@@ -9,26 +9,27 @@
 #include "settings/settings.hpp"
 #include "tasks/samples.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The data of one arm, checked and decoded.
 struct Dataset {
-  Samples samples;
-  std::vector<std::string> supplied_folds;  // the cells of folds.column
-  std::vector<Column> other_columns;        // all except the input, label, group and folds.column
-  bool has_id_column = false;               // if false, the ids are the paths or the row numbers
-  std::vector<std::string> paths;           // each sample's input file; empty if samples have no files
-  std::vector<std::string> dicom_patients;  // see SampleSource::patients()
-  std::optional<bool> pet_in_suv;           // set only for PET in DICOM
+  tasks::Samples samples;
+  std::vector<std::string> supplied_folds;   // the cells of folds.column
+  std::vector<tasks::Column> other_columns;  // all except the input, label, group and folds.column
+  bool has_id_column = false;                // if false, the ids are the paths or the row numbers
+  std::vector<std::string> paths;            // each sample's input file; empty if samples have no files
+  std::vector<std::string> dicom_patients;   // see SampleSource::patients()
+  std::optional<bool> pet_in_suv;            // set only for PET in DICOM
   SampleLayout layout;
   // For segmentation: the samples' median on each axis, channels first.
   std::vector<std::int64_t> median_shape;
-  std::vector<Feature> features;  // for a table
-  double chance_pairs = 0;        // for a table: expected pairs of equal rows, if features are independent
+  std::vector<tasks::Feature> features;  // for a table
+  double chance_pairs = 0;  // for a table: expected pairs of equal rows, if features are independent
   std::size_t files_per_sample = 1;
-  std::vector<fs::path> files;          // see files_named()
-  std::vector<MaskClass> mask_classes;  // for segmentation: data.classes and data.ignore_label, resolved
-  MaskValues ignore_label;
+  std::vector<fs::path> files;  // see files_named()
+  std::vector<settings::MaskClass>
+      mask_classes;  // for segmentation: data.classes and data.ignore_label, resolved
+  settings::MaskValues ignore_label;
   std::vector<std::string> notes;  // decisions made for the user, one sentence each
   std::string lost_digits;         // see describe_lost_digits(); if set, a new run is refused
 
@@ -47,4 +48,4 @@ enum class Depth {
   decode,
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <numeric>
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
 // Costs are integers: floating-point rounding could break a tie differently on another platform.
@@ -42,9 +42,9 @@ std::vector<std::pair<std::int64_t, int>> rarest_strata(const std::vector<Group>
 
 // Tracks the cost of assigning groups to parts. The cost is the sum, over parts and strata, of (fraction of
 // the stratum in the part - target fraction)^2. The number of samples counts as one more stratum.
-class Ledger {
+class AssignmentCost {
  public:
-  Ledger(const std::vector<Group>& groups, const BalanceOptions& options)
+  AssignmentCost(const std::vector<Group>& groups, const BalanceOptions& options)
       : groups_(groups),
         members_(options.shares.size()),
         whole_(std::reduce(options.shares.begin(), options.shares.end(), std::int64_t{0})) {
@@ -102,7 +102,7 @@ class Ledger {
 
 // Large groups go first, so that small groups can correct the imbalance. The sizes get random noise;
 // otherwise groups of distinct sizes would be placed the same way for every seed.
-std::vector<int> place_greedily(const std::vector<Group>& groups, bool rarest_first, Ledger& ledger,
+std::vector<int> place_greedily(const std::vector<Group>& groups, bool rarest_first, AssignmentCost& ledger,
                                 Random& random) {
   std::vector<std::uint64_t> bulk;
   for (const Group& group : groups) bulk.push_back(group.size * (256 + random.below(256)));
@@ -140,7 +140,7 @@ std::vector<int> place_greedily(const std::vector<Group>& groups, bool rarest_fi
 
 // Late-acceptance hill climbing over random moves and swaps. A step is accepted if its cost is at most the
 // current cost or the cost some steps ago. This escapes local minima with no temperature to tune.
-void search(std::vector<int>& part_of, Ledger& ledger, Random& random) {
+void search(std::vector<int>& part_of, AssignmentCost& ledger, Random& random) {
   const std::size_t steps = std::min<std::size_t>(5'000 * part_of.size(), 400'000);
   Cost cost = ledger.cost();
   Cost least = cost;
@@ -178,7 +178,7 @@ void search(std::vector<int>& part_of, Ledger& ledger, Random& random) {
 
 }  // namespace
 
-std::vector<Group> tally_groups(const std::vector<int>& groups, const Strata& strata) {
+std::vector<Group> tally_groups(const std::vector<int>& groups, const tasks::Strata& strata) {
   std::vector<Group> tallies(groups.empty() ? 0 : std::ranges::max(groups) + 1);
   for (std::size_t i = 0; i < groups.size(); ++i) {
     Group& group = tallies[groups[i]];
@@ -196,7 +196,7 @@ std::vector<Group> tally_groups(const std::vector<int>& groups, const Strata& st
 
 std::vector<int> balance_groups(const std::vector<Group>& groups, const BalanceOptions& options,
                                 Random& random) {
-  Ledger ledger(groups, options);
+  AssignmentCost ledger(groups, options);
   std::vector<int> part_of = place_greedily(groups, options.rarest_first, ledger, random);
   if (options.search) search(part_of, ledger, random);
   return part_of;
@@ -241,4 +241,4 @@ std::vector<int> deal_samples(const std::vector<int>& strata, int parts, Random&
   return part_of;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

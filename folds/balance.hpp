@@ -5,7 +5,7 @@
 #include "base/random.hpp"
 #include "tasks/task.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 
 /// A group's count for one stratum. A stratum is a class, a bin of a regression target, or one label.
 struct StratumCount {
@@ -21,7 +21,7 @@ struct Group {
 
 /// Counts the size and strata of each group. `groups` are numbered from 0 without gaps. `strata` may be
 /// empty.
-std::vector<Group> tally_groups(const std::vector<int>& groups, const Strata& strata);
+std::vector<Group> tally_groups(const std::vector<int>& groups, const tasks::Strata& strata);
 
 /// Which of the two to balance when the strata and the sizes of the parts cannot both be even.
 enum class Priority { strata, sizes };
@@ -49,4 +49,4 @@ EvenOrder order_evenly(const std::vector<Group>& groups, Random& random);
 /// Assigns each ungrouped sample to a part. The parts differ by at most one in size and in each stratum.
 std::vector<int> deal_samples(const std::vector<int>& strata, int parts, Random& random);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

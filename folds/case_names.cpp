@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -47,7 +47,7 @@ std::string file_stem(std::string_view id) {
   return std::string(path.substr(path.find_last_of("/\\") + 1));
 }
 
-Names case_names(const Samples& samples) {
+Names case_names(const tasks::Samples& samples) {
   constexpr std::string_view channel = "_0000";
   Names names;
   bool channels = true;
@@ -61,7 +61,7 @@ Names case_names(const Samples& samples) {
   return all_differ(names) ? names : samples.ids;
 }
 
-Names mask_stems(const Samples& samples) {
+Names mask_stems(const tasks::Samples& samples) {
   Names stems;
   for (const std::string& id : samples.ids) stems.push_back(safe_name(file_stem(id)));
   if (all_differ(stems)) return stems;
@@ -72,4 +72,4 @@ Names mask_stems(const Samples& samples) {
   return stems;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

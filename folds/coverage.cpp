@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
 std::size_t distinct_values(const std::vector<int>& values, const std::vector<int>& rows) {
@@ -16,7 +16,7 @@ std::size_t distinct_values(const std::vector<int>& values, const std::vector<in
   return std::unique(found.begin(), found.end()) - found.begin();
 }
 
-const char* remedy_for_gaps(const Settings::Folds& folds, bool too_rare) {
+const char* remedy_for_gaps(const settings::Settings::Folds& folds, bool too_rare) {
   if (folds.leave_one_group_out) return "Score the pooled predictions, or use folds.k for larger folds";
   if (!folds.column.empty()) return "Spread the class over the folds of folds.column, or merge rare classes";
   if (!folds.file.empty()) return "Spread the class over the folds of folds.file, or merge rare classes";
@@ -26,7 +26,7 @@ const char* remedy_for_gaps(const Settings::Folds& folds, bool too_rare) {
 }
 
 // The rows of the samples that have each class or label.
-std::vector<std::vector<int>> rows_by_class(const Samples& samples) {
+std::vector<std::vector<int>> rows_by_class(const tasks::Samples& samples) {
   const std::size_t classes = samples.classes.size();
   std::vector<std::vector<int>> rows_of(classes);
   for (int row = 0; row < std::ssize(samples.labels); ++row) rows_of[samples.labels[row]].push_back(row);
@@ -38,8 +38,9 @@ std::vector<std::vector<int>> rows_by_class(const Samples& samples) {
 
 }  // namespace
 
-void warn_of_rare_classes(const Samples& samples, const std::vector<int>& groups,
-                          const std::vector<Split>& splits, const Settings& settings, Problems& problems) {
+void warn_of_rare_classes(const tasks::Samples& samples, const std::vector<int>& groups,
+                          const std::vector<Split>& splits, const settings::Settings& settings,
+                          Problems& problems) {
   const auto rows_of = rows_by_class(samples);
   const auto folds = static_cast<std::size_t>(fold_count(splits.front()));
 
@@ -84,4 +85,4 @@ void warn_of_rare_classes(const Samples& samples, const std::vector<int>& groups
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

@@ -7,9 +7,9 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 
-void report_identical_samples(const Samples& samples, const std::vector<std::string>& content_hashes,
+void report_identical_samples(const tasks::Samples& samples, const std::vector<std::string>& content_hashes,
                               const std::vector<Split>& splits, Problems& problems, double chance_pairs) {
   if (!samples.nodes.empty()) return;  // nodes with the same values still differ in their edges
   std::unordered_map<std::string_view, std::size_t> set_of_hash;
@@ -43,4 +43,4 @@ void report_identical_samples(const Samples& samples, const std::vector<std::str
       count_of(affected, "sample"), count_of(leaks.size(), "set"), list_some(leaks, 5)));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "folds/units.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
 constexpr std::string_view of_groups = "spellings";
@@ -27,7 +27,7 @@ std::vector<std::string> divided_sets(const std::vector<int>& firsts, const std:
 
 }  // namespace
 
-std::vector<std::string> find_leaks(const Samples& samples, const std::vector<Split>& splits) {
+std::vector<std::string> find_leaks(const tasks::Samples& samples, const std::vector<Split>& splits) {
   std::vector<std::string> leaks;
   const auto add = [&](std::string_view what, std::string_view noun, const std::vector<std::string>& pairs) {
     if (pairs.empty()) return;
@@ -47,4 +47,4 @@ std::string Leak::without_examples() const {
   return clause.substr(0, clause.find(" ("));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
 double log_sigmoid(double x) {
@@ -37,4 +37,4 @@ std::vector<double> group_log_odds(std::span<const double> log_odds, std::size_t
   return means;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

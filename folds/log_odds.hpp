@@ -2,7 +2,7 @@
 
 #include "folds/scoring.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 
 /// The log-odds for a probability of exactly 1; its negative is for 0. JSON cannot store infinity.
 inline constexpr double most_log_odds = 1e300;
@@ -12,4 +12,4 @@ inline constexpr double most_log_odds = 1e300;
 std::vector<double> group_log_odds(std::span<const double> log_odds, std::size_t width,
                                    const std::vector<std::vector<std::size_t>>& members);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

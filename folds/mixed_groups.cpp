@@ -10,11 +10,11 @@
 #include "base/text.hpp"
 #include "tasks/task.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
 // `known` collects the labels seen so far for each group, in the row of the group's first sample.
-bool agrees_with_group(const Samples& samples, std::size_t row, std::size_t first,
+bool agrees_with_group(const tasks::Samples& samples, std::size_t row, std::size_t first,
                        std::vector<double>& known) {
   if (!samples.labels.empty()) return samples.labels[row] == samples.labels[first];
   const std::size_t width = samples.task->classifies_samples && !known.empty() ? samples.classes.size() : 0;
@@ -29,7 +29,7 @@ bool agrees_with_group(const Samples& samples, std::size_t row, std::size_t firs
 
 }  // namespace
 
-MixedGroups find_mixed_groups(const Samples& samples) {
+MixedGroups find_mixed_groups(const tasks::Samples& samples) {
   const std::size_t rows = samples.groups.size();
   std::vector<int> first = samples.first_of_group;
   std::unordered_map<std::string_view, int> first_of_name;
@@ -56,8 +56,9 @@ void note_mixed_groups(const MixedGroups& mixed, std::vector<std::string>& notes
       "In {} of {} the samples differ in their labels ({}), so the group_ metrics {}. The other metrics "
       "count every sample.",
       mixed.names.size(), count_of(mixed.all_groups, "group"), list_some(mixed.names, 5),
-      mixed.prevail() ? "are undefined"
-                      : fmt::format("are those of the other {}", mixed.all_groups - mixed.names.size())));
+      mixed.are_majority()
+          ? "are undefined"
+          : fmt::format("are those of the other {}", mixed.all_groups - mixed.names.size())));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

@@ -14,7 +14,7 @@
 #include "folds/case_names.hpp"
 #include "folds/units.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -41,7 +41,7 @@ class SampleFinder {
  public:
   static constexpr int none = -1;
 
-  explicit SampleFinder(const Samples& samples) {
+  explicit SampleFinder(const tasks::Samples& samples) {
     const Names names = case_names(samples);
     for (int row = 0; row < std::ssize(names); ++row) {
       by_id_.emplace(samples.ids[row], row);
@@ -103,7 +103,8 @@ struct ListedFold {
   std::vector<int> train, val;
 };
 
-std::vector<ListedFold> find_rows(const Json& folds, const Samples& samples, const std::string& source) {
+std::vector<ListedFold> find_rows(const Json& folds, const tasks::Samples& samples,
+                                  const std::string& source) {
   const SampleFinder finder(samples);
   Names unknown;
   const auto rows_of = [&](std::size_t fold, const char* key) {
@@ -127,7 +128,8 @@ std::vector<ListedFold> find_rows(const Json& folds, const Samples& samples, con
       source, case_names(samples).front(), count_of(unknown.size(), "other name"), list_some(unknown)));
 }
 
-Split held_out_in(const std::vector<ListedFold>& folds, const Samples& samples, const std::string& source) {
+Split held_out_in(const std::vector<ListedFold>& folds, const tasks::Samples& samples,
+                  const std::string& source) {
   Split split(samples.size(), -1);
   Names faults;
   for (int fold = 0; fold < std::ssize(folds); ++fold) {
@@ -147,7 +149,7 @@ Split held_out_in(const std::vector<ListedFold>& folds, const Samples& samples, 
                   source, list_some(faults)));
 }
 
-void require_complement(const ListedFold& listed, int fold, const Split& split, const Samples& samples,
+void require_complement(const ListedFold& listed, int fold, const Split& split, const tasks::Samples& samples,
                         const std::string& source) {
   std::vector<bool> trained(split.size());
   for (const int row : listed.train) trained[row] = true;
@@ -165,7 +167,7 @@ void require_complement(const ListedFold& listed, int fold, const Split& split, 
 
 }  // namespace
 
-Split nnunet_split(const Samples& samples, int k) {
+Split nnunet_split(const tasks::Samples& samples, int k) {
   std::vector<int> rows = rows_by_name(case_names(samples));
   shuffle_like_numpy(rows, 12345);
   const auto count = static_cast<int>(rows.size());
@@ -177,7 +179,7 @@ Split nnunet_split(const Samples& samples, int k) {
   return split;
 }
 
-Split read_nnunet_splits(const fs::path& file, const Samples& samples, Problems& problems) {
+Split read_nnunet_splits(const fs::path& file, const tasks::Samples& samples, Problems& problems) {
   const std::string source = display_path(file);
   try {
     const std::vector<ListedFold> folds = find_rows(read_folds(file, source), samples, source);
@@ -193,7 +195,7 @@ Split read_nnunet_splits(const fs::path& file, const Samples& samples, Problems&
   return {};
 }
 
-std::string nnunet_splits_json(const Samples& samples, const Split& split) {
+std::string nnunet_splits_json(const tasks::Samples& samples, const Split& split) {
   const Names names = case_names(samples);
   const std::vector<int> rows = rows_by_name(names);
   const int count = fold_count(split);
@@ -207,4 +209,4 @@ std::string nnunet_splits_json(const Samples& samples, const Split& split) {
   return json_document(folds);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

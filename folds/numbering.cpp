@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 
 Numbering number_texts(const std::vector<std::string>& cells) {
   std::unordered_map<std::string_view, int> number_of;
@@ -25,4 +25,4 @@ Numbering number_texts(const std::vector<std::string>& cells) {
   return numbering;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace cleanfold {
+namespace cleanfold::folds {
 
 /// The distinct texts of a column, numbered from 0.
 struct Numbering {
@@ -14,4 +14,4 @@ struct Numbering {
 /// The numbers do not depend on the order of the cells.
 Numbering number_texts(const std::vector<std::string>& cells);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

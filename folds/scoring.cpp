@@ -11,14 +11,14 @@
 #include "folds/mixed_groups.hpp"
 #include "folds/units.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
-std::vector<Metric> score_samples(const Samples& samples, const Outputs& outputs) {
-  std::vector<Metric> metrics = samples.task->score(samples, outputs);
+std::vector<tasks::Metric> score_samples(const tasks::Samples& samples, const tasks::Outputs& outputs) {
+  std::vector<tasks::Metric> metrics = samples.task->score(samples, outputs);
   if (outputs.log_odds.empty()) return metrics;
   // AUC and average precision depend only on the order of the scores, so they can use the log-odds.
-  const std::vector<Metric> ranked =
+  const std::vector<tasks::Metric> ranked =
       samples.task->score(samples, {outputs.rows, outputs.log_odds, outputs.losses});
   for (std::size_t i = 0; i < metrics.size(); ++i) {
     if (metrics[i].name == "auc" || metrics[i].name == "average_precision") metrics[i] = ranked[i];
@@ -49,11 +49,11 @@ std::vector<double> group_means(std::span<const double> values, std::size_t widt
 }  // namespace
 
 // For segmentation, averaging the counts gives the same Dice and IoU as summing them.
-Grouped by_group(const Samples& samples, const Outputs& outputs) {
+Grouped by_group(const tasks::Samples& samples, const tasks::Outputs& outputs) {
   std::unordered_map<std::string_view, std::size_t> number_of;
   std::vector<std::vector<std::size_t>> members;  // indices into outputs.rows
-  Samples groups{.classes = samples.classes, .positive = samples.positive, .task = samples.task};
-  Outputs means;
+  tasks::Samples groups{.classes = samples.classes, .positive = samples.positive, .task = samples.task};
+  tasks::Outputs means;
   std::vector<double> targets;
   const MixedGroups mixed = find_mixed_groups(samples);
   for (std::size_t i = 0; i < outputs.rows.size(); ++i) {
@@ -71,40 +71,40 @@ Grouped by_group(const Samples& samples, const Outputs& outputs) {
   }
   if (!targets.empty())
     groups.targets = group_means(targets, samples.classes.size(), members, /*known_only=*/true);
-  means.values = group_means(outputs.values, values_per_sample(samples), members);
+  means.values = group_means(outputs.values, tasks::values_per_sample(samples), members);
   means.log_odds = group_log_odds(outputs.log_odds, samples.classes.size(), members);
   if (samples.task->classifies_samples) {
-    means.losses = losses_of(groups, means);
+    means.losses = tasks::losses_of(groups, means);
   } else if (!outputs.losses.empty()) {
     means.losses = group_means(outputs.losses, 1, members);
   }
   return {std::move(groups), std::move(means)};
 }
 
-std::vector<std::string> metric_names(const Samples& samples) {
+std::vector<std::string> metric_names(const tasks::Samples& samples) {
   std::vector<std::string> names;
-  for (const Metric& metric : score(samples, {})) names.push_back(metric.name);
+  for (const tasks::Metric& metric : score(samples, {})) names.push_back(metric.name);
   return names;
 }
 
-std::optional<std::string> why_groups_are_unscorable(const Samples& samples) {
+std::optional<std::string> why_groups_are_unscorable(const tasks::Samples& samples) {
   const MixedGroups mixed = find_mixed_groups(samples);
-  if (!mixed.prevail()) return std::nullopt;
+  if (!mixed.are_majority()) return std::nullopt;
   return fmt::format("in {} of {} groups, such as \"{}\", the samples differ in their labels",
                      mixed.names.size(), mixed.all_groups, mixed.names.front());
 }
 
-std::vector<Metric> score(const Samples& samples, const Outputs& outputs) {
-  std::vector<Metric> metrics = score_samples(samples, outputs);
+std::vector<tasks::Metric> score(const tasks::Samples& samples, const tasks::Outputs& outputs) {
+  std::vector<tasks::Metric> metrics = score_samples(samples, outputs);
   if (samples.groups.empty()) return metrics;
   auto reason = why_groups_are_unscorable(samples);
-  const Grouped groups = by_group(samples, reason ? Outputs() : outputs);
+  const Grouped groups = by_group(samples, reason ? tasks::Outputs() : outputs);
   if (!reason && !outputs.rows.empty() && groups.outputs.rows.empty())
     reason = "in each group here the samples differ in their labels";
-  for (const Metric& metric : score_samples(groups.samples, groups.outputs)) {
+  for (const tasks::Metric& metric : score_samples(groups.samples, groups.outputs)) {
     metrics.push_back({"group_" + metric.name, metric.value, reason.value_or(metric.reason)});
   }
   return metrics;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

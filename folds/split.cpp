@@ -12,7 +12,7 @@
 #include "folds/numbering.hpp"
 #include "folds/units.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
 // Returns the split. If it divides a group, adds an error and returns an empty split. `origin` is the setting
@@ -41,7 +41,7 @@ Numbering numbered(Split split) {
   return {std::move(names), std::move(split)};
 }
 
-Split supplied_split(const Samples& samples, const Numbering& groups,
+Split supplied_split(const tasks::Samples& samples, const Numbering& groups,
                      const std::vector<std::string>& supplied, const std::string& column,
                      Problems& problems) {
   std::vector<std::string> cells;
@@ -70,7 +70,7 @@ Split supplied_split(const Samples& samples, const Numbering& groups,
       "Give all samples of a group the same fold, or remove folds.column to have the folds drawn", problems);
 }
 
-Split split_from_file(const Samples& samples, const Numbering& groups, const fs::path& file,
+Split split_from_file(const tasks::Samples& samples, const Numbering& groups, const fs::path& file,
                       Problems& problems) {
   Split split = read_nnunet_splits(file, samples, problems);
   if (split.empty()) return {};
@@ -101,11 +101,11 @@ std::uint64_t fingerprint(const Split& split, int folds) {
 }
 
 // `12 groups`, or without groups `40 samples`.
-std::string count_units(const Samples& samples, const Numbering& groups) {
+std::string count_units(const tasks::Samples& samples, const Numbering& groups) {
   return groups.names.empty() ? count_of(samples.size(), "sample") : count_of(groups.names.size(), "group");
 }
 
-bool fills_folds(const Samples& samples, const Numbering& groups, int k, Problems& problems) {
+bool fills_folds(const tasks::Samples& samples, const Numbering& groups, int k, Problems& problems) {
   const bool grouped = !groups.names.empty();
   const std::size_t units = grouped ? groups.names.size() : samples.size();
   if (std::cmp_less_equal(k, units)) return true;
@@ -117,7 +117,7 @@ bool fills_folds(const Samples& samples, const Numbering& groups, int k, Problem
   return false;
 }
 
-Split split_like_nnunet(const Samples& samples, const Numbering& groups, int k, Problems& problems) {
+Split split_like_nnunet(const tasks::Samples& samples, const Numbering& groups, int k, Problems& problems) {
   if (!fills_folds(samples, groups, k, problems)) return {};
   return unless_divided(groups, numbered(nnunet_split(samples, k)), "folds.compatible = \"nnunet\"",
                         "nnU-Net's default split knows no groups. Remove folds.compatible, and give nnU-Net "
@@ -126,7 +126,7 @@ Split split_like_nnunet(const Samples& samples, const Numbering& groups, int k, 
 }
 
 // Names one pair of copies that links two groups, or two samples if there are no groups.
-std::string name_copies(const Samples& samples, const Numbering& groups) {
+std::string name_copies(const tasks::Samples& samples, const Numbering& groups) {
   for (int row = 0; row < std::ssize(samples.first_copy); ++row) {
     const int first = samples.first_copy[row];
     if (groups.names.empty() ? first != row : groups.numbers[first] != groups.numbers[row])
@@ -135,14 +135,14 @@ std::string name_copies(const Samples& samples, const Numbering& groups) {
   return "";
 }
 
-std::vector<Split> drawn_splits(const Samples& samples, const Numbering& groups, const Settings& settings,
-                                Problems& problems) {
+std::vector<Split> drawn_splits(const tasks::Samples& samples, const Numbering& groups,
+                                const settings::Settings& settings, Problems& problems) {
   const int k = settings.folds.k;
   if (!fills_folds(samples, groups, k, problems)) return {};
 
   const std::vector<int> rows = first_rows(samples.size());
-  const Strata strata =
-      settings.folds.stratify ? samples.task->strata(samples, rows) : Strata(rows.size(), {0});
+  const tasks::Strata strata =
+      settings.folds.stratify ? samples.task->strata(samples, rows) : tasks::Strata(rows.size(), {0});
   const std::vector<int> group_of = units_of(samples, rows);
   const std::vector<Group> tallies = tally_groups(group_of, strata);
   if (std::ssize(tallies) < k) {
@@ -198,11 +198,11 @@ int fold_count(const Split& split) {
   return split.empty() ? 0 : std::ranges::max(split) + 1;
 }
 
-std::vector<Split> make_splits(const Samples& samples, const std::vector<std::string>& supplied,
-                               const Settings& settings, Problems& problems) {
+std::vector<Split> make_splits(const tasks::Samples& samples, const std::vector<std::string>& supplied,
+                               const settings::Settings& settings, Problems& problems) {
   const Numbering groups = number_groups(samples);
   std::vector<Split> splits;
-  const Settings::Folds& folds = settings.folds;
+  const settings::Settings::Folds& folds = settings.folds;
   const auto in_every_repeat = [&](const Split& split) {
     if (!split.empty()) splits.assign(folds.repeats, split);
   };
@@ -222,4 +222,4 @@ std::vector<Split> make_splits(const Samples& samples, const std::vector<std::st
   return splits;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

@@ -8,7 +8,7 @@
 #include "settings/settings.hpp"
 #include "tasks/samples.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 
 /// For each sample, the fold that holds it out. Folds are numbered from 0 and none is empty.
 using Split = std::vector<int>;
@@ -19,8 +19,8 @@ int fold_count(const Split& split);
 /// - No group is in two folds, and randomly drawn folds divide no unit (see units_of()).
 /// - A split depends only on the labels, groups, copies, seed and repeat, on every platform.
 /// - If splitting is impossible, the reasons go to `problems` and the result is empty.
-std::vector<Split> make_splits(const Samples& samples, const std::vector<std::string>& supplied,
-                               const Settings& settings, Problems& problems);
+std::vector<Split> make_splits(const tasks::Samples& samples, const std::vector<std::string>& supplied,
+                               const settings::Settings& settings, Problems& problems);
 
 /// The rows of one fold, each list ascending.
 struct FoldRows {
@@ -32,7 +32,7 @@ struct FoldRows {
 /// The rows of fold `seeds.fold`. The training part is first reduced to folds.train_fraction, and the
 /// validation part is then drawn from it. Both steps take whole units and are stratified like the folds.
 /// Throws InputError if that is impossible.
-FoldRows rows_of_fold(const Samples& samples, const Split& split, const Settings& settings,
+FoldRows rows_of_fold(const tasks::Samples& samples, const Split& split, const settings::Settings& settings,
                       const Seeds& seeds);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

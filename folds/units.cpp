@@ -5,11 +5,11 @@
 
 #include "base/disjoint_sets.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
 // For each sample, the lowest group number in its unit, which does not depend on the order of the rows.
-std::vector<int> lowest_in_unit(const Samples& samples, const std::vector<int>& group_of) {
+std::vector<int> lowest_in_unit(const tasks::Samples& samples, const std::vector<int>& group_of) {
   DisjointSets units(samples.size());
   for (std::size_t row = 0; row < samples.size(); ++row)
     units.join(group_of[row], group_of[samples.first_copy[row]]);
@@ -23,17 +23,17 @@ std::vector<int> lowest_in_unit(const Samples& samples, const std::vector<int>& 
 
 }  // namespace
 
-const std::string& group_name(const Samples& samples, std::size_t row) {
+const std::string& group_name(const tasks::Samples& samples, std::size_t row) {
   return samples.groups[samples.first_of_group.empty() ? row : samples.first_of_group[row]];
 }
 
-Numbering number_groups(const Samples& samples) {
+Numbering number_groups(const tasks::Samples& samples) {
   std::vector<std::string> names;
   for (std::size_t row = 0; row < samples.groups.size(); ++row) names.push_back(group_name(samples, row));
   return number_texts(names);
 }
 
-std::vector<int> units_of(const Samples& samples, const std::vector<int>& rows) {
+std::vector<int> units_of(const tasks::Samples& samples, const std::vector<int>& rows) {
   if (samples.first_copy.empty()) {
     if (samples.groups.empty()) return first_rows(rows.size());
     std::vector<std::string> names;
@@ -64,4 +64,4 @@ std::vector<int> first_rows(std::size_t count) {
   return rows;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

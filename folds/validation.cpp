@@ -7,7 +7,7 @@
 #include "folds/split.hpp"
 #include "folds/units.hpp"
 
-namespace cleanfold {
+namespace cleanfold::folds {
 namespace {
 
 constexpr int training = 0;
@@ -51,11 +51,11 @@ void keep_classes_in_training(const std::vector<Group>& groups, std::size_t clas
 }
 
 // The order of the groups does not depend on the fraction, so a smaller fraction is a subset of a larger one.
-std::vector<int> take_fraction(const Samples& samples, const std::vector<int>& rows, const Settings& settings,
-                               const Seeds& seeds) {
+std::vector<int> take_fraction(const tasks::Samples& samples, const std::vector<int>& rows,
+                               const settings::Settings& settings, const Seeds& seeds) {
   const std::vector<int> group_of = units_of(samples, rows);
   const auto groups =
-      tally_groups(group_of, settings.folds.stratify ? samples.task->strata(samples, rows) : Strata());
+      tally_groups(group_of, settings.folds.stratify ? samples.task->strata(samples, rows) : tasks::Strata());
   Random random(seeds.of("train_fraction"));
   const EvenOrder order = order_evenly(groups, random);
   const std::size_t fewest = std::max<std::size_t>(1, samples.task->classifies_samples ? order.covering : 0);
@@ -76,7 +76,7 @@ std::vector<int> take_fraction(const Samples& samples, const std::vector<int>& r
 
 }  // namespace
 
-FoldRows rows_of_fold(const Samples& samples, const Split& split, const Settings& settings,
+FoldRows rows_of_fold(const tasks::Samples& samples, const Split& split, const settings::Settings& settings,
                       const Seeds& seeds) {
   FoldRows rows;
   for (int row = 0; row < std::ssize(split); ++row) {
@@ -114,4 +114,4 @@ FoldRows rows_of_fold(const Samples& samples, const Split& split, const Settings
   return rows;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::folds

@@ -3,11 +3,11 @@
 #include "base/machine.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
-std::string data_key(const Settings& settings) {
+std::string data_key(const settings::Settings& settings) {
   std::string key;
-  const Json values = settings_to_json(settings);
+  const Json values = settings::settings_to_json(settings);
   for (const auto& [name, value] : values.items()) {
     if ((name.starts_with("data.") || name.starts_with("preprocess.")) && name != "preprocess.normalize")
       key += json_line(value);
@@ -15,9 +15,9 @@ std::string data_key(const Settings& settings) {
   return key;
 }
 
-fs::path cache_folder(const Settings& settings, const fs::path& otherwise) {
+fs::path cache_folder(const settings::Settings& settings, const fs::path& otherwise) {
   if (!settings.run.cache_dir.empty()) return settings.run.cache_dir;
   return fs::absolute(environment_variable("CLEANFOLD_CACHE").value_or(otherwise));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

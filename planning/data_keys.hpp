@@ -5,12 +5,12 @@
 #include "base/files.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 /// Arms with equal keys read the same samples.
-std::string data_key(const Settings& settings);
+std::string data_key(const settings::Settings& settings);
 
 /// run.cache_dir, else $CLEANFOLD_CACHE, else `otherwise`.
-fs::path cache_folder(const Settings& settings, const fs::path& otherwise);
+fs::path cache_folder(const settings::Settings& settings, const fs::path& otherwise);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -9,7 +9,7 @@
 #include "settings/architectures.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 // Starts from the median shape, rounded up so that most cases fit in one window. The longest axis then
@@ -28,7 +28,7 @@ std::vector<int> default_patch(const std::vector<std::int64_t>& median_shape) {
   return patch;
 }
 
-const char* default_architecture(const Settings& settings, const Fingerprint& data) {
+const char* default_architecture(const settings::Settings& settings, const Fingerprint& data) {
   if (settings.data.task->has_masks) return "unet";
   if (settings.is_graph()) return "gcn";
   return data.axes >= 2 ? "resnet18" : "mlp";
@@ -36,7 +36,7 @@ const char* default_architecture(const Settings& settings, const Fingerprint& da
 
 void propose_fold_count(const Fingerprint& data, Proposal& proposal) {
   const std::size_t units = data.groups > 0 ? data.groups : data.samples;
-  const std::size_t usual = default_settings().folds.k;
+  const std::size_t usual = settings::default_settings().folds.k;
   if (data.has_supplied_folds) return;
   if (units >= usual || units < 2) {
     proposal.lines.push_back({"folds.k", usual});
@@ -58,22 +58,22 @@ void propose_steps(std::size_t steps, std::size_t batch, const Fingerprint& data
 
 }  // namespace
 
-void resolve_defaults(Settings& s, const Fingerprint& data) {
+void resolve_defaults(settings::Settings& s, const Fingerprint& data) {
   const bool pretrained = !s.model.pretrained.empty();
-  const bool built_in = architecture_of(s).built_in;
+  const bool built_in = settings::architecture_of(s).built_in;
   if (built_in) resolve(s.model.arch, default_architecture(s, data));
-  if (architecture_of(s).has_encoder && !pretrained) resolve(s.model.encoder, "plain");
+  if (settings::architecture_of(s).has_encoder && !pretrained) resolve(s.model.encoder, "plain");
   resolve(s.preprocess.normalize.all, pretrained ? "pretrained" : built_in ? "train" : "none");
-  resolve(s.preprocess.fit, fit_of(s.preprocess) == Fit::resize ? "resize" : "crop_pad");
+  resolve(s.preprocess.fit, datasets::fit_of(s.preprocess) == datasets::Fit::resize ? "resize" : "crop_pad");
   s.train.resolve_defaults();
   resolve(s.metrics.primary, s.data.task->default_metric(data.outputs));
   if (s.data.task->has_masks && s.train.patch.empty()) s.train.patch = default_patch(data.median_shape);
   if (!data.positive.empty()) s.data.positive = data.positive;
 }
 
-Proposal propose_training(Settings settings, const Fingerprint& data) {
+Proposal propose_training(settings::Settings settings, const Fingerprint& data) {
   resolve_defaults(settings, data);
-  const Architecture& network = architecture_of(settings);
+  const settings::Architecture& network = settings::architecture_of(settings);
   const bool volumes = data.axes > 2;
   Proposal proposal;
   propose_fold_count(data, proposal);
@@ -97,4 +97,4 @@ Proposal propose_training(Settings settings, const Fingerprint& data) {
   return proposal;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

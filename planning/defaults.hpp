@@ -3,7 +3,7 @@
 #include "base/json.hpp"
 #include "planning/fingerprint.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 // Every default that depends on the data is chosen here, from its fingerprint, for `run` and `init` alike.
 
@@ -14,7 +14,7 @@ inline void resolve(std::string& setting, const std::string& value) {
 
 /// Resolves each `auto` that depends on the other settings and the data. Does not resolve those that depend
 /// on the hardware, or model.encoder if it depends on pretrained weights.
-void resolve_defaults(Settings& settings, const Fingerprint& data);
+void resolve_defaults(settings::Settings& settings, const Fingerprint& data);
 
 /// What `init` proposes for training. It is written into the experiment, so that a later release can propose
 /// something better without changing the results of an experiment.
@@ -29,6 +29,6 @@ struct Proposal {
 };
 
 /// Proposes training settings for the network that resolve_defaults() chooses.
-Proposal propose_training(Settings settings, const Fingerprint& data);
+Proposal propose_training(settings::Settings settings, const Fingerprint& data);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

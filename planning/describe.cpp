@@ -10,18 +10,18 @@
 #include "planning/plan.hpp"
 #include "settings/architectures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 constexpr std::size_t most_folds_listed = 20;
 
 // Describes the rows that `includes` picks: "112 samples in 62 groups (AP: 50, PA: 62)".
-std::string make_up(const Samples& samples, const std::function<bool(std::size_t)>& includes) {
-  std::vector<int> rows = first_rows(samples.size());
+std::string composition(const tasks::Samples& samples, const std::function<bool(std::size_t)>& includes) {
+  std::vector<int> rows = folds::first_rows(samples.size());
   std::erase_if(rows, std::not_fn(includes));
   std::set<std::string_view> groups;
   for (const int row : rows) {
-    if (!samples.groups.empty()) groups.insert(group_name(samples, row));
+    if (!samples.groups.empty()) groups.insert(folds::group_name(samples, row));
   }
   const std::vector<std::string> classes = samples.task->tally(samples, rows);
   return fmt::format("{}{}{}", count_of(rows.size(), "sample"),
@@ -29,9 +29,9 @@ std::string make_up(const Samples& samples, const std::function<bool(std::size_t
                      classes.empty() ? "" : " (" + list_some(classes, 10) + ")");
 }
 
-std::string describe_folds(const RunRecord& record) {
-  const Settings& s = record.shared();
-  std::string text = std::to_string(fold_count(record.splits.front()));
+std::string describe_folds(const records::RunRecord& record) {
+  const settings::Settings& s = record.shared();
+  std::string text = std::to_string(folds::fold_count(record.splits.front()));
   if (!s.folds.column.empty()) {
     text += fmt::format(", from the column \"{}\"", s.folds.column);
   } else if (!s.folds.file.empty()) {
@@ -44,19 +44,19 @@ std::string describe_folds(const RunRecord& record) {
     text += ", stratified";
   }
   if (!s.data.group.column.empty()) text += fmt::format(", grouped by \"{}\"", s.data.group.column);
-  if (!s.data.group_pattern.empty()) text += ", grouped by " + quote_pattern(s.data.group_pattern);
+  if (!s.data.group_pattern.empty()) text += ", grouped by " + datasets::quote_pattern(s.data.group_pattern);
   if (!record.samples.first_copy.empty())
-    text +=
-        ", with " + count_of(sets_in(record.samples.first_copy).size(), "set of copies", "sets of copies");
+    text += ", with " +
+            count_of(folds::sets_in(record.samples.first_copy).size(), "set of copies", "sets of copies");
   if (record.splits.size() > 1) text += fmt::format(", repeated {} times", record.splits.size());
   return text + fmt::format(", seed {}", s.seed);
 }
 
-std::string describe_arm(const Recipe& recipe, const ArmFacts& facts) {
-  const Settings& s = recipe.settings;
+std::string describe_arm(const records::Recipe& recipe, const ArmFacts& facts) {
+  const settings::Settings& s = recipe.settings;
   const std::string frozen =
       facts.trainable < facts.parameters ? fmt::format(", {} trainable", facts.trainable) : "";
-  const Architecture& network = architecture_of(s);
+  const settings::Architecture& network = settings::architecture_of(s);
   std::string model = network.built_in ? network.name : s.model.file.filename().string();
   if (network.has_encoder && s.model.encoder != "plain") model += " with " + s.model.encoder;
   const std::string input = s.data.task->has_masks ? fmt::format("patches of {}x{}", facts.layout.shape[0],
@@ -78,14 +78,15 @@ std::string describe_arm(const Recipe& recipe, const ArmFacts& facts) {
 }  // namespace
 
 std::string describe_plan(const Plan& plan, bool in_full) {
-  const RunRecord& record = plan.record;
-  const Split& split = record.splits.front();
+  const records::RunRecord& record = plan.record;
+  const folds::Split& split = record.splits.front();
   std::vector<std::vector<std::string>> rows = {
-      {"data", make_up(record.samples, [](std::size_t) { return true; })}, {"folds", describe_folds(record)}};
-  for (int fold = 0; in_full && fold < std::min<int>(fold_count(split), most_folds_listed); ++fold) {
+      {"data", composition(record.samples, [](std::size_t) { return true; })},
+      {"folds", describe_folds(record)}};
+  for (int fold = 0; in_full && fold < std::min<int>(folds::fold_count(split), most_folds_listed); ++fold) {
     rows.push_back(
         {"", fmt::format("fold {} holds out {}", fold,
-                         make_up(record.samples, [&](std::size_t row) { return split[row] == fold; }))});
+                         composition(record.samples, [&](std::size_t row) { return split[row] == fold; }))});
   }
   if (plan.test_samples > 0) {
     rows.push_back(
@@ -98,7 +99,7 @@ std::string describe_plan(const Plan& plan, bool in_full) {
       if (std::ranges::count(notes, note) == 0) notes.push_back(note);
     }
   }
-  if (const Settings::Run& run = record.shared().run; !plan.ranks.empty()) {
+  if (const settings::Settings::Run& run = record.shared().run; !plan.ranks.empty()) {
     rows.push_back(
         {"run",
          fmt::format("{} on {} ({}, {} each{}) into {}", count_of(plan.chosen.size(), "fold"),
@@ -110,4 +111,4 @@ std::string describe_plan(const Plan& plan, bool in_full) {
   return align_columns(rows);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -13,7 +13,7 @@
 #include "records/lease.hpp"
 #include "records/outputs.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 // The folders RUN/.discarded/N, keyed by N.
@@ -47,22 +47,23 @@ bool holds_a_fold(const fs::path& copy) {
 
 }  // namespace
 
-Discard::Discard(const RunRecord& earlier, const std::vector<FoldKey>& folds, const RunRecord& next,
-                 const Plan& plan, const RunOptions& options)
+Discard::Discard(const records::RunRecord& earlier, const std::vector<records::FoldKey>& folds,
+                 const records::RunRecord& next, const Plan& plan, const RunOptions& options)
     : earlier_(earlier), next_(next) {
-  for (const FoldKey& key : folds) {
+  for (const records::FoldKey& key : folds) {
     if (earlier.find_arm(key.arm) == nullptr || !fs::exists(earlier.files_of(key).folder)) continue;
     folds_.push_back(key);
-    std::ranges::copy_if(earlier.trials_of(key), std::back_inserter(folds_),
-                         [&](const FoldKey& trial) { return fs::exists(earlier.files_of(trial).folder); });
+    std::ranges::copy_if(
+        earlier.trials_of(key), std::back_inserter(folds_),
+        [&](const records::FoldKey& trial) { return fs::exists(earlier.files_of(trial).folder); });
   }
   if (empty()) return;
   if (options.restart) refuse_others_work(earlier, folds_, options);
 
   inputs_ = input_files(plan, next);
   std::vector<fs::path> taken = derived_files();
-  for (const FoldKey& key : folds_)
-    std::ranges::copy(entries_of(earlier.files_of(key)), std::back_inserter(taken));
+  for (const records::FoldKey& key : folds_)
+    std::ranges::copy(records::entries_of(earlier.files_of(key)), std::back_inserter(taken));
   for (const fs::path& path : taken) {
     if (const auto input = inputs_->find_in(path)) {
       throw InputError(fmt::format(
@@ -75,9 +76,9 @@ Discard::Discard(const RunRecord& earlier, const std::vector<FoldKey>& folds, co
 
 std::vector<fs::path> Discard::derived_files() const {
   std::vector<fs::path> files = {earlier_.folder / "summary.json", earlier_.folder / "report.html"};
-  for (const ArmRecord& arm : earlier_.arms) {
-    if (std::ranges::count(folds_, arm.name, &FoldKey::arm) == 0) continue;
-    const TestFiles test{earlier_.folder / arm.name};
+  for (const records::ArmRecord& arm : earlier_.arms) {
+    if (std::ranges::count(folds_, arm.name, &records::FoldKey::arm) == 0) continue;
+    const records::TestFiles test{earlier_.folder / arm.name};
     files.insert(files.end(), {test.scores, test.predictions, test.masks, test.folder / "predictions.csv"});
   }
   std::erase_if(files, std::not_fn(is_present));
@@ -88,9 +89,9 @@ std::string Discard::describe() const {
   std::size_t finished = 0;
   std::size_t unfinished = 0;
   std::vector<std::string> arms;
-  for (const FoldKey& key : folds_) {
+  for (const records::FoldKey& key : folds_) {
     if (key.is_trial()) continue;
-    ++(read_result(earlier_.files_of(key)).is_done() ? finished : unfinished);
+    ++(records::read_result(earlier_.files_of(key)).is_done() ? finished : unfinished);
     if (arms.empty() || arms.back() != '"' + key.arm + '"') arms.push_back('"' + key.arm + '"');
   }
   return fmt::format("{}{} of {} {} in {}", count_of(finished, "finished fold"),
@@ -102,10 +103,10 @@ std::string Discard::describe() const {
 void Discard::begin_copy(const fs::path& copy) const {
   fs::create_directories(copy);
   permissions::limit(copy.parent_path());
-  RunRecord record = earlier_;
+  records::RunRecord record = earlier_;
   record.folder = copy;
   record.write();
-  Manifest manifest = run_manifest(copy);
+  Manifest manifest = records::run_manifest(copy);
   manifest.write(copy / "run.json", read_file(copy / "run.json"));
   for (const char* name : {"experiment.toml", "environment.json", "inputs.json", "folds.csv"}) {
     if (fs::exists(earlier_.folder / name)) manifest.write(copy / name, read_file(earlier_.folder / name));
@@ -114,29 +115,30 @@ void Discard::begin_copy(const fs::path& copy) const {
 
 void Discard::remove_superseded(const fs::path& older, const fs::path& copy) const {
   std::size_t removed = 0;
-  for (const FoldKey& key : folds_) {
-    const FoldKey whole{key.arm, key.repeat, key.fold};
-    const FoldFiles files(older, key);
-    if (!fs::exists(files.manifest) || inputs_->find_in(FoldFiles(older, whole).folder)) continue;
-    if (read_result({older, whole}).is_done() && !read_result({copy, whole}).is_done()) continue;
-    fold_manifest(files).remove(files.folder);
+  for (const records::FoldKey& key : folds_) {
+    const records::FoldKey whole{key.arm, key.repeat, key.fold};
+    const records::FoldFiles files(older, key);
+    if (!fs::exists(files.manifest) || inputs_->find_in(records::FoldFiles(older, whole).folder)) continue;
+    if (records::read_result({older, whole}).is_done() && !records::read_result({copy, whole}).is_done())
+      continue;
+    records::fold_manifest(files).remove(files.folder);
     removed += key.is_trial() ? 0 : 1;
   }
   if (removed == 0) return;
-  if (!holds_a_fold(older) && !inputs_->find_in(older)) run_manifest(older).remove(older);
+  if (!holds_a_fold(older) && !inputs_->find_in(older)) records::run_manifest(older).remove(older);
   remove_empty_folders(older);
   log::info("They take the place of {} in {}.", count_of(removed, "older fold"), display_path(older));
 }
 
 void Discard::carry_out() const {
   if (empty()) return;
-  std::vector<Lease> leases;
-  for (const FoldKey& key : folds_) {
+  std::vector<records::Lease> leases;
+  for (const records::FoldKey& key : folds_) {
     const fs::path folder = earlier_.files_of(key).lease;
-    auto lease = Lease::try_acquire(folder, next_.shared().run.lease_seconds);
+    auto lease = records::Lease::try_acquire(folder, next_.shared().run.lease_seconds);
     if (!lease) {
       throw InputError(fmt::format("{} is being trained by {}; stop that run first", key.name(),
-                                   Lease::holder(folder).value_or("another run")));
+                                   records::Lease::holder(folder).value_or("another run")));
     }
     leases.push_back(*std::move(lease));
   }
@@ -148,9 +150,9 @@ void Discard::carry_out() const {
   begin_copy(copy);
   log::info("Discarding {}. They are kept in {}", describe(), display_path(copy));
 
-  Manifest derived = run_manifest(run);
+  Manifest derived = records::run_manifest(run);
   {
-    Manifest kept = run_manifest(copy);
+    Manifest kept = records::run_manifest(copy);
     for (const fs::path& path : derived_files()) {
       for (const fs::path& file : derived.files_in(path)) {
         if (derived.owns(file)) kept.add(copy / file.lexically_relative(run), hash_file(file));
@@ -159,19 +161,19 @@ void Discard::carry_out() const {
       derived.remove(path);
     }
   }
-  for (const FoldKey& key : folds_) {
-    const FoldFiles files = earlier_.files_of(key);
-    if (!fs::exists(files.result)) list_working_files(files);
-    std::ranges::for_each(entries_of(files), keep);
+  for (const records::FoldKey& key : folds_) {
+    const records::FoldFiles files = earlier_.files_of(key);
+    if (!fs::exists(files.result)) records::list_working_files(files);
+    std::ranges::for_each(records::entries_of(files), keep);
     derived.remove(files.events);  // TensorBoard would show it beside the new fold's
     if (fs::exists(files.events)) keep(files.events);
   }
 
   // Remove the folders of arms, repeats and trials that the experiment no longer has, unless they hold user
   // files.
-  const std::vector<FoldKey> all = next_.keys();
-  const std::set<FoldKey> remaining(all.begin(), all.end());
-  for (const FoldKey& key : std::views::reverse(folds_)) {
+  const std::vector<records::FoldKey> all = next_.keys();
+  const std::set<records::FoldKey> remaining(all.begin(), all.end());
+  for (const records::FoldKey& key : std::views::reverse(folds_)) {
     if (remaining.contains(key)) continue;
     fs::remove_all(earlier_.files_of(key).lease);
     std::error_code not_empty;
@@ -182,4 +184,4 @@ void Discard::carry_out() const {
   for (const auto& entry : older) remove_superseded(entry.second, copy);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

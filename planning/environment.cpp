@@ -6,7 +6,7 @@
 #include "base/machine.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 void add_once(Json& list, const Json& item) {
@@ -15,12 +15,12 @@ void add_once(Json& list, const Json& item) {
 
 }  // namespace
 
-void record_environment(const Plan& plan, const RunRecord& run, const std::string& mpi_version) {
+void record_environment(const Plan& plan, const records::RunRecord& run, const std::string& mpi_version) {
   Json versions = {{"cleanfold", version()}, {"compiler", __VERSION__}, {"mpi", mpi_version}};
   versions.update(plan.versions);
 
   const fs::path file = run.folder / "environment.json";
-  Json environment = read_json_if_present(file).value_or(Json{{"format", results_format},
+  Json environment = read_json_if_present(file).value_or(Json{{"format", records::results_format},
                                                               {"versions", versions},
                                                               {"driver", versions.value("driver", Json())},
                                                               {"devices", Json::array()},
@@ -29,7 +29,8 @@ void record_environment(const Plan& plan, const RunRecord& run, const std::strin
   for (const auto& [name, now] : versions.items()) {
     const Json was = environment.at("versions").value(name, Json());
     if (was == now || was.is_null()) continue;
-    const std::string change = fmt::format("{} was {}, is now {}", name, toml_value(was), toml_value(now));
+    const std::string change =
+        fmt::format("{} was {}, is now {}", name, settings::toml_value(was), settings::toml_value(now));
     log::warn(
         "the environment changed since the run began: {}. Folds from before and after may differ in their "
         "numerics; --restart runs them all alike",
@@ -45,8 +46,8 @@ void record_environment(const Plan& plan, const RunRecord& run, const std::strin
   environment["warnings"] = plan.warnings;
   environment["leaks"] = plan.leaks;
   environment["data_hash"] = run.arms.front().recipe.hashes.at("data");
-  for (const ArmRecord& arm : run.arms) environment["hashes"][arm.name] = arm.recipe.hashes;
+  for (const records::ArmRecord& arm : run.arms) environment["hashes"][arm.name] = arm.recipe.hashes;
   write_atomically(file, json_document(environment));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

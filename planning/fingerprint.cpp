@@ -2,12 +2,12 @@
 
 #include "folds/units.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
-Fingerprint fingerprint_of(const Dataset& data) {
-  const Samples& samples = data.samples;
+Fingerprint fingerprint_of(const datasets::Dataset& data) {
+  const tasks::Samples& samples = data.samples;
   return {.samples = samples.size(),
-          .groups = number_groups(samples).names.size(),
+          .groups = folds::number_groups(samples).names.size(),
           .outputs = samples.classes.size(),
           .positive = samples.positive >= 0 ? samples.classes[samples.positive] : "",
           .axes = data.layout.shape.size() - 1,
@@ -15,4 +15,4 @@ Fingerprint fingerprint_of(const Dataset& data) {
           .has_supplied_folds = !data.supplied_folds.empty()};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -2,7 +2,7 @@
 
 #include "datasets/dataset.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 /// The properties of a data set that defaults depend on. They do not depend on the samples' values, or on
 /// which sample has which label.
@@ -16,6 +16,6 @@ struct Fingerprint {
   bool has_supplied_folds = false;
 };
 
-Fingerprint fingerprint_of(const Dataset& data);
+Fingerprint fingerprint_of(const datasets::Dataset& data);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

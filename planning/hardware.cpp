@@ -13,7 +13,7 @@
 #include "base/machine.hpp"
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 std::string instructions_here() {
@@ -134,4 +134,4 @@ void check_cores(const std::vector<RankInfo>& ranks, int threads, Problems& prob
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -6,7 +6,7 @@
 #include "base/problems.hpp"
 #include "records/fields.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 /// The hardware of one rank.
 struct RankInfo {
@@ -43,4 +43,4 @@ std::vector<int> assign_gpus(const std::vector<RankInfo>& ranks, Problems& probl
 /// Warns if a rank's workers would have fewer cores than threads.
 void check_cores(const std::vector<RankInfo>& ranks, int threads, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

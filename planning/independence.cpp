@@ -12,12 +12,12 @@
 #include "planning/seen_rows.hpp"
 #include "records/tuning.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 struct FoldOfRun {
-  RunRecord run;
-  FoldKey key;
+  records::RunRecord run;
+  records::FoldKey key;
 };
 
 std::optional<FoldOfRun> fold_that_wrote(const fs::path& weights) {
@@ -25,8 +25,8 @@ std::optional<FoldOfRun> fold_that_wrote(const fs::path& weights) {
   if (!file.parent_path().filename().string().starts_with("fold-")) return std::nullopt;
   const fs::path above = file.parent_path().parent_path().parent_path();
   for (const fs::path& folder : {above, above.parent_path()}) {  // later repeats lie one level deeper
-    const auto run = RunRecord::read_if_present(folder);
-    for (const FoldKey& key : run ? run->keys() : std::vector<FoldKey>()) {
+    const auto run = records::RunRecord::read_if_present(folder);
+    for (const records::FoldKey& key : run ? run->keys() : std::vector<records::FoldKey>()) {
       if (fs::weakly_canonical(run->files_of(key).model) == file) return FoldOfRun{*run, key};
     }
   }
@@ -40,7 +40,7 @@ std::vector<FoldOfRun> ancestors_of(fs::path weights) {
     std::optional<FoldOfRun> source = fold_that_wrote(weights);
     if (!source) break;
     const FoldOfRun& added = ancestors.emplace_back(*std::move(source));
-    const Recipe& recipe = added.run.recipe_of(added.key);
+    const records::Recipe& recipe = added.run.recipe_of(added.key);
     weights = recipe.weights;
     if (!fs::is_regular_file(weights) || hash_file(weights) != recipe.hashes.at("model.pretrained")) break;
   }
@@ -49,7 +49,7 @@ std::vector<FoldOfRun> ancestors_of(fs::path weights) {
 
 std::vector<bool> held_out_rows(const Plan& plan, std::size_t arm) {
   std::vector<bool> held_out(plan.record.samples.size());
-  for (const FoldKey& key : plan.chosen) {
+  for (const records::FoldKey& key : plan.chosen) {
     if (key.arm != plan.record.arms[arm].name) continue;
     for (std::size_t row = 0; row < held_out.size(); ++row) {
       if (plan.record.splits[key.repeat][row] == key.fold) held_out[row] = true;
@@ -58,7 +58,7 @@ std::vector<bool> held_out_rows(const Plan& plan, std::size_t arm) {
   return held_out;
 }
 
-void refuse_leak(const std::string& where, const std::string& trainee, const Shared& shared,
+void refuse_leak(const std::string& where, const std::string& trainee, const LeakedSamples& shared,
                  Problems& problems) {
   problems.error(fmt::format(
       "{}: {} trained on {} that would be held out here, which inflates the scores. Pretrain on other data, "
@@ -73,28 +73,29 @@ void refuse_leak(const std::string& where, const std::string& trainee, const Sha
 bool check_fold(const FoldOfRun& source, const Plan& plan, std::size_t arm, const std::string& where,
                 Problems& problems) {
   const auto& [run, key] = source;
-  SeenSamples seen;
+  datasets::SeenSamples seen;
   add_fold(seen, run, key, read_inputs(run, run.recipe_of(key)).traces);
-  const Samples& samples = plan.record.samples;
-  const std::vector<Traces> readings{plan.facts[arm].inputs->traces};
+  const tasks::Samples& samples = plan.record.samples;
+  const std::vector<datasets::SampleHashes> readings{plan.facts[arm].inputs->traces};
   const std::vector<bool> held_out = held_out_rows(plan, arm);
-  Shared shared;
+  LeakedSamples shared;
   for (int row = 0; row < std::ssize(samples.ids); ++row) {
-    if (held_out[row]) shared.consider(seen, samples, readings, row);
+    if (held_out[row]) shared.add_if_seen(seen, samples, readings, row);
   }
   if (shared.ids.empty()) return true;
   refuse_leak(where, fmt::format("{} of {}", key.name(), display_path(run.folder)), shared, problems);
   return false;
 }
 
-void check_provenance(const Plan& plan, std::size_t arm, const Dataset& data, const std::string& where,
-                      Problems& problems) {
-  const Recipe& recipe = plan.record.arms[arm].recipe;
-  const Provenance provenance = provenance_in(read_metadata(recipe.weights), recipe.weights);
+void check_provenance(const Plan& plan, std::size_t arm, const datasets::Dataset& data,
+                      const std::string& where, Problems& problems) {
+  const records::Recipe& recipe = plan.record.arms[arm].recipe;
+  const checkpoints::Provenance provenance =
+      checkpoints::provenance_in(checkpoints::read_metadata(recipe.weights), recipe.weights);
   const std::vector<bool> held_out = held_out_rows(plan, arm);
   if (provenance.empty() || data.cache.empty() || std::ranges::count(held_out, true) == 0) return;
   // Checking samples is enough: a group lies in one fold, so if a patient is held out, all their samples are.
-  Shared shared;
+  LeakedSamples shared;
   for (const int row : seen_rows(provenance, data, recipe.settings)) {
     if (held_out[row]) shared.identical.push_back(data.samples.ids[row]);
   }
@@ -104,7 +105,7 @@ void check_provenance(const Plan& plan, std::size_t arm, const Dataset& data, co
 
 }  // namespace
 
-std::string Shared::describe() const {
+std::string LeakedSamples::describe() const {
   std::vector<std::string> parts;
   if (!groups.empty()) {
     std::vector<std::string> names = groups;
@@ -119,28 +120,30 @@ std::string Shared::describe() const {
   return fmt::format("{}", fmt::join(parts, " and "));
 }
 
-void Shared::consider(const SeenSamples& seen, const Samples& samples, const std::vector<Traces>& readings,
-                      int row) {
-  const bool itself =
-      std::ranges::any_of(readings, [&](const Traces& traces) { return seen.has_sample(traces, row); });
+void LeakedSamples::add_if_seen(const datasets::SeenSamples& seen, const tasks::Samples& samples,
+                                const std::vector<datasets::SampleHashes>& readings, int row) {
+  const bool itself = std::ranges::any_of(
+      readings, [&](const datasets::SampleHashes& traces) { return seen.has_sample(traces, row); });
   const bool by_group = seen.has_group(samples, row);
   if (itself) identical.push_back(samples.ids[row]);
   if (by_group) groups.push_back(samples.groups[row]);
   if (itself || by_group) ids.push_back(samples.ids[row]);
 }
 
-void add_fold(SeenSamples& seen, const RunRecord& run, const FoldKey& key, const Traces& traces) {
-  Settings settings = run.recipe_of(key).settings;
+void add_fold(datasets::SeenSamples& seen, const records::RunRecord& run, const records::FoldKey& key,
+              const datasets::SampleHashes& traces) {
+  settings::Settings settings = run.recipe_of(key).settings;
   settings.train.patience.reset();  // so that `train` includes the validation rows
   settings.train.select = "last";
-  seen.add(run.samples, traces, rows_of(run, key, settings).train);
+  seen.add(run.samples, traces, records::rows_of(run, key, settings).train);
 }
 
-std::optional<Unseen> check_test_data(const Training& training, const fs::path& cache_dir, Depth depth,
-                                      Problems& problems) {
+std::optional<datasets::InferenceData> check_test_data(const datasets::TrainingContext& training,
+                                                       const fs::path& cache_dir, datasets::Depth depth,
+                                                       Problems& problems) {
   const fs::path& path = training.settings.data.test;
   Problems own;
-  std::optional<Unseen> test = load_unseen(path, training, cache_dir, depth, own);
+  std::optional<datasets::InferenceData> test = datasets::load_unseen(path, training, cache_dir, depth, own);
   for (const std::string& error : own.errors()) problems.error("data.test: " + error);
   for (const std::string& warning : own.warnings()) problems.warn("data.test: " + warning);
   if (!test) return test;
@@ -150,12 +153,12 @@ std::optional<Unseen> check_test_data(const Training& training, const fs::path& 
 
   std::vector<int> rows(training.samples.size());
   std::iota(rows.begin(), rows.end(), 0);
-  SeenSamples seen;
+  datasets::SeenSamples seen;
   seen.add(training.samples, training.inputs.traces, rows);
-  const std::vector<Traces> readings{traces_of(test->data)};
-  Shared shared;
+  const std::vector<datasets::SampleHashes> readings{datasets::sample_hashes_of(test->data)};
+  LeakedSamples shared;
   for (int row = 0; row < std::ssize(test->labelled); ++row)
-    shared.consider(seen, test->data.samples, readings, row);
+    shared.add_if_seen(seen, test->data.samples, readings, row);
   if (!shared.ids.empty()) {
     problems.warn(
         fmt::format("data.test: {} shares {} with data.path, so its scores will be inflated; remove them "
@@ -165,8 +168,8 @@ std::optional<Unseen> check_test_data(const Training& training, const fs::path& 
   return test;
 }
 
-void check_pretraining(const Plan& plan, std::size_t arm, const Dataset& data, const std::string& where,
-                       Problems& problems) {
+void check_pretraining(const Plan& plan, std::size_t arm, const datasets::Dataset& data,
+                       const std::string& where, Problems& problems) {
   const fs::path& weights = plan.record.arms[arm].recipe.weights;
   if (weights.empty()) return;
   // Check the source runs first: if they still exist, they also have the patients' names.
@@ -176,13 +179,14 @@ void check_pretraining(const Plan& plan, std::size_t arm, const Dataset& data, c
   if (independent) check_provenance(plan, arm, data, where, problems);
 }
 
-void add_provenance(SeenSamples& seen, const fs::path& weights, const Dataset& data) {
-  seen.add(data.samples, traces_of(data), seen_rows(provenance_in(read_metadata(weights), weights), data));
+void add_provenance(datasets::SeenSamples& seen, const fs::path& weights, const datasets::Dataset& data) {
+  seen.add(data.samples, datasets::sample_hashes_of(data),
+           seen_rows(checkpoints::provenance_in(checkpoints::read_metadata(weights), weights), data));
 }
 
-void add_pretraining(SeenSamples& seen, const fs::path& weights) {
+void add_pretraining(datasets::SeenSamples& seen, const fs::path& weights) {
   for (const auto& [run, key] : ancestors_of(weights))
     add_fold(seen, run, key, read_inputs(run, run.recipe_of(key)).traces);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -2,14 +2,14 @@
 
 #include "planning/plan.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 // RUN/inputs.json stores the TrainedInputs of each of the run's recipes, keyed by the hash of its data.
 
 /// Adds the plan's TrainedInputs, and drops those that `record` no longer needs.
-void record_inputs(const Plan& plan, const RunRecord& record);
+void record_inputs(const Plan& plan, const records::RunRecord& record);
 
 /// Throws InputError if the file has no entry for the recipe.
-TrainedInputs read_inputs(const RunRecord& run, const Recipe& recipe);
+datasets::TrainedInputs read_inputs(const records::RunRecord& run, const records::Recipe& recipe);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -5,7 +5,7 @@
 #include "settings/schema.hpp"
 #include "slurm/job_folder.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 bool is_taken(const fs::path& path) {
@@ -14,9 +14,9 @@ bool is_taken(const fs::path& path) {
                      [](const fs::path& entry) { return !fs::is_directory(fs::symlink_status(entry)); });
 }
 
-void add_inputs(const Recipe& recipe, std::vector<fs::path>& files) {
+void add_inputs(const records::Recipe& recipe, std::vector<fs::path>& files) {
   files.push_back(recipe.weights);
-  for (const Declaration& declaration : declarations()) {
+  for (const settings::Declaration& declaration : settings::declarations()) {
     const Json value = declaration.path ? declaration.field.get(recipe.settings) : Json();
     if (value.is_string()) files.emplace_back(value.get<std::string>());
   }
@@ -32,19 +32,19 @@ fs::path experiment_file(const RunOptions& options) {
   return file == options.run_folder() / "experiment.toml" ? "" : file;
 }
 
-void claim_arms(RunRecord& record, const Plan& plan, const RunOptions& options) {
+void claim_arms(records::RunRecord& record, const Plan& plan, const RunOptions& options) {
   const fs::path file = experiment_file(options);
-  for (ArmRecord& arm : record.arms) {
+  for (records::ArmRecord& arm : record.arms) {
     std::error_code unreadable;
     const bool orphaned = !fs::exists(arm.experiment, unreadable) && !unreadable;
     if (orphaned && plan.record.find_arm(arm.name) != nullptr) arm.experiment = file;
   }
 }
 
-void refuse_taken_names(const std::optional<RunRecord>& earlier, const Plan& plan) {
+void refuse_taken_names(const std::optional<records::RunRecord>& earlier, const Plan& plan) {
   const fs::path& folder = plan.record.folder;
   if (earlier) {
-    for (const ArmRecord& arm : plan.record.arms) {
+    for (const records::ArmRecord& arm : plan.record.arms) {
       if (earlier->find_arm(arm.name) != nullptr || !is_taken(folder / arm.name)) continue;
       throw InputError(fmt::format(
           R"(arm "{}" is new to this run, and {} is there already; rename the arm, or move that away)",
@@ -55,7 +55,7 @@ void refuse_taken_names(const std::optional<RunRecord>& earlier, const Plan& pla
   std::vector<std::string> names = {"experiment.toml", "environment.json", "folds.csv",
                                     "inputs.json",     "summary.json",     "report.html"};
   if (plan.record.shared().data.task->has_masks) names.emplace_back("splits_final.json");
-  for (const ArmRecord& arm : plan.record.arms) names.push_back(arm.name);
+  for (const records::ArmRecord& arm : plan.record.arms) names.push_back(arm.name);
   for (const std::string& name : names) {
     if (!is_taken(folder / name)) continue;
     throw InputError(
@@ -64,11 +64,11 @@ void refuse_taken_names(const std::optional<RunRecord>& earlier, const Plan& pla
   }
 }
 
-void refuse_others_work(const RunRecord& earlier, const std::vector<FoldKey>& folds,
+void refuse_others_work(const records::RunRecord& earlier, const std::vector<records::FoldKey>& folds,
                         const RunOptions& options) {
   const fs::path file = experiment_file(options);
   if (file.empty()) return;
-  for (const FoldKey& key : folds) {
+  for (const records::FoldKey& key : folds) {
     const fs::path& owner = earlier.find_arm(key.arm)->experiment;
     std::error_code unreadable;
     if (!fs::exists(owner, unreadable) && !unreadable) continue;
@@ -80,13 +80,13 @@ void refuse_others_work(const RunRecord& earlier, const std::vector<FoldKey>& fo
   }
 }
 
-FileSet input_files(const Plan& plan, const RunRecord& record) {
+FileSet input_files(const Plan& plan, const records::RunRecord& record) {
   std::vector<fs::path> files = plan.data_files;
-  for (const RunRecord* run : {&plan.record, &record}) {
-    for (const ArmRecord& arm : run->arms) add_inputs(arm.recipe, files);
+  for (const records::RunRecord* run : {&plan.record, &record}) {
+    for (const records::ArmRecord& arm : run->arms) add_inputs(arm.recipe, files);
     for (const auto& entry : run->amendments) add_inputs(entry.second, files);
   }
   return FileSet(files);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

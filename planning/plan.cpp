@@ -19,11 +19,11 @@
 #include "settings/architectures.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 // A MONAI datalist supplies folds even if no setting asks for them.
-void take_supplied_folds(Settings& settings, const Dataset& data) {
+void take_supplied_folds(settings::Settings& settings, const datasets::Dataset& data) {
   if (!data.supplied_folds.empty() && settings.folds.column.empty() && settings.folds.file.empty())
     settings.folds.column = "fold";
 }
@@ -34,36 +34,36 @@ class Planner {
       : options_(options),
         planning_(planning),
         problems_(problems),
-        experiment_(load_experiment(options.experiment, options.overrides)) {
+        experiment_(settings::load_experiment(options.experiment, options.overrides)) {
     plan_.record.folder = options.run_folder();
     plan_.ranks = planning.ranks;
-    if (!options.starts_over()) earlier_ = RunRecord::read_if_present(plan_.record.folder);
+    if (!options.starts_over()) earlier_ = records::RunRecord::read_if_present(plan_.record.folder);
   }
 
   Plan make() {
     check_arm_names();
-    for (Arm& arm : experiment_.arms) add_arm(arm);
+    for (settings::Arm& arm : experiment_.arms) add_arm(arm);
     problems_.throw_if_errors();
     plan_.leaks = splitter_.report_leaks(plan_.record, problems_);
 
-    const Inspection inspection = inspect_models();
+    const records::Inspection inspection = inspect_models();
     plan_.versions = inspection.versions;
     choose_folds();
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i) check_weights(i);
     plan_.warnings = problems_.warnings();
-    if (planning_.depth == Depth::decode && planning_.for_this_machine && !plan_.chosen.empty())
+    if (planning_.depth == datasets::Depth::decode && planning_.for_this_machine && !plan_.chosen.empty())
       resolve_hardware(plan_, earlier_, options_.jobs, inspection.gpus, problems_, inspection.driver_fault);
     problems_.throw_if_errors();
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i)
       experiment_.arms[i].settings = plan_.record.arms[i].recipe.settings;
-    warn_about_settings(experiment_, problems_);
+    settings::warn_about_settings(experiment_, problems_);
     return std::move(plan_);
   }
 
  private:
   void check_arm_names() {
     std::vector<std::string> names;
-    for (const Arm& arm : experiment_.arms) names.push_back(arm.name);
+    for (const settings::Arm& arm : experiment_.arms) names.push_back(arm.name);
     for (const std::string& name : options_.arms) {
       if (std::ranges::count(names, name) > 0) continue;
       throw InputError(fmt::format("--arm {}: no such arm{}; the experiment has {}", name,
@@ -71,9 +71,9 @@ class Planner {
     }
   }
 
-  void add_arm(Arm& arm) {
-    const std::optional<Dataset>& data = dataset_of(arm.settings);
-    Recipe recipe;
+  void add_arm(settings::Arm& arm) {
+    const std::optional<datasets::Dataset>& data = dataset_of(arm.settings);
+    records::Recipe recipe;
     add_model_files(arm, recipe);
     if (!data) return;
     take_supplied_folds(arm.settings, *data);
@@ -87,7 +87,7 @@ class Planner {
     recipe.masks = data->masks;
     recipe.edges = data->edges;
     recipe.features = data->features;
-    if (planning_.depth == Depth::decode) {
+    if (planning_.depth == datasets::Depth::decode) {
       Hasher hasher;
       for (const std::string& hash : data->content_hashes) hasher.add(hash);
       for (const std::string& hash : data->other_hashes) hasher.add(hash);
@@ -97,15 +97,15 @@ class Planner {
     plan_.facts.push_back({data->layout, data->notes});
     add_inputs(arm.settings, *data, plan_.facts.back());
     // Count the one-hot inputs. A fold has fewer if its training part lacks a category.
-    for (const Feature& feature : data->features) {
+    for (const tasks::Feature& feature : data->features) {
       if (!feature.categories.empty())
         plan_.facts.back().layout.shape[0] += std::ssize(feature.categories) - 1;
     }
   }
 
-  void add_inputs(const Settings& settings, const Dataset& data, ArmFacts& facts) {
+  void add_inputs(const settings::Settings& settings, const datasets::Dataset& data, ArmFacts& facts) {
     const auto [entry, is_new] = inputs_.try_emplace(&data);
-    if (is_new) entry->second = std::make_shared<TrainedInputs>(inputs_of(data));
+    if (is_new) entry->second = std::make_shared<datasets::TrainedInputs>(datasets::inputs_of(data));
     if (is_new) std::ranges::copy(data.files, std::back_inserter(plan_.data_files));
     facts.inputs = entry->second;
     if (!is_new || settings.data.test.empty()) return;
@@ -119,32 +119,33 @@ class Planner {
     std::ranges::copy(test->data.notes, std::back_inserter(facts.notes));
   }
 
-  const std::optional<Dataset>& dataset_of(Settings& settings) {
+  const std::optional<datasets::Dataset>& dataset_of(settings::Settings& settings) {
     const auto [entry, is_new] = datasets_.try_emplace(data_key(settings));
-    std::optional<Dataset>& data = entry->second;
+    std::optional<datasets::Dataset>& data = entry->second;
     if (!is_new) return data;
-    data =
-        load_dataset(settings, cache_folder(settings, planning_.default_cache), planning_.depth, problems_);
+    data = datasets::load_dataset(settings, cache_folder(settings, planning_.default_cache), planning_.depth,
+                                  problems_);
     if (!data) return data;
-    RunRecord& record = plan_.record;
+    records::RunRecord& record = plan_.record;
     take_supplied_folds(settings, *data);
     splitter_.add(*data, settings, earlier_, record, problems_);
     if (!record.splits.empty() && !data->content_hashes.empty() && data->layout.shape.size() == 1) {
-      report_identical_samples(record.samples, data->content_hashes, record.splits, problems_,
-                               data->chance_pairs);
+      folds::report_identical_samples(record.samples, data->content_hashes, record.splits, problems_,
+                                      data->chance_pairs);
     }
-    report_subject_clues(*data, record.samples, settings, earlier_ && earlier_->first_format == 1, problems_);
+    datasets::report_subject_clues(*data, record.samples, settings, earlier_ && earlier_->first_format == 1,
+                                   problems_);
     return data;
   }
 
-  void check_inner_splits(Settings settings) {
+  void check_inner_splits(settings::Settings settings) {
     if (settings.tuned) settings.train.select = "best";
     if (!settings.validates() && settings.folds.train_fraction == 1) return;
     for (int repeat = 0; repeat < std::ssize(plan_.record.splits); ++repeat) {
-      const Split& split = plan_.record.splits[repeat];
-      for (int fold = 0, folds = fold_count(split); fold < folds; ++fold) {
+      const folds::Split& split = plan_.record.splits[repeat];
+      for (int fold = 0, folds = folds::fold_count(split); fold < folds; ++fold) {
         try {
-          rows_of_fold(plan_.record.samples, split, settings, {settings.seed, repeat, fold});
+          folds::rows_of_fold(plan_.record.samples, split, settings, {settings.seed, repeat, fold});
         } catch (const InputError& error) {
           problems_.error(error.what());
           return;
@@ -153,8 +154,8 @@ class Planner {
     }
   }
 
-  void add_model_files(const Arm& arm, Recipe& recipe) {
-    const Settings::Model& model = arm.settings.model;
+  void add_model_files(const settings::Arm& arm, records::Recipe& recipe) {
+    const settings::Settings::Model& model = arm.settings.model;
     if (fs::is_regular_file(model.file)) {
       recipe.hashes["model.file"] = hash_file(model.file);
     } else if (!model.file.empty()) {
@@ -169,32 +170,33 @@ class Planner {
   }
 
   void check_weights(std::size_t i) {
-    const Arm& arm = experiment_.arms[i];
+    const settings::Arm& arm = experiment_.arms[i];
     pretrained_.configure(arm, begun_recipes(earlier_, options_, arm.name), plan_.record.arms[i].recipe,
                           plan_.facts[i], problems_);
     check_pretraining(plan_, i, *data_of_arm_[i], arm.where("model.pretrained"), problems_);
   }
 
   // Whether the arm continues a run of format 1 with the same model and batch settings.
-  bool goes_on_from_format_1(const ArmRecord& arm) const {
-    const auto passes = [](const Recipe& recipe) {
-      const Settings& s = recipe.settings;
+  bool goes_on_from_format_1(const records::ArmRecord& arm) const {
+    const auto passes = [](const records::Recipe& recipe) {
+      const settings::Settings& s = recipe.settings;
       return std::tie(s.train.batch_size, s.train.accumulate, s.model.arch, s.model.freeze, recipe.tune);
     };
     return earlier_ && earlier_->first_format == 1 &&
-           std::ranges::any_of(begun_recipes(earlier_, options_, arm.name),
-                               [&](const Recipe* begun) { return passes(*begun) == passes(arm.recipe); });
+           std::ranges::any_of(
+               begun_recipes(earlier_, options_, arm.name),
+               [&](const records::Recipe* begun) { return passes(*begun) == passes(arm.recipe); });
   }
 
   // Inspects each arm's model, then the models of [tune] candidates that change the model or the microbatch
   // size.
-  Inspection inspect_models() {
-    std::vector<ArmRecord>& arms = plan_.record.arms;
-    std::vector<ModelRequest> requests;
+  records::Inspection inspect_models() {
+    std::vector<records::ArmRecord>& arms = plan_.record.arms;
+    std::vector<records::ModelRequest> requests;
     std::vector<std::size_t> arm_of_request;
-    const auto ask = [&](std::size_t arm, const Settings& settings) {
+    const auto ask = [&](std::size_t arm, const settings::Settings& settings) {
       arm_of_request.push_back(arm);
-      requests.push_back({settings_to_json(settings), plan_.facts[arm].layout.shape,
+      requests.push_back({settings::settings_to_json(settings), plan_.facts[arm].layout.shape,
                           plan_.record.samples.classes.size(), arms[arm].recipe.weights.string(),
                           goes_on_from_format_1(arms[arm])});
     };
@@ -208,13 +210,13 @@ class Planner {
             changes[key] = value;
         }
         if (tried.insert(changes).second && tried.size() > 1)
-          ask(i, with_candidate(arms[i].recipe.settings, candidate));
+          ask(i, records::with_candidate(arms[i].recipe.settings, candidate));
       }
     }
-    Inspection answer = inspect_with_worker(requests, planning_.workers);
+    records::Inspection answer = inspect_with_worker(requests, planning_.workers);
     for (std::size_t i = 0; i < requests.size(); ++i) {
-      const ModelFacts& model = answer.models.at(i);
-      ArmRecord& arm = arms[arm_of_request[i]];
+      const records::ModelFacts& model = answer.models.at(i);
+      records::ArmRecord& arm = arms[arm_of_request[i]];
       if (model.error) {
         problems_.error(arms.size() == 1 ? *model.error
                                          : fmt::format("arm \"{}\": {}", arm.name, *model.error));
@@ -235,8 +237,9 @@ class Planner {
   void warn_of_unlike_encoders() {
     std::set<std::string> automatic;
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i) {
-      const Settings& settings = plan_.record.arms[i].recipe.settings;
-      if (architecture_of(settings).has_encoder && !experiment_.arms[i].origins.contains("model.encoder"))
+      const settings::Settings& settings = plan_.record.arms[i].recipe.settings;
+      if (settings::architecture_of(settings).has_encoder &&
+          !experiment_.arms[i].origins.contains("model.encoder"))
         automatic.insert(settings.model.encoder);
     }
     automatic.erase("auto");
@@ -248,7 +251,7 @@ class Planner {
   }
 
   void choose_folds() {
-    const int folds = fold_count(plan_.record.splits.front());
+    const int folds = folds::fold_count(plan_.record.splits.front());
     for (const int fold : options_.folds) {
       if (fold < 0 || fold >= folds)
         problems_.error(fmt::format("--fold {}: the folds are numbered 0 to {}", fold, folds - 1));
@@ -256,7 +259,7 @@ class Planner {
     const auto picks = [](const auto& list, const auto& value) {
       return list.empty() || std::ranges::count(list, value) > 0;
     };
-    for (const FoldKey& key : plan_.record.keys()) {
+    for (const records::FoldKey& key : plan_.record.keys()) {
       if (picks(options_.arms, key.arm) && picks(options_.folds, key.fold)) plan_.chosen.push_back(key);
     }
   }
@@ -264,12 +267,12 @@ class Planner {
   const RunOptions& options_;
   const PlanOptions& planning_;
   Problems& problems_;
-  Experiment experiment_;
-  std::optional<RunRecord> earlier_;  // the run that this plan continues
-  std::map<std::string, std::optional<Dataset>> datasets_;
-  std::map<const Dataset*, std::shared_ptr<const TrainedInputs>> inputs_;
+  settings::Experiment experiment_;
+  std::optional<records::RunRecord> earlier_;  // the run that this plan continues
+  std::map<std::string, std::optional<datasets::Dataset>> datasets_;
+  std::map<const datasets::Dataset*, std::shared_ptr<const datasets::TrainedInputs>> inputs_;
   Splitter splitter_;
-  std::vector<const Dataset*> data_of_arm_;
+  std::vector<const datasets::Dataset*> data_of_arm_;
   PretrainedWeights pretrained_;
   Plan plan_;
 };
@@ -286,7 +289,7 @@ Plan make_plan(const RunOptions& options, const PlanOptions& planning) {
     log_warnings();
     return plan;
   } catch (const std::system_error& error) {
-    if (is_disk_full(error)) throw;
+    if (records::is_disk_full(error)) throw;
     throw InputError(error.what());  // an unreadable input, or a folder that cannot be made
   } catch (const InputError&) {
     log_warnings();
@@ -294,4 +297,4 @@ Plan make_plan(const RunOptions& options, const PlanOptions& planning) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

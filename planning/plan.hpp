@@ -5,24 +5,24 @@
 #include "planning/run_options.hpp"
 #include "records/run_record.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 class Workers;
 
 /// The facts about an arm that `check` prints.
 struct ArmFacts {
-  SampleLayout layout;
+  datasets::SampleLayout layout;
   std::vector<std::string> notes;  // about the arm's data, then about its model
-  std::shared_ptr<const TrainedInputs> inputs;
+  std::shared_ptr<const datasets::TrainedInputs> inputs;
   std::int64_t parameters = 0;
   std::int64_t trainable = 0;
 };
 
 /// An experiment with everything checked and each `auto` resolved. Making a plan writes only to caches.
 struct Plan {
-  RunRecord record;             // as the experiment asks, not yet merged with the run directory
-  std::vector<ArmFacts> facts;  // one for each arm
-  std::vector<FoldKey> chosen;  // the folds that --arm and --fold select
+  records::RunRecord record;             // as the experiment asks, not yet merged with the run directory
+  std::vector<ArmFacts> facts;           // one for each arm
+  std::vector<records::FoldKey> chosen;  // the folds that --arm and --fold select
   std::vector<RankInfo> ranks;
   std::vector<int> gpu_of_rank;
   Json versions;
@@ -38,7 +38,7 @@ struct PlanOptions {
   std::vector<RankInfo> ranks;  // the ranks that a launcher started; if empty, ranks are planned on this host
   /// With Depth::headers the plan is for another machine: devices, precision and threads stay unresolved,
   /// and there are no ranks, caches or hashes of the data.
-  Depth depth = Depth::decode;
+  datasets::Depth depth = datasets::Depth::decode;
   bool for_this_machine = true;  // if false, the hardware stays unresolved at any depth
   Workers* workers = nullptr;    // if null, a new worker is started to try the models
 };
@@ -49,4 +49,4 @@ Plan make_plan(const RunOptions& options, const PlanOptions& planning);
 /// A few lines on the data, the folds, the arms and the workers. `in_full` adds each fold's composition.
 std::string describe_plan(const Plan& plan, bool in_full);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

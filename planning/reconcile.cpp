@@ -22,32 +22,33 @@
 #include "settings/schema.hpp"
 #include "settings/write.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 struct Merge {
-  RunRecord record;
-  std::vector<FoldKey> chosen;
-  std::vector<FoldKey> discarded;
+  records::RunRecord record;
+  std::vector<records::FoldKey> chosen;
+  std::vector<records::FoldKey> discarded;
 };
 
-std::string label_of(const Samples& samples, std::size_t row) {
+std::string label_of(const tasks::Samples& samples, std::size_t row) {
   if (!samples.labels.empty()) return samples.classes[samples.labels[row]];
   const std::size_t count = samples.targets.size() / samples.size();
   return fmt::format("{}", fmt::join(std::span(samples.targets).subspan(row * count, count), ", "));
 }
 
-bool has_supplied_folds(const RunRecord& run) {
+bool has_supplied_folds(const records::RunRecord& run) {
   return !run.shared().folds.column.empty() || !run.shared().folds.file.empty();
 }
 
-std::vector<Difference> sample_differences(const RunRecord& before, const RunRecord& after) {
-  const Samples& a = before.samples;
-  const Samples& b = after.samples;
+std::vector<settings::Difference> sample_differences(const records::RunRecord& before,
+                                                     const records::RunRecord& after) {
+  const tasks::Samples& a = before.samples;
+  const tasks::Samples& b = after.samples;
   if (a.size() != b.size()) return {{"data", fmt::format("had {} samples, now has {}", a.size(), b.size())}};
   // folds.file may be moved, so only comparing the folds shows whether it was added or removed.
   const bool supplied = has_supplied_folds(before) || has_supplied_folds(after);
-  std::vector<Difference> differences;
+  std::vector<settings::Difference> differences;
   if (a.labels.empty() && a.classes != b.classes)
     differences.push_back(
         {"data", fmt::format("had the outputs {}, now has {}", list_some(a.classes), list_some(b.classes))});
@@ -67,17 +68,20 @@ std::vector<Difference> sample_differences(const RunRecord& before, const RunRec
 }
 
 // Differences in the shared settings and the samples, which make the arms' folds comparable.
-std::vector<Difference> shared_differences(const RunRecord& before, const RunRecord& after, bool amending) {
-  std::vector<Difference> differences = result_differences(before.shared(), after.shared());
-  std::erase_if(differences, [&](const Difference& difference) {
+std::vector<settings::Difference> shared_differences(const records::RunRecord& before,
+                                                     const records::RunRecord& after, bool amending) {
+  std::vector<settings::Difference> differences =
+      settings::result_differences(before.shared(), after.shared());
+  std::erase_if(differences, [&](const settings::Difference& difference) {
     const std::string& key = difference.key;
-    return !find_declaration(key)->shared || (amending && (key == "run.threads" || key == "run.device"));
+    return !settings::find_declaration(key)->shared ||
+           (amending && (key == "run.threads" || key == "run.device"));
   });
   std::ranges::copy(sample_differences(before, after), std::back_inserter(differences));
   return differences;
 }
 
-[[noreturn]] void refuse(const RunRecord& run, const std::vector<std::string>& differences,
+[[noreturn]] void refuse(const records::RunRecord& run, const std::vector<std::string>& differences,
                          std::string_view remedies) {
   throw InputError(fmt::format(
       "{} was begun with other settings or data:\n  {}\nUndo the change to continue it, or use {}.",
@@ -85,31 +89,32 @@ std::vector<Difference> shared_differences(const RunRecord& before, const RunRec
 }
 
 // Copies from `asked` the values that cannot change a result, such as the retries or a file's new path.
-void refresh(Recipe& kept, const Recipe& asked) {
-  for (const Declaration& declaration : declarations()) {
+void refresh(records::Recipe& kept, const records::Recipe& asked) {
+  for (const settings::Declaration& declaration : settings::declarations()) {
     if (declaration.neutral && declaration.shared)
       declaration.field.set(kept.settings, declaration.field.get(asked.settings));
   }
   if (kept.hashes.at("data") == asked.hashes.at("data"))
     std::tie(kept.cache, kept.masks, kept.edges) = std::tie(asked.cache, asked.masks, asked.edges);
-  if (recipe_differences(kept, asked).empty()) kept = asked;
+  if (records::recipe_differences(kept, asked).empty()) kept = asked;
 }
 
 void amend(Merge& merge, const Plan& plan, const RunOptions& options) {
-  RunRecord& record = merge.record;
+  records::RunRecord& record = merge.record;
   merge.chosen.clear();
-  for (const FoldKey& key : plan.chosen) {
-    const Recipe& asked = plan.record.recipe_of(key);
-    const bool changed = !recipe_differences(record.recipe_of(key), asked).empty();
-    const FoldResult result = read_result(record.files_of(key));
+  for (const records::FoldKey& key : plan.chosen) {
+    const records::Recipe& asked = plan.record.recipe_of(key);
+    const bool changed = !records::recipe_differences(record.recipe_of(key), asked).empty();
+    const records::FoldResult result = records::read_result(record.files_of(key));
     // Repeating an --amend command continues the amendments that it made.
-    const bool under_way = !options.folds.empty() && !is_settled(result);
+    const bool under_way = !options.folds.empty() && !records::is_settled(result);
     if (!changed && (record.amendments.contains(key) || under_way)) merge.chosen.push_back(key);
-    if (!changed || (options.folds.empty() && result.status != FoldStatus::failed)) continue;
+    if (!changed || (options.folds.empty() && result.status != records::FoldStatus::failed)) continue;
     merge.chosen.push_back(key);
     merge.discarded.push_back(key);
     record.amendments[key] = asked;
-    if (recipe_differences(record.find_arm(key.arm)->recipe, asked).empty()) record.amendments.erase(key);
+    if (records::recipe_differences(record.find_arm(key.arm)->recipe, asked).empty())
+      record.amendments.erase(key);
   }
   if (merge.chosen.empty()) {
     throw InputError(
@@ -119,17 +124,18 @@ void amend(Merge& merge, const Plan& plan, const RunOptions& options) {
 }
 
 void merge_arms(Merge& merge, const Plan& plan, const RunOptions& options) {
-  RunRecord& record = merge.record;
+  records::RunRecord& record = merge.record;
   std::vector<std::string> refused;
-  for (const ArmRecord& asked : plan.record.arms) {
-    const auto kept = std::ranges::find(record.arms, asked.name, &ArmRecord::name);
+  for (const records::ArmRecord& asked : plan.record.arms) {
+    const auto kept = std::ranges::find(record.arms, asked.name, &records::ArmRecord::name);
     if (kept == record.arms.end()) {
       record.arms.push_back(asked);
       continue;
     }
-    const bool chosen = std::ranges::count(plan.chosen, asked.name, &FoldKey::arm) > 0;
+    const bool chosen = std::ranges::count(plan.chosen, asked.name, &records::FoldKey::arm) > 0;
     if (chosen && options.restart && options.folds.empty()) kept->recipe = asked.recipe;
-    for (const std::string& difference : describe(recipe_differences(kept->recipe, asked.recipe))) {
+    for (const std::string& difference :
+         settings::describe(records::recipe_differences(kept->recipe, asked.recipe))) {
       if (chosen && !options.amend)
         refused.push_back(plan.record.arms.size() == 1
                               ? difference
@@ -142,37 +148,38 @@ void merge_arms(Merge& merge, const Plan& plan, const RunOptions& options) {
                        "to run single folds again with the new settings",
                        options.restart ? " without --fold" : ""));
   }
-  const auto asked_for = [&](const std::string& arm) -> const Recipe& {
-    const ArmRecord* asked = plan.record.find_arm(arm);
+  const auto asked_for = [&](const std::string& arm) -> const records::Recipe& {
+    const records::ArmRecord* asked = plan.record.find_arm(arm);
     return (asked != nullptr ? *asked : plan.record.arms.front()).recipe;
   };
-  for (ArmRecord& arm : record.arms) refresh(arm.recipe, asked_for(arm.name));
+  for (records::ArmRecord& arm : record.arms) refresh(arm.recipe, asked_for(arm.name));
   for (auto& [key, recipe] : record.amendments) refresh(recipe, asked_for(key.arm));
 }
 
-Merge merge_with(const std::optional<RunRecord>& earlier, const Plan& plan, const RunOptions& options) {
+Merge merge_with(const std::optional<records::RunRecord>& earlier, const Plan& plan,
+                 const RunOptions& options) {
   if (!earlier && options.amend)
     throw InputError(fmt::format("--amend: there is no run in {} yet", display_path(plan.record.folder)));
   if (!earlier) return {plan.record, plan.chosen};
   if (options.starts_over()) return {plan.record, plan.chosen, earlier->keys()};
   if (const auto differences = shared_differences(*earlier, plan.record, options.amend);
       !differences.empty()) {
-    refuse(*earlier, describe(differences),
+    refuse(*earlier, settings::describe(differences),
            "--out for a new run, or --restart without --arm and --fold to start over");
   }
 
   // Recorded splits stay, even if a later version of cleanfold would draw others.
   Merge merge{*earlier, plan.chosen};
-  RunRecord& record = merge.record;
+  records::RunRecord& record = merge.record;
   for (std::size_t repeat = record.splits.size(); repeat < plan.record.splits.size(); ++repeat)
     record.splits.push_back(plan.record.splits[repeat]);
   merge_arms(merge, plan, options);
-  for (ArmRecord& arm : record.arms)
+  for (records::ArmRecord& arm : record.arms)
     arm.recipe.settings.folds.repeats = static_cast<int>(record.splits.size());
   if (options.amend) amend(merge, plan, options);
   if (options.restart) {
-    for (const FoldKey& key : record.keys()) {
-      const auto same_fold = [&](const FoldKey& other) {
+    for (const records::FoldKey& key : record.keys()) {
+      const auto same_fold = [&](const records::FoldKey& other) {
         return other.arm == key.arm && other.fold == key.fold;
       };
       if (std::ranges::none_of(plan.chosen, same_fold)) continue;
@@ -185,12 +192,13 @@ Merge merge_with(const std::optional<RunRecord>& earlier, const Plan& plan, cons
 
 // Fills in the values that a plan for another machine leaves unresolved, from the earlier run. A non-empty
 // `data_hash` is used as the data's hash.
-Plan completed(Plan plan, const std::optional<RunRecord>& earlier, const std::string& data_hash = {}) {
+Plan completed(Plan plan, const std::optional<records::RunRecord>& earlier,
+               const std::string& data_hash = {}) {
   if (!earlier) return plan;
-  for (ArmRecord& arm : plan.record.arms) {
-    const ArmRecord* same = earlier->find_arm(arm.name);
-    const Recipe& before = (same != nullptr ? *same : earlier->arms.front()).recipe;
-    Settings& settings = arm.recipe.settings;
+  for (records::ArmRecord& arm : plan.record.arms) {
+    const records::ArmRecord* same = earlier->find_arm(arm.name);
+    const records::Recipe& before = (same != nullptr ? *same : earlier->arms.front()).recipe;
+    settings::Settings& settings = arm.recipe.settings;
     if (settings.run.device == "auto") settings.run.device = before.settings.run.device;
     if (!settings.run.threads) settings.run.threads = before.settings.run.threads;
     if (settings.train.precision == "auto") settings.train.precision = before.settings.train.precision;
@@ -199,7 +207,7 @@ Plan completed(Plan plan, const std::optional<RunRecord>& earlier, const std::st
   return plan;
 }
 
-Merge preview(const std::optional<RunRecord>& earlier, const Plan& plan, const RunOptions& options) {
+Merge preview(const std::optional<records::RunRecord>& earlier, const Plan& plan, const RunOptions& options) {
   try {
     return merge_with(earlier, completed(plan, earlier), options);
   } catch (const InputError&) {
@@ -211,37 +219,37 @@ Merge preview(const std::optional<RunRecord>& earlier, const Plan& plan, const R
 }
 
 // Throws if the merge would overwrite others' files, or keep results that do not belong to the run.
-std::optional<Discard> check_merge(const std::optional<RunRecord>& earlier, const Merge& merge,
+std::optional<Discard> check_merge(const std::optional<records::RunRecord>& earlier, const Merge& merge,
                                    const Plan& plan, const RunOptions& options) {
   refuse_taken_names(earlier, plan);
   if (!earlier) return std::nullopt;
-  const std::set<FoldKey> discarded(merge.discarded.begin(), merge.discarded.end());
-  std::vector<FoldKey> kept = merge.record.keys();
-  std::erase_if(kept, [&](const FoldKey& key) { return discarded.contains(key); });
-  check_results(merge.record, kept);
+  const std::set<records::FoldKey> discarded(merge.discarded.begin(), merge.discarded.end());
+  std::vector<records::FoldKey> kept = merge.record.keys();
+  std::erase_if(kept, [&](const records::FoldKey& key) { return discarded.contains(key); });
+  records::check_results(merge.record, kept);
   return Discard(*earlier, merge.discarded, merge.record, plan, options);
 }
 
-void write_run_files(const RunRecord& record) {
-  std::vector<Arm> arms;
-  for (const ArmRecord& arm : record.arms)
+void write_run_files(const records::RunRecord& record) {
+  std::vector<settings::Arm> arms;
+  for (const records::ArmRecord& arm : record.arms)
     arms.push_back({arm.name, arm.recipe.settings, {}, arm.recipe.tune});
-  Manifest manifest = run_manifest(record.folder);
-  manifest.write(record.folder / "experiment.toml", resolved_toml(arms));
-  manifest.write(record.folder / "folds.csv", folds_csv(record));
+  Manifest manifest = records::run_manifest(record.folder);
+  manifest.write(record.folder / "experiment.toml", settings::resolved_toml(arms));
+  manifest.write(record.folder / "folds.csv", reports::folds_csv(record));
   if (record.shared().data.task->has_masks) {
     manifest.write(record.folder / "splits_final.json",
-                   nnunet_splits_json(record.samples, record.splits.front()));
+                   folds::nnunet_splits_json(record.samples, record.splits.front()));
   }
 }
 
 }  // namespace
 
-std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options,
-                                 const std::string& mpi_version) {
+std::vector<records::FoldKey> commit_plan(const Plan& plan, const RunOptions& options,
+                                          const std::string& mpi_version) {
   const fs::path& folder = plan.record.folder;
-  const Lease lease = lease_run(folder);
-  const auto earlier = RunRecord::read_if_present(folder);
+  const records::Lease lease = reports::lease_run(folder);
+  const auto earlier = records::RunRecord::read_if_present(folder);
   Merge merge = merge_with(earlier, plan, options);
   const std::optional<Discard> discard = check_merge(earlier, merge, plan, options);
   claim_arms(merge.record, plan, options);
@@ -249,36 +257,36 @@ std::vector<FoldKey> commit_plan(const Plan& plan, const RunOptions& options,
   // Discard old results before the record changes, so a kill in between never leaves them under new settings.
   if (discard) discard->carry_out();
   if (options.starts_over()) fs::remove(folder / "environment.json");
-  const RunRecord& record = merge.record;
-  drop_stale_tests(record, plan.test_hashes);
+  const records::RunRecord& record = merge.record;
+  records::drop_stale_tests(record, plan.test_hashes);
   record.write();
   record_inputs(plan, record);
   write_run_files(record);
   record_environment(plan, record, mpi_version);
-  begin_summary(record);
+  reports::begin_summary(record);
   limit_run_folders(record);
   return merge.chosen;
 }
 
-std::vector<FoldKey> folds_left(const Plan& plan, const RunOptions& options) {
-  const auto earlier = RunRecord::read_if_present(plan.record.folder);
+std::vector<records::FoldKey> folds_left(const Plan& plan, const RunOptions& options) {
+  const auto earlier = records::RunRecord::read_if_present(plan.record.folder);
   Merge merge = preview(earlier, plan, options);
   if (const auto discard = check_merge(earlier, merge, plan, options); discard && !discard->empty())
     log::info("As it starts, the job discards {}, and keeps them in its .discarded/", discard->describe());
-  const std::set<FoldKey> discarded(merge.discarded.begin(), merge.discarded.end());
-  std::erase_if(merge.chosen, [&](const FoldKey& key) {
-    return !discarded.contains(key) && is_settled(merge.record.files_of(key));
+  const std::set<records::FoldKey> discarded(merge.discarded.begin(), merge.discarded.end());
+  std::erase_if(merge.chosen, [&](const records::FoldKey& key) {
+    return !discarded.contains(key) && records::is_settled(merge.record.files_of(key));
   });
   return merge.chosen;
 }
 
 void warn_of_conflicts(const Plan& plan, const RunOptions& options) {
   try {
-    const auto earlier = RunRecord::read_if_present(plan.record.folder);
+    const auto earlier = records::RunRecord::read_if_present(plan.record.folder);
     check_merge(earlier, preview(earlier, plan, options), plan, options);
   } catch (const InputError& error) {
     log::warn("{}", error.what());
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "settings/architectures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 // A GPU's worker needs few threads, and more only compete with the other ranks of its node.
@@ -20,9 +20,9 @@ constexpr double most_flops_for_the_cpu = 10e6;
 // True only for rows of features, where no arm added later can be an image network that needs a GPU.
 bool is_faster_on_the_cpu(const Plan& plan) {
   for (std::size_t i = 0; i < plan.record.arms.size(); ++i) {
-    const Recipe& recipe = plan.record.arms[i].recipe;
-    const Settings& settings = recipe.settings;
-    const bool is_plain_mlp = architecture_of(settings).built_in &&
+    const records::Recipe& recipe = plan.record.arms[i].recipe;
+    const settings::Settings& settings = recipe.settings;
+    const bool is_plain_mlp = settings::architecture_of(settings).built_in &&
                               plan.facts.at(i).layout.shape.size() == 1 && !settings.is_graph() &&
                               recipe.tune.empty();
     const bool is_meant_for_gpus = settings.train.precision == "fp16" || settings.train.precision == "bf16" ||
@@ -33,8 +33,8 @@ bool is_faster_on_the_cpu(const Plan& plan) {
   return true;
 }
 
-std::vector<RankInfo> local_ranks(const Settings::Run& run, std::optional<int> jobs, std::size_t folds,
-                                  const Json& gpus) {
+std::vector<RankInfo> local_ranks(const settings::Settings::Run& run, std::optional<int> jobs,
+                                  std::size_t folds, const Json& gpus) {
   const int devices_per_fold = run.devices_per_fold;
   const int room = run.device == "cuda" ? static_cast<int>(gpus.size()) * run.workers_per_device
                                         : usable_cores() / run.threads.value_or(1);
@@ -64,7 +64,9 @@ void check_cudnn(const Plan& plan, Problems& problems) {
 
 void warn_of_emulation(const Plan& plan, Problems& problems) {
   for (const std::string precision : {"bf16", "fp16"}) {
-    const auto uses = [&](const ArmRecord& arm) { return arm.recipe.settings.train.precision == precision; };
+    const auto uses = [&](const records::ArmRecord& arm) {
+      return arm.recipe.settings.train.precision == precision;
+    };
     const auto lacking =
         std::ranges::find_if(plan.ranks, [&](const RankInfo& rank) { return !rank.computes_in(precision); });
     if (lacking == plan.ranks.end() || std::ranges::none_of(plan.record.arms, uses)) continue;
@@ -77,26 +79,28 @@ void warn_of_emulation(const Plan& plan, Problems& problems) {
 
 // Rows of features, and the regression output of a user's model, may be unscaled. bf16 has 8 significant
 // bits, so it rounds the years 1990 to 2020 to four values, and fp16 overflows above 65504.
-bool needs_fp32(const Settings& settings, const ArmFacts& facts) {
+bool needs_fp32(const settings::Settings& settings, const ArmFacts& facts) {
   return facts.layout.shape.size() == 1 ||
-         (!settings.data.task->has_classes && !architecture_of(settings).built_in);
+         (!settings.data.task->has_classes && !settings::architecture_of(settings).built_in);
 }
 
-void resolve_precision(Plan& plan, const std::optional<RunRecord>& earlier, bool on_gpu, Problems& problems) {
+void resolve_precision(Plan& plan, const std::optional<records::RunRecord>& earlier, bool on_gpu,
+                       Problems& problems) {
   const int capability = on_gpu ? oldest_capability(plan) : 0;
   std::string automatic = capability >= 80 ? "bf16" : capability >= 70 ? "fp16" : "fp32";
   // A new arm takes the earlier arms' automatic precision, unless their data or model forced it to fp32.
-  for (const ArmRecord& arm : earlier ? earlier->arms : std::vector<ArmRecord>()) {
+  for (const records::ArmRecord& arm : earlier ? earlier->arms : std::vector<records::ArmRecord>()) {
     if (arm.recipe.automatic_precision && !needs_fp32(arm.recipe.settings, plan.facts.front()))
       automatic = arm.recipe.settings.train.precision;
   }
   for (std::size_t i = 0; i < plan.record.arms.size(); ++i) {
-    ArmRecord& arm = plan.record.arms[i];
+    records::ArmRecord& arm = plan.record.arms[i];
     std::string& precision = arm.recipe.settings.train.precision;
     arm.recipe.automatic_precision = precision == "auto";
-    const ArmRecord* before = earlier ? earlier->find_arm(arm.name) : nullptr;
+    const records::ArmRecord* before = earlier ? earlier->find_arm(arm.name) : nullptr;
     if (before != nullptr && before->recipe.automatic_precision &&
-        architecture_of(before->recipe.settings).built_in == architecture_of(arm.recipe.settings).built_in)
+        settings::architecture_of(before->recipe.settings).built_in ==
+            settings::architecture_of(arm.recipe.settings).built_in)
       resolve(precision, before->recipe.settings.train.precision);
     resolve(precision, needs_fp32(arm.recipe.settings, plan.facts.at(i)) ? "fp32" : automatic);
     if (on_gpu && precision == "bf16" && capability < 80) {
@@ -123,9 +127,9 @@ bool report_driver_faults(std::vector<RankInfo> ranks, const std::string& fault_
 
 }  // namespace
 
-void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::optional<int> jobs,
+void resolve_hardware(Plan& plan, const std::optional<records::RunRecord>& earlier, std::optional<int> jobs,
                       const Json& gpus, Problems& problems, const std::string& driver_fault) {
-  Settings::Run run = plan.record.shared().run;
+  settings::Settings::Run run = plan.record.shared().run;
   const bool kept_device = earlier && run.device == "auto";
   if (earlier) resolve(run.device, earlier->shared().run.device);
   if (earlier && !run.threads) run.threads = earlier->shared().run.threads;
@@ -151,7 +155,7 @@ void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::
 
   if (plan.ranks.empty()) {
     std::size_t tasks = 0;
-    for (const FoldKey& key : plan.chosen)
+    for (const records::FoldKey& key : plan.chosen)
       tasks += std::max<std::size_t>(1, plan.record.recipe_of(key).tune.size());
     plan.ranks = local_ranks(run, jobs, tasks, gpus);
   } else if (jobs && *jobs != std::ssize(plan.ranks)) {
@@ -172,9 +176,9 @@ void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::
   if (!run.threads)
     run.threads = std::min(threads_for(plan.ranks), on_gpu ? most_threads_with_a_gpu : INT_MAX);
   check_cores(plan.ranks, *run.threads, problems);
-  for (ArmRecord& arm : plan.record.arms) arm.recipe.settings.run = run;
+  for (records::ArmRecord& arm : plan.record.arms) arm.recipe.settings.run = run;
   resolve_precision(plan, earlier, on_gpu, problems);
   on_gpu ? check_cudnn(plan, problems) : warn_of_emulation(plan, problems);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

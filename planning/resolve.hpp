@@ -4,21 +4,21 @@
 #include "planning/plan.hpp"
 #include "settings/experiment.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 /// A model.file with trained weights expects a certain pixel scale, which the file does not record. So
 /// preprocess.normalize = "auto" is an error for raw images and volumes, unless one of the arm's `begun`
 /// recipes already used them unscaled. Call this before resolve_from_data().
-void require_known_scale(const Arm& arm, const Dataset& data, const std::vector<const Recipe*>& begun,
-                         Problems& problems);
+void require_known_scale(const settings::Arm& arm, const datasets::Dataset& data,
+                         const std::vector<const records::Recipe*>& begun, Problems& problems);
 
 /// Resolves each `auto` that depends on the settings and the data, then runs the checks that need those
 /// values.
-void resolve_from_data(Arm& arm, const Dataset& data, Problems& problems);
+void resolve_from_data(settings::Arm& arm, const datasets::Dataset& data, Problems& problems);
 
 /// Resolves the device, the ranks, the threads and the precision. A continued run keeps the values in
 /// `earlier`. `gpus` and `driver_fault` describe this host; see Inspection.
-void resolve_hardware(Plan& plan, const std::optional<RunRecord>& earlier, std::optional<int> jobs,
+void resolve_hardware(Plan& plan, const std::optional<records::RunRecord>& earlier, std::optional<int> jobs,
                       const Json& gpus, Problems& problems, const std::string& driver_fault = "");
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

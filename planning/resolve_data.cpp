@@ -10,12 +10,12 @@
 #include "settings/grid.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
-void check_against_data(const Arm& arm, const Dataset& data, Problems& problems) {
-  const Settings& s = arm.settings;
-  const Samples& samples = data.samples;
+void check_against_data(const settings::Arm& arm, const datasets::Dataset& data, Problems& problems) {
+  const settings::Settings& s = arm.settings;
+  const tasks::Samples& samples = data.samples;
   const std::size_t axes = data.layout.shape.size() - 1;
   const auto require = [&](bool holds, const char* key, const std::string& message) {
     if (!holds) problems.error(arm.where(key) + ": " + message);
@@ -30,13 +30,13 @@ void check_against_data(const Arm& arm, const Dataset& data, Problems& problems)
   require(modes == 0 || axes == 0 || std::cmp_equal(modes, data.layout.shape[0]), "preprocess.normalize",
           fmt::format("expected a value for each of {}, found {}", count_of(data.layout.shape[0], "channel"),
                       modes));
-  const WordOrNumbers& weights = s.train.class_weights;
+  const settings::WordOrNumbers& weights = s.train.class_weights;
   require(!weights.word.empty() || weights.numbers.size() == samples.classes.size(), "train.class_weights",
           fmt::format("expected one weight for each of the {} classes ({}), found {}", samples.classes.size(),
                       list_some(samples.classes), weights.numbers.size()));
   require(!s.data.task->has_masks || s.train.patch.size() == axes, "train.patch",
           fmt::format("expected {} for these samples, found {}", axes == 3 ? "[z, y, x]" : "[y, x]",
-                      toml_value(s.train.patch)));
+                      settings::toml_value(s.train.patch)));
   require(axes != 2 || std::ranges::count(s.augment.flip, "z") == 0, "augment.flip",
           R"(images have no axis "z"; remove it)");
   double positions =
@@ -47,14 +47,14 @@ void check_against_data(const Arm& arm, const Dataset& data, Problems& problems)
                               arm.where("train.batch_size"), s.train.batch_size,
                               fmt::join(s.train.patch, "x")));
   }
-  const Settings plain = default_settings();
-  for (const Declaration& declaration : declarations()) {
+  const settings::Settings plain = settings::default_settings();
+  for (const settings::Declaration& declaration : settings::declarations()) {
     const std::string& key = declaration.key();
     if (axes == 2 || axes == 3 || !key.starts_with("augment.") || key == "augment.noise") continue;
     require(declaration.field.get(s) == declaration.field.get(plain), key.c_str(),
             "it is for images and volumes; only augment.noise works on these samples");
   }
-  const std::vector<std::string> metrics = metric_names(samples);
+  const std::vector<std::string> metrics = folds::metric_names(samples);
   for (const auto& [key, metric] :
        {std::pair("metrics.primary", s.metrics.primary), {"train.monitor", s.train.monitor}}) {
     require(
@@ -63,28 +63,30 @@ void check_against_data(const Arm& arm, const Dataset& data, Problems& problems)
             ? metric + " needs groups; set data.group, or drop \"group_\""
             : fmt::format("{} has no {}; use one of {}", s.data.task->name, metric, list_some(metrics, 16)));
     if (!metric.starts_with("group_") || samples.groups.empty()) continue;
-    if (const auto obstacle = why_groups_are_unscorable(samples))
+    if (const auto obstacle = folds::why_groups_are_unscorable(samples))
       require(false, key, fmt::format(R"({} is undefined: {}; drop "group_")", metric, *obstacle));
   }
 }
 
 }  // namespace
 
-void require_known_scale(const Arm& arm, const Dataset& data, const std::vector<const Recipe*>& begun,
-                         Problems& problems) {
-  const Settings::Model& model = arm.settings.model;
-  const bool keeps_weights = architecture_of(arm.settings).brings_weights && !model.reinitialize.all;
+void require_known_scale(const settings::Arm& arm, const datasets::Dataset& data,
+                         const std::vector<const records::Recipe*>& begun, Problems& problems) {
+  const settings::Settings::Model& model = arm.settings.model;
+  const bool keeps_weights =
+      settings::architecture_of(arm.settings).brings_weights && !model.reinitialize.all;
   if (!keeps_weights || !model.pretrained.empty() || arm.settings.preprocess.normalize.all != "auto" ||
       data.layout.shape.size() < 3)
     return;
-  const auto began_unscaled = [](const Recipe* recipe) {
-    return !architecture_of(recipe->settings).built_in && recipe->settings.preprocess.normalize.all == "none";
+  const auto began_unscaled = [](const records::Recipe* recipe) {
+    return !settings::architecture_of(recipe->settings).built_in &&
+           recipe->settings.preprocess.normalize.all == "none";
   };
   if (std::ranges::any_of(begun, began_unscaled)) return;
   // Floats in a narrow range have already been scaled or standardised by the user.
   constexpr double widest_scaled_span = 32;
-  const bool raw = data.layout.type != ElementType::float32 || data.layout.full_scale > 1;
-  if (!raw && span_of(data) <= widest_scaled_span) return;
+  const bool raw = data.layout.type != datasets::ElementType::float32 || data.layout.full_scale > 1;
+  if (!raw && datasets::span_of(data) <= widest_scaled_span) return;
   problems.error(fmt::format(
       "{}: {} keeps its weights and does not say at what scale they expect the pixels, which here {}. Add "
       "one of these lines:\n"
@@ -98,14 +100,14 @@ void require_known_scale(const Arm& arm, const Dataset& data, const std::vector<
                                  : "are in their files' units"));
 }
 
-void resolve_from_data(Arm& arm, const Dataset& data, Problems& problems) {
+void resolve_from_data(settings::Arm& arm, const datasets::Dataset& data, Problems& problems) {
   const Fingerprint fingerprint = fingerprint_of(data);
-  std::vector<Arm> candidates = candidates_of(arm);
-  for (Arm& candidate : candidates) {
+  std::vector<settings::Arm> candidates = settings::candidates_of(arm);
+  for (settings::Arm& candidate : candidates) {
     resolve_defaults(candidate.settings, fingerprint);
     check_against_data(candidate, data, problems);
   }
-  const Settings::Train asked = arm.settings.train;
+  const settings::Settings::Train asked = arm.settings.train;
   arm.settings = candidates.front().settings;
   // A default that follows a tuned setting is left for each candidate to resolve.
   if (arm.tune.empty()) return;
@@ -113,4 +115,4 @@ void resolve_from_data(Arm& arm, const Dataset& data, Problems& problems) {
   if (arm.tune.front().contains("train.patience")) arm.settings.train.select = asked.select;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -1,6 +1,6 @@
 #include "planning/run_options.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 fs::path RunOptions::run_folder() const {
   return fs::weakly_canonical(fs::absolute(out.empty() ? "runs" / experiment.stem() : out));
@@ -17,4 +17,4 @@ std::vector<std::vector<std::string>> RunOptions::arguments() const {
   return groups;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

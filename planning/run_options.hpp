@@ -6,7 +6,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 struct RunOptions {
   fs::path experiment;
@@ -31,4 +31,4 @@ struct RunOptions {
   std::vector<std::vector<std::string>> arguments() const;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -3,10 +3,10 @@
 #include "base/permissions.hpp"
 #include "slurm/job_folder.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
-void limit_run_folders(const RunRecord& run) {
-  for (const ArmRecord& arm : run.arms) {
+void limit_run_folders(const records::RunRecord& run) {
+  for (const records::ArmRecord& arm : run.arms) {
     permissions::limit(run.folder / arm.name);
     if (arm.recipe.cache.parent_path() == run.folder / "cache") permissions::limit(run.folder / "cache");
   }
@@ -17,4 +17,4 @@ void limit_run_folders(const RunRecord& run) {
   for (const slurm::JobFolder& job : slurm::JobFolder::all(run.folder)) permissions::limit(job.path);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -11,10 +11,10 @@
 #include "datasets/decoding/cache_builder.hpp"
 #include "datasets/layouts/layout.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
-struct HashingSink final : SampleSink {
+struct HashingSink final : datasets::SampleSink {
   explicit HashingSink(std::size_t rows) : hashes(rows) {}
   bool wants(std::size_t) override { return true; }
   void put(std::size_t row, std::string_view elements) override { hashes[row] = hash_bytes(elements); }
@@ -24,17 +24,17 @@ struct HashingSink final : SampleSink {
 };
 
 // Empty if the data cannot be read with these settings.
-std::vector<std::string> content_hashes(const Settings& settings, const fs::path& cache_dir) {
+std::vector<std::string> content_hashes(const settings::Settings& settings, const fs::path& cache_dir) {
   Problems ignored;
-  Listing listing;
+  datasets::Listing listing;
   try {
-    listing = list_samples(settings, ignored);
+    listing = datasets::list_samples(settings, ignored);
   } catch (const InputError&) {
     return {};
   }
-  if (!listing.source || !listing.source->sound()) return {};
+  if (!listing.source || !listing.source->is_valid()) return {};
   const std::size_t rows = listing.table->rows();
-  const fs::path file = cache_path(*listing.source, rows, cache_dir).replace_extension(".hashes");
+  const fs::path file = datasets::cache_path(*listing.source, rows, cache_dir).replace_extension(".hashes");
   if (fs::is_regular_file(file)) {
     std::vector<std::string> kept = split(read_file(file), '\n');
     if (kept.size() == rows) return kept;
@@ -46,14 +46,16 @@ std::vector<std::string> content_hashes(const Settings& settings, const fs::path
   return std::move(sink.hashes);
 }
 
-bool needs_decoding(const TrainingData& data, const Dataset& dataset, const Settings::Preprocess& own) {
+bool needs_decoding(const checkpoints::TrainingData& data, const datasets::Dataset& dataset,
+                    const settings::Settings::Preprocess& own) {
   if (data.shape.size() < 3 || data.shape.size() != dataset.layout.shape.size()) return false;
   return data.shape != dataset.layout.shape || data.spacing != own.spacing || data.window != own.window ||
          data.fit != own.fit;
 }
 
-std::vector<std::string> hashes_as_in(const TrainingData& data, const Dataset& dataset, Settings settings) {
-  Settings::Preprocess& preprocess = settings.preprocess;
+std::vector<std::string> hashes_as_in(const checkpoints::TrainingData& data, const datasets::Dataset& dataset,
+                                      settings::Settings settings) {
+  settings::Settings::Preprocess& preprocess = settings.preprocess;
   std::tie(preprocess.spacing, preprocess.window, preprocess.fit) =
       std::tie(data.spacing, data.window, data.fit);
   if (data.shape[0] != dataset.layout.shape[0]) {
@@ -68,11 +70,11 @@ std::vector<std::string> hashes_as_in(const TrainingData& data, const Dataset& d
   // The samples were not resized. If their sizes differ, only the segmentation task can read them that way.
   preprocess.size.clear();
   std::vector<std::string> hashes = content_hashes(settings, cache_dir);
-  settings.data.task = &task_named("segmentation");
+  settings.data.task = &tasks::task_named("segmentation");
   return hashes.empty() ? content_hashes(settings, cache_dir) : hashes;
 }
 
-std::vector<int> samples_in(const std::vector<std::vector<bool>>& findings, const Samples& samples) {
+std::vector<int> samples_in(const std::vector<std::vector<bool>>& findings, const tasks::Samples& samples) {
   std::vector<int> rows;
   for (int row = 0; row < std::ssize(samples.ids); ++row) {
     const auto has = [&](const std::vector<bool>& found) {
@@ -83,26 +85,29 @@ std::vector<int> samples_in(const std::vector<std::vector<bool>>& findings, cons
   return rows;
 }
 
-std::vector<std::vector<bool>> find_in_cache(const Provenance& provenance, const Dataset& dataset) {
-  const SampleCache cache(dataset.cache);
+std::vector<std::vector<bool>> find_in_cache(const checkpoints::Provenance& provenance,
+                                             const datasets::Dataset& dataset) {
+  const datasets::SampleCache cache(dataset.cache);
   std::vector<std::vector<bool>> findings;
-  for (const TrainingData& data : provenance) findings.push_back(find_rows(data, cache, dataset.features));
+  for (const checkpoints::TrainingData& data : provenance)
+    findings.push_back(checkpoints::find_rows(data, cache, dataset.features));
   return findings;
 }
 
 }  // namespace
 
-std::vector<int> seen_rows(const Provenance& provenance, const Dataset& dataset) {
+std::vector<int> seen_rows(const checkpoints::Provenance& provenance, const datasets::Dataset& dataset) {
   return samples_in(find_in_cache(provenance, dataset), dataset.samples);
 }
 
-std::vector<int> seen_rows(const Provenance& provenance, const Dataset& dataset, const Settings& settings) {
+std::vector<int> seen_rows(const checkpoints::Provenance& provenance, const datasets::Dataset& dataset,
+                           const settings::Settings& settings) {
   std::vector<std::vector<bool>> findings = find_in_cache(provenance, dataset);
-  for (const TrainingData& data : provenance) {
+  for (const checkpoints::TrainingData& data : provenance) {
     if (needs_decoding(data, dataset, settings.preprocess))
-      findings.push_back(find_hashes(data, hashes_as_in(data, dataset, settings)));
+      findings.push_back(checkpoints::find_hashes(data, hashes_as_in(data, dataset, settings)));
   }
   return samples_in(findings, dataset.samples);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

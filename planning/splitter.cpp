@@ -6,23 +6,23 @@
 #include "datasets/tables/group_spelling.hpp"
 #include "folds/leaks.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 // Reuses the earlier run's copies and group spellings. Any other change in the data is refused by
 // commit_plan().
-void keep_ties(const RunRecord& earlier, Samples& samples) {
-  const Samples& before = earlier.samples;
+void reuse_earlier_units(const records::RunRecord& earlier, tasks::Samples& samples) {
+  const tasks::Samples& before = earlier.samples;
   if (before.ids != samples.ids) return;
   samples.first_copy = before.first_copy;
   // Format 1 merged fewer spellings of a group, and stored only one spelling for each merged group.
-  if (earlier.first_format == 1 &&
-      std::ranges::equal(before.groups, samples.groups, {}, fold_group, fold_group))
+  if (earlier.first_format == 1 && std::ranges::equal(before.groups, samples.groups, {},
+                                                      datasets::normalize_group, datasets::normalize_group))
     samples.groups = before.groups;
   if (before.groups == samples.groups) samples.first_of_group = before.first_of_group;
 }
 
-const char* remedy_for(const Settings::Folds& folds) {
+const char* remedy_for(const settings::Settings::Folds& folds) {
   if (!folds.column.empty()) return "Give them one fold in folds.column, or remove all but one";
   if (!folds.file.empty()) return "Give them one fold in folds.file, or remove all but one";
   if (folds.leave_one_group_out) return "Keep each image in one group only";
@@ -32,8 +32,9 @@ const char* remedy_for(const Settings::Folds& folds) {
 
 }  // namespace
 
-void Splitter::add(const Dataset& data, const Settings& settings, const std::optional<RunRecord>& earlier,
-                   RunRecord& record, Problems& problems) {
+void Splitter::add(const datasets::Dataset& data, const settings::Settings& settings,
+                   const std::optional<records::RunRecord>& earlier, records::RunRecord& record,
+                   Problems& problems) {
   if (found_.size() == 0) {
     found_ = data.samples;
     if (!data.lost_digits.empty()) {
@@ -51,14 +52,14 @@ void Splitter::add(const Dataset& data, const Settings& settings, const std::opt
     if (std::exchange(found_.first_copy, copies.firsts()) == copies.firsts()) return;
   }
   record.samples = found_;
-  if (earlier) keep_ties(*earlier, record.samples);
-  record.splits = make_splits(record.samples, data.supplied_folds, settings, problems);
+  if (earlier) reuse_earlier_units(*earlier, record.samples);
+  record.splits = folds::make_splits(record.samples, data.supplied_folds, settings, problems);
 }
 
-std::vector<std::string> Splitter::report_leaks(const RunRecord& record, Problems& problems) const {
+std::vector<std::string> Splitter::report_leaks(const records::RunRecord& record, Problems& problems) const {
   const bool kept = record.samples.first_copy != found_.first_copy ||
                     record.samples.first_of_group != found_.first_of_group;
-  std::vector<std::string> leaks = find_leaks(found_, record.splits);
+  std::vector<std::string> leaks = folds::find_leaks(found_, record.splits);
   for (const std::string& leak : leaks) {
     problems.warn(fmt::format("data: {}, which inflates the scores. {}", leak,
                               kept ? "The run keeps the splits that it began with; start a new one with --out"
@@ -67,4 +68,4 @@ std::vector<std::string> Splitter::report_leaks(const RunRecord& record, Problem
   return leaks;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -8,7 +8,7 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 Command worker_command(const std::vector<std::string>& arguments) {
   Command command{{environment_variable("CLEANFOLD_WORKER")
@@ -48,10 +48,10 @@ void Workers::dismiss() {
   if (own_) own_->dismiss();
 }
 
-Inspection inspect_with_worker(const std::vector<ModelRequest>& models, Workers* workers) {
+records::Inspection inspect_with_worker(const std::vector<records::ModelRequest>& models, Workers* workers) {
   constexpr double patience = 120;  // seconds; loading LibTorch again would be no quicker
   Command command = worker_command({"inspect"});
-  command.shielded = true;
+  command.blocks_stop_signals = true;
   Start start;
   if (workers != nullptr) start = [&](const Command& full) { return workers->start(full, patience); };
   Captured run = run_command(command, json_line(models), start);
@@ -60,7 +60,7 @@ Inspection inspect_with_worker(const std::vector<ModelRequest>& models, Workers*
     throw InputError(fmt::format("{} ended with {} while it tried the models{}{}", command.arguments.front(),
                                  run.exit.describe(), run.errors.empty() ? "" : ": ", trim(run.errors)));
   }
-  Inspection answer = parse_json(split(trim(run.output), '\n').back(), command.arguments.front());
+  records::Inspection answer = parse_json(split(trim(run.output), '\n').back(), command.arguments.front());
   if (answer.cleanfold != version()) {
     throw InputError(fmt::format("{} is version {}, and cleanfold {}; install both together",
                                  command.arguments.front(), answer.cleanfold, version()));
@@ -68,7 +68,7 @@ Inspection inspect_with_worker(const std::vector<ModelRequest>& models, Workers*
   return answer;
 }
 
-Inspection probe_gpus(Workers* workers) {
+records::Inspection probe_gpus(Workers* workers) {
   const NvidiaHost host = NvidiaHost::here();
   if (!host.device_files && !host.card && !environment_variable("CLEANFOLD_WORKER")) return {};
   return inspect_with_worker({}, workers);
@@ -79,7 +79,7 @@ Json visible_gpus() {
 }
 
 std::string best_device() {
-  const Inspection probe = probe_gpus();
+  const records::Inspection probe = probe_gpus();
   if (probe.driver_fault.empty()) return probe.gpus.empty() ? "cpu" : "cuda";
   throw InputError(fmt::format(
       "{} has a GPU that CUDA cannot use ({}); check nvidia-smi and the driver, or do without it: "
@@ -87,4 +87,4 @@ std::string best_device() {
       host_name(), probe.driver_fault));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -3,7 +3,7 @@
 #include "base/forking.hpp"
 #include "records/inspection.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 /// The command for cleanfold-worker: $CLEANFOLD_WORKER, else the executable beside this program.
 Command worker_command(const std::vector<std::string>& arguments);
@@ -28,18 +28,19 @@ class Workers {
   void start_template();
 
   std::string address_;
-  std::optional<Template> own_;
+  std::optional<ForkServer> own_;
   bool may_replace_;  // false for a template that never worked, as a new one would fail too
 };
 
 /// Has a worker build these models on the CPU.
-Inspection inspect_with_worker(const std::vector<ModelRequest>& models, Workers* workers = nullptr);
+records::Inspection inspect_with_worker(const std::vector<records::ModelRequest>& models,
+                                        Workers* workers = nullptr);
 
 /// Asks a worker which GPUs it sees. Starts no worker on a machine without NVIDIA GPUs or driver, unless
 /// $CLEANFOLD_WORKER is set, which may run the worker elsewhere.
-Inspection probe_gpus(Workers* workers = nullptr);
+records::Inspection probe_gpus(Workers* workers = nullptr);
 Json visible_gpus();
 /// "cuda" if a GPU is visible, else "cpu". Throws InputError if the driver is broken.
 std::string best_device();
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstring>
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 void Channel::send(const Message& message) {
   const std::string bytes = encode_message(message);
@@ -56,4 +56,4 @@ void Channel::flush() {
   for (write_some(); !outgoing_.empty(); write_some()) wait(1);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -7,7 +7,7 @@
 #include "base/files.hpp"
 #include "records/messages.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// The file descriptor of a worker's channel.
 inline constexpr int worker_channel = 3;
@@ -34,4 +34,4 @@ class Channel {
   bool closed_ = false;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

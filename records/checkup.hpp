@@ -5,7 +5,7 @@
 #include "base/machine.hpp"
 #include "records/fields.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// The result of one check of `cleanfold doctor`.
 struct Checkup {
@@ -32,4 +32,4 @@ struct Checkup {
   }
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -4,7 +4,7 @@
 
 #include "base/json.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 template <class T>
 void write_field(Json& json, const char* key, const T& value) {
@@ -34,10 +34,10 @@ std::string stored_name(Enum value) {
   return Json(value).get<std::string>();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records
 
-#define CLEANFOLD_WRITE_FIELD(name) ::cleanfold::write_field(json, #name, value.name);
-#define CLEANFOLD_READ_FIELD(name) ::cleanfold::read_field(json, #name, value.name);
+#define CLEANFOLD_WRITE_FIELD(name) ::cleanfold::records::write_field(json, #name, value.name);
+#define CLEANFOLD_READ_FIELD(name) ::cleanfold::records::read_field(json, #name, value.name);
 
 /// For a custom to_json() or from_json(), whose parameters must be named `json` and `value`.
 #define CLEANFOLD_WRITE_FIELDS(...) \

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 std::string FoldKey::name() const {
   return fmt::format("{}{} fold {}{}", arm, repeat == 0 ? "" : fmt::format(" repeat {}", repeat), fold,
@@ -47,4 +47,4 @@ bool is_disk_full(const std::exception& error) {
   return code == ENOSPC || code == EDQUOT || code == EFBIG;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -9,7 +9,7 @@
 #include "records/fields.hpp"
 #include "records/outcome.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// Identifies one fold or trial, which is the unit of scheduling.
 struct FoldKey {
@@ -88,4 +88,4 @@ std::string out_of_memory_message(const std::string& cause);
 std::string disk_full_message(const std::string& cause);
 bool is_disk_full(const std::exception& error);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -4,7 +4,7 @@
 
 #include "records/scores.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 void FoldResult::set_attempts(const FoldKey& fold, const std::vector<Attempt>& all) {
   key = fold;
@@ -38,6 +38,7 @@ void to_json(Json& json, const FoldResult& value) {
   if (value.is_done()) json["undefined"] = metric_reasons(value.metrics);
   if (value.tuned) json["tuned"] = *value.tuned;
   if (value.training) json.update(*value.training);
+  if (value.training && !value.training->scoring_rules) json.erase("scoring_rules");
   if (value.failure) json.update({{"failure", *value.failure}, {"error", value.error}});
   if (value.is_done()) json["files"] = value.files;
 }
@@ -57,4 +58,4 @@ FoldResult read_result(const FoldFiles& files) {
   return json ? json->get<FoldResult>() : FoldResult();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

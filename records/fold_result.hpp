@@ -5,7 +5,7 @@
 #include "records/fold_files.hpp"
 #include "records/health_report.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 enum class FoldStatus { pending, done, failed };
 NLOHMANN_JSON_SERIALIZE_ENUM(FoldStatus, {{FoldStatus::pending, "pending"},
@@ -50,7 +50,7 @@ struct TrainingReport {
   Json normalization;
   std::vector<double> class_weights;
   Json time, versions;
-  int scoring_rules = 1;
+  std::optional<int> scoring_rules;  // see records/identity.hpp; format 1 has none
   Json identity, end_state, start_state;
   std::int64_t resumed_from_step = 0;
   CLEANFOLD_JSON_FIELDS(TrainingReport, epochs, scored_epoch, precision, samples, normalization,
@@ -62,8 +62,8 @@ struct TrainingReport {
 struct FoldResult {
   FoldStatus status = FoldStatus::pending;
   double seconds = NAN;
-  std::vector<Metric> metrics;  // empty unless the fold is done
-  HealthReport health;          // without `training`, only the verdict is set
+  std::vector<tasks::Metric> metrics;  // empty unless the fold is done
+  HealthReport health;                 // without `training`, only the verdict is set
   std::optional<Tuning> tuned;
   std::optional<TrainingReport> training;
   std::optional<Failure> failure;
@@ -96,4 +96,4 @@ inline bool is_settled(const FoldFiles& files) {
   return is_settled(read_result(files));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -4,7 +4,8 @@
 #include "records/incident.hpp"
 #include "tasks/learning.hpp"
 
-namespace cleanfold {
+// In the namespace of Flag, where nlohmann::json looks for them.
+namespace cleanfold::tasks {
 
 inline void to_json(Json& json, const Flag& value) {
   CLEANFOLD_WRITE_FIELDS(kind, message)
@@ -12,6 +13,10 @@ inline void to_json(Json& json, const Flag& value) {
 inline void from_json(const Json& json, Flag& value) {
   CLEANFOLD_READ_FIELDS(kind, message)
 }
+
+}  // namespace cleanfold::tasks
+
+namespace cleanfold::records {
 
 enum class Verdict { failed, warning, healthy };
 NLOHMANN_JSON_SERIALIZE_ENUM(Verdict, {{Verdict::failed, "failed"},
@@ -35,7 +40,7 @@ struct HealthReport {
   std::vector<Incident> incidents;
   bool recovered = false;
   std::vector<std::string> recoveries;  // what each recovery changed
-  std::vector<Flag> flags;
+  std::vector<tasks::Flag> flags;
   std::vector<std::string> notes;
   std::int64_t peak_memory_bytes = 0;
   std::optional<std::int64_t> peak_device_memory_bytes;
@@ -46,4 +51,4 @@ struct HealthReport {
                         peak_device_memory_bytes, layers)
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

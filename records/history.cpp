@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "records/scores.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 #define CLEANFOLD_EPOCH_FIELDS \
   epoch, step, train_loss, train_accuracy, lr, gradient_norm, gradient_norm_max, loss_scale, skipped_steps
@@ -33,4 +33,4 @@ std::vector<Epoch> read_history(const FoldFiles& files) {
   return history;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

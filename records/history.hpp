@@ -5,7 +5,7 @@
 #include "records/fold_files.hpp"
 #include "tasks/metrics.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// One line of metrics.jsonl.
 struct Epoch {
@@ -18,7 +18,7 @@ struct Epoch {
   double gradient_norm_max = NAN;
   double loss_scale = NAN;
   std::int64_t skipped_steps = 0;
-  std::vector<Metric> validation;  // empty without a validation split
+  std::vector<tasks::Metric> validation;  // empty without a validation split
 
   friend void to_json(Json& json, const Epoch& value);
   friend void from_json(const Json& json, Epoch& value);
@@ -28,4 +28,4 @@ struct Epoch {
 /// be missing or end in an incomplete line, which is skipped.
 std::vector<Epoch> read_history(const FoldFiles& files);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 namespace {
 
 using Differences = std::vector<std::string>;
@@ -16,10 +16,10 @@ using Differences = std::vector<std::string>;
 // The hashes that all folds of a run share. They are slow to compute.
 struct RunHashes {
   explicit RunHashes(const RunRecord& run) {
-    const Samples& s = run.samples;
+    const tasks::Samples& s = run.samples;
     samples =
         hash_bytes(json_line(Json::array({s.ids, s.groups, s.labels, s.classes, s.positive, s.targets})));
-    for (const Split& split : run.splits) splits.push_back(hash_bytes(json_line(split)));
+    for (const folds::Split& split : run.splits) splits.push_back(hash_bytes(json_line(split)));
   }
 
   std::string samples;
@@ -33,10 +33,10 @@ Json place_of(const FoldKey& key) {
 // Neutral settings are copied from `present`, because they decide which other settings are used.
 Recipe recipe_in(const Json& identity, const Recipe& present) {
   Json values = identity.at("settings");
-  for (const Declaration& declaration : declarations()) {
+  for (const settings::Declaration& declaration : settings::declarations()) {
     if (declaration.neutral) values[declaration.key()] = declaration.field.get(present.settings);
   }
-  Recipe recipe{.settings = settings_from_json(values),
+  Recipe recipe{.settings = settings::settings_from_json(values),
                 .hashes = identity.at("hashes"),
                 .tune = identity.at("tune").get<std::vector<Json>>()};
   recipe.settings.tuned = !recipe.tune.empty();
@@ -46,7 +46,7 @@ Recipe recipe_in(const Json& identity, const Recipe& present) {
 Differences compare(const RunRecord& run, const RunHashes& hashes, const FoldKey& key, const Json& stored) {
   if (stored.is_null()) return run.first_format == 1 ? Differences() : Differences{"it names no origin"};
   const Recipe& recipe = run.recipe_of(key);
-  Differences differences = describe(recipe_differences(recipe_in(stored, recipe), recipe));
+  Differences differences = settings::describe(recipe_differences(recipe_in(stored, recipe), recipe));
   if (stored.at("samples") != hashes.samples) differences.emplace_back("other samples, labels or groups");
   if (stored.at("split") != hashes.splits.at(key.repeat)) differences.emplace_back("another split");
   if (stored.at("place") != place_of(key)) differences.emplace_back("another fold's");
@@ -54,7 +54,7 @@ Differences compare(const RunRecord& run, const RunHashes& hashes, const FoldKey
 }
 
 bool holds_out_the_fold(const RunRecord& run, const FoldKey& key, std::vector<int> rows) {
-  const Split& split = run.splits.at(key.repeat);
+  const folds::Split& split = run.splits.at(key.repeat);
   std::vector<int> expected;
   for (int row = 0; row < std::ssize(split); ++row) {
     if (split[row] == key.fold) expected.push_back(row);
@@ -87,7 +87,7 @@ Json identity_of(const RunRecord& run, const FoldKey& key) {
   const Recipe& recipe = run.recipe_of(key);
   const RunHashes hashes(run);
   Json settings = Json::object();
-  for (const Declaration& declaration : declarations()) {
+  for (const settings::Declaration& declaration : settings::declarations()) {
     if (!declaration.neutral) settings[declaration.key()] = declaration.field.get(recipe.settings);
   }
   return {{"place", place_of(key)},  {"samples", hashes.samples}, {"split", hashes.splits.at(key.repeat)},
@@ -132,4 +132,4 @@ void check_results(const RunRecord& run, const std::vector<FoldKey>& keys) {
   problems.throw_if_errors();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

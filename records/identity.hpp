@@ -4,7 +4,7 @@
 
 // Results and checkpoints store an identity of their inputs, so they are never mistaken for another fold's.
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// Increase this whenever the same settings and data would get other scores. Results without it count as 1.
 inline constexpr int scoring_rules = 2;
@@ -27,4 +27,4 @@ void check_results(const RunRecord& run, const std::vector<FoldKey>& keys);
 /// Whether `file` matches its hash in `result`. True if the result has no hash for the file.
 bool belongs_to(const fs::path& file, const FoldResult& result);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-namespace cleanfold {
+namespace cleanfold::records {
 namespace {
 
 constexpr std::array<std::string_view, 8> kind_names = {
@@ -70,4 +70,4 @@ void from_json(const Json& json, Incident& incident) {
   incident.more = rest;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

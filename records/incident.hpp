@@ -5,7 +5,7 @@
 
 #include "base/json.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 enum class IncidentKind {
   scaler_overflow,
@@ -52,4 +52,4 @@ struct Incident {
   friend void from_json(const Json& json, Incident& incident);
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -5,7 +5,7 @@
 
 #include "records/fields.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 // During planning, a worker builds each requested model on the CPU and returns its ModelFacts.
 
@@ -38,4 +38,4 @@ struct Inspection {
   CLEANFOLD_JSON_FIELDS(Inspection, cleanfold, versions, gpus, driver_fault, models)
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -18,7 +18,7 @@
 // - The highest N is never removed, so the numbers only grow.
 // - The staging folder's modification time is the heartbeat. If that folder is gone, the lease was released.
 
-namespace cleanfold {
+namespace cleanfold::records {
 namespace {
 
 std::string first_line(const fs::path& file) {
@@ -35,7 +35,7 @@ std::string process_table() {
 }
 
 // The process's start time, to distinguish it from a later process with the same id. Empty if it is dead.
-std::string birth_of(int pid) {
+std::string process_start_time(int pid) {
   const std::string stat = first_line(fmt::format("/proc/{}/stat", pid));
   const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
   return fields.size() > 20 && fields[1] != "Z" ? fields[20] : "";
@@ -67,7 +67,7 @@ std::optional<std::string> live_holder(const fs::path& generation, double now) {
   if (!holder.is_object()) return std::nullopt;
   const auto heartbeat = modified(generation / holder.at("token").get<std::string>());
   if (!heartbeat || now - *heartbeat > holder.at("seconds").get<double>()) return std::nullopt;
-  if (holder.at("table") == process_table() && holder.at("birth") != birth_of(holder.at("pid")))
+  if (holder.at("table") == process_table() && holder.at("birth") != process_start_time(holder.at("pid")))
     return std::nullopt;
   return fmt::format("process {} on {}", holder.at("pid").get<int>(), holder.at("host").get<std::string>());
 }
@@ -92,8 +92,9 @@ std::optional<Lease> Lease::try_acquire(const fs::path& folder, double seconds) 
   bool won =
       !live_holder(folder / std::to_string(last), modified(candidate / token).value_or(unix_seconds()));
   if (won) {
-    const Json holder = {{"host", host_name()},           {"pid", ::getpid()}, {"table", process_table()},
-                         {"birth", birth_of(::getpid())}, {"token", token},    {"seconds", seconds}};
+    const Json holder = {{"host", host_name()},      {"pid", ::getpid()},
+                         {"table", process_table()}, {"birth", process_start_time(::getpid())},
+                         {"token", token},           {"seconds", seconds}};
     write_atomically(candidate / "holder.json", json_line(holder), Durability::unsynced);
     won = ::rename(candidate.c_str(), mine.c_str()) == 0;
   }
@@ -135,4 +136,4 @@ void Lease::publish(const fs::path& target, std::string_view bytes) const {
   file.publish();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -5,7 +5,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// The exclusive right to write a folder, among processes on any hosts that share the file system. It relies
 /// on atomic rename, not on file locks. Another process can take the lease:
@@ -41,4 +41,4 @@ class Lease {
   fs::path staging_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace cleanfold {
+namespace cleanfold::records {
 namespace {
 
 template <class T>
@@ -51,4 +51,4 @@ Message decode_message(std::string_view bytes) {
   return received;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

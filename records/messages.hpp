@@ -5,7 +5,7 @@
 
 #include "records/fold_result.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// The run's settings that a rank needs. This is the first message to each rank.
 struct RankConfig {
@@ -114,10 +114,10 @@ struct Staging {
   CLEANFOLD_JSON_FIELDS(Staging, ticket)
 };
 /// To the leader: this member's worker has failed by itself.
-struct Left {
+struct MemberFailed {
   std::string ticket;
   AttemptReport report;
-  CLEANFOLD_JSON_FIELDS(Left, ticket, report)
+  CLEANFOLD_JSON_FIELDS(MemberFailed, ticket, report)
 };
 /// Bytes from one worker to another. The supervisors fill in the ticket and the sender.
 struct Relay {
@@ -130,9 +130,9 @@ struct Relay {
 // Between ranks, and from a worker.
 
 /// A heartbeat.
-struct Alive {};
+struct Heartbeat {};
 /// Rank 0 starts to write the summary, and sends no more heartbeats.
-struct Rest {};
+struct HeartbeatsEnd {};
 /// The run is over. `broken` means that a rank was lost, so MPI cannot be finalized.
 struct Quit {
   bool broken = false;
@@ -150,8 +150,8 @@ struct Gathered {
 using Message =
     std::variant<RankConfig, Job, Pace, AttemptReport, message::Assign, message::Pause, message::Stop,
                  message::Abandon, message::Started, message::Warning, message::Ended, message::Signalled,
-                 message::Join, message::Dismiss, message::Staging, message::Left, message::Relay,
-                 message::Alive, message::Rest, message::Quit, message::Gathered>;
+                 message::Join, message::Dismiss, message::Staging, message::MemberFailed, message::Relay,
+                 message::Heartbeat, message::HeartbeatsEnd, message::Quit, message::Gathered>;
 
 std::string encode_message(const Message& sent);
 Message decode_message(std::string_view bytes);
@@ -169,4 +169,4 @@ void dispatch(const Message& received, const Handlers&... handlers) {
       received);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// How an attempt at a fold has ended.
 enum class Outcome {
@@ -13,4 +13,4 @@ enum class Outcome {
   held,     // another run holds the fold's lease, so the fold must wait
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -6,7 +6,7 @@
 #include "base/hash.hpp"
 #include "base/paths.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 namespace {
 
 constexpr std::array incident_files = {"incident.json", "step.safetensors", "before-rise.safetensors",
@@ -99,4 +99,4 @@ void remove_checkpoints(const FoldFiles& files) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

@@ -7,7 +7,7 @@
 
 // Manifests record which files of a run directory cleanfold wrote.
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// Lists the files derived from the folds, such as summary.json. Use it under the run's lease.
 Manifest run_manifest(const fs::path& run);
@@ -38,4 +38,4 @@ void list_working_files(const FoldFiles& files);
 
 void remove_checkpoints(const FoldFiles& files);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

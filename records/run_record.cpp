@@ -8,7 +8,7 @@
 #include "base/machine.hpp"
 #include "base/permissions.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 namespace {
 
 Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
@@ -18,11 +18,11 @@ Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
     return (inside.empty() || *inside.begin() == ".." ? file : inside).string();
   };
   Json features = Json::array();
-  for (const Feature& feature : recipe.features) {
+  for (const tasks::Feature& feature : recipe.features) {
     features.push_back({{"name", feature.name}});
     if (!feature.categories.empty()) features.back()["categories"] = feature.categories;
   }
-  return {{"settings", settings_to_json(recipe.settings)},
+  return {{"settings", settings::settings_to_json(recipe.settings)},
           {"automatic_precision", recipe.automatic_precision},
           {"cache", place(recipe.cache)},
           {"masks", place(recipe.masks)},
@@ -39,10 +39,10 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
     const std::string file = json.at(key);
     return file.empty() ? fs::path() : run / file;
   };
-  std::vector<Feature> features;
+  std::vector<tasks::Feature> features;
   for (const Json& feature : json.at("features"))
     features.push_back({feature.at("name"), feature.value("categories", std::vector<std::string>())});
-  Settings settings = settings_from_json(json.at("settings"));
+  settings::Settings settings = settings::settings_from_json(json.at("settings"));
   settings.tuned = !json.at("tune").empty();
   return {std::move(settings),
           json.at("automatic_precision"),
@@ -64,7 +64,7 @@ RunRecord record_from_json(const Json& json, const fs::path& folder) {
                     samples.at("labels"),
                     samples.at("classes"),
                     samples.at("positive"),
-                    &task_named(samples.at("task").get<std::string>()),
+                    &tasks::task_named(samples.at("task").get<std::string>()),
                     {},
                     samples.at("nodes")},
                    json.at("splits")};
@@ -83,9 +83,11 @@ RunRecord record_from_json(const Json& json, const fs::path& folder) {
 
 }  // namespace
 
-std::vector<Difference> recipe_differences(const Recipe& before, const Recipe& after) {
-  std::vector<Difference> differences = result_differences(before.settings, after.settings);
-  if (before.tune != after.tune) differences.push_back(Difference::between("tune", before.tune, after.tune));
+std::vector<settings::Difference> recipe_differences(const Recipe& before, const Recipe& after) {
+  std::vector<settings::Difference> differences =
+      settings::result_differences(before.settings, after.settings);
+  if (before.tune != after.tune)
+    differences.push_back(settings::Difference::between("tune", before.tune, after.tune));
   std::set<std::string> keys;
   for (const auto& entry : before.hashes) keys.insert(entry.first);
   for (const auto& entry : after.hashes) keys.insert(entry.first);
@@ -93,12 +95,13 @@ std::vector<Difference> recipe_differences(const Recipe& before, const Recipe& a
     const bool had = before.hashes.contains(key);
     const bool has = after.hashes.contains(key);
     if (had && has && before.hashes.at(key) == after.hashes.at(key)) continue;
-    const Field& field = find_declaration(key == "data" ? "data.path" : key)->field;
+    const settings::Field& field = settings::find_declaration(key == "data" ? "data.path" : key)->field;
     const Json was = field.get(before.settings);
     const Json now = field.get(after.settings);
-    differences.push_back(
-        was == now ? Difference{key, fmt::format("what is read from {} has changed", toml_value(now))}
-                   : Difference::between(key, was, now));
+    differences.push_back(was == now
+                              ? settings::Difference{key, fmt::format("what is read from {} has changed",
+                                                                      settings::toml_value(now))}
+                              : settings::Difference::between(key, was, now));
   }
   return differences;
 }
@@ -119,7 +122,7 @@ std::vector<FoldKey> RunRecord::keys() const {
   std::vector<FoldKey> keys;
   for (const ArmRecord& arm : arms) {
     for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
-      for (int fold = 0, folds = fold_count(splits[repeat]); fold < folds; ++fold)
+      for (int fold = 0, folds = folds::fold_count(splits[repeat]); fold < folds; ++fold)
         keys.push_back({arm.name, repeat, fold});
     }
   }
@@ -185,13 +188,13 @@ RunRecord RunRecord::read(const fs::path& folder) {
                   fs::exists(guess / "run.json") ? fmt::format(" (did you mean {}?)", guess.string()) : ""));
 }
 
-Json outputs_to_json(const Outputs& outputs) {
+Json outputs_to_json(const tasks::Outputs& outputs) {
   Json json = {{"rows", outputs.rows}, {"values", outputs.values}, {"losses", outputs.losses}};
   if (!outputs.log_odds.empty()) json["log_odds"] = outputs.log_odds;
   return json;
 }
 
-Outputs read_outputs(const RunRecord& run, const FoldKey& key) {
+tasks::Outputs read_outputs(const RunRecord& run, const FoldKey& key) {
   const fs::path file = run.files_of(key).predictions;
   if (!fs::exists(file)) {
     throw InputError(
@@ -203,4 +206,4 @@ Outputs read_outputs(const RunRecord& run, const FoldKey& key) {
           saved.value("log_odds", std::vector<double>())};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

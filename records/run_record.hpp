@@ -10,7 +10,7 @@
 #include "records/fold_result.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// The version of a run directory's layout, of its run.json and of its checkpoints.
 inline constexpr int run_format = 2;
@@ -20,12 +20,12 @@ inline constexpr int results_format = 1;
 
 /// All inputs of a fold, except its split.
 struct Recipe {
-  Settings settings = default_settings();  // with each `auto` resolved
+  settings::Settings settings = settings::default_settings();  // with each `auto` resolved
   bool automatic_precision = false;
   fs::path cache;
   fs::path masks;                             // for segmentation: a MaskCache
   fs::path edges;                             // for a graph: see read_edges()
-  std::vector<Feature> features;              // for a table
+  std::vector<tasks::Feature> features;       // for a table
   fs::path weights;                           // model.pretrained, on this machine
   Json weights_config;                        // the config.json beside the weights
   std::map<std::string, std::string> hashes;  // content hashes of "data", "model.pretrained", "model.file"
@@ -33,7 +33,7 @@ struct Recipe {
 };
 
 /// The differences between two recipes that can change a result.
-std::vector<Difference> recipe_differences(const Recipe& before, const Recipe& after);
+std::vector<settings::Difference> recipe_differences(const Recipe& before, const Recipe& after);
 
 struct ArmRecord {
   std::string name;
@@ -44,14 +44,14 @@ struct ArmRecord {
 /// The content of RUN/run.json. Workers and reports read only this, never the experiment file.
 struct RunRecord {
   fs::path folder;
-  Samples samples;
-  std::vector<Split> splits;  // one for each repeat
+  tasks::Samples samples;
+  std::vector<folds::Split> splits;  // one for each repeat
   std::vector<ArmRecord> arms;
   std::map<FoldKey, Recipe> amendments;  // folds whose recipe differs from their arm's
   int first_format = run_format;         // the format in which the run was begun
 
   /// The settings that all arms share.
-  const Settings& shared() const { return arms.front().recipe.settings; }
+  const settings::Settings& shared() const { return arms.front().recipe.settings; }
   const ArmRecord* find_arm(const std::string& name) const;
   const Recipe& recipe_of(const FoldKey& key) const;
   FoldFiles files_of(const FoldKey& key) const { return {folder, key}; }
@@ -67,7 +67,7 @@ struct RunRecord {
 };
 
 /// A fold's predictions.json. Reading throws InputError if the file is missing.
-Json outputs_to_json(const Outputs& outputs);
-Outputs read_outputs(const RunRecord& run, const FoldKey& key);
+Json outputs_to_json(const tasks::Outputs& outputs);
+tasks::Outputs read_outputs(const RunRecord& run, const FoldKey& key);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

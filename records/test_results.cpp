@@ -6,13 +6,13 @@
 #include "records/outputs.hpp"
 #include "records/scores.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 void to_json(Json& json, const TestScores& value) {
   CLEANFOLD_WRITE_FIELDS(samples, labelled, folds)
   json.update({{"metrics", metric_values(value.metrics)}, {"undefined", metric_reasons(value.metrics)}});
   CLEANFOLD_WRITE_FIELDS(trained_on, folds_hash)
-  for (const Metric& metric : value.metrics) {
+  for (const tasks::Metric& metric : value.metrics) {
     const auto interval = value.intervals.find(metric.name);
     if (metric.value)
       json["ci95"][metric.name] = interval == value.intervals.end() ? Json() : Json(interval->second);
@@ -79,4 +79,4 @@ void drop_stale_tests(const RunRecord& run, const std::set<std::string>& data_ha
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

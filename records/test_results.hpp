@@ -4,7 +4,7 @@
 
 #include "records/run_record.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 /// The two ends of a 95% interval.
 using Interval = std::array<double, 2>;
@@ -14,7 +14,7 @@ struct TestScores {
   std::size_t samples = 0;
   std::size_t labelled = 0;
   std::size_t folds = 0;  // in the ensemble
-  std::vector<Metric> metrics;
+  std::vector<tasks::Metric> metrics;
   std::map<std::string, Interval> intervals;  // only for metrics that have an interval
   // Test samples that the folds trained on, directly or through their group.
   std::vector<std::string> trained_on;
@@ -44,4 +44,4 @@ bool test_data_waits(const RunRecord& run);
 /// in `data_hashes`. The caller must hold the run's lease.
 void drop_stale_tests(const RunRecord& run, const std::set<std::string>& data_hashes);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

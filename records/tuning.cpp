@@ -4,7 +4,7 @@
 
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::records {
 
 std::optional<Tuning> choose_candidate(const RunRecord& run, const FoldKey& key) {
   const Recipe& recipe = run.recipe_of(key);
@@ -20,9 +20,9 @@ std::optional<Tuning> choose_candidate(const RunRecord& run, const FoldKey& key)
           fmt::format("no candidate can be chosen, as trial {} has not ended; see {}, and run again",
                       trial.trial, display_path(files.log)));
     }
-    const double value = value_of(result.metrics, metric);
+    const double value = tasks::value_of(result.metrics, metric);
     tuned.candidates.push_back({recipe.tune[trial.trial], value});
-    if (std::isnan(value) || (lower_is_better(metric) ? value >= best : value <= best)) continue;
+    if (std::isnan(value) || (tasks::lower_is_better(metric) ? value >= best : value <= best)) continue;
     best = value;
     tuned.chosen = recipe.tune[trial.trial];
   }
@@ -35,24 +35,25 @@ std::optional<Tuning> choose_candidate(const RunRecord& run, const FoldKey& key)
   return tuned;
 }
 
-Settings with_candidate(Settings settings, const Json& candidate) {
-  for (const auto& [key, value] : candidate.items()) find_declaration(key)->field.set(settings, value);
+settings::Settings with_candidate(settings::Settings settings, const Json& candidate) {
+  for (const auto& [key, value] : candidate.items())
+    settings::find_declaration(key)->field.set(settings, value);
   settings.train.resolve_defaults();
   return settings;
 }
 
-Settings settings_of(const Recipe& recipe, const FoldKey& key, const std::optional<Tuning>& tuned) {
+settings::Settings settings_of(const Recipe& recipe, const FoldKey& key, const std::optional<Tuning>& tuned) {
   if (key.is_trial()) return with_candidate(recipe.settings, recipe.tune.at(key.trial));
   return tuned ? with_candidate(recipe.settings, tuned->chosen) : recipe.settings;
 }
 
-FoldRows rows_of(const RunRecord& run, const FoldKey& key, const Settings& settings) {
-  Settings asked = settings;
+folds::FoldRows rows_of(const RunRecord& run, const FoldKey& key, const settings::Settings& settings) {
+  settings::Settings asked = settings;
   if (key.is_trial()) asked.train.select = "best";  // forces a validation split; it is always the same one
-  FoldRows rows =
-      rows_of_fold(run.samples, run.splits.at(key.repeat), asked, {settings.seed, key.repeat, key.fold});
+  folds::FoldRows rows = folds::rows_of_fold(run.samples, run.splits.at(key.repeat), asked,
+                                             {settings.seed, key.repeat, key.fold});
   if (key.is_trial()) rows.held_out = rows.validation;
   return rows;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::records

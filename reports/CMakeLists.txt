@@ -2,10 +2,10 @@ cleanfold_library(reports PROFILE plain
   SOURCES compared_arms.cpp comparison.cpp differences.cpp escape.cpp gather.cpp numbers.cpp out_of_fold.cpp
           predictions.cpp remarks.cpp summary.cpp summary_tables.cpp table.cpp tensorboard.cpp
           formats/csv.cpp formats/formats.cpp
-          html/axis.cpp html/classes.cpp html/conclusion.cpp html/copies.cpp html/curves.cpp html/make_up.cpp
-          html/markup.cpp html/overlap.cpp html/page.cpp html/pictures.cpp html/plot.cpp html/repeating.cpp
-          html/report.cpp html/residuals.cpp html/scores.cpp html/svg.cpp html/timeline.cpp html/training.cpp
-          html/worst_cases.cpp
+          html/axis.cpp html/classes.cpp html/composition.cpp html/conclusion.cpp html/copies.cpp
+          html/curves.cpp html/markup.cpp html/overlap.cpp html/page.cpp html/pictures.cpp html/plot.cpp
+          html/repeating.cpp html/report.cpp html/residuals.cpp html/scores.cpp html/svg.cpp html/timeline.cpp
+          html/training.cpp html/worst_cases.cpp
           methods/methods.cpp methods/recipe.cpp
           publishing/publish.cpp
           statistics/bootstrap.cpp statistics/delong.cpp

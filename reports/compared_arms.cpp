@@ -9,14 +9,15 @@
 #include "base/text.hpp"
 #include "folds/units.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 using Mismatch = std::optional<std::string>;
 
 // Compares `describe` of each sample in the two runs. `what` names the property in the message.
 template <class Describe>
-Mismatch compare_samples(const RunRecord& a, const RunRecord& b, std::string_view what, Describe describe) {
+Mismatch compare_samples(const records::RunRecord& a, const records::RunRecord& b, std::string_view what,
+                         Describe describe) {
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < a.samples.size(); ++row) {
     if (describe(a, row) != describe(b, row)) rows.push_back(row);
@@ -27,7 +28,7 @@ Mismatch compare_samples(const RunRecord& a, const RunRecord& b, std::string_vie
                      describe(b, rows[0]));
 }
 
-Mismatch compare_ids(const Samples& a, const Samples& b) {
+Mismatch compare_ids(const tasks::Samples& a, const tasks::Samples& b) {
   if (a.size() != b.size()) return fmt::format("they have {} and {} samples", a.size(), b.size());
   const auto [in_a, in_b] = std::ranges::mismatch(a.ids, b.ids);
   if (in_a == a.ids.end()) return std::nullopt;
@@ -36,17 +37,17 @@ Mismatch compare_ids(const Samples& a, const Samples& b) {
                      reordered ? "are in another order" : "differ", in_a - a.ids.begin(), *in_a, *in_b);
 }
 
-std::string label_of(const RunRecord& run, std::size_t row) {
-  const Samples& samples = run.samples;
+std::string label_of(const records::RunRecord& run, std::size_t row) {
+  const tasks::Samples& samples = run.samples;
   if (!samples.labels.empty()) return '"' + samples.classes[samples.labels[row]] + '"';
   const std::size_t width = samples.targets.size() / samples.size();
   const double* first = samples.targets.data() + row * width;
   return fmt::format("{}", fmt::join(first, first + width, ", "));
 }
 
-Mismatch compare_labels(const RunRecord& a, const RunRecord& b) {
-  const Samples& x = a.samples;
-  const Samples& y = b.samples;
+Mismatch compare_labels(const records::RunRecord& a, const records::RunRecord& b) {
+  const tasks::Samples& x = a.samples;
+  const tasks::Samples& y = b.samples;
   if (x.task != y.task) return fmt::format("their tasks are {} and {}", x.task->name, y.task->name);
   if (x.classes != y.classes)
     return fmt::format("they predict ({}) and ({})", list_some(x.classes), list_some(y.classes));
@@ -57,24 +58,24 @@ Mismatch compare_labels(const RunRecord& a, const RunRecord& b) {
   return compare_samples(a, b, "the label", label_of);
 }
 
-Mismatch compare_groups(const RunRecord& a, const RunRecord& b) {
-  return compare_samples(a, b, "the group", [](const RunRecord& run, std::size_t row) {
-    return run.samples.groups.empty() ? "none" : '"' + group_name(run.samples, row) + '"';
+Mismatch compare_groups(const records::RunRecord& a, const records::RunRecord& b) {
+  return compare_samples(a, b, "the group", [](const records::RunRecord& run, std::size_t row) {
+    return run.samples.groups.empty() ? "none" : '"' + folds::group_name(run.samples, row) + '"';
   });
 }
 
-Mismatch compare_splits(const RunRecord& a, const RunRecord& b) {
+Mismatch compare_splits(const records::RunRecord& a, const records::RunRecord& b) {
   for (std::size_t repeat = 0; repeat < std::min(a.splits.size(), b.splits.size()); ++repeat) {
     if (a.splits[repeat] == b.splits[repeat]) continue;
     return compare_samples(a, b, repeat == 0 ? "the fold" : fmt::format("the fold in repeat {}", repeat),
-                           [&](const RunRecord& run, std::size_t row) {
+                           [&](const records::RunRecord& run, std::size_t row) {
                              return fmt::format("fold {}", run.splits[repeat][row]);
                            });
   }
   return std::nullopt;
 }
 
-void check_pair(const RunRecord& a, const RunRecord& b, Problems& problems) {
+void check_pair(const records::RunRecord& a, const records::RunRecord& b, Problems& problems) {
   const auto refuse = [&](const Mismatch& difference, std::string_view remedy) {
     if (!difference) return false;
     problems.error(fmt::format("{} and {} cannot be paired: {}. {}", display_path(a.folder),
@@ -93,22 +94,22 @@ void check_pair(const RunRecord& a, const RunRecord& b, Problems& problems) {
 
 }  // namespace
 
-std::vector<ComparedArm> compared_arms_of(const RunRecord& run) {
+std::vector<ComparedArm> compared_arms_of(const records::RunRecord& run) {
   std::vector<ComparedArm> compared_arms;
-  for (const ArmRecord& arm : run.arms)
+  for (const records::ArmRecord& arm : run.arms)
     compared_arms.push_back({arm.name, arm.name, &run, arm.name == run.shared().metrics.reference});
   return compared_arms;
 }
 
-std::vector<ComparedArm> compared_arms_of(const std::vector<RunRecord>& runs) {
+std::vector<ComparedArm> compared_arms_of(const std::vector<records::RunRecord>& runs) {
   if (runs.size() == 1) return compared_arms_of(runs.front());
   // Compare with the run that has the most repeats: runs that agree with it also agree with each other.
-  const RunRecord& longest =
-      *std::ranges::max_element(runs, {}, [](const RunRecord& r) { return r.splits.size(); });
+  const records::RunRecord& longest =
+      *std::ranges::max_element(runs, {}, [](const records::RunRecord& r) { return r.splits.size(); });
   Problems problems;
   std::set<fs::path> folders;
   std::set<fs::path> names;
-  for (const RunRecord& run : runs) {
+  for (const records::RunRecord& run : runs) {
     if (!folders.insert(run.folder).second)
       problems.error(fmt::format("{} is given twice; give each run once", display_path(run.folder)));
     names.insert(run.folder.filename());
@@ -117,7 +118,7 @@ std::vector<ComparedArm> compared_arms_of(const std::vector<RunRecord>& runs) {
   problems.throw_if_errors();
 
   std::vector<ComparedArm> compared_arms;
-  for (const RunRecord& run : runs) {
+  for (const records::RunRecord& run : runs) {
     const std::string name =
         names.size() == runs.size() ? run.folder.filename().string() : display_path(run.folder);
     for (const ComparedArm& own : compared_arms_of(run))
@@ -137,4 +138,4 @@ void set_reference(std::vector<ComparedArm>& compared_arms, const std::string& n
                                did_you_mean(name, names), list_some(names)));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

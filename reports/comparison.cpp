@@ -10,7 +10,7 @@
 #include "reports/statistics/moments.hpp"
 #include "tasks/metrics.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 constexpr double significance = 0.05;
@@ -26,7 +26,7 @@ Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& 
   double trained_on = 0;
   for (std::size_t i = 0; i < a.folds.size(); ++i) {
     const double difference =
-        value_of(a.folds[i].metrics, test.metric) - value_of(b.folds[i].metrics, test.metric);
+        tasks::value_of(a.folds[i].metrics, test.metric) - tasks::value_of(b.folds[i].metrics, test.metric);
     if (std::isnan(difference)) continue;
     differences.push_back(difference);
     // The training size counts all samples that are not held out, so it is the same for both arms whatever
@@ -49,7 +49,7 @@ Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& 
   const double error = std::sqrt(variance * (1 / count + held_out / trained_on));
   const boost::math::students_t distribution(count - 1);
   const double margin = error * quantile(complement(distribution, significance / 2));
-  test.ci95 = Interval{mean - margin, mean + margin};
+  test.ci95 = records::Interval{mean - margin, mean + margin};
   test.p = 2 * cdf(complement(distribution, std::abs(mean) / error));
   return test;
 }
@@ -104,7 +104,7 @@ std::string verdict_of(const Comparison& comparison) {
   if (!comparison.undefined.empty()) return fmt::format("{} against {} cannot be tested", a, b);
   if (!is_significant(comparison))
     return fmt::format("{} and {} are not distinguishable with this many folds", a, b);
-  const bool better = (comparison.difference < 0) == lower_is_better(comparison.metric);
+  const bool better = (comparison.difference < 0) == tasks::lower_is_better(comparison.metric);
   return fmt::format("{} is {} than {}", a, better ? "better" : "worse", b);
 }
 
@@ -127,4 +127,4 @@ std::string describe_comparison(const Comparison& comparison) {
   return verdict_of(comparison) + ": " + evidence_of(comparison);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -5,7 +5,7 @@
 #include "reports/compared_arms.hpp"
 #include "reports/summary.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 /// With more arms, the pairs are too many to read, and correcting for all of them costs statistical power.
 inline constexpr std::size_t few_arms = 6;
@@ -34,4 +34,4 @@ std::string evidence_of(const Comparison& comparison);
 /// verdict_of() and evidence_of() as one sentence.
 std::string describe_comparison(const Comparison& comparison);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

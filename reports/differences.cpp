@@ -7,11 +7,11 @@
 
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 // Paths are neutral settings, as their content is hashed, but a reader needs them to tell networks apart.
-bool tells_arms_apart(const Declaration& declaration) {
+bool tells_arms_apart(const settings::Declaration& declaration) {
   const std::string& key = declaration.key();
   return !declaration.neutral || key == "folds.repeats" || (declaration.path && !key.starts_with("run."));
 }
@@ -33,7 +33,7 @@ std::vector<Variation> keys_that_differ(const std::vector<Json>& values) {
 }
 
 // All values of each tuned setting. The recipe's settings hold only the first candidate's value.
-Json tuned_values(const Recipe& recipe) {
+Json tuned_values(const records::Recipe& recipe) {
   Json tuned = Json::object();
   for (const Json& candidate : recipe.tune) {
     for (const auto& [key, value] : candidate.items()) {
@@ -47,17 +47,17 @@ Json tuned_values(const Recipe& recipe) {
 std::vector<Variation> settings_that_differ(const std::vector<ComparedArm>& compared_arms) {
   std::vector<Json> values;
   for (const ComparedArm& compared : compared_arms) {
-    const Recipe& recipe = compared.recipe();
+    const records::Recipe& recipe = compared.recipe();
     Json& own = values.emplace_back();
-    for (const Declaration& declaration : declarations()) {
+    for (const settings::Declaration& declaration : settings::declarations()) {
       if (tells_arms_apart(declaration) && declaration.used_by(recipe.settings))
         own[declaration.key()] = declaration.field.get(recipe.settings);
     }
     own.update(tuned_values(recipe));
     for (const auto& [key, hash] : recipe.hashes) {
       const auto replaced = [&, &key = key, &hash = hash](const ComparedArm& other) {
-        const Field& field = find_declaration(key)->field;
-        const Recipe& theirs = other.recipe();
+        const settings::Field& field = settings::find_declaration(key)->field;
+        const records::Recipe& theirs = other.recipe();
         return theirs.hashes.contains(key) && theirs.hashes.at(key) != hash &&
                field.get(theirs.settings) == field.get(recipe.settings);
       };
@@ -69,9 +69,9 @@ std::vector<Variation> settings_that_differ(const std::vector<ComparedArm>& comp
 }
 
 bool prepared_alike(const ComparedArm& a, const ComparedArm& b) {
-  const Settings& x = a.recipe().settings;
-  const Settings& y = b.recipe().settings;
-  return std::ranges::all_of(declarations(), [&](const Declaration& declaration) {
+  const settings::Settings& x = a.recipe().settings;
+  const settings::Settings& y = b.recipe().settings;
+  return std::ranges::all_of(settings::declarations(), [&](const settings::Declaration& declaration) {
     const std::string& key = declaration.key();
     const bool shapes_samples = (key.starts_with("data.") || key.starts_with("preprocess.")) &&
                                 key != "preprocess.normalize" && !declaration.neutral && !declaration.shared;
@@ -88,9 +88,9 @@ std::vector<std::string> data_that_differs(const std::vector<ComparedArm>& compa
                                            const std::optional<std::string>& reference) {
   const auto named =
       std::ranges::find_if(compared_arms, [&](const ComparedArm& e) { return reference == e.name; });
-  const RunRecord* reference_run = named == compared_arms.end() ? nullptr : named->run;
+  const records::RunRecord* reference_run = named == compared_arms.end() ? nullptr : named->run;
   enum Finding { unknown, same, different };
-  std::map<std::pair<const RunRecord*, const RunRecord*>, Finding> findings;
+  std::map<std::pair<const records::RunRecord*, const records::RunRecord*>, Finding> findings;
   for (auto a = compared_arms.begin(); a != compared_arms.end(); ++a) {
     for (auto b = a + 1; b != compared_arms.end(); ++b) {
       if (a->run == b->run) continue;
@@ -121,7 +121,7 @@ bool content_differs(const ComparedArm& a, const ComparedArm& b) {
   return !same_content(a, b) && prepared_alike(a, b);
 }
 
-Json environment_of(const RunRecord& run) {
+Json environment_of(const records::RunRecord& run) {
   const Json file = read_json_if_present(run.folder / "environment.json").value_or(Json::object());
   Json environment = file.value("versions", Json::object());
   std::set<std::string> devices;
@@ -141,4 +141,4 @@ ArmDifferences differences_between(const std::vector<ComparedArm>& compared_arms
           data_that_differs(compared_arms, reference)};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

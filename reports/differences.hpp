@@ -3,7 +3,7 @@
 #include "reports/compared_arms.hpp"
 #include "reports/summary.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 /// The settings that can change a result, and the parts of the environment, that differ between arms. With a
 /// `reference` arm, its run's data is compared with each other run's data. Otherwise all pairs of runs are
@@ -15,6 +15,6 @@ ArmDifferences differences_between(const std::vector<ComparedArm>& compared_arms
 bool content_differs(const ComparedArm& a, const ComparedArm& b);
 
 /// A run's environment.json as one flat object: each version, and "devices" with their names.
-Json environment_of(const RunRecord& run);
+Json environment_of(const records::RunRecord& run);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

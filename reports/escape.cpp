@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 bool is_control(char c) {
@@ -104,4 +104,4 @@ std::string spreadsheet_text(std::string_view text) {
   return !number && start.find_first_of("=+-@") == 0 ? '\'' + cell : cell;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 // Each function escapes text so that it appears literally in its format and never acts as markup.
 
@@ -17,4 +17,4 @@ std::string latex_text(std::string_view text);
 /// Prepends an apostrophe if a spreadsheet would read the text as a formula. Numbers are unchanged.
 std::string spreadsheet_text(std::string_view text);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

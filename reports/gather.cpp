@@ -14,17 +14,17 @@
 #include "reports/differences.hpp"
 #include "reports/statistics/moments.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
-FoldSummary summarize_fold(const RunRecord& run, const FoldKey& key) {
-  const FoldFiles files = run.files_of(key);
-  FoldSummary fold{read_result(files)};
+FoldSummary summarize_fold(const records::RunRecord& run, const records::FoldKey& key) {
+  const records::FoldFiles files = run.files_of(key);
+  FoldSummary fold{records::read_result(files)};
   fold.key = key;
-  if (fold.status == FoldStatus::pending) fold.set_attempts(key, read_attempts(files));
+  if (fold.status == records::FoldStatus::pending) fold.set_attempts(key, records::read_attempts(files));
   fold.health.layers = nullptr;  // large, and not part of a summary
   if (const auto amended = run.amendments.find(key); amended != run.amendments.end())
-    fold.amended = recipe_differences(run.find_arm(key.arm)->recipe, amended->second);
+    fold.amended = records::recipe_differences(run.find_arm(key.arm)->recipe, amended->second);
   return fold;
 }
 
@@ -50,33 +50,34 @@ std::vector<MetricSummary> summarize_metrics(const std::vector<FoldSummary>& fol
 void flag_odd_folds(std::vector<FoldSummary>& folds) {
   struct Figure {
     const char* name;
-    double (*of)(const HealthReport& health);
+    double (*of)(const records::HealthReport& health);
     double floor;  // differences below this value are ignored
   };
   constexpr std::array<Figure, 3> figures = {{
       {"mean gradient norm",
-       [](const HealthReport& h) { return h.gradient_norm.value_or(SeriesReport()).mean; }, 1e-3},
-      {"mean training loss", [](const HealthReport& h) { return h.loss.value_or(SeriesReport()).mean; },
-       1e-2},
+       [](const records::HealthReport& h) { return h.gradient_norm.value_or(records::SeriesReport()).mean; },
+       1e-3},
+      {"mean training loss",
+       [](const records::HealthReport& h) { return h.loss.value_or(records::SeriesReport()).mean; }, 1e-2},
       {"share of skipped steps",
-       [](const HealthReport& h) {
+       [](const records::HealthReport& h) {
          return static_cast<double>(h.skipped_steps) / static_cast<double>(h.steps);
        },
        0.025},
   }};
   for (const Figure& figure : figures) {
-    std::vector<std::pair<double, HealthReport*>> done;
+    std::vector<std::pair<double, records::HealthReport*>> done;
     for (FoldSummary& fold : folds) {
       const double value = fold.is_done() ? figure.of(fold.health) : NAN;
       if (std::isfinite(value)) done.emplace_back(value, &fold.health);
     }
     if (done.size() < 3) continue;
-    std::ranges::sort(done, {}, &std::pair<double, HealthReport*>::first);
+    std::ranges::sort(done, {}, &std::pair<double, records::HealthReport*>::first);
     const double median = done[done.size() / 2].first;
     for (const auto& [value, health] : done) {
       const double ratio = std::max(value, figure.floor) / std::max(median, figure.floor);
       if (ratio > 0.1 && ratio < 10) continue;
-      health->verdict = Verdict::warning;
+      health->verdict = records::Verdict::warning;
       health->flags.push_back(
           {"unlike_siblings",
            fmt::format("its {} is {:.3g}, against a median of {:.3g} over the arm's folds; look for extreme "
@@ -86,10 +87,10 @@ void flag_odd_folds(std::vector<FoldSummary>& folds) {
   }
 }
 
-ArmSummary summarize_arm(const ComparedArm& compared, const std::vector<Split>& splits) {
-  ArmSummary arm{.name = compared.name, .test = read_test_scores(*compared.run, compared.arm)};
+ArmSummary summarize_arm(const ComparedArm& compared, const std::vector<folds::Split>& splits) {
+  ArmSummary arm{.name = compared.name, .test = records::read_test_scores(*compared.run, compared.arm)};
   for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
-    for (int fold = 0, count = fold_count(splits[repeat]); fold < count; ++fold)
+    for (int fold = 0, count = folds::fold_count(splits[repeat]); fold < count; ++fold)
       arm.folds.push_back(summarize_fold(*compared.run, {compared.arm, repeat, fold}));
   }
   flag_odd_folds(arm.folds);
@@ -101,7 +102,7 @@ ArmSummary summarize_arm(const ComparedArm& compared, const std::vector<Split>& 
 std::vector<std::string> recorded(const std::vector<ComparedArm>& compared_arms, const char* key) {
   std::vector<std::string> changes;
   const bool one_run = compared_arms.front().run == compared_arms.back().run;
-  std::set<const RunRecord*> seen;
+  std::set<const records::RunRecord*> seen;
   for (const ComparedArm& compared : compared_arms) {
     if (!seen.insert(compared.run).second) continue;
     const Json file =
@@ -120,8 +121,8 @@ void warn_of_mixed_rules(Summary& summary) {
     for (const FoldSummary& fold : arm.folds) {
       if (!fold.is_done()) continue;
       ++done;
-      if (fold.training && fold.training->scoring_rules < scoring_rules)
-        older.push_back(FoldKey{arm.name, fold.key.repeat, fold.key.fold}.name());
+      if (fold.training && fold.training->scoring_rules.value_or(1) < records::scoring_rules)
+        older.push_back(records::FoldKey{arm.name, fold.key.repeat, fold.key.fold}.name());
     }
   }
   if (older.empty() || older.size() == done) return;
@@ -132,15 +133,15 @@ void warn_of_mixed_rules(Summary& summary) {
       older.size(), done, list_some(older, 5)));
 }
 
-const RunRecord& longest_run(const std::vector<ComparedArm>& compared_arms) {
+const records::RunRecord& longest_run(const std::vector<ComparedArm>& compared_arms) {
   return *std::ranges::max(compared_arms, {}, [](const ComparedArm& compared) {
             return compared.run->splits.size();
           }).run;
 }
 
-std::vector<std::vector<std::string>> copies_by_id(const Samples& samples) {
+std::vector<std::vector<std::string>> copies_by_id(const tasks::Samples& samples) {
   std::vector<std::vector<std::string>> sets;
-  for (const std::vector<int>& rows : sets_in(samples.first_copy)) {
+  for (const std::vector<int>& rows : folds::sets_in(samples.first_copy)) {
     std::vector<std::string>& ids = sets.emplace_back();
     for (const int row : rows) ids.push_back(samples.ids[row]);
   }
@@ -150,20 +151,20 @@ std::vector<std::vector<std::string>> copies_by_id(const Samples& samples) {
 }  // namespace
 
 Summary summarize_folds(const std::vector<ComparedArm>& compared_arms, const std::string& metric) {
-  const RunRecord& run = longest_run(compared_arms);
-  const Samples& samples = run.samples;
+  const records::RunRecord& run = longest_run(compared_arms);
+  const tasks::Samples& samples = run.samples;
   Summary summary{.primary_metric = metric,
                   .task = samples.task->name,
                   .graph = std::ranges::any_of(
                       compared_arms, [](const ComparedArm& arm) { return arm.recipe().settings.is_graph(); }),
                   .samples = samples.size(),
-                  .mixed_groups = find_mixed_groups(samples).names,
+                  .mixed_groups = folds::find_mixed_groups(samples).names,
                   .classes = samples.classes,
                   .environment_changes = recorded(compared_arms, "changes"),
                   .warnings = recorded(compared_arms, "warnings"),
                   .leaks = recorded(compared_arms, "leaks"),
                   .copies = copies_by_id(samples)};
-  if (!samples.groups.empty()) summary.groups = number_groups(samples).names.size();
+  if (!samples.groups.empty()) summary.groups = folds::number_groups(samples).names.size();
   if (samples.positive >= 0) summary.positive = samples.classes[samples.positive];
   for (const ComparedArm& compared : compared_arms)
     summary.arms.push_back(summarize_arm(compared, run.splits));
@@ -180,9 +181,9 @@ Summary summarize_folds(const std::vector<ComparedArm>& compared_arms, const std
 }
 
 Results gather_results(const std::vector<ComparedArm>& compared_arms, const std::string& metric) {
-  std::set<const RunRecord*> checked;
+  std::set<const records::RunRecord*> checked;
   for (const ComparedArm& compared : compared_arms) {
-    if (checked.insert(compared.run).second) check_results(*compared.run, compared.run->keys());
+    if (checked.insert(compared.run).second) records::check_results(*compared.run, compared.run->keys());
   }
   Results results{summarize_folds(compared_arms, metric)};
   for (std::size_t i = 0; i < compared_arms.size(); ++i)
@@ -191,8 +192,8 @@ Results gather_results(const std::vector<ComparedArm>& compared_arms, const std:
   return results;
 }
 
-Results gather_results(const RunRecord& run) {
+Results gather_results(const records::RunRecord& run) {
   return gather_results(compared_arms_of(run), run.shared().metrics.primary);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -2,7 +2,7 @@
 
 #include "reports/out_of_fold.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 struct Results {
   Summary summary;
@@ -15,6 +15,6 @@ Summary summarize_folds(const std::vector<ComparedArm>& compared_arms, const std
 /// Gathers the results that the folds have written so far, with `metric` as the primary metric. Changes
 /// nothing. Throws InputError if a result does not belong to its run.
 Results gather_results(const std::vector<ComparedArm>& compared_arms, const std::string& metric);
-Results gather_results(const RunRecord& run);
+Results gather_results(const records::RunRecord& run);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

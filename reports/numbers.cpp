@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 std::string format_difference(double value, double like) {
-  return (std::isfinite(value) && !std::signbit(value) ? "+" : "") + format_score(value, like);
+  return (std::isfinite(value) && !std::signbit(value) ? "+" : "") + tasks::format_score(value, like);
 }
 
-Estimate format_estimate(double value, const std::optional<Interval>& interval, bool is_difference) {
+Estimate format_estimate(double value, const std::optional<records::Interval>& interval, bool is_difference) {
   double like = std::abs(value);
   if (interval) like = std::max({like, std::abs(interval->front()), std::abs(interval->back())});
   const auto format = [&](double number) {
-    return is_difference ? format_difference(number, like) : format_score(number, like);
+    return is_difference ? format_difference(number, like) : tasks::format_score(number, like);
   };
   return {format(value), interval ? format(interval->front()) + " to " + format(interval->back()) : "-"};
 }
@@ -24,4 +24,4 @@ std::string format_p(double p) {
   return std::isfinite(p) ? fmt::format("{:.2g}", p) : "-";
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

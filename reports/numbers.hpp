@@ -5,7 +5,7 @@
 #include "records/test_results.hpp"
 #include "tasks/metrics.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 /// format_score(), always with its sign.
 std::string format_difference(double value, double like);
@@ -16,9 +16,9 @@ struct Estimate {
   std::string interval;  // "0.880 to 0.940", or "-"
 };
 /// A difference is printed with its sign.
-Estimate format_estimate(double value, const std::optional<Interval>& interval, bool is_difference);
+Estimate format_estimate(double value, const std::optional<records::Interval>& interval, bool is_difference);
 
 /// Two digits; "-" for NaN.
 std::string format_p(double p);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

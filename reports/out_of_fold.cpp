@@ -8,7 +8,7 @@
 #include "reports/statistics/bootstrap.hpp"
 #include "reports/statistics/delong.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 using Places = std::vector<FoldOutputs::key_type>;
@@ -28,22 +28,23 @@ OutOfFold figures_of(const Resampled& resampled, std::size_t folds) {
 // The inputs to the statistical tests, from one arm's pooled folds.
 struct Pooled {
   Resampled resampled;
-  std::vector<Ranked> ranking;  // for two classes: the samples or groups of fullest_repeat()
-  bool independent = true;      // no two ranked samples share a group or are copies
+  std::vector<tasks::Ranked> ranking;  // for two classes: the samples or groups of fullest_repeat()
+  bool independent = true;             // no two ranked samples share a group or are copies
 };
 
-Pooled pool(const RunRecord& run, const std::vector<Outputs>& repeats, const std::string& metric,
-            int resamples) {
-  const Samples& samples = run.samples;
+Pooled pool(const records::RunRecord& run, const std::vector<tasks::Outputs>& repeats,
+            const std::string& metric, int resamples) {
+  const tasks::Samples& samples = run.samples;
   Pooled pooled{bootstrap(samples, repeats, metric, resamples, run.shared().seed)};
   if (samples.positive < 0) return pooled;
-  const Outputs& outputs = repeats[fullest_repeat(repeats)];
+  const tasks::Outputs& outputs = repeats[fullest_repeat(repeats)];
   if (is_group_metric(metric)) {
-    const Grouped groups = by_group(samples, outputs);
-    pooled.ranking = rank_for(groups.samples, groups.outputs, samples.positive);
+    const folds::Grouped groups = folds::by_group(samples, outputs);
+    pooled.ranking = tasks::rank_for(groups.samples, groups.outputs, samples.positive);
   } else {
-    pooled.ranking = rank_for(samples, outputs, samples.positive);
-    pooled.independent = std::ranges::max(units_of(samples, outputs.rows)) + 1 == std::ssize(outputs.rows);
+    pooled.ranking = tasks::rank_for(samples, outputs, samples.positive);
+    pooled.independent =
+        std::ranges::max(folds::units_of(samples, outputs.rows)) + 1 == std::ssize(outputs.rows);
   }
   return pooled;
 }
@@ -61,43 +62,45 @@ DeLongSummary delong_of(const Pooled& a, const Pooled& b, const std::string& met
 
 }  // namespace
 
-FoldOutputs read_fold_outputs(const RunRecord& run, const ArmSummary& arm) {
+FoldOutputs read_fold_outputs(const records::RunRecord& run, const ArmSummary& arm) {
   FoldOutputs outputs;
   for (const FoldSummary& fold : arm.folds) {
     if (fold.is_done() && exists_now(run.files_of(fold.key).predictions))
-      outputs[{fold.key.repeat, fold.key.fold}] = read_outputs(run, fold.key);
+      outputs[{fold.key.repeat, fold.key.fold}] = records::read_outputs(run, fold.key);
   }
   return outputs;
 }
 
-std::vector<Outputs> pool_by_repeat(const FoldOutputs& folds, const FoldOutputs& also_in) {
-  std::vector<Outputs> repeats;
+std::vector<tasks::Outputs> pool_by_repeat(const FoldOutputs& folds, const FoldOutputs& also_in) {
+  std::vector<tasks::Outputs> repeats;
   int repeat = -1;
   const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
   for (const auto& place : places_in_both(folds, also_in)) {
     if (std::exchange(repeat, place.first) != place.first) repeats.emplace_back();
-    const Outputs& fold = folds.at(place);
+    const tasks::Outputs& fold = folds.at(place);
     append(repeats.back().rows, fold.rows);
     append(repeats.back().values, fold.values);
     append(repeats.back().losses, fold.losses);
     append(repeats.back().log_odds, fold.log_odds);
   }
   // If some fold was stored without log-odds, all folds must be ranked by probability.
-  for (Outputs& pooled : repeats) {
+  for (tasks::Outputs& pooled : repeats) {
     if (pooled.log_odds.size() != pooled.values.size()) pooled.log_odds.clear();
   }
   return repeats;
 }
 
-std::size_t fullest_repeat(const std::vector<Outputs>& repeats) {
-  return std::ranges::max_element(repeats, {}, [](const Outputs& r) { return r.rows.size(); }) -
+std::size_t fullest_repeat(const std::vector<tasks::Outputs>& repeats) {
+  return std::ranges::max_element(repeats, {}, [](const tasks::Outputs& r) { return r.rows.size(); }) -
          repeats.begin();
 }
 
-void add_out_of_fold(Summary& summary, const RunRecord& run, const std::vector<FoldOutputs>& outputs) {
-  const Samples& samples = run.samples;
+void add_out_of_fold(Summary& summary, const records::RunRecord& run,
+                     const std::vector<FoldOutputs>& outputs) {
+  const tasks::Samples& samples = run.samples;
   const std::string metric = summary.primary_metric;
-  if (is_group_metric(metric) && (samples.groups.empty() || why_groups_are_unscorable(samples))) return;
+  if (is_group_metric(metric) && (samples.groups.empty() || folds::why_groups_are_unscorable(samples)))
+    return;
   const int resamples = affordable_resamples(samples, run.splits.size(), metric);
   summary.resamples = resamples;
 
@@ -130,4 +133,4 @@ void add_out_of_fold(Summary& summary, const RunRecord& run, const std::vector<F
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

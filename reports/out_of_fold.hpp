@@ -6,23 +6,24 @@
 #include "reports/compared_arms.hpp"
 #include "reports/summary.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 /// The held-out predictions of an arm's folds that are done, by repeat and fold.
-using FoldOutputs = std::map<std::pair<int, int>, Outputs>;
+using FoldOutputs = std::map<std::pair<int, int>, tasks::Outputs>;
 
 /// Skips a fold whose predictions file is missing.
-FoldOutputs read_fold_outputs(const RunRecord& run, const ArmSummary& arm);
+FoldOutputs read_fold_outputs(const records::RunRecord& run, const ArmSummary& arm);
 
 /// For each repeat, concatenates the outputs of the folds that are also in `also_in`.
-std::vector<Outputs> pool_by_repeat(const FoldOutputs& folds, const FoldOutputs& also_in);
+std::vector<tasks::Outputs> pool_by_repeat(const FoldOutputs& folds, const FoldOutputs& also_in);
 
 /// The repeat that covers the most samples. In a tie, the first wins.
-std::size_t fullest_repeat(const std::vector<Outputs>& repeats);
+std::size_t fullest_repeat(const std::vector<tasks::Outputs>& repeats);
 
 /// Adds the statistics that need predictions; `outputs` has one entry for each arm. Sets `out_of_fold` in
 /// each arm and comparison that has predictions, and for two classes also `delong` in those comparisons. Two
 /// arms are compared on the folds that both have.
-void add_out_of_fold(Summary& summary, const RunRecord& run, const std::vector<FoldOutputs>& outputs);
+void add_out_of_fold(Summary& summary, const records::RunRecord& run,
+                     const std::vector<FoldOutputs>& outputs);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

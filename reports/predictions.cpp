@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "reports/escape.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 using Cells = std::vector<std::string>;
@@ -20,14 +20,14 @@ std::string safe_line(Cells cells) {
   return csv_line(cells);
 }
 
-Cells header(const Samples& samples, Cells cells) {
+Cells header(const tasks::Samples& samples, Cells cells) {
   std::ranges::move(samples.task->columns(samples), std::back_inserter(cells));
   if (samples.task->has_masks) cells.emplace_back("mask");
   return cells;
 }
 
 // Adds the truth and prediction cells: all columns after the fold, except the mask.
-void add_outcome(Cells& cells, const Samples& samples, int row, Values values, bool labelled = true) {
+void add_outcome(Cells& cells, const tasks::Samples& samples, int row, Values values, bool labelled = true) {
   std::ranges::move(samples.task->cells(samples, row, values, labelled), std::back_inserter(cells));
 }
 
@@ -36,22 +36,23 @@ std::unordered_map<std::string, std::string> mask_files(const fs::path& masks, c
   std::unordered_map<std::string, std::string> files;
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(masks, absent)) {
-    files[file_stem(entry.path().filename().string())] = entry.path().lexically_relative(arm_folder).string();
+    files[folds::file_stem(entry.path().filename().string())] =
+        entry.path().lexically_relative(arm_folder).string();
   }
   return files;
 }
 
 }  // namespace
 
-std::string predictions_csv(const RunRecord& run, const std::string& arm) {
-  const Samples& samples = run.samples;
-  const std::size_t width = values_per_sample(samples);
-  const Cells stems = samples.task->has_masks ? mask_stems(samples) : Cells();
+std::string predictions_csv(const records::RunRecord& run, const std::string& arm) {
+  const tasks::Samples& samples = run.samples;
+  const std::size_t width = tasks::values_per_sample(samples);
+  const Cells stems = samples.task->has_masks ? folds::mask_stems(samples) : Cells();
   std::map<std::pair<int, int>, std::string> lines;  // by repeat and row
-  for (const FoldKey& key : run.keys()) {
-    const FoldFiles files = run.files_of(key);
-    if (key.arm != arm || !read_result(files).is_done()) continue;
-    const Outputs saved = read_outputs(run, key);
+  for (const records::FoldKey& key : run.keys()) {
+    const records::FoldFiles files = run.files_of(key);
+    if (key.arm != arm || !records::read_result(files).is_done()) continue;
+    const tasks::Outputs saved = records::read_outputs(run, key);
     auto masks = mask_files(files.masks, run.folder / arm);
     for (std::size_t i = 0; i < saved.rows.size(); ++i) {
       const int row = saved.rows[i];
@@ -67,10 +68,10 @@ std::string predictions_csv(const RunRecord& run, const std::string& arm) {
   return text;
 }
 
-std::string ensemble_csv(const Samples& samples, const EnsembleOutputs& outputs, const fs::path& masks,
+std::string ensemble_csv(const tasks::Samples& samples, const EnsembleOutputs& outputs, const fs::path& masks,
                          const fs::path& folder) {
-  const std::size_t width = values_per_sample(samples);
-  const Cells stems = samples.task->has_masks ? mask_stems(samples) : Cells();
+  const std::size_t width = tasks::values_per_sample(samples);
+  const Cells stems = samples.task->has_masks ? folds::mask_stems(samples) : Cells();
   auto files = mask_files(masks, folder);
   Cells names = header(samples, {"id", "group"});
   names.emplace_back("disagreement");
@@ -86,7 +87,7 @@ std::string ensemble_csv(const Samples& samples, const EnsembleOutputs& outputs,
   return text;
 }
 
-std::string folds_csv(const RunRecord& run) {
+std::string folds_csv(const records::RunRecord& run) {
   std::string text = "id,repeat,fold\n";
   for (std::size_t repeat = 0; repeat < run.splits.size(); ++repeat) {
     for (std::size_t row = 0; row < run.samples.size(); ++row) {
@@ -97,4 +98,4 @@ std::string folds_csv(const RunRecord& run) {
   return text;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

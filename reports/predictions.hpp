@@ -4,11 +4,11 @@
 
 #include "records/run_record.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 /// ARM/predictions.csv: the held-out predictions of the folds that are done, by repeat and in the data's
 /// order.
-std::string predictions_csv(const RunRecord& run, const std::string& arm);
+std::string predictions_csv(const records::RunRecord& run, const std::string& arm);
 
 /// The ensemble's outputs for new samples.
 struct EnsembleOutputs {
@@ -20,10 +20,10 @@ struct EnsembleOutputs {
 
 /// Has the columns of predictions.csv, with the disagreement instead of the repeat and fold. Paths of files
 /// in `masks` are relative to `folder`.
-std::string ensemble_csv(const Samples& samples, const EnsembleOutputs& outputs, const fs::path& masks,
+std::string ensemble_csv(const tasks::Samples& samples, const EnsembleOutputs& outputs, const fs::path& masks,
                          const fs::path& folder);
 
 /// RUN/folds.csv.
-std::string folds_csv(const RunRecord& run);
+std::string folds_csv(const records::RunRecord& run);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

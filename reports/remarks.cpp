@@ -12,17 +12,17 @@
 #include "reports/summary_tables.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 // With fewer units, a percentile interval's real coverage is clearly below the nominal 95%.
 constexpr int few_units = 20;
 
 // Omits the step and the numbers, so that folds with the same problem share a line.
-std::string describe_incident(const Incident& incident) {
-  std::string text = name_of(incident.kind);
-  if (!incident.where.empty() && incident.kind != IncidentKind::divergence) {
-    text += ' ' + place_of(incident.where);
+std::string describe_incident(const records::Incident& incident) {
+  std::string text = records::name_of(incident.kind);
+  if (!incident.where.empty() && incident.kind != records::IncidentKind::divergence) {
+    text += ' ' + records::place_of(incident.where);
     if (!incident.op.empty()) text += " (" + incident.op + ")";
   }
   if (incident.is_injected()) text += ", injected on purpose";
@@ -31,10 +31,10 @@ std::string describe_incident(const Incident& incident) {
       incident.is_saved() ? " The step is saved for `cleanfold replay` in the fold's incidents/." : "");
 }
 
-std::string describe_tuning(const Tuning& tuned) {
-  const auto best = std::ranges::find(tuned.candidates, tuned.chosen, &Tuning::Candidate::settings);
+std::string describe_tuning(const records::Tuning& tuned) {
+  const auto best = std::ranges::find(tuned.candidates, tuned.chosen, &records::Tuning::Candidate::settings);
   const bool tied = best != tuned.candidates.end() &&
-                    std::ranges::count(tuned.candidates, best->value, &Tuning::Candidate::value) > 1;
+                    std::ranges::count(tuned.candidates, best->value, &records::Tuning::Candidate::value) > 1;
   return fmt::format("tuned to {}, by the validation {}{}", describe_choice(tuned.chosen), tuned.metric,
                      tied ? ", as the first of equals" : "");
 }
@@ -42,18 +42,20 @@ std::string describe_tuning(const Tuning& tuned) {
 std::vector<std::string> remarks_on(const FoldSummary& fold, const std::string& metric) {
   std::vector<std::string> remarks;
   // A numeric failure is described by its incident.
-  if (fold.failure && fold.failure != Failure::numeric) remarks.push_back(fold.error);
-  if (fold.amended) remarks.push_back(fmt::format("amended ({})", fmt::join(describe(*fold.amended), "; ")));
-  if (const Metric* score = find_metric(fold.metrics, metric); score != nullptr && !score->value)
+  if (fold.failure && fold.failure != records::Failure::numeric) remarks.push_back(fold.error);
+  if (fold.amended)
+    remarks.push_back(fmt::format("amended ({})", fmt::join(settings::describe(*fold.amended), "; ")));
+  if (const tasks::Metric* score = tasks::find_metric(fold.metrics, metric);
+      score != nullptr && !score->value)
     remarks.push_back(fmt::format("{} is undefined: {}", metric, score->reason));
   if (fold.tuned) remarks.push_back(describe_tuning(*fold.tuned));
-  for (const Incident& incident : fold.health.incidents) {
+  for (const records::Incident& incident : fold.health.incidents) {
     const std::string text = describe_incident(incident);
-    if (incident.kind != IncidentKind::scaler_overflow && std::ranges::count(remarks, text) == 0)
+    if (incident.kind != records::IncidentKind::scaler_overflow && std::ranges::count(remarks, text) == 0)
       remarks.push_back(text);
   }
   for (const std::string& recovery : fold.health.recoveries) remarks.push_back("recovered: " + recovery);
-  for (const Flag& flag : fold.health.flags) remarks.push_back(flag.message);
+  for (const tasks::Flag& flag : fold.health.flags) remarks.push_back(flag.message);
   return remarks;
 }
 
@@ -77,7 +79,8 @@ void add_remarks(const ArmSummary& arm, const std::string& metric, std::vector<s
                                   count_of(overflows, "step")));
   }
   if (!arm.test) return;
-  if (const Metric* score = find_metric(arm.test->metrics, metric); score != nullptr && !score->value)
+  if (const tasks::Metric* score = tasks::find_metric(arm.test->metrics, metric);
+      score != nullptr && !score->value)
     remarks.push_back(fmt::format("{}: {} is undefined on data.test: {}", name, metric, score->reason));
   const std::vector<std::string>& seen = arm.test->trained_on;
   if (!seen.empty()) {
@@ -141,7 +144,7 @@ std::vector<std::string> statistics_notes(const Summary& summary) {
   if (summary.graph)
     notes.emplace_back("Training sees the features and edges of held-out nodes, never their labels.");
   if (summary.groups) {
-    note_mixed_groups({.names = summary.mixed_groups, .all_groups = *summary.groups}, notes);
+    folds::note_mixed_groups({.names = summary.mixed_groups, .all_groups = *summary.groups}, notes);
   }
   if (summary.reference) {
     notes.push_back(
@@ -158,7 +161,7 @@ std::vector<std::string> statistics_notes(const Summary& summary) {
       summary.resamples, count_of(units, summary.groups ? "group" : "sample"),
       summary.copies.empty() ? "" : " (copies count as one)",
       units < few_units ? " With so few they are too narrow." : ""));
-  if (is_ranking_metric(summary.primary_metric))
+  if (tasks::is_ranking_metric(summary.primary_metric))
     notes.emplace_back(
         "Pooling ranks the outputs of different networks together, so it can score below the folds' mean.");
   add_delong_notes(summary, notes);
@@ -188,8 +191,9 @@ std::vector<std::string> all_notes(const Summary& summary) {
 
 std::string describe_choice(const Json& settings) {
   std::vector<std::string> parts;
-  for (const auto& [key, value] : settings.items()) parts.push_back(key + " = " + toml_value(value));
+  for (const auto& [key, value] : settings.items())
+    parts.push_back(key + " = " + settings::toml_value(value));
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

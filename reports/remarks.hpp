@@ -5,7 +5,7 @@
 
 #include "reports/summary.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 // The plain-text notes that accompany a summary's tables.
 
@@ -25,4 +25,4 @@ std::vector<std::string> all_notes(const Summary& summary);
 /// "train.lr = 0.001, model.dropout = 0.1" for a candidate of [tune].
 std::string describe_choice(const Json& settings);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

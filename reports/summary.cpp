@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 Json fold_to_json(const FoldSummary& fold) {
-  Json json = static_cast<const FoldResult&>(fold);
+  Json json = static_cast<const records::FoldResult&>(fold);
   for (const char* detail :
        {"format", "arm", "normalization", "class_weights", "end_state", "identity", "files"})
     json.erase(detail);
   if (fold.training) json.at("health").erase("layers");
-  if (fold.amended) json["amended"] = describe(*fold.amended);
+  if (fold.amended) json["amended"] = settings::describe(*fold.amended);
   return json;
 }
 
@@ -74,7 +74,7 @@ MetricSummary ArmSummary::figures_of(const std::string& metric) const {
 }
 
 void to_json(Json& json, const Summary& value) {
-  json = {{"format", results_format}};
+  json = {{"format", records::results_format}};
   CLEANFOLD_WRITE_FIELDS(primary_metric, task, graph, samples, groups, mixed_groups, classes, positive)
   for (const ArmSummary& arm : value.arms) json["arms"][arm.name] = arm_to_json(arm);
   CLEANFOLD_WRITE_FIELDS(reference)
@@ -88,4 +88,4 @@ void to_json(Json& json, const Summary& value) {
   if (value.resamples > 0) json["resamples"] = value.resamples;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

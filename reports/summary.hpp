@@ -2,13 +2,13 @@
 
 #include "records/test_results.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 // The content of summary.json. A number that is not defined is NaN.
 
-struct FoldSummary : FoldResult {
+struct FoldSummary : records::FoldResult {
   /// If the fold ran with --amend: how its settings differ from its arm's.
-  std::optional<std::vector<Difference>> amended;
+  std::optional<std::vector<settings::Difference>> amended;
 };
 
 /// One metric over the folds of an arm.
@@ -22,7 +22,7 @@ struct MetricSummary {
 /// The primary metric, or its difference, on the pooled predictions.
 struct OutOfFold {
   double value = NAN;
-  std::optional<Interval> ci95;
+  std::optional<records::Interval> ci95;
   std::size_t folds = 0;
   int units = 0;  // how many groups, or samples, the bootstrap draws from
 };
@@ -31,7 +31,7 @@ struct ArmSummary {
   std::string name;
   std::vector<MetricSummary> metrics;
   std::vector<FoldSummary> folds;  // by repeat and fold; the same number in all arms
-  std::optional<TestScores> test;
+  std::optional<records::TestScores> test;
   std::optional<OutOfFold> out_of_fold;
 
   /// Null if no fold is done.
@@ -51,7 +51,7 @@ struct DeLongSummary {
 struct Comparison {
   std::string a, b, metric;
   double difference = NAN;
-  std::optional<Interval> ci95;
+  std::optional<records::Interval> ci95;
   double p = NAN, p_holm = NAN;
   std::size_t paired_folds = 0;
   std::size_t folds = 0;
@@ -97,4 +97,4 @@ struct Summary {
   friend void to_json(Json& json, const Summary& value);
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

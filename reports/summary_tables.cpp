@@ -9,7 +9,7 @@
 #include "reports/numbers.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 using Row = std::vector<std::string>;
@@ -50,9 +50,9 @@ std::string delong_cell(const DeLongSummary& test) {
   return std::isfinite(test.p) ? fmt::format("z = {:.2f}, p = {}", test.z, format_p(test.p)) : "undefined";
 }
 
-std::string test_cell(const TestScores& test, const std::string& metric) {
-  const double value = value_of(test.metrics, metric);
-  if (!test.intervals.contains(metric)) return format_score(value);
+std::string test_cell(const records::TestScores& test, const std::string& metric) {
+  const double value = tasks::value_of(test.metrics, metric);
+  if (!test.intervals.contains(metric)) return tasks::format_score(value);
   const Estimate estimate = format_estimate(value, test.intervals.at(metric), false);
   return fmt::format("{} ({})", estimate.value, estimate.interval);
 }
@@ -69,8 +69,9 @@ ResultTable fit_to_page(ResultTable table) {
   return table;
 }
 
-std::string health_of(const FoldResult& fold) {
-  return fold.status == FoldStatus::pending ? stored_name(fold.status) : stored_name(fold.health.verdict);
+std::string health_of(const records::FoldResult& fold) {
+  return fold.status == records::FoldStatus::pending ? records::stored_name(fold.status)
+                                                     : records::stored_name(fold.health.verdict);
 }
 
 std::string fold_marks(const FoldSummary& fold) {
@@ -78,14 +79,14 @@ std::string fold_marks(const FoldSummary& fold) {
 }
 
 std::string fold_name(const FoldSummary& fold) {
-  return FoldKey{"", fold.key.repeat, fold.key.fold}.name().substr(1);
+  return records::FoldKey{"", fold.key.repeat, fold.key.fold}.name().substr(1);
 }
 
 std::string mean_and_deviation(const ArmSummary& arm, const std::string& metric) {
   const MetricSummary* figures = arm.find(metric);
   if (figures == nullptr) return "-";
-  std::string text = format_score(figures->mean);
-  if (std::isfinite(figures->std)) text += " ± " + format_score(figures->std, figures->mean);
+  std::string text = tasks::format_score(figures->mean);
+  if (std::isfinite(figures->std)) text += " ± " + tasks::format_score(figures->std, figures->mean);
   return text + unless_all(figures->folds, arm.folds.size());
 }
 
@@ -98,8 +99,8 @@ ResultTable folds_table(const Summary& summary) {
   for (const ArmSummary& arm : summary.arms) {
     auto row = rows.begin() + 1;
     for (const FoldSummary& fold : arm.folds) {
-      const double value = value_of(fold.metrics, metric);
-      row++->push_back((fold.is_done() ? format_score(value) + "  " : "") + fold_marks(fold));
+      const double value = tasks::value_of(fold.metrics, metric);
+      row++->push_back((fold.is_done() ? tasks::format_score(value) + "  " : "") + fold_marks(fold));
     }
     row->push_back(mean_and_deviation(arm, metric));
   }
@@ -159,15 +160,15 @@ ResultTable test_table(const Summary& summary) {
     Row& row = rows.emplace_back(1, name);
     for (const ArmSummary& arm : summary.arms) row.push_back(arm.test ? cell(*arm.test) : "-");
   };
-  const auto tested = [](const ArmSummary& arm) { return arm.test.value_or(TestScores()).metrics; };
+  const auto tested = [](const ArmSummary& arm) { return arm.test.value_or(records::TestScores()).metrics; };
   for (const std::string& metric : metrics_in(summary, tested))
-    add(metric, [&](const TestScores& test) { return test_cell(test, metric); });
+    add(metric, [&](const records::TestScores& test) { return test_cell(test, metric); });
   if (rows.size() == 1) return {};
-  add("samples", [](const TestScores& test) {
+  add("samples", [](const records::TestScores& test) {
     return test.labelled == test.samples ? std::to_string(test.samples)
                                          : fmt::format("{} of {} have labels", test.labelled, test.samples);
   });
-  add("ensemble of", [&](const TestScores& test) {
+  add("ensemble of", [&](const records::TestScores& test) {
     return fmt::format("{} of {} folds", test.folds, summary.folds_per_arm());
   });
   return {
@@ -180,10 +181,10 @@ ResultTable differences_table(const Summary& summary) {
   for (const auto& variations : {summary.differences.settings, summary.differences.environment}) {
     for (const auto& [key, values] : variations) {
       Row& row = rows.emplace_back(1, key);
-      for (const Json& value : values) row.push_back(value.is_null() ? "-" : toml_value(value));
+      for (const Json& value : values) row.push_back(value.is_null() ? "-" : settings::toml_value(value));
     }
   }
   return unless_bare({"The settings and the environments that differ between the arms.", rows});
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -5,7 +5,7 @@
 
 #include "reports/summary.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 /// Plain text in rows of equal length, the header first. A table with nothing to show has no rows.
 struct ResultTable {
@@ -32,7 +32,7 @@ ResultTable differences_table(const Summary& summary);
 ResultTable fit_to_page(ResultTable table);
 
 /// "pending", or the fold's health verdict.
-std::string health_of(const FoldResult& fold);
+std::string health_of(const records::FoldResult& fold);
 /// health_of(), plus whether the fold was amended or recovered: "warning, recovered".
 std::string fold_marks(const FoldSummary& fold);
 /// "fold 2"; "repeat 1 fold 2" from the second repeat on.
@@ -40,4 +40,4 @@ std::string fold_name(const FoldSummary& fold);
 /// "0.912 ± 0.020", and "(4 of 5 folds)" if some have no score.
 std::string mean_and_deviation(const ArmSummary& arm, const std::string& metric);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -11,7 +11,7 @@
 #include "reports/remarks.hpp"
 #include "reports/summary_tables.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 std::string summary_table(const Summary& summary, bool with_differences) {
   ResultTable folds = folds_table(summary);
@@ -35,11 +35,12 @@ std::string summary_table(const Summary& summary, bool with_differences) {
   return notes.empty() ? text : text + '\n' + notes;
 }
 
-std::string describe_result(const FoldResult& fold, const std::string& metric) {
-  return fmt::format("{} {}, {}", metric, format_score(value_of(fold.metrics, metric)), fold_marks({fold}));
+std::string describe_result(const records::FoldResult& fold, const std::string& metric) {
+  return fmt::format("{} {}, {}", metric, tasks::format_score(tasks::value_of(fold.metrics, metric)),
+                     fold_marks({fold}));
 }
 
-std::string describe_progress(const Progress& progress) {
+std::string describe_progress(const records::Progress& progress) {
   if (progress.phase != "training") return progress.phase;
   std::string text = fmt::format("epoch {}/{}", progress.epoch, progress.epochs);
   if (std::isfinite(progress.seconds_left))
@@ -48,4 +49,4 @@ std::string describe_progress(const Progress& progress) {
   return text;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -4,16 +4,16 @@
 
 #include "reports/summary.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 /// A summary as text: the primary metric and the health of each fold in each arm, the means of all metrics,
 /// the bootstrap, and then every failure, warning, recovery and amendment in words, and the comparisons.
 std::string summary_table(const Summary& summary, bool with_differences = false);
 
 /// "auc 0.912, healthy" for a fold that is done.
-std::string describe_result(const FoldResult& fold, const std::string& metric);
+std::string describe_result(const records::FoldResult& fold, const std::string& metric);
 
 /// "epoch 3/10, 25 s left, loss 0.412".
-std::string describe_progress(const Progress& progress);
+std::string describe_progress(const records::Progress& progress);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -9,7 +9,7 @@
 #include "records/outputs.hpp"
 #include "records/scores.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 std::string little_endian(std::uint64_t value, int bytes) {
@@ -73,18 +73,18 @@ void add_scalars(ProtocolBuffer& summary, const std::string& section, const Json
   }
 }
 
-std::string events_of(const FoldFiles& files, double began) {
+std::string events_of(const records::FoldFiles& files, double began) {
   std::string bytes =
       record(ProtocolBuffer().real(event_wall_time, began).text(event_file_version, "brain.Event:2"));
-  const FoldResult result = read_result(files);
+  const records::FoldResult result = records::read_result(files);
   std::map<int, ProtocolBuffer> epochs;
-  for (const Epoch& epoch : read_history(files)) {
+  for (const records::Epoch& epoch : records::read_history(files)) {
     ProtocolBuffer& summary = epochs[epoch.epoch];
     add_scalars(summary, "train", epoch);
-    add_scalars(summary, "validation", metric_values(epoch.validation));
+    add_scalars(summary, "validation", records::metric_values(epoch.validation));
   }
   if (result.is_done() && result.training)
-    add_scalars(epochs[result.training->scored_epoch], "held_out", metric_values(result.metrics));
+    add_scalars(epochs[result.training->scored_epoch], "held_out", records::metric_values(result.metrics));
   for (const auto& [epoch, summary] : epochs) {
     bytes += record(ProtocolBuffer()
                         .real(event_wall_time, began)
@@ -96,11 +96,11 @@ std::string events_of(const FoldFiles& files, double began) {
 
 }  // namespace
 
-void write_event_files(const RunRecord& run) {
-  Manifest manifest = run_manifest(run.folder);
-  for (const FoldKey& key : run.keys()) {
-    const FoldFiles files = run.files_of(key);
-    const std::vector<Attempt> attempts = read_attempts(files);
+void write_event_files(const records::RunRecord& run) {
+  Manifest manifest = records::run_manifest(run.folder);
+  for (const records::FoldKey& key : run.keys()) {
+    const records::FoldFiles files = run.files_of(key);
+    const std::vector<records::Attempt> attempts = records::read_attempts(files);
     if (attempts.empty()) continue;
     const std::string bytes = events_of(files, attempts.front().started);
     // Format 1 had no manifest, so claim its event file. TensorBoard would still show a file set aside.
@@ -111,4 +111,4 @@ void write_event_files(const RunRecord& run) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -10,13 +10,13 @@
 #include "base/text.hpp"
 #include "reports/table.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 constexpr double terminal_interval = 0.25;
 constexpr double log_interval = 30;
 
-std::string bar(const Progress& progress) {
+std::string bar(const records::Progress& progress) {
   constexpr std::int64_t width = 20;
   const std::int64_t filled =
       std::min(width, width * progress.step / std::max<std::int64_t>(progress.steps, 1));
@@ -50,7 +50,8 @@ void Display::refresh() {
     return;
   }
   for (const auto& [key, since] : running_) {
-    if (now - since > 5) log::info("{}: {}", key.name(), describe_progress(read_progress({run_, key})));
+    if (now - since > 5)
+      log::info("{}: {}", key.name(), reports::describe_progress(records::read_progress({run_, key})));
   }
 }
 
@@ -60,8 +61,8 @@ void Display::draw() {
   std::vector<std::vector<std::string>> rows;
   for (const auto& [key, since] : running_) {
     if (std::ssize(rows) + 3 >= size.ws_row) break;
-    const Progress progress = read_progress({run_, key});
-    rows.push_back({key.name(), bar(progress), describe_progress(progress)});
+    const records::Progress progress = records::read_progress({run_, key});
+    rows.push_back({key.name(), bar(progress), reports::describe_progress(progress)});
   }
   if (!running_.empty()) rows.push_back({fmt::format("{} running, {} waiting", running_.size(), waiting_)});
 
@@ -78,4 +79,4 @@ void Display::erase() {
   if (lines_drawn_ > 0) std::fprintf(stderr, "\r\x1b[%dA\x1b[J", std::exchange(lines_drawn_, 0));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

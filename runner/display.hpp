@@ -6,14 +6,14 @@
 #include "base/log.hpp"
 #include "records/fold_files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 /// A message from the orchestrator to the user.
 struct Event {
   log::Level level = log::Level::info;
   std::string text;
-  FoldKey started;  // unset if its arm is empty
-  FoldKey ended;
+  records::FoldKey started;  // unset if its arm is empty
+  records::FoldKey ended;
   int waiting = -1;  // the number of unassigned folds; -1 if unknown
   CLEANFOLD_JSON_FIELDS(Event, level, text, started, ended, waiting)
 };
@@ -37,10 +37,10 @@ class Display {
 
   fs::path run_;
   bool terminal_;
-  std::map<FoldKey, double> running_;  // each fold's start time
+  std::map<records::FoldKey, double> running_;  // each fold's start time
   int waiting_ = 0;
   int lines_drawn_ = 0;
   double last_drawn_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -5,7 +5,7 @@
 #include "base/problems.hpp"
 #include "records/fold_files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 int report_errors(const std::function<int()>& command) {
   try {
@@ -15,9 +15,9 @@ int report_errors(const std::function<int()>& command) {
     log::error("{}", error.what());
     return exit_bad_input;
   } catch (const std::exception& error) {
-    log::error("{}", is_disk_full(error) ? disk_full_message(error.what()) : error.what());
+    log::error("{}", records::is_disk_full(error) ? records::disk_full_message(error.what()) : error.what());
     return exit_failed;
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 inline constexpr int exit_done = 0;
 inline constexpr int exit_failed = 1;
@@ -13,4 +13,4 @@ inline constexpr int exit_stopped = 75;  // EX_TEMPFAIL: run again to continue
 /// A command whose standard output could not be written counts as failed.
 int report_errors(const std::function<int()>& command);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -9,7 +9,7 @@
 #include "runner/exit_status.hpp"
 #include "runner/signals.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 // The remover is a shell, because `killall cleanfold` would also kill a second cleanfold process. Its input
@@ -23,8 +23,9 @@ void remove_abandoned(const fs::path& parent, const std::string& prefix) {
   for (const auto& entry : fs::directory_iterator(parent, ignored)) {
     const std::string name = entry.path().filename();
     struct stat status{};
-    if (name.starts_with(prefix) && writer_has_ended(name) && ::lstat(entry.path().c_str(), &status) == 0 &&
-        S_ISDIR(status.st_mode) && status.st_uid == ::geteuid()) {
+    if (name.starts_with(prefix) && datasets::writer_has_ended(name) &&
+        ::lstat(entry.path().c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+        status.st_uid == ::geteuid()) {
       fs::remove_all(entry.path(), ignored);
     }
   }
@@ -39,14 +40,14 @@ void remove_folder(const fs::path& folder) {
 }  // namespace
 
 Scratch::Scratch(const fs::path& parent, const std::string& prefix)
-    : path_(fs::absolute(parent) / (prefix + writer_stamp())) {
+    : path_(fs::absolute(parent) / (prefix + datasets::writer_stamp())) {
   handle_stop_signals(OnStop::record);
   fs::create_directories(parent);
   remove_abandoned(parent, prefix);
   const auto [mine, theirs] = socket_pair();
   remover_.emplace(Command{.arguments = {"/bin/sh", "-c", remover_script, "sh", path_},
                            .descriptors = {{STDIN_FILENO, theirs.get()}},
-                           .shielded = true});
+                           .blocks_stop_signals = true});
   lifeline_ = Descriptor(::fcntl(mine.get(), F_DUPFD, first_private_descriptor));  // workers inherit it
   if (::mkdir(path_.c_str(), S_IRWXU) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot write in " + display_path(parent));
@@ -63,4 +64,4 @@ Scratch::~Scratch() {
   remove_folder(path_);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

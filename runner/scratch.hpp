@@ -5,7 +5,7 @@
 
 #include "base/process.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 /// A private folder for temporary copies of the data. It is removed however the command ends:
 /// - A stop signal removes it, and ends the command with exit status 75.
@@ -28,4 +28,4 @@ class Scratch {
   std::jthread watch_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -7,7 +7,7 @@
 
 #include "runner/exit_status.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 // A signal handler can reach nothing but globals.
@@ -46,4 +46,4 @@ bool stop_requested() {
   return stop_seen;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 enum class OnStop {
   exit,    // there is nothing to save: exit at once with status 75
@@ -11,4 +11,4 @@ enum class OnStop {
 void handle_stop_signals(OnStop action);
 bool stop_requested();
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -7,7 +7,7 @@
 
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 namespace {
 
 using ModelSettings = const Settings::Model&;
@@ -100,4 +100,4 @@ const Architecture& backbone_of(const Settings& settings) {
   return encoder != nullptr ? *encoder : whole;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -6,7 +6,7 @@
 
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 
 /// The properties of a network type that are known without LibTorch. The worker finds its factory by `name`.
 struct Architecture {
@@ -51,4 +51,4 @@ const Architecture& architecture_of(const Settings& settings);
 /// The network that takes pretrained weights: the encoder if it is a ResNet, else the whole network.
 const Architecture& backbone_of(const Settings& settings);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -9,7 +9,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 namespace {
 
 constexpr std::size_t longest_word = 24;
@@ -64,4 +64,4 @@ std::string swept_name(const std::string& name, const std::vector<Assignment>& p
   return parts.empty() ? "main" : fmt::format("{}", fmt::join(parts, "-"));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

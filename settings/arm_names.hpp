@@ -5,7 +5,7 @@
 
 #include "settings/assignment.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 
 inline constexpr std::size_t max_arm_name = 100;
 
@@ -16,4 +16,4 @@ bool can_name_an_arm(const std::string& name);
 /// for each swept setting. Other points of the sweep do not affect it. "main" if both arguments are empty.
 std::string swept_name(const std::string& name, const std::vector<Assignment>& point);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

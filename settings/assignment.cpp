@@ -7,7 +7,7 @@
 #include "base/files.hpp"
 #include "base/machine.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 namespace {
 
 std::string unknown_key(const Assignment& assignment) {
@@ -66,4 +66,4 @@ bool assign(const Assignment& assignment, Arm& arm, Problems& problems) {
   return true;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

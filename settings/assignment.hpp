@@ -6,7 +6,7 @@
 #include "settings/experiment.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 
 /// One `key = value` of an experiment file or of the command line.
 struct Assignment {
@@ -26,4 +26,4 @@ const Declaration* declaration_of(const Assignment& assignment, Problems& proble
 /// Stores the value and its origin in the arm. For an invalid value, adds an error and returns false.
 bool assign(const Assignment& assignment, Arm& arm, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -1,6 +1,6 @@
 #include "settings/declarations.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 
 const std::vector<Declaration>& declarations() {
   static const std::vector<Declaration> all = [] {
@@ -15,4 +15,4 @@ const std::vector<Declaration>& declarations() {
   return all;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

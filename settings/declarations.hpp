@@ -3,7 +3,7 @@
 #include "settings/field.hpp"
 
 /// The declarations of all settings, and the constants that several sections share.
-namespace cleanfold::declared {
+namespace cleanfold::settings::declared {
 
 std::vector<Declaration> data_settings();
 std::vector<Declaration> augment_settings();
@@ -28,4 +28,4 @@ inline const Condition segmenting{R"(with data.task = "segmentation")",
 inline const Condition validating{R"(with [tune], train.patience or train.select = "best")",
                                   [](S s) { return s.tuned || s.validates(); }};
 
-}  // namespace cleanfold::declared
+}  // namespace cleanfold::settings::declared

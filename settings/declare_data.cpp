@@ -1,6 +1,6 @@
 #include "settings/declarations.hpp"
 
-namespace cleanfold::declared {
+namespace cleanfold::settings::declared {
 namespace {
 
 const Condition with_size{"with preprocess.size", [](S s) { return !s.preprocess.size.empty(); }};
@@ -11,7 +11,7 @@ const Condition with_order{R"(with data.task = "ordinal")", [](S s) { return s.d
 
 std::vector<std::string> task_names() {
   std::vector<std::string> names;
-  for (const Task* task : all_tasks()) names.push_back(task->name);
+  for (const tasks::Task* task : tasks::all_tasks()) names.push_back(task->name);
   return names;
 }
 
@@ -34,7 +34,7 @@ std::vector<Declaration> data_settings() {
     {.field = CLEANFOLD_FIELD(data.sheet), .initial = unset,
      .description = "The sheet of an .xlsx file. Default: the only one that is not empty or hidden.",
      .shared = true, .neutral = true},
-    {.field = CLEANFOLD_FIELD(data.task), .initial = default_task().name,
+    {.field = CLEANFOLD_FIELD(data.task), .initial = tasks::default_task().name,
      .description = "What is predicted. `ordinal` is for classes that have an order, such as grades.",
      .choices = task_names(), .shared = true},
     {.field = CLEANFOLD_FIELD(data.input), .initial = unset,
@@ -179,4 +179,4 @@ std::vector<Declaration> augment_settings() {
 }
 // clang-format on
 
-}  // namespace cleanfold::declared
+}  // namespace cleanfold::settings::declared

@@ -1,6 +1,6 @@
 #include "settings/declarations.hpp"
 
-namespace cleanfold::declared {
+namespace cleanfold::settings::declared {
 
 // clang-format off
 std::vector<Declaration> run_settings() {
@@ -89,4 +89,4 @@ std::vector<Declaration> slurm_settings() {
 }
 // clang-format on
 
-}  // namespace cleanfold::declared
+}  // namespace cleanfold::settings::declared

@@ -1,7 +1,7 @@
 #include "settings/architectures.hpp"
 #include "settings/declarations.hpp"
 
-namespace cleanfold::declared {
+namespace cleanfold::settings::declared {
 namespace {
 
 const Condition with_classes{"for any task but regression", [](S s) { return s.data.task->has_classes; }};
@@ -38,7 +38,7 @@ std::vector<std::string> architectures_and(std::vector<std::string> words, bool 
 }
 
 std::vector<std::string> metrics_and(std::vector<std::string> words) {
-  for (const Task* task : all_tasks()) {
+  for (const tasks::Task* task : tasks::all_tasks()) {
     for (const std::string& name : task->metrics) {
       if (std::ranges::count(words, name) == 0) words.insert(words.end(), {name, "group_" + name});
     }
@@ -259,4 +259,4 @@ std::vector<Declaration> numeric_settings() {
 }
 // clang-format on
 
-}  // namespace cleanfold::declared
+}  // namespace cleanfold::settings::declared

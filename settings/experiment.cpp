@@ -14,7 +14,7 @@
 #include "settings/grid.hpp"
 #include "settings/write.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 namespace {
 
 constexpr std::uintmax_t max_file_bytes = 1 << 20;
@@ -277,4 +277,4 @@ Experiment load_experiment(const fs::path& file, const std::vector<std::string>&
   return experiment;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -9,7 +9,7 @@
 #include "base/problems.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 
 struct Arm {
   std::string name;
@@ -43,4 +43,4 @@ void check_rules(const Arm& arm, Problems& problems);
 /// after every `auto` is resolved.
 void warn_about_settings(const Experiment& experiment, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -7,13 +7,13 @@
 #include "settings/schema.hpp"
 
 /// How each C++ type in Settings is named, read and written.
-namespace cleanfold::codec {
+namespace cleanfold::settings::codec {
 
 template <class T>
-struct Of;
+struct Codec;
 
 template <>
-struct Of<bool> {
+struct Codec<bool> {
   static std::string name() { return "true or false"; }
   static Json write(bool value) { return value; }
   static std::optional<bool> read(const Json& value) {
@@ -22,7 +22,7 @@ struct Of<bool> {
 };
 
 template <std::signed_integral T>
-struct Of<T> {
+struct Codec<T> {
   static std::string name() { return "a whole number"; }
   static std::string plural() { return "whole numbers"; }
   static Json write(T value) { return value; }
@@ -33,7 +33,7 @@ struct Of<T> {
 };
 
 template <>
-struct Of<double> {
+struct Codec<double> {
   static std::string name() { return "a number"; }
   static std::string plural() { return "numbers"; }
   static Json write(double value) { return value; }
@@ -43,7 +43,7 @@ struct Of<double> {
 };
 
 template <>
-struct Of<std::string> {
+struct Codec<std::string> {
   static std::string name() { return "text"; }
   static std::string plural() { return "texts"; }
   static Json write(const std::string& value) { return value.empty() ? Json() : Json(value); }
@@ -54,40 +54,40 @@ struct Of<std::string> {
 };
 
 template <>
-struct Of<std::filesystem::path> : Of<std::string> {
+struct Codec<std::filesystem::path> : Codec<std::string> {
   static std::string name() { return "a path"; }
 };
 
 template <>
-struct Of<const Task*> {
+struct Codec<const tasks::Task*> {
   static std::string name() { return "a task"; }
-  static Json write(const Task* task) { return task->name; }
-  static std::optional<const Task*> read(const Json& value) {
-    const Task* task = value.is_string() ? find_task(value.get<std::string>()) : nullptr;
+  static Json write(const tasks::Task* task) { return task->name; }
+  static std::optional<const tasks::Task*> read(const Json& value) {
+    const tasks::Task* task = value.is_string() ? tasks::find_task(value.get<std::string>()) : nullptr;
     return task != nullptr ? std::optional(task) : std::nullopt;
   }
 };
 
 template <class T>
-struct Of<std::optional<T>> {
-  static std::string name() { return Of<T>::name(); }
-  static Json write(const std::optional<T>& value) { return value ? Of<T>::write(*value) : Json(); }
+struct Codec<std::optional<T>> {
+  static std::string name() { return Codec<T>::name(); }
+  static Json write(const std::optional<T>& value) { return value ? Codec<T>::write(*value) : Json(); }
   static std::optional<std::optional<T>> read(const Json& value) {
-    const std::optional<T> inner = Of<T>::read(value);
+    const std::optional<T> inner = Codec<T>::read(value);
     if (!inner && !value.is_null()) return std::nullopt;
     return std::optional<std::optional<T>>(std::in_place, inner);
   }
 };
 
 template <class T>
-struct Of<std::vector<T>> {
-  static std::string name() { return "a list of " + Of<T>::plural(); }
+struct Codec<std::vector<T>> {
+  static std::string name() { return "a list of " + Codec<T>::plural(); }
   static Json write(const std::vector<T>& value) { return value; }
   static std::optional<std::vector<T>> read(const Json& value) {
     if (!value.is_array()) return std::nullopt;
     std::vector<T> items;
     for (const Json& element : value) {
-      const auto item = Of<T>::read(element);
+      const auto item = Codec<T>::read(element);
       if (!item) return std::nullopt;
       items.push_back(*item);
     }
@@ -96,70 +96,71 @@ struct Of<std::vector<T>> {
 };
 
 template <class T>
-struct Of<PerChannel<T>> {
-  static std::string name() { return Of<T>::name() + " (or a list with one for each channel)"; }
+struct Codec<PerChannel<T>> {
+  static std::string name() { return Codec<T>::name() + " (or a list with one for each channel)"; }
   static Json write(const PerChannel<T>& value) { return value; }
   static std::optional<PerChannel<T>> read(const Json& value) {
-    if (const auto all = Of<T>::read(value)) return PerChannel<T>{*all};
-    const auto each = Of<std::vector<T>>::read(value);
+    if (const auto all = Codec<T>::read(value)) return PerChannel<T>{*all};
+    const auto each = Codec<std::vector<T>>::read(value);
     return each && !each->empty() ? std::optional(PerChannel<T>{{}, *each}) : std::nullopt;
   }
 };
 
 template <>
-struct Of<ColumnOrFalse> {
+struct Codec<ColumnOrFalse> {
   static std::string name() { return "text or false"; }
   static Json write(const ColumnOrFalse& value) {
-    return value.declined ? Json(false) : Of<std::string>::write(value.column);
+    return value.declined ? Json(false) : Codec<std::string>::write(value.column);
   }
   static std::optional<ColumnOrFalse> read(const Json& value) {
     if (value.is_boolean() && !value.get<bool>()) return ColumnOrFalse{"", true};
-    const auto column = Of<std::string>::read(value);
+    const auto column = Codec<std::string>::read(value);
     return column ? std::optional(ColumnOrFalse{*column, false}) : std::nullopt;
   }
 };
 
 template <>
-struct Of<AllOrNames> {
+struct Codec<AllOrNames> {
   static std::string name() { return "true, false or a list of texts"; }
   static Json write(const AllOrNames& value) {
     return value.names.empty() ? Json(value.all) : Json(value.names);
   }
   static std::optional<AllOrNames> read(const Json& value) {
     if (value.is_boolean()) return AllOrNames{value.get<bool>(), {}};
-    const auto names = Of<std::vector<std::string>>::read(value);
+    const auto names = Codec<std::vector<std::string>>::read(value);
     return names ? std::optional(AllOrNames{false, *names}) : std::nullopt;
   }
 };
 
 template <>
-struct Of<WordOrNumbers> {
+struct Codec<WordOrNumbers> {
   static std::string name() { return "a list of numbers"; }
   static Json write(const WordOrNumbers& value) {
     return value.word.empty() ? Json(value.numbers) : Json(value.word);
   }
   static std::optional<WordOrNumbers> read(const Json& value) {
     if (value.is_string()) return WordOrNumbers{value.get<std::string>(), {}};
-    const auto numbers = Of<std::vector<double>>::read(value);
+    const auto numbers = Codec<std::vector<double>>::read(value);
     return numbers ? std::optional(WordOrNumbers{"", *numbers}) : std::nullopt;
   }
 };
 
 template <>
-struct Of<OneOrMore> {
+struct Codec<OneOrMore> {
   static std::string name() { return "text or a list of texts"; }
   static Json write(const OneOrMore& value) {
     return value.names.size() == 1 ? Json(value.names.front()) : Json(value.names);
   }
   static std::optional<OneOrMore> read(const Json& value) {
-    const auto names = Of<std::vector<std::string>>::read(value.is_string() ? Json::array({value}) : value);
+    const auto names =
+        Codec<std::vector<std::string>>::read(value.is_string() ? Json::array({value}) : value);
     if (!names || names->empty() || std::ranges::count(*names, "") > 0) return std::nullopt;
     return OneOrMore{*names};
   }
 };
 
 template <>
-struct Of<ClassList> {
+struct Codec<ClassList> {
   static std::string name() { return "a list of texts or numbers"; }
   static Json write(const ClassList& value) { return value.names; }
   static std::optional<ClassList> read(const Json& value) {
@@ -174,51 +175,51 @@ struct Of<ClassList> {
 };
 
 template <>
-struct Of<MaskValues> {
+struct Codec<MaskValues> {
   static std::string name() {
     return R"(a whole number, a colour such as "#804080", a segment's name, or a list of those)";
   }
-  static Json write(const MaskValues& painted) {
+  static Json write(const MaskValues& mask_values) {
     Json items = Json::array();
-    for (const std::string& text : painted.values)
+    for (const std::string& text : mask_values.values)
       items.push_back(text.starts_with('#') ? Json(text) : Json(std::stoll(text)));
-    for (const std::string& name : painted.segments) items.push_back(name);
+    for (const std::string& name : mask_values.segments) items.push_back(name);
     return items.size() == 1 ? items.front() : items;
   }
   static std::optional<MaskValues> read(const Json& value) {
-    MaskValues painted;
+    MaskValues mask_values;
     for (const Json& item : value.is_array() ? value : Json::array({value})) {
       std::string text = item.is_string() ? item.get<std::string>() : item.dump();
       if (item.is_string() && !text.starts_with('#') &&
           text.find_first_not_of("-0123456789") != std::string::npos) {
-        painted.segments.push_back(text);
+        mask_values.segments.push_back(text);
         continue;
       }
       for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
       const bool colour = item.is_string() && text.size() == 7 && text[0] == '#' &&
                           text.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
       if (!colour && !item.is_number_integer()) return std::nullopt;
-      painted.values.push_back(text);
+      mask_values.values.push_back(text);
     }
-    return painted;
+    return mask_values;
   }
 };
 
 template <>
-struct Of<std::vector<MaskClass>> {
-  static std::string name() { return "a table that gives each class " + Of<MaskValues>::name(); }
+struct Codec<std::vector<MaskClass>> {
+  static std::string name() { return "a table that gives each class " + Codec<MaskValues>::name(); }
   static Json write(const std::vector<MaskClass>& classes) {
     Json table;
-    for (const MaskClass& entry : classes) table[entry.name] = Of<MaskValues>::write(entry.painted);
+    for (const MaskClass& entry : classes) table[entry.name] = Codec<MaskValues>::write(entry.mask_values);
     return table;
   }
   static std::optional<std::vector<MaskClass>> read(const Json& value) {
     if (!value.is_object() && !value.is_null()) return std::nullopt;
     std::vector<MaskClass> classes;
     for (const auto& [name, item] : value.items()) {
-      const auto painted = Of<MaskValues>::read(item);
-      if (!painted || painted->empty()) return std::nullopt;
-      classes.push_back({name, *painted});
+      const auto mask_values = Codec<MaskValues>::read(item);
+      if (!mask_values || mask_values->empty()) return std::nullopt;
+      classes.push_back({name, *mask_values});
     }
     return classes;
   }
@@ -227,17 +228,18 @@ struct Of<std::vector<MaskClass>> {
 template <class T>
 Field field(const char* key, T& (*member)(Settings&)) {
   return {
-      key, Of<T>::name(),
-      [member](const Settings& settings) { return Of<T>::write(member(const_cast<Settings&>(settings))); },
+      key, Codec<T>::name(),
+      [member](const Settings& settings) { return Codec<T>::write(member(const_cast<Settings&>(settings))); },
       [member](Settings& settings, const Json& value) {
-        const auto read = Of<T>::read(value);
+        const auto read = Codec<T>::read(value);
         if (read) member(settings) = *read;
         return read.has_value();
       }};
 }
 
-}  // namespace cleanfold::codec
+}  // namespace cleanfold::settings::codec
 
 /// The key is the member's path, so the two cannot drift apart.
-#define CLEANFOLD_FIELD(path) \
-  ::cleanfold::codec::field(#path, +[](::cleanfold::Settings& settings) -> auto& { return settings.path; })
+#define CLEANFOLD_FIELD(path)          \
+  ::cleanfold::settings::codec::field( \
+      #path, +[](::cleanfold::settings::Settings& settings) -> auto& { return settings.path; })

@@ -6,7 +6,7 @@
 
 #include "settings/arm_names.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 namespace {
 
 /// A line of [sweep] or [tune], as one assignment for each of its values.
@@ -212,4 +212,4 @@ std::vector<Arm> candidates_of(const Arm& arm) {
   return candidates;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -6,7 +6,7 @@
 
 #include "settings/assignment.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 
 /// The limit on the points of one arm's [sweep], and on the candidates of its [tune].
 inline constexpr std::size_t max_grid_points = 256;
@@ -23,4 +23,4 @@ std::vector<Arm> expand_arm(const std::string& name, const std::vector<Assignmen
 /// A copy of the arm for each [tune] candidate, or just the arm if it is not tuned.
 std::vector<Arm> candidates_of(const Arm& arm);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -8,7 +8,7 @@
 #include "settings/experiment.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 namespace {
 
 void warn_if_unused(const Experiment& experiment, const std::string& key, const std::string& origin,
@@ -124,4 +124,4 @@ void warn_about_settings(const Experiment& experiment, Problems& problems) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -9,7 +9,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 namespace {
 
 bool within(const Range& range, const Json& value) {
@@ -159,4 +159,4 @@ std::string toml_value(const Json& value) {
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -9,7 +9,7 @@
 #include "base/json.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 
 /// The allowed range of a number, or of each number in a list.
 struct Range {
@@ -87,4 +87,4 @@ std::string toml_value(const Json& value);
 /// "train.lr" -> "lr".
 std::string last_part(const std::string& key);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -8,7 +8,7 @@
 
 #include "tasks/task.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 
 /// A column's name, or `false` for "there is none".
 struct ColumnOrFalse {
@@ -40,7 +40,7 @@ struct MaskValues {
 /// An entry of data.classes.
 struct MaskClass {
   std::string name;
-  MaskValues painted;
+  MaskValues mask_values;
 };
 
 /// Class names. A number in the list is converted to text.
@@ -85,7 +85,7 @@ struct Settings {
 
   struct Data {
     std::filesystem::path path, array, edges, test;
-    const Task* task;
+    const tasks::Task* task;
     std::string encoding, sheet, input, missing, positive, id, group_pattern;
     OneOrMore label;
     ClassList order;
@@ -103,6 +103,7 @@ struct Settings {
     PerChannel<std::string> normalize;
     std::optional<int> channels;
     // Internal, with no key. They make new data match the data that a run was trained on.
+    bool follows_a_run = false;    // so advice on setting up a run is left out
     bool raw_radiographs = false;  // the run began when radiographs were read raw
     // White level of colour and ultrasound DICOM: 255 or 65535, or 0 to follow the deepest bit depth.
     double picture_white = 0;
@@ -212,4 +213,4 @@ struct Settings {
 /// The settings of an experiment file that sets nothing.
 Settings default_settings();
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

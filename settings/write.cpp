@@ -6,7 +6,7 @@
 
 #include "settings/grid.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 namespace {
 
 // "train.lr" -> {"train", "lr"}; "seed" -> {"", "seed"}.
@@ -126,4 +126,4 @@ std::string settings_reference() {
   return text;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -6,7 +6,7 @@
 
 #include "settings/experiment.hpp"
 
-namespace cleanfold {
+namespace cleanfold::settings {
 
 inline constexpr std::string_view resolved_file_header = "# Every setting, as cleanfold resolved it.\n";
 
@@ -16,4 +16,4 @@ std::string resolved_toml(const std::vector<Arm>& arms);
 /// The text of docs/settings.md.
 std::string settings_reference();
 
-}  // namespace cleanfold
+}  // namespace cleanfold::settings

@@ -16,7 +16,7 @@ namespace {
 // One core each to queue GPU steps, run backward passes, prefetch data, and run the rank and its checkpoints.
 constexpr int cores_for_a_gpu = 4;
 
-std::optional<int> cpus_of(const Settings& settings, int ranks_on_a_gpu = 1) {
+std::optional<int> cpus_of(const settings::Settings& settings, int ranks_on_a_gpu = 1) {
   if (settings.slurm.cpus) return settings.slurm.cpus;
   if (settings.run.threads || settings.slurm.gpus == 0) return settings.run.threads;
   return divide_up(cores_for_a_gpu, ranks_on_a_gpu);
@@ -29,7 +29,7 @@ std::optional<double> whole_number(const std::string& text) {
 
 }  // namespace
 
-Allocation allocation_for_job(const Settings& settings, std::optional<int> ranks) {
+Allocation allocation_for_job(const settings::Settings& settings, std::optional<int> ranks) {
   const int nodes = settings.slurm.nodes;
   const int gpus = settings.slurm.gpus;
   const int devices_per_fold = settings.run.devices_per_fold;
@@ -63,7 +63,7 @@ Allocation allocation_for_job(const Settings& settings, std::optional<int> ranks
   return {nodes, count, gpus, cpus_of(settings, sharers)};
 }
 
-Allocation allocation_for_fold(const Settings& settings) {
+Allocation allocation_for_fold(const settings::Settings& settings) {
   const int devices_per_fold = settings.run.devices_per_fold;
   if (settings.slurm.gpus == 0) return {1, devices_per_fold, 0, cpus_of(settings)};
   const int nodes = divide_up(devices_per_fold, settings.slurm.gpus);
@@ -89,7 +89,7 @@ std::optional<double> parse_duration(std::string_view text) {
   return seconds;
 }
 
-double stop_margin(const Settings::Slurm& settings, double limit_seconds) {
+double stop_margin(const settings::Settings::Slurm& settings, double limit_seconds) {
   return std::min<double>(settings.signal_seconds, limit_seconds / 2);
 }
 

@@ -17,16 +17,16 @@ struct Allocation {
 
 /// The allocation for `ranks` ranks. The default is run.workers_per_device for each GPU, or without GPUs
 /// run.devices_per_fold on each node. Throws InputError if the ranks do not fit the nodes, GPUs or folds.
-Allocation allocation_for_job(const Settings& settings, std::optional<int> ranks);
+Allocation allocation_for_job(const settings::Settings& settings, std::optional<int> ranks);
 
 /// The smallest allocation that can train one fold.
-Allocation allocation_for_fold(const Settings& settings);
+Allocation allocation_for_fold(const settings::Settings& settings);
 
 /// The seconds in a time as SLURM writes it: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. Infinite for "UNLIMITED",
 /// and nullopt for any other text.
 std::optional<double> parse_duration(std::string_view text);
 
 /// How many seconds before a job's time limit its folds are asked to stop.
-double stop_margin(const Settings::Slurm& settings, double limit_seconds);
+double stop_margin(const settings::Settings::Slurm& settings, double limit_seconds);
 
 }  // namespace cleanfold::slurm

@@ -85,9 +85,9 @@ std::vector<QueuedJob> queued(const Jobs& jobs, double patience_seconds) {
 
 void requeue(const std::string& id) {
   // Shielded, because the requeue sends SIGTERM to the job, possibly before scontrol has exited.
-  const Captured answer =
-      ask({.arguments = {"scontrol", "requeue", id}, .variables = without_filters(), .shielded = true},
-          seconds_for_a_change);
+  const Captured answer = ask(
+      {.arguments = {"scontrol", "requeue", id}, .variables = without_filters(), .blocks_stop_signals = true},
+      seconds_for_a_change);
   if (!answer.exit.ok()) throw refusal("scontrol", answer);
 }
 

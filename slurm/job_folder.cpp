@@ -44,7 +44,7 @@ Jobs JobFolder::jobs() const {
 }
 
 void JobFolder::record_jobs(const Jobs& jobs) const {
-  Json json = {{"format", results_format}, {"ids", jobs.ids}, {"submitted", unix_seconds()}};
+  Json json = {{"format", records::results_format}, {"ids", jobs.ids}, {"submitted", unix_seconds()}};
   if (!jobs.cluster.empty()) json["cluster"] = jobs.cluster;
   write_atomically(record, json_document(json));
 }

@@ -25,7 +25,7 @@ std::int64_t step_of(const fs::path& checkpoint) {
   }
 }
 
-std::int64_t saved_step(const FoldFiles& files) {
+std::int64_t saved_step(const records::FoldFiles& files) {
   fs::path newest;
   forget_failed_lookups(files.checkpoints);
   std::error_code absent;
@@ -37,16 +37,17 @@ std::int64_t saved_step(const FoldFiles& files) {
 
 }  // namespace
 
-Milestones read_milestones(const fs::path& run, const std::function<bool(const FoldKey&)>& includes) {
+Milestones read_milestones(const fs::path& run,
+                           const std::function<bool(const records::FoldKey&)>& includes) {
   Milestones milestones;
-  const auto record = RunRecord::read_if_present(run);
-  for (const FoldKey& key : record ? record->keys() : std::vector<FoldKey>()) {
+  const auto record = records::RunRecord::read_if_present(run);
+  for (const records::FoldKey& key : record ? record->keys() : std::vector<records::FoldKey>()) {
     if (!includes(key)) continue;
-    std::vector<FoldKey> tasks = record->trials_of(key);
+    std::vector<records::FoldKey> tasks = record->trials_of(key);
     tasks.push_back(key);
-    for (const FoldKey& task : tasks) {
-      const FoldFiles files(run, task);
-      if (is_settled(files)) {
+    for (const records::FoldKey& task : tasks) {
+      const records::FoldFiles files(run, task);
+      if (records::is_settled(files)) {
         milestones[task] = read_file(files.result);
       } else if (const std::int64_t step = saved_step(files); step > 0) {
         milestones[task] = std::to_string(step);

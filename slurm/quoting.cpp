@@ -31,7 +31,7 @@ std::string directive_word(std::string_view text, std::string_view what) {
   if (text.find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos) {
     throw InputError(
         fmt::format("{}: expected one line of text, as an #SBATCH line can hold no more, found {}", what,
-                    toml_value(text)));
+                    settings::toml_value(text)));
   }
   const std::string small = lower(text);
   std::string word;

@@ -22,31 +22,32 @@ std::string directive(std::string_view option, std::string_view value, std::stri
   return value.empty() ? "" : fmt::format("#SBATCH --{}={}\n", option, directive_word(value, what));
 }
 
-double limit_of(const Settings::Slurm& settings) {
+double limit_of(const settings::Settings::Slurm& settings) {
   const auto seconds = settings.time.empty() ? INFINITY : parse_duration(settings.time);
   if (!seconds) {
     throw InputError(fmt::format(R"(slurm.time: expected a time such as "90" (minutes), "4:00:00" or )"
                                  R"("2-12:00" (days first), found {})",
-                                 toml_value(settings.time)));
+                                 settings::toml_value(settings.time)));
   }
   return *seconds == 0 ? INFINITY : *seconds;
 }
 
 // Seconds before the time limit for --signal. A short job gets its signal late, so that it has time to work.
 // That is safe, because the job also watches its own deadline.
-int signal_seconds(const Settings::Slurm& settings) {
+int signal_seconds(const settings::Settings::Slurm& settings) {
   return static_cast<int>(
       std::clamp<double>(limit_of(settings) / 2 - signal_slack_seconds, 1, settings.signal_seconds));
 }
 
-std::string head(const Batch& batch, const Settings::Slurm& settings, std::string_view log_pattern) {
+std::string head(const Batch& batch, const settings::Settings::Slurm& settings,
+                 std::string_view log_pattern) {
   const std::string log = fmt::format("{}/{}", literal_pattern(batch.folder.path.string()), log_pattern);
   return "#!/bin/bash\n" + directive("job-name", batch.name, "--out") + directive("output", log, "--out") +
          "#SBATCH --open-mode=append\n" + directive("partition", settings.partition, "slurm.partition") +
          directive("account", settings.account, "slurm.account");
 }
 
-std::string resources(const Settings::Slurm& settings, const Allocation& allocation) {
+std::string resources(const settings::Settings::Slurm& settings, const Allocation& allocation) {
   std::string text =
       fmt::format("#SBATCH --nodes={}\n#SBATCH --ntasks={}\n", allocation.nodes, allocation.ranks);
   if (allocation.gpus > 0) {
@@ -69,7 +70,7 @@ std::string extra_option(std::string_view option) {
   if (!name.starts_with('-') || name.find_first_not_of('-') == std::string::npos) {
     throw InputError(
         fmt::format(R"(slurm.options: expected an option of sbatch, such as "--qos=long", found {})",
-                    toml_value(option)));
+                    settings::toml_value(option)));
   }
   // A short option may run on into its value, as in -t60.
   if (name == "--array" || name.starts_with("-a") || name == "--wrap") {
@@ -88,7 +89,7 @@ std::string extra_option(std::string_view option) {
   return line + '\n';
 }
 
-std::string options_and_setup(const Settings::Slurm& settings) {
+std::string options_and_setup(const settings::Settings::Slurm& settings) {
   std::string text;
   for (const std::string& option : settings.options) text += extra_option(trim(option));
   if (settings.setup.empty()) return text;
@@ -111,13 +112,14 @@ std::string exec_line(const Batch& batch) {
 
 }  // namespace
 
-std::string job_script(const Batch& batch, const Settings::Slurm& settings, const Allocation& allocation) {
+std::string job_script(const Batch& batch, const settings::Settings::Slurm& settings,
+                       const Allocation& allocation) {
   return head(batch, settings, "job.log") + resources(settings, allocation) + options_and_setup(settings) +
          exec_line(batch) + '\n';
 }
 
-std::string array_script(const Batch& batch, const Settings::Slurm& settings, const Allocation& allocation,
-                         const std::vector<std::string>& tasks) {
+std::string array_script(const Batch& batch, const settings::Settings::Slurm& settings,
+                         const Allocation& allocation, const std::vector<std::string>& tasks) {
   const std::string limit = settings.array_limit ? fmt::format("%{}", *settings.array_limit) : "";
   std::string text = head(batch, settings, "task-%a.log") +
                      fmt::format("#SBATCH --array=0-{}{}\n", tasks.size() - 1, limit) +
@@ -126,9 +128,9 @@ std::string array_script(const Batch& batch, const Settings::Slurm& settings, co
   return text + ")\n" + exec_line(batch) + " \"${tasks[SLURM_ARRAY_TASK_ID]}\"\n";
 }
 
-std::string summary_script(const Batch& batch, const Settings::Slurm& asked) {
+std::string summary_script(const Batch& batch, const settings::Settings::Slurm& asked) {
   // Keep the options that a job needs to be accepted, such as --qos, and drop the requests for resources.
-  Settings::Slurm settings = asked;
+  settings::Settings::Slurm settings = asked;
   std::erase_if(settings.options, [](const std::string& option) {
     constexpr std::array resources = {"--gres",   "--gpu", "-G",      "--mem", "--cpus",     "-c",
                                       "--ntasks", "-n",    "--nodes", "-N",    "--exclusive"};

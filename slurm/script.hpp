@@ -18,13 +18,14 @@ struct Batch {
 // These scripts pass all text on literally; only slurm.setup is run as shell code. The functions throw
 // InputError for settings that sbatch would not accept.
 
-std::string job_script(const Batch& batch, const Settings::Slurm& settings, const Allocation& allocation);
+std::string job_script(const Batch& batch, const settings::Settings::Slurm& settings,
+                       const Allocation& allocation);
 
 /// Array task i runs the command with tasks[i] as its last argument.
-std::string array_script(const Batch& batch, const Settings::Slurm& settings, const Allocation& allocation,
-                         const std::vector<std::string>& tasks);
+std::string array_script(const Batch& batch, const settings::Settings::Slurm& settings,
+                         const Allocation& allocation, const std::vector<std::string>& tasks);
 
 /// For a short job on one CPU.
-std::string summary_script(const Batch& batch, const Settings::Slurm& settings);
+std::string summary_script(const Batch& batch, const settings::Settings::Slurm& settings);
 
 }  // namespace cleanfold::slurm

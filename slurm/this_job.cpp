@@ -35,7 +35,7 @@ bool this_job_has_gpus() {
   return environment_variable("SLURM_JOB_GPUS").has_value();
 }
 
-Deadlines deadlines(const Settings::Slurm& settings) {
+Deadlines deadlines(const settings::Settings::Slurm& settings) {
   const auto id = this_job_id();
   if (!id) return {};
   const double end = time_in("SLURM_JOB_END_TIME");

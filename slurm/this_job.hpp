@@ -21,7 +21,7 @@ struct Deadlines {
 };
 
 /// NaN outside a job or without a time limit. Also NaN, with a warning, if the limit cannot be found out.
-Deadlines deadlines(const Settings::Slurm& settings);
+Deadlines deadlines(const settings::Settings::Slurm& settings);
 
 /// Requeues the job and returns true, unless SLURM is ending it already: a cancelled job stays cancelled.
 /// Throws Error.

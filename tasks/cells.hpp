@@ -6,7 +6,7 @@
 
 #include "tasks/task.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 // Helpers for Task::columns(), Task::cells() and Task::mistakes().
 
@@ -34,4 +34,4 @@ std::pair<std::size_t, double> largest_error(std::span<const double> targets, co
   return largest;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

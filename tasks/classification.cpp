@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "tasks/cells.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 namespace {
 
 WeightedMetric confusion_metric(const Samples& samples, const Outputs& outputs, const std::string& metric,
@@ -21,7 +21,7 @@ WeightedMetric confusion_metric(const Samples& samples, const Outputs& outputs, 
   }
   return [sums = std::move(sums), classes, metric,
           positive = samples.positive](const std::vector<int>& weights) {
-    const std::vector<double> sum = sums.under(weights);
+    const std::vector<double> sum = sums.weighted(weights);
     double hits = 0;
     double all = 0;
     int present = 0;
@@ -137,4 +137,4 @@ const Task& classification_task() {
   return task;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

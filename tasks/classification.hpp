@@ -2,7 +2,7 @@
 
 #include "tasks/task.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 /// One class for each sample.
 class Classification : public Task {
@@ -27,4 +27,4 @@ class Classification : public Task {
   std::vector<Mistake> mistakes(const Samples& samples, const Outputs& outputs) const override;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

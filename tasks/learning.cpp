@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 namespace {
 
 std::vector<double> class_counts(const std::vector<int>& labels, int classes) {
@@ -63,4 +63,4 @@ std::optional<Flag> check_against_majority(const std::vector<double>& train_accu
                           100 * share, 100 * best)};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

@@ -2,7 +2,7 @@
 
 #include "tasks/metrics.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 /// A reason to distrust a fold that has finished.
 struct Flag {
@@ -27,4 +27,4 @@ Flag learnt_nothing(std::string_view symptom);
 std::optional<Flag> check_against_majority(const std::vector<double>& train_accuracies,
                                            const std::vector<int>& train_labels, const Predictions& held_out);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

@@ -8,7 +8,7 @@
 #include <limits>
 #include <numeric>
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 namespace {
 
 using Score = std::optional<double>;
@@ -46,17 +46,18 @@ void score_ranking(const Predictions& predictions, int label, double positives, 
   }
   std::ranges::sort(ranked, std::greater());
 
-  double hits = 0;
+  double true_positives = 0;
   double ordered_pairs = 0;
   double precisions = 0;
   for (std::size_t begin = 0, end = 0; begin < ranked.size(); begin = end) {
-    double new_hits = 0;
+    double new_positives = 0;
     for (; end < ranked.size() && ranked[end].first == ranked[begin].first; ++end) {
-      new_hits += ranked[end].second ? 1 : 0;
+      new_positives += ranked[end].second ? 1 : 0;
     }
-    ordered_pairs += (static_cast<double>(end - begin) - new_hits) * (hits + new_hits / 2);
-    hits += new_hits;
-    precisions += new_hits * hits / static_cast<double>(end);
+    ordered_pairs +=
+        (static_cast<double>(end - begin) - new_positives) * (true_positives + new_positives / 2);
+    true_positives += new_positives;
+    precisions += new_positives * true_positives / static_cast<double>(end);
   }
   scores.auc = ordered_pairs / (positives * negatives);
   scores.average_precision = precisions / positives;
@@ -64,17 +65,17 @@ void score_ranking(const Predictions& predictions, int label, double positives, 
 
 ClassScores score_class(const Predictions& predictions, const std::vector<int>& predicted, int label) {
   double positives = 0;
-  double hits = 0;
-  double false_alarms = 0;
+  double true_positives = 0;
+  double false_positives = 0;
   for (std::size_t i = 0; i < predicted.size(); ++i) {
     const bool positive = predictions.labels[i] == label;
     if (positive) ++positives;
-    if (predicted[i] == label) ++(positive ? hits : false_alarms);
+    if (predicted[i] == label) ++(positive ? true_positives : false_positives);
   }
   const double negatives = static_cast<double>(predicted.size()) - positives;
-  ClassScores scores{.f1 = ratio(2 * hits, positives + hits + false_alarms),
-                     .sensitivity = ratio(hits, positives),
-                     .specificity = ratio(negatives - false_alarms, negatives)};
+  ClassScores scores{.f1 = ratio(2 * true_positives, positives + true_positives + false_positives),
+                     .sensitivity = ratio(true_positives, positives),
+                     .specificity = ratio(negatives - false_positives, negatives)};
   if (positives > 0 && negatives > 0) score_ranking(predictions, label, positives, negatives, scores);
   return scores;
 }
@@ -276,4 +277,4 @@ bool lower_is_better(std::string_view metric) {
   return metric == "loss" || metric == "mae" || metric == "rmse";
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 /// Picks a class from one sample's probabilities.
 using DecisionRule = int (*)(std::span<const double> probabilities);
@@ -83,4 +83,4 @@ std::vector<Metric> segmentation_metrics(std::span<const double> counts, const s
 
 bool lower_is_better(std::string_view metric);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

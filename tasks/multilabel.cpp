@@ -4,7 +4,7 @@
 #include "tasks/cells.hpp"
 #include "tasks/ranking.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 namespace {
 
 // The labels above the threshold, such as `Edema|Mass`.
@@ -143,4 +143,4 @@ const Task& multilabel_task() {
   return task;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

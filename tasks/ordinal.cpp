@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "tasks/classification.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 namespace {
 
 // The median, not the argmax: the most probable class can lie at one end of the order while most of the
@@ -41,7 +41,7 @@ WeightedMetric quadratic_kappa(const Predictions& predictions, const std::vector
     sums.add(units[i], error_squared, (label - predicted) * (label - predicted));
   }
   return [sums = std::move(sums)](const std::vector<int>& weights) -> double {
-    const std::vector<double> sum = sums.under(weights);
+    const std::vector<double> sum = sums.weighted(weights);
     if (sum[count] * sum[truth_squared] == sum[truth] * sum[truth]) return NAN;
     const double shuffled =
         sum[truth_squared] + sum[guess_squared] - 2 * sum[truth] * sum[guess] / sum[count];
@@ -135,4 +135,4 @@ const Task& ordinal_task() {
   return task;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 bool belongs_to(const Samples& samples, int row, int label) {
   return samples.labels.empty() ? samples.targets_of(row)[label] == 1 : samples.labels[row] == label;
@@ -30,10 +30,10 @@ std::vector<Threshold> thresholds_of(const std::vector<Ranked>& ranking) {
   std::vector<Threshold> thresholds;
   Threshold passed;
   for (std::size_t i = 0; i < ranking.size(); ++i) {
-    ++(ranking[i].positive ? passed.hits : passed.false_alarms);
+    ++(ranking[i].positive ? passed.true_positives : passed.false_positives);
     if (i + 1 == ranking.size() || ranking[i + 1].score != ranking[i].score) thresholds.push_back(passed);
   }
   return thresholds;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

@@ -4,7 +4,7 @@
 
 #include "tasks/samples.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 /// A sample's score and truth for one class or label.
 struct Ranked {
@@ -25,11 +25,11 @@ std::vector<Ranked> rank_for(const Samples& samples, const Outputs& outputs, int
 
 /// The counts at one score threshold. Samples with equal scores pass a threshold together.
 struct Threshold {
-  double hits = 0;          // true positives: score >= threshold
-  double false_alarms = 0;  // false positives: score >= threshold
+  double true_positives = 0;   // true positives: score >= threshold
+  double false_positives = 0;  // false positives: score >= threshold
 };
 
 /// One threshold for each distinct score, in descending order.
 std::vector<Threshold> thresholds_of(const std::vector<Ranked>& ranking);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

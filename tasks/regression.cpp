@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "tasks/cells.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 namespace {
 
 // The range of each target, for scaling errors so that targets in different units have equal weight.
@@ -178,4 +178,4 @@ const Task& regression_task() {
   return task;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 std::vector<double> Samples::known_targets(std::span<const int> rows, std::size_t column) const {
   std::vector<double> values;
@@ -12,4 +12,4 @@ std::vector<double> Samples::known_targets(std::span<const int> rows, std::size_
   return values;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

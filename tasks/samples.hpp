@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 class Task;
 
@@ -78,4 +78,4 @@ struct Column {
   std::vector<std::string> cells;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

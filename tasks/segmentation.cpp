@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 #include "tasks/cells.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 namespace {
 
 WeightedMetric overlap_metric(const Samples& samples, const Outputs& outputs, const std::string& metric,
@@ -97,4 +97,4 @@ const Task& segmentation_task() {
   return task;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

@@ -6,7 +6,7 @@
 
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 // Defined in classification.cpp, multilabel.cpp and so on.
 const Task& classification_task();
@@ -67,4 +67,4 @@ std::vector<double> losses_of(const Samples& samples, const Outputs& outputs) {
   return losses;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

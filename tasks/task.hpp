@@ -5,7 +5,7 @@
 #include "tasks/samples.hpp"
 #include "tasks/weighted_metric.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 /// What data.label holds for each sample. datasets/ has a reader for each kind.
 enum class Target { one_class, label_set, numbers, mask };
@@ -124,4 +124,4 @@ WeightedMetric weighted_metric(const Samples& samples, const Outputs& outputs, c
 /// Task::loss_of() for each of `outputs.rows`. Empty if the task cannot recompute losses.
 std::vector<double> losses_of(const Samples& samples, const Outputs& outputs);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

@@ -5,7 +5,7 @@
 
 #include "tasks/ranking.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 namespace {
 
 struct Step {
@@ -20,16 +20,18 @@ double score_ranking(const std::vector<Step>& steps, const std::vector<int>& wei
   double area = 0;
   for (const Step& step : steps) {
     const int weight = weights[step.unit];
-    const int hits = weight * static_cast<int>(step.positive);
-    at.hits += hits;
-    at.false_alarms += weight - hits;
+    const int true_positives = weight * static_cast<int>(step.positive);
+    at.true_positives += true_positives;
+    at.false_positives += weight - true_positives;
     if (!step.ends_tie) continue;
-    area += auc ? (at.false_alarms - above.false_alarms) * (at.hits + above.hits) / 2
-                : (at.hits - above.hits) * at.hits / std::max(at.hits + at.false_alarms, 1.0);
+    area +=
+        auc ? (at.false_positives - above.false_positives) * (at.true_positives + above.true_positives) / 2
+            : (at.true_positives - above.true_positives) * at.true_positives /
+                  std::max(at.true_positives + at.false_positives, 1.0);
     above = at;
   }
-  if (at.hits == 0 || at.false_alarms == 0) return NAN;
-  return area / at.hits / (auc ? at.false_alarms : 1);
+  if (at.true_positives == 0 || at.false_positives == 0) return NAN;
+  return area / at.true_positives / (auc ? at.false_positives : 1);
 }
 
 }  // namespace
@@ -69,4 +71,4 @@ bool is_ranking_metric(const std::string& metric) {
   return metric.ends_with("auc") || metric.ends_with("average_precision");
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

@@ -7,7 +7,7 @@
 
 #include "tasks/samples.hpp"
 
-namespace cleanfold {
+namespace cleanfold::tasks {
 
 /// A metric for the bootstrap. It takes how often each unit was drawn, and returns the value, or NaN if it is
 /// undefined. Work that does not depend on the weights, such as sorting, is done once, so a call takes linear
@@ -46,7 +46,7 @@ class Sums {
   void add(int unit, std::size_t slot, double amount = 1) {
     terms_.push_back({unit, static_cast<int>(slot), amount});
   }
-  std::vector<double> under(const std::vector<int>& weights) const {
+  std::vector<double> weighted(const std::vector<int>& weights) const {
     std::vector<double> sums(slots_);
     for (const Term& term : terms_) sums[term.slot] += weights[term.unit] * term.amount;
     return sums;
@@ -63,14 +63,14 @@ class Sums {
 
 /// One-vs-rest counts of a class: true positives, false negatives, false positives and the total.
 struct ConfusionCounts {
-  double hits, misses, false_alarms, all;
+  double true_positives, false_negatives, false_positives, all;
 
   double of(std::string_view metric) const {
-    if (metric == "accuracy") return 1 - (misses + false_alarms) / all;
+    if (metric == "accuracy") return 1 - (false_negatives + false_positives) / all;
     if (metric == "balanced_accuracy") return (of("sensitivity") + of("specificity")) / 2;
-    if (metric == "f1") return 2 * hits / (2 * hits + misses + false_alarms);
-    if (metric == "specificity") return 1 - false_alarms / (all - hits - misses);
-    return hits / (hits + misses);
+    if (metric == "f1") return 2 * true_positives / (2 * true_positives + false_negatives + false_positives);
+    if (metric == "specificity") return 1 - false_positives / (all - true_positives - false_negatives);
+    return true_positives / (true_positives + false_negatives);
   }
 };
 
@@ -79,11 +79,11 @@ struct ConfusionCounts {
 template <class Score>
 WeightedMetric mean_over_outputs(Sums sums, std::size_t each, const Score& score) {
   return [sums = std::move(sums), each, score](const std::vector<int>& weights) {
-    const std::vector<double> sum = sums.under(weights);
+    const std::vector<double> sum = sums.weighted(weights);
     MeanWhereDefined mean;
     for (std::size_t start = 0; start < sum.size(); start += each) mean.add(score(&sum[start]));
     return mean.value();
   };
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::tasks

@@ -16,11 +16,11 @@ cleanfold_torch_library(trainers
           feed/augment.cpp feed/graph_sampler.cpp feed/inputs.cpp feed/outliers.cpp feed/patch_sampler.cpp
           feed/reader.cpp feed/row_scaler.cpp feed/sampler.cpp feed/scaling.cpp feed/shared_work.cpp
           feed/sources.cpp feed/window.cpp
-          health/diagnosis.cpp health/health.cpp health/layer_figures.cpp health/probabilities.cpp
+          health/diagnosis.cpp health/health.cpp health/layer_stats.cpp health/probabilities.cpp
           health/replay_command.cpp health/step_snapshot.cpp health/trace.cpp
-          loop/batches.cpp loop/checkpointer.cpp loop/evaluator.cpp loop/flat.cpp loop/flat_buffers.cpp
-          loop/fold.cpp loop/frozen_body.cpp loop/gpu_stepper.cpp loop/guard.cpp loop/held_out_masks.cpp
-          loop/journal.cpp loop/loader.cpp loop/optimizer.cpp loop/overlapped_sum.cpp
+          loop/batches.cpp loop/bucketed_all_reduce.cpp loop/checkpointer.cpp loop/evaluator.cpp loop/flat.cpp
+          loop/flat_buffers.cpp loop/fold.cpp loop/frozen_body.cpp loop/gpu_stepper.cpp loop/guard.cpp
+          loop/held_out_masks.cpp loop/journal.cpp loop/loader.cpp loop/optimizer.cpp
           loop/running_statistics.cpp loop/sliding_window.cpp loop/state.cpp loop/step_graph.cpp
           loop/stepper.cpp loop/train_fold.cpp loop/trainer.cpp loop/weights_copy.cpp
           models/factories.cpp models/initializer.cpp models/model.cpp models/network.cpp models/output.cpp

@@ -12,7 +12,7 @@
 #include "trainers/health/step_snapshot.hpp"
 #include "trainers/loop/gpu_stepper.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr int steps = 6;  // three to verify a CUDA graph, and three queued steps
@@ -46,7 +46,7 @@ at::Tensor rounded_values(const at::Tensor& samples) {
 
 struct SoloProcessGroup final : ProcessGroup {
   SoloProcessGroup() : ProcessGroup(0, 1, false) {}
-  void sum(const at::Tensor&) override {}
+  void all_reduce(const at::Tensor&) override {}
 };
 
 RawMicrobatch made_up_batch(const Workload& workload, int step) {
@@ -59,9 +59,9 @@ RawMicrobatch made_up_batch(const Workload& workload, int step) {
 }
 
 ModelSpec spec_of(const Workload& workload) {
-  ModelSpec spec{default_settings(), {workload.shape.begin() + 1, workload.shape.end()}, outputs};
-  Settings& settings = spec.settings;
-  settings.data.task = &task_named(workload.task);
+  ModelSpec spec{settings::default_settings(), {workload.shape.begin() + 1, workload.shape.end()}, outputs};
+  settings::Settings& settings = spec.settings;
+  settings.data.task = &tasks::task_named(workload.task);
   settings.model.arch = workload.arch;
   settings.model.encoder = "plain";
   settings.model.hidden = settings.model.channels = {16, 32};
@@ -107,7 +107,7 @@ std::vector<double> train(const Workload& workload, const ModelSpec& spec, c10::
     if (may_be_faulty) options.fault = injected_fault(step);
     const bool queues = on_gpu && on_gpu->can_queue();
     if (queues) on_gpu->queue(batch, options, {}, {1, INFINITY});
-    const StepReading reading = queues ? on_gpu->collect() : stepper.measure(batch, options, {});
+    const StepResult reading = queues ? on_gpu->collect() : stepper.forward_backward(batch, options, {});
     if (!queues) stepper.apply(reading, 1);
     figures.insert(figures.end(), {reading.loss, reading.gradient_norm});
   }
@@ -140,7 +140,7 @@ std::string compare(const std::vector<double>& found, const std::vector<double>&
   return fmt::format("within {:.2g}% of LibTorch on the CPU", 100 * worst);
 }
 
-std::vector<Checkup> try_training(c10::Device device, const std::string& subject) {
+std::vector<records::Checkup> try_training(c10::Device device, const std::string& subject) {
   // The convolutional networks use SGD: rounding flips a few of their many ReLUs, and Adam would amplify that
   // difference tenfold.
   const std::array workloads = {
@@ -152,7 +152,7 @@ std::vector<Checkup> try_training(c10::Device device, const std::string& subject
   if (device.is_cuda()) precisions.push_back(Precision::fp16);
   if (device.is_cuda() && gpu::has_bf16(device)) precisions.push_back(Precision::bf16);
 
-  std::vector<Checkup> checkups;
+  std::vector<records::Checkup> checkups;
   for (const Workload& workload : workloads) {
     ModelSpec spec = spec_of(workload);
     ModelSpec reference = spec;
@@ -162,14 +162,14 @@ std::vector<Checkup> try_training(c10::Device device, const std::string& subject
       for (const bool graph : device.is_cuda() ? std::vector{false, true} : std::vector{false}) {
         spec.settings.cuda.graphs = graph;
         const PassOptions options{precision, precision == Precision::fp16 ? 256.0 : 1};
-        checkups.push_back(Checkup::of(subject,
-                                       fmt::format("{}, {}, {}{}", workload.arch, workload.task,
-                                                   name_of(precision), graph ? ", graph" : ""),
-                                       [&] {
-                                         return compare(
-                                             train(workload, spec, device, options, /*may_be_faulty=*/true),
-                                             expected, tolerance_of(device, precision));
-                                       }));
+        checkups.push_back(records::Checkup::of(subject,
+                                                fmt::format("{}, {}, {}{}", workload.arch, workload.task,
+                                                            name_of(precision), graph ? ", graph" : ""),
+                                                [&] {
+                                                  return compare(train(workload, spec, device, options,
+                                                                       /*may_be_faulty=*/true),
+                                                                 expected, tolerance_of(device, precision));
+                                                }));
       }
     }
   }
@@ -192,11 +192,11 @@ std::string try_nccl(int devices) {
 
 Json run_checkups(const std::string& subject, int number) {
   if (subject == "nccl") {
-    return std::vector{
-        Checkup::of(subject, "all-reduce over " + count_of(number, "GPU"), [&] { return try_nccl(number); })};
+    return std::vector{records::Checkup::of(subject, "all-reduce over " + count_of(number, "GPU"),
+                                            [&] { return try_nccl(number); })};
   }
-  const c10::Device device = open_backend(default_settings(), subject, number);
+  const c10::Device device = open_backend(settings::default_settings(), subject, number);
   return try_training(device, device.is_cpu() ? subject : fmt::format("cuda:{}", number));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

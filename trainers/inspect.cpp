@@ -15,7 +15,7 @@
 #include "trainers/output_checks.hpp"
 #include "trainers/pass/pass.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Random inputs. For a graph, an edge joins the first two nodes, and any other nodes are isolated.
@@ -53,7 +53,7 @@ void try_shapes(Model& model, const ModelSpec& spec) {
 // Whether a batch of one sample makes a training BatchNorm layer see only one sample. That is not so in a
 // model that cuts each sample into tiles.
 bool normalizes_one_sample(Model& model, const ModelSpec& spec) {
-  if (architecture_of(spec.settings).built_in) {
+  if (settings::architecture_of(spec.settings).built_in) {
     return std::ranges::any_of(model.buffers(), [&](const NamedTensor& buffer) {
       return buffer.name.ends_with(".running_mean") && !model.is_frozen(buffer.name);
     });
@@ -80,7 +80,7 @@ bool normalizes_one_sample(Model& model, const ModelSpec& spec) {
 // With one sample per pass, training normalises each sample by its own statistics, but scoring uses the
 // running statistics. In effect those are two different networks.
 std::optional<std::string> batch_norm_fault(Model& model, const ModelSpec& spec) {
-  const Settings& settings = spec.settings;
+  const settings::Settings& settings = spec.settings;
   const int passes = settings.train.accumulate * settings.run.devices_per_fold;
   if (settings.is_graph() || settings.train.epochs == 0 ||
       microbatch_size(settings.train.batch_size, passes) > 1 || !normalizes_one_sample(model, spec)) {
@@ -98,16 +98,18 @@ std::optional<std::string> batch_norm_fault(Model& model, const ModelSpec& spec)
 
 }  // namespace
 
-ModelFacts inspect_model(ModelSpec spec, const fs::path& weights, bool accepted_before) {
-  const TensorMap pretrained = weights.empty() ? TensorMap() : read_weights(weights).tensors;
+records::ModelFacts inspect_model(ModelSpec spec, const fs::path& weights, bool accepted_before) {
+  const checkpoints::TensorMap pretrained =
+      weights.empty() ? checkpoints::TensorMap() : checkpoints::read_weights(weights).tensors;
   std::string& encoder = spec.settings.model.encoder;
-  if (encoder == "auto" && architecture_of(spec.settings).has_encoder) encoder = encoder_for(pretrained);
+  if (encoder == "auto" && settings::architecture_of(spec.settings).has_encoder)
+    encoder = encoder_for(pretrained);
   const auto model = build_model(spec, c10::kCPU);
   if (!weights.empty()) load_pretrained(*model, pretrained, spec.settings.model.pretrained);
   const auto fault = batch_norm_fault(*model, spec);
   if (fault && !accepted_before) throw InputError(*fault);
-  if (!architecture_of(spec.settings).built_in) try_shapes(*model, spec);
-  if (!architecture_of(spec.settings).built_in && !spec.settings.data.task->has_classes) {
+  if (!settings::architecture_of(spec.settings).built_in) try_shapes(*model, spec);
+  if (!settings::architecture_of(spec.settings).built_in && !spec.settings.data.task->has_classes) {
     model->notes.emplace_back(
         "model.file has to give the targets in their own units; if those are far from 0 and 1, scale its "
         "output");
@@ -121,4 +123,4 @@ ModelFacts inspect_model(ModelSpec spec, const fs::path& weights, bool accepted_
   return {parameters, trainable, encoder, model->notes, fault.value_or("")};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -22,15 +22,15 @@
 #include "trainers/loop/train_fold.hpp"
 #include "trainers/predict.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
-Inspection inspect(const std::vector<ModelRequest>& requests) {
-  Inspection answer{std::string(version()), library_versions(), gpu::list(), gpu::driver_fault()};
-  for (const ModelRequest& request : requests) {
+records::Inspection inspect(const std::vector<records::ModelRequest>& requests) {
+  records::Inspection answer{std::string(version()), library_versions(), gpu::list(), gpu::driver_fault()};
+  for (const records::ModelRequest& request : requests) {
     try {
       const ModelSpec spec =
-          model_spec(settings_from_json(request.settings), request.input_shape, request.outputs);
+          model_spec(settings::settings_from_json(request.settings), request.input_shape, request.outputs);
       open_backend(spec.settings, "cpu", 0);
       answer.models.push_back(inspect_model(spec, request.weights, request.accepted_before));
     } catch (const std::exception& error) {
@@ -55,7 +55,7 @@ int run(const std::vector<std::string>& arguments) {
   drop_anomaly_backtraces();
   if (job == "train") {
     keep_freed_memory();
-    Link link{Descriptor(worker_channel)};
+    Link link{Descriptor(records::worker_channel)};
     link.finish(train_fold(link));
   } else if (job == "inspect") {
     fmt::print("\n{}\n",
@@ -75,18 +75,18 @@ int run(const std::vector<std::string>& arguments) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers
 
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then gives a write error, like a full disk
   int status = 1;
   try {
-    status = cleanfold::run(cleanfold::await_job(argc, argv));
+    status = cleanfold::trainers::run(cleanfold::trainers::await_job(argc, argv));
   } catch (const cleanfold::InputError& error) {
     cleanfold::log::error("{}", error.what());
     status = 2;
   } catch (const std::exception& error) {
-    cleanfold::log::error("{}", cleanfold::short_message(error));
+    cleanfold::log::error("{}", cleanfold::trainers::short_message(error));
   }
   // Skips LibTorch's static destructors, which take 0.1 s to free memory that exiting frees anyway.
   std::fflush(nullptr);

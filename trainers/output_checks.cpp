@@ -12,7 +12,7 @@
 #include "base/problems.hpp"
 #include "trainers/device/errors.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Whether every autograd path from a weight to `output` has a sigmoid or a softmax, with no later subtraction
@@ -54,7 +54,7 @@ std::string name_of_first(const c10::IValue& returned) {
 }
 
 void check_shape(const Output& output, const ModelSpec& spec, std::int64_t samples) {
-  const Task& task = *spec.settings.data.task;
+  const tasks::Task& task = *spec.settings.data.task;
   std::vector<std::int64_t> expected = {samples, spec.outputs};
   std::vector<std::int64_t> found = output.logits.sizes().vec();
   if (task.has_masks) {
@@ -124,7 +124,7 @@ void check_output(Model& model, const ModelSpec& spec, const Microbatch& microba
 
   if (!loss.value_or(first).requires_grad())
     throw InputError("its output does not depend on a trainable weight; look for detach() or no_grad in it");
-  const Settings::Train& train = spec.settings.train;
+  const settings::Settings::Train& train = spec.settings.train;
   if (loss && (train.class_weights.word != "none" || train.label_smoothing > 0)) {
     throw InputError(
         "it has its own loss(), which train.class_weights and train.label_smoothing cannot reach; "
@@ -144,4 +144,4 @@ void check_output(Model& model, const ModelSpec& spec, const Microbatch& microba
                                     loss ? "" : " and alone is trained"));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -2,10 +2,10 @@
 
 #include "trainers/pass/pass.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Runs a model.file once. Throws InputError if its output cannot be trained or would be scored wrongly; the
 /// caller adds the file name to the message. In training mode, adds notes on how the output is interpreted.
 void check_output(Model& model, const ModelSpec& spec, const Microbatch& microbatch, bool training);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

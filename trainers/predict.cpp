@@ -17,13 +17,13 @@
 #include "trainers/loop/sliding_window.hpp"
 #include "trainers/objectives/log_odds.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // One fold's network, with that fold's preprocessing of the new samples.
 struct Member {
-  Member(const FoldKey& fold, const Recipe& recipe, const Samples& all, const FoldModel& saved,
-         c10::Device device)
+  Member(const records::FoldKey& fold, const records::Recipe& recipe, const tasks::Samples& all,
+         const FoldModel& saved, c10::Device device)
       : key(fold),
         settings(recipe.settings),
         samples(all),
@@ -46,9 +46,9 @@ struct Member {
                                  key.name(), samples.ids[microbatch.rows[bad[0][0].item<std::int64_t>()]]));
   }
 
-  FoldKey key;
-  const Settings& settings;
-  const Samples& samples;
+  records::FoldKey key;
+  const settings::Settings& settings;
+  const tasks::Samples& samples;
   Sources sources;
   Reader reader;
   std::unique_ptr<Sampler> sampler;
@@ -56,7 +56,7 @@ struct Member {
   std::unique_ptr<Objective> objective;
 };
 
-Json predict_samples(const std::list<Member>& members, const Samples& samples) {
+Json predict_samples(const std::list<Member>& members, const tasks::Samples& samples) {
   std::vector<int> rows(samples.size());
   std::iota(rows.begin(), rows.end(), 0);
   std::vector<at::Tensor> of_folds, log_odds_of_folds;
@@ -79,10 +79,10 @@ Json predict_samples(const std::list<Member>& members, const Samples& samples) {
 }
 
 // The folds are averaged on the original grid, the only grid that amended folds are sure to share.
-Json predict_masks(const std::list<Member>& members, const Samples& samples, const fs::path& folder,
+Json predict_masks(const std::list<Member>& members, const tasks::Samples& samples, const fs::path& folder,
                    c10::Device device) {
-  const MaskCache& masks = *members.front().sources.masks;
-  const std::vector<std::string> stems = mask_stems(samples);
+  const datasets::MaskCache& masks = *members.front().sources.masks;
+  const std::vector<std::string> stems = folds::mask_stems(samples);
   const std::size_t classes = samples.classes.size();
   std::vector<double> values, disagreement;
   fs::create_directories(folder);
@@ -106,7 +106,7 @@ Json predict_masks(const std::list<Member>& members, const Samples& samples, con
           }));
     }
     const at::Tensor mask = sums.argmax(0).to(at::kByte).cpu();
-    const MaskFile file = masks.encode(row, bytes_of(mask));
+    const datasets::MaskFile file = masks.encode(row, bytes_of(mask));
     write_atomically(folder / (stems[row] + file.extension), file.bytes, Durability::unsynced);
     std::ranges::copy(overlap_counts(mask, masks.original(row), classes), std::back_inserter(values));
     double agreement = 0;
@@ -123,11 +123,12 @@ Json predict_masks(const std::list<Member>& members, const Samples& samples, con
 }  // namespace
 
 void predict_ensemble(const fs::path& request, const fs::path& trained) {
-  const RunRecord record = RunRecord::read(request);
+  const records::RunRecord record = records::RunRecord::read(request);
   const c10::Device device = open_backend(record.shared(), record.shared().run.device, 0);
   std::list<Member> members;
   for (const auto& [key, recipe] : record.amendments)
-    members.emplace_back(key, recipe, record.samples, FoldModel::read(FoldFiles(trained, key).model), device);
+    members.emplace_back(key, recipe, record.samples, FoldModel::read(records::FoldFiles(trained, key).model),
+                         device);
   const at::NoGradGuard no_grad;
   const Json answer = members.front().sources.masks
                           ? predict_masks(members, record.samples, request / "masks", device)
@@ -136,4 +137,4 @@ void predict_ensemble(const fs::path& request, const fs::path& trained) {
   write_atomically(request / "ensemble.json", json_line(answer), Durability::unsynced);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

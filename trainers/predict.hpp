@@ -2,7 +2,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Applies folds of the run in `trained` to new samples, in fp32.
 ///
@@ -16,4 +16,4 @@ namespace cleanfold {
 ///   `request`/masks.
 void predict_ensemble(const fs::path& request, const fs::path& trained);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

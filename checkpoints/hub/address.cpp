@@ -8,7 +8,7 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 namespace {
 
 bool is_plain(char c) {
@@ -88,4 +88,4 @@ std::string url_of(const Address& address, const std::string& endpoint) {
                      percent_encode(address.revision, false), percent_encode(address.file, true));
 }
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

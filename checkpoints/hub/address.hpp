@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 
 inline constexpr std::string_view scheme = "hf://";
 inline constexpr std::string_view default_file = "model.safetensors";
@@ -26,4 +26,4 @@ bool is_plain_name(std::string_view text);
 /// The URL of the file on the hub at `endpoint`.
 std::string url_of(const Address& address, const std::string& endpoint);
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

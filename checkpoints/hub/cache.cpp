@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "checkpoints/hub/address.hpp"
 
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 
 ModelCache::ModelCache(const fs::path& cache, const std::string& repository)
     : folder_(cache / ("models--" + std::string(repository).replace(repository.find('/'), 1, "--"))) {}
@@ -52,4 +52,4 @@ void ModelCache::record_absence(const std::string& commit, const std::string& fi
   const std::ofstream empty(marker);
 }
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

@@ -5,7 +5,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 
 /// One model in the cache that huggingface_hub reads and writes:
 ///
@@ -38,4 +38,4 @@ class ModelCache {
   fs::path folder_;
 };
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

@@ -7,7 +7,7 @@
 #include <array>
 #include <stdexcept>
 
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 namespace {
 
 void check(bool succeeded) {
@@ -45,4 +45,4 @@ bool is_intact(const fs::path& blob) {
   return checksum.matches();
 }
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

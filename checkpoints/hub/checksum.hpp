@@ -10,7 +10,7 @@
 
 struct evp_md_ctx_st;
 
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 
 /// Checks bytes against the hub's ETag: the SHA-256 of a large file, or git's SHA-1 of a small file. A mirror
 /// may give an ETag that is not such a hash; then any bytes match.
@@ -31,4 +31,4 @@ class Checksum {
 /// Whether a cached blob exists and its content matches the ETag in its file name.
 bool is_intact(const fs::path& blob);
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

@@ -12,7 +12,7 @@
 #include "checkpoints/hub/environment.hpp"
 #include "checkpoints/hub/http.hpp"
 
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 namespace {
 
 constexpr double max_pause = 300;  // in seconds: the hub's rate-limit window
@@ -156,4 +156,4 @@ void download(const RemoteFile& file, const fs::path& target) {
   if (last.status != 200 || !last.failure.empty()) throw InputError(explain(last, file.address));
 }
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

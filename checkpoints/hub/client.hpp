@@ -9,7 +9,7 @@
 
 /// The two requests to the hub: file metadata and download. Both retry after a transient error and respect
 /// Retry-After. If they still fail, they throw an InputError with the cause and its remedy.
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 
 /// The hub's metadata for a file. `commit` and `etag` are safe as file names.
 struct RemoteFile {
@@ -26,4 +26,4 @@ std::optional<RemoteFile> describe_if_present(const Address& address);
 /// Downloads the file at its commit and verifies its size and hash. On failure, `target` is unchanged.
 void download(const RemoteFile& file, const fs::path& target);
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

@@ -8,7 +8,7 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 namespace {
 
 bool is_on(const char* name) {
@@ -83,4 +83,4 @@ long download_timeout_seconds() {
   return seconds_in("HF_HUB_DOWNLOAD_TIMEOUT");
 }
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

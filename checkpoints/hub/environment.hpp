@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 
 /// The environment variables of huggingface_hub, with the same defaults and order of precedence.
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 
 /// An absolute path. Throws InputError if no variable gives a folder, not even HOME.
 fs::path cache_folder();
@@ -19,4 +19,4 @@ std::string token();
 long metadata_timeout_seconds();
 long download_timeout_seconds();
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

@@ -10,7 +10,7 @@
 #include "base/machine.hpp"
 #include "base/text.hpp"
 
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 namespace {
 
 constexpr long max_redirects = 10;
@@ -138,4 +138,4 @@ Response send(const Request& request) {
   return response;
 }
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

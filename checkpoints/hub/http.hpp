@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace cleanfold::hub {
+namespace cleanfold::checkpoints::hub {
 
 struct Request {
   std::string url;
@@ -32,4 +32,4 @@ struct Response {
 /// Rethrows any exception from `sink`.
 Response send(const Request& request);
 
-}  // namespace cleanfold::hub
+}  // namespace cleanfold::checkpoints::hub

@@ -11,7 +11,7 @@
 #include "checkpoints/hub/client.hpp"
 #include "checkpoints/hub/environment.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 namespace {
 
 fs::path local_weights(const std::string& source) {
@@ -127,4 +127,4 @@ std::optional<fs::path> fetch_beside(const std::string& source, const std::strin
   return fs::is_regular_file(file) ? std::optional(file) : std::nullopt;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

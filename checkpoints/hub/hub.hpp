@@ -5,7 +5,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 
 /// Whether `source` names a model on the hub, and not a local file.
 bool is_on_hub(const std::string& source);
@@ -23,4 +23,4 @@ fs::path fetch_weights(const std::string& source);
 /// is asked. Throws InputError if that request fails.
 std::optional<fs::path> fetch_beside(const std::string& source, const std::string& name);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "checkpoints/hub/hub.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 namespace {
 
 std::vector<double> numbers_in(const Json& value) {
@@ -99,4 +99,4 @@ Kinship kinship(const std::string& architecture, const std::string& built_in) {
                                                                         : Kinship::variant;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

@@ -5,7 +5,7 @@
 
 #include "base/json.hpp"
 
-namespace cleanfold {
+namespace cleanfold::checkpoints {
 
 /// Facts about pretrained weights, from the config files that timm or transformers save with them.
 struct WeightsConfig {
@@ -31,4 +31,4 @@ enum class Kinship {
 /// How an architecture of WeightsConfig relates to a built-in network, such as "resnet50".
 Kinship kinship(const std::string& architecture, const std::string& built_in);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::checkpoints

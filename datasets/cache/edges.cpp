@@ -9,7 +9,7 @@
 #include "base/permissions.hpp"
 #include "datasets/cache/leftovers.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // The file is the hash of the edges, then the edges in the machine's byte order.
@@ -41,4 +41,4 @@ std::vector<Edge> read_edges(const fs::path& file) {
   return edges;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

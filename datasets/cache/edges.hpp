@@ -6,7 +6,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The row indices of two samples in the cache, the lower first.
 using Edge = std::array<std::int64_t, 2>;
@@ -19,4 +19,4 @@ std::vector<Edge> read_edges(const fs::path& file);
 /// existing file is reused.
 fs::path store_edges(const std::vector<Edge>& edges, const fs::path& folder);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

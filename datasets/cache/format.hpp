@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The header of a cache file. The file holds, in the machine's byte order:
 /// 1. this header;
@@ -33,4 +33,4 @@ struct CacheHeader {
   std::size_t data_offset() const { return aligned(entry_offset(rows)); }
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

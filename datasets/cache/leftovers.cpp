@@ -10,7 +10,7 @@
 #include "base/hash.hpp"
 #include "base/machine.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::string_view mark = ".unfinished-cache.";
@@ -97,4 +97,4 @@ void remove_cache_leftovers(const fs::path& folder) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

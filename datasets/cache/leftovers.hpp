@@ -4,7 +4,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// A unique string for a file name, which identifies this host and process.
 std::string writer_stamp();
@@ -29,4 +29,4 @@ void remove_drafts(const fs::path& drafts);
 /// - a folder of drafts after a week, so that its build can be resumed until then.
 void remove_cache_leftovers(const fs::path& folder);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

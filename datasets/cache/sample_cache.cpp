@@ -10,7 +10,7 @@
 
 #include "datasets/cache/format.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 template <class T>
@@ -125,4 +125,4 @@ std::string_view SampleCache::content_hash(std::size_t index) const {
   return file_.bytes().substr(CacheHeader::hash_offset(index), CacheHeader::hash_bytes);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -7,7 +7,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 enum class ElementType { uint8, int16, uint16, float32 };
 
@@ -62,4 +62,4 @@ class SampleCache {
   std::size_t data_offset_ = 0;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

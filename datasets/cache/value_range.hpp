@@ -6,7 +6,7 @@
 
 #include "datasets/cache/sample_cache.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The range of a file's values according to its header. The default is unbounded.
 struct ValueRange {
@@ -45,4 +45,4 @@ struct ValueRange {
   }
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -9,7 +9,7 @@
 #include "datasets/copies/neighbours.hpp"
 #include "datasets/copies/spectrum.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace copies {
 namespace {
 
@@ -20,11 +20,13 @@ constexpr int largest_set = 100;  // most distinct images in a set; ends chains 
 constexpr float most_distance = 0.6F;
 
 // Two images are copies if their mismatch is below `rounding`, or below both of these limits:
-// - `loosest` * m^2, where m is the image's mismatch with similar images that are no copies. So data whose
+// - `max_mismatch` * m^2, where m is the image's mismatch with similar images that are no copies. So data
+// whose
 //   images are all alike, such as digits, needs a far closer match.
-// - `loosest` * min(1, pixels / `enough_pixels`), as small images agree by chance more easily. At a reduced
+// - `max_mismatch` * min(1, pixels / `enough_pixels`), as small images agree by chance more easily. At a
+// reduced
 //   resolution this limit is `loosest_when_reduced`.
-constexpr float loosest = 0.15F;
+constexpr float max_mismatch = 0.15F;
 constexpr float loosest_when_reduced = 0.015F;
 constexpr float enough_pixels = 28 * 28;
 constexpr float rounding = 0.0005F;
@@ -48,7 +50,7 @@ class Matcher {
     Grid a = thumbnails_[image].grid();
     Grid b = thumbnails_[other].grid();
     const float pixels = static_cast<float>(a.values.size());
-    for (float limit = loosest * std::min(1.0F, pixels / enough_pixels);; limit = loosest_when_reduced) {
+    for (float limit = max_mismatch * std::min(1.0F, pixels / enough_pixels);; limit = loosest_when_reduced) {
       const float found = mismatch(a, b);
       if (found < rounding || (found < limit && stands_out(found, image, a))) return true;
       const int longest = std::ranges::max(a.shape);
@@ -70,7 +72,7 @@ class Matcher {
     const std::size_t first = std::min(near.size() - count, std::max<std::size_t>(thumbnails_.size() / 5, 5));
     return std::ranges::all_of(near.subspan(first, count), [&](int look_alike) {
       const float usual = mismatch(grid, resize(thumbnails_[look_alike].grid(), grid.shape));
-      return found < loosest * usual * usual;
+      return found < max_mismatch * usual * usual;
     });
   }
 
@@ -132,4 +134,4 @@ std::vector<int> find_copies(const SampleCache& cache) {
   return sets.firsts();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

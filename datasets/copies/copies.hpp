@@ -4,7 +4,7 @@
 
 #include "datasets/cache/sample_cache.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Finds rows that are copies of one image or volume: identical, recompressed, resized, brightened, slightly
 /// shifted or mirrored. Returns for each row the first row of its set of copies; empty if there are no
@@ -12,4 +12,4 @@ namespace cleanfold {
 /// result depends only on the cache.
 std::vector<int> find_copies(const SampleCache& cache);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold::copies {
+namespace cleanfold::datasets::copies {
 namespace {
 
 constexpr float unit_length = 16384;
@@ -106,4 +106,4 @@ float dot(std::span<const std::int16_t> a, std::span<const std::int16_t> b) {
   return static_cast<float>(sum) / (unit_length * unit_length);
 }
 
-}  // namespace cleanfold::copies
+}  // namespace cleanfold::datasets::copies

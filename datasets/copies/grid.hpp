@@ -7,7 +7,7 @@
 
 #include "datasets/geometry/taps.hpp"
 
-namespace cleanfold::copies {
+namespace cleanfold::datasets::copies {
 
 /// Along z, y and x. An image has a z of 1.
 using Shape = std::array<int, 3>;
@@ -43,4 +43,4 @@ UnitVector unit_vector(std::span<const float> values);
 /// The dot product, which for two complete unit vectors is their cosine. `b` is at least as long as `a`.
 float dot(std::span<const std::int16_t> a, std::span<const std::int16_t> b);
 
-}  // namespace cleanfold::copies
+}  // namespace cleanfold::datasets::copies

@@ -10,12 +10,13 @@
 #include "datasets/layouts/layout.hpp"
 #include "folds/units.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // A cache of the samples with no preprocessing but a resize to thumbnails. nullopt if they cannot be read
 // that way, as when they need preprocess.channels to get the same number of channels.
-std::optional<fs::path> plain_cache(const Dataset& data, const SampleSource& source, Settings settings) {
+std::optional<fs::path> plain_cache(const Dataset& data, const SampleSource& source,
+                                    settings::Settings settings) {
   const SampleCache cache(data.cache);
   std::vector<copies::Shape> stored(cache.rows());
   for (std::size_t row = 0; row < cache.rows(); ++row) {
@@ -23,7 +24,7 @@ std::optional<fs::path> plain_cache(const Dataset& data, const SampleSource& sou
                            [](std::size_t length) { return static_cast<int>(length); });
   }
   const copies::Shape shape = copies::thumbnail_shape(stored);
-  Settings::Preprocess& steps = settings.preprocess;
+  settings::Settings::Preprocess& steps = settings.preprocess;
   if (steps.size.empty() && steps.spacing.empty() && steps.window.empty() && !steps.channels &&
       std::ranges::count(stored, shape) == std::ssize(stored))
     return std::nullopt;  // the existing cache is already that
@@ -39,10 +40,10 @@ std::optional<fs::path> plain_cache(const Dataset& data, const SampleSource& sou
 
 // Drops each set of copies that spans 4 or more distinct groups. A group is distinct if most of its samples
 // are in no other group: duplicated groups share most of their samples, and different patients do not.
-std::vector<int> without_common_images(const std::vector<int>& first_copy, const Samples& samples) {
+std::vector<int> without_common_images(const std::vector<int>& first_copy, const tasks::Samples& samples) {
   constexpr std::size_t many_groups = 4;
-  const std::vector<std::vector<int>> sets = sets_in(first_copy);
-  const std::vector<int> group_of = number_groups(samples).numbers;
+  const std::vector<std::vector<int>> sets = folds::sets_in(first_copy);
+  const std::vector<int> group_of = folds::number_groups(samples).numbers;
   const auto groups_in = [&](const std::vector<int>& rows) {
     std::set<int> groups;
     for (const int row : rows) groups.insert(group_of[row]);
@@ -66,7 +67,8 @@ std::vector<int> without_common_images(const std::vector<int>& first_copy, const
 
 }  // namespace
 
-std::vector<int> copies_in(const Dataset& data, const SampleSource& source, const Settings& settings) {
+std::vector<int> copies_in(const Dataset& data, const SampleSource& source,
+                           const settings::Settings& settings) {
   std::vector<int> first_copy = find_copies(SampleCache(data.cache));
   // Most data has no copies, and so needs no second decoding.
   if (first_copy.empty()) return first_copy;
@@ -75,4 +77,4 @@ std::vector<int> copies_in(const Dataset& data, const SampleSource& source, cons
   return without_common_images(first_copy, data.samples);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

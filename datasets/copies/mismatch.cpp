@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace cleanfold::copies {
+namespace cleanfold::datasets::copies {
 namespace {
 
 // The displacement of the second of two grids from the first, in pixels along each axis.
@@ -215,4 +215,4 @@ bool is_smooth(const Grid& grid) {
   return mean_of(squared(band_pass(grid))) < 0.01F * mean_of(squared(grid, mean_of(grid)));
 }
 
-}  // namespace cleanfold::copies
+}  // namespace cleanfold::datasets::copies

@@ -2,7 +2,7 @@
 
 #include "datasets/copies/grid.hpp"
 
-namespace cleanfold::copies {
+namespace cleanfold::datasets::copies {
 
 /// One minus the correlation of the fine detail of two thumbnails, under the mirroring and the shift that
 /// align them best: 0 for a perfect copy, and 1 if nothing aligns them. Shifts reach an eighth of each side.
@@ -11,4 +11,4 @@ float mismatch(const Grid& a, const Grid& b);
 /// Whether there is so little fine detail that rounding and compression can outweigh it.
 bool is_smooth(const Grid& grid);
 
-}  // namespace cleanfold::copies
+}  // namespace cleanfold::datasets::copies

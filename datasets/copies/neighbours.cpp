@@ -5,7 +5,7 @@
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 
-namespace cleanfold::copies {
+namespace cleanfold::datasets::copies {
 namespace {
 
 constexpr std::size_t largest_leaf = 512;
@@ -72,4 +72,4 @@ std::vector<std::vector<int>> nearest_neighbours(const std::vector<UnitVector>& 
   return neighbours;
 }
 
-}  // namespace cleanfold::copies
+}  // namespace cleanfold::datasets::copies

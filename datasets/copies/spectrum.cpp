@@ -7,7 +7,7 @@
 
 #include "base/parallel.hpp"
 
-namespace cleanfold::copies {
+namespace cleanfold::datasets::copies {
 namespace {
 
 // A parabolic (Welch) window, which suppresses the borders, since a shift changes them.
@@ -85,4 +85,4 @@ std::vector<UnitVector> spectra_of(const std::vector<Thumbnail>& thumbnails, con
   return spectra;
 }
 
-}  // namespace cleanfold::copies
+}  // namespace cleanfold::datasets::copies

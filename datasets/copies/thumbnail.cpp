@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold::copies {
+namespace cleanfold::datasets::copies {
 namespace {
 
 constexpr float white = 65535;
@@ -103,4 +103,4 @@ bool is_blank(const SampleCache& cache, std::size_t row) {
   return true;
 }
 
-}  // namespace cleanfold::copies
+}  // namespace cleanfold::datasets::copies

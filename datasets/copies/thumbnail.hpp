@@ -3,7 +3,7 @@
 #include "datasets/cache/sample_cache.hpp"
 #include "datasets/copies/grid.hpp"
 
-namespace cleanfold::copies {
+namespace cleanfold::datasets::copies {
 
 /// The shape at which these samples are compared: their median length along each axis, but at most 48 for
 /// images and 24 for volumes.
@@ -29,4 +29,4 @@ class Thumbnail {
 /// Whether each channel of the sample is constant, except for a few pixels.
 bool is_blank(const SampleCache& cache, std::size_t row);
 
-}  // namespace cleanfold::copies
+}  // namespace cleanfold::datasets::copies

@@ -18,7 +18,7 @@
 #include "datasets/decoding/cache_draft.hpp"
 #include "datasets/tables/problem_list.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::string_view invitations = "invitations";
@@ -130,7 +130,7 @@ void adopt(const fs::path& built, const fs::path& target, const CachePlan& plan)
 }
 
 // A marker file named by the source's stamp, so that helpers find the build without hashing all the data.
-fs::path invitation(const fs::path& drafts, const std::string& stamp, const CachePlan& plan) {
+fs::path build_marker(const fs::path& drafts, const std::string& stamp, const CachePlan& plan) {
   return drafts / invitations / (Hasher().add(plan.header_bytes()).add(plan.entry_bytes()).add(stamp).hex());
 }
 
@@ -178,7 +178,7 @@ fs::path cache_path(const SampleSource& source, std::size_t rows, const fs::path
 
 std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t rows, const std::string& name,
                                      const fs::path& folder, Problems& problems) {
-  if (!source.sound()) {
+  if (!source.is_valid()) {
     decode_without_cache(source, rows, name, [](std::string_view) {}, problems);
     return std::nullopt;
   }
@@ -201,7 +201,7 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
         built = draft.file();
         if (const std::string stamp = source.stamp(); !stamp.empty()) {
           fs::create_directory(drafts / invitations);
-          open_file(invitation(drafts, stamp, plan), O_WRONLY | O_CREAT);
+          open_file(build_marker(drafts, stamp, plan), O_WRONLY | O_CREAT);
         }
         complete(draft, source, rows, sink);
         draft.sync();
@@ -222,7 +222,7 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
   return target;
 }
 
-bool wants_help(const fs::path& folder) {
+bool has_unfinished_build(const fs::path& folder) {
   return std::ranges::any_of(list_drafts(folder), [](const fs::path& drafts) {
     std::error_code ignored;
     return fs::exists(drafts / invitations, ignored);
@@ -233,7 +233,7 @@ bool help_with_cache(const SampleSource& source, const std::string& stamp, std::
                      const fs::path& folder, const std::stop_token& stop) {
   const CachePlan plan(source, rows);
   for (const fs::path& drafts : list_drafts(folder)) {
-    if (!fs::exists(invitation(drafts, stamp, plan))) continue;
+    if (!fs::exists(build_marker(drafts, stamp, plan))) continue;
     try {
       CacheDraft draft(drafts, plan);
       Sink sink;  // rejected rows are not reported here; ensure_cache() retries and reports them
@@ -264,4 +264,4 @@ bool decode_without_cache(const SampleSource& source, std::size_t rows, const st
   return sink.report(source, name, problems);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

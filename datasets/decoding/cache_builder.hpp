@@ -8,13 +8,13 @@
 #include "base/problems.hpp"
 #include "datasets/decoding/source.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Returns the cache file of `source` in `folder`. An existing file is reused if every row matches its hash;
 /// otherwise the cache is built. `name` names the data in messages.
 /// - Rows that a killed build or a helper process has finished are not decoded again.
 /// - Any number of processes may call this at once. None waits for another or replaces an intact file.
-/// - Returns nullopt if a sample cannot be decoded, or the source is not sound().
+/// - Returns nullopt if a sample cannot be decoded, or the source is not is_valid().
 std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t rows, const std::string& name,
                                      const fs::path& folder, Problems& problems);
 
@@ -22,7 +22,7 @@ std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t row
 fs::path cache_path(const SampleSource& source, std::size_t rows, const fs::path& folder);
 
 /// Whether `folder` has an unfinished build that help_with_cache() could join. Reads no data.
-bool wants_help(const fs::path& folder);
+bool has_unfinished_build(const fs::path& folder);
 
 /// Joins the build that ensure_cache() has begun, in any process, on a source with this stamp(). Decodes
 /// unclaimed rows until none is left or `stop` is requested. Returns false if there is no such build.
@@ -33,4 +33,4 @@ bool help_with_cache(const SampleSource& source, const std::string& stamp, std::
 bool decode_without_cache(const SampleSource& source, std::size_t rows, const std::string& name,
                           const std::function<void(std::string_view)>& take, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -11,7 +11,7 @@
 #include "base/parallel.hpp"
 #include "datasets/cache/leftovers.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // Each claim is a file, which costs a cluster's file system some milliseconds.
@@ -113,4 +113,4 @@ void CacheDraft::write_at(std::size_t offset, std::string_view bytes) const {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

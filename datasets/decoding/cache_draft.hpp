@@ -6,7 +6,7 @@
 
 #include "datasets/decoding/cache_plan.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// One process's partial copy of a cache under construction. Every process that builds the same cache, on any
 /// host and at any time, writes its own draft file in one shared folder. A draft has the cache's layout, and
@@ -49,4 +49,4 @@ class CacheDraft {
   std::vector<std::optional<bool>> claims_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 CachePlan::CachePlan(const SampleSource& source, std::size_t rows) : layout_(source.layout()) {
   header_ = {.rows = rows,
@@ -42,10 +42,11 @@ std::size_t CachePlan::bytes_of(std::size_t row) const {
          elements_in(std::span(entries_).subspan(row * (1 + header_.rank) + 1, header_.rank));
 }
 
-void note_cache_size(const SampleSource& source, std::size_t rows, std::vector<std::string>& notes) {
-  if (!source.sound()) return;
+void note_cache_size(const SampleSource& source, std::size_t rows,
+                     const settings::Settings::Preprocess& preprocess, std::vector<std::string>& notes) {
+  if (!source.is_valid() || preprocess.follows_a_run) return;
   const auto bytes = static_cast<std::int64_t>(CachePlan(source, rows).file_bytes());
   notes.push_back(fmt::format("The cache of the {} takes {}.", source.contents(), format_bytes(bytes)));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -5,8 +5,9 @@
 
 #include "datasets/cache/format.hpp"
 #include "datasets/decoding/source.hpp"
+#include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The byte layout of a source's cache file, computed from the source's headers alone.
 class CachePlan {
@@ -28,7 +29,8 @@ class CachePlan {
   std::vector<std::int64_t> entries_;
 };
 
-/// Adds a note with the size of the cache, unless the source is not sound().
-void note_cache_size(const SampleSource& source, std::size_t rows, std::vector<std::string>& notes);
+/// Adds a note with the size of the cache, unless the source is not is_valid().
+void note_cache_size(const SampleSource& source, std::size_t rows,
+                     const settings::Settings::Preprocess& preprocess, std::vector<std::string>& notes);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

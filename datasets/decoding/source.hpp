@@ -8,7 +8,7 @@
 #include "datasets/cache/sample_cache.hpp"
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Takes decoded samples, in any order and from any thread.
 class SampleSink {
@@ -28,7 +28,7 @@ class SampleSource {
   virtual ~SampleSource() = default;
 
   /// False if opening the source reported an error. decode() is then useful only for finding more errors.
-  virtual bool sound() const = 0;
+  virtual bool is_valid() const = 0;
   virtual const SampleLayout& layout() const = 0;
   /// A noun for the rows, used in messages and in the cache's file name.
   virtual std::string_view contents() const { return "samples"; }
@@ -50,4 +50,4 @@ class SampleSource {
   virtual std::vector<std::string> patients() const { return {}; }
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -12,7 +12,7 @@
 #include "datasets/tables/categories.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 class Features final : public SampleSource {
@@ -20,7 +20,7 @@ class Features final : public SampleSource {
   Features(std::vector<float> values, std::size_t width)
       : values_(std::move(values)), layout_{.shape = {static_cast<std::int64_t>(width)}} {}
 
-  bool sound() const override { return true; }
+  bool is_valid() const override { return true; }
   const SampleLayout& layout() const override { return layout_; }
   std::string fingerprint() const override { return hash_bytes(bytes()); }
 
@@ -56,12 +56,12 @@ Values read_numbers(const Table& table, const NumberColumns& numbers, std::size_
 
 Values read_codes(const Table& table, std::size_t column, std::vector<std::string>& categories) {
   std::map<std::string, std::size_t> code_of;
-  for (const std::string& name : categories) code_of.emplace(fold_spelling(name), code_of.size());
+  for (const std::string& name : categories) code_of.emplace(normalize_spelling(name), code_of.size());
   Values codes(table.rows(), NAN);
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
     if (is_missing(cell)) continue;
-    const auto [entry, is_new] = code_of.emplace(fold_spelling(cell), categories.size());
+    const auto [entry, is_new] = code_of.emplace(normalize_spelling(cell), categories.size());
     if (is_new) categories.emplace_back(cell);
     codes[row] = static_cast<float>(entry->second);
   }
@@ -123,7 +123,7 @@ void warn_of_restated_label(const Table& table, std::size_t column, std::size_t 
 }
 
 void note_features(const Values& values, Dataset& dataset) {
-  const std::vector<Feature>& features = dataset.features;
+  const std::vector<tasks::Feature>& features = dataset.features;
   std::vector<std::size_t> gaps(features.size());
   for (std::size_t i = 0; i < values.size(); ++i) gaps[i % gaps.size()] += std::isnan(values[i]) ? 1 : 0;
   std::vector<std::string> coded;
@@ -145,7 +145,7 @@ void note_features(const Values& values, Dataset& dataset) {
 }  // namespace
 
 std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& roles,
-                                            const Settings::Data& data, Dataset& dataset,
+                                            const settings::Settings::Data& data, Dataset& dataset,
                                             Problems& problems) {
   const std::size_t width = roles.features.size();
   const bool listed = !data.features.empty();
@@ -181,7 +181,7 @@ std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& rol
 }
 
 std::unique_ptr<SampleSource> open_features_like(const Table& table, const Roles& roles,
-                                                 const std::vector<Feature>& trained, Dataset& dataset,
+                                                 const std::vector<tasks::Feature>& trained, Dataset& dataset,
                                                  Problems& problems) {
   const std::size_t width = trained.size();
   const NumberColumns numbers(table, roles.features);
@@ -216,4 +216,4 @@ std::unique_ptr<SampleSource> open_features_like(const Table& table, const Roles
   return std::make_unique<Features>(std::move(all), width);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -11,7 +11,7 @@
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -22,7 +22,7 @@ std::optional<Ends> find_ends(const Table& table, Problems& problems) {
   Names folded;
   Names shown;
   for (const std::string& name : table.names()) {
-    folded.push_back(fold_name(name));
+    folded.push_back(normalize_name(name));
     shown.push_back(in_quotes(name));
   }
   const auto position = [&](const char* name) -> std::size_t {
@@ -100,7 +100,7 @@ std::vector<int> labelled_nodes(const Table& nodes, const Roles& roles) {
   return rows;
 }
 
-std::vector<Edge> read_edge_list(const Settings::Data& data, const Names& ids, Names& notes,
+std::vector<Edge> read_edge_list(const settings::Settings::Data& data, const Names& ids, Names& notes,
                                  Problems& problems) {
   const fs::path& file = data.edges;
   if (!fs::is_regular_file(file)) {
@@ -132,4 +132,4 @@ std::vector<Edge> read_edge_list(const Settings::Data& data, const Names& ids, N
   return edges;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -9,7 +9,7 @@
 #include "datasets/tables/numbers.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 bool is_unknown_class(std::string_view cell) {
@@ -25,14 +25,14 @@ bool has_yes_and_no(const Table& table, std::size_t column) {
   return flags == std::set<std::optional<double>>{0, 1};
 }
 
-auto test_for_unknown(const Table& table, const std::vector<std::size_t>& columns, Target target) {
+auto test_for_unknown(const Table& table, const std::vector<std::size_t>& columns, tasks::Target target) {
   switch (target) {
-    case Target::one_class:
-    case Target::mask:
+    case tasks::Target::one_class:
+    case tasks::Target::mask:
       return has_yes_and_no(table, columns.front()) ? is_unknown_flag : is_unknown_class;
-    case Target::label_set:  // in a column of lists, an empty cell says that no label applies
+    case tasks::Target::label_set:  // in a column of lists, an empty cell says that no label applies
       return columns.size() > 1 ? is_unknown_flag : is_missing_marker;
-    case Target::numbers:
+    case tasks::Target::numbers:
       return is_missing_number;
   }
   throw std::logic_error("no such kind of target");
@@ -45,7 +45,7 @@ bool is_unknown_flag(std::string_view cell) {
   return is_missing_number(cell) || is_unknown_class(cell) || point == -1 || comma == -1;
 }
 
-std::vector<int> rows_with_labels(const Table& table, const Roles& roles, Target target) {
+std::vector<int> rows_with_labels(const Table& table, const Roles& roles, tasks::Target target) {
   const std::vector<std::size_t> columns = roles.labels();
   const auto is_unknown = test_for_unknown(table, columns, target);
   std::vector<int> rows;
@@ -57,4 +57,4 @@ std::vector<int> rows_with_labels(const Table& table, const Roles& roles, Target
   return rows;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

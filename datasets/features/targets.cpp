@@ -17,7 +17,7 @@
 #include "datasets/tables/spelling.hpp"
 #include "folds/numbering.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -49,7 +49,7 @@ void note_unknown_values(const Table& table, const std::vector<std::size_t>& col
 }
 
 void read_flags(const Table& table, const std::vector<std::size_t>& columns, bool ignore_missing,
-                Samples& samples, Problems& problems) {
+                tasks::Samples& samples, Problems& problems) {
   for (const std::size_t column : columns) samples.classes.push_back(table.names()[column]);
   ProblemList bad(problems, table.source(), "labels that are neither yes nor no");
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -95,7 +95,7 @@ Mentions read_mentions(const Table& table, std::size_t column, char separator, P
     if (names.empty()) ++mentions.rows_without;
     for (const std::string& name : names) {
       const std::size_t first =
-          first_mention.emplace(fold_spelling(name), mentions.names.size()).first->second;
+          first_mention.emplace(normalize_spelling(name), mentions.names.size()).first->second;
       mentions.names.push_back(name);
       mentions.rows.push_back(row);
       if (mentions.names[first] == name) continue;
@@ -112,7 +112,7 @@ Mentions read_mentions(const Table& table, std::size_t column, char separator, P
 void read_lists(const Table& table, std::size_t column, Dataset& dataset, Problems& problems) {
   const auto separator = find_separator(table, column);
   const Mentions mentions = read_mentions(table, column, separator.value_or('|'), problems);
-  const Numbering labels = number_texts(mentions.names);
+  const folds::Numbering labels = folds::number_texts(mentions.names);
   const std::size_t width = labels.names.size();
   const bool flags = !separator && std::ranges::all_of(labels.names, [](const auto& name) {
     return read_flag(name).has_value();
@@ -138,7 +138,7 @@ void read_lists(const Table& table, std::size_t column, Dataset& dataset, Proble
                     table.where(column)));
   }
   warn_of_look_alikes(table.where(column), labels.names, problems);
-  Samples& samples = dataset.samples;
+  tasks::Samples& samples = dataset.samples;
   samples.classes = labels.names;
   samples.targets.resize(table.rows() * width);
   for (std::size_t i = 0; i < mentions.rows.size(); ++i)
@@ -156,7 +156,7 @@ void read_numbers(const Table& table, const Roles& roles, bool ignore_missing, D
   std::vector<std::size_t> surveyed = roles.features;  // the features help to detect the decimal mark
   surveyed.insert(surveyed.end(), columns.begin(), columns.end());
   const NumberColumns numbers(table, surveyed);
-  Samples& samples = dataset.samples;
+  tasks::Samples& samples = dataset.samples;
   samples.targets.resize(table.rows() * columns.size());
   ProblemList bad(problems, table.source(), "targets that are not finite numbers");
   for (std::size_t target = 0; target < columns.size(); ++target) {
@@ -199,7 +199,7 @@ void read_label_sets(const Table& table, const Roles& roles, bool ignore_missing
 
 // -1 often means something else: "uncertain" in CheXpert, and an unlabelled node in many graphs.
 void warn_of_minus_one(const std::string& where, const std::vector<std::string>& classes,
-                       const Settings::Data& data, Problems& problems) {
+                       const settings::Settings::Data& data, Problems& problems) {
   if (std::ranges::count(classes, "-1") + std::ranges::count(classes, "-1.0") == 0) return;
   if (data.missing == "ignore") {
     problems.warn(where +
@@ -252,20 +252,20 @@ Names split_list(std::string_view cell, char separator) {
   return names;
 }
 
-void read_targets(const Table& table, const Roles& roles, const Settings::Data& data, Dataset& dataset,
-                  Problems& problems) {
+void read_targets(const Table& table, const Roles& roles, const settings::Settings::Data& data,
+                  Dataset& dataset, Problems& problems) {
   const bool ignore_missing = data.missing == "ignore";
   switch (data.task->target) {
-    case Target::one_class:
+    case tasks::Target::one_class:
       read_classes(table, roles.labels().front(), data, dataset.samples, dataset.notes, problems);
       return warn_of_minus_one(table.where(roles.labels().front()), dataset.samples.classes, data, problems);
-    case Target::label_set:
+    case tasks::Target::label_set:
       return read_label_sets(table, roles, ignore_missing, dataset, problems);
-    case Target::numbers:
+    case tasks::Target::numbers:
       return read_numbers(table, roles, ignore_missing, dataset, problems);
-    case Target::mask:
+    case tasks::Target::mask:
       return;
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -3,7 +3,7 @@
 #include "datasets/dataset.hpp"
 #include "datasets/tables/columns.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// 1 or 0 for a cell that says yes or no.
 std::optional<double> read_flag(std::string_view cell);
@@ -13,7 +13,7 @@ std::vector<std::string> split_list(std::string_view cell, char separator);
 
 /// Reads the label columns into the classes, and the labels or targets, of the dataset's samples. With
 /// data.missing = "ignore", a missing target becomes NaN. Masks are read by read_masks() instead.
-void read_targets(const Table& table, const Roles& roles, const Settings::Data& data, Dataset& dataset,
-                  Problems& problems);
+void read_targets(const Table& table, const Roles& roles, const settings::Settings::Data& data,
+                  Dataset& dataset, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -7,7 +7,7 @@
 
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 NpyFile read_npy(std::string_view bytes) {
   const auto take = [&](std::size_t count) {
@@ -68,4 +68,4 @@ Volume decode_npy(std::string_view bytes, bool three_axes) {
   return array_volume(std::move(info), header.type, rows_from_fortran_order(header, file.elements, 0, 1));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

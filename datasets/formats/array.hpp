@@ -5,7 +5,7 @@
 
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // NumPy arrays as samples. These throw InputError with the reason alone; the caller adds the file's name.
 
@@ -31,4 +31,4 @@ Volume array_volume(VolumeInfo info, const NpyType& type, std::string_view eleme
 VolumeInfo read_npy_info(std::string_view bytes, bool three_axes);
 Volume decode_npy(std::string_view bytes, bool three_axes);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

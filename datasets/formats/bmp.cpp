@@ -7,7 +7,7 @@
 
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::size_t file_header_bytes = 14;
@@ -123,4 +123,4 @@ Image decode_bmp_indices(std::string_view bytes) {
   return Bmp(bytes).decode(/*indices=*/true);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "datasets/formats/csv_records.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 struct Dialect {
@@ -47,4 +47,4 @@ TableFile parse_csv(std::string_view text, const std::string& source,
                          delimiter, source, problems);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

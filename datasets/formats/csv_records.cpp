@@ -7,7 +7,7 @@
 #include "base/problems.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 bool CsvRecords::next(Record& record) {
   while (!rest_.empty()) {
@@ -67,4 +67,4 @@ std::string_view CsvRecords::read_to_delimiter() {
   return text;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

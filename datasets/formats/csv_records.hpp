@@ -5,7 +5,7 @@
 
 #include "datasets/formats/records.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 inline constexpr std::size_t max_columns = 1'000'000;
 
@@ -30,4 +30,4 @@ class CsvRecords {
   std::size_t line_ = 1;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

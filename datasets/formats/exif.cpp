@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 int exif_orientation(std::string_view block) {
   const bool little_endian = block.starts_with("II");
@@ -54,4 +54,4 @@ Image upright(Image stored, int orientation) {
   return image;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -4,7 +4,7 @@
 
 #include "datasets/formats/image.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The orientation, 1 to 8, in an EXIF block that starts at its TIFF header. It is 1, upright, if the tag
 /// is absent or the block is damaged, which is how viewers treat it.
@@ -14,4 +14,4 @@ ImageInfo upright(ImageInfo stored, int orientation);
 /// Turns and mirrors an image whose channels are last.
 Image upright(Image stored, int orientation);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

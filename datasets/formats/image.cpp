@@ -11,7 +11,7 @@
 #include "datasets/formats/png.hpp"
 #include "datasets/formats/tiff.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 struct Format {
@@ -97,4 +97,4 @@ void check_claimed_size(const ImageInfo& info, std::size_t least_bytes, std::siz
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -6,7 +6,7 @@
 #include "datasets/cache/sample_cache.hpp"
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 inline constexpr std::size_t max_pixels = std::size_t{1} << 28;
 
@@ -46,4 +46,4 @@ std::optional<Image> decode_alpha(std::string_view bytes);
 /// shorter than `least_bytes`, the size of that many pixels at the format's best compression.
 void check_claimed_size(const ImageInfo& info, std::size_t least_bytes, std::size_t file_bytes);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -8,7 +8,7 @@
 
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::size_t step = 1 << 20;
@@ -73,4 +73,4 @@ std::string inflate_checked(std::string_view stream, std::size_t count) {
   return bytes;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

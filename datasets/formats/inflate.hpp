@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // These take a gzip or zlib stream. They allocate as data is inflated, not `count` bytes in advance.
 
@@ -19,4 +19,4 @@ std::string inflate_start(std::string_view stream, std::size_t count);
 /// is damaged anywhere.
 std::string inflate_checked(std::string_view stream, std::size_t count);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -12,7 +12,7 @@
 #include "base/text.hpp"
 #include "datasets/formats/inflate.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // ITK's messages start with its own source file and an address, and the cause comes last.
@@ -142,4 +142,4 @@ Volume decode_itk(const TextHeader& header) {
   return ItkReader(header).decode();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

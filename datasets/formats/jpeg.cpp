@@ -12,7 +12,7 @@
 #include "base/problems.hpp"
 #include "datasets/formats/exif.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // JPEG stores CMYK inverted, so each value is the fraction of light that the ink lets through.
@@ -129,4 +129,4 @@ Image decode_jpeg(std::string_view bytes) {
   return JpegReader(bytes).decode();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -10,7 +10,7 @@
 #include "datasets/formats/inflate.hpp"
 #include "datasets/formats/nifti_header.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Field = NiftiHeader::Field;
@@ -218,4 +218,4 @@ std::string plain_nifti_header(const VolumeInfo& info) {
   return header.bytes();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -4,7 +4,7 @@
 
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // Single-file NIfTI-1 and NIfTI-2, gzipped or not. The values, and the choice between sform and qform, match
 // nibabel's. ITK is not used: it reads no NIfTI-2, and silently turns NaN into 0.
@@ -29,4 +29,4 @@ std::string nifti_header_like(std::string_view bytes, NpyType& type, bool rgb);
 /// A header with nothing but the grid of `info`.
 std::string plain_nifti_header(const VolumeInfo& info);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

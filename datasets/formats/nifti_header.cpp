@@ -7,7 +7,7 @@
 #include "base/problems.hpp"
 #include "datasets/formats/inflate.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using namespace std::string_view_literals;
@@ -90,4 +90,4 @@ void NiftiHeader::set(const Field& field, std::size_t index, double value) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

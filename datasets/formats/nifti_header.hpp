@@ -6,7 +6,7 @@
 
 #include "datasets/formats/npy.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The fields of a NIfTI header, of either version and byte order.
 class NiftiHeader {
@@ -59,4 +59,4 @@ class NiftiHeader {
   bool big_endian_ = false;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -14,7 +14,7 @@
 #include "base/text.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
@@ -204,4 +204,4 @@ std::string npy_bytes(const std::vector<std::int64_t>& shape, std::span<const fl
   return bytes;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

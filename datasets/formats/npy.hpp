@@ -8,7 +8,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// A NumPy element type.
 struct NpyType {
@@ -49,4 +49,4 @@ std::string npy_header(const NpyType& type, const std::vector<std::int64_t>& sha
 /// The content of a .npy file for a float32 array in C order.
 std::string npy_bytes(const std::vector<std::int64_t>& shape, std::span<const float> values);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -8,7 +8,7 @@
 #include "base/problems.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::string_view extension = ".npy";
@@ -110,4 +110,4 @@ NpzArray Npz::open(const std::string& name) const {
   return {archive_.get(), name, source(), fs::file_size(path_)};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

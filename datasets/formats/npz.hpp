@@ -9,7 +9,7 @@
 struct zip;
 struct zip_file;
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // Any fault in the file throws an InputError that names it. An archive and its arrays are not thread-safe.
 
@@ -52,4 +52,4 @@ class Npz {
   std::vector<std::string> names_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -4,7 +4,7 @@
 #include "datasets/formats/png.hpp"
 #include "datasets/formats/tiff.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 std::string read_palette(std::string_view bytes) {
   if (is_tiff(bytes)) return TiffReader(bytes).palette();
@@ -19,4 +19,4 @@ Volume decode_indices(std::string_view bytes) {
                               : decode_tiff_stack(bytes, Palettes::as_indices);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -5,7 +5,7 @@
 
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // PNG, TIFF and BMP files that hold indices into a list of colours. These throw InputError with the reason
 // alone.
@@ -15,4 +15,4 @@ std::string read_palette(std::string_view bytes);
 /// Each pixel's palette index, on the same grid as the decoded colours.
 Volume decode_indices(std::string_view bytes);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

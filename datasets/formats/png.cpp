@@ -13,7 +13,7 @@
 #include "base/problems.hpp"
 #include "datasets/formats/exif.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // Finds the eXIf chunk without libpng, which would have to decode all pixels if the chunk comes after them.
@@ -168,4 +168,4 @@ std::optional<Image> decode_png_alpha(std::string_view bytes) {
   return upright(PngReader(bytes).decode(PngReader::Content::alpha), orientation_of(bytes));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

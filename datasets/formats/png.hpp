@@ -4,7 +4,7 @@
 
 #include "datasets/formats/image.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // read_image_info() and decode_image() for one format.
 
@@ -17,4 +17,4 @@ std::string read_png_palette(std::string_view bytes);
 Image decode_png_indices(std::string_view bytes);
 std::optional<Image> decode_png_alpha(std::string_view bytes);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -5,7 +5,7 @@
 #include <memory>
 #include <stdexcept>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 std::string encode_png(std::size_t height, std::size_t width, std::string_view pixels,
                        std::string_view palette) {
@@ -28,4 +28,4 @@ std::string encode_png(std::size_t height, std::size_t width, std::string_view p
   return file;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The content of a PNG file. The bytes per pixel in `pixels` select the format:
 /// - 1: grey, or indices if there is a `palette` of RGB triples;
@@ -12,4 +12,4 @@ namespace cleanfold {
 std::string encode_png(std::size_t height, std::size_t width, std::string_view pixels,
                        std::string_view palette = {});
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -9,7 +9,7 @@
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::size_t sampled_records = 100;
@@ -21,7 +21,7 @@ struct Outline {
 
 std::vector<Outline> outline(const NextRecord& next, const std::vector<std::string>& expected) {
   std::set<std::string> folded;
-  for (const std::string& name : expected) folded.insert(fold_name(name));
+  for (const std::string& name : expected) folded.insert(normalize_name(name));
   std::vector<Outline> outlines;
   try {
     for (Record record; outlines.size() < sampled_records && next(record);) {
@@ -30,7 +30,7 @@ std::vector<Outline> outline(const NextRecord& next, const std::vector<std::stri
       for (const std::string& cell : record.cells) {
         if (cell.empty()) continue;
         ++filled;
-        if (std::string name = fold_name(cell); folded.contains(name)) found.insert(std::move(name));
+        if (std::string name = normalize_name(cell); folded.contains(name)) found.insert(std::move(name));
       }
       outlines.push_back({record.line, record.cells.size(), filled, filled > 1 ? found.size() : 0});
     }
@@ -103,4 +103,4 @@ TableFile collect_records(const NextRecord& next, std::size_t header_line, std::
   return file;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

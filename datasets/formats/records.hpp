@@ -7,7 +7,7 @@
 #include "base/problems.hpp"
 #include "datasets/tables/table.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // Turns the rows of a CSV file or a worksheet into a Table.
 
@@ -42,4 +42,4 @@ struct TableFile {
 TableFile collect_records(const NextRecord& next, std::size_t header_line, std::optional<char> delimiter,
                           const std::string& source, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

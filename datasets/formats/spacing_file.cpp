@@ -7,7 +7,7 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 void apply_spacing_file(const fs::path& stack, VolumeInfo& info) {
   const std::string stem = stack.stem().string();
@@ -29,4 +29,4 @@ void apply_spacing_file(const fs::path& stack, VolumeInfo& info) {
   info.files.push_back(file);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

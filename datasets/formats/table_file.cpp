@@ -8,7 +8,7 @@
 #include "datasets/formats/workbook.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::int64_t max_file_bytes = 4'000'000'000;
@@ -33,7 +33,7 @@ std::string choose_sheet(const Workbook& book, const std::string& wanted) {
   if (wanted.empty() && names.size() == 1) return names.front();
   std::vector<std::string> quoted;
   for (const std::string& name : names) {
-    if (fold_spelling(name) == fold_spelling(wanted) && !wanted.empty()) return name;
+    if (normalize_spelling(name) == normalize_spelling(wanted) && !wanted.empty()) return name;
     quoted.push_back(in_quotes(name));
   }
   throw InputError(fmt::format("{}: {}; set data.sheet to one of {}", book.source(),
@@ -73,4 +73,4 @@ TableFile read_table(const fs::path& file, const TableOptions& options, Problems
   return (is_workbook(file) ? read_worksheet : read_csv)(file, options, problems);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -3,7 +3,7 @@
 #include "base/files.hpp"
 #include "datasets/formats/records.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 struct TableOptions {
   std::string encoding = "utf-8";     // of a CSV file
@@ -16,4 +16,4 @@ bool is_workbook(const fs::path& file);
 /// Reads a CSV file or a sheet of an .xlsx workbook. Errors are reported as by collect_records().
 TableFile read_table(const fs::path& file, const TableOptions& options, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

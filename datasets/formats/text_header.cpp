@@ -13,7 +13,7 @@
 #include "datasets/tables/cell_number.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::size_t max_text_header_bytes = 1 << 20;
@@ -138,4 +138,4 @@ TextHeader read_text_header(const fs::path& path) {
   return header;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

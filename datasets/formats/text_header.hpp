@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Where the voxels of a NRRD or MetaImage file are stored. ITK neither exposes this nor detects truncation.
 struct TextHeader {
@@ -27,4 +27,4 @@ bool has_text_header(std::string_view bytes);
 /// Throws InputError, with the reason alone, unless the voxels lie in one file that exists.
 TextHeader read_text_header(const fs::path& path);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -8,7 +8,7 @@
 #include "datasets/formats/exif.hpp"
 #include "datasets/formats/tiff_axes.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using namespace std::string_view_literals;
@@ -157,4 +157,4 @@ Volume decode_tiff_stack(std::string_view bytes, Palettes palettes) {
   return volume;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -6,7 +6,7 @@
 #include "datasets/formats/tiff_reader.hpp"
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 bool is_tiff(std::string_view bytes);
 /// Whether the file fits an Image: one grey or RGB page of unsigned values of up to 16 bits.
@@ -23,4 +23,4 @@ std::optional<Image> decode_tiff_alpha(std::string_view bytes);
 VolumeInfo read_tiff_stack_info(std::string_view bytes);
 Volume decode_tiff_stack(std::string_view bytes, Palettes palettes = Palettes::as_colours);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

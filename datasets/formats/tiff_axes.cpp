@@ -16,7 +16,7 @@
 #include "datasets/tables/cell_number.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Tree = boost::property_tree::ptree;
@@ -165,4 +165,4 @@ std::optional<TiffAxes> read_tiff_axes(const std::string& description, std::arra
   return std::nullopt;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// How the pages of a TIFF file map to channels and slices, according to its ImageJ or OME description.
 struct TiffAxes {
@@ -21,4 +21,4 @@ struct TiffAxes {
 std::optional<TiffAxes> read_tiff_axes(const std::string& description, std::array<double, 2> pixel_size,
                                        std::size_t samples);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

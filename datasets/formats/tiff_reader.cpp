@@ -13,7 +13,7 @@
 #include "base/problems.hpp"
 #include "datasets/formats/image.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // The best compression ratio, which Zstandard and the fax codecs reach on a blank page.
@@ -228,4 +228,4 @@ std::string TiffReader::decode_colours(const TiffPage& page) {
   return elements;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -9,7 +9,7 @@
 
 struct tiff;
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 enum class Palettes { as_colours, as_indices };
 
@@ -59,4 +59,4 @@ class TiffReader {
   std::unique_ptr<tiff, void (*)(tiff*)> file_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 std::optional<double> millimetres_in(std::string_view unit) {
   // The micro sign and the Greek mu look alike. ImageJ writes the micro sign as an escape, or in Latin-1.
@@ -28,4 +28,4 @@ std::optional<double> millimetres_in(std::string_view unit) {
   return std::nullopt;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -11,7 +11,7 @@
 #include "base/problems.hpp"
 #include "datasets/tables/cell_number.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 template <class T>
@@ -81,4 +81,4 @@ void check_claimed_voxels(const VolumeInfo& info, std::size_t bytes_each, std::s
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -11,7 +11,7 @@
 #include "datasets/formats/npy.hpp"
 #include "datasets/geometry/affine.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 inline constexpr std::size_t max_voxels = std::size_t{1} << 30;
 
@@ -82,4 +82,4 @@ void read_values(const NpyType& type, std::string_view elements, const Rescale& 
 /// or more than fit in `room` bytes.
 void check_claimed_voxels(const VolumeInfo& info, std::size_t bytes_each, std::size_t room);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -12,7 +12,7 @@
 #include "datasets/tables/cell_number.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::int64_t max_part_bytes = 500'000'000;
@@ -229,4 +229,4 @@ Worksheet Workbook::read(const std::string& sheet) const {
   return found;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "datasets/formats/records.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 struct Worksheet {
   std::vector<Record> records;  // the rows that are not blank
@@ -34,4 +34,4 @@ class Workbook {
   std::unique_ptr<Contents> contents_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 Vector cross(const Vector& a, const Vector& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
@@ -35,4 +35,4 @@ Affine Affine::inverse() const {
   return back;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

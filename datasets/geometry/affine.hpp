@@ -3,7 +3,7 @@
 #include <array>
 #include <cstddef>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Lengths along z, y and x.
 using Extent = std::array<std::size_t, 3>;
@@ -30,4 +30,4 @@ inline std::size_t voxels_in(const Extent& size) {
   return size[0] * size[1] * size[2];
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

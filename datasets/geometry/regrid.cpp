@@ -1,6 +1,6 @@
 #include "datasets/geometry/regrid.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 Affine stretching_back(const Extent& from, const Extent& to) {
   Affine back;
@@ -37,4 +37,4 @@ std::vector<std::uint8_t> regrid(std::span<const std::uint8_t> classes, const Ex
   return result;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

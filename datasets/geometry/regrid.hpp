@@ -6,7 +6,7 @@
 
 #include "datasets/geometry/affine.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The map from new indices to old indices for a resize from `from` to `to`, as with align_corners=False.
 Affine stretching_back(const Extent& from, const Extent& to);
@@ -16,4 +16,4 @@ Affine stretching_back(const Extent& from, const Extent& to);
 std::vector<std::uint8_t> regrid(std::span<const std::uint8_t> classes, const Extent& from, const Extent& to,
                                  const Affine& back, std::uint8_t outside);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

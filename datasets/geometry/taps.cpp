@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // A triangle filter that widens with the reduction, so that every input contributes.
@@ -36,7 +36,7 @@ std::vector<Taps> crop_pad_taps(std::size_t from, std::size_t to) {
 
 }  // namespace
 
-Fit fit_of(const Settings::Preprocess& preprocess) {
+Fit fit_of(const settings::Settings::Preprocess& preprocess) {
   const bool cropped = preprocess.fit == "auto" ? !preprocess.spacing.empty() : preprocess.fit == "crop_pad";
   return !preprocess.size.empty() && cropped ? Fit::crop_pad : Fit::resize;
 }
@@ -49,4 +49,4 @@ std::vector<Taps> taps_for(Fit fit, std::size_t from, std::size_t to) {
   return fit == Fit::resize && from != to ? resize_taps(from, to) : crop_pad_taps(from, to);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

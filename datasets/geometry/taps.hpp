@@ -5,11 +5,11 @@
 
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 enum class Fit { resize, crop_pad };
 
-Fit fit_of(const Settings::Preprocess& preprocess);
+Fit fit_of(const settings::Settings::Preprocess& preprocess);
 
 /// The filter taps of one output value: weights for consecutive inputs. An output with no weights is padding.
 struct Taps {
@@ -25,4 +25,4 @@ std::int64_t crop_pad_offset(std::size_t from, std::size_t to);
 /// antialiased, as with align_corners=False. Cropping and padding keep the centre.
 std::vector<Taps> taps_for(Fit fit, std::size_t from, std::size_t to);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

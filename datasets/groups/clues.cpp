@@ -16,7 +16,7 @@
 #include "datasets/tables/cell_number.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -77,7 +77,7 @@ PathClue with_the_rest(PathClue clue, const Names& names) {
   return clue;
 }
 
-std::optional<PathClue> subjects_in(const Names& names, const Samples& samples) {
+std::optional<PathClue> subjects_in(const Names& names, const tasks::Samples& samples) {
   if (names.empty()) return std::nullopt;
   auto named = named_subjects(names, samples, fmt::format("{}case animal pt", person_words));
   if (named && named->certainty != Certainty::possible) return with_the_rest(*std::move(named), names);
@@ -101,7 +101,7 @@ void add_path_clues(const Dataset& data, std::vector<SubjectClue>& clues) {
 }
 
 // A clue from a column of unique names, such as "patient07_visit2", that could serve as data.id.
-std::optional<SubjectClue> names_clue(const Column& column, const Dataset& data) {
+std::optional<SubjectClue> names_clue(const tasks::Column& column, const Dataset& data) {
   const bool holds_names = mentions(column.name, " file filename id name recording sample ");
   if (data.has_id_column || !(holds_names || mentions(column.cells[0], person_words)) ||
       count_subjects(column.cells) < column.cells.size())
@@ -131,7 +131,7 @@ std::optional<SubjectClue> dicom_clue(Names patients) {
 
 }  // namespace
 
-bool subjects_are_labels(const Names& subjects, const Samples& samples) {
+bool subjects_are_labels(const Names& subjects, const tasks::Samples& samples) {
   const bool has_one_target = !samples.task->has_classes && samples.targets.size() == subjects.size();
   if (samples.labels.empty() && !has_one_target) return false;
   std::map<int, std::string_view> subject_of;
@@ -146,7 +146,7 @@ bool subjects_are_labels(const Names& subjects, const Samples& samples) {
   return true;
 }
 
-std::optional<double> label_spread(const Names& subjects, const Samples& samples) {
+std::optional<double> label_spread(const Names& subjects, const tasks::Samples& samples) {
   if (samples.labels.empty() && samples.targets.empty()) return std::nullopt;
   const std::size_t width = samples.targets.size() / subjects.size();
   const auto distance = [&](std::size_t a, std::size_t b) {
@@ -171,10 +171,10 @@ std::optional<double> label_spread(const Names& subjects, const Samples& samples
   return by_chance > 0 ? std::optional(within / by_chance) : std::nullopt;
 }
 
-std::vector<SubjectClue> find_subject_clues(const Dataset& data, const Settings& settings) {
+std::vector<SubjectClue> find_subject_clues(const Dataset& data, const settings::Settings& settings) {
   std::vector<SubjectClue> clues;
   if (settings.data.group.declined) return clues;
-  for (const Column& column : data.other_columns) {
+  for (const tasks::Column& column : data.other_columns) {
     auto clue = column_clue(column);
     if (!clue) clue = names_clue(column, data);
     if (!clue && data.features.empty()) {
@@ -196,4 +196,4 @@ std::vector<SubjectClue> find_subject_clues(const Dataset& data, const Settings&
   return clues;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -6,7 +6,7 @@
 
 #include "datasets/dataset.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 enum class Certainty {
   possible,       // could also be a category, or numbering that restarts in each class
@@ -26,14 +26,14 @@ struct SubjectClue {
 };
 
 /// The clues in the unused columns, the ids and paths, and DICOM's patient ids, with the best grouping first.
-std::vector<SubjectClue> find_subject_clues(const Dataset& data, const Settings& settings);
+std::vector<SubjectClue> find_subject_clues(const Dataset& data, const settings::Settings& settings);
 
 /// A clue if the column's name and cells look like a patient id.
-std::optional<SubjectClue> column_clue(const Column& column);
+std::optional<SubjectClue> column_clue(const tasks::Column& column);
 
 /// A clue for a column of any name whose numbered values form many small groups. The caller must confirm it
 /// with label_spread().
-std::optional<SubjectClue> numbering_clue(const Column& column);
+std::optional<SubjectClue> numbering_clue(const tasks::Column& column);
 
 /// Reports an error if samples share a subject and the settings neither name groups nor set data.group =
 /// false. It is only a warning if:
@@ -41,7 +41,7 @@ std::optional<SubjectClue> numbering_clue(const Column& column);
 /// - groups are set, but split a subject; or
 /// - the run `keeps_its_splits`.
 /// `samples` are the samples of `data`, with their copies marked if those are known.
-void report_subject_clues(const Dataset& data, const Samples& samples, const Settings& settings,
-                          bool keeps_its_splits, Problems& problems);
+void report_subject_clues(const Dataset& data, const tasks::Samples& samples,
+                          const settings::Settings& settings, bool keeps_its_splits, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -9,7 +9,7 @@
 #include "datasets/groups/words.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -111,7 +111,7 @@ struct Repetition {
   }
 };
 
-Repetition repetition_in(const Column& column) {
+Repetition repetition_in(const tasks::Column& column) {
   Repetition found;
   for (const std::string& cell : column.cells) {
     const std::string_view value = value_in(cell);
@@ -155,7 +155,7 @@ std::optional<Verdict> judge(const std::string& name, const Repetition& values) 
   return Verdict{values.many_small_groups(20, 20) ? Certainty::clear : Certainty::possible, true};
 }
 
-SubjectClue clue_for(const Column& column, Verdict verdict) {
+SubjectClue clue_for(const tasks::Column& column, Verdict verdict) {
   SubjectClue clue{.certainty = verdict.certainty,
                    .finding = fmt::format("column {} looks like a patient id", in_quotes(column.name)),
                    .group = column.name,
@@ -166,13 +166,13 @@ SubjectClue clue_for(const Column& column, Verdict verdict) {
 
 }  // namespace
 
-std::optional<SubjectClue> column_clue(const Column& column) {
+std::optional<SubjectClue> column_clue(const tasks::Column& column) {
   const auto verdict = judge(column.name, repetition_in(column));
   if (!verdict) return std::nullopt;
   return clue_for(column, *verdict);
 }
 
-std::optional<SubjectClue> numbering_clue(const Column& column) {
+std::optional<SubjectClue> numbering_clue(const tasks::Column& column) {
   if (mentions(column.name, describing_words) || mentions(column.name, category_words) ||
       mentions(column.name, measuring_words))
     return std::nullopt;
@@ -186,4 +186,4 @@ std::optional<SubjectClue> numbering_clue(const Column& column) {
   return clue_for(column, {Certainty::clear});
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

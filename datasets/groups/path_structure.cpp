@@ -11,7 +11,7 @@
 #include "datasets/groups/words.hpp"
 #include "datasets/layouts/folder.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -62,9 +62,9 @@ std::string word_before_number(std::string_view name) {
 }
 
 // Statistics on a candidate's subjects. Only subjects with at least two samples are counted.
-class Survey {
+class SubjectStats {
  public:
-  Survey(const Views& paths, const Candidate& candidate)
+  SubjectStats(const Views& paths, const Candidate& candidate)
       : is_folder_(candidate.is_folder), all_(paths.size()) {
     // The key includes the path before the subject, since "a/1" and "b/1" may be different subjects.
     std::unordered_map<std::string_view, std::vector<std::size_t>> rows_of;
@@ -238,16 +238,16 @@ Candidate first_number(const Paths& paths) {
 }
 
 std::optional<PathClue> try_candidate(const Candidate& candidate, const Paths& paths,
-                                      const Samples& samples) {
+                                      const tasks::Samples& samples) {
   Names subjects(candidate.subjects.begin(), candidate.subjects.end());
-  const auto certainty = Survey(paths.own, candidate).certainty(label_spread(subjects, samples));
+  const auto certainty = SubjectStats(paths.own, candidate).certainty(label_spread(subjects, samples));
   if (!certainty || subjects_are_labels(subjects, samples)) return std::nullopt;
   return PathClue{*certainty, std::move(subjects), candidate.pattern};
 }
 
 // Subjects in a later token of the file name, as in "20586908_6c613a14_MG". Such a token may also be a slice
 // number, so the labels must agree within each subject.
-std::optional<PathClue> later_token(const Paths& paths, std::size_t skipped, const Samples& samples) {
+std::optional<PathClue> later_token(const Paths& paths, std::size_t skipped, const tasks::Samples& samples) {
   PathClue clue{
       .certainty = Certainty::unless_copies,
       .pattern = fmt::format("(?:^|/)[_. -]*{}([^/_. -]+)[^/]*/?$", times("[^/_. -]+[_. -]+", skipped))};
@@ -267,7 +267,7 @@ std::optional<PathClue> later_token(const Paths& paths, std::size_t skipped, con
 
 }  // namespace
 
-std::optional<PathClue> unnamed_subjects(const Names& paths, const Samples& samples) {
+std::optional<PathClue> unnamed_subjects(const Names& paths, const tasks::Samples& samples) {
   const Paths shortened = shorten(paths);
   const bool final_slash = std::ranges::any_of(paths, [](const auto& path) { return path.ends_with('/'); });
   for (std::size_t level = 0; level < std::min(*shortened.depths.rbegin(), most_levels); ++level) {
@@ -284,4 +284,4 @@ std::optional<PathClue> unnamed_subjects(const Names& paths, const Samples& samp
   return try_candidate(first_number(shortened), shortened, samples);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

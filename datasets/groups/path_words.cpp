@@ -8,7 +8,7 @@
 #include "datasets/groups/path_clues.hpp"
 #include "datasets/groups/words.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -73,7 +73,7 @@ bool only_numbering_restarts(const Counts& counts) {
 }
 
 std::optional<PathClue> subjects_after(std::string_view word, const Names& paths, const Names& small,
-                                       const Samples& samples) {
+                                       const tasks::Samples& samples) {
   std::vector<std::optional<Mention>> found;
   std::set<std::string> spellings;
   std::size_t named = 0;
@@ -113,7 +113,8 @@ std::optional<PathClue> subjects_after(std::string_view word, const Names& paths
 
 }  // namespace
 
-std::optional<PathClue> named_subjects(const Names& paths, const Samples& samples, std::string_view words) {
+std::optional<PathClue> named_subjects(const Names& paths, const tasks::Samples& samples,
+                                       std::string_view words) {
   Names small;
   for (const std::string& path : paths) small.push_back(lower(path));
   for (const std::string_view word : tokens_of(words)) {
@@ -132,4 +133,4 @@ std::vector<std::string_view> tokens_of(std::string_view path) {
   return tokens;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

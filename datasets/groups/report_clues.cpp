@@ -12,24 +12,24 @@
 #include "datasets/tables/spelling.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // How many subjects the splitter could divide. Its units are the groups, or else the sets of copies.
-struct Division {
+struct SubjectLeakage {
   std::vector<std::string> examples;  // one for each divided subject
   std::size_t repeats = 0;            // samples that are not their subject's first
   std::size_t apart = 0;              // repeats in another unit than their subject's first sample
 };
 
-Division division_of(const SubjectClue& clue, const Samples& samples) {
+SubjectLeakage division_of(const SubjectClue& clue, const tasks::Samples& samples) {
   const auto together = [&](std::size_t a, std::size_t b) {
     if (!samples.first_of_group.empty()) return samples.first_of_group[a] == samples.first_of_group[b];
     if (!samples.groups.empty()) return samples.groups[a] == samples.groups[b];
     return clue.certainty == Certainty::unless_copies && !samples.first_copy.empty() &&
            samples.first_copy[a] == samples.first_copy[b];
   };
-  Division division;
+  SubjectLeakage division;
   std::unordered_map<std::string_view, std::size_t> first_row;
   std::set<std::string_view> divided;
   for (std::size_t row = 0; row < clue.subjects.size(); ++row) {
@@ -49,8 +49,8 @@ Division division_of(const SubjectClue& clue, const Samples& samples) {
 // The TOML lines to add under [data].
 std::vector<std::string> lines_for(const SubjectClue& clue) {
   std::vector<std::string> lines;
-  if (!clue.id.empty()) lines.push_back("id = " + toml_value(clue.id));
-  if (!clue.group.empty()) lines.push_back("group = " + toml_value(clue.group));
+  if (!clue.id.empty()) lines.push_back("id = " + settings::toml_value(clue.id));
+  if (!clue.group.empty()) lines.push_back("group = " + settings::toml_value(clue.group));
   if (!clue.group_pattern.empty()) lines.push_back("group_pattern = " + quote_pattern(clue.group_pattern));
   return lines;
 }
@@ -63,12 +63,12 @@ std::string remedy_for(const SubjectClue& clue) {
 
 }  // namespace
 
-void report_subject_clues(const Dataset& data, const Samples& samples, const Settings& settings,
-                          bool keeps_its_splits, Problems& problems) {
+void report_subject_clues(const Dataset& data, const tasks::Samples& samples,
+                          const settings::Settings& settings, bool keeps_its_splits, Problems& problems) {
   constexpr std::string_view danger = "a patient on both sides of a split inflates the score";
   const std::set<std::string_view> groups(samples.groups.begin(), samples.groups.end());
   for (const SubjectClue& clue : find_subject_clues(data, settings)) {
-    const Division division = division_of(clue, samples);
+    const SubjectLeakage division = division_of(clue, samples);
     if (division.apart == 0) continue;
     const std::string finding = fmt::format("{}: {}: {}", display_path(settings.data.path), clue.finding,
                                             list_some(division.examples, 2));
@@ -107,4 +107,4 @@ void report_subject_clues(const Dataset& data, const Samples& samples, const Set
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 bool is_one_of(std::string_view words, std::string_view word) {
   return words.find(' ' + std::string(word) + ' ') != std::string_view::npos;
@@ -26,4 +26,4 @@ bool mentions(std::string_view name, std::string_view words) {
   return std::ranges::any_of(words_of(name), [&](const std::string& word) { return is_one_of(words, word); });
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

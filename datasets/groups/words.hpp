@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // Words in column and file names that hint at subjects. Each word in a list has a space on both sides.
 
@@ -32,4 +32,4 @@ std::vector<std::string> words_of(std::string_view name);
 /// Whether one of the name's words is one of `words`.
 bool mentions(std::string_view name, std::string_view words);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

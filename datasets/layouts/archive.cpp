@@ -12,7 +12,7 @@
 #include "datasets/sources/arrays.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -110,13 +110,13 @@ Names archive_names(const fs::path& file) {
   return {names.begin(), names.end()};
 }
 
-Listing list_archive(const Settings& settings, Problems& problems) {
-  const Settings::Data& data = settings.data;
+Listing list_archive(const settings::Settings& settings, Problems& problems) {
+  const settings::Settings::Data& data = settings.data;
   const auto archive = std::make_shared<Npz>(data.path);
   const JoinedArrays arrays(*archive);
   const std::string input =
       arrays.choose(data.input.empty() ? Names{"x", "X", "images"} : Names{data.input}, "data.input");
-  const bool default_label = data.label.names == default_settings().data.label.names;
+  const bool default_label = data.label.names == settings::default_settings().data.label.names;
   Names labels;
   for (const std::string& name : data.label.names) {
     labels.push_back(
@@ -170,4 +170,4 @@ Listing list_archive(const Settings& settings, Problems& problems) {
   return listing;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

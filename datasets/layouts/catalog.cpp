@@ -9,7 +9,7 @@
 #include "datasets/sources/sample_files.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::int64_t max_description_bytes = std::int64_t{64} << 20;
@@ -33,7 +33,7 @@ std::vector<std::string> modalities_in(const Description& description) {
   return found;
 }
 
-std::optional<Catalog> read_described(const Description& description, const Settings& settings,
+std::optional<Catalog> read_described(const Description& description, const settings::Settings& settings,
                                       Problems& problems) {
   const Json& content = description.content;
   // A dataset.json converted from v1 may still have its "training" list, which nnU-Net v2 ignores.
@@ -78,7 +78,7 @@ std::string describe_value(const Json& value) {
                           : "an object with " + count_of(value.size(), "key");
 }
 
-std::optional<Catalog> read_catalog(const Settings& settings, Problems& problems) {
+std::optional<Catalog> read_catalog(const settings::Settings& settings, Problems& problems) {
   const fs::path& path = settings.data.path;
   if (fs::is_regular_file(path) && lower(path.extension().string()) == ".json") {
     const Description description = read_description(path);
@@ -93,7 +93,7 @@ std::optional<Catalog> read_catalog(const Settings& settings, Problems& problems
   return read_paired_folders(settings, problems);
 }
 
-Listing open_catalog(Catalog catalog, const Settings& settings, Problems& problems) {
+Listing open_catalog(Catalog catalog, const settings::Settings& settings, Problems& problems) {
   Listing listing = std::move(catalog.listing);
   if (catalog.has_masks && !settings.data.task->has_masks) {
     throw InputError(
@@ -113,7 +113,7 @@ Listing open_catalog(Catalog catalog, const Settings& settings, Problems& proble
 }
 
 Catalog catalog_of(std::string kind, const fs::path& folder, const std::vector<MaskedCase>& cases,
-                   const Settings& settings, Problems& problems) {
+                   const settings::Settings& settings, Problems& problems) {
   auto table = std::make_shared<Table>(display_path(folder),
                                        std::vector<std::string>{"image", "mask", "case"}, "list");
   refuse_columns(settings, table->source(), problems);
@@ -128,4 +128,4 @@ Catalog catalog_of(std::string kind, const fs::path& folder, const std::vector<M
   return catalog;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -7,7 +7,7 @@
 #include "base/json.hpp"
 #include "datasets/layouts/layout.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The cases of a layout that another tool defines, before any of their files is opened.
 struct Catalog {
@@ -19,9 +19,9 @@ struct Catalog {
 };
 
 /// Empty if data.path has none of the layouts below. Throws InputError if no case can be listed.
-std::optional<Catalog> read_catalog(const Settings& settings, Problems& problems);
+std::optional<Catalog> read_catalog(const settings::Settings& settings, Problems& problems);
 /// Reads the headers of the catalog's images.
-Listing open_catalog(Catalog catalog, const Settings& settings, Problems& problems);
+Listing open_catalog(Catalog catalog, const settings::Settings& settings, Problems& problems);
 
 /// A dataset.json or a datalist.
 struct Description {
@@ -39,14 +39,14 @@ struct Description {
 std::string describe_value(const Json& value);
 
 /// Sets the listing's classes and ignored label from "labels", which names the values of the masks.
-void read_mask_labels(const Description& description, const Settings& settings, Listing& listing);
+void read_mask_labels(const Description& description, const settings::Settings& settings, Listing& listing);
 
 /// MONAI's datalists, and the dataset.json of the Medical Segmentation Decathlon and of nnU-Net v1.
-Catalog read_datalist(const Description& description, const Settings& settings, Problems& problems);
+Catalog read_datalist(const Description& description, const settings::Settings& settings, Problems& problems);
 /// A raw data set of nnU-Net v2, in the order of its case identifiers.
-Catalog read_nnunet(const Description& description, const Settings& settings, Problems& problems);
+Catalog read_nnunet(const Description& description, const settings::Settings& settings, Problems& problems);
 /// A folder of images beside one of masks with the same names. Empty if data.path has no two such folders.
-std::optional<Catalog> read_paired_folders(const Settings& settings, Problems& problems);
+std::optional<Catalog> read_paired_folders(const settings::Settings& settings, Problems& problems);
 
 /// A case in a layout that has no user-defined columns.
 struct MaskedCase {
@@ -57,6 +57,6 @@ struct MaskedCase {
 
 /// `cases` must not be empty, and all must have the same number of channels. Paths are relative to `folder`.
 Catalog catalog_of(std::string kind, const fs::path& folder, const std::vector<MaskedCase>& cases,
-                   const Settings& settings, Problems& problems);
+                   const settings::Settings& settings, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

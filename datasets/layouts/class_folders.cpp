@@ -8,7 +8,7 @@
 #include "datasets/layouts/layout.hpp"
 #include "datasets/sources/sample_files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 std::string class_of(const std::string& path) {
@@ -38,7 +38,7 @@ void check_class_names(const fs::path& root, const std::set<std::string>& classe
 
 }  // namespace
 
-Listing list_class_folders(const Settings& settings, Problems& problems) {
+Listing list_class_folders(const settings::Settings& settings, Problems& problems) {
   const fs::path& root = settings.data.path;
   const std::string source = display_path(root);
   FolderContents found = find_samples(root);
@@ -81,4 +81,4 @@ Listing list_class_folders(const Settings& settings, Problems& problems) {
   return listing;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

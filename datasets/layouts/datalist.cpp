@@ -9,7 +9,7 @@
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Entries = std::vector<const Json*>;
@@ -41,7 +41,7 @@ Names paths_of(const Json& value) {
 
 class DatalistReader {
  public:
-  DatalistReader(const Description& description, const Settings& settings, Problems& problems)
+  DatalistReader(const Description& description, const settings::Settings& settings, Problems& problems)
       : description_(description), settings_(settings), problems_(problems) {
     catalog_.kind = description.file.filename() == "dataset.json" ? "a Decathlon folder" : "a datalist";
     catalog_.listing.folder = description.file.parent_path();
@@ -125,7 +125,7 @@ class DatalistReader {
 
   // If all labels are number lists of one length, each position is a regression target or a binary label.
   Names label_parts() const {
-    const Settings::Data& data = settings_.data;
+    const settings::Settings::Data& data = settings_.data;
     if (data.label.names.size() != 1 || !data.task->has_target_columns) return {};
     const std::string& key = data.label.names.front();
     const std::size_t width = value_of(*entries_.front(), key).size();
@@ -184,14 +184,14 @@ class DatalistReader {
 
   void adopt_folds() {
     const auto key = std::ranges::find(keys_, "fold");
-    const Settings::Folds& folds = settings_.folds;
+    const settings::Settings::Folds& folds = settings_.folds;
     if (key == keys_.end() || !folds.column.empty()) return;
     Listing& listing = catalog_.listing;
     const std::size_t column = key - keys_.begin();
     const Names cells = listing.table->column(column).cells;
     const std::set<std::string> values(cells.begin(), cells.end());
     const bool other_count =
-        folds.k != default_settings().folds.k && std::cmp_not_equal(folds.k, values.size());
+        folds.k != settings::default_settings().folds.k && std::cmp_not_equal(folds.k, values.size());
     const bool declined = other_count || !folds.file.empty() || folds.leave_one_group_out ||
                           folds.compatible != "none" || std::ranges::count(settings_.data.ignore, "fold") > 0;
     if (declined) {
@@ -217,7 +217,7 @@ class DatalistReader {
   }
 
   const Description& description_;
-  const Settings& settings_;
+  const settings::Settings& settings_;
   Problems& problems_;
   Entries entries_;
   Names keys_;  // in the order that they first occur
@@ -226,8 +226,9 @@ class DatalistReader {
 
 }  // namespace
 
-Catalog read_datalist(const Description& description, const Settings& settings, Problems& problems) {
+Catalog read_datalist(const Description& description, const settings::Settings& settings,
+                      Problems& problems) {
   return DatalistReader(description, settings, problems).read();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -10,12 +10,12 @@
 #include "datasets/layouts/group_pattern.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Names = std::vector<std::string>;
 
-bool is_dicom_grouped(const Settings& settings) {
+bool is_dicom_grouped(const settings::Settings& settings) {
   return settings.data.group.column == dicom_patient_group;
 }
 
@@ -24,17 +24,18 @@ std::string_view id_of(const Listing& listing, std::size_t row) {
 }
 
 // A group for each row, blank where there is none.
-Column groups_of(const Listing& listing, const Settings& settings) {
+tasks::Column groups_of(const Listing& listing, const settings::Settings& settings) {
   const std::size_t rows = listing.table->rows();
   if (is_dicom_grouped(settings)) {
-    Column groups{std::string(dicom_patient_group), listing.source ? listing.source->patients() : Names()};
+    tasks::Column groups{std::string(dicom_patient_group),
+                         listing.source ? listing.source->patients() : Names()};
     groups.cells.resize(rows);
     return groups;
   }
   const GroupPattern pattern(settings.data.group_pattern);
   Names paths = paths_of(listing);
   paths.resize(rows);
-  Column groups{"data.group_pattern"};
+  tasks::Column groups{"data.group_pattern"};
   for (std::size_t row = 0; row < rows; ++row)
     groups.cells.emplace_back(strip(pattern.group_of(id_of(listing, row), paths[row])));
   return groups;
@@ -42,8 +43,8 @@ Column groups_of(const Listing& listing, const Settings& settings) {
 
 // `cases.csv: data.group_pattern = '(p\d+)' finds no group for 2 of 40 samples ("a.png", "b.png")`. Empty if
 // each of `rows` has one.
-std::string describe_missing(const Listing& listing, const Settings& settings, const Column& groups,
-                             const std::vector<int>& rows) {
+std::string describe_missing(const Listing& listing, const settings::Settings& settings,
+                             const tasks::Column& groups, const std::vector<int>& rows) {
   const Table& table = *listing.table;
   const auto name = listing.roles.input ? listing.roles.input : listing.roles.id;
   Names missing;
@@ -58,7 +59,7 @@ std::string describe_missing(const Listing& listing, const Settings& settings, c
                      missing.size(), count_of(rows.size(), "sample"), list_some(missing, 4));
 }
 
-std::string remedy_for_missing(const Listing& listing, const Settings& settings) {
+std::string remedy_for_missing(const Listing& listing, const settings::Settings& settings) {
   if (is_dicom_grouped(settings)) {
     return "expected a DICOM file with a patient id for each. Name the patients in a column of a CSV file, "
            "or with data.group_pattern";
@@ -77,16 +78,16 @@ std::vector<int> all_rows(const Table& table) {
   return rows;
 }
 
-void add_groups(Listing& listing, const Column& groups) {
+void add_groups(Listing& listing, const tasks::Column& groups) {
   listing.roles.group = listing.table->names().size();
   listing.table = std::make_shared<Table>(listing.table->with_column(groups));
 }
 
 }  // namespace
 
-void derive_groups(Listing& listing, const Settings& settings, Problems& problems) {
+void derive_groups(Listing& listing, const settings::Settings& settings, Problems& problems) {
   if (settings.data.group_pattern.empty() && !is_dicom_grouped(settings)) return;
-  const Column groups = groups_of(listing, settings);
+  const tasks::Column groups = groups_of(listing, settings);
   const Table& table = *listing.table;
   const Roles& roles = listing.roles;
   const bool some_are_no_samples = settings.is_graph() && roles.label;
@@ -99,9 +100,9 @@ void derive_groups(Listing& listing, const Settings& settings, Problems& problem
   }
 }
 
-void derive_optional_groups(Listing& listing, const Settings& settings, Problems& problems) {
+void derive_optional_groups(Listing& listing, const settings::Settings& settings, Problems& problems) {
   if (settings.data.group_pattern.empty() && !is_dicom_grouped(settings)) return;
-  const Column groups = groups_of(listing, settings);
+  const tasks::Column groups = groups_of(listing, settings);
   const std::string missing = describe_missing(listing, settings, groups, all_rows(*listing.table));
   if (!missing.empty())
     problems.warn(missing + ", so they count as independent of each other and of the run's patients");
@@ -115,4 +116,4 @@ Names paths_of(const Listing& listing) {
   return paths;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -10,7 +10,7 @@
 #include "datasets/formats/image.hpp"
 #include "datasets/sources/volume_file.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // Whether the file is the voxel data of a detached header, or the index of a DICOM export.
@@ -106,7 +106,7 @@ void warn_of_left_out(const std::string& source, std::vector<std::string> files,
                             list_some(files, 4)));
 }
 
-void refuse_columns(const Settings& settings, const std::string& source, Problems& problems) {
+void refuse_columns(const settings::Settings& settings, const std::string& source, Problems& problems) {
   for (const auto& [key, value] : {std::pair{"data.group", settings.data.group.column},
                                    {"data.id", settings.data.id},
                                    {"folds.column", settings.folds.column}}) {
@@ -119,4 +119,4 @@ void refuse_columns(const Settings& settings, const std::string& source, Problem
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -8,7 +8,7 @@
 #include "base/problems.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // Helpers for the layouts that use folders instead of a table.
 
@@ -39,6 +39,6 @@ void warn_of_left_out(const std::string& source, std::vector<std::string> files,
                       Problems& problems);
 
 /// Reports each setting that names a column.
-void refuse_columns(const Settings& settings, const std::string& source, Problems& problems);
+void refuse_columns(const settings::Settings& settings, const std::string& source, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

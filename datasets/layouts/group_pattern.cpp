@@ -9,7 +9,7 @@
 #include "datasets/tables/spelling.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // The regular expression matches bytes, so a match may begin or end inside a UTF-8 character.
@@ -74,7 +74,8 @@ std::string GroupPattern::setting() const {
 
 std::string quote_pattern(const std::string& pattern) {
   const auto needs_an_escape = [](unsigned char c) { return c == '\'' || c < ' ' || c == 0x7f; };
-  return std::ranges::any_of(pattern, needs_an_escape) ? toml_value(pattern) : '\'' + pattern + '\'';
+  return std::ranges::any_of(pattern, needs_an_escape) ? settings::toml_value(pattern)
+                                                       : '\'' + pattern + '\'';
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

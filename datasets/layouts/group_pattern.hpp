@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The regular expression of data.group_pattern, in Perl's syntax.
 class GroupPattern {
@@ -29,4 +29,4 @@ class GroupPattern {
 /// Quotes the pattern for TOML. Uses a literal string where possible, so backslashes need no doubling.
 std::string quote_pattern(const std::string& pattern);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -7,10 +7,10 @@
 #include "datasets/layouts/catalog.hpp"
 #include "datasets/layouts/derived_groups.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
-Listing list_by_layout(const Settings& settings, Problems& problems) {
+Listing list_by_layout(const settings::Settings& settings, Problems& problems) {
   const fs::path& path = settings.data.path;
   if (!fs::exists(path)) throw InputError("data.path: " + no_such_file(path, display_path(path)));
   for (const fs::path& source : {path, settings.data.array, settings.data.edges})
@@ -53,15 +53,15 @@ void refuse_foreign_file(const fs::path& path) {
   }
 }
 
-Listing list_samples(const Settings& settings, Problems& problems) {
-  Settings of_columns = settings;
+Listing list_samples(const settings::Settings& settings, Problems& problems) {
+  settings::Settings of_columns = settings;
   if (settings.data.group.column == dicom_patient_group) of_columns.data.group = {};
   Listing listing = list_by_layout(of_columns, problems);
   derive_groups(listing, settings, problems);
   return listing;
 }
 
-std::vector<fs::path> files_named(const Listing& listing, const Settings& settings) {
+std::vector<fs::path> files_named(const Listing& listing, const settings::Settings& settings) {
   std::vector<fs::path> files{settings.data.path};
   for (const auto column :
        {listing.roles.input, settings.data.task->has_masks ? listing.roles.label : std::nullopt}) {
@@ -73,4 +73,4 @@ std::vector<fs::path> files_named(const Listing& listing, const Settings& settin
   return files;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -9,7 +9,7 @@
 #include "datasets/layouts/catalog.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // Also accepts a number as a string, or a region with one value, as nnU-Net does.
@@ -38,7 +38,7 @@ bool is_region(const Json& value) {
 
 }  // namespace
 
-void read_mask_labels(const Description& description, const Settings& settings, Listing& listing) {
+void read_mask_labels(const Description& description, const settings::Settings& settings, Listing& listing) {
   const Json& labels = description["labels"];
   if (labels.is_null() || labels == Json::object()) return;
   constexpr std::string_view expected =
@@ -69,7 +69,7 @@ void read_mask_labels(const Description& description, const Settings& settings, 
     names.emplace(0, "background");
   for (const auto& [value, name] : names) listing.classes.push_back({name, {{std::to_string(value)}}});
   std::ranges::stable_partition(listing.classes,
-                                [](const MaskClass& entry) { return entry.name == "background"; });
+                                [](const settings::MaskClass& entry) { return entry.name == "background"; });
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

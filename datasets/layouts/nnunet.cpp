@@ -9,7 +9,7 @@
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Cases = std::map<std::string, MaskedCase>;
@@ -102,7 +102,7 @@ std::vector<MaskedCase> complete_cases(const Description& description, const Cas
 
 }  // namespace
 
-Catalog read_nnunet(const Description& description, const Settings& settings, Problems& problems) {
+Catalog read_nnunet(const Description& description, const settings::Settings& settings, Problems& problems) {
   const Json& written = description["file_ending"];
   const std::string ending(strip(written.is_string() ? written.get<std::string>() : ""));
   if (!ending.starts_with('.'))
@@ -121,4 +121,4 @@ Catalog read_nnunet(const Description& description, const Settings& settings, Pr
   return catalog;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -9,7 +9,7 @@
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // The subfolder of `root` that matches the earliest of `names`, ignoring letter case.
@@ -39,7 +39,7 @@ std::vector<std::string> mask_names_for(const std::string& image) {
 
 }  // namespace
 
-std::optional<Catalog> read_paired_folders(const Settings& settings, Problems& problems) {
+std::optional<Catalog> read_paired_folders(const settings::Settings& settings, Problems& problems) {
   const fs::path& root = settings.data.path;
   const auto images = folder_named(root, {"images", "image", "imgs", "img", "imagestr"});
   const auto masks = folder_named(root, {"masks", "mask", "labels", "label", "labelstr"});
@@ -80,4 +80,4 @@ std::optional<Catalog> read_paired_folders(const Settings& settings, Problems& p
   return catalog_of("a folder of images", root, cases, settings, problems);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -12,11 +12,11 @@
 #include "datasets/tables/path_pattern.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
-std::vector<std::string> named_columns(const Settings& settings) {
-  const Settings::Data& data = settings.data;
+std::vector<std::string> named_columns(const settings::Settings& settings) {
+  const settings::Settings::Data& data = settings.data;
   std::vector<std::string> names = columns_named_by(data.input);
   names.insert(names.end(), {data.group.column, data.id, settings.folds.column});
   names.insert(names.begin(), data.label.names.begin(), data.label.names.end());
@@ -29,7 +29,7 @@ void refuse_summary_row(const Table& table, Problems& problems) {
   constexpr std::array<std::string_view, 6> words{"total", "totals", "grandtotal", "sum", "mean", "average"};
   const std::size_t last = table.rows() - 1;
   const std::string_view cell = table.cell(last, 0);
-  if (std::ranges::find(words, fold_spelling(cell.substr(0, cell.find(':')))) == words.end()) return;
+  if (std::ranges::find(words, normalize_spelling(cell.substr(0, cell.find(':')))) == words.end()) return;
   for (std::size_t row = 0; row < last; ++row) {
     if (table.cell(row, 0) == cell) return;
   }
@@ -73,7 +73,7 @@ bool has_sound_features(const Listing& listing, Problems& problems) {
   return true;
 }
 
-void add_path_columns(Table& table, const Settings& settings) {
+void add_path_columns(Table& table, const settings::Settings& settings) {
   Problems problems;
   add_path_column(table, settings.data.input, "data.input", problems);
   if (settings.data.task->has_masks)
@@ -82,7 +82,7 @@ void add_path_columns(Table& table, const Settings& settings) {
 }
 
 // Unlabelled nodes of a graph are kept, because their neighbours use their features.
-void drop_unlabelled_rows(Table& table, const Roles& roles, const Settings& settings,
+void drop_unlabelled_rows(Table& table, const Roles& roles, const settings::Settings& settings,
                           std::vector<std::string>& notes) {
   if (settings.data.missing != "ignore" || !roles.label || settings.is_graph()) return;
   const std::vector<int> rows = rows_with_labels(table, roles, settings.data.task->target);
@@ -95,8 +95,8 @@ void drop_unlabelled_rows(Table& table, const Roles& roles, const Settings& sett
 
 }  // namespace
 
-Listing list_spreadsheet(const Settings& settings, Problems& problems) {
-  const Settings::Data& data = settings.data;
+Listing list_spreadsheet(const settings::Settings& settings, Problems& problems) {
+  const settings::Settings::Data& data = settings.data;
   TableFile file = read_table(data.path, {data.encoding, data.sheet, named_columns(settings)}, problems);
   const auto rows = std::make_shared<Table>(std::move(file.table));
   Listing listing{.table = rows, .notes = std::move(file.notes), .folder = data.path.parent_path()};
@@ -132,4 +132,4 @@ Listing list_spreadsheet(const Settings& settings, Problems& problems) {
   return listing;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

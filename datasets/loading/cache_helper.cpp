@@ -4,11 +4,11 @@
 #include "datasets/masks/mask_sources.hpp"
 #include "datasets/masks/values_rule.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 class CacheHelper::Sources {
  public:
-  Sources(const Settings& settings, fs::path cache_dir) : cache_dir_(std::move(cache_dir)) {
+  Sources(const settings::Settings& settings, fs::path cache_dir) : cache_dir_(std::move(cache_dir)) {
     Problems problems;
     Listing listing = list_samples(settings, problems);
     problems.throw_if_errors();
@@ -24,7 +24,7 @@ class CacheHelper::Sources {
 
   void help(const std::stop_token& stop) {
     if (unsettled_ && fs::exists(survey_)) {
-      add(open_mask_classes(masks_, unsettled_->with_census(surveyed_values(survey_), masks_)));
+      add(open_mask_classes(masks_, unsettled_->with_histogram(surveyed_values(survey_), masks_)));
       unsettled_.reset();
     }
     std::erase_if(open_, [&](const Stamped& one) {
@@ -44,7 +44,7 @@ class CacheHelper::Sources {
   }
 
   void open_masks(const MaskValuesRule& rule) {
-    if (!rule.needs_census(masks_)) {
+    if (!rule.needs_histogram(masks_)) {
       add(open_mask_classes(masks_, rule));
       return;
     }
@@ -62,16 +62,16 @@ class CacheHelper::Sources {
   std::vector<Stamped> open_;
 };
 
-CacheHelper::CacheHelper(Settings settings, fs::path cache_dir)
+CacheHelper::CacheHelper(settings::Settings settings, fs::path cache_dir)
     : settings_(std::move(settings)), cache_dir_(std::move(cache_dir)) {}
 
 CacheHelper::CacheHelper(CacheHelper&&) noexcept = default;
 CacheHelper::~CacheHelper() = default;
 
 void CacheHelper::help(const std::stop_token& stop) {
-  if (!wants_help(cache_dir_)) return;
+  if (!has_unfinished_build(cache_dir_)) return;
   if (!sources_) sources_ = std::make_unique<Sources>(settings_, cache_dir_);
   sources_->help(stop);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

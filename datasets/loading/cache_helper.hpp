@@ -6,13 +6,13 @@
 #include "base/files.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Helps a load_dataset() with the same settings in another process to decode samples and masks. That process
 /// does not know of the helper or wait for it. Reads nothing until a cache build has begun in `cache_dir`.
 class CacheHelper {
  public:
-  CacheHelper(Settings settings, fs::path cache_dir);
+  CacheHelper(settings::Settings settings, fs::path cache_dir);
   CacheHelper(CacheHelper&&) noexcept;
   ~CacheHelper();
 
@@ -22,9 +22,9 @@ class CacheHelper {
  private:
   class Sources;
 
-  Settings settings_;
+  settings::Settings settings_;
   fs::path cache_dir_;
   std::unique_ptr<Sources> sources_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

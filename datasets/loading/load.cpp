@@ -13,22 +13,22 @@
 #include "datasets/features/targets.hpp"
 #include "datasets/layouts/derived_groups.hpp"
 #include "datasets/layouts/layout.hpp"
-#include "datasets/loading/traces.hpp"
+#include "datasets/loading/sample_hashes.hpp"
 #include "datasets/masks/masks.hpp"
 #include "datasets/tables/identities.hpp"
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 #include "folds/mixed_groups.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // Feature columns are included, because one may be a numeric patient id. With over 200 features, only those
 // named like an id are kept: copying all would take ten times the file's size in memory.
-std::vector<Column> other_columns(const Table& table, const Roles& roles) {
+std::vector<tasks::Column> other_columns(const Table& table, const Roles& roles) {
   std::vector<bool> by_name(table.names().size());
   for (const std::size_t column : roles.features) by_name[column] = roles.features.size() > 200;
-  std::vector<Column> columns;
+  std::vector<tasks::Column> columns;
   for (std::size_t column = 0; column < table.names().size(); ++column) {
     const std::string& name = table.names()[column];
     if (name.empty() || roles.claims(column) || (by_name[column] && !names_an_identifier(name))) continue;
@@ -37,9 +37,10 @@ std::vector<Column> other_columns(const Table& table, const Roles& roles) {
   return columns;
 }
 
-void warn_of_unused_preprocessing(const Settings& settings, const Listing& listing, Problems& problems) {
+void warn_of_unused_preprocessing(const settings::Settings& settings, const Listing& listing,
+                                  Problems& problems) {
   if (listing.source->layout().shape.size() > 1) return;
-  const Settings::Preprocess& steps = settings.preprocess;
+  const settings::Settings::Preprocess& steps = settings.preprocess;
   if (steps.size.empty() && steps.spacing.empty() && steps.window.empty() && !steps.channels) return;
   problems.warn(fmt::format(
       "{}: preprocess.size, spacing, window and channels are for images and volumes, so they do nothing "
@@ -48,9 +49,9 @@ void warn_of_unused_preprocessing(const Settings& settings, const Listing& listi
 }
 
 // Reads the samples' targets, groups, supplied folds and other columns.
-void describe_samples(const Table& table, const Roles& roles, const Settings& settings, Dataset& dataset,
-                      Problems& problems) {
-  Samples& samples = dataset.samples;
+void describe_samples(const Table& table, const Roles& roles, const settings::Settings& settings,
+                      Dataset& dataset, Problems& problems) {
+  tasks::Samples& samples = dataset.samples;
   dataset.other_columns = other_columns(table, roles);
   if (roles.label) read_targets(table, roles, settings.data, dataset, problems);
   if (roles.group) {
@@ -61,10 +62,10 @@ void describe_samples(const Table& table, const Roles& roles, const Settings& se
 }
 
 // On entry, samples.ids has all nodes. On return, it has only the labelled nodes.
-void describe_nodes(const Table& table, const Roles& roles, const Settings& settings, Dataset& dataset,
-                    Problems& problems) {
+void describe_nodes(const Table& table, const Roles& roles, const settings::Settings& settings,
+                    Dataset& dataset, Problems& problems) {
   if (!roles.label) return;
-  Samples& samples = dataset.samples;
+  tasks::Samples& samples = dataset.samples;
   samples.nodes = labelled_nodes(table, roles);
   if (samples.nodes.empty()) {
     problems.error(table.where(*roles.label) + ": no node has a label; check data.label and data.path");
@@ -82,7 +83,7 @@ void describe_nodes(const Table& table, const Roles& roles, const Settings& sett
 
 void take_hashes(Dataset& dataset) {
   const SampleCache cache(dataset.cache);
-  const Samples& samples = dataset.samples;
+  const tasks::Samples& samples = dataset.samples;
   for (int sample = 0; sample < std::ssize(samples.ids); ++sample) {
     dataset.content_hashes.emplace_back(cache.content_hash(samples.cache_row(sample)));
   }
@@ -99,7 +100,8 @@ void take_hashes(Dataset& dataset) {
   }
 }
 
-Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth depth, Problems& problems) {
+Dataset read_dataset(const settings::Settings& settings, const fs::path& cache_dir, Depth depth,
+                     Problems& problems) {
   Listing listing = list_samples(settings, problems);
   const Table& table = *listing.table;
   const Roles& roles = listing.roles;
@@ -130,7 +132,8 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
   dataset.has_id_column = roles.id.has_value();
   dataset.paths = paths_of(listing);
   dataset.dicom_patients = listing.source->patients();
-  if (problems.errors().empty()) note_mixed_groups(find_mixed_groups(dataset.samples), dataset.notes);
+  if (problems.errors().empty())
+    folds::note_mixed_groups(folds::find_mixed_groups(dataset.samples), dataset.notes);
 
   // Bad cells do not stop the slow check of the files, but a misspelt setting is reported without that wait.
   if (depth == Depth::headers || !roles.complete) return dataset;
@@ -149,8 +152,8 @@ Dataset read_dataset(const Settings& settings, const fs::path& cache_dir, Depth 
 
 }  // namespace
 
-std::optional<Dataset> load_dataset(const Settings& settings, const fs::path& cache_dir, Depth depth,
-                                    Problems& problems) {
+std::optional<Dataset> load_dataset(const settings::Settings& settings, const fs::path& cache_dir,
+                                    Depth depth, Problems& problems) {
   std::optional<Dataset> dataset;
   const bool sound = without_errors(
       [&](Problems& own) { dataset = read_dataset(settings, cache_dir, depth, own); }, problems);
@@ -158,4 +161,4 @@ std::optional<Dataset> load_dataset(const Settings& settings, const fs::path& ca
   return dataset;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -7,25 +7,26 @@
 #include "datasets/formats/nifti.hpp"
 #include "datasets/masks/mask_cache.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Container = MaskEncoding::Container;
 
 // The value to write for each class number. ignored_class gets the background's value unless it has its own.
-std::vector<Paint> paints_to_write(const ClassTable& table) {
-  std::vector<Paint> paints(ignored_class + 1, table.paints_of(0).front());
+std::vector<MaskValue> paints_to_write(const ClassTable& table) {
+  std::vector<MaskValue> mask_values(ignored_class + 1, table.mask_values_of(0).front());
   for (std::size_t number = 0; number < table.names().size(); ++number)
-    paints[number] = table.paints_of(number).front();
-  if (!table.paints_of(ignored_class).empty()) paints.back() = table.paints_of(ignored_class).front();
-  return paints;
+    mask_values[number] = table.mask_values_of(number).front();
+  if (!table.mask_values_of(ignored_class).empty())
+    mask_values.back() = table.mask_values_of(ignored_class).front();
+  return mask_values;
 }
 
 // An element of three bytes is an RGB colour, and one of four bytes a signed integer.
-void set_elements(MaskEncoding& encoding, const std::vector<Paint>& paints, bool big_endian) {
+void set_elements(MaskEncoding& encoding, const std::vector<MaskValue>& mask_values, bool big_endian) {
   const std::size_t bytes = encoding.element_bytes;
-  for (std::size_t number = 0; number < paints.size(); ++number) {
-    const std::int32_t value = bytes == 3 ? paints[number].rgb() : paints[number].number();
+  for (std::size_t number = 0; number < mask_values.size(); ++number) {
+    const std::int32_t value = bytes == 3 ? mask_values[number].rgb() : mask_values[number].number();
     for (std::size_t i = 0; i < bytes; ++i)
       encoding.elements[number][i] =
           static_cast<char>(value >> 8 * (big_endian || bytes == 3 ? bytes - 1 - i : i));
@@ -50,10 +51,11 @@ std::vector<std::int64_t> array_shape(const VolumeInfo& grid, std::string_view f
 
 MaskEncoding choose_encoding(const Mask& mask, const ClassTable& table, bool palette_as_colours) {
   const VolumeInfo grid = mask.grid();
-  const std::vector<Paint> paints = paints_to_write(table);
+  const std::vector<MaskValue> mask_values = paints_to_write(table);
   const auto all_up_to = [&](std::int32_t most) {
-    return std::ranges::all_of(paints,
-                               [&](Paint paint) { return paint.number() >= 0 && paint.number() <= most; });
+    return std::ranges::all_of(mask_values, [&](MaskValue mask_value) {
+      return mask_value.number() >= 0 && mask_value.number() <= most;
+    });
   };
   const bool indexed = !mask.palette.empty() && !palette_as_colours;
   const bool deep_image = !mask.absent && mask.file.image && mask.file.image->type == ElementType::uint16;
@@ -78,8 +80,8 @@ MaskEncoding choose_encoding(const Mask& mask, const ClassTable& table, bool pal
     preamble = npy_header(type, array_shape(grid, file.bytes(), rgb));
   }
   encoding.preamble_bytes = preamble.copy(encoding.preamble.data(), encoding.preamble.size());
-  set_elements(encoding, paints, type.big_endian);
+  set_elements(encoding, mask_values, type.big_endian);
   return encoding;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

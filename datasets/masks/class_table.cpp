@@ -10,7 +10,7 @@
 #include "datasets/masks/mask_cache.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // More values than this, with gaps between them, are more likely to be blurred edges than classes.
@@ -18,7 +18,7 @@ constexpr std::size_t most_scattered_values = 64;
 
 }  // namespace
 
-Paint Paint::of_number(double value) {
+MaskValue MaskValue::of_number(double value) {
   // A NIfTI file that was scaled into integers gives 0.99998 for 1.
   if (!(std::abs(value - std::round(value)) <= 0.01)) {
     throw InputError(fmt::format(
@@ -28,115 +28,118 @@ Paint Paint::of_number(double value) {
   }
   if (std::abs(value) >= most)
     throw InputError(fmt::format("expected values below {}, found {}; renumber the classes", most, value));
-  return Paint(static_cast<std::int32_t>(std::lround(value)));
+  return MaskValue(static_cast<std::int32_t>(std::lround(value)));
 }
 
-Paint Paint::of_colour(int red, int green, int blue) {
-  return Paint(red == green && red == blue ? red : 2 * most + (red << 16 | green << 8 | blue));
+MaskValue MaskValue::of_colour(int red, int green, int blue) {
+  return MaskValue(red == green && red == blue ? red : 2 * most + (red << 16 | green << 8 | blue));
 }
 
-Paint Paint::parse(const std::string& text) {
+MaskValue MaskValue::parse(const std::string& text) {
   if (!text.starts_with('#')) return of_number(std::stod(text));
   const int rgb = std::stoi(text.substr(1), nullptr, 16);
   return of_colour(rgb >> 16, rgb >> 8 & 255, rgb & 255);
 }
 
-std::string Paint::text(bool as_colour) const {
+std::string MaskValue::text(bool as_colour) const {
   return is_colour() || (as_colour && has_rgb()) ? fmt::format("#{:06x}", rgb()) : std::to_string(code_);
 }
 
-ClassTable::ClassTable(const std::vector<MaskClass>& classes, const MaskValues& ignored) {
+ClassTable::ClassTable(const std::vector<settings::MaskClass>& classes, const settings::MaskValues& ignored) {
   for (const std::string& text : ignored.values)
-    add(ignored_.emplace_back(Paint::parse(text)), ignored_class);
+    add(ignored_.emplace_back(MaskValue::parse(text)), ignored_class);
   for (const std::string& name : ignored.segments) add(name, ignored_class);
   if (classes.empty()) return;
   if (classes.size() < 2 || classes.size() > ignored_class) {
     throw InputError(fmt::format("expected 2 to {} classes, of which the first is the background, found {}",
                                  ignored_class, classes.size()));
   }
-  for (const MaskClass& entry : classes) {
+  for (const settings::MaskClass& entry : classes) {
     names_.push_back(entry.name);
-    std::vector<Paint>& paints = paints_.emplace_back();
-    for (const std::string& text : entry.painted.values)
-      add(paints.emplace_back(Paint::parse(text)), static_cast<std::uint8_t>(names_.size() - 1));
-    for (const std::string& name : entry.painted.segments)
+    std::vector<MaskValue>& mask_values = paints_.emplace_back();
+    for (const std::string& text : entry.mask_values.values)
+      add(mask_values.emplace_back(MaskValue::parse(text)), static_cast<std::uint8_t>(names_.size() - 1));
+    for (const std::string& name : entry.mask_values.segments)
       add(name, static_cast<std::uint8_t>(names_.size() - 1));
   }
   check();
 }
 
-ClassTable ClassTable::with_classes_for(const std::set<Paint>& found) const {
-  std::vector<Paint> paints;
-  std::ranges::copy_if(found, std::back_inserter(paints),
-                       [&](Paint paint) { return !numbers_.contains(paint); });
-  const bool coloured = std::ranges::any_of(paints, [](Paint paint) { return paint.is_colour(); });
-  if (coloured && std::ranges::all_of(paints, [](Paint paint) { return paint.has_rgb(); }))
-    std::ranges::sort(paints, {}, [](Paint paint) { return paint.rgb(); });
+ClassTable ClassTable::with_classes_for(const std::set<MaskValue>& found) const {
+  std::vector<MaskValue> mask_values;
+  std::ranges::copy_if(found, std::back_inserter(mask_values),
+                       [&](MaskValue mask_value) { return !numbers_.contains(mask_value); });
+  const bool coloured =
+      std::ranges::any_of(mask_values, [](MaskValue mask_value) { return mask_value.is_colour(); });
+  if (coloured && std::ranges::all_of(mask_values, [](MaskValue mask_value) { return mask_value.has_rgb(); }))
+    std::ranges::sort(mask_values, {}, [](MaskValue mask_value) { return mask_value.rgb(); });
   ClassTable table = *this;
-  for (const Paint paint : paints) table.names_.push_back(paint.text(coloured));
-  if (paints.size() < 2) {
+  for (const MaskValue mask_value : mask_values) table.names_.push_back(mask_value.text(coloured));
+  if (mask_values.size() < 2) {
     throw InputError(fmt::format(
         "expected a background and at least one class in the masks, found {}; check data.label and "
         "data.ignore_label",
-        paints.empty() ? "nothing but ignored values" : "only the value " + table.names_[0]));
+        mask_values.empty() ? "nothing but ignored values" : "only the value " + table.names_[0]));
   }
-  const bool consecutive = paints.back().number() - paints.front().number() + 1 == std::ssize(paints);
-  if (paints.size() > (consecutive ? ignored_class : most_scattered_values)) {
+  const bool consecutive =
+      mask_values.back().number() - mask_values.front().number() + 1 == std::ssize(mask_values);
+  if (mask_values.size() > (consecutive ? ignored_class : most_scattered_values)) {
     throw InputError(fmt::format(
         "the masks hold {} different values ({}), too many to be taken for classes; if their edges were "
         "blurred by resizing or JPEG, save them without that, and else group the values into at most {} "
         "classes in data.classes",
-        paints.size(), list_some(table.names_), ignored_class));
+        mask_values.size(), list_some(table.names_), ignored_class));
   }
-  for (const Paint paint : paints) {
-    table.add(paint, static_cast<std::uint8_t>(table.paints_.size()));
-    table.paints_.push_back({paint});
+  for (const MaskValue mask_value : mask_values) {
+    table.add(mask_value, static_cast<std::uint8_t>(table.paints_.size()));
+    table.paints_.push_back({mask_value});
   }
   table.check();
   return table;
 }
 
-void ClassTable::add(Paint paint, std::uint8_t number) {
-  const std::uint8_t earlier = numbers_.emplace(paint, number).first->second;
+void ClassTable::add(MaskValue mask_value, std::uint8_t number) {
+  const std::uint8_t earlier = numbers_.emplace(mask_value, number).first->second;
   if (earlier == number) return;
-  throw InputError(fmt::format("{} stands for both {} and {}; keep it in one", paint.text(),
+  throw InputError(fmt::format("{} stands for both {} and {}; keep it in one", mask_value.text(),
                                earlier == ignored_class ? "data.ignore_label" : in_quotes(names_[earlier]),
                                in_quotes(names_[number])));
 }
 
 void ClassTable::add(const std::string& segment, std::uint8_t number) {
-  if (segments_.try_emplace(fold_unicode(segment), segment, number).first->second.second == number) return;
+  if (segments_.try_emplace(normalize_unicode(segment), segment, number).first->second.second == number)
+    return;
   throw InputError(fmt::format("the segment {} is listed twice; keep it in one class", in_quotes(segment)));
 }
 
 void ClassTable::check() const {
   if (!has_colours()) return;
-  for (const auto& [paint, number] : numbers_) {
-    if (paint.has_rgb()) continue;
+  for (const auto& [mask_value, number] : numbers_) {
+    if (mask_value.has_rgb()) continue;
     throw InputError(fmt::format("there are both colours and the number {}, which is no grey; use one kind",
-                                 paint.text()));
+                                 mask_value.text()));
   }
 }
 
-const std::vector<Paint>& ClassTable::paints_of(std::size_t number) const {
+const std::vector<MaskValue>& ClassTable::mask_values_of(std::size_t number) const {
   return number == ignored_class ? ignored_ : paints_.at(number);
 }
 
-std::uint8_t ClassTable::class_of(Paint paint) const {
-  if (const auto known = numbers_.find(paint); known != numbers_.end()) return known->second;
+std::uint8_t ClassTable::class_of(MaskValue mask_value) const {
+  if (const auto known = numbers_.find(mask_value); known != numbers_.end()) return known->second;
   std::vector<std::string> known;
   for (const auto& entry : numbers_) known.push_back(entry.first.text(has_colours()));
   throw InputError(fmt::format(
       "expected the values of the classes ({}), found {}; add it to data.classes or data.ignore_label",
-      list_some(known), paint.text(has_colours())));
+      list_some(known), mask_value.text(has_colours())));
 }
 
 std::uint8_t ClassTable::class_of(const Segment& segment) const {
-  return segments_.at(fold_unicode(segment.name)).second;
+  return segments_.at(normalize_unicode(segment.name)).second;
 }
 
-std::vector<Paint> ClassTable::paints() const {
-  std::vector<Paint> all;
+std::vector<MaskValue> ClassTable::mask_values() const {
+  std::vector<MaskValue> all;
   for (const auto& entry : numbers_) all.push_back(entry.first);
   return all;
 }
@@ -155,9 +158,9 @@ bool ClassTable::has_colours() const {
 
 std::string ClassTable::fingerprint() const {
   std::string text;
-  for (const auto& [paint, number] : numbers_) text += fmt::format("{}:{} ", paint.text(), number);
+  for (const auto& [mask_value, number] : numbers_) text += fmt::format("{}:{} ", mask_value.text(), number);
   for (const auto& [folded, segment] : segments_) text += fmt::format("{:?}:{} ", folded, segment.second);
   return text;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -10,21 +10,21 @@
 #include "datasets/formats/volume.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The value of a mask at one position: an integer or an RGB colour. A grey colour equals the integer of its
 /// level, since programs save grey masks in either form.
-class Paint {
+class MaskValue {
  public:
   /// float32 represents every integer up to this exactly.
   static constexpr std::int32_t most = 1 << 24;
 
-  Paint() = default;
+  MaskValue() = default;
   /// Throws InputError, with the reason alone, unless the value is nearly whole and within `most`.
-  static Paint of_number(double value);
-  static Paint of_colour(int red, int green, int blue);
+  static MaskValue of_number(double value);
+  static MaskValue of_colour(int red, int green, int blue);
   /// Parses a number or "#rrggbb", as in MaskValues.
-  static Paint parse(const std::string& text);
+  static MaskValue parse(const std::string& text);
 
   bool is_colour() const { return code_ > most; }
   /// Whether it is a colour, or a number that stands for a grey.
@@ -33,10 +33,10 @@ class Paint {
   std::int32_t number() const { return code_; }
   /// With `as_colour`, a number from 0 to 255 is written as a grey colour, "#rrggbb".
   std::string text(bool as_colour = false) const;
-  auto operator<=>(const Paint&) const = default;
+  auto operator<=>(const MaskValue&) const = default;
 
  private:
-  explicit Paint(std::int32_t code) : code_(code) {}
+  explicit MaskValue(std::int32_t code) : code_(code) {}
 
   std::int32_t code_ = 0;
 };
@@ -46,18 +46,18 @@ class ClassTable {
  public:
   /// Throws InputError, with the reason alone, if a value has two meanings, or if there are too few or too
   /// many classes. If `classes` is empty, the table holds only the ignored values.
-  ClassTable(const std::vector<MaskClass>& classes, const MaskValues& ignored);
+  ClassTable(const std::vector<settings::MaskClass>& classes, const settings::MaskValues& ignored);
   /// A copy of this table with a class for each value in `found` that is not ignored, in ascending order.
-  ClassTable with_classes_for(const std::set<Paint>& found) const;
+  ClassTable with_classes_for(const std::set<MaskValue>& found) const;
 
   const std::vector<std::string>& names() const { return names_; }
   /// The values of a class, or of ignored_class. Predictions are written with the first.
-  const std::vector<Paint>& paints_of(std::size_t number) const;
+  const std::vector<MaskValue>& mask_values_of(std::size_t number) const;
   /// Throws InputError, with the reason alone, for a value that is not in the table.
-  std::uint8_t class_of(Paint paint) const;
+  std::uint8_t class_of(MaskValue mask_value) const;
   std::uint8_t class_of(const Segment& segment) const;
   /// The values of all classes, and the ignored values.
-  std::vector<Paint> paints() const;
+  std::vector<MaskValue> mask_values() const;
   /// The names of the segments of a class, or of ignored_class.
   std::vector<std::string> segments_of(std::size_t number) const;
   bool has_colours() const;
@@ -65,15 +65,15 @@ class ClassTable {
   std::string fingerprint() const;
 
  private:
-  void add(Paint paint, std::uint8_t number);
+  void add(MaskValue mask_value, std::uint8_t number);
   void add(const std::string& segment, std::uint8_t number);
   void check() const;
 
   std::vector<std::string> names_;
-  std::vector<std::vector<Paint>> paints_;
-  std::vector<Paint> ignored_;
-  std::map<Paint, std::uint8_t> numbers_;
-  std::map<std::string, std::pair<std::string, std::uint8_t>> segments_;  // keyed by fold_unicode(name)
+  std::vector<std::vector<MaskValue>> paints_;
+  std::vector<MaskValue> ignored_;
+  std::map<MaskValue, std::uint8_t> numbers_;
+  std::map<std::string, std::pair<std::string, std::uint8_t>> segments_;  // keyed by normalize_unicode(name)
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -11,7 +11,7 @@
 #include "datasets/formats/png_writer.hpp"
 #include "datasets/geometry/regrid.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 std::string gzip(std::string_view bytes) {
@@ -54,4 +54,4 @@ MaskFile MaskEncoding::encode(std::span<const std::uint8_t> classes, const Exten
                                        : MaskFile{".npy", std::move(bytes)};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -7,7 +7,7 @@
 
 #include "datasets/geometry/affine.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// A mask file in a format that the tools for the case's own files can read.
 struct MaskFile {
@@ -31,4 +31,4 @@ struct MaskEncoding {
   MaskFile encode(std::span<const std::uint8_t> classes, const Extent& original) const;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

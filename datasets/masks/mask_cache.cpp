@@ -9,7 +9,7 @@
 #include "datasets/cache/sample_cache.hpp"
 #include "datasets/masks/mask_record.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 struct MaskCache::Contents {
   fs::path file;
@@ -27,8 +27,8 @@ struct MaskCache::Contents {
     return found;
   }
 
-  std::vector<ClassSpread> spreads(std::size_t row) const {
-    std::vector<ClassSpread> all(record(row).classes);
+  std::vector<ClassLocations> spreads(std::size_t row) const {
+    std::vector<ClassLocations> all(record(row).classes);
     std::memcpy(all.data(), &rows.row(row)[sizeof(MaskRecord)], std::span(all).size_bytes());
     return all;
   }
@@ -65,7 +65,7 @@ Placement MaskCache::placement(std::size_t row) const {
 
 std::vector<std::int64_t> MaskCache::class_counts(std::size_t row) const {
   std::vector<std::int64_t> counts;
-  for (const ClassSpread& spread : contents_->spreads(row)) counts.push_back(spread.count);
+  for (const ClassLocations& spread : contents_->spreads(row)) counts.push_back(spread.count);
   return counts;
 }
 
@@ -79,4 +79,4 @@ MaskFile MaskCache::encode(std::size_t row, std::span<const std::uint8_t> classe
   return record.encoding.encode(classes, record.grids.original);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

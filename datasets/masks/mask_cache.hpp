@@ -9,7 +9,7 @@
 #include "base/files.hpp"
 #include "datasets/masks/encoding.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The ignore index: a position with this value is neither trained on nor scored. All classes are below it.
 inline constexpr std::uint8_t ignored_class = 255;
@@ -48,4 +48,4 @@ class MaskCache {
   std::unique_ptr<const Contents> contents_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

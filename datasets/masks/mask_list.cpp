@@ -12,23 +12,23 @@
 #include "datasets/preprocess/volume.hpp"
 #include "datasets/tables/problem_list.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
-Paint paint_of(const float* values, std::size_t channels) {
-  const Paint first = Paint::of_number(values[0]);
+MaskValue mask_value_of(const float* values, std::size_t channels) {
+  const MaskValue first = MaskValue::of_number(values[0]);
   if (channels == 1 || (values[1] == values[0] && values[2] == values[0])) return first;
   std::array<int, 3> parts{};
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    parts[i] = Paint::of_number(values[i]).number();
+    parts[i] = MaskValue::of_number(values[i]).number();
     if (parts[i] < 0 || parts[i] > 255)
       throw InputError(fmt::format("expected colours of 8 bits, found the value {}; save it so", parts[i]));
   }
-  return Paint::of_colour(parts[0], parts[1], parts[2]);
+  return MaskValue::of_colour(parts[0], parts[1], parts[2]);
 }
 
-void read_header(Mask& mask, const VolumeInfo& image, const Settings::Preprocess& preprocess) {
-  if (!mask.segments().empty() && mask.file.grid().kind == VolumeKind::dicom) mask.laid_on = image;
+void read_header(Mask& mask, const VolumeInfo& image, const settings::Settings::Preprocess& preprocess) {
+  if (!mask.segments().empty() && mask.file.grid().kind == VolumeKind::dicom) mask.reference_grid = image;
   const VolumeInfo grid = mask.grid();
   if (!mask.absent && mask.file.grid().kind == VolumeKind::array) {
     const MappedFile file(mask.file.path);
@@ -60,7 +60,7 @@ bool Mask::is_picture(bool palette_as_colours) const {
 }
 
 VolumeInfo Mask::grid() const {
-  VolumeInfo info = laid_on.value_or(file.grid());
+  VolumeInfo info = reference_grid.value_or(file.grid());
   if (!segments().empty()) info.channels = 1;
   return info;
 }
@@ -69,18 +69,19 @@ std::span<const Segment> Mask::segments() const {
   return !absent && file.volume ? file.volume->segments : std::span<const Segment>();
 }
 
-std::vector<Paint> Mask::paints() const {
+std::vector<MaskValue> Mask::mask_values() const {
   const Volume volume = decode_visible(*this);
   const std::size_t channels = volume.info.channels;
-  std::vector<Paint> found(voxels_in(volume.info.size));
+  std::vector<MaskValue> found(voxels_in(volume.info.size));
   const float* at = volume.values.data();
   for (std::size_t i = 0; i < found.size(); ++i, at += channels)
-    found[i] = i > 0 && std::equal(at, at + channels, at - channels) ? found[i - 1] : paint_of(at, channels);
+    found[i] =
+        i > 0 && std::equal(at, at + channels, at - channels) ? found[i - 1] : mask_value_of(at, channels);
   return found;
 }
 
 std::vector<std::uint8_t> Mask::read(bool palette_as_colours,
-                                     const std::function<std::uint8_t(Paint)>& classify) const {
+                                     const std::function<std::uint8_t(MaskValue)>& classify) const {
   const bool by_index = !palette.empty() && !palette_as_colours;
   const Volume volume = by_index ? decode_indices(MappedFile(file.path).bytes()) : decode_visible(*this);
   const std::size_t channels = volume.info.channels;
@@ -88,12 +89,12 @@ std::vector<std::uint8_t> Mask::read(bool palette_as_colours,
   const float* at = volume.values.data();
   for (std::size_t i = 0; i < classes.size(); ++i, at += channels) {
     const bool repeated = i > 0 && std::equal(at, at + channels, at - channels);
-    classes[i] = repeated ? classes[i - 1] : classify(paint_of(at, channels));
+    classes[i] = repeated ? classes[i - 1] : classify(mask_value_of(at, channels));
   }
   return classes;
 }
 
-bool MaskList::sound() const {
+bool MaskList::is_valid() const {
   return std::ranges::all_of(masks, [](const Mask& mask) { return mask.file.readable(); });
 }
 
@@ -107,11 +108,11 @@ std::size_t MaskList::most_values() const {
   return most;
 }
 
-MaskList list_masks(const Listing& listing, const Settings::Preprocess& preprocess, Problems& problems,
-                    bool optional) {
+MaskList list_masks(const Listing& listing, const settings::Settings::Preprocess& preprocess,
+                    Problems& problems, bool optional) {
   const SampleSource& samples = *listing.source;
   const std::size_t rank = samples.layout().shape.size();
-  if (rank < 3 || (samples.sound() && !samples.grid_of(0))) {
+  if (rank < 3 || (samples.is_valid() && !samples.grid_of(0))) {
     throw InputError(fmt::format(
         "{}: segmentation needs an image or scan and a mask for each sample, each in a file of its own; list "
         "them in a CSV file, and set data.input and data.label to the two columns",
@@ -145,7 +146,7 @@ MaskList list_masks(const Listing& listing, const Settings::Preprocess& preproce
   return list;
 }
 
-MaskGrids grids_of(const VolumeInfo& image, const Settings::Preprocess& preprocess) {
+MaskGrids grids_of(const VolumeInfo& image, const settings::Settings::Preprocess& preprocess) {
   const VolumeInfo upright = to_lps(image);
   MaskGrids grids{.axes = upright.axes, .original = upright.size};
   grids.stretched = grids.prepared = size_at_spacing(upright, preprocess.spacing);
@@ -156,4 +157,4 @@ MaskGrids grids_of(const VolumeInfo& image, const Settings::Preprocess& preproce
   return grids;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

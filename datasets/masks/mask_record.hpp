@@ -4,7 +4,7 @@
 
 #include "datasets/masks/encoding.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// A Placement along z, y and x, with the size of the sample.
 struct MaskGrids {
@@ -16,14 +16,14 @@ struct MaskGrids {
 };
 
 /// The number of positions of one class in a sample, and up to 64 of them.
-struct ClassSpread {
+struct ClassLocations {
   std::uint32_t count = 0;
   std::array<std::uint32_t, 64> positions{};
 };
 
 /// A cache of masks is a SampleCache of bytes. Each row holds:
 /// 1. this record;
-/// 2. a ClassSpread for each class;
+/// 2. a ClassLocations for each class;
 /// 3. the class map on the original grid;
 /// 4. the class map on the sample's grid, if that grid differs.
 struct MaskRecord {
@@ -32,7 +32,7 @@ struct MaskRecord {
   MaskGrids grids;
   MaskEncoding encoding;
 
-  std::size_t original_offset() const { return sizeof(MaskRecord) + classes * sizeof(ClassSpread); }
+  std::size_t original_offset() const { return sizeof(MaskRecord) + classes * sizeof(ClassLocations); }
   std::size_t prepared_offset() const {
     return original_offset() + (grids.changed() ? voxels_in(grids.original) : 0);
   }
@@ -41,4 +41,4 @@ struct MaskRecord {
 
 static_assert(std::is_trivially_copyable_v<MaskRecord>);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

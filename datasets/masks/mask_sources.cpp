@@ -11,7 +11,7 @@
 #include "datasets/masks/mask_cache.hpp"
 #include "datasets/masks/segments.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 template <class T>
@@ -24,7 +24,7 @@ class MaskSource : public SampleSource {
   MaskSource(const MaskList& list, bool palette_as_colours, std::int64_t row_bytes)
       : list_(list), palette_as_colours_(palette_as_colours), layout_{ElementType::uint8, {row_bytes}} {}
 
-  bool sound() const override { return list_.sound(); }
+  bool is_valid() const override { return list_.is_valid(); }
   const SampleLayout& layout() const override { return layout_; }
 
   std::string_view contents() const override { return "masks"; }
@@ -58,51 +58,51 @@ class MaskSource : public SampleSource {
 
 // A survey row is an array of these entries. Unused entries have a count of 0.
 struct Found {
-  Paint paint;
+  MaskValue mask_value;
   std::uint32_t count, interior, flat, mixed, extreme;
 };
 using Surveyed = std::array<Found, 256>;
 
-Census census_of_picture(const Mask& mask) {
-  const std::vector<Paint> image = mask.paints();
+ValueHistogram histogram_of_picture(const Mask& mask) {
+  const std::vector<MaskValue> image = mask.mask_values();
   const std::size_t width = mask.grid().size[2];
-  Census census;
+  ValueHistogram histogram;
   Tally* tally = nullptr;
   for (std::size_t i = 0; i < image.size(); ++i) {
-    if (tally == nullptr || image[i] != image[i - 1]) tally = &census[image[i]];
+    if (tally == nullptr || image[i] != image[i - 1]) tally = &histogram[image[i]];
     *tally += tally_at(image, width, i);
   }
-  return census;
+  return histogram;
 }
 
-class Survey final : public MaskSource {
+class HistogramSource final : public MaskSource {
  public:
-  Survey(const MaskList& list, bool palette_as_colours)
+  HistogramSource(const MaskList& list, bool palette_as_colours)
       : MaskSource(list, palette_as_colours, sizeof(Surveyed)) {}
 
  private:
   std::string recipe_of(const Mask& mask) const override { return mask.absent ? "absent" : "survey"; }
 
-  Census census_of(const Mask& mask) const {
+  ValueHistogram histogram_of(const Mask& mask) const {
     if (mask.absent) return {};
-    if (mask.is_picture(palette_as_colours_)) return census_of_picture(mask);
-    Census census;
-    mask.read(palette_as_colours_, [&](Paint paint) -> std::uint8_t {
-      if (census[paint].count = 1; census.size() <= Surveyed().size()) return 0;
+    if (mask.is_picture(palette_as_colours_)) return histogram_of_picture(mask);
+    ValueHistogram histogram;
+    mask.read(palette_as_colours_, [&](MaskValue mask_value) -> std::uint8_t {
+      if (histogram[mask_value].count = 1; histogram.size() <= Surveyed().size()) return 0;
       throw InputError(fmt::format(
           "expected a mask with a value for each class, found more than {} values; check that data.label "
           "names the masks, and that they were resized by nearest neighbour",
           Surveyed().size()));
     });
-    return census;
+    return histogram;
   }
 
   std::string row_of(const Mask& mask) const override {
     const auto narrow = [](std::uint64_t pixels) { return static_cast<std::uint32_t>(pixels); };
     std::vector<Found> found;
-    for (const auto& [paint, one] : census_of(mask))
-      found.push_back({paint, narrow(one.count), narrow(one.interior), narrow(one.flat), narrow(one.mixed),
-                       narrow(one.extreme)});
+    for (const auto& [mask_value, one] : histogram_of(mask))
+      found.push_back({mask_value, narrow(one.count), narrow(one.interior), narrow(one.flat),
+                       narrow(one.mixed), narrow(one.extreme)});
     std::ranges::stable_sort(found, std::greater(), &Found::count);
     Surveyed row{};
     std::copy_n(found.begin(), std::min(found.size(), row.size()), row.begin());
@@ -110,8 +110,8 @@ class Survey final : public MaskSource {
   }
 };
 
-std::vector<ClassSpread> spreads_of(std::span<const std::uint8_t> mask, std::size_t classes) {
-  std::vector<ClassSpread> spreads(classes);
+std::vector<ClassLocations> spreads_of(std::span<const std::uint8_t> mask, std::size_t classes) {
+  std::vector<ClassLocations> spreads(classes);
   for (const std::uint8_t number : mask) {
     if (number != ignored_class) ++spreads[number].count;
   }
@@ -120,7 +120,7 @@ std::vector<ClassSpread> spreads_of(std::span<const std::uint8_t> mask, std::siz
   std::vector<std::size_t> kept(classes);
   for (std::size_t i = 0; i < mask.size(); ++i) {
     if (mask[i] == ignored_class) continue;
-    ClassSpread& spread = spreads[mask[i]];
+    ClassLocations& spread = spreads[mask[i]];
     const std::size_t runs = std::min<std::size_t>(spread.count, spread.positions.size());
     if (++seen[mask[i]] * 2 * runs > (2 * kept[mask[i]] + 1) * spread.count)
       spread.positions[kept[mask[i]]++] = static_cast<std::uint32_t>(i);
@@ -138,7 +138,7 @@ Affine prepared_to_original(const MaskGrids& grids) {
 class Classes final : public MaskSource {
  public:
   Classes(const MaskList& list, const MaskValuesRule& rule)
-      : MaskSource(list, rule.palette_as_colours, 0), table_(rule.table), sharpen_to_(rule.sharpen_to) {}
+      : MaskSource(list, rule.palette_as_colours, 0), table_(rule.table), snap_to_(rule.snap_to) {}
 
   std::vector<std::int64_t> shape_of(std::size_t row) const override {
     const MaskRecord record{.classes = table_.names().size(), .grids = list_.masks[row].grids};
@@ -151,7 +151,7 @@ class Classes final : public MaskSource {
     return Hasher()
         .add(bytes_of(&record))
         .add(mask.absent ? "absent" : table_.fingerprint())
-        .add(bytes_of(sharpen_to_.data(), sharpen_to_.size()))
+        .add(bytes_of(snap_to_.data(), snap_to_.size()))
         .hex();
   }
 
@@ -162,11 +162,11 @@ class Classes final : public MaskSource {
   }
 
   std::vector<std::uint8_t> classes_of(const Mask& mask) const {
-    const auto classify = [&](Paint paint) { return table_.class_of(paint); };
+    const auto classify = [&](MaskValue mask_value) { return table_.class_of(mask_value); };
     if (!mask.segments().empty()) return read_segments(mask, table_);
-    if (sharpen_to_.empty()) return mask.read(palette_as_colours_, classify);
-    std::vector<Paint> image = mask.paints();
-    sharpen(image, mask.grid().size[2], sharpen_to_);
+    if (snap_to_.empty()) return mask.read(palette_as_colours_, classify);
+    std::vector<MaskValue> image = mask.mask_values();
+    snap_to_values(image, mask.grid().size[2], snap_to_);
     std::vector<std::uint8_t> classes(image.size());
     std::ranges::transform(image, classes.begin(), classify);
     return classes;
@@ -180,7 +180,7 @@ class Classes final : public MaskSource {
                                                mask.alignment.to_other, 0);
     const auto prepared =
         regrid(original, grids.original, grids.prepared, prepared_to_original(grids), ignored_class);
-    const std::vector<ClassSpread> spreads = spreads_of(prepared, record.classes);
+    const std::vector<ClassLocations> spreads = spreads_of(prepared, record.classes);
     std::string row(bytes_of(&record));
     row.reserve(record.row_bytes());
     row += bytes_of(spreads.data(), spreads.size());
@@ -190,32 +190,33 @@ class Classes final : public MaskSource {
   }
 
   ClassTable table_;
-  std::vector<Paint> sharpen_to_;
+  std::vector<MaskValue> snap_to_;
 };
 
 }  // namespace
 
 std::unique_ptr<SampleSource> open_mask_survey(const MaskList& list, bool palette_as_colours) {
-  return std::make_unique<Survey>(list, palette_as_colours);
+  return std::make_unique<HistogramSource>(list, palette_as_colours);
 }
 
-void add_surveyed(std::string_view row, Census& census) {
+void add_surveyed(std::string_view row, ValueHistogram& histogram) {
   Surveyed all{};
   row.copy(reinterpret_cast<char*>(&all), sizeof all);
   for (const Found& one : all) {
-    if (one.count > 0) census[one.paint] += {one.count, one.interior, one.flat, one.mixed, one.extreme};
+    if (one.count > 0)
+      histogram[one.mask_value] += {one.count, one.interior, one.flat, one.mixed, one.extreme};
   }
 }
 
-Census surveyed_values(const fs::path& cache) {
+ValueHistogram surveyed_values(const fs::path& cache) {
   const SampleCache rows(cache);
-  Census census;
-  for (std::size_t row = 0; row < rows.rows(); ++row) add_surveyed(rows.row(row), census);
-  return census;
+  ValueHistogram histogram;
+  for (std::size_t row = 0; row < rows.rows(); ++row) add_surveyed(rows.row(row), histogram);
+  return histogram;
 }
 
 std::unique_ptr<SampleSource> open_mask_classes(const MaskList& list, const MaskValuesRule& rule) {
   return std::make_unique<Classes>(list, rule);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

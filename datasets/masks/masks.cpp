@@ -15,7 +15,7 @@
 #include "datasets/masks/values_rule.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 std::vector<std::int64_t> median_shape(const SampleSource& samples, std::size_t rows) {
@@ -84,24 +84,25 @@ std::optional<MaskValuesRule> survey(const MaskList& list, const MaskValuesRule&
                                      const fs::path& cache_dir, Depth depth, std::vector<std::string>& notes,
                                      Problems& problems) {
   const bool named = !given.table.names().empty();
-  if (!given.needs_census(list) || (named && depth == Depth::headers)) return given;
+  if (!given.needs_histogram(list) || (named && depth == Depth::headers)) return given;
   const auto source = open_mask_survey(list, given.palette_as_colours);
   const std::size_t rows = list.masks.size();
   const std::string& name = list.files.source;
-  Census found;
+  ValueHistogram found;
   if (depth == Depth::headers) {
     const auto add = [&](std::string_view row) { add_surveyed(row, found); };
-    if (!decode_without_cache(*source, rows, name, add, problems) || !list.sound()) return std::nullopt;
+    if (!decode_without_cache(*source, rows, name, add, problems) || !list.is_valid()) return std::nullopt;
   } else if (const auto file = ensure_cache(*source, rows, name, cache_dir, problems)) {
     found = surveyed_values(*file);
   } else {
     return named ? std::optional(given) : std::nullopt;
   }
   try {
-    MaskValuesRule rule = given.with_census(found, list);
+    MaskValuesRule rule = given.with_histogram(found, list);
     if (!named) warn_of_255(rule.table, name, problems);
     std::vector<std::string> values;
-    for (const Paint paint : rule.sharpen_to) values.push_back(paint.text(rule.table.has_colours()));
+    for (const MaskValue mask_value : rule.snap_to)
+      values.push_back(mask_value.text(rule.table.has_colours()));
     if (!values.empty()) {
       notes.push_back(
           fmt::format("The masks are blurred, as by JPEG or anti-aliasing: their {} are brought to {}.",
@@ -126,10 +127,11 @@ void note_segments(const MaskList& list, std::vector<std::string>& notes) {
 std::string describe(const ClassTable& table, bool named, const std::vector<std::int64_t>& counts) {
   const auto values_of = [&](std::size_t number) {
     std::vector<std::string> texts;
-    for (const Paint paint : table.paints_of(number)) texts.push_back(paint.text(table.has_colours()));
+    for (const MaskValue mask_value : table.mask_values_of(number))
+      texts.push_back(mask_value.text(table.has_colours()));
     const std::vector<std::string> segments = table.segments_of(number);
     for (const std::string& name : segments) {
-      if (number == ignored_class || fold_unicode(name) != fold_unicode(table.names()[number]))
+      if (number == ignored_class || normalize_unicode(name) != normalize_unicode(table.names()[number]))
         texts.push_back(in_quotes(name));
     }
     return list_some(texts, 4);
@@ -217,9 +219,10 @@ std::vector<std::int64_t> count_classes(const fs::path& file, const std::string&
 
 void record_values(const ClassTable& table, bool as_colours, Dataset& dataset) {
   const auto values_of = [&](std::size_t number) {
-    MaskValues painted{.segments = table.segments_of(number)};
-    for (const Paint paint : table.paints_of(number)) painted.values.push_back(paint.text(as_colours));
-    return painted;
+    settings::MaskValues mask_values{.segments = table.segments_of(number)};
+    for (const MaskValue mask_value : table.mask_values_of(number))
+      mask_values.values.push_back(mask_value.text(as_colours));
+    return mask_values;
   };
   for (const std::string& name : table.names())
     dataset.mask_classes.push_back({name, values_of(dataset.mask_classes.size())});
@@ -228,8 +231,8 @@ void record_values(const ClassTable& table, bool as_colours, Dataset& dataset) {
 
 }  // namespace
 
-void read_masks(const Listing& listing, const Settings& settings, const fs::path& cache_dir, Depth depth,
-                Dataset& dataset, Problems& problems) try {
+void read_masks(const Listing& listing, const settings::Settings& settings, const fs::path& cache_dir,
+                Depth depth, Dataset& dataset, Problems& problems) try {
   if (!listing.source || !listing.roles.label) return;
   const MaskList list = list_masks(listing, settings.preprocess, problems);
   const MaskValuesRule given = rule_for(listing, settings.data, list);
@@ -254,13 +257,13 @@ void read_masks(const Listing& listing, const Settings& settings, const fs::path
       warn_of_cut_foreground(dataset, list.files.source, problems);
   }
   dataset.notes.push_back(describe(rule->table, !given.table.names().empty(), counts));
-  note_cache_size(*source, rows, dataset.notes);
+  note_cache_size(*source, rows, settings.preprocess, dataset.notes);
 } catch (const InputError& error) {
   problems.error(error.what());  // do not throw: the samples' own errors are still to be collected
 }
 
-void read_optional_masks(const Listing& listing, const Settings& settings, const fs::path& cache_dir,
-                         Depth depth, Dataset& dataset, Problems& problems) {
+void read_optional_masks(const Listing& listing, const settings::Settings& settings,
+                         const fs::path& cache_dir, Depth depth, Dataset& dataset, Problems& problems) {
   const MaskList list = list_masks(listing, settings.preprocess, problems, /*optional=*/true);
   note_alignments(list, dataset.notes);
   const auto rule =
@@ -271,4 +274,4 @@ void read_optional_masks(const Listing& listing, const Settings& settings, const
       ensure_cache(*source, list.masks.size(), list.files.source, cache_dir, problems).value_or("");
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

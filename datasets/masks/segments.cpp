@@ -10,7 +10,7 @@
 #include "datasets/masks/mask_cache.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 struct Named {
@@ -18,7 +18,7 @@ struct Named {
   std::set<std::string> values;
 };
 
-// The segments of all masks, keyed by fold_unicode(name).
+// The segments of all masks, keyed by normalize_unicode(name).
 using Names = std::map<std::string, Named>;
 
 Names names_in(const MaskList& list) {
@@ -27,7 +27,7 @@ Names names_in(const MaskList& list) {
     for (const Segment& segment : list.masks[row].segments()) {
       if (segment.value == 0) continue;
       const Named first{segment.name, list.files.paths[row]};
-      found.try_emplace(fold_unicode(segment.name), first)
+      found.try_emplace(normalize_unicode(segment.name), first)
           .first->second.values.insert(std::to_string(segment.value));
     }
   }
@@ -42,15 +42,16 @@ bool values_agree(const Names& names) {
   });
 }
 
-bool lists(const MaskValues& painted, const std::string& folded) {
-  return std::ranges::count(painted.segments, folded, fold_unicode) > 0;
+bool lists(const settings::MaskValues& mask_values, const std::string& folded) {
+  return std::ranges::count(mask_values.segments, folded, normalize_unicode) > 0;
 }
 
-bool has_value_of(const MaskValues& painted, const Named& named) {
-  return std::ranges::count(painted.values, *named.values.begin()) > 0;
+bool has_value_of(const settings::MaskValues& mask_values, const Named& named) {
+  return std::ranges::count(mask_values.values, *named.values.begin()) > 0;
 }
 
-std::vector<MaskClass> class_for_each(const Names& names, const MaskValues& ignored, bool by_value) {
+std::vector<settings::MaskClass> class_for_each(const Names& names, const settings::MaskValues& ignored,
+                                                bool by_value) {
   std::vector<Named> kept;
   for (const auto& [folded, named] : names) {
     if (folded != "background" && !lists(ignored, folded) && !(by_value && has_value_of(ignored, named)))
@@ -58,24 +59,24 @@ std::vector<MaskClass> class_for_each(const Names& names, const MaskValues& igno
   }
   std::ranges::stable_sort(kept, natural_less,
                            [&](const Named& named) { return by_value ? *named.values.begin() : named.name; });
-  std::vector<MaskClass> classes{{"background", {{"0"}, {"background"}}}};
+  std::vector<settings::MaskClass> classes{{"background", {{"0"}, {"background"}}}};
   for (const Named& named : kept) {
     classes.push_back({named.name, {.segments = {named.name}}});
-    if (by_value) classes.back().painted.values = {*named.values.begin()};
+    if (by_value) classes.back().mask_values.values = {*named.values.begin()};
   }
   return classes;
 }
 
 // Gives each class without a value the lowest unused one, since predictions are written with these values.
-void number_the_rest(std::vector<MaskClass>& classes, const MaskValues& ignored) {
+void number_the_rest(std::vector<settings::MaskClass>& classes, const settings::MaskValues& ignored) {
   std::set<std::string> taken(ignored.values.begin(), ignored.values.end());
-  for (const MaskClass& entry : classes)
-    taken.insert(entry.painted.values.begin(), entry.painted.values.end());
+  for (const settings::MaskClass& entry : classes)
+    taken.insert(entry.mask_values.values.begin(), entry.mask_values.values.end());
   int next = 0;
-  for (MaskClass& entry : classes) {
-    while (entry.painted.values.empty()) {
+  for (settings::MaskClass& entry : classes) {
+    while (entry.mask_values.values.empty()) {
       if (const std::string value = std::to_string(next++); !taken.contains(value))
-        entry.painted.values = {value};
+        entry.mask_values.values = {value};
     }
   }
 }
@@ -104,7 +105,8 @@ std::vector<std::vector<std::uint32_t>> voxels_of_layers(const Mask& mask) {
 
 }  // namespace
 
-void place_segments(const MaskList& list, std::vector<MaskClass>& classes, MaskValues& ignored) {
+void place_segments(const MaskList& list, std::vector<settings::MaskClass>& classes,
+                    settings::MaskValues& ignored) {
   const Names names = names_in(list);
   bool by_value = values_agree(names);
   const auto plain = std::ranges::find_if(
@@ -121,30 +123,30 @@ void place_segments(const MaskList& list, std::vector<MaskClass>& classes, MaskV
   }
   const auto named_like = [&](const std::string& folded) {
     return std::ranges::find(classes, folded,
-                             [](const MaskClass& entry) { return fold_unicode(entry.name); });
+                             [](const settings::MaskClass& entry) { return normalize_unicode(entry.name); });
   };
   // Assign a segment by its value only if each segment named like a class also has that class's value.
-  const bool lists_names =
-      std::ranges::any_of(classes, [](const MaskClass& entry) { return !entry.painted.segments.empty(); });
+  const bool lists_names = std::ranges::any_of(
+      classes, [](const settings::MaskClass& entry) { return !entry.mask_values.segments.empty(); });
   for (const auto& [folded, named] : names)
-    by_value &= named_like(folded) == classes.end() || has_value_of(named_like(folded)->painted, named);
+    by_value &= named_like(folded) == classes.end() || has_value_of(named_like(folded)->mask_values, named);
   for (const auto& [folded, named] : names) {
-    const auto has_it = [&](const MaskClass& entry) { return lists(entry.painted, folded); };
+    const auto has_it = [&](const settings::MaskClass& entry) { return lists(entry.mask_values, folded); };
     if (lists(ignored, folded) || std::ranges::any_of(classes, has_it)) continue;
     auto home = named_like(folded);
     if (home == classes.end() && by_value && !lists_names)
-      home = std::ranges::find_if(classes,
-                                  [&](const MaskClass& entry) { return has_value_of(entry.painted, named); });
+      home = std::ranges::find_if(
+          classes, [&](const settings::MaskClass& entry) { return has_value_of(entry.mask_values, named); });
     if (home == classes.end() && !(by_value && has_value_of(ignored, named))) {
       throw InputError(fmt::format(
           "no class has the segment {} of {}; add that name to a class in data.classes, such as the "
           "background, or to data.ignore_label",
           in_quotes(named.name), in_quotes(named.file)));
     }
-    (home == classes.end() ? ignored : home->painted).segments.push_back(named.name);
+    (home == classes.end() ? ignored : home->mask_values).segments.push_back(named.name);
   }
-  for (const MaskClass& entry : classes) {
-    if (plain == list.masks.end() || !entry.painted.values.empty()) continue;
+  for (const settings::MaskClass& entry : classes) {
+    if (plain == list.masks.end() || !entry.mask_values.values.empty()) continue;
     throw InputError(
         fmt::format("the class {} has no value, and {} names no segments; give its number in data.classes",
                     in_quotes(entry.name), in_quotes(list.files.paths[plain - list.masks.begin()])));
@@ -153,16 +155,16 @@ void place_segments(const MaskList& list, std::vector<MaskClass>& classes, MaskV
 }
 
 std::vector<std::uint8_t> read_segments(const Mask& mask, const ClassTable& table) {
-  const auto voxels = mask.laid_on
-                          ? voxels_of_dicom_segments(mask.file.volume.value().files.front(), *mask.laid_on)
-                          : voxels_of_layers(mask);
+  const auto voxels = mask.reference_grid ? voxels_of_dicom_segments(mask.file.volume.value().files.front(),
+                                                                     *mask.reference_grid)
+                                          : voxels_of_layers(mask);
   if (voxels.size() != mask.segments().size()) throw InputError("it changed while it was read; try again");
   std::vector<std::size_t> order(voxels.size());
   std::iota(order.begin(), order.end(), 0);
   std::erase_if(order,
                 [&](std::size_t i) { return voxels[i].empty() || table.class_of(mask.segments()[i]) == 0; });
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return voxels[i].size(); });
-  std::vector<std::uint8_t> classes(voxels_in(mask.grid().size), table.class_of(Paint()));
+  std::vector<std::uint8_t> classes(voxels_in(mask.grid().size), table.class_of(MaskValue()));
   for (const std::size_t i : order) {
     const std::uint8_t number = table.class_of(mask.segments()[i]);
     for (const std::uint32_t voxel : voxels[i]) {
@@ -172,4 +174,4 @@ std::vector<std::uint8_t> read_segments(const Mask& mask, const ClassTable& tabl
   return classes;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -2,17 +2,18 @@
 
 #include "datasets/masks/mask_list.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // Masks from 3D Slicer and DICOM SEG name their segments. Their numbers only give the order of drawing.
 
 /// Assigns every segment of the masks to a class or to `ignored` by its name, and gives every class a value.
 /// If `classes` is empty, each name becomes a class. Throws InputError, with the reason alone, if a segment
 /// fits no class and is not ignored.
-void place_segments(const MaskList& list, std::vector<MaskClass>& classes, MaskValues& ignored);
+void place_segments(const MaskList& list, std::vector<settings::MaskClass>& classes,
+                    settings::MaskValues& ignored);
 
 /// The class at each position of Mask::grid(). Where segments overlap, an ignored segment always wins and a
 /// background segment always loses; otherwise the smaller segment wins.
 std::vector<std::uint8_t> read_segments(const Mask& mask, const ClassTable& table);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

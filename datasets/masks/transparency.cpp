@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 void apply_transparency(Volume& mask, std::span<const float> alpha) {
   const std::size_t channels = mask.info.channels;
@@ -28,4 +28,4 @@ void apply_transparency(Volume& mask, std::span<const float> alpha) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -10,7 +10,7 @@
 #include "base/problems.hpp"
 #include "datasets/preprocess/orient.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // In voxels. Headers hold rounded values, and the error grows towards the far corner.
@@ -49,7 +49,7 @@ bool falls_within(const Affine& map, const Extent& from, const Extent& to, doubl
 }
 
 // The permutation and flips of axes that map one grid to the other, if `map` is that within the tolerance.
-std::optional<Affine> as_turn(const Affine& map, const Extent& from, const Extent& to) {
+std::optional<Affine> as_axis_permutation(const Affine& map, const Extent& from, const Extent& to) {
   Affine turn{.steps = {}};
   std::array<bool, 3> taken{};
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -69,7 +69,7 @@ std::optional<Affine> as_turn(const Affine& map, const Extent& from, const Exten
 
 // Whether each voxel of a grid of this size has the same place in both frames.
 bool coincide(const Affine& a, const Affine& b, const Extent& size) {
-  return as_turn(a.then(b.inverse()), size, size) == Affine();
+  return as_axis_permutation(a.then(b.inverse()), size, size) == Affine();
 }
 
 // Refuses a file whose qform and sform disagree, unless both files have the same size and sform. nibabel
@@ -91,7 +91,8 @@ Alignment align_in_space(const VolumeInfo& other, const VolumeInfo& sample, std:
   refuse_two_forms(other, sample, noun);
   const VolumeInfo upright = to_lps(sample);
   const Affine map = upright.frame.value().then(other.frame.value().inverse());
-  if (const auto turn = as_turn(map, upright.size, other.size)) return {Alignment::Kind::same_voxels, *turn};
+  if (const auto turn = as_axis_permutation(map, upright.size, other.size))
+    return {Alignment::Kind::same_voxels, *turn};
   const auto refusal = [&](std::string_view why, std::string_view advice) {
     return InputError(fmt::format("{} {}: in LPS it has {}, against {}; {}", why, noun, place_text(other),
                                   place_text(sample), advice));
@@ -147,4 +148,4 @@ Alignment align(const VolumeInfo& other, const VolumeInfo& sample, std::string_v
                                      : align_by_size(other, sample, noun);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

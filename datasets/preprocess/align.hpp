@@ -2,7 +2,7 @@
 
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// How the grid of another file, such as a mask or a further channel, relates to a sample's grid.
 struct Alignment {
@@ -21,4 +21,4 @@ struct Alignment {
 /// ambiguous. `noun` names the sample in messages: "its image".
 Alignment align(const VolumeInfo& other, const VolumeInfo& sample, std::string_view noun);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

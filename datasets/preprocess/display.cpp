@@ -1,10 +1,10 @@
 #include "datasets/preprocess/display.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // The white level after to_display_range(), or 0 if the values stay unchanged.
-double white_for(const VolumeInfo& info, const Settings::Preprocess& preprocess) {
+double white_for(const VolumeInfo& info, const settings::Settings::Preprocess& preprocess) {
   if (info.radiograph) return preprocess.window.empty() && !preprocess.raw_radiographs ? 65535 : 0;
   const double own = picture_white(info);
   return own > 0 && own != preprocess.picture_white ? preprocess.picture_white : 0;
@@ -19,7 +19,7 @@ double picture_white(const VolumeInfo& info) {
              : 0;
 }
 
-Volume to_display_range(Volume volume, const Settings::Preprocess& preprocess) {
+Volume to_display_range(Volume volume, const settings::Settings::Preprocess& preprocess) {
   const double white = white_for(volume.info, preprocess);
   if (white == 0) return volume;
   for (float& value : volume.values) {
@@ -30,7 +30,7 @@ Volume to_display_range(Volume volume, const Settings::Preprocess& preprocess) {
   return volume;
 }
 
-VolumeInfo to_display_range(VolumeInfo info, const Settings::Preprocess& preprocess) {
+VolumeInfo to_display_range(VolumeInfo info, const settings::Settings::Preprocess& preprocess) {
   const double white = white_for(info, preprocess);
   if (white == 0) return info;
   info.range = {0, white, true};
@@ -38,4 +38,4 @@ VolumeInfo to_display_range(VolumeInfo info, const Settings::Preprocess& preproc
   return info;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -3,7 +3,7 @@
 #include "datasets/formats/volume.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The white level, 255 or 65535, of a DICOM colour or ultrasound image, whose values have no unit. Else 0.
 double picture_white(const VolumeInfo& info);
@@ -12,8 +12,8 @@ double picture_white(const VolumeInfo& info);
 /// - Colour and ultrasound images are scaled to preprocess.picture_white.
 /// - Radiographs differ in bit depth and exposure, so each is mapped to 0..65535 by its own window, as in a
 ///   viewer, unless preprocess.window asks for the file's units.
-Volume to_display_range(Volume volume, const Settings::Preprocess& preprocess);
+Volume to_display_range(Volume volume, const settings::Settings::Preprocess& preprocess);
 /// The VolumeInfo that the overload above will return.
-VolumeInfo to_display_range(VolumeInfo info, const Settings::Preprocess& preprocess);
+VolumeInfo to_display_range(VolumeInfo info, const settings::Settings::Preprocess& preprocess);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

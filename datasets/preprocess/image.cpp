@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "datasets/cache/value_range.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 float rounded_for(ElementType type, double value) {
@@ -62,13 +62,13 @@ std::string pack(std::span<const float> values) {
 
 }  // namespace
 
-std::string fingerprint_of(const Settings::Preprocess& preprocess) {
+std::string fingerprint_of(const settings::Settings::Preprocess& preprocess) {
   return fmt::format("{} {} {} {} {} {}", preprocess.raw_radiographs, preprocess.picture_white,
                      preprocess.spacing, fmt::join(preprocess.window.values(), ""), preprocess.size,
                      fit_of(preprocess) == Fit::resize ? "resized" : "cropped");
 }
 
-void check_window_count(const Settings::Preprocess& preprocess, std::size_t channels) {
+void check_window_count(const settings::Settings::Preprocess& preprocess, std::size_t channels) {
   const std::size_t windows = preprocess.window.each.size();
   if (windows == 0 || windows == channels) return;
   throw InputError(
@@ -76,7 +76,8 @@ void check_window_count(const Settings::Preprocess& preprocess, std::size_t chan
                   count_of(windows, "window"), count_of(channels, "channel")));
 }
 
-SampleLayout common_layout(const std::vector<ImageInfo>& images, const Settings::Preprocess& preprocess,
+SampleLayout common_layout(const std::vector<ImageInfo>& images,
+                           const settings::Settings::Preprocess& preprocess,
                            std::vector<std::string>& notes) {
   if (!preprocess.spacing.empty()) {
     throw InputError(
@@ -119,7 +120,7 @@ SampleLayout common_layout(const std::vector<ImageInfo>& images, const Settings:
 }
 
 std::string preprocess_image(const Image& image, const SampleLayout& layout, Fit fit,
-                             const PerChannel<std::vector<double>>& windows) {
+                             const settings::PerChannel<std::vector<double>>& windows) {
   const std::size_t channels = layout.shape[0];
   const std::size_t height = layout.shape[1];
   const std::size_t width = layout.shape[2];
@@ -163,4 +164,4 @@ std::string to_elements(std::span<const float> values, ElementType type) {
   return type == ElementType::uint16 ? pack<std::uint16_t>(values) : pack<float>(values);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

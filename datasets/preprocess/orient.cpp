@@ -3,23 +3,23 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // For z, y and x of the result: the stored axis, and whether it is read backwards.
-struct Turn {
+struct AxisPermutation {
   std::array<std::size_t, 3> source{0, 1, 2};
   std::array<bool, 3> reversed{};
 
-  bool operator==(const Turn&) const = default;
+  bool operator==(const AxisPermutation&) const = default;
 };
 
-Turn turn_for(const VolumeInfo& info) {
+AxisPermutation turn_for(const VolumeInfo& info) {
   const bool flat = info.axes < 3;
   const auto cosine = [&](std::size_t stored, std::size_t axis) {
     return flat && stored == 0 ? 0 : info.direction[stored][2 - axis];
   };
-  Turn best;
+  AxisPermutation best;
   double best_score = -1;
   std::array<std::size_t, 3> order = best.source;
   do {
@@ -42,7 +42,7 @@ Turn turn_for(const VolumeInfo& info) {
 }  // namespace
 
 Affine lps_to_stored(const VolumeInfo& info) {
-  const Turn turn = turn_for(info);
+  const AxisPermutation turn = turn_for(info);
   Affine map{.steps = {}};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const std::size_t stored = turn.source[axis];
@@ -53,7 +53,7 @@ Affine lps_to_stored(const VolumeInfo& info) {
 }
 
 VolumeInfo to_lps(const VolumeInfo& info) {
-  const Turn turn = turn_for(info);
+  const AxisPermutation turn = turn_for(info);
   VolumeInfo turned = info;
   turned.channels_last = false;
   if (info.frame) turned.frame = lps_to_stored(info).then(*info.frame);
@@ -69,9 +69,9 @@ VolumeInfo to_lps(const VolumeInfo& info) {
 
 Volume to_lps(Volume volume) {
   const VolumeInfo& info = volume.info;
-  const Turn turn = turn_for(info);
+  const AxisPermutation turn = turn_for(info);
   const bool interleaved = info.channels_last && info.channels > 1;
-  if (turn == Turn() && !interleaved) return {to_lps(info), std::move(volume.values)};
+  if (turn == AxisPermutation() && !interleaved) return {to_lps(info), std::move(volume.values)};
 
   const std::size_t unit = interleaved ? info.channels : 1;
   const Extent strides{unit * info.size[1] * info.size[2], unit * info.size[2], unit};
@@ -94,4 +94,4 @@ Volume to_lps(Volume volume) {
   return turned;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

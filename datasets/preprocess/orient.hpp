@@ -2,7 +2,7 @@
 
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Reorients to LPS: permutes and flips axes so that x runs most nearly to the left, y to the back and z to
 /// the head, and puts channels first. Nothing is interpolated, so an oblique scan stays oblique. A single
@@ -13,4 +13,4 @@ VolumeInfo to_lps(const VolumeInfo& info);
 /// The map from indices after to_lps() to the stored indices.
 Affine lps_to_stored(const VolumeInfo& info);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

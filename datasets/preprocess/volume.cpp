@@ -10,7 +10,7 @@
 #include "datasets/preprocess/image.hpp"
 #include "datasets/preprocess/orient.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 void check_finite(const Volume& volume) {
@@ -100,7 +100,7 @@ Extent size_at_spacing(const VolumeInfo& info, const std::vector<double>& spacin
 }
 
 std::string preprocess_volume(Volume volume, const SampleLayout& layout,
-                              const Settings::Preprocess& preprocess) {
+                              const settings::Settings::Preprocess& preprocess) {
   check_finite(volume);
   if (layout.shape.size() == 1) return to_elements(volume.values, layout.type);
   volume = to_lps(std::move(volume));
@@ -121,4 +121,4 @@ std::string preprocess_volume(Volume volume, const SampleLayout& layout,
   return to_elements(volume.values, layout.type);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -14,7 +14,7 @@
 #include "datasets/preprocess/orient.hpp"
 #include "datasets/preprocess/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Volumes = std::vector<NamedVolume>;
@@ -42,7 +42,7 @@ std::vector<T> quantile(const Volumes& volumes, std::array<T, 3> VolumeInfo::* m
   return result;
 }
 
-void check_alike(const Volumes& volumes, const Settings::Preprocess& preprocess) {
+void check_alike(const Volumes& volumes, const settings::Settings::Preprocess& preprocess) {
   const auto& [first_name, first] = volumes[0];
   for (const auto& [name, info] : volumes) {
     if (info.axes != first.axes) {
@@ -67,7 +67,7 @@ void check_alike(const Volumes& volumes, const Settings::Preprocess& preprocess)
   }
 }
 
-void check_one_scale(const Volumes& volumes, const Settings::Preprocess& preprocess) {
+void check_one_scale(const Volumes& volumes, const settings::Settings::Preprocess& preprocess) {
   if (preprocess.is_scale_free()) return;
   const auto refuse_both = [&](const auto& is_one, const auto& is_other, std::string_view mend) {
     const auto one = std::ranges::find_if(volumes, is_one, &NamedVolume::info);
@@ -148,7 +148,7 @@ void check_one_size(const Volumes& volumes, bool resampled) {
 
 }  // namespace
 
-SampleLayout common_volume_layout(Volumes volumes, const Settings::Preprocess& preprocess,
+SampleLayout common_volume_layout(Volumes volumes, const settings::Settings::Preprocess& preprocess,
                                   std::vector<std::string>& notes, bool sizes_may_differ) {
   check_alike(volumes, preprocess);
   check_one_scale(volumes, preprocess);
@@ -165,7 +165,7 @@ SampleLayout common_volume_layout(Volumes volumes, const Settings::Preprocess& p
   check_axes(volumes[0], "preprocess.size", preprocess.size.size());
   check_axes(volumes[0], "preprocess.spacing", preprocess.spacing.size());
 
-  if (preprocess.spacing.empty()) note_spacings(volumes, notes);
+  if (preprocess.spacing.empty() && !preprocess.follows_a_run) note_spacings(volumes, notes);
   bool blended = !preprocess.spacing.empty() && resample(volumes, preprocess.spacing);
   if (preprocess.size.empty() && !sizes_may_differ) check_one_size(volumes, !preprocess.spacing.empty());
   VolumeInfo result = volumes[0].info;
@@ -188,4 +188,4 @@ SampleLayout common_volume_layout(Volumes volumes, const Settings::Preprocess& p
   return layout;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

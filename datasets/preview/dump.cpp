@@ -9,7 +9,7 @@
 #include "datasets/formats/npy.hpp"
 #include "datasets/preview/sheet.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 void dump_samples(const fs::path& cache, const fs::path& masks, const fs::path& folder, bool scaled_by_sample,
                   const FileSet& inputs) {
@@ -50,4 +50,4 @@ void dump_samples(const fs::path& cache, const fs::path& masks, const fs::path& 
   manifest.remove_stale();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -8,7 +8,7 @@
 #include "datasets/geometry/regrid.hpp"
 #include "datasets/preprocess/image.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Colour = std::array<std::uint8_t, 3>;
@@ -169,4 +169,4 @@ std::string contact_sheet(const SampleCache& samples, const std::optional<MaskCa
       {reinterpret_cast<const char*>(sheet.pixels.data()), sheet.pixels.size() * sizeof(Colour)});
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -17,7 +17,7 @@
 #include "datasets/preprocess/volume_layout.hpp"
 #include "datasets/tables/cell_number.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::size_t block_bytes = 32 << 20;
@@ -94,7 +94,7 @@ void check_parts(const Npz& archive, const std::vector<std::string>& parts) {
 class Arrays final : public SampleSource {
  public:
   Arrays(std::shared_ptr<const Npz> archive, std::vector<std::string> parts,
-         const Settings::Preprocess& preprocess, std::vector<std::string>& notes)
+         const settings::Settings::Preprocess& preprocess, std::vector<std::string>& notes)
       : archive_(std::move(archive)), parts_(std::move(parts)), preprocess_(preprocess) {
     check_parts(*archive_, parts_);
     const NpzArray array = archive_->open(parts_[0]);
@@ -110,7 +110,7 @@ class Arrays final : public SampleSource {
     }
   }
 
-  bool sound() const override { return true; }
+  bool is_valid() const override { return true; }
   const SampleLayout& layout() const override { return layout_; }
 
   Extent stored_size(std::size_t) const override {
@@ -183,7 +183,7 @@ class Arrays final : public SampleSource {
 
   std::shared_ptr<const Npz> archive_;
   std::vector<std::string> parts_;
-  Settings::Preprocess preprocess_;
+  settings::Settings::Preprocess preprocess_;
   std::optional<ImageInfo> image_;  // neither this nor volume_ is set for features
   std::optional<VolumeInfo> volume_;
   SampleLayout layout_;
@@ -192,13 +192,13 @@ class Arrays final : public SampleSource {
 }  // namespace
 
 std::unique_ptr<SampleSource> open_arrays(std::shared_ptr<const Npz> archive, std::vector<std::string> parts,
-                                          const Settings::Preprocess& preprocess,
+                                          const settings::Settings::Preprocess& preprocess,
                                           std::vector<std::string>& notes) {
   std::size_t rows = 0;
   for (const std::string& part : parts) rows += archive->open(part).header().rows();
   auto source = std::make_unique<Arrays>(std::move(archive), std::move(parts), preprocess, notes);
-  note_cache_size(*source, rows, notes);
+  note_cache_size(*source, rows, preprocess, notes);
   return source;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -8,12 +8,12 @@
 #include "datasets/formats/npz.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// A source of the arrays `parts` of an archive, concatenated along their first axis. guess_array_info()
 /// decides between features, images and volumes. Throws InputError for anything else.
 std::unique_ptr<SampleSource> open_arrays(std::shared_ptr<const Npz> archive, std::vector<std::string> parts,
-                                          const Settings::Preprocess& preprocess,
+                                          const settings::Settings::Preprocess& preprocess,
                                           std::vector<std::string>& notes);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

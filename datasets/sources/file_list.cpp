@@ -13,7 +13,7 @@
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // The memory budget for decoding. It limits how many samples are decoded at once, but one is always allowed.
@@ -126,4 +126,4 @@ void decode_files(const FileList& list, std::size_t most_values, SampleSink& sin
   });
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

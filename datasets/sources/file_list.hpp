@@ -9,7 +9,7 @@
 #include "datasets/decoding/source.hpp"
 #include "datasets/formats/image.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Part of the fingerprint of everything that is decoded from files. Raise it when a reader gives different
 /// values for the same file, so that old caches are not reused.
@@ -57,4 +57,4 @@ std::string hash_rows(std::string_view start, std::size_t rows,
 void decode_files(const FileList& list, std::size_t most_values, SampleSink& sink,
                   const std::function<std::optional<std::string>(std::size_t row)>& elements_of);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

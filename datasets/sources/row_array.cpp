@@ -13,11 +13,11 @@
 #include "datasets/preprocess/volume_layout.hpp"
 #include "datasets/sources/file_list.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // A sample as a grid with channels first, for settings that change its shape.
-VolumeInfo as_grid(std::span<const std::size_t> shape, const Settings::Preprocess& preprocess) {
+VolumeInfo as_grid(std::span<const std::size_t> shape, const settings::Settings::Preprocess& preprocess) {
   VolumeInfo info{.axes = preprocess.size.empty() ? std::max<std::size_t>(shape.size() - 1, 2)
                                                   : preprocess.size.size()};
   if (info.axes > 3 || shape.size() < info.axes || shape.size() > info.axes + 1) {
@@ -32,7 +32,7 @@ VolumeInfo as_grid(std::span<const std::size_t> shape, const Settings::Preproces
 
 class RowArray final : public SampleSource {
  public:
-  RowArray(const Settings& settings, const Table& table, std::vector<std::string>& notes)
+  RowArray(const settings::Settings& settings, const Table& table, std::vector<std::string>& notes)
       : name_(display_path(settings.data.array)),
         path_(settings.data.array),
         preprocess_(settings.preprocess),
@@ -66,7 +66,7 @@ class RowArray final : public SampleSource {
     if (kept && !shape.empty()) layout_.shape.assign(shape.begin(), shape.end());
   }
 
-  bool sound() const override { return true; }
+  bool is_valid() const override { return true; }
   const SampleLayout& layout() const override { return layout_; }
 
   Extent stored_size(std::size_t) const override {
@@ -106,7 +106,7 @@ class RowArray final : public SampleSource {
 
   std::string name_;
   fs::path path_;
-  Settings::Preprocess preprocess_;
+  settings::Settings::Preprocess preprocess_;
   MappedFile file_;
   NpyFile array_;
   std::vector<std::size_t> rows_;  // for each sample, its row in the array
@@ -117,17 +117,17 @@ class RowArray final : public SampleSource {
 
 }  // namespace
 
-std::unique_ptr<SampleSource> open_row_array(const Settings& settings, const Table& table,
+std::unique_ptr<SampleSource> open_row_array(const settings::Settings& settings, const Table& table,
                                              std::vector<std::string>& notes) {
   const fs::path& path = settings.data.array;
   if (!fs::is_regular_file(path)) throw InputError("data.array: " + no_such_file(path, display_path(path)));
   try {
     auto source = std::make_unique<RowArray>(settings, table, notes);
-    note_cache_size(*source, table.rows(), notes);
+    note_cache_size(*source, table.rows(), settings.preprocess, notes);
     return source;
   } catch (const InputError& error) {
     throw InputError(fmt::format("data.array: {}: {}", display_path(path), error.what()));
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

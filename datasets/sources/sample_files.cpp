@@ -15,7 +15,7 @@
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // Channels are stacked after to_lps() without resampling, so to_lps() must put them on the same voxels.
@@ -32,7 +32,7 @@ void check_channel(const VolumeInfo& channel, const VolumeInfo& first, const std
 
 class SampleFiles final : public SampleSource {
  public:
-  SampleFiles(FileList list, const Settings& settings)
+  SampleFiles(FileList list, const settings::Settings& settings)
       : list_(std::move(list)),
         preprocess_(settings.preprocess),
         own_sizes_(settings.data.task->has_masks && preprocess_.size.empty()) {}
@@ -73,7 +73,7 @@ class SampleFiles final : public SampleSource {
                         an_image, volumes[0].name));
       }
       open_varying_axes();
-      note_cache_size(*this, files_.size(), notes);
+      note_cache_size(*this, files_.size(), preprocess_, notes);
       return true;
     } catch (const InputError& error) {
       problems.error(list_.source + ": " + error.what());
@@ -81,7 +81,7 @@ class SampleFiles final : public SampleSource {
     }
   }
 
-  bool sound() const override { return sound_; }
+  bool is_valid() const override { return sound_; }
   const SampleLayout& layout() const override { return layout_; }
 
   std::vector<std::int64_t> shape_of(std::size_t row) const override {
@@ -226,7 +226,7 @@ class SampleFiles final : public SampleSource {
   }
 
   FileList list_;
-  Settings::Preprocess preprocess_;
+  settings::Settings::Preprocess preprocess_;
   bool own_sizes_;
   std::vector<ListedFile> files_;
   std::vector<std::vector<ListedFile>> more_;  // like FileList::more_channels
@@ -236,11 +236,11 @@ class SampleFiles final : public SampleSource {
 
 }  // namespace
 
-std::unique_ptr<SampleSource> open_sample_files(FileList files, const Settings& settings,
+std::unique_ptr<SampleSource> open_sample_files(FileList files, const settings::Settings& settings,
                                                 std::vector<std::string>& notes, Problems& problems) {
   auto source = std::make_unique<SampleFiles>(std::move(files), settings);
   if (!source->plan(notes, problems)) return nullptr;
   return source;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

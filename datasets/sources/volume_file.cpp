@@ -9,7 +9,7 @@
 #include "datasets/formats/spacing_file.hpp"
 #include "datasets/formats/tiff.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 bool is_npy(std::string_view bytes) {
@@ -62,4 +62,4 @@ Volume decode_volume(const fs::path& path, bool three_axes) {
   return pair ? pair->decode() : decode_nifti(bytes);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

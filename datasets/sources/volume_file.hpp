@@ -4,7 +4,7 @@
 
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // Readers for NIfTI, NRRD, MetaImage, DICOM, .npy and the TIFF files that fail is_tiff_image(). The format is
 // detected from the content; a folder is a DICOM series. These throw InputError with the reason alone.
@@ -16,4 +16,4 @@ bool is_volume(std::string_view bytes);
 std::optional<VolumeInfo> read_volume_info(const fs::path& path, bool three_axes);
 Volume decode_volume(const fs::path& path, bool three_axes);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

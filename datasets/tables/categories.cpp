@@ -10,18 +10,18 @@
 #include "base/text.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::size_t max_categories = 1000;
 
 using Counts = std::map<std::string_view, std::size_t>;
 
-// Maps each result of fold_spelling() to its commonest original spelling.
+// Maps each result of normalize_spelling() to its commonest original spelling.
 std::map<std::string, std::string_view> usual_spellings(const Counts& counts) {
   std::map<std::string, std::string_view> usual;
   for (const auto& [cell, count] : counts) {
-    std::string_view& chosen = usual.emplace(fold_spelling(cell), cell).first->second;
+    std::string_view& chosen = usual.emplace(normalize_spelling(cell), cell).first->second;
     if (count > counts.at(chosen)) chosen = cell;
   }
   return usual;
@@ -49,7 +49,7 @@ void warn_of_look_alikes(const std::string& where, const std::vector<std::string
   std::map<std::string, std::string_view> by_look;
   std::vector<std::string> alike;
   for (const std::string& name : names) {
-    const auto [first, fresh] = by_look.emplace(fold_loosely(name), name);
+    const auto [first, fresh] = by_look.emplace(normalize_loosely(name), name);
     if (!fresh) alike.push_back(in_quotes(first->second) + " and " + in_quotes(name));
   }
   if (alike.empty()) return;
@@ -59,7 +59,7 @@ void warn_of_look_alikes(const std::string& where, const std::vector<std::string
 }
 
 // A column of stages such as 1, 2a and 2b is text. A column of measurements is not, even if most are "<5".
-bool holds_text(const Table& table, std::size_t column, const Survey& survey) {
+bool holds_text(const Table& table, std::size_t column, const ColumnStats& survey) {
   if (survey.texts < survey.numbers) return false;
   std::set<std::string_view> numbers;
   std::set<std::string_view> texts;
@@ -95,7 +95,7 @@ std::optional<Categories> read_categories(const Table& table, std::size_t column
   std::map<std::string_view, float> code_of;
   std::vector<std::string> joined;
   for (const auto& [cell, count] : counts) {
-    const std::string_view chosen = usual.at(fold_spelling(cell));
+    const std::string_view chosen = usual.at(normalize_spelling(cell));
     code_of[cell] =
         static_cast<float>(std::ranges::find(categories.names, chosen) - categories.names.begin());
     if (chosen != cell) joined.push_back(in_quotes(chosen) + " and " + in_quotes(cell));
@@ -114,4 +114,4 @@ std::optional<Categories> read_categories(const Table& table, std::size_t column
   return categories;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

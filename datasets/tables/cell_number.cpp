@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::size_t longest_number = 400;  // enough for any double written without an exponent
@@ -68,4 +68,4 @@ NumberReadings read_number(std::string_view cell) {
   return {read_with(text, '.', ','), read_with(text, ',', '.')};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The value of a cell with each decimal mark for which it is valid. Neither depends on the locale.
 struct NumberReadings {
@@ -24,4 +24,4 @@ inline bool fits_float32(double value) {
   return std::abs(value) < std::numeric_limits<float>::max() + 0x1p103;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -12,7 +12,7 @@
 #include "datasets/tables/cell_number.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using ClassNames = std::vector<std::string>;
@@ -27,7 +27,7 @@ std::optional<std::pair<std::string, double>> text_and_number(std::string_view n
   digits = digits.substr(0, digits.find_last_not_of(".,") + 1);
   const auto value = label_value(digits);
   if (!value) return std::nullopt;
-  return before == "-" ? std::pair(std::string(), -*value) : std::pair(fold_spelling(before), *value);
+  return before == "-" ? std::pair(std::string(), -*value) : std::pair(normalize_spelling(before), *value);
 }
 
 // Empty unless all names have the same text before a number, and no two have the same number.
@@ -83,12 +83,12 @@ std::optional<double> label_value(std::string_view cell) {
 
 int class_named(const std::vector<std::string>& classes, std::string_view cell) {
   const auto value = label_value(cell);
-  auto found = std::ranges::find(classes, fold_spelling(cell), fold_spelling);
+  auto found = std::ranges::find(classes, normalize_spelling(cell), normalize_spelling);
   if (found == classes.end() && value) found = std::ranges::find(classes, value, label_value);
   return found == classes.end() ? -1 : static_cast<int>(found - classes.begin());
 }
 
-bool order_classes(const std::string& where, const ClassNames& order, Samples& samples,
+bool order_classes(const std::string& where, const ClassNames& order, tasks::Samples& samples,
                    std::vector<std::string>& notes, Problems& problems) {
   const ClassNames sorted = order.empty() ? sorted_by_number(samples.classes)
                                           : sorted_as_listed(where, samples.classes, order, problems);
@@ -112,4 +112,4 @@ bool order_classes(const std::string& where, const ClassNames& order, Samples& s
   return true;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -9,7 +9,7 @@
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // pandas names its own index "Unnamed: 0" after a round trip through a file.
@@ -55,9 +55,9 @@ std::optional<std::size_t> find_column(const Table& table, const std::string& na
     if (names[i] == name) matches.push_back(i);
   }
   if (matches.empty()) {
-    const std::string folded = fold_name(name);
+    const std::string folded = normalize_name(name);
     for (std::size_t i = 0; i < names.size(); ++i) {
-      if (fold_name(names[i]) == folded) matches.push_back(i);
+      if (normalize_name(names[i]) == folded) matches.push_back(i);
     }
   }
   if (matches.size() == 1) return matches[0];
@@ -73,8 +73,8 @@ std::optional<std::size_t> find_column(const Table& table, const std::string& na
   return std::nullopt;
 }
 
-Roles find_roles(const Table& table, const std::vector<std::string>& labels, const Settings& settings,
-                 Problems& problems) {
+Roles find_roles(const Table& table, const std::vector<std::string>& labels,
+                 const settings::Settings& settings, Problems& problems) {
   Roles roles;
   const auto find = [&](const std::string& name, std::string_view key) {
     const auto column = find_column(table, name, key, problems);
@@ -91,7 +91,7 @@ Roles find_roles(const Table& table, const std::vector<std::string>& labels, con
     roles.further_labels.assign(columns.begin() + 1, columns.end());
   }
   if (!settings.data.group.column.empty()) roles.group = find(settings.data.group.column, "data.group");
-  const auto is_id = [](const std::string& name) { return fold_name(name) == "id"; };
+  const auto is_id = [](const std::string& name) { return normalize_name(name) == "id"; };
   if (!settings.data.id.empty()) {
     roles.id = find(settings.data.id, "data.id");
   } else if (settings.is_graph() && std::ranges::any_of(table.names(), is_id)) {
@@ -101,7 +101,8 @@ Roles find_roles(const Table& table, const std::vector<std::string>& labels, con
   return roles;
 }
 
-void choose_features(const Table& table, const Settings::Data& data, Roles& roles, Problems& problems) {
+void choose_features(const Table& table, const settings::Settings::Data& data, Roles& roles,
+                     Problems& problems) {
   const auto ignored_list = find_each(table, data.ignore, "data.ignore", roles, problems);
   const std::set<std::size_t> ignored(ignored_list.begin(), ignored_list.end());
   roles.features = find_each(table, data.features, "data.features", roles, problems);
@@ -128,4 +129,4 @@ void choose_features(const Table& table, const Settings::Data& data, Roles& role
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -8,7 +8,7 @@
 #include "datasets/tables/table.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The most label or target columns that a list or an array may be expanded into.
 inline constexpr std::size_t max_label_columns = 10'000;
@@ -33,10 +33,11 @@ std::optional<std::size_t> find_column(const Table& table, const std::string& na
 
 /// Finds the label, group, id and fold columns. The labels' names are an argument, since a data layout may
 /// define its own. Without data.id, a graph's ids are in the column "id", if there is one.
-Roles find_roles(const Table& table, const std::vector<std::string>& labels, const Settings& settings,
-                 Problems& problems);
+Roles find_roles(const Table& table, const std::vector<std::string>& labels,
+                 const settings::Settings& settings, Problems& problems);
 
 /// Sets `roles.features` to data.features, or else to every named column without a role, minus data.ignore.
-void choose_features(const Table& table, const Settings::Data& data, Roles& roles, Problems& problems);
+void choose_features(const Table& table, const settings::Settings::Data& data, Roles& roles,
+                     Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

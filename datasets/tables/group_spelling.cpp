@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 bool is_digits(std::string_view text) {
@@ -85,8 +85,8 @@ std::string fold_numbering(std::string_view text) {
 
 }  // namespace
 
-std::string fold_group(std::string_view group) {
-  std::string folded = fold_spelling(fold_unicode(group));
+std::string normalize_group(std::string_view group) {
+  std::string folded = normalize_spelling(normalize_unicode(group));
   if (folded.size() > 1 && folded[0] == '\'') folded.erase(0, 1);  // spreadsheets mark text like this
   if (const auto number = Scientific::parse(folded)) return fold_numbering(number->in_full());
   if (auto number = fold_decimal(folded)) return *std::move(number);
@@ -98,7 +98,7 @@ std::vector<int> join_spellings(const std::vector<std::string>& groups) {
   std::vector<int> firsts;
   bool joined = false;
   for (int row = 0; row < std::ssize(groups); ++row) {
-    const int first = first_with.try_emplace(fold_group(groups[row]), row).first->second;
+    const int first = first_with.try_emplace(normalize_group(groups[row]), row).first->second;
     firsts.push_back(groups[row].empty() ? row : first);
     joined = joined || groups[firsts.back()] != groups[row];
   }
@@ -123,13 +123,13 @@ std::string describe_lost_digits(const Table& table, std::size_t column) {
   std::set<std::string, decltype(&natural_less)> numbers(natural_less);  // the ids with all their digits
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
-    if (const auto number = Scientific::parse(fold_spelling(cell)); number && !number->is_exact())
+    if (const auto number = Scientific::parse(normalize_spelling(cell)); number && !number->is_exact())
       shortened.emplace_back(row, *number);
   }
   for (std::size_t row = 0, next = 0; row < table.rows() && !shortened.empty(); ++row) {
     if (next < shortened.size() && shortened[next].first == row) {
       ++next;
-    } else if (std::string folded = fold_group(table.cell(row, column)); is_digits(folded)) {
+    } else if (std::string folded = normalize_group(table.cell(row, column)); is_digits(folded)) {
       numbers.insert(std::move(folded));
     }
   }
@@ -150,4 +150,4 @@ std::string describe_lost_digits(const Table& table, std::size_t column) {
       shortened.size() > 1 ? fmt::format(" and {} more such", shortened.size() - 1) : "");
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -11,7 +11,7 @@
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 std::vector<std::string> read_filled(const Table& table, std::size_t column, std::string_view what,
                                      Problems& problems) {
@@ -52,11 +52,11 @@ std::vector<std::string> read_ids(const Table& table, const Roles& roles, Proble
   return ids;
 }
 
-void read_groups(const Table& table, std::size_t column, Samples& samples, Problems& problems) {
+void read_groups(const Table& table, std::size_t column, tasks::Samples& samples, Problems& problems) {
   samples.groups = read_filled(table, column, "a group", problems);
   // Merging two patients by mistake only unbalances the folds a little; splitting one patient would leak.
   samples.first_of_group = join_spellings(samples.groups);
   warn_of_spellings(table.where(column), samples.groups, samples.first_of_group, problems);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -14,7 +14,7 @@
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // Each distinct cell, with the first row that has it.
@@ -87,8 +87,8 @@ Classes text_classes(const Table& table, std::size_t column, const Spellings& sp
   for (const auto cell : cells) {
     classes.index_of[cell] = static_cast<int>(classes.names.size());
     classes.names.emplace_back(cell);
-    const auto [twin, fresh] = by_folded.emplace(fold_spelling(cell), cell);
-    const auto [similar, distinct] = by_look.emplace(fold_loosely(cell), cell);
+    const auto [twin, fresh] = by_folded.emplace(normalize_spelling(cell), cell);
+    const auto [similar, distinct] = by_look.emplace(normalize_loosely(cell), cell);
     if (fresh && !distinct) {
       problems.warn(
           fmt::format("{}: {} and {} ({}) look alike but are two classes; if they are one, copy one spelling "
@@ -132,8 +132,8 @@ int choose_positive(const std::vector<std::string>& classes, const std::string& 
 
 }  // namespace
 
-void read_classes(const Table& table, std::size_t column, const Settings::Data& data, Samples& samples,
-                  std::vector<std::string>& notes, Problems& problems) {
+void read_classes(const Table& table, std::size_t column, const settings::Settings::Data& data,
+                  tasks::Samples& samples, std::vector<std::string>& notes, Problems& problems) {
   const Spellings spellings = present_labels(table, column, problems);
   if (spellings.empty()) return;
   const Classes classes = is_numeric(spellings) ? numeric_classes(spellings, notes)
@@ -167,4 +167,4 @@ void read_classes(const Table& table, std::size_t column, const Settings::Data& 
                   data.positive.empty() ? ", the last in order; data.positive chooses the other" : ""));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

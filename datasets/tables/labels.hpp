@@ -7,11 +7,11 @@
 #include "datasets/tables/table.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Sets the classes, labels and positive class of `samples` from a column. Numbers of equal value are one
 /// class. Texts that differ only in case or spaces are an error.
-void read_classes(const Table& table, std::size_t column, const Settings::Data& data, Samples& samples,
-                  std::vector<std::string>& notes, Problems& problems);
+void read_classes(const Table& table, std::size_t column, const settings::Settings::Data& data,
+                  tasks::Samples& samples, std::vector<std::string>& notes, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

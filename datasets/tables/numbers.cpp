@@ -9,7 +9,7 @@
 #include "datasets/tables/cell_number.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 NumberReadings read_cell(std::string_view cell) {
@@ -20,8 +20,8 @@ NumberReadings read_cell(std::string_view cell) {
   return word == "false" ? NumberReadings{0.0, 0.0} : readings;
 }
 
-Survey survey_column(const Table& table, std::size_t column) {
-  Survey survey;
+ColumnStats survey_column(const Table& table, std::size_t column) {
+  ColumnStats survey;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
     if (is_missing_number(cell)) continue;
@@ -54,7 +54,7 @@ bool is_number(std::string_view cell) {
 NumberColumns::NumberColumns(const Table& table, const std::vector<std::size_t>& columns)
     : table_(table), surveys_(table.names().size()) {
   for (const std::size_t column : columns) {
-    const Survey& survey = surveys_[column] = survey_column(table, column);
+    const ColumnStats& survey = surveys_[column] = survey_column(table, column);
     if (survey.texts >= survey.numbers) continue;
     marks_ = {marks_.point || survey.marks.point, marks_.comma || survey.marks.comma};
   }
@@ -98,4 +98,4 @@ std::string NumberColumns::fault(std::size_t row, std::size_t column, std::strin
   return fmt::format("{}: expected a number, found {}; correct it, {}", where, in_quotes(cell), remedy);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

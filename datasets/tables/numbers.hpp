@@ -6,7 +6,7 @@
 
 #include "datasets/tables/table.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The decimal marks seen in unambiguous cells.
 struct Marks {
@@ -17,7 +17,7 @@ struct Marks {
 };
 
 /// Statistics on the cells of a column. `true` and `false` count as numbers; missing values are not counted.
-struct Survey {
+struct ColumnStats {
   Marks marks;
   std::size_t numbers = 0;
   std::size_t texts = 0;
@@ -34,7 +34,7 @@ class NumberColumns {
  public:
   NumberColumns(const Table& table, const std::vector<std::size_t>& columns);
 
-  const Survey& survey(std::size_t column) const { return surveys_[column]; }
+  const ColumnStats& survey(std::size_t column) const { return surveys_[column]; }
   /// nullopt unless the cell is an unambiguous number that fits in float32.
   std::optional<double> value(std::size_t row, std::size_t column) const;
   /// The error message for a cell that has no value(), with its location. `remedy` follows "correct it, ".
@@ -44,8 +44,8 @@ class NumberColumns {
   std::optional<double> settle(std::size_t row, std::size_t column) const;
 
   const Table& table_;
-  std::vector<Survey> surveys_;
+  std::vector<ColumnStats> surveys_;
   Marks marks_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

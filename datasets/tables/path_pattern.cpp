@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "datasets/tables/columns.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 struct Placeholder {
@@ -58,7 +58,7 @@ std::vector<std::string> columns_named_by(const std::string& name) {
 bool add_path_column(Table& table, const std::string& name, std::string_view key, Problems& problems) {
   const Pattern pattern = parse(name);
   if (pattern.placeholders.empty() || std::ranges::count(table.names(), name) > 0) return true;
-  Column paths{name, std::vector<std::string>(table.rows())};
+  tasks::Column paths{name, std::vector<std::string>(table.rows())};
   std::vector<bool> incomplete(table.rows());
   for (const Placeholder& placeholder : pattern.placeholders) {
     const auto column = find_column(table, placeholder.column, key, problems);
@@ -74,4 +74,4 @@ bool add_path_column(Table& table, const std::string& name, std::string_view key
   return true;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -7,7 +7,7 @@
 #include "base/problems.hpp"
 #include "datasets/tables/table.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // A path with columns in braces, such as "images/{site}/{case:03}.png". The ":03" pads a whole number with
 // zeros to three digits.
@@ -19,4 +19,4 @@ std::vector<std::string> columns_named_by(const std::string& name);
 /// empty if a cell that it needs is empty. Returns false after an error, which names the setting `key`.
 bool add_path_column(Table& table, const std::string& name, std::string_view key, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

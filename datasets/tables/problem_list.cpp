@@ -4,7 +4,7 @@
 
 #include <system_error>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 bool without_errors(const std::function<void(Problems&)>& read, Problems& problems) {
   Problems own;
@@ -27,4 +27,4 @@ ProblemList::~ProblemList() {
   if (count_ > shown) problems_.error(fmt::format("{}: and {} more {}", source_, count_ - shown, kind_));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

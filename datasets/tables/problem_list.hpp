@@ -6,7 +6,7 @@
 
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Runs `read`, adds its errors and warnings to `problems`, and returns whether it had no error. A thrown
 /// InputError or system error counts as an error. `read` gets its own Problems, since `problems` may already
@@ -40,4 +40,4 @@ class ProblemList {
   std::size_t count_ = 0;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

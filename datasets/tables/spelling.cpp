@@ -10,7 +10,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::array<std::string_view, 8> spaces{" ",      "\t",     "\n",     "\u00a0",
@@ -68,12 +68,12 @@ std::string_view strip(std::string_view text) {
   return text;
 }
 
-std::string fold_unicode(std::string_view text) {
+std::string normalize_unicode(std::string_view text) {
   return is_ascii(text) ? lower(text) : normalized(text, icu::Normalizer2::getNFKCCasefoldInstance);
 }
 
 // Uses simple case folding, letter by letter, since full case folding would make "Maße" equal to "Masse".
-std::string fold_spelling(std::string_view text) {
+std::string normalize_spelling(std::string_view text) {
   std::string joined;
   while (!text.empty()) {
     const std::size_t space = space_at_front(text);
@@ -84,14 +84,15 @@ std::string fold_spelling(std::string_view text) {
   return with_each_character(joined, [](UChar32 code) { return u_foldCase(code, U_FOLD_CASE_DEFAULT); });
 }
 
-std::string fold_name(std::string_view name) {
-  std::string folded = fold_spelling(fold_unicode(name));
+std::string normalize_name(std::string_view name) {
+  std::string folded = normalize_spelling(normalize_unicode(name));
   std::erase_if(folded, [](char c) { return c == '_' || c == '-'; });
   return folded;
 }
 
-std::string fold_loosely(std::string_view text) {
-  const std::string apart = normalized(fold_spelling(fold_unicode(text)), icu::Normalizer2::getNFDInstance);
+std::string normalize_loosely(std::string_view text) {
+  const std::string apart =
+      normalized(normalize_spelling(normalize_unicode(text)), icu::Normalizer2::getNFDInstance);
   std::string plain = with_each_character(apart, [](UChar32 code) {
     return ublock_getCode(code) == UBLOCK_COMBINING_DIACRITICAL_MARKS ? U_SENTINEL : code;
   });
@@ -122,4 +123,4 @@ std::string in_quotes(std::string_view text) {
   return '"' + shown + (length < text.size() ? "...\"" : "\"");
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

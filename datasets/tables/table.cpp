@@ -4,7 +4,7 @@
 
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 Table::Table(std::string source, std::vector<std::string> names, std::string noun, char delimiter)
     : source_(std::move(source)), names_(std::move(names)), noun_(std::move(noun)), delimiter_(delimiter) {}
@@ -23,8 +23,8 @@ std::string_view Table::cell(std::size_t row, std::size_t column) const {
   return std::string_view(text_).substr(starts_[index], starts_[index + 1] - starts_[index]);
 }
 
-Column Table::column(std::size_t column) const {
-  Column result{.name = names_[column]};
+tasks::Column Table::column(std::size_t column) const {
+  tasks::Column result{.name = names_[column]};
   for (std::size_t row = 0; row < rows(); ++row) result.cells.emplace_back(cell(row, column));
   return result;
 }
@@ -44,7 +44,7 @@ Table Table::select(const std::vector<int>& rows) const {
   return part;
 }
 
-Table Table::with_column(const Column& added) const {
+Table Table::with_column(const tasks::Column& added) const {
   Table wider(source_, names_, noun_, delimiter_);
   wider.names_.push_back(added.name);
   wider.places_ = places_;
@@ -73,4 +73,4 @@ std::string Table::where(std::size_t column) const {
   return fmt::format("{}: {} {}", source_, noun_, in_quotes(names_[column]));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -6,7 +6,7 @@
 
 #include "tasks/samples.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Rows of text cells under named columns. Each cell knows its location in the source, for messages. Every
 /// data layout is read into a Table, with a row for each sample.
@@ -26,7 +26,7 @@ class Table {
   char delimiter() const { return delimiter_; }
   std::size_t rows() const { return places_.size(); }
   std::string_view cell(std::size_t row, std::size_t column) const;
-  Column column(std::size_t column) const;
+  tasks::Column column(std::size_t column) const;
   /// A table of only these rows. Messages still give their locations in the source.
   Table select(const std::vector<int>& rows) const;
   /// The index that a row had before any select(), and the number of rows then.
@@ -35,7 +35,7 @@ class Table {
   }
   std::size_t original_rows() const { return rows() + left_out_; }
   /// A copy with `added` as its last column, which must have a cell for each row.
-  Table with_column(const Column& added) const;
+  Table with_column(const tasks::Column& added) const;
 
   /// `line 41`, or without lines `row 39`.
   std::string place(std::size_t row) const;
@@ -57,4 +57,4 @@ class Table {
   bool has_lines_ = false;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

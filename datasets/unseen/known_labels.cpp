@@ -13,12 +13,13 @@
 #include "datasets/tables/spelling.hpp"
 #include "datasets/unseen/listing.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 class LabelReader {
  public:
-  LabelReader(const Table& table, const Roles& roles, bool ignore_missing, Unseen& unseen, Problems& problems)
+  LabelReader(const Table& table, const Roles& roles, bool ignore_missing, InferenceData& unseen,
+              Problems& problems)
       : table_(table),
         ignore_missing_(ignore_missing),
         columns_(roles.labels()),
@@ -93,7 +94,7 @@ class LabelReader {
   const Table& table_;
   bool ignore_missing_;
   std::vector<std::size_t> columns_;
-  Samples& samples_;
+  tasks::Samples& samples_;
   std::vector<bool>& labelled_;
   ProblemList bad_;
   std::map<std::string, int> numbers_;
@@ -101,27 +102,27 @@ class LabelReader {
 
 }  // namespace
 
-void read_known_labels(const Table& table, const Roles& roles, bool ignore_missing, Unseen& unseen,
+void read_known_labels(const Table& table, const Roles& roles, bool ignore_missing, InferenceData& unseen,
                        Problems& problems) {
-  Samples& samples = unseen.data.samples;
+  tasks::Samples& samples = unseen.data.samples;
   const std::size_t width = samples.classes.size();
   unseen.labelled.resize(table.rows());
-  if (samples.task->target == Target::one_class) samples.labels.resize(table.rows());
+  if (samples.task->target == tasks::Target::one_class) samples.labels.resize(table.rows());
   if (samples.task->has_target_columns) samples.targets.resize(table.rows() * width);
   if (!roles.label) return;
   LabelReader reader(table, roles, ignore_missing, unseen, problems);
   const std::size_t columns = roles.labels().size();
   switch (samples.task->target) {
-    case Target::mask:
+    case tasks::Target::mask:
       for (std::size_t row = 0; row < table.rows(); ++row)
         unseen.labelled[row] = !table.cell(row, *roles.label).empty();
       return;
-    case Target::one_class:
+    case tasks::Target::one_class:
       return reader.read_classes();
-    case Target::label_set:
+    case tasks::Target::label_set:
       if (columns == 1 && width > 1) return reader.read_lists();
       [[fallthrough]];
-    case Target::numbers:
+    case tasks::Target::numbers:
       if (columns == width) return reader.read_columns(roles.features);
       problems.error(fmt::format("{}: expected {} for each sample ({}), found {}; give them all, or none",
                                  table.where(*roles.label), count_of(width, "value"),
@@ -129,4 +130,4 @@ void read_known_labels(const Table& table, const Roles& roles, bool ignore_missi
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

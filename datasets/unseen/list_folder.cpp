@@ -13,7 +13,7 @@
 #include "datasets/tables/spelling.hpp"
 #include "datasets/unseen/listing.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -107,7 +107,8 @@ void find_masks(std::vector<Case>& cases, const fs::path& images) {
 
 }  // namespace
 
-Listing list_loose_files(const Settings& settings, const Training& training, Problems& problems) {
+Listing list_loose_files(const settings::Settings& settings, const TrainingContext& training,
+                         Problems& problems) {
   const fs::path& path = settings.data.path;
   const std::string source = display_path(path);
   Names paths{""};
@@ -149,4 +150,4 @@ Listing list_loose_files(const Settings& settings, const Training& training, Pro
   return listing;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -17,7 +17,7 @@
 #include "datasets/tables/spelling.hpp"
 #include "datasets/unseen/listing.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -30,8 +30,8 @@ std::optional<std::size_t> first_column_of(const Table& table, const Names& name
   return std::nullopt;
 }
 
-void find_identities(const Training& training, Listing& listing) {
-  const Settings& settings = training.settings;
+void find_identities(const TrainingContext& training, Listing& listing) {
+  const settings::Settings& settings = training.settings;
   const Table& table = *listing.table;
   listing.roles.group = first_column_of(table, {settings.data.group.column});
   listing.roles.id = first_column_of(table, {settings.data.id, settings.is_graph() ? "id" : ""});
@@ -42,9 +42,9 @@ void find_identities(const Training& training, Listing& listing) {
 }
 
 // Regression targets and binary labels have the names of their columns.
-void find_labels(const Training& training, Listing& listing, Problems& problems) {
+void find_labels(const TrainingContext& training, Listing& listing, Problems& problems) {
   const Table& table = *listing.table;
-  const Task& task = *training.samples.task;
+  const tasks::Task& task = *training.samples.task;
   const Names& named = training.settings.data.label.names;
   std::vector<std::size_t> columns;
   Names missing;
@@ -63,10 +63,10 @@ void find_labels(const Training& training, Listing& listing, Problems& problems)
   }
 }
 
-void find_features(const Training& training, Listing& listing, Problems& problems) {
+void find_features(const TrainingContext& training, Listing& listing, Problems& problems) {
   const Table& table = *listing.table;
   ProblemList missing(problems, table.source(), "features without a column");
-  for (const Feature& feature : training.features) {
+  for (const tasks::Feature& feature : training.features) {
     if (const auto column = first_column_of(table, {feature.name})) {
       listing.roles.features.push_back(*column);
       continue;
@@ -81,7 +81,8 @@ void find_features(const Training& training, Listing& listing, Problems& problem
   if (!missing.empty()) listing.roles.features.clear();
 }
 
-void open_named_files(const Settings& settings, const Names& choices, Listing& listing, Problems& problems) {
+void open_named_files(const settings::Settings& settings, const Names& choices, Listing& listing,
+                      Problems& problems) {
   const Table& table = *listing.table;
   listing.roles.input = first_column_of(table, choices);
   if (!listing.roles.input) {
@@ -99,7 +100,7 @@ void open_named_files(const Settings& settings, const Names& choices, Listing& l
 }
 
 // New data may have a plain column of paths instead of the training's pattern, and need not have masks.
-void add_path_columns(Table& table, const Settings& settings) {
+void add_path_columns(Table& table, const settings::Settings& settings) {
   Problems absent;
   add_path_column(table, settings.data.input, "", absent);
   if (!settings.data.task->has_masks) return;
@@ -111,15 +112,15 @@ void add_path_columns(Table& table, const Settings& settings) {
   if (std::ranges::any_of(with_masks.column(with_masks.names().size() - 1).cells, exists)) table = with_masks;
 }
 
-Listing list_rows(const Settings& settings, const Training& training, Problems& problems) {
-  const Settings::Data& own = training.settings.data;
+Listing list_rows(const settings::Settings& settings, const TrainingContext& training, Problems& problems) {
+  const settings::Settings::Data& own = training.settings.data;
   Names expected = columns_named_by(own.input.empty() ? "image" : own.input);
   Names inputs{own.input};
   if (expected != inputs)
     inputs.insert(own.input.empty() ? inputs.begin() : inputs.end(), {"image", "path", "file"});
   expected.insert(expected.end(), {own.group.column, own.id});
   expected.insert(expected.end(), own.label.names.begin(), own.label.names.end());
-  for (const Feature& feature : training.features) expected.push_back(feature.name);
+  for (const tasks::Feature& feature : training.features) expected.push_back(feature.name);
   std::erase(expected, "");
   TableFile file = read_table(settings.data.path, {own.encoding, settings.data.sheet, expected}, problems);
   add_path_columns(file.table, settings);
@@ -143,7 +144,7 @@ Listing list_rows(const Settings& settings, const Training& training, Problems& 
   return listing;
 }
 
-Listing list_bare_array(const Settings& settings) {
+Listing list_bare_array(const settings::Settings& settings) {
   const auto table = std::make_shared<Table>(display_path(settings.data.array), Names());
   try {
     const MappedFile file(settings.data.array);
@@ -158,10 +159,10 @@ Listing list_bare_array(const Settings& settings) {
   return listing;
 }
 
-Listing list_arrays(Settings settings, const Training& training, Problems& problems) {
+Listing list_arrays(settings::Settings settings, const TrainingContext& training, Problems& problems) {
   const Names present = archive_names(settings.data.path);
   const auto has = [&](const std::string& name) { return std::ranges::count(present, name) > 0; };
-  Settings::Data& data = settings.data;
+  settings::Settings::Data& data = settings.data;
   if (!has(data.input)) data.input = present.size() == 1 ? present[0] : "";
   if (!std::ranges::all_of(data.label.names, has)) {
     const Names usual{"label", "y", "Y", "labels"};
@@ -174,7 +175,8 @@ Listing list_arrays(Settings settings, const Training& training, Problems& probl
 }
 
 // A datalist need not have labels.
-std::optional<Listing> list_catalog(Settings settings, const Training& training, Problems& problems) {
+std::optional<Listing> list_catalog(settings::Settings settings, const TrainingContext& training,
+                                    Problems& problems) {
   Problems trial;
   std::optional<Catalog> catalog = read_catalog(settings, trial);
   if (!catalog) return std::nullopt;
@@ -188,9 +190,9 @@ std::optional<Listing> list_catalog(Settings settings, const Training& training,
 
 }  // namespace
 
-Settings settings_for_unseen(const fs::path& path, const Training& training) {
-  Settings settings = training.settings;
-  Settings::Data& data = settings.data;
+settings::Settings settings_for_unseen(const fs::path& path, const TrainingContext& training) {
+  settings::Settings settings = training.settings;
+  settings::Settings::Data& data = settings.data;
   data.path = fs::absolute(path).lexically_normal();
   if (!data.path.has_filename()) data.path = data.path.parent_path();
   const std::string extension = lower(data.path.extension().string());
@@ -207,13 +209,14 @@ Settings settings_for_unseen(const fs::path& path, const Training& training) {
   data.id.clear();
   data.features.clear();
   data.ignore.clear();
+  settings.preprocess.follows_a_run = true;
   settings.preprocess.raw_radiographs = training.inputs.readers == 0;
   if (training.inputs.full_scale > 1) settings.preprocess.picture_white = training.inputs.full_scale;
-  settings.folds = default_settings().folds;
+  settings.folds = settings::default_settings().folds;
   return settings;
 }
 
-Listing list_unseen(const Settings& settings, const Training& training, Problems& problems) {
+Listing list_unseen(const settings::Settings& settings, const TrainingContext& training, Problems& problems) {
   const fs::path& path = settings.data.path;
   if (!fs::exists(path)) throw InputError(no_such_file(path, display_path(path)));
   for (const fs::path& source : {path, settings.data.array, settings.data.edges})
@@ -234,4 +237,4 @@ Listing list_unseen(const Settings& settings, const Training& training, Problems
                              : list_rows(settings, training, problems);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

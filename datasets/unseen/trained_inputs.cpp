@@ -5,7 +5,7 @@
 
 #include "datasets/sources/file_list.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 double span_of(const Dataset& dataset) {
   if (dataset.cache.empty() || dataset.layout.shape.size() < 2) return 0;
@@ -32,15 +32,15 @@ double span_of(const Dataset& dataset) {
 }
 
 TrainedInputs inputs_of(const Dataset& dataset) {
-  return {dataset.layout.shape,     dataset.layout.full_scale, span_of(dataset),
-          dataset.files_per_sample, dataset.mask_classes,      dataset.ignore_label,
-          traces_of(dataset),       readers_version,           dataset.pet_in_suv};
+  return {dataset.layout.shape,      dataset.layout.full_scale, span_of(dataset),
+          dataset.files_per_sample,  dataset.mask_classes,      dataset.ignore_label,
+          sample_hashes_of(dataset), readers_version,           dataset.pet_in_suv};
 }
 
 Json inputs_to_json(const TrainedInputs& inputs) {
   Json classes = Json::array();
-  for (const auto& [name, painted] : inputs.mask_classes)
-    classes.push_back({{"name", name}, {"values", painted.values}, {"segments", painted.segments}});
+  for (const auto& [name, mask_values] : inputs.mask_classes)
+    classes.push_back({{"name", name}, {"values", mask_values.values}, {"segments", mask_values.segments}});
   return {{"shape", inputs.shape},
           {"full_scale", inputs.full_scale},
           {"span", inputs.span},
@@ -73,4 +73,4 @@ TrainedInputs inputs_from_json(const Json& json) {
   return inputs;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

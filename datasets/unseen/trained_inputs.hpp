@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "datasets/loading/traces.hpp"
+#include "datasets/loading/sample_hashes.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Facts about a run's training data that run.json lacks. They let new data be read the same way, even after
 /// the cache is deleted.
@@ -12,9 +12,9 @@ struct TrainedInputs {
   double full_scale = 1;
   double span = 0;  // see span_of()
   std::size_t files_per_sample = 1;
-  std::vector<MaskClass> mask_classes;
-  MaskValues ignore_label;
-  Traces traces;
+  std::vector<settings::MaskClass> mask_classes;
+  settings::MaskValues ignore_label;
+  SampleHashes traces;
   int readers = 0;  // readers_version; 0 if the run is older than this field
   std::optional<bool> pet_in_suv;
 };
@@ -28,4 +28,4 @@ TrainedInputs inputs_of(const Dataset& dataset);
 Json inputs_to_json(const TrainedInputs& inputs);
 TrainedInputs inputs_from_json(const Json& json);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

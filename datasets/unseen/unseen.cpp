@@ -18,18 +18,18 @@
 #include "datasets/unseen/listing.hpp"
 #include "folds/mixed_groups.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // Segmentation uses a sliding window, so only the channels and the number of axes must match.
-bool fits(const std::vector<std::int64_t>& shape, const Training& training) {
+bool fits(const std::vector<std::int64_t>& shape, const TrainingContext& training) {
   const std::vector<std::int64_t>& own = training.inputs.shape;
   return training.settings.data.task->has_masks ? shape.size() == own.size() && shape[0] == own[0]
                                                 : shape == own;
 }
 
 // If the run took its size or channels from its data, they are forced on new data only if it does not fit.
-Listing list_to_fit(Settings& settings, const Training& training, Problems& problems) {
+Listing list_to_fit(settings::Settings& settings, const TrainingContext& training, Problems& problems) {
   const std::vector<std::int64_t>& shape = training.inputs.shape;
   if (shape.size() < 3 || shape.size() > 4 || !settings.data.array.empty())
     return list_unseen(settings, training, problems);
@@ -45,7 +45,7 @@ Listing list_to_fit(Settings& settings, const Training& training, Problems& prob
     for (const std::string& warning : as_it_is.warnings()) problems.warn(warning);
     return listing;
   }
-  Settings imposed = settings;
+  settings::Settings imposed = settings;
   if (!settings.data.task->has_masks) imposed.preprocess.size.assign(shape.begin() + 1, shape.end());
   const bool pictures = shape.size() == 3 && training.inputs.files_per_sample == 1;
   if (pictures && (shape[0] == 1 || shape[0] == 3)) imposed.preprocess.channels = static_cast<int>(shape[0]);
@@ -66,7 +66,7 @@ std::string describe_shape(const std::vector<std::int64_t>& shape, bool any_size
                   : fmt::format("shape {}", shape);
 }
 
-void check_shape(const SampleLayout& layout, const Training& training, const std::string& source) {
+void check_shape(const SampleLayout& layout, const TrainingContext& training, const std::string& source) {
   if (fits(layout.shape, training)) return;
   const bool any_size = training.settings.data.task->has_masks;
   throw InputError(fmt::format(
@@ -75,7 +75,7 @@ void check_shape(const SampleLayout& layout, const Training& training, const std
 }
 
 // Runs that recorded no readers_version read these DICOM files in other units or another orientation.
-void check_readers(const Listing& listing, const Training& training) {
+void check_readers(const Listing& listing, const TrainingContext& training) {
   for (std::size_t row = 0; training.inputs.readers == 0 && row < listing.table->rows(); ++row) {
     const VolumeInfo file = listing.source->grid_of(row).value_or(VolumeInfo());
     if (!(file.radiograph && file.turned) && !file.in_suv && file.modality != "RTDOSE" &&
@@ -88,7 +88,7 @@ void check_readers(const Listing& listing, const Training& training) {
   }
 }
 
-void check_pet_units(const Listing& listing, const Training& training) {
+void check_pet_units(const Listing& listing, const TrainingContext& training) {
   const std::optional<bool> in_suv = training.inputs.pet_in_suv;
   if (!in_suv || training.settings.preprocess.is_scale_free()) return;
   for (std::size_t row = 0; row < listing.table->rows(); ++row) {
@@ -103,7 +103,7 @@ void check_pet_units(const Listing& listing, const Training& training) {
 }
 
 // An image's bit depth shows its units, but a scan's data type does not.
-void check_units(const Dataset& data, const Training& training, const std::string& source,
+void check_units(const Dataset& data, const TrainingContext& training, const std::string& source,
                  Problems& problems) {
   const TrainedInputs& own = training.inputs;
   if (training.settings.preprocess.is_scale_free()) return;
@@ -125,10 +125,10 @@ void check_units(const Dataset& data, const Training& training, const std::strin
 }
 
 // Checks only the samples that have both a label and a group.
-void note_mixed_labels(Unseen& unseen, const std::string& source) {
-  const Samples& all = unseen.data.samples;
+void note_mixed_labels(InferenceData& unseen, const std::string& source) {
+  const tasks::Samples& all = unseen.data.samples;
   const std::size_t width = all.targets.size() / all.size();
-  Samples known{.classes = all.classes, .task = all.task};
+  tasks::Samples known{.classes = all.classes, .task = all.task};
   for (std::size_t row = 0; row < all.groups.size(); ++row) {
     if (!unseen.labelled[row] || all.groups[row].empty()) continue;
     known.groups.push_back(all.groups[row]);
@@ -136,18 +136,18 @@ void note_mixed_labels(Unseen& unseen, const std::string& source) {
     std::ranges::copy(std::span(all.targets).subspan(row * width, width), std::back_inserter(known.targets));
   }
   std::vector<std::string> notes;
-  note_mixed_groups(find_mixed_groups(known), notes);
+  folds::note_mixed_groups(folds::find_mixed_groups(known), notes);
   for (const std::string& note : notes) unseen.data.notes.push_back(source + ": " + note);
 }
 
-Unseen read_unseen(const fs::path& path, const Training& training, const fs::path& cache_dir, Depth depth,
-                   Problems& problems) {
-  Settings settings = settings_for_unseen(path, training);
+InferenceData read_unseen(const fs::path& path, const TrainingContext& training, const fs::path& cache_dir,
+                          Depth depth, Problems& problems) {
+  settings::Settings settings = settings_for_unseen(path, training);
   Listing listing = list_to_fit(settings, training, problems);
   derive_optional_groups(listing, training.settings, problems);
   const Table& table = *listing.table;
   const Roles& roles = listing.roles;
-  Unseen unseen{.data = {.files = files_named(listing, settings), .notes = listing.notes}};
+  InferenceData unseen{.data = {.files = files_named(listing, settings), .notes = listing.notes}};
   Dataset& data = unseen.data;
   data.samples = {.ids = read_ids(table, roles, problems),
                   .classes = training.samples.classes,
@@ -167,7 +167,7 @@ Unseen read_unseen(const fs::path& path, const Training& training, const fs::pat
   check_shape(data.layout, training, table.source());
   check_readers(listing, training);
   check_pet_units(listing, training);
-  if (settings.data.task->has_masks && listing.source->sound())
+  if (settings.data.task->has_masks && listing.source->is_valid())
     read_optional_masks(listing, settings, cache_dir, depth, data, problems);
   const auto file = depth == Depth::decode
                         ? ensure_cache(*listing.source, table.rows(), table.source(), cache_dir, problems)
@@ -181,28 +181,24 @@ Unseen read_unseen(const fs::path& path, const Training& training, const fs::pat
     if (!edges.empty()) data.edges = store_edges(edges, cache_dir);
   }
   check_units(data, training, table.source(), problems);
-  // Drop the notes that only help with setting up a run.
-  std::erase_if(data.notes, [](const std::string& note) {
-    return note.starts_with("The cache of") || note.starts_with("Spacings run");
-  });
   return unseen;
 }
 
 }  // namespace
 
-std::string Unseen::hash() const {
-  const Samples& samples = data.samples;
+std::string InferenceData::hash() const {
+  const tasks::Samples& samples = data.samples;
   return hash_bytes(json_line(Json::array({data.cache.filename().string(), data.masks.filename().string(),
                                            data.edges.filename().string(), data.origins, samples.ids,
                                            samples.groups, samples.labels, samples.targets, labelled})));
 }
 
-std::optional<Unseen> load_unseen(const fs::path& path, const Training& training, const fs::path& cache_dir,
-                                  Depth depth, Problems& problems) {
-  std::optional<Unseen> unseen;
+std::optional<InferenceData> load_unseen(const fs::path& path, const TrainingContext& training,
+                                         const fs::path& cache_dir, Depth depth, Problems& problems) {
+  std::optional<InferenceData> unseen;
   const bool sound = without_errors(
       [&](Problems& own) { unseen = read_unseen(path, training, cache_dir, depth, own); }, problems);
   return sound ? unseen : std::nullopt;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

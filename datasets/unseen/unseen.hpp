@@ -2,18 +2,18 @@
 
 #include "datasets/unseen/trained_inputs.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The settings and data that some folds were trained with.
-struct Training {
-  const Settings& settings;
-  const Samples& samples;
-  const std::vector<Feature>& features;
+struct TrainingContext {
+  const settings::Settings& settings;
+  const tasks::Samples& samples;
+  const std::vector<tasks::Feature>& features;
   const TrainedInputs& inputs;
 };
 
 /// Data to predict. Its samples use the training's classes. For a graph, every node is a sample.
-struct Unseen {
+struct InferenceData {
   Dataset data;                // an unlabelled sample has class 0 or zero targets; a group may be blank
   std::vector<bool> labelled;  // for each sample
 
@@ -23,7 +23,7 @@ struct Unseen {
 
 /// Reads `path` as load_dataset() read the training data, but skips the checks that only training needs.
 /// Every problem goes to `problems`. After an error, the result is empty.
-std::optional<Unseen> load_unseen(const fs::path& path, const Training& training, const fs::path& cache_dir,
-                                  Depth depth, Problems& problems);
+std::optional<InferenceData> load_unseen(const fs::path& path, const TrainingContext& training,
+                                         const fs::path& cache_dir, Depth depth, Problems& problems);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

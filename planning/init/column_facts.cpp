@@ -12,7 +12,7 @@
 #include "datasets/tables/spelling.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 using Counts = std::map<std::string_view, std::size_t>;
@@ -24,7 +24,7 @@ bool has_word(std::string_view words, std::string_view word) {
 }
 
 std::optional<double> number_in(std::string_view cell) {
-  const NumberReadings readings = read_number(cell);
+  const datasets::NumberReadings readings = datasets::read_number(cell);
   return cell.find(',') != std::string_view::npos && readings.with_comma ? readings.with_comma
                                                                          : readings.with_point;
 }
@@ -43,7 +43,7 @@ void survey_numbers(const Counts& counts, ColumnFacts& facts) {
   facts.numeric = 10 * numbers > 9 * facts.filled;
 }
 
-bool counts_rows(const Table& table, std::size_t column) {
+bool counts_rows(const datasets::Table& table, std::size_t column) {
   const int start = table.cell(0, column) == "0" ? 0 : 1;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (table.cell(row, column) != std::to_string(row + start)) return false;
@@ -61,18 +61,19 @@ void survey_paths(const Counts& counts, const fs::path& folder, ColumnFacts& fac
     std::string path(entry->first);
     std::ranges::replace(path, '\\', '/');
     std::error_code ignored;
-    named += sample_ending(path) > 0 ? 1 : 0;
+    named += datasets::sample_ending(path) > 0 ? 1 : 0;
     found += fs::exists(folder / path, ignored) ? 1 : 0;
   }
   facts.found = 2 * found > tried;
   facts.paths = facts.found || 2 * named > tried;
 }
 
-ColumnFacts survey_column(const Table& table, std::size_t column, const fs::path& folder, std::size_t folds) {
+ColumnFacts survey_column(const datasets::Table& table, std::size_t column, const fs::path& folder,
+                          std::size_t folds) {
   ColumnFacts facts{.index = column, .name = table.names()[column], .rows = table.rows()};
   Counts counts;
   for (std::size_t row = 0; row < table.rows(); ++row) ++counts[table.cell(row, column)];
-  std::erase_if(counts, [](const auto& entry) { return is_missing(entry.first); });
+  std::erase_if(counts, [](const auto& entry) { return datasets::is_missing(entry.first); });
   std::vector<std::pair<std::string_view, std::size_t>> ranked(counts.begin(), counts.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
   std::size_t lists = 0;
@@ -94,7 +95,7 @@ ColumnFacts survey_column(const Table& table, std::size_t column, const fs::path
 }  // namespace
 
 bool ColumnFacts::is_named(std::string_view words) const {
-  return has_word(words, fold_name(name));
+  return has_word(words, datasets::normalize_name(name));
 }
 
 bool ColumnFacts::mentions(std::string_view words) const {
@@ -109,8 +110,8 @@ bool ColumnFacts::mentions(std::string_view words) const {
                              [&](const std::string& word) { return has_word(words, word); });
 }
 
-Columns survey_columns(const Table& table, const fs::path& folder) {
-  const std::size_t folds = default_settings().folds.k;
+Columns survey_columns(const datasets::Table& table, const fs::path& folder) {
+  const std::size_t folds = settings::default_settings().folds.k;
   Columns columns;
   for (std::size_t column = 0; column < table.names().size(); ++column) {
     const std::string& name = table.names()[column];
@@ -126,8 +127,8 @@ bool has_measurements(const Columns& columns) {
 
 std::string list_names(const Columns& columns) {
   std::vector<std::string> names;
-  for (const ColumnFacts& column : columns) names.push_back(in_quotes(column.name));
+  for (const ColumnFacts& column : columns) names.push_back(datasets::in_quotes(column.name));
   return list_some(names, 5);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -7,7 +7,7 @@
 #include "base/files.hpp"
 #include "datasets/tables/table.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 /// Statistics of a column's cells, for guessing its role.
 struct ColumnFacts {
@@ -40,7 +40,7 @@ struct ColumnFacts {
 using Columns = std::vector<ColumnFacts>;
 
 /// The facts of each column that has a name. Paths are relative to `folder`.
-Columns survey_columns(const Table& table, const fs::path& folder);
+Columns survey_columns(const datasets::Table& table, const fs::path& folder);
 
 /// Whether the columns look like features measured on images, as in radiomics. Such tables often come without
 /// the images.
@@ -59,4 +59,4 @@ Columns take_columns(Columns& columns, const auto& wanted) {
   return taken;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -8,7 +8,7 @@
 #include "datasets/layouts/group_pattern.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 constexpr std::size_t comment_column = 30;
@@ -48,18 +48,18 @@ bool Draft::has(const std::string& key) const {
   return lines_.contains(key) && lines_.at(key).active;
 }
 
-Settings Draft::settings() const {
+settings::Settings Draft::settings() const {
   Json values = Json::object();
   for (const auto& [key, line] : lines_) {
     if (line.active) values[key] = line.value;
   }
-  return settings_from_json(values);
+  return settings::settings_from_json(values);
 }
 
 std::string Draft::text() const {
   std::string text;
   std::string open_section;
-  for (const Declaration& declaration : declarations()) {
+  for (const settings::Declaration& declaration : settings::declarations()) {
     const std::string& key = declaration.key();
     if (!lines_.contains(key)) continue;
     const Line& line = lines_.at(key);
@@ -67,11 +67,11 @@ std::string Draft::text() const {
     if (key.substr(0, dot) != open_section)
       text += fmt::format("\n[{}]\n", open_section = key.substr(0, dot));
     const std::string value =
-        key == "data.group_pattern" ? quote_pattern(line.value) : toml_value(line.value);
+        key == "data.group_pattern" ? datasets::quote_pattern(line.value) : settings::toml_value(line.value);
     text += with_comment(fmt::format("{}{} = {}", line.active ? "" : "# ", key.substr(dot + 1), value),
                          line.comment);
   }
   return text;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

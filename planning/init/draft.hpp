@@ -6,7 +6,7 @@
 #include "base/json.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 
 /// An experiment file being built: settings, each with a comment that gives the reason.
 class Draft {
@@ -18,7 +18,7 @@ class Draft {
   void withdraw(const std::string& key, std::string comment);
   bool has(const std::string& key) const;
 
-  Settings settings() const;
+  settings::Settings settings() const;
   /// The TOML text, with the settings in the order of docs/settings.md.
   std::string text() const;
 
@@ -32,4 +32,4 @@ class Draft {
   std::map<std::string, Line> lines_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -8,10 +8,10 @@
 #include "datasets/sources/file_list.hpp"
 #include "planning/init/guesses.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
-using Grids = std::vector<VolumeInfo>;
+using Grids = std::vector<datasets::VolumeInfo>;
 
 constexpr std::size_t headers_read = 200;
 constexpr double imagenet_side = 224;
@@ -23,22 +23,22 @@ std::vector<double> quantiles(const Grids& grids, double share, const auto& meas
   std::vector<double> result;
   for (std::size_t axis = 3 - grids.front().axes; axis < 3; ++axis) {
     std::vector<double> all;
-    for (const VolumeInfo& grid : grids) all.push_back(measure(grid, axis));
+    for (const datasets::VolumeInfo& grid : grids) all.push_back(measure(grid, axis));
     std::ranges::sort(all);
     result.push_back(all[std::lround(share * static_cast<double>(all.size() - 1))]);
   }
   return result;
 }
 
-double length_of(const VolumeInfo& grid, std::size_t axis) {
+double length_of(const datasets::VolumeInfo& grid, std::size_t axis) {
   return static_cast<double>(grid.size[axis]);
 }
 
-double spacing_of(const VolumeInfo& grid, std::size_t axis) {
+double spacing_of(const datasets::VolumeInfo& grid, std::size_t axis) {
   return grid.spacing[axis];
 }
 
-double millimetres_of(const VolumeInfo& grid, std::size_t axis) {
+double millimetres_of(const datasets::VolumeInfo& grid, std::size_t axis) {
   return length_of(grid, axis) * grid.spacing[axis];
 }
 
@@ -78,14 +78,14 @@ void guess_common_spacing(const Grids& grids, Draft& draft) {
 }
 
 // The files of the first sample that has a readable file for each channel.
-std::vector<ListedFile> first_sample(const FileList& list) {
+std::vector<datasets::ListedFile> first_sample(const datasets::FileList& list) {
   for (std::size_t row = 0; row < std::min(list.paths.size(), headers_read); ++row) {
-    FileList channels{
+    datasets::FileList channels{
         .folder = list.folder, .paths = {list.paths[row]}, .where = [](std::size_t) { return ""; }};
     for (const std::vector<std::string>& paths : list.more_channels) channels.paths.push_back(paths[row]);
     Problems reported_later;
-    std::vector<ListedFile> files = inspect_files(channels, false, reported_later);
-    if (std::ranges::all_of(files, &ListedFile::readable)) return files;
+    std::vector<datasets::ListedFile> files = datasets::inspect_files(channels, false, reported_later);
+    if (std::ranges::all_of(files, &datasets::ListedFile::readable)) return files;
   }
   return {};
 }
@@ -103,23 +103,24 @@ void guess_image_size(const std::vector<double>& size, Draft& draft) {
                         scale > 1 ? ", which is small for a ResNet" : "; smaller trains faster"));
 }
 
-void guess_preprocessing(const FileList& list, const std::vector<std::string>& modalities, Draft& draft) {
+void guess_preprocessing(const datasets::FileList& list, const std::vector<std::string>& modalities,
+                         Draft& draft) {
   const std::vector<std::string>& paths = list.paths;
-  FileList some{.folder = list.folder, .where = [](std::size_t) { return std::string(); }};
+  datasets::FileList some{.folder = list.folder, .where = [](std::size_t) { return std::string(); }};
   const std::size_t count = std::min(paths.size(), headers_read);
   for (std::size_t i = 0; i < count; ++i) some.paths.push_back(paths[i * paths.size() / count]);
   Problems reported_later;
-  std::vector<ListedFile> files = inspect_files(some, false, reported_later);
-  std::erase_if(files, std::not_fn(&ListedFile::readable));
+  std::vector<datasets::ListedFile> files = datasets::inspect_files(some, false, reported_later);
+  std::erase_if(files, std::not_fn(&datasets::ListedFile::readable));
   if (files.empty()) return;
   Grids grids;
-  for (const ListedFile& file : files) {
-    if (file.grid().axes == files.front().grid().axes) grids.push_back(to_lps(file.grid()));
+  for (const datasets::ListedFile& file : files) {
+    if (file.grid().axes == files.front().grid().axes) grids.push_back(datasets::to_lps(file.grid()));
   }
   if (grids.front().axes == 0) return;
 
   const auto has = [&](std::size_t channels) {
-    return std::ranges::count(grids, channels, &VolumeInfo::channels) > 0;
+    return std::ranges::count(grids, channels, &datasets::VolumeInfo::channels) > 0;
   };
   if (files.front().volume && has(1) && has(3))
     draft.set("preprocess.channels", 3, "some files are grey, and others in colour");
@@ -135,4 +136,4 @@ void guess_preprocessing(const FileList& list, const std::vector<std::string>& m
   if (files.front().volume) guess_intensities(first_sample(list), modalities, draft);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -12,7 +12,7 @@
 #include "datasets/loading/load.hpp"
 #include "planning/init/guesses.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 constexpr std::string_view introduction =
@@ -27,7 +27,7 @@ Draft draft_for(const fs::path& path) {
   return draft;
 }
 
-void guess_graph(const Table& table, const fs::path& file, Draft& draft) {
+void guess_graph(const datasets::Table& table, const fs::path& file, Draft& draft) {
   const std::string id = draft.settings().data.id;
   std::vector<std::string> ids;
   for (std::size_t row = 0; id.empty() && row < table.rows(); ++row) ids.push_back(std::to_string(row));
@@ -37,8 +37,8 @@ void guess_graph(const Table& table, const fs::path& file, Draft& draft) {
 }
 
 void guess_sheet(const fs::path& file, Draft& draft) {
-  if (!is_workbook(file)) return;
-  const std::vector<std::string> sheets = Workbook(file).filled_sheets();
+  if (!datasets::is_workbook(file)) return;
+  const std::vector<std::string> sheets = datasets::Workbook(file).filled_sheets();
   if (sheets.size() > 1)
     draft.set("data.sheet", sheets[0],
               "guess: the largest; or " + list_some({sheets.begin() + 1, sheets.end()}));
@@ -49,7 +49,8 @@ std::optional<Draft> guess_table(const fs::path& file, bool needs_files) {
   Draft draft = draft_for(file);
   guess_sheet(file, draft);
   Problems reported_later;
-  Table table = read_table(file, {.sheet = draft.settings().data.sheet}, reported_later).table;
+  datasets::Table table =
+      datasets::read_table(file, {.sheet = draft.settings().data.sheet}, reported_later).table;
   if (table.rows() == 0) throw InputError(table.source() + ": no samples; expected rows below the header");
   table = with_found_paths(std::move(table), file.parent_path());
   Columns columns = survey_columns(table, file.parent_path());
@@ -68,9 +69,9 @@ std::optional<Draft> guess_table(const fs::path& file, bool needs_files) {
   return draft;
 }
 
-Draft guess_catalog(const Catalog& catalog, Draft draft) {
-  const Listing& listing = catalog.listing;
-  const Table& table = *listing.table;
+Draft guess_catalog(const datasets::Catalog& catalog, Draft draft) {
+  const datasets::Listing& listing = catalog.listing;
+  const datasets::Table& table = *listing.table;
   draft.set("data.path", draft.settings().data.path.string(), catalog.kind);
   if (catalog.has_masks) draft.set("data.task", "segmentation");
   if (!listing.roles.id) {  // a datalist, with user-defined keys
@@ -94,13 +95,14 @@ Draft guess_catalog(const Catalog& catalog, Draft draft) {
 
 // An archive's arrays have fixed names, so only the task is unknown. Take the first that can read the labels.
 Draft guess_archive(const fs::path& file) {
-  for (const Task* task : all_tasks()) {
+  for (const tasks::Task* task : tasks::all_tasks()) {
     Draft draft = draft_for(file);
     draft.set("data.task", task->name, "guess, by the labels");
     Problems problems;
-    const std::optional<Dataset> data = load_dataset(draft.settings(), {}, Depth::headers, problems);
+    const std::optional<datasets::Dataset> data =
+        datasets::load_dataset(draft.settings(), {}, datasets::Depth::headers, problems);
     if (!data) continue;
-    const Listing listing = list_samples(draft.settings(), problems);
+    const datasets::Listing listing = datasets::list_samples(draft.settings(), problems);
     Columns columns = survey_columns(*listing.table, {});
     std::erase_if(columns, [&](const ColumnFacts& column) { return listing.roles.claims(column.index); });
     guess_identities(*listing.table, columns, draft);
@@ -115,20 +117,20 @@ Draft guess_data(const Located& located) {
   const fs::path& path = located.path;
   Draft draft = draft_for(path);
   if (!located.table.empty()) {
-    const std::vector<std::string> samples = find_samples(path).samples;
+    const std::vector<std::string> samples = datasets::find_samples(path).samples;
     const bool has_own =
         std::ranges::any_of(samples, [](const std::string& one) { return one.find('/') != one.npos; });
     if (auto guess = guess_table(located.table, has_own)) return *guess;
   }
   Problems reported_later;
-  if (const auto catalog = read_catalog(draft.settings(), reported_later))
+  if (const auto catalog = datasets::read_catalog(draft.settings(), reported_later))
     return guess_catalog(*catalog, draft);
   if (fs::is_directory(path)) {
     draft.set("data.path", path.string(), "a folder for each class");
-    guess_preprocessing({.folder = path, .paths = find_samples(path).samples}, {}, draft);
+    guess_preprocessing({.folder = path, .paths = datasets::find_samples(path).samples}, {}, draft);
     return draft;
   }
-  refuse_foreign_file(path);
+  datasets::refuse_foreign_file(path);
   if (lower(path.extension().string()) == ".npz") return guess_archive(path);
   return *guess_table(path, false);
 }
@@ -139,11 +141,12 @@ std::string propose_experiment(const fs::path& path, Problems& problems) {
   try {
     const Located located = locate_data(path);
     Draft draft = guess_data(located);
-    const Settings settings = draft.settings();
+    const settings::Settings settings = draft.settings();
     if (!located.table.empty() && settings.data.path != located.table)
       problems.warn(display_path(located.table) +
                     " is not used, as no column of it has paths that start from its folder");
-    const std::optional<Dataset> data = load_dataset(settings, {}, Depth::headers, problems);
+    const std::optional<datasets::Dataset> data =
+        datasets::load_dataset(settings, {}, datasets::Depth::headers, problems);
     if (data) guess_subjects(*data, draft);
     if (data) guess_positive(data->samples, draft);
     const std::string arms = data ? guess_training(*data, draft) : "";
@@ -153,4 +156,4 @@ std::string propose_experiment(const fs::path& path, Problems& problems) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

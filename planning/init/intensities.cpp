@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "planning/init/guesses.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 enum class Scale {
@@ -31,9 +31,9 @@ std::optional<Scale> scale_named(const std::string& modality) {
 }
 
 // Air is at -1000 Hounsfield units, and no other modality has many voxels near that value.
-bool looks_like_ct(const Volume& volume, std::size_t channel) {
-  const VolumeInfo& info = volume.info;
-  const std::size_t voxels = voxels_in(info.size);
+bool looks_like_ct(const datasets::Volume& volume, std::size_t channel) {
+  const datasets::VolumeInfo& info = volume.info;
+  const std::size_t voxels = datasets::voxels_in(info.size);
   const auto share = [&](float low, float high) {
     std::size_t within = 0;
     for (std::size_t i = 0; i < voxels; ++i) {
@@ -46,8 +46,8 @@ bool looks_like_ct(const Volume& volume, std::size_t channel) {
   return share(-1100, -700) > 0.02 && share(-200, 300) > 0.02;
 }
 
-Scale scale_of(const Volume& volume, std::size_t channel, const std::string& name) {
-  const VolumeInfo& info = volume.info;
+Scale scale_of(const datasets::Volume& volume, std::size_t channel, const std::string& name) {
+  const datasets::VolumeInfo& info = volume.info;
   const bool picture = info.radiograph || (info.channels_last && info.channels == 3);
   if (picture || info.in_suv) return Scale::shared;
   const std::optional<Scale> named = scale_named(name.empty() ? info.modality : name);
@@ -55,18 +55,18 @@ Scale scale_of(const Volume& volume, std::size_t channel, const std::string& nam
   const auto [low, high] = std::ranges::minmax(volume.values);
   if (named == Scale::hounsfield && (low >= 0 || high - low < 100)) return Scale::shared;
   if (named) return *named;
-  return looks_like_ct(volume, channel)   ? Scale::hounsfield
-         : info.kind == VolumeKind::array ? Scale::shared
-                                          : Scale::own;
+  return looks_like_ct(volume, channel)             ? Scale::hounsfield
+         : info.kind == datasets::VolumeKind::array ? Scale::shared
+                                                    : Scale::own;
 }
 
 }  // namespace
 
-void guess_intensities(const std::vector<ListedFile>& files, const std::vector<std::string>& modalities,
-                       Draft& draft) try {
+void guess_intensities(const std::vector<datasets::ListedFile>& files,
+                       const std::vector<std::string>& modalities, Draft& draft) try {
   std::vector<Scale> scales;
-  for (const ListedFile& file : files) {
-    const Volume volume = file.decode(false);
+  for (const datasets::ListedFile& file : files) {
+    const datasets::Volume volume = file.decode(false);
     for (std::size_t channel = 0; channel < volume.info.channels && volume.info.axes > 0; ++channel)
       scales.push_back(
           scale_of(volume, channel, scales.size() < modalities.size() ? modalities[scales.size()] : ""));
@@ -90,4 +90,4 @@ void guess_intensities(const std::vector<ListedFile>& files, const std::vector<s
   return;  // `check` names the file and the fault
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -9,7 +9,7 @@
 #include "datasets/layouts/folder.hpp"
 #include "planning/init/guesses.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -17,7 +17,7 @@ using Names = std::vector<std::string>;
 constexpr std::size_t head_bytes = 4096;
 
 Names files_in(const fs::path& folder, std::initializer_list<std::string_view> endings) {
-  Names names = visible_names(folder);
+  Names names = datasets::visible_names(folder);
   std::erase_if(names, [&](const std::string& name) {
     return std::ranges::count(endings, lower(fs::path(name).extension().string())) == 0 ||
            !fs::is_regular_file(folder / name);
@@ -32,7 +32,8 @@ Names first_ends(const fs::path& file) {
   try {
     Problems ignored;
     const std::string text = to_utf8(bytes, "");
-    const Table head = parse_csv(std::string_view(text).substr(0, head_bytes), "", {}, ignored).table;
+    const datasets::Table head =
+        datasets::parse_csv(std::string_view(text).substr(0, head_bytes), "", {}, ignored).table;
     const std::size_t whole_rows = head.rows() - (text.size() > head_bytes && head.rows() > 0 ? 1 : 0);
     Names ends;
     std::size_t columns = 0;
@@ -82,12 +83,12 @@ Located locate_data(const fs::path& given) {
   if (const auto archive = choose(folder, files_in(folder, {".npz"}))) return {*archive};
 
   // Unpacked archives often add one folder level, and published splits keep the data in "train".
-  Names inside = visible_names(folder);
+  Names inside = datasets::visible_names(folder);
   std::erase_if(inside, [&](const std::string& name) {
     return !fs::is_directory(folder / name) || fs::is_symlink(folder / name);
   });
   const auto is_one_class = [&](const std::string& name) {
-    return std::ranges::any_of(visible_names(folder / name), sample_ending);
+    return std::ranges::any_of(datasets::visible_names(folder / name), datasets::sample_ending);
   };
   for (const std::string& name : inside) {
     if ((inside.size() == 1 || lower(name) == "train" || lower(name) == "training") && !is_one_class(name))
@@ -114,4 +115,4 @@ std::optional<fs::path> array_beside(const fs::path& table) {
   return arrays.size() == 1 ? std::optional(table.parent_path() / arrays.front()) : std::nullopt;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -9,7 +9,7 @@
 #include "datasets/tables/path_pattern.hpp"
 #include "planning/init/guesses.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 using Paths = std::set<std::string>;
@@ -30,8 +30,8 @@ Paths samples_below(const fs::path& root) {
     for (const fs::directory_entry& entry : fs::directory_iterator(root / folder, unreadable)) {
       const std::string path = folder + entry.path().filename().string();
       ++entries;
-      if (is_hidden(entry.path())) continue;
-      if (sample_ending(path) > 0) {
+      if (datasets::is_hidden(entry.path())) continue;
+      if (datasets::sample_ending(path) > 0) {
         found.insert(path);
         if (!folder.empty() && lower(path).ends_with(".dcm"))
           found.insert(folder.substr(0, folder.size() - 1));
@@ -63,7 +63,7 @@ std::optional<std::string> with_placeholder(const std::string& path, std::string
 
 // Derives patterns from the paths that contain the column's shortest cell, because that cell reveals any
 // padding. A folder named like another cell of the row, such as its class, becomes that column's placeholder.
-Paths patterns_for(const Table& table, const ColumnFacts& column, const Paths& samples) {
+Paths patterns_for(const datasets::Table& table, const ColumnFacts& column, const Paths& samples) {
   std::size_t row = 0;
   for (std::size_t other = 0; other < table.rows(); ++other) {
     if (table.cell(other, column.index).size() < table.cell(row, column.index).size()) row = other;
@@ -83,9 +83,9 @@ Paths patterns_for(const Table& table, const ColumnFacts& column, const Paths& s
   return patterns;
 }
 
-bool finds_samples(Table some, const std::string& pattern, const Paths& samples) {
+bool finds_samples(datasets::Table some, const std::string& pattern, const Paths& samples) {
   Problems unfit;
-  if (!add_path_column(some, pattern, "", unfit)) return false;
+  if (!datasets::add_path_column(some, pattern, "", unfit)) return false;
   const std::size_t found =
       std::ranges::count_if(some.column(some.names().size() - 1).cells,
                             [&](const std::string& path) { return samples.contains(path); });
@@ -94,7 +94,7 @@ bool finds_samples(Table some, const std::string& pattern, const Paths& samples)
 
 }  // namespace
 
-Table with_found_paths(Table table, const fs::path& folder) {
+datasets::Table with_found_paths(datasets::Table table, const fs::path& folder) {
   Columns columns = survey_columns(table, folder);
   if (std::ranges::any_of(columns, &ColumnFacts::found) || has_measurements(columns)) return table;
   std::erase_if(
@@ -103,7 +103,7 @@ Table with_found_paths(Table table, const fs::path& folder) {
   std::vector<int> rows;
   const std::size_t count = std::min(table.rows(), rows_tried);
   for (std::size_t i = 0; i < count; ++i) rows.push_back(static_cast<int>(i * table.rows() / count));
-  const Table some = table.select(rows);
+  const datasets::Table some = table.select(rows);
   // Try running row numbers last: a column of names is stronger evidence.
   std::ranges::stable_sort(columns, {}, &ColumnFacts::running);
   for (const ColumnFacts& column : columns) {
@@ -114,10 +114,10 @@ Table with_found_paths(Table table, const fs::path& folder) {
     for (const std::string& pattern : Paths(patterns))
       std::erase_if(patterns, [&](const std::string& other) { return other.starts_with(pattern + '/'); });
     Problems none;
-    for (const std::string& pattern : patterns) add_path_column(table, pattern, "", none);
+    for (const std::string& pattern : patterns) datasets::add_path_column(table, pattern, "", none);
     if (!patterns.empty()) break;
   }
   return table;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

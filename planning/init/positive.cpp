@@ -7,7 +7,7 @@
 #include "datasets/tables/spelling.hpp"
 #include "planning/init/guesses.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 constexpr std::string_view health_words =
@@ -23,37 +23,44 @@ constexpr std::string_view negating_words = " free neg negative no non not witho
 
 // Whether `name` is a negation: "non-covid", "noncovid", "HER2-", or "uninfected" if `other` is "infected".
 bool is_negated(const std::string& name, const std::string& other) {
-  const std::string folded = fold_name(name);
-  const auto negates = [&](const char* prefix) { return folded == prefix + fold_name(other); };
-  const bool no_finding = folded.starts_with("no") && is_one_of(finding_words, folded.substr(2));
-  return mentions(name, negating_words) || no_finding || name.ends_with('-') || folded.starts_with("non") ||
+  const std::string folded = datasets::normalize_name(name);
+  const auto negates = [&](const char* prefix) { return folded == prefix + datasets::normalize_name(other); };
+  const bool no_finding = folded.starts_with("no") && datasets::is_one_of(finding_words, folded.substr(2));
+  return datasets::mentions(name, negating_words) || no_finding || name.ends_with('-') ||
+         folded.starts_with("non") ||
          std::ranges::any_of(std::array{"a", "ab", "in", "no", "not", "un"}, negates);
 }
 
 // From -2 for a name that means healthy to 2 for a finding. 0 if the name gives no hint.
 int severity_of(const std::string& name, const std::string& other) {
-  const bool negated = is_negated(name, other) && fold_name(name) != "none";
+  const bool negated = is_negated(name, other) && datasets::normalize_name(name) != "none";
   if (lower(name) == "m" && lower(other) == "b") return 2;  // malignant and benign
-  if (mentions(name, health_words) && !mentions(name, " carcinoma "))
-    return negated && !mentions(name, " neg negative ") ? 2 : -2;
-  if (mentions(name, " benign ")) return negated ? 2 : -1;
-  if (negated) return mentions(other, health_words) && fold_name(name).ends_with(fold_name(other)) ? 2 : -2;
-  if (mentions(name, remainder_words)) return -1;
-  return mentions(name, finding_words) || name.ends_with('+') ? 2 : 0;
+  if (datasets::mentions(name, health_words) && !datasets::mentions(name, " carcinoma "))
+    return negated && !datasets::mentions(name, " neg negative ") ? 2 : -2;
+  if (datasets::mentions(name, " benign ")) return negated ? 2 : -1;
+  if (negated)
+    return datasets::mentions(other, health_words) &&
+                   datasets::normalize_name(name).ends_with(datasets::normalize_name(other))
+               ? 2
+               : -2;
+  if (datasets::mentions(name, remainder_words)) return -1;
+  return datasets::mentions(name, finding_words) || name.ends_with('+') ? 2 : 0;
 }
 
 }  // namespace
 
-void guess_positive(const Samples& samples, Draft& draft) {
+void guess_positive(const tasks::Samples& samples, Draft& draft) {
   if (samples.positive < 0) return;
   const std::string& first = samples.classes[0];
   const std::string& last = samples.classes[1];
   const auto choose = [&](bool takes_first, std::string_view reason) {
     draft.set("data.positive", takes_first ? first : last,
-              fmt::format("guess: the class to find{} {}", reason, in_quotes(takes_first ? last : first)));
+              fmt::format("guess: the class to find{} {}", reason,
+                          datasets::in_quotes(takes_first ? last : first)));
   };
   // With codes such as 0 and 1, or "grade2" and "grade3", the higher code is the finding.
-  const bool codes = words_of(first) == words_of(last) && std::ranges::any_of(last, is_digit);
+  const bool codes =
+      datasets::words_of(first) == datasets::words_of(last) && std::ranges::any_of(last, is_digit);
   const std::size_t of_first = std::ranges::count(samples.labels, 0);
   if (const int lead = severity_of(first, last) - severity_of(last, first); lead != 0) {
     choose(lead > 0, ", not");
@@ -64,4 +71,4 @@ void guess_positive(const Samples& samples, Draft& draft) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

@@ -12,7 +12,7 @@
 #include "datasets/tables/spelling.hpp"
 #include "planning/init/guesses.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 constexpr std::string_view mask_words =
@@ -26,7 +26,7 @@ constexpr const char* has_blanks = "fill in its empty cells, and then use it";
 bool holds_masks(const ColumnFacts& column) {
   // Ignore placeholders: in "{label}/{file}", "label" names a column of classes and does not mean masks.
   std::string name = column.name;
-  for (const std::string& inner : columns_named_by(name)) {
+  for (const std::string& inner : datasets::columns_named_by(name)) {
     if (const std::size_t at = name.find('{' + inner); at != std::string::npos)
       name.erase(at, inner.size() + 1);
   }
@@ -34,23 +34,23 @@ bool holds_masks(const ColumnFacts& column) {
 }
 
 // The same test as `check` applies, so that the two never disagree.
-bool looks_like_patients(const Table& table, const ColumnFacts& column) {
+bool looks_like_patients(const datasets::Table& table, const ColumnFacts& column) {
   if (column.unique() || column.mentions("label class target category")) return false;
   // Cases that only the labels can decide are left to guess_subjects().
-  const auto clue = column_clue(table.column(column.index));
+  const auto clue = datasets::column_clue(table.column(column.index));
   return clue && !clue->may_be_a_code;
 }
 
 bool names_each_sample(const ColumnFacts& column) {
   if (!column.unique()) return false;
-  return column.running || (names_an_identifier(column.name) && (column.whole || !column.numeric));
+  return column.running || (datasets::names_an_identifier(column.name) && (column.whole || !column.numeric));
 }
 
-bool is_free_text(const Table& table, std::size_t column) {
+bool is_free_text(const datasets::Table& table, std::size_t column) {
   Problems problems;
-  ProblemList refused(problems, "", "");
-  return holds_text(table, column, NumberColumns(table, {column}).survey(column)) &&
-         !read_categories(table, column, false, refused, problems);
+  datasets::ProblemList refused(problems, "", "");
+  return datasets::holds_text(table, column, datasets::NumberColumns(table, {column}).survey(column)) &&
+         !datasets::read_categories(table, column, false, refused, problems);
 }
 
 // Whether the rows of each group lie in one of the `parts`. A blank is no group.
@@ -63,7 +63,7 @@ bool keeps_whole(const std::vector<std::string>& parts, const std::vector<std::s
   return true;
 }
 
-void guess_folds(const Table& table, const Columns& folds, const Columns& groups, Draft& draft) {
+void guess_folds(const datasets::Table& table, const Columns& folds, const Columns& groups, Draft& draft) {
   if (folds.empty()) return;
   const ColumnFacts& fold = folds.front();
   if (!fold.full()) {
@@ -125,12 +125,12 @@ std::optional<ColumnFacts> guess_files(Columns& columns, Draft& draft) {
   return files.front();
 }
 
-Columns guess_identities(const Table& table, Columns& columns, Draft& draft) {
+Columns guess_identities(const datasets::Table& table, Columns& columns, Draft& draft) {
   Columns groups =
       take_columns(columns, [&](const ColumnFacts& column) { return looks_like_patients(table, column); });
   // Prefer the coarsest grouping, which contains the others, as a patient contains studies.
   std::ranges::stable_sort(groups, {}, [&](const ColumnFacts& column) {
-    const Certainty certainty = column_clue(table.column(column.index))->certainty;
+    const datasets::Certainty certainty = datasets::column_clue(table.column(column.index))->certainty;
     return std::tuple(-static_cast<int>(certainty), !column.full(), column.distinct);
   });
   const Columns folds = take_columns(columns, [](const ColumnFacts& column) {
@@ -141,7 +141,7 @@ Columns guess_identities(const Table& table, Columns& columns, Draft& draft) {
   guess_folds(table, folds, groups, draft);
   if (!ids.empty()) draft.set("data.id", ids.front().name, "guess: it names each sample");
 
-  const Settings chosen = draft.settings();
+  const settings::Settings chosen = draft.settings();
   Columns unused;
   for (const Columns& kind : {groups, folds, ids}) {
     std::ranges::copy_if(kind, std::back_inserter(unused), [&](const ColumnFacts& column) {
@@ -152,24 +152,24 @@ Columns guess_identities(const Table& table, Columns& columns, Draft& draft) {
   return unused;
 }
 
-void guess_subjects(const Dataset& data, Draft& draft) {
-  const Settings settings = draft.settings();
-  const std::vector<SubjectClue> clues = find_subject_clues(data, settings);
+void guess_subjects(const datasets::Dataset& data, Draft& draft) {
+  const settings::Settings settings = draft.settings();
+  const std::vector<datasets::SubjectClue> clues = datasets::find_subject_clues(data, settings);
   if (clues.empty()) return;
-  const SubjectClue& clue = clues.front();
+  const datasets::SubjectClue& clue = clues.front();
   const bool by_pattern = !clue.group_pattern.empty();
   const bool outranks =
-      settings.data.group.column.empty() ||
-      (clue.certainty == Certainty::person && (by_pattern || clue.group == dicom_patient_group) &&
-       !keeps_whole(data.samples.groups, clue.subjects));
+      settings.data.group.column.empty() || (clue.certainty == datasets::Certainty::person &&
+                                             (by_pattern || clue.group == datasets::dicom_patient_group) &&
+                                             !keeps_whole(data.samples.groups, clue.subjects));
   if (!outranks || (!by_pattern && clue.group.empty())) return;
   const std::string key = by_pattern ? "data.group_pattern" : "data.group";
   const std::string value = by_pattern ? clue.group_pattern : clue.group;
   std::set<std::string_view> subjects(clue.subjects.begin(), clue.subjects.end());
   if (subjects.erase("") > 0 && !by_pattern) return;  // see has_blanks
   const std::string found =
-      fmt::format("{} subjects, such as {}", subjects.size(), in_quotes(*subjects.begin()));
-  if (clue.certainty == Certainty::possible) {
+      fmt::format("{} subjects, such as {}", subjects.size(), datasets::in_quotes(*subjects.begin()));
+  if (clue.certainty == datasets::Certainty::possible) {
     draft.suggest(key, value, found + "; use it if the samples of one are alike");
     return;
   }
@@ -183,7 +183,7 @@ void guess_subjects(const Dataset& data, Draft& draft) {
   draft.set("data.ignore", ignored, "guess: these are no features, and new folds are drawn");
 }
 
-void guess_features(const Table& table, Columns& columns, Columns unused, Draft& draft) {
+void guess_features(const datasets::Table& table, Columns& columns, Columns unused, Draft& draft) {
   const Columns unfit = take_columns(columns, [&](const ColumnFacts& column) {
     return column.filled == 0 || column.is_named("split subset partition") ||
            (!column.numeric && is_free_text(table, column.index));
@@ -196,4 +196,4 @@ void guess_features(const Table& table, Columns& columns, Columns unused, Draft&
   draft.set("data.ignore", names, "guess: ids, splits, free text and empty columns are no features");
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

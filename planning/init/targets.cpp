@@ -6,7 +6,7 @@
 #include "datasets/tables/spelling.hpp"
 #include "planning/init/guesses.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 constexpr std::string_view label_words = "label labels class classes target y";
@@ -38,7 +38,7 @@ int rank_of(const ColumnFacts& column, bool with_files) {
   return with_files && column.continuous() ? 5 : 4;
 }
 
-bool rows_have_several(const Table& table, const Columns& flags) {
+bool rows_have_several(const datasets::Table& table, const Columns& flags) {
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto is_set = [&](const ColumnFacts& column) {
       const std::string cell = lower(table.cell(row, column.index));
@@ -50,7 +50,7 @@ bool rows_have_several(const Table& table, const Columns& flags) {
 }
 
 // In a list of files, yes-or-no columns are findings. In a table of features, they need names like "label".
-bool guess_flags(const Table& table, Columns& columns, bool with_files, Draft& draft) {
+bool guess_flags(const datasets::Table& table, Columns& columns, bool with_files, Draft& draft) {
   Columns rest = columns;
   const Columns flags = take_columns(rest, [&](const ColumnFacts& column) {
     const int rank = rank_of(column, with_files);
@@ -72,7 +72,8 @@ bool guess_flags(const Table& table, Columns& columns, bool with_files, Draft& d
 std::string describe_values(const ColumnFacts& label) {
   if (label.continuous() || label.lists) return count_of(label.distinct, "different value");
   std::vector<std::string> names;
-  for (const std::string& value : label.commonest) names.push_back(label.numeric ? value : in_quotes(value));
+  for (const std::string& value : label.commonest)
+    names.push_back(label.numeric ? value : datasets::in_quotes(value));
   std::ranges::sort(names, natural_less);
   return fmt::format("{} classes ({}{})", label.distinct, list_some(names),
                      label.distinct > names.size() ? ", ..." : "");
@@ -80,7 +81,7 @@ std::string describe_values(const ColumnFacts& label) {
 
 }  // namespace
 
-void guess_targets(const Table& table, Columns& columns, Draft& draft) {
+void guess_targets(const datasets::Table& table, Columns& columns, Draft& draft) {
   const bool with_files = draft.has("data.input");
   const auto rank = [&](const ColumnFacts& column) { return rank_of(column, with_files); };
   Columns ranked = columns;
@@ -108,4 +109,4 @@ void guess_targets(const Table& table, Columns& columns, Draft& draft) {
   if (label.lists) draft.set("data.task", "multilabel", "guess: the labels are lists");
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

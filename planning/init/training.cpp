@@ -1,7 +1,7 @@
 #include "planning/defaults.hpp"
 #include "planning/init/guesses.hpp"
 
-namespace cleanfold {
+namespace cleanfold::planning {
 namespace {
 
 constexpr std::string_view pretrained_against_scratch = R"(
@@ -17,10 +17,10 @@ model.pretrained = "hf://timm/resnet18.a1_in1k"
 
 }  // namespace
 
-std::string guess_training(const Dataset& data, Draft& draft) {
+std::string guess_training(const datasets::Dataset& data, Draft& draft) {
   const Proposal proposal = propose_training(draft.settings(), fingerprint_of(data));
   for (const auto& [key, value, reason] : proposal.lines) draft.set(key, value, reason);
   return std::string(proposal.has_pretrained_arm ? pretrained_against_scratch : "");
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::planning

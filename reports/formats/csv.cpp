@@ -6,7 +6,7 @@
 #include "reports/summary_tables.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 // A row of the CSV file. A member that is not set gives an empty cell.
@@ -14,7 +14,7 @@ struct Entry {
   std::string kind, arm, versus, metric;
   std::optional<int> repeat, fold;
   double value = NAN, std = NAN;
-  std::optional<Interval> ci95;
+  std::optional<records::Interval> ci95;
   double p = NAN, p_holm = NAN;
   std::optional<std::size_t> n, folds;
   std::string note;
@@ -30,7 +30,7 @@ std::string number_cell(double value) {
 
 std::string line_of(const Entry& entry) {
   const auto count = [](const auto& value) { return value ? std::to_string(*value) : ""; };
-  const Interval interval = entry.ci95.value_or(Interval{NAN, NAN});
+  const records::Interval interval = entry.ci95.value_or(records::Interval{NAN, NAN});
   return csv_line({entry.kind, spreadsheet_text(entry.arm), spreadsheet_text(entry.versus),
                    spreadsheet_text(entry.metric), count(entry.repeat), count(entry.fold),
                    number_cell(entry.value), number_cell(entry.std), number_cell(interval[0]),
@@ -56,7 +56,7 @@ void add_arm(std::vector<Entry>& sheet, const ArmSummary& arm, const std::string
          .metric = primary,
          .repeat = fold.key.repeat,
          .fold = fold.key.fold,
-         .value = value_of(fold.metrics, primary),
+         .value = tasks::value_of(fold.metrics, primary),
          .note = fold_marks(fold)});
   if (const auto& pooled = arm.out_of_fold)
     add({.kind = "out_of_fold",
@@ -65,7 +65,7 @@ void add_arm(std::vector<Entry>& sheet, const ArmSummary& arm, const std::string
          .ci95 = pooled->ci95,
          .n = pooled->folds});
   if (!arm.test) return;
-  for (const Metric& metric : arm.test->metrics)
+  for (const tasks::Metric& metric : arm.test->metrics)
     add({.kind = "test", .metric = metric.name, .value = metric.value.value_or(NAN), .n = arm.test->folds});
 }
 
@@ -104,8 +104,9 @@ std::string summary_csv(const Summary& summary) {
                                          {"environment", summary.differences.environment}}) {
     for (const auto& [key, values] : variations) {
       for (std::size_t i = 0; i < values.size(); ++i)
-        sheet.push_back(
-            {.kind = kind, .arm = summary.arms[i].name, .note = key + " = " + toml_value(values[i])});
+        sheet.push_back({.kind = kind,
+                         .arm = summary.arms[i].name,
+                         .note = key + " = " + settings::toml_value(values[i])});
     }
   }
   for (const auto& notes : {statistics_notes(summary), run_remarks(summary)}) {
@@ -116,4 +117,4 @@ std::string summary_csv(const Summary& summary) {
   return text;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -8,7 +8,7 @@
 #include "reports/summary_tables.hpp"
 #include "reports/table.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 using Escape = std::string (*)(std::string_view);
@@ -69,4 +69,4 @@ std::string format_summary(const Summary& summary, const std::string& format) {
   return summary_table(summary, /*with_differences=*/true);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

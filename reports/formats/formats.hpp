@@ -5,7 +5,7 @@
 
 #include "reports/summary.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 /// "text", "markdown", "csv", "latex" and "json".
 const std::vector<std::string>& summary_formats();
@@ -16,4 +16,4 @@ std::string format_summary(const Summary& summary, const std::string& format);
 /// One table with a row for each figure and note, and numbers at full precision.
 std::string summary_csv(const Summary& summary);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -7,7 +7,7 @@
 
 #include "base/arithmetic.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 bool begins_character(char c) {
@@ -143,4 +143,4 @@ double text_width(const std::string& text) {
   return width;
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 
 enum class Spacing { linear, whole, log10, log2 };
 
@@ -52,4 +52,4 @@ std::string shortened(const std::string& text, std::size_t most);
 /// About how wide the text is in a plot's font.
 double text_width(const std::string& text);
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -6,7 +6,7 @@
 #include "reports/html/curves.hpp"
 #include "reports/html/sections.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr std::size_t most_points = 300;
@@ -35,7 +35,7 @@ class CurvePlots {
                       Plot::Key::line);
   }
 
-  void add_calibration(const PlottedArm& arm, const std::vector<Ranked>& ranking) {
+  void add_calibration(const PlottedArm& arm, const std::vector<tasks::Ranked>& ranking) {
     if (calibration_.empty()) calibration_.line({{0, 0}, {1, 1}}, guide_pen());
     const std::vector<Point> curve = calibration_curve(ranking);
     calibration_.line(curve, arm.pen.lighter(1.3, 1));
@@ -66,30 +66,32 @@ CurvePlots::Scored mean_of(const std::vector<CurvePlots::Scored>& classes) {
 }
 
 // The probability of each sample's predicted class; for multilabel tasks, of each label.
-std::vector<Ranked> confidences(const Samples& samples, const Outputs& outputs) {
+std::vector<tasks::Ranked> confidences(const tasks::Samples& samples, const tasks::Outputs& outputs) {
   const int width = static_cast<int>(samples.classes.size());
-  std::vector<Ranked> ranking;
+  std::vector<tasks::Ranked> ranking;
   for (int i = 0; i < std::ssize(outputs.rows); ++i) {
     const auto values = std::span(outputs.values).subspan(static_cast<std::size_t>(i) * width, width);
     const int top = samples.task->decide(values);
     for (int label = 0; label < width; ++label) {
-      if ((label == top || !samples.task->is_exclusive) && is_known(samples, outputs.rows[i], label))
-        ranking.push_back({values[label], i, belongs_to(samples, outputs.rows[i], label)});
+      if ((label == top || !samples.task->is_exclusive) && tasks::is_known(samples, outputs.rows[i], label))
+        ranking.push_back({values[label], i, tasks::belongs_to(samples, outputs.rows[i], label)});
     }
   }
-  std::ranges::sort(ranking, std::greater(), &Ranked::score);
+  std::ranges::sort(ranking, std::greater(), &tasks::Ranked::score);
   return ranking;
 }
 
 // Replaces each score by the sample's probability, and keeps the order.
-std::vector<Ranked> with_probabilities(std::vector<Ranked> ranking, const Samples& samples,
-                                       const Outputs& outputs, int label) {
-  for (Ranked& sample : ranking) sample.score = outputs.values[sample.index * samples.classes.size() + label];
+std::vector<tasks::Ranked> with_probabilities(std::vector<tasks::Ranked> ranking,
+                                              const tasks::Samples& samples, const tasks::Outputs& outputs,
+                                              int label) {
+  for (tasks::Ranked& sample : ranking)
+    sample.score = outputs.values[sample.index * samples.classes.size() + label];
   return ranking;
 }
 
-std::string confusion(const Samples& samples, const PlottedArm& arm) {
-  const Predictions predictions = as_predictions(samples, arm.outputs);
+std::string confusion(const tasks::Samples& samples, const PlottedArm& arm) {
+  const tasks::Predictions predictions = tasks::as_predictions(samples, arm.outputs);
   std::map<std::pair<int, int>, int> counts;
   std::vector<int> totals(samples.classes.size());
   std::vector<int> errors(samples.classes.size());
@@ -134,8 +136,8 @@ std::string confusion(const Samples& samples, const PlottedArm& arm) {
 
 }  // namespace
 
-std::string curves_section(const Subject& subject) {
-  const Samples& samples = subject.samples();
+std::string curves_section(const ReportContext& context) {
+  const tasks::Samples& samples = context.samples();
   const bool labels = !samples.task->is_exclusive;
   const char* noun = labels ? "label" : "class";
   std::vector<int> classes(samples.classes.size());
@@ -153,13 +155,13 @@ std::string curves_section(const Subject& subject) {
   CurvePlots overall(labels ? ", all labels" : ", all classes",
                      labels ? "predicted probability" : "probability of the predicted class",
                      labels ? "observed share" : "share that is right");
-  for (const PlottedArm& arm : subject.arms) {
+  for (const PlottedArm& arm : context.arms) {
     if (arm.outputs.rows.empty()) continue;
     areas.rows[0].push_back(arm.name);
     std::vector<CurvePlots::Scored> rocs;
     std::vector<CurvePlots::Scored> precisions;
     for (std::size_t i = 0; i < classes.size(); ++i) {
-      const std::vector<Ranked> ranking = rank_for(samples, arm.outputs, classes[i]);
+      const std::vector<tasks::Ranked> ranking = tasks::rank_for(samples, arm.outputs, classes[i]);
       std::string& cell = areas.rows[i + 1].emplace_back("undefined");
       if (i < each.size())
         each[i].add_calibration(arm, with_probabilities(ranking, samples, arm.outputs, classes[i]));
@@ -186,10 +188,10 @@ std::string curves_section(const Subject& subject) {
          (labels ? titled(heading, details) : folded(heading, details));
 }
 
-std::string confusion_section(const Subject& subject) {
+std::string confusion_section(const ReportContext& context) {
   std::string matrices;
-  for (const PlottedArm& arm : subject.arms) matrices += confusion(subject.samples(), arm);
+  for (const PlottedArm& arm : context.arms) matrices += confusion(context.samples(), arm);
   return side_by_side(matrices);
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -10,7 +10,7 @@
 #include "reports/numbers.hpp"
 #include "reports/remarks.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr std::size_t most_verdicts = 3;
@@ -34,16 +34,16 @@ std::string lone_score(const std::string& name, const ArmSummary& arm, const std
 }
 
 // With many arms, the clearest differences come first.
-std::string verdicts(const Subject& subject) {
+std::string verdicts(const ReportContext& context) {
   std::vector<const Comparison*> pairs;
-  for (const Comparison& comparison : subject.summary.comparisons) {
+  for (const Comparison& comparison : context.summary.comparisons) {
     if (comparison.paired_folds > 0) pairs.push_back(&comparison);
   }
   std::string inner;
   if (pairs.empty()) {
-    for (const PlottedArm& arm : subject.arms) {
-      if (arm.summary.find(subject.metric) != nullptr)
-        inner += lone_score(subject.run.arms.size() > 1 ? arm.name : "", arm.summary, subject.metric);
+    for (const PlottedArm& arm : context.arms) {
+      if (arm.summary.find(context.metric) != nullptr)
+        inner += lone_score(context.run.arms.size() > 1 ? arm.name : "", arm.summary, context.metric);
     }
     return inner.empty() ? verdict_box("No fold has a score", "") : inner;
   }
@@ -58,7 +58,7 @@ std::string verdicts(const Subject& subject) {
     }
   }
   if (!inner.empty()) return inner + folded(count_of(others.size(), "more pair"), list(others));
-  const auto& reference = subject.summary.reference;
+  const auto& reference = context.summary.reference;
   const std::string finding = reference ? "differ from " + *reference : "be better than another";
   return verdict_box(fmt::format("No arm is shown to {} with this many folds", finding), others.front()) +
          folded(fmt::format("All {} pairs", others.size()), list(others));
@@ -95,7 +95,7 @@ std::string state_box(const Summary& summary) {
 std::string cell(const FoldSummary& fold, const std::string& metric, bool dense) {
   const std::string health = health_of(fold);
   const char* sign = health == "healthy" ? "✓" : health == "warning" ? "!" : health == "failed" ? "✕" : "·";
-  const std::string value = fold.is_done() ? format_score(value_of(fold.metrics, metric)) : "-";
+  const std::string value = fold.is_done() ? tasks::format_score(tasks::value_of(fold.metrics, metric)) : "-";
   if (dense) {
     return fmt::format(R"(<div class="cell {}" title="{}: {}, {}">{}</div>)", html_text(health),
                        fold_name(fold), value, html_text(fold_marks(fold)), sign);
@@ -104,35 +104,35 @@ std::string cell(const FoldSummary& fold, const std::string& metric, bool dense)
                      html_text(health), fold_name(fold), value, sign, html_text(fold_marks(fold)));
 }
 
-std::string health_grid(const Subject& subject) {
+std::string health_grid(const ReportContext& context) {
   std::string inner;
-  for (const ArmSummary& arm : subject.summary.arms) {
+  for (const ArmSummary& arm : context.summary.arms) {
     const std::vector<FoldSummary>& folds = arm.folds;
     const bool dense = folds.size() > most_labelled_cells;
     std::string cells;
     for (std::size_t i = 0; i < std::min(folds.size(), most_cells); ++i)
-      cells += cell(folds[i], subject.metric, dense);
+      cells += cell(folds[i], context.metric, dense);
     if (folds.size() > most_cells)
       cells += fmt::format("<small>and {} more</small>", folds.size() - most_cells);
     inner += fmt::format("<div><b>{}</b><small>{} {}</small></div><div class=\"cells{}\">{}</div>\n",
-                         html_text(arm.name), html_text(subject.metric),
-                         mean_and_deviation(arm, subject.metric), dense ? " dense" : "", cells);
+                         html_text(arm.name), html_text(context.metric),
+                         mean_and_deviation(arm, context.metric), dense ? " dense" : "", cells);
   }
   return "<div class=\"grid\">" + inner + "</div>\n";
 }
 
 }  // namespace
 
-std::string conclusion_section(const Subject& subject) {
-  const std::size_t arms = subject.run.arms.size();
-  const std::string leaks = describe_leaks(subject.summary);
-  return verdicts(subject) + (leaks.empty() ? "" : verdict_box(leak_verdict, leaks)) +
-         state_box(subject.summary) + health_grid(subject) + list(run_remarks(subject.summary)) +
-         paragraph(subject.arms.size() == arms
+std::string conclusion_section(const ReportContext& context) {
+  const std::size_t arms = context.run.arms.size();
+  const std::string leaks = describe_leaks(context.summary);
+  return verdicts(context) + (leaks.empty() ? "" : verdict_box(leak_verdict, leaks)) +
+         state_box(context.summary) + health_grid(context) + list(run_remarks(context.summary)) +
+         paragraph(context.arms.size() == arms
                        ? ""
                        : fmt::format("The plots show the {} of the {} arms with the best mean {}.",
-                                     subject.arms.size(), arms, subject.metric),
+                                     context.arms.size(), arms, context.metric),
                    "note");
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
-std::vector<Threshold> thresholds_with_both(const std::vector<Ranked>& ranking) {
-  std::vector<Threshold> thresholds = thresholds_of(ranking);
-  if (!thresholds.empty() && (thresholds.back().hits == 0 || thresholds.back().false_alarms == 0)) return {};
+std::vector<tasks::Threshold> thresholds_with_both(const std::vector<tasks::Ranked>& ranking) {
+  std::vector<tasks::Threshold> thresholds = tasks::thresholds_of(ranking);
+  if (!thresholds.empty() &&
+      (thresholds.back().true_positives == 0 || thresholds.back().false_positives == 0))
+    return {};
   return thresholds;
 }
 
@@ -21,30 +23,31 @@ double height_at(const std::vector<Point>& curve, double x) {
 
 }  // namespace
 
-std::vector<Point> roc_curve(const std::vector<Ranked>& ranking) {
-  const std::vector<Threshold> thresholds = thresholds_with_both(ranking);
+std::vector<Point> roc_curve(const std::vector<tasks::Ranked>& ranking) {
+  const std::vector<tasks::Threshold> thresholds = thresholds_with_both(ranking);
   if (thresholds.empty()) return {};
   std::vector<Point> curve = {{0, 0}};
-  for (const Threshold& at : thresholds)
-    curve.push_back({at.false_alarms / thresholds.back().false_alarms, at.hits / thresholds.back().hits});
+  for (const tasks::Threshold& at : thresholds)
+    curve.push_back({at.false_positives / thresholds.back().false_positives,
+                     at.true_positives / thresholds.back().true_positives});
   return curve;
 }
 
-std::vector<Point> precision_recall_curve(const std::vector<Ranked>& ranking) {
-  const std::vector<Threshold> thresholds = thresholds_with_both(ranking);
+std::vector<Point> precision_recall_curve(const std::vector<tasks::Ranked>& ranking) {
+  const std::vector<tasks::Threshold> thresholds = thresholds_with_both(ranking);
   std::vector<Point> curve;
-  double hits = 0;
-  for (const Threshold& at : thresholds) {
-    if (at.hits == hits) continue;
-    const double precision = at.hits / (at.hits + at.false_alarms);
-    curve.push_back({hits / thresholds.back().hits, precision});
-    curve.push_back({at.hits / thresholds.back().hits, precision});
-    hits = at.hits;
+  double true_positives = 0;
+  for (const tasks::Threshold& at : thresholds) {
+    if (at.true_positives == true_positives) continue;
+    const double precision = at.true_positives / (at.true_positives + at.false_positives);
+    curve.push_back({true_positives / thresholds.back().true_positives, precision});
+    curve.push_back({at.true_positives / thresholds.back().true_positives, precision});
+    true_positives = at.true_positives;
   }
   return curve;
 }
 
-std::vector<Point> calibration_curve(const std::vector<Ranked>& ranking) {
+std::vector<Point> calibration_curve(const std::vector<tasks::Ranked>& ranking) {
   const std::size_t bins = std::clamp<std::size_t>(ranking.size() / 15, 1, 10);
   std::vector<Point> curve;
   Point sum{0, 0};
@@ -82,4 +85,4 @@ std::vector<Point> mean_curve(const std::vector<std::vector<Point>>& curves) {
   return mean;
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

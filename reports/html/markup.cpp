@@ -4,7 +4,7 @@
 
 #include "reports/escape.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr std::size_t most_listed = 100;
@@ -61,4 +61,4 @@ std::string folded(const std::string& heading, const std::string& inner) {
              : fmt::format("<details><summary>{}</summary>{}</details>\n", html_text(heading), inner);
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

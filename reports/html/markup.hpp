@@ -3,7 +3,7 @@
 #include "reports/html/plot.hpp"
 #include "reports/summary_tables.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 
 // Each function returns HTML, and escapes all arguments except `inner`. Empty content gives an empty string,
 // so callers need not check which results the run has.
@@ -31,4 +31,4 @@ std::vector<T> spread(const std::vector<T>& items, std::size_t most) {
   return chosen;
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

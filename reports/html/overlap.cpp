@@ -9,7 +9,7 @@
 #include "reports/html/sections.hpp"
 #include "reports/numbers.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr std::size_t most_cases_plotted = 300;  // for each arm in one plot
@@ -25,16 +25,16 @@ struct ScoredCase {
 };
 
 // The cases in which any class from `first` to `last` is present or predicted, the worst first.
-std::vector<ScoredCase> cases_of(const Samples& samples, const Outputs& outputs, std::size_t first,
-                                 std::size_t last) {
-  const std::size_t width = values_per_sample(samples);
+std::vector<ScoredCase> cases_of(const tasks::Samples& samples, const tasks::Outputs& outputs,
+                                 std::size_t first, std::size_t last) {
+  const std::size_t width = tasks::values_per_sample(samples);
   std::vector<ScoredCase> cases;
   for (std::size_t i = 0; i < outputs.rows.size(); ++i) {
     const auto counts = std::span(outputs.values).subspan(i * width, width);
     ScoredCase one{outputs.rows[i], 0, 0};
     double defined = 0;
     for (std::size_t number = first; number <= last; ++number) {
-      const std::optional<double> dice = overlap_of(counts, number).dice;
+      const std::optional<double> dice = tasks::overlap_of(counts, number).dice;
       one.dice += dice.value_or(0);
       one.size += counts[3 * number + 2];
       if (dice) ++defined;
@@ -46,23 +46,24 @@ std::vector<ScoredCase> cases_of(const Samples& samples, const Outputs& outputs,
   return cases;
 }
 
-std::vector<ScoredCase> foreground_cases(const Samples& samples, const Outputs& outputs) {
+std::vector<ScoredCase> foreground_cases(const tasks::Samples& samples, const tasks::Outputs& outputs) {
   return cases_of(samples, outputs, 1, samples.classes.size() - 1);
 }
 
-void add_case(Plot& plot, const Subject& subject, const PlottedArm& arm, double x, const ScoredCase& one) {
-  const bool many = subject.samples().size() > 100;
+void add_case(Plot& plot, const ReportContext& context, const PlottedArm& arm, double x,
+              const ScoredCase& one) {
+  const bool many = context.samples().size() > 100;
   plot.dots({{x, one.dice}}, arm.pen.lighter(many ? 1 : 1.4, 0.75),
-            shortened(subject.samples().ids[one.row], 60) + ": " + format_score(one.dice));
+            shortened(context.samples().ids[one.row], 60) + ": " + tasks::format_score(one.dice));
   plot.legend(arm.name, arm.pen, Plot::Key::dot);
 }
 
 // Cases are ordered by their mean Dice over the arms, so a case has the same position for all arms.
-std::string dice_by_case(const Subject& subject, const std::string& title, std::size_t first,
+std::string dice_by_case(const ReportContext& context, const std::string& title, std::size_t first,
                          std::size_t last) {
   std::map<int, std::vector<std::pair<const PlottedArm*, ScoredCase>>> by_row;
-  for (const PlottedArm& arm : subject.arms) {
-    for (const ScoredCase& one : cases_of(subject.samples(), arm.outputs, first, last))
+  for (const PlottedArm& arm : context.arms) {
+    for (const ScoredCase& one : cases_of(context.samples(), arm.outputs, first, last))
       by_row[one.row].emplace_back(&arm, one);
   }
   std::vector<std::pair<double, int>> order;
@@ -75,28 +76,28 @@ std::string dice_by_case(const Subject& subject, const std::string& title, std::
   for (std::size_t rank = 0; rank < order.size(); ++rank) order[rank].first = static_cast<double>(rank + 1);
   Plot plot(title, {"cases, from the worst", Spacing::whole}, {"Dice"});
   for (const auto& [rank, row] : spread(order, most_cases_plotted)) {
-    for (const auto& [arm, one] : by_row.at(row)) add_case(plot, subject, *arm, rank, one);
+    for (const auto& [arm, one] : by_row.at(row)) add_case(plot, context, *arm, rank, one);
   }
   return figure(plot, order.size() > most_cases_plotted
                           ? fmt::format("{} of {} cases, evenly spread.", most_cases_plotted, order.size())
                           : "");
 }
 
-std::string dice_by_size(const Subject& subject) {
+std::string dice_by_size(const ReportContext& context) {
   Plot plot("Dice by size", {"pixels or voxels of true foreground", Spacing::log10}, {"Dice"});
-  for (const PlottedArm& arm : subject.arms) {
+  for (const PlottedArm& arm : context.arms) {
     for (const ScoredCase& one :
-         spread(foreground_cases(subject.samples(), arm.outputs), most_cases_plotted)) {
-      if (one.size > 0) add_case(plot, subject, arm, one.size, one);
+         spread(foreground_cases(context.samples(), arm.outputs), most_cases_plotted)) {
+      if (one.size > 0) add_case(plot, context, arm, one.size, one);
     }
   }
   return figure(plot);
 }
 
 // Reads the previews of the folds with the worst cases, and of enough other folds to choose examples from.
-std::map<int, Json> read_previews(const RunRecord& run, const PlottedArm& arm,
+std::map<int, Json> read_previews(const records::RunRecord& run, const PlottedArm& arm,
                                   const std::vector<ScoredCase>& cases) {
-  const Split& split = run.splits[arm.repeat];
+  const folds::Split& split = run.splits[arm.repeat];
   std::set<int> folds;
   for (std::size_t i = 0; i < std::min(cases.size(), worst_shown); ++i) folds.insert(split[cases[i].row]);
   for (const ScoredCase& one : spread(cases, others_shown + 1)) folds.insert(split[one.row]);
@@ -112,7 +113,7 @@ std::map<int, Json> read_previews(const RunRecord& run, const PlottedArm& arm,
   return previews;
 }
 
-std::string cards(const Subject& subject, const std::vector<ScoredCase>& cases,
+std::string cards(const ReportContext& context, const std::vector<ScoredCase>& cases,
                   const std::map<int, Json>& previews) {
   std::string inner;
   for (const ScoredCase& one : cases) {
@@ -121,14 +122,14 @@ std::string cards(const Subject& subject, const std::vector<ScoredCase>& cases,
     inner += fmt::format("<div class=\"case\">{}{}<b>{}</b>Dice {}</div>\n",
                          overlay(grey, preview.at("truth"), preview.at("width"), "the true mask"),
                          overlay(grey, preview.at("prediction"), preview.at("width"), "the predicted mask"),
-                         html_text(subject.samples().ids[one.row]), format_score(one.dice));
+                         html_text(context.samples().ids[one.row]), tasks::format_score(one.dice));
   }
   return inner.empty() ? "" : "<div class=\"cases pairs\">" + inner + "</div>\n";
 }
 
-std::string overlays_of(const Subject& subject, const PlottedArm& arm, bool pictured) {
-  const std::vector<ScoredCase> cases = foreground_cases(subject.samples(), arm.outputs);
-  const auto previews = pictured ? read_previews(subject.run, arm, cases) : std::map<int, Json>();
+std::string overlays_of(const ReportContext& context, const PlottedArm& arm, bool pictured) {
+  const std::vector<ScoredCase> cases = foreground_cases(context.samples(), arm.outputs);
+  const auto previews = pictured ? read_previews(context.run, arm, cases) : std::map<int, Json>();
   std::vector<ScoredCase> worst;
   std::vector<ScoredCase> others;
   ResultTable unpictured{arm.name + ": the worst cases that have no picture.", {{"case", "Dice"}}};
@@ -136,35 +137,35 @@ std::string overlays_of(const Subject& subject, const PlottedArm& arm, bool pict
     if (previews.contains(cases[i].row)) {
       (i < worst_shown ? worst : others).push_back(cases[i]);
     } else if (i < worst_shown) {
-      unpictured.rows.push_back({subject.samples().ids[cases[i].row], format_score(cases[i].dice)});
+      unpictured.rows.push_back({context.samples().ids[cases[i].row], tasks::format_score(cases[i].dice)});
     }
   }
-  return titled(arm.name + ": the worst", cards(subject, worst, previews)) + table(unpictured) +
+  return titled(arm.name + ": the worst", cards(context, worst, previews)) + table(unpictured) +
          titled(arm.name + ": others, up to the best",
-                cards(subject, spread(others, others_shown), previews));
+                cards(context, spread(others, others_shown), previews));
 }
 
 }  // namespace
 
-std::string overlap_section(const Subject& subject) {
-  const std::vector<std::string>& classes = subject.samples().classes;
+std::string overlap_section(const ReportContext& context) {
+  const std::vector<std::string>& classes = context.samples().classes;
   std::string figures =
-      dice_by_case(subject, "Dice of each case", 1, classes.size() - 1) + dice_by_size(subject);
+      dice_by_case(context, "Dice of each case", 1, classes.size() - 1) + dice_by_size(context);
   for (std::size_t number = 1; classes.size() > 2 && number < std::min(classes.size(), most_classes + 1);
        ++number)
-    figures += dice_by_case(subject, "Dice of class " + shortened(classes[number], 24), number, number);
+    figures += dice_by_case(context, "Dice of class " + shortened(classes[number], 24), number, number);
   return side_by_side(figures) +
          paragraph(
              "A case's Dice is the mean over the foreground classes that it has or is predicted to have.",
              "note");
 }
 
-std::string overlays_section(const Subject& subject) {
+std::string overlays_section(const ReportContext& context) {
   std::string inner;
-  for (std::size_t i = 0; i < subject.arms.size(); ++i)
-    inner += overlays_of(subject, subject.arms[i], i < most_pictured_arms);
+  for (std::size_t i = 0; i < context.arms.size(); ++i)
+    inner += overlays_of(context, context.arms[i], i < most_pictured_arms);
   if (inner.empty()) return "";
-  const std::vector<std::string>& classes = subject.samples().classes;
+  const std::vector<std::string>& classes = context.samples().classes;
   std::string legend;
   for (int number = 1; number < std::ssize(classes); ++number) {
     legend += fmt::format(R"(<span class="key" style="border-color:{}">{}</span> )", class_colour(number),
@@ -176,4 +177,4 @@ std::string overlays_section(const Subject& subject) {
          legend + "</p>\n" + inner;
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

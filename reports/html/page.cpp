@@ -5,7 +5,7 @@
 #include "base/machine.hpp"
 #include "reports/escape.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr std::string_view style = R"css(
@@ -115,4 +115,4 @@ std::string page(const std::string& title, const std::string& subtitle,
                      html_text(title), style, html_text(subtitle), links, body, version(), script);
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 
 struct Section {
   const char* id;
@@ -15,4 +15,4 @@ struct Section {
 /// all network requests.
 std::string page(const std::string& title, const std::string& subtitle, const std::vector<Section>& sections);
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 
 enum class Marker { circle, square, triangle, diamond, wedge, cross };
 
@@ -36,4 +36,4 @@ inline Pen guide_pen() {
   return {.colour = "#888888", .dash = "3 3", .width = 1};
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -10,7 +10,7 @@
 #include "datasets/formats/png_writer.hpp"
 #include "datasets/masks/mask_cache.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr std::int64_t longest_side = 128;
@@ -40,21 +40,21 @@ std::string base64(std::string_view bytes) {
 std::string image(const std::vector<std::uint8_t>& pixels, std::int64_t width, std::int64_t channels,
                   const char* description) {
   return fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}">)", description,
-                     base64(encode_png(pixels.size() / (width * channels), width,
-                                       std::string(pixels.begin(), pixels.end()))));
+                     base64(datasets::encode_png(pixels.size() / (width * channels), width,
+                                                 std::string(pixels.begin(), pixels.end()))));
 }
 
 }  // namespace
 
-std::optional<SampleCache> open_cache(const fs::path& file) {
+std::optional<datasets::SampleCache> open_cache(const fs::path& file) {
   try {
-    return SampleCache(file);
+    return datasets::SampleCache(file);
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }
 }
 
-std::string thumbnail(const SampleCache& cache, std::size_t row) {
+std::string thumbnail(const datasets::SampleCache& cache, std::size_t row) {
   const std::vector<std::int64_t> shape = cache.shape_of(row);
   if (shape.size() != 3 && shape.size() != 4) return "";
   const std::int64_t depth = shape.size() == 4 ? shape[1] : 1;
@@ -64,13 +64,14 @@ std::string thumbnail(const SampleCache& cache, std::size_t row) {
   const std::int64_t block = divide_up(std::max(height, width), longest_side);
   const std::int64_t columns = divide_up(width, block);
 
-  const ElementType type = cache.layout().type;
+  const datasets::ElementType type = cache.layout().type;
   std::vector<float> means(divide_up(height, block) * columns * channels);
   std::vector<float> line(width);
   for (std::int64_t channel = 0; channel < channels; ++channel) {
     for (std::int64_t y = 0; y < height; ++y) {
       const std::int64_t start = ((channel * depth + depth / 2) * height + y) * width;
-      to_floats(type, &cache.row(row)[start * element_bytes(type)], width, 1, line.data());
+      datasets::to_floats(type, &cache.row(row)[start * datasets::element_bytes(type)], width, 1,
+                          line.data());
       for (std::int64_t x = 0; x < width; ++x) {
         const std::int64_t area =
             std::min(block, height - y / block * block) * std::min(block, width - x / block * block);
@@ -99,7 +100,7 @@ std::string overlay(const std::vector<std::uint8_t>& grey, const std::vector<std
     const auto differs = [&](bool inside, int other) { return inside && mask.at(other) != own; };
     const bool edge = differs(x > 0, i - 1) || differs(x + 1 < width, i + 1) ||
                       differs(i >= width, i - width) || differs(i + width < size, i + width);
-    const bool ignored = own == ignored_class;
+    const bool ignored = own == datasets::ignored_class;
     const double tint = own == 0 ? 0 : ignored ? ((x + i / width) % 4 == 0 ? 0.6 : 0) : edge ? 0.9 : 0.35;
     for (const std::uint8_t part : own == 0 || ignored ? Colour{255, 255, 255} : colour_of(own))
       pixels.push_back(static_cast<std::uint8_t>(std::lerp(grey[i], part, tint)));
@@ -112,4 +113,4 @@ std::string class_colour(int class_number) {
   return fmt::format("#{:02x}{:02x}{:02x}", red, green, blue);
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -7,16 +7,16 @@
 
 #include "datasets/cache/sample_cache.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 
 /// Nothing if the cache was deleted or replaced since the run.
-std::optional<SampleCache> open_cache(const fs::path& file);
+std::optional<datasets::SampleCache> open_cache(const fs::path& file);
 
 // thumbnail() and overlay() return an <img> element with an embedded PNG.
 
 /// A sample at up to 128 pixels on a side: a grey or colour image, or the middle slice of a volume's first
 /// channel. Values that are not 8-bit are scaled to span black to white. Empty for other shapes.
-std::string thumbnail(const SampleCache& cache, std::size_t row);
+std::string thumbnail(const datasets::SampleCache& cache, std::size_t row);
 
 /// A grey image with the classes of `mask` tinted and outlined, and its ignored positions hatched.
 std::string overlay(const std::vector<std::uint8_t>& grey, const std::vector<std::uint8_t>& mask, int width,
@@ -25,4 +25,4 @@ std::string overlay(const std::vector<std::uint8_t>& grey, const std::vector<std
 /// The overlay colour of a foreground class, as "#rrggbb".
 std::string class_colour(int class_number);
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 
 std::vector<Point> thinned(const std::vector<Point>& points, std::size_t most) {
   if (points.size() <= most) return points;
@@ -53,4 +53,4 @@ void Plot::legend(const std::string& name, const Pen& pen, Key key) {
   if (std::ranges::count(legend_, name, &Entry::name) == 0) legend_.push_back({name, pen, key});
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

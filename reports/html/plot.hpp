@@ -3,7 +3,7 @@
 #include "reports/html/axis.hpp"
 #include "reports/html/pen.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 
 struct Point {
   double x, y;
@@ -58,4 +58,4 @@ class Plot {
   std::vector<Entry> legend_;
 };
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

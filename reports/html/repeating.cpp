@@ -6,15 +6,15 @@
 #include "reports/methods/methods.hpp"
 #include "settings/schema.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
-ResultTable environment_table(const RunRecord& run) {
+ResultTable environment_table(const records::RunRecord& run) {
   ResultTable table{"The environment, and hashes (XXH3-128) of what was read.", {{"what", "value"}}};
   const Json environment = environment_of(run);
   for (const auto& [key, value] : environment.items())
-    table.rows.push_back({key, value.is_string() ? value.get<std::string>() : toml_value(value)});
-  for (const ArmRecord& arm : run.arms) {
+    table.rows.push_back({key, value.is_string() ? value.get<std::string>() : settings::toml_value(value)});
+  for (const records::ArmRecord& arm : run.arms) {
     for (const auto& [key, hash] : arm.recipe.hashes) table.rows.push_back({arm.name + ": " + key, hash});
   }
   return table;
@@ -22,13 +22,13 @@ ResultTable environment_table(const RunRecord& run) {
 
 }  // namespace
 
-std::string methods_section(const Subject& subject) {
+std::string methods_section(const ReportContext& context) {
   std::string inner;
-  for (const std::string& text : methods_paragraphs(subject.run, subject.summary))
+  for (const std::string& text : methods_paragraphs(context.run, context.summary))
     inner += paragraph(text, "methods");
-  inner += table(differences_table(subject.summary)) +
-           folded("The environment", table(environment_table(subject.run)));
-  const fs::path file = subject.run.folder / "experiment.toml";
+  inner += table(differences_table(context.summary)) +
+           folded("The environment", table(environment_table(context.run)));
+  const fs::path file = context.run.folder / "experiment.toml";
   if (!fs::exists(file)) return inner;
   return inner +
          folded("Every setting",
@@ -36,4 +36,4 @@ std::string methods_section(const Subject& subject) {
                     "<pre>" + html_text(read_file(file)) + "</pre>");
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -2,10 +2,10 @@
 
 #include "reports/gather.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 /// report.html: one file that loads nothing, for a run in any state. The same run directory gives the same
 /// bytes.
-std::string html_report(const RunRecord& run, const Results& results);
+std::string html_report(const records::RunRecord& run, const Results& results);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -8,34 +8,34 @@
 #include "reports/numbers.hpp"
 #include "reports/remarks.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr std::size_t most_folds = 100;
 
-std::string paired_folds(const Subject& subject) {
+std::string paired_folds(const ReportContext& context) {
   std::vector<std::string> names;
-  for (const PlottedArm& arm : subject.arms) names.push_back(shortened(arm.name, 34));
-  Plot plot(names.size() > 1 ? "Paired folds" : "Each fold", named_axis("", names), {subject.metric},
+  for (const PlottedArm& arm : context.arms) names.push_back(shortened(arm.name, 34));
+  Plot plot(names.size() > 1 ? "Paired folds" : "Each fold", named_axis("", names), {context.metric},
             std::max(300.0, 55.0 * static_cast<double>(names.size())));
-  std::vector<std::size_t> folds(subject.summary.folds_per_arm());
+  std::vector<std::size_t> folds(context.summary.folds_per_arm());
   std::iota(folds.begin(), folds.end(), 0);
   const bool many = folds.size() > 25;
   for (const std::size_t number : spread(folds, most_folds)) {
     std::vector<Point> points;
-    for (const PlottedArm& arm : subject.arms)
-      points.push_back(
-          {static_cast<double>(points.size()), value_of(arm.summary.folds[number].metrics, subject.metric)});
+    for (const PlottedArm& arm : context.arms)
+      points.push_back({static_cast<double>(points.size()),
+                        tasks::value_of(arm.summary.folds[number].metrics, context.metric)});
     if (points.size() > 1) plot.line(points, {.colour = "#888888", .width = 1, .opacity = many ? 0.3 : 0.7});
     for (std::size_t i = 0; i < points.size(); ++i) {
-      const PlottedArm& arm = subject.arms[i];
+      const PlottedArm& arm = context.arms[i];
       plot.dots({points[i]}, arm.pen.lighter(many ? 1.2 : 2, 0.8),
-                fold_name(arm.summary.folds[number]) + ": " + format_score(points[i].y));
+                fold_name(arm.summary.folds[number]) + ": " + tasks::format_score(points[i].y));
     }
   }
   bool scored = false;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const double mean = subject.arms[i].summary.figures_of(subject.metric).mean;
+    const double mean = context.arms[i].summary.figures_of(context.metric).mean;
     const auto x = static_cast<double>(i);
     plot.line({{x - 0.16, mean}, {x + 0.16, mean}}, {.width = 2.2});
     scored = scored || std::isfinite(mean);
@@ -47,7 +47,7 @@ std::string paired_folds(const Subject& subject) {
                         names.size() > 1 ? " Lines join the same fold." : ""));
 }
 
-void add_interval(Plot& plot, double y, double difference, const std::optional<Interval>& interval,
+void add_interval(Plot& plot, double y, double difference, const std::optional<records::Interval>& interval,
                   const Pen& pen, const std::string& name) {
   if (!std::isfinite(difference)) return;
   if (interval) plot.line({{interval->front(), y}, {interval->back(), y}}, pen);
@@ -56,19 +56,19 @@ void add_interval(Plot& plot, double y, double difference, const std::optional<I
   plot.legend(name, pen, Plot::Key::line_and_dot);
 }
 
-std::string differences(const Subject& subject) {
+std::string differences(const ReportContext& context) {
   std::vector<const Comparison*> pairs;
   std::vector<std::string> names;
   const auto plotted = [&](const std::string& name) {
-    return name == subject.summary.reference || std::ranges::count(subject.arms, name, &PlottedArm::name) > 0;
+    return name == context.summary.reference || std::ranges::count(context.arms, name, &PlottedArm::name) > 0;
   };
-  for (const Comparison& pair : subject.summary.comparisons) {
+  for (const Comparison& pair : context.summary.comparisons) {
     if (!pair.out_of_fold || !plotted(pair.a) || !plotted(pair.b)) continue;
     pairs.push_back(&pair);
     names.push_back(shortened(pair.a, 34) + "\n− " + shortened(pair.b, 34));
   }
   if (pairs.empty()) return "";
-  Plot plot("Differences", {"difference in " + subject.metric}, named_axis("", names), 300,
+  Plot plot("Differences", {"difference in " + context.metric}, named_axis("", names), 300,
             std::max(210.0, 36.0 * static_cast<double>(pairs.size())));
   plot.vertical(0, {.colour = "#000000"});
   const double offset = std::min(0.18, 0.06 * static_cast<double>(pairs.size()));
@@ -86,11 +86,11 @@ std::string differences(const Subject& subject) {
 }
 
 // Whole groups are kept or dropped, so the fraction gives the number of samples only roughly.
-std::string training_sizes(const Subject& subject, double fraction) {
+std::string training_sizes(const ReportContext& context, double fraction) {
   std::set<std::size_t> sizes;
-  for (std::size_t i = 0; i < subject.run.arms.size(); ++i) {
-    if (subject.run.arms[i].recipe.settings.folds.train_fraction != fraction) continue;
-    for (const FoldSummary& fold : subject.summary.arms[i].folds) {
+  for (std::size_t i = 0; i < context.run.arms.size(); ++i) {
+    if (context.run.arms[i].recipe.settings.folds.train_fraction != fraction) continue;
+    for (const FoldSummary& fold : context.summary.arms[i].folds) {
       if (fold.training) sizes.insert(fold.training->samples.train);
     }
   }
@@ -100,8 +100,8 @@ std::string training_sizes(const Subject& subject, double fraction) {
 }
 
 // Arms that differ only in folds.train_fraction form one line.
-std::string learning_by_fraction(const Subject& subject) {
-  std::vector<Variation> differing = subject.summary.differences.settings;
+std::string learning_by_fraction(const ReportContext& context) {
+  std::vector<Variation> differing = context.summary.differences.settings;
   if (std::erase_if(differing, [](const Variation& one) { return one.key == "folds.train_fraction"; }) == 0)
     return "";
   struct Series {
@@ -110,23 +110,24 @@ std::string learning_by_fraction(const Subject& subject) {
     std::map<double, const ArmSummary*> arms;
   };
   std::vector<Series> lines;
-  for (std::size_t i = 0; i < subject.run.arms.size(); ++i) {
-    const ArmRecord& arm = subject.run.arms[i];
+  for (std::size_t i = 0; i < context.run.arms.size(); ++i) {
+    const records::ArmRecord& arm = context.run.arms[i];
     Json own = Json::array();
     for (const Variation& variation : differing) own.push_back(variation.values[i]);
-    const Settings& settings = arm.recipe.settings;
+    const settings::Settings& settings = arm.recipe.settings;
     auto line = std::ranges::find_if(lines, [&](const Series& other) { return other.settings == own; });
     if (line == lines.end())
       line = lines.insert(
           line, {own, settings.model.pretrained.empty() ? "not pretrained" : "pretrained", arm.name});
-    line->arms[settings.folds.train_fraction] = &subject.summary.arms[i];
+    line->arms[settings.folds.train_fraction] = &context.summary.arms[i];
   }
-  if (lines.size() == subject.run.arms.size() || lines.size() > palette.size()) return "";
+  if (lines.size() == context.run.arms.size() || lines.size() > palette.size()) return "";
   std::set<double> fractions;
-  for (const ArmRecord& arm : subject.run.arms) fractions.insert(arm.recipe.settings.folds.train_fraction);
+  for (const records::ArmRecord& arm : context.run.arms)
+    fractions.insert(arm.recipe.settings.folds.train_fraction);
   std::vector<std::string> names;
   for (const double fraction : fractions) names.push_back(fmt::format("{:.4g}%", 100 * fraction));
-  Plot plot("Score by amount of data", named_axis("share of the training part", names), {subject.metric});
+  Plot plot("Score by amount of data", named_axis("share of the training part", names), {context.metric});
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const Pen pen = series_pen(i);
     const double aside = 0.06 * (static_cast<double>(i) - static_cast<double>(lines.size() - 1) / 2);
@@ -134,11 +135,11 @@ std::string learning_by_fraction(const Subject& subject) {
     for (const auto& [fraction, arm] : lines[i].arms) {
       const double x =
           static_cast<double>(std::distance(fractions.begin(), fractions.find(fraction))) + aside;
-      const double mean = arm->figures_of(subject.metric).mean;
-      const double deviation = arm->figures_of(subject.metric).std;
+      const double mean = arm->figures_of(context.metric).mean;
+      const double deviation = arm->figures_of(context.metric).std;
       points.push_back({x, mean});
       plot.line({{x, mean - deviation}, {x, mean + deviation}}, {.colour = pen.colour, .width = 1});
-      plot.dots({points.back()}, pen, mean_and_deviation(*arm, subject.metric));
+      plot.dots({points.back()}, pen, mean_and_deviation(*arm, context.metric));
     }
     plot.line(points, pen);
     const bool unique = std::ranges::count(lines, lines[i].name, &Series::name) == 1;
@@ -146,7 +147,7 @@ std::string learning_by_fraction(const Subject& subject) {
   }
   std::string caption =
       "Mean and standard deviation over the folds. The held-out parts are the same throughout.";
-  for (const double fraction : fractions) caption += training_sizes(subject, fraction);
+  for (const double fraction : fractions) caption += training_sizes(context, fraction);
   return figure(plot, caption);
 }
 
@@ -164,10 +165,10 @@ ResultTable tuning_table(const Summary& summary) {
     int folds = 0;
     for (const FoldSummary& fold : arm.folds) {
       if (!fold.tuned) continue;
-      const Tuning& tuned = *fold.tuned;
+      const records::Tuning& tuned = *fold.tuned;
       metric = tuned.metric;
       ++folds;
-      for (const Tuning::Candidate& candidate : tuned.candidates) {
+      for (const records::Tuning::Candidate& candidate : tuned.candidates) {
         const std::string text = describe_choice(candidate.settings);
         auto tally = std::ranges::find(tallies, text, &Tally::candidate);
         if (tally == tallies.end()) tally = tallies.insert(tally, {text});
@@ -180,7 +181,7 @@ ResultTable tuning_table(const Summary& summary) {
     for (const Tally& tally : tallies) {
       table.rows.push_back(
           {arm.name, tally.candidate, fmt::format("{} of {} folds", tally.chosen, folds),
-           fmt::format("{} {}{}", metric, format_score(tally.sum / tally.scored),
+           fmt::format("{} {}{}", metric, tasks::format_score(tally.sum / tally.scored),
                        tally.scored == folds ? "" : fmt::format(" ({} of {} folds)", tally.scored, folds))});
     }
   }
@@ -189,17 +190,17 @@ ResultTable tuning_table(const Summary& summary) {
 
 }  // namespace
 
-std::string scores_section(const Subject& subject) {
-  const Summary& summary = subject.summary;
+std::string scores_section(const ReportContext& context) {
+  const Summary& summary = context.summary;
   const std::string means = table(metrics_table(summary));
   if (means.empty()) return "";
-  const std::string plots = learning_by_fraction(subject) + paired_folds(subject) + differences(subject);
+  const std::string plots = learning_by_fraction(context) + paired_folds(context) + differences(context);
   const std::string tables = means + "<div>" + table(paired_table(summary)) +
                              table(out_of_fold_table(summary)) + "</div>" + table(test_table(summary)) +
                              table(tuning_table(summary));
-  return (subject.arms.size() == 1 ? side_by_side(plots + tables)
+  return (context.arms.size() == 1 ? side_by_side(plots + tables)
                                    : side_by_side(plots) + side_by_side(tables)) +
          list(statistics_notes(summary), "note");
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

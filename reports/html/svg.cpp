@@ -7,7 +7,7 @@
 #include "reports/escape.hpp"
 #include "reports/html/plot.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr double top = 30;
@@ -221,4 +221,4 @@ std::string Plot::svg() const {
   return Drawing(*this).svg();
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

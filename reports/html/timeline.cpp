@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "reports/html/sections.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr std::size_t most_attempts = 2000;
@@ -13,18 +13,18 @@ constexpr double width = 960;
 constexpr double longest_pause = 10;  // seconds
 
 struct Bar {
-  FoldKey key;
-  Attempt attempt;
+  records::FoldKey key;
+  records::Attempt attempt;
   double start = 0, end = 0;  // on the plot's time axis
 };
 
-std::vector<Bar> bars_of(const RunRecord& run) {
+std::vector<Bar> bars_of(const records::RunRecord& run) {
   std::vector<Bar> bars;
-  for (const FoldKey& fold : run.keys()) {
-    std::vector<FoldKey> keys = run.trials_of(fold);
+  for (const records::FoldKey& fold : run.keys()) {
+    std::vector<records::FoldKey> keys = run.trials_of(fold);
     keys.push_back(fold);
-    for (const FoldKey& key : keys) {
-      for (const Attempt& attempt : read_attempts(run.files_of(key))) {
+    for (const records::FoldKey& key : keys) {
+      for (const records::Attempt& attempt : records::read_attempts(run.files_of(key))) {
         if (std::isfinite(attempt.started)) bars.push_back({key, attempt});
       }
     }
@@ -65,17 +65,17 @@ std::vector<Lanes::key_type> assign_lanes(const std::vector<Bar>& bars, Lanes& b
   return lanes;
 }
 
-void add_bar(Plot& plot, const Subject& subject, const Bar& bar, double y, double unit, double span) {
-  const auto arm = std::ranges::find(subject.arms, bar.key.arm, &PlottedArm::name);
-  const Pen pen{arm == subject.arms.end() ? "#aab1b9" : arm->pen.colour, "", Marker::circle, 1,
+void add_bar(Plot& plot, const ReportContext& context, const Bar& bar, double y, double unit, double span) {
+  const auto arm = std::ranges::find(context.arms, bar.key.arm, &PlottedArm::name);
+  const Pen pen{arm == context.arms.end() ? "#aab1b9" : arm->pen.colour, "", Marker::circle, 1,
                 bar.key.is_trial() ? 0.25 : 0.55};
   const bool ended = std::isfinite(bar.attempt.ended);
   const std::string tip =
       bar.key.name() + ": " +
-      (ended ? stored_name(bar.attempt.outcome) + " after " + format_seconds(bar.end - bar.start)
+      (ended ? records::stored_name(bar.attempt.outcome) + " after " + format_seconds(bar.end - bar.start)
              : "no end recorded");
   plot.box({bar.start / unit, y - 0.4}, {bar.end / unit, y + 0.4}, pen.colour, pen.opacity, tip);
-  plot.legend((arm == subject.arms.end() ? "other arms" : arm->name) + (bar.key.is_trial() ? ", tuning" : ""),
+  plot.legend((arm == context.arms.end() ? "other arms" : arm->name) + (bar.key.is_trial() ? ", tuning" : ""),
               pen, Plot::Key::box);
   const double room = (bar.end - bar.start) / span * width * 0.9;
   for (const std::string& text : {bar.key.name(), std::to_string(bar.key.fold)}) {
@@ -83,14 +83,14 @@ void add_bar(Plot& plot, const Subject& subject, const Bar& bar, double y, doubl
     plot.text({(bar.start + bar.end) / 2 / unit, y}, text, "#111111");
     break;
   }
-  if (bar.attempt.outcome == Outcome::done) return;
-  if (bar.attempt.outcome == Outcome::moved) {
+  if (bar.attempt.outcome == records::Outcome::done) return;
+  if (bar.attempt.outcome == records::Outcome::moved) {
     const Pen mark{"#222222", "", Marker::circle, 2};
     plot.dots({{bar.end / unit, y}}, mark, tip);
     plot.legend("moved, so that all workers end together", mark, Plot::Key::dot);
     return;
   }
-  const bool stopped = !ended || bar.attempt.outcome == Outcome::stopped;
+  const bool stopped = !ended || bar.attempt.outcome == records::Outcome::stopped;
   const Pen mark{stopped ? "#222222" : "#b84a00", "", stopped ? Marker::diamond : Marker::cross, 2};
   plot.dots({{bar.end / unit, y}}, mark, tip);
   plot.legend(stopped ? "stopped, killed or still running" : "failed or crashed", mark, Plot::Key::dot);
@@ -98,8 +98,8 @@ void add_bar(Plot& plot, const Subject& subject, const Bar& bar, double y, doubl
 
 }  // namespace
 
-std::string timeline_section(const Subject& subject) {
-  std::vector<Bar> bars = bars_of(subject.run);
+std::string timeline_section(const ReportContext& context) {
+  std::vector<Bar> bars = bars_of(context.run);
   if (bars.empty()) return "";
   const std::vector<double> cuts = set_clock(bars);
   double work = 0;
@@ -129,10 +129,10 @@ std::string timeline_section(const Subject& subject) {
              .low = 0},
             named_axis("", names), width, std::min(30.0 * static_cast<double>(names.size()), 720.0));
   for (std::size_t i = 0; i < bars.size(); ++i)
-    add_bar(plot, subject, bars[i], static_cast<double>(std::distance(lanes.begin(), lanes.find(lane_of[i]))),
+    add_bar(plot, context, bars[i], static_cast<double>(std::distance(lanes.begin(), lanes.find(lane_of[i]))),
             unit, span);
   for (const double cut : spread(cuts, 100)) plot.vertical(cut / unit, {.dash = "3 3"});
   return figure(plot, caption);
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

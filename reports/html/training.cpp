@@ -5,7 +5,7 @@
 #include "records/history.hpp"
 #include "reports/html/sections.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr std::size_t most_curves = 10;  // for each arm
@@ -18,65 +18,67 @@ struct Mark {
   std::string tip;
 };
 
-struct Course {
-  std::vector<Epoch> epochs;
+struct FoldHistory {
+  std::vector<records::Epoch> epochs;
   std::vector<Mark> marks;
 };
 
-struct ArmCourses {
+struct ArmHistories {
   const PlottedArm& arm;
-  std::vector<Course> folds;
+  std::vector<FoldHistory> folds;
 };
 
-bool is_harmless(const Incident& incident) {
-  return incident.kind == IncidentKind::scaler_overflow;
+bool is_harmless(const records::Incident& incident) {
+  return incident.kind == records::IncidentKind::scaler_overflow;
 }
 
 // A fold that failed in its first epoch has no line in metrics.jsonl, so its epoch length is computed.
-double steps_per_epoch(const FoldSummary& fold, const std::vector<Epoch>& epochs, const Settings& settings) {
+double steps_per_epoch(const FoldSummary& fold, const std::vector<records::Epoch>& epochs,
+                       const settings::Settings& settings) {
   if (!epochs.empty()) return static_cast<double>(epochs.front().step) / epochs.front().epoch;
   if (!fold.training || settings.is_graph()) return 1;
   return std::ceil(static_cast<double>(fold.training->samples.train) / settings.train.batch_size);
 }
 
-Course course_of(const RunRecord& run, const FoldSummary& fold) {
-  Course course{read_history(run.files_of(fold.key))};
-  const double steps = steps_per_epoch(fold, course.epochs, run.recipe_of(fold.key).settings);
-  for (const Incident& incident : fold.health.incidents) {
+FoldHistory history_of(const records::RunRecord& run, const FoldSummary& fold) {
+  FoldHistory history{records::read_history(run.files_of(fold.key))};
+  const double steps = steps_per_epoch(fold, history.epochs, run.recipe_of(fold.key).settings);
+  for (const records::Incident& incident : fold.health.incidents) {
     for (const std::int64_t step : spread(incident.steps(), most_marks)) {
-      course.marks.push_back(
+      history.marks.push_back(
           {static_cast<double>(step + 1) / steps, is_harmless(incident),
-           fmt::format("{}: {} at step {}", fold.key.name(), name_of(incident.kind), step)});
+           fmt::format("{}: {} at step {}", fold.key.name(), records::name_of(incident.kind), step)});
     }
   }
-  return course;
+  return history;
 }
 
 // Unhealthy folds come first, because their curves matter most.
-ArmCourses courses_of(const RunRecord& run, const PlottedArm& arm) {
+ArmHistories histories_of(const records::RunRecord& run, const PlottedArm& arm) {
   std::vector<const FoldSummary*> folds;
   for (const FoldSummary& fold : arm.summary.folds) {
     if (fold.attempts > 0) folds.push_back(&fold);
   }
   std::ranges::stable_partition(folds, [](const FoldSummary* fold) {
-    return fold->status != FoldStatus::pending && fold->health.verdict != Verdict::healthy;
+    return fold->status != records::FoldStatus::pending && fold->health.verdict != records::Verdict::healthy;
   });
   folds.resize(std::min(folds.size(), most_curves));
-  ArmCourses courses{arm};
-  for (const FoldSummary* fold : folds) courses.folds.push_back(course_of(run, *fold));
-  return courses;
+  ArmHistories histories{arm};
+  for (const FoldSummary* fold : folds) histories.folds.push_back(history_of(run, *fold));
+  return histories;
 }
 
 struct Curve {
   std::string title, label;
-  std::function<double(const Epoch&)> value;
+  std::function<double(const records::Epoch&)> value;
   Spacing spacing = Spacing::linear;
   enum { no_marks, faults, all_marks } marks = no_marks;
+  bool is_dull_if_flat = false;
 };
 
-std::vector<Point> points_of(const Course& course, const Curve& curve) {
+std::vector<Point> points_of(const FoldHistory& history, const Curve& curve) {
   std::vector<Point> points;
-  for (const Epoch& epoch : course.epochs) {
+  for (const records::Epoch& epoch : history.epochs) {
     if (const double value = curve.value(epoch); std::isfinite(value))
       points.push_back({static_cast<double>(epoch.epoch), value});
   }
@@ -98,8 +100,8 @@ std::vector<Point> median_of(const std::vector<std::vector<Point>>& folds) {
   return median;
 }
 
-void add_marks(Plot& plot, const Course& course, const Curve& curve) {
-  for (const Mark& mark : course.marks) {
+void add_marks(Plot& plot, const FoldHistory& history, const Curve& curve) {
+  for (const Mark& mark : history.marks) {
     if (curve.marks == Curve::no_marks || (mark.harmless && curve.marks == Curve::faults)) continue;
     const Pen pen =
         mark.harmless ? Pen{"#999999", "1 3", Marker::wedge, 1.5} : Pen{"#b84a00", "", Marker::cross, 2};
@@ -108,19 +110,19 @@ void add_marks(Plot& plot, const Course& course, const Curve& curve) {
   }
 }
 
-std::string draw(const std::vector<ArmCourses>& arms, const Curve& curve) {
+std::string draw(const std::vector<ArmHistories>& arms, const Curve& curve) {
   std::vector<std::vector<std::vector<Point>>> values;  // by arm and fold
   std::vector<double> all;
-  for (const ArmCourses& courses : arms) {
+  for (const ArmHistories& histories : arms) {
     auto& folds = values.emplace_back();
-    for (const Course& course : courses.folds) {
-      if (auto points = points_of(course, curve); !points.empty()) folds.push_back(std::move(points));
+    for (const FoldHistory& history : histories.folds) {
+      if (auto points = points_of(history, curve); !points.empty()) folds.push_back(std::move(points));
     }
     for (const auto& points : folds) std::ranges::transform(points, std::back_inserter(all), &Point::y);
   }
   if (all.empty()) return "";
   const auto [lowest, highest] = std::ranges::minmax(all);
-  if (curve.title == "Learning rate" && lowest == highest) return "";
+  if (curve.is_dull_if_flat && lowest == highest) return "";
   // Use a log scale if one spike would flatten the rest of the curve.
   const bool wide = curve.label == "loss" && lowest > 0 && highest > 30 * lowest;
   Plot plot(curve.title, {"epoch", Spacing::whole}, {curve.label, wide ? Spacing::log10 : curve.spacing});
@@ -134,8 +136,8 @@ std::string draw(const std::vector<ArmCourses>& arms, const Curve& curve) {
     plot.line(thinned(median_of(values[i]), most_steps_plotted), arms[i].arm.pen.lighter(2.2, 1));
     plot.legend(arms[i].arm.name, arms[i].arm.pen, Plot::Key::line);
   }
-  for (const ArmCourses& courses : arms) {
-    for (const Course& course : courses.folds) add_marks(plot, course, curve);
+  for (const ArmHistories& histories : arms) {
+    for (const FoldHistory& history : histories.folds) add_marks(plot, history, curve);
   }
   return figure(plot, curve.spacing != Spacing::linear && lowest <= 0
                           ? "Where a line breaks off, the value is 0."
@@ -147,9 +149,9 @@ ResultTable incidents_table(const Summary& summary, bool harmless) {
                     {{"fold", "kind", harmless ? "first step" : "step", "times", "where", "what happened"}}};
   for (const ArmSummary& arm : summary.arms) {
     for (const FoldSummary& fold : arm.folds) {
-      for (const Incident& incident : fold.health.incidents) {
+      for (const records::Incident& incident : fold.health.incidents) {
         if (is_harmless(incident) != harmless) continue;
-        table.rows.push_back({arm.name + ' ' + fold_name(fold), name_of(incident.kind),
+        table.rows.push_back({arm.name + ' ' + fold_name(fold), records::name_of(incident.kind),
                               std::to_string(incident.step), std::to_string(incident.count),
                               incident.where.empty() ? "-" : incident.where,
                               incident.detail + ". " + incident.advice});
@@ -161,30 +163,32 @@ ResultTable incidents_table(const Summary& summary, bool harmless) {
 
 }  // namespace
 
-std::string training_section(const Subject& subject) {
-  std::vector<ArmCourses> arms;
-  for (const PlottedArm& arm : subject.arms) arms.push_back(courses_of(subject.run, arm));
+std::string training_section(const ReportContext& context) {
+  std::vector<ArmHistories> arms;
+  for (const PlottedArm& arm : context.arms) arms.push_back(histories_of(context.run, arm));
   const auto validation = [](const std::string& metric) {
-    return [metric](const Epoch& epoch) { return value_of(epoch.validation, metric); };
+    return [metric](const records::Epoch& epoch) { return tasks::value_of(epoch.validation, metric); };
   };
   std::vector<Curve> curves = {
-      {"Training loss", "loss", &Epoch::train_loss, Spacing::linear, Curve::faults},
-      {"Training accuracy", "accuracy", &Epoch::train_accuracy},
+      {"Training loss", "loss", &records::Epoch::train_loss, Spacing::linear, Curve::faults},
+      {"Training accuracy", "accuracy", &records::Epoch::train_accuracy},
       {"Validation loss", "loss", validation("loss")},
-      {"Validation " + subject.metric, subject.metric, validation(subject.metric)},
-      {"Gradient norm", "largest in the epoch", &Epoch::gradient_norm_max, Spacing::log10, Curve::all_marks},
-      {"Loss scale", "at the end of the epoch", &Epoch::loss_scale, Spacing::log2, Curve::all_marks},
-      {"Learning rate", "at the end of the epoch", &Epoch::lr}};
-  if (subject.metric == "loss") curves.erase(curves.begin() + 3);
+      {"Validation " + context.metric, context.metric, validation(context.metric)},
+      {"Gradient norm", "largest in the epoch", &records::Epoch::gradient_norm_max, Spacing::log10,
+       Curve::all_marks},
+      {"Loss scale", "at the end of the epoch", &records::Epoch::loss_scale, Spacing::log2, Curve::all_marks},
+      {"Learning rate", "at the end of the epoch", &records::Epoch::lr, Spacing::linear, Curve::no_marks,
+       /*is_dull_if_flat=*/true}};
+  if (context.metric == "loss") curves.erase(curves.begin() + 3);
   std::string figures;
   for (const Curve& curve : curves) figures += draw(arms, curve);
-  const bool some = subject.summary.folds_per_arm() > most_curves;
+  const bool some = context.summary.folds_per_arm() > most_curves;
   const std::string note =
       fmt::format("Thin lines are folds{}, and thick ones their median.",
                   some ? fmt::format(" (up to {} of each arm, those in trouble first)", most_curves) : "");
   return paragraph(figures.empty() ? "" : note, "note") + side_by_side(figures) +
-         table(incidents_table(subject.summary, false)) +
-         folded("Overflows of the loss scaler", table(incidents_table(subject.summary, true)));
+         table(incidents_table(context.summary, false)) +
+         folded("Overflows of the loss scaler", table(incidents_table(context.summary, true)));
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

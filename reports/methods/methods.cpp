@@ -13,7 +13,7 @@
 #include "reports/differences.hpp"
 #include "reports/methods/recipe.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -58,15 +58,15 @@ std::string either_of(Words clauses) {
   return fmt::format("{}{}", fmt::join(clauses, ", or "), some);
 }
 
-std::string clause_of(const Recipe& recipe, const Clause& clause) {
+std::string clause_of(const records::Recipe& recipe, const Clause& clause) {
   if (recipe.tune.empty()) return clause(recipe.settings);
   Words clauses;
   for (const Json& candidate : recipe.tune)
-    add_once(clauses, clause(with_candidate(recipe.settings, candidate)));
+    add_once(clauses, clause(records::with_candidate(recipe.settings, candidate)));
   return either_of(clauses);
 }
 
-std::string tuning_of(const Recipe& recipe) {
+std::string tuning_of(const records::Recipe& recipe) {
   if (recipe.tune.empty()) return "";
   Words keys;
   for (const auto& entry : recipe.tune.front().items()) keys.push_back(entry.key());
@@ -78,12 +78,12 @@ std::string tuning_of(const Recipe& recipe) {
 }
 
 // Describes the settings that all arms share, then the settings specific to each set of arms.
-std::string training(const RunRecord& run) {
+std::string training(const records::RunRecord& run) {
   Paragraph paragraph;
   std::vector<std::pair<Words, Words>> particular;  // arms, and their clauses
   const auto add = [&](const auto& describe) {
     std::vector<std::pair<std::string, Words>> arms_of;
-    for (const ArmRecord& arm : run.arms) {
+    for (const records::ArmRecord& arm : run.arms) {
       const std::string text = describe(arm.recipe);
       auto entry = std::ranges::find(arms_of, text, &std::pair<std::string, Words>::first);
       if (entry == arms_of.end()) entry = arms_of.insert(entry, {text, {}});
@@ -98,7 +98,7 @@ std::string training(const RunRecord& run) {
     }
   };
   for (const Clause& clause : recipe_clauses())
-    add([&](const Recipe& recipe) { return clause_of(recipe, clause); });
+    add([&](const records::Recipe& recipe) { return clause_of(recipe, clause); });
   add(tuning_of);
   for (const auto& [arms, clauses] : particular)
     paragraph.add(fmt::format("in the arm{} {}, {}", arms.size() == 1 ? "" : "s", in_words(arms),
@@ -106,10 +106,10 @@ std::string training(const RunRecord& run) {
   return paragraph.text();
 }
 
-std::string splitting_of(const RunRecord& run) {
-  const Settings::Folds& folds = run.shared().folds;
+std::string splitting_of(const records::RunRecord& run) {
+  const settings::Settings::Folds& folds = run.shared().folds;
   const std::string& strata = run.samples.task->stratified_by;
-  const int count = fold_count(run.splits.front());
+  const int count = folds::fold_count(run.splits.front());
   if (folds.leave_one_group_out) return fmt::format("leave-one-group-out cross-validation ({} folds)", count);
   std::string how;
   if (!folds.column.empty()) {
@@ -124,8 +124,8 @@ std::string splitting_of(const RunRecord& run) {
   return fmt::format("{}-fold cross-validation{}", count, how);
 }
 
-std::string data_and_folds(const RunRecord& run, const Summary& summary) {
-  const Settings& shared = run.shared();
+std::string data_and_folds(const records::RunRecord& run, const Summary& summary) {
+  const settings::Settings& shared = run.shared();
   const auto& groups = summary.groups;
   Paragraph paragraph;
   paragraph.add(fmt::format("the task was {}, on {}{}", run.samples.task->describe(run.samples),
@@ -135,17 +135,19 @@ std::string data_and_folds(const RunRecord& run, const Summary& summary) {
       fmt::format("we used {}{}", splitting_of(run),
                   run.splits.size() > 1 ? fmt::format(", repeated {} times", run.splits.size()) : ""));
   const Words& leaks = summary.leaks;
-  for (const std::string& leak : leaks) paragraph.add(Leak{leak}.without_examples());
+  for (const std::string& leak : leaks) paragraph.add(folds::Leak{leak}.without_examples());
   if (const std::size_t sets = summary.copies.size(); sets > 0 && leaks.empty()) {
     paragraph.add(
         fmt::format("copies of {} were found by the correlation of their detail, and kept on one side "
                     "of every split",
                     count_of(sets, "image")));
   }
-  if (groups && std::ranges::none_of(leaks, [](const auto& leak) { return Leak{leak}.is_of_groups(); })) {
+  if (groups &&
+      std::ranges::none_of(leaks, [](const auto& leak) { return folds::Leak{leak}.is_of_groups(); })) {
     paragraph.add(fmt::format("no group{} was on both sides of a split",
                               shared.data.group.column.empty() ? "" : " (" + shared.data.group.column + ")"));
-    if (const MixedGroups mixed = find_mixed_groups(run.samples); !mixed.names.empty() && !mixed.prevail()) {
+    if (const folds::MixedGroups mixed = folds::find_mixed_groups(run.samples);
+        !mixed.names.empty() && !mixed.are_majority()) {
       paragraph.add(fmt::format("metrics over groups left out {} whose samples differed in their labels",
                                 count_of(mixed.names.size(), "group")));
     }
@@ -164,8 +166,8 @@ void add_exceptions(const Summary& summary, Paragraph& paragraph) {
   for (const ArmSummary& arm : summary.arms) {
     for (const FoldSummary& fold : arm.folds) {
       ++all;
-      if (fold.status == FoldStatus::failed) ++counts["failed without a score"];
-      if (fold.status == FoldStatus::pending) ++counts["had not finished"];
+      if (fold.status == records::FoldStatus::failed) ++counts["failed without a score"];
+      if (fold.status == records::FoldStatus::pending) ++counts["had not finished"];
       if (fold.amended) ++counts["ran with amended settings"];
       if (fold.health.recovered)
         ++counts["recovered from a numeric fault (in a wider type, or at a lower learning rate)"];
@@ -178,7 +180,7 @@ void add_exceptions(const Summary& summary, Paragraph& paragraph) {
                             in_words(parts)));
 }
 
-std::string software_of(const RunRecord& run) {
+std::string software_of(const records::RunRecord& run) {
   const Json environment = environment_of(run);
   Words libraries;
   for (const auto& [key, name] : {std::pair("libtorch", "LibTorch"), {"cuda", "CUDA"}, {"cudnn", "cuDNN"}}) {
@@ -194,7 +196,7 @@ std::string software_of(const RunRecord& run) {
       devices_per_fold > 1 ? fmt::format(", with {} devices sharing each batch", devices_per_fold) : "");
 }
 
-std::string scoring(const RunRecord& run, const Summary& summary) {
+std::string scoring(const records::RunRecord& run, const Summary& summary) {
   const std::vector<Comparison>& comparisons = summary.comparisons;
   const auto any_has = [](const auto& items, auto member) {
     return std::ranges::any_of(items, [&](const auto& item) { return (item.*member).has_value(); });
@@ -239,8 +241,8 @@ std::string scoring(const RunRecord& run, const Summary& summary) {
 
 }  // namespace
 
-std::vector<std::string> methods_paragraphs(const RunRecord& run, const Summary& summary) {
+std::vector<std::string> methods_paragraphs(const records::RunRecord& run, const Summary& summary) {
   return {data_and_folds(run, summary), training(run), scoring(run, summary)};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

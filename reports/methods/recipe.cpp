@@ -8,17 +8,17 @@
 #include "base/text.hpp"
 #include "settings/architectures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
-using S = const Settings&;
+using S = const settings::Settings&;
 
 std::string percent(double share) {
   return fmt::format("{:.4g}%", 100 * share);
 }
 
 std::string inputs(S s) {
-  const Settings::Data& data = s.data;
+  const settings::Settings::Data& data = s.data;
   if (!data.features.empty()) return "the features were " + list_some(data.features);
   if (!data.ignore.empty()) return "the features left out " + list_some(data.ignore);
   if (!data.array.empty()) return "the samples were the rows of " + data.array.filename().string();
@@ -34,7 +34,7 @@ std::string missing_labels(S s) {
 }
 
 std::string preprocessing(S s) {
-  const Settings::Preprocess& p = s.preprocess;
+  const settings::Settings::Preprocess& p = s.preprocess;
   std::vector<std::string> steps;
   if (p.channels) steps.emplace_back(*p.channels == 1 ? "read as grey" : "read as RGB");
   if (!p.spacing.empty()) steps.push_back(fmt::format("resampled to {} mm", fmt::join(p.spacing, " × ")));
@@ -67,19 +67,19 @@ std::string normalization(S s) {
 }
 
 std::string network(S s) {
-  return "the network was " + architecture_of(s).describe(s.model);
+  return "the network was " + settings::architecture_of(s).describe(s.model);
 }
 
 std::string dropout(S s) {
-  return s.model.dropout > 0 && architecture_of(s).built_in
+  return s.model.dropout > 0 && settings::architecture_of(s).built_in
              ? fmt::format("the dropout probability was {}", s.model.dropout)
              : "";
 }
 
 std::string initial_weights(S s) {
-  const Settings::Model& m = s.model;
+  const settings::Settings::Model& m = s.model;
   std::string own = "were random";
-  if (architecture_of(s).brings_weights && !m.reinitialize.all) {
+  if (settings::architecture_of(s).brings_weights && !m.reinitialize.all) {
     own = "were the file's";
     if (m.reinitialize.any()) own += ", drawn anew for " + in_words(m.reinitialize.names);
   }
@@ -105,9 +105,9 @@ std::string backbone(S s) {
 std::string loss(S s) {
   std::string text = s.data.task->loss;
   std::vector<std::string> extras;
-  const WordOrNumbers& weights = s.train.class_weights;
+  const settings::WordOrNumbers& weights = s.train.class_weights;
   if (!s.data.task->has_classes) {
-    if (architecture_of(s).built_in) text += " of standardised targets";
+    if (settings::architecture_of(s).built_in) text += " of standardised targets";
   } else {
     if (weights.word == "balanced")
       extras.emplace_back("classes balanced by their counts in the training part");
@@ -117,8 +117,8 @@ std::string loss(S s) {
       extras.push_back(fmt::format("label smoothing of {}", s.train.label_smoothing));
   }
   if (!extras.empty()) text += " with " + in_words(extras);
-  return architecture_of(s).built_in ? "the loss was " + text
-                                     : "the loss was the network's own if it has one, else " + text;
+  return settings::architecture_of(s).built_in ? "the loss was " + text
+                                               : "the loss was the network's own if it has one, else " + text;
 }
 
 std::string duration(S s) {
@@ -145,7 +145,7 @@ std::string patches(S s) {
 }
 
 std::string optimizer(S s) {
-  const Settings::Train& t = s.train;
+  const settings::Settings::Train& t = s.train;
   const std::string own = t.optimizer == "sgd"
                               ? fmt::format("SGD ({}momentum {}", t.nesterov ? "Nesterov " : "", t.momentum)
                               : fmt::format("{} (betas {}, eps {}", t.optimizer == "adam" ? "Adam" : "AdamW",
@@ -154,7 +154,7 @@ std::string optimizer(S s) {
 }
 
 std::string learning_rate(S s) {
-  const Settings::Train& t = s.train;
+  const settings::Settings::Train& t = s.train;
   std::vector<std::string> changes;
   if (t.warmup_epochs > 0)
     changes.push_back(
@@ -173,7 +173,7 @@ std::string clipping(S s) {
 }
 
 std::string augmentation(S s) {
-  const Settings::Augment& a = s.augment;
+  const settings::Settings::Augment& a = s.augment;
   std::vector<std::string> kinds;
   if (!a.flip.empty()) kinds.push_back("flips along " + in_words(a.flip));
   if (a.crop < 1) kinds.push_back("crops to at least " + percent(a.crop) + " of each side");
@@ -195,7 +195,7 @@ std::string fraction(S s) {
 }
 
 std::string selection(S s) {
-  const Settings::Train& t = s.train;
+  const settings::Settings::Train& t = s.train;
   if (!s.validates()) return "the last epoch was scored";
   return fmt::format(
       "{} of the training part was set aside for validation, {}and the {} was scored",
@@ -207,11 +207,11 @@ std::string selection(S s) {
 }
 
 std::string batch_norm(S s) {
-  const Settings::Model& m = s.model;
+  const settings::Settings::Model& m = s.model;
   const std::string text = "recomputed from up to 50 training batches before the network was scored";
-  if (!architecture_of(s).built_in)
+  if (!settings::architecture_of(s).built_in)
     return "the running statistics of any trained BatchNorm layer were " + text;
-  if (!backbone_of(s).has_batch_norm || (m.freeze && m.backbone.empty())) return "";
+  if (!settings::backbone_of(s).has_batch_norm || (m.freeze && m.backbone.empty())) return "";
   return "the running statistics of the trained BatchNorm layers were " + text;
 }
 
@@ -266,4 +266,4 @@ std::string in_words(const std::vector<std::string>& items, const std::string& c
   return fmt::format("{} {} {}", fmt::join(items.begin(), items.end() - 1, ", "), conjunction, items.back());
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

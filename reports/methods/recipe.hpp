@@ -6,11 +6,11 @@
 
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 /// Describes one aspect of an arm's training, as a sentence without its capital and full stop. Returns an
 /// empty string if the settings do not use that aspect.
-using Clause = std::function<std::string(const Settings&)>;
+using Clause = std::function<std::string(const settings::Settings&)>;
 
 /// In the order of a methods paragraph, from reading the samples to choosing the epoch.
 const std::vector<Clause>& recipe_clauses();
@@ -21,4 +21,4 @@ std::string metric_in_words(const std::string& metric);
 /// "a", "a and b", "a, b and c".
 std::string in_words(const std::vector<std::string>& items, const std::string& conjunction = "and");
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

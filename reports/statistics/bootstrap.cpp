@@ -8,24 +8,25 @@
 #include "base/random.hpp"
 #include "folds/units.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
-Resampled bootstrap(const Samples& samples, const std::vector<Outputs>& repeats, const std::string& metric,
-                    int resamples, std::int64_t seed) {
-  const std::vector<int> unit_of = units_of(samples, first_rows(samples.size()));
+Resampled bootstrap(const tasks::Samples& samples, const std::vector<tasks::Outputs>& repeats,
+                    const std::string& metric, int resamples, std::int64_t seed) {
+  const std::vector<int> unit_of = folds::units_of(samples, folds::first_rows(samples.size()));
   std::unordered_map<std::string, int> numbers;
-  std::vector<WeightedMetric> metrics;
-  const auto add = [&](const Samples& scored, const Outputs& outputs, const std::string& plain_metric) {
+  std::vector<tasks::WeightedMetric> metrics;
+  const auto add = [&](const tasks::Samples& scored, const tasks::Outputs& outputs,
+                       const std::string& plain_metric) {
     std::vector<int> units;
     for (const int row : outputs.rows) {
       const std::string name = is_group_metric(metric) ? scored.ids[row] : std::to_string(unit_of[row]);
       units.push_back(numbers.try_emplace(name, numbers.size()).first->second);
     }
-    metrics.push_back(weighted_metric(scored, outputs, plain_metric, units));
+    metrics.push_back(tasks::weighted_metric(scored, outputs, plain_metric, units));
   };
-  for (const Outputs& outputs : repeats) {
+  for (const tasks::Outputs& outputs : repeats) {
     if (is_group_metric(metric)) {
-      const Grouped groups = by_group(samples, outputs);
+      const folds::Grouped groups = folds::by_group(samples, outputs);
       add(groups.samples, groups.outputs, metric.substr(metric.find('_') + 1));
     } else {
       add(samples, outputs, metric);
@@ -33,7 +34,7 @@ Resampled bootstrap(const Samples& samples, const std::vector<Outputs>& repeats,
   }
   const auto mean_under = [&](const std::vector<int>& weights) {
     double sum = 0;
-    for (const WeightedMetric& of_repeat : metrics) sum += of_repeat(weights);
+    for (const tasks::WeightedMetric& of_repeat : metrics) sum += of_repeat(weights);
     return sum / static_cast<double>(metrics.size());
   };
 
@@ -50,11 +51,11 @@ Resampled bootstrap(const Samples& samples, const std::vector<Outputs>& repeats,
   return result;
 }
 
-int affordable_resamples(const Samples& samples, std::size_t repeats, const std::string& metric) {
+int affordable_resamples(const tasks::Samples& samples, std::size_t repeats, const std::string& metric) {
   constexpr std::size_t budget = 100'000'000;
   const bool one_pass =
       metric.ends_with("loss") ||
-      (!samples.labels.empty() && (samples.classes.size() == 2 || !is_ranking_metric(metric)));
+      (!samples.labels.empty() && (samples.classes.size() == 2 || !tasks::is_ranking_metric(metric)));
   const std::size_t work = samples.size() * repeats * (one_pass ? 1 : samples.classes.size());
   return static_cast<int>(std::clamp<std::size_t>(budget / work / 100 * 100, 200, 2000));
 }
@@ -77,4 +78,4 @@ std::optional<std::array<double, 2>> interval_of(const Resampled& resampled) {
   return percentile_interval(resampled.draws);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

@@ -8,7 +8,7 @@
 
 #include "folds/scoring.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 inline bool is_group_metric(const std::string& metric) {
   return metric.starts_with("group_");
@@ -24,15 +24,15 @@ struct Resampled {
 /// Resamples whole groups with replacement, or samples if there are no groups. For each resample, the metric
 /// is computed on each repeat's predictions and averaged over the repeats. The resamples depend only on the
 /// seed and the rows, so two arms with the same rows get paired resamples.
-Resampled bootstrap(const Samples& samples, const std::vector<Outputs>& repeats, const std::string& metric,
-                    int resamples, std::int64_t seed);
+Resampled bootstrap(const tasks::Samples& samples, const std::vector<tasks::Outputs>& repeats,
+                    const std::string& metric, int resamples, std::int64_t seed);
 
 /// 2,000 resamples, or as few as 200 for a large run, so that the bootstrap does not delay the run's end.
-int affordable_resamples(const Samples& samples, std::size_t repeats, const std::string& metric);
+int affordable_resamples(const tasks::Samples& samples, std::size_t repeats, const std::string& metric);
 
 /// The 2.5th and 97.5th percentiles of the defined draws. Empty unless most draws are defined.
 std::optional<std::array<double, 2>> percentile_interval(std::vector<double> draws);
 /// percentile_interval() of the draws. Empty if the value is undefined, or if there was only one unit.
 std::optional<std::array<double, 2>> interval_of(const Resampled& resampled);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

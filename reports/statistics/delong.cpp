@@ -6,22 +6,22 @@
 
 #include "reports/statistics/moments.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 namespace {
 
 // DeLong's placement values: for each sample, the fraction of the other class that it is ranked correctly
 // against.
-std::vector<double> placements(const std::vector<Ranked>& ranking) {
-  const std::vector<Threshold> thresholds = thresholds_of(ranking);
+std::vector<double> placements(const std::vector<tasks::Ranked>& ranking) {
+  const std::vector<tasks::Threshold> thresholds = tasks::thresholds_of(ranking);
   std::vector<double> shares(ranking.size());
-  Threshold above;
+  tasks::Threshold above;
   std::size_t next = 0;
-  for (const Threshold& at : thresholds) {
-    for (; next < static_cast<std::size_t>(at.hits + at.false_alarms); ++next) {
+  for (const tasks::Threshold& at : thresholds) {
+    for (; next < static_cast<std::size_t>(at.true_positives + at.false_positives); ++next) {
       shares[ranking[next].index] =
           ranking[next].positive
-              ? 1 - (above.false_alarms + at.false_alarms) / 2 / thresholds.back().false_alarms
-              : (above.hits + at.hits) / 2 / thresholds.back().hits;
+              ? 1 - (above.false_positives + at.false_positives) / 2 / thresholds.back().false_positives
+              : (above.true_positives + at.true_positives) / 2 / thresholds.back().true_positives;
     }
     above = at;
   }
@@ -30,13 +30,13 @@ std::vector<double> placements(const std::vector<Ranked>& ranking) {
 
 }  // namespace
 
-DeLong delong_test(const std::vector<Ranked>& a, const std::vector<Ranked>& b) {
+DeLong delong_test(const std::vector<tasks::Ranked>& a, const std::vector<tasks::Ranked>& b) {
   const std::vector<double> in_a = placements(a);
   const std::vector<double> in_b = placements(b);
   std::array<std::vector<double>, 2> differences;  // of the negatives, and of the positives
   std::vector<double> positives_a;
   std::vector<double> positives_b;
-  for (const Ranked& sample : a) {
+  for (const tasks::Ranked& sample : a) {
     differences.at(sample.positive ? 1 : 0).push_back(in_a[sample.index] - in_b[sample.index]);
     if (!sample.positive) continue;
     positives_a.push_back(in_a[sample.index]);
@@ -51,4 +51,4 @@ DeLong delong_test(const std::vector<Ranked>& a, const std::vector<Ranked>& b) {
   return {auc_a, auc_b, z, std::erfc(std::abs(z) / std::numbers::sqrt2)};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

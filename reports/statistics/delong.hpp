@@ -2,7 +2,7 @@
 
 #include "tasks/ranking.hpp"
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 struct DeLong {
   double auc_a;  // NaN unless both classes occur
@@ -13,6 +13,6 @@ struct DeLong {
 
 /// DeLong, DeLong and Clarke-Pearson's test of two AUCs on the same samples. It assumes independent samples.
 /// Ties count half. Takes linear time.
-DeLong delong_test(const std::vector<Ranked>& a, const std::vector<Ranked>& b);
+DeLong delong_test(const std::vector<tasks::Ranked>& a, const std::vector<tasks::Ranked>& b);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

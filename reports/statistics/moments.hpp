@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-namespace cleanfold {
+namespace cleanfold::reports {
 
 struct Moments {
   double mean;      // NaN for no values
@@ -19,4 +19,4 @@ inline Moments moments_of(const std::vector<double>& values) {
   return {mean, values.size() < 2 ? NAN : squares / (count - 1)};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::reports

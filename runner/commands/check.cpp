@@ -13,20 +13,20 @@
 #include "runner/scratch.hpp"
 #include "settings/experiment.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 // Whether the experiment is for a cluster's GPUs, and this machine has none.
-bool on_login_node(const Arm& arm) {
+bool on_login_node(const settings::Arm& arm) {
   const std::string& device = arm.settings.run.device;
   const bool for_slurm =
       std::ranges::any_of(arm.origins, [](const auto& origin) { return origin.first.starts_with("slurm."); });
   return for_slurm && (device == "cuda" || (device == "auto" && arm.settings.slurm.gpus > 0)) &&
-         visible_gpus().empty();
+         planning::visible_gpus().empty();
 }
 
 // The next command would mistake the dumped files for samples, or their folder for a class.
-void refuse_dump_among_samples(const fs::path& dump, const Plan& plan) {
+void refuse_dump_among_samples(const fs::path& dump, const planning::Plan& plan) {
   const fs::path root = fs::weakly_canonical(plan.record.shared().data.path);
   const fs::path folder = fs::weakly_canonical(fs::absolute(dump));
   if (!fs::is_directory(root) || !lies_in(folder, root)) return;
@@ -42,26 +42,28 @@ void refuse_dump_among_samples(const fs::path& dump, const Plan& plan) {
 
 }  // namespace
 
-int check_command(const RunOptions& options, const fs::path& dump) {
+int check_command(const planning::RunOptions& options, const fs::path& dump) {
   const fs::path folder = options.run_folder();
-  const Arm first = load_experiment(options.experiment, options.overrides).arms.front();
+  const settings::Arm first = settings::load_experiment(options.experiment, options.overrides).arms.front();
   // `check` leaves nothing behind unless there is a cache that a run will use.
   std::optional<Scratch> scratch;
-  if (cache_folder(first.settings, folder) == folder && !fs::exists(folder / "cache"))
+  if (planning::cache_folder(first.settings, folder) == folder && !fs::exists(folder / "cache"))
     scratch.emplace(fs::temp_directory_path(), "cleanfold-");
   const bool elsewhere = on_login_node(first);
-  const Plan plan = make_plan(options, {.default_cache = scratch ? scratch->path() : folder / "cache",
-                                        .for_this_machine = !elsewhere});
+  const planning::Plan plan = planning::make_plan(
+      options,
+      {.default_cache = scratch ? scratch->path() : folder / "cache", .for_this_machine = !elsewhere});
   if (elsewhere) log::info("There is no GPU here, so the devices are left for the SLURM job to check.");
-  console::write(describe_plan(plan, /*in_full=*/true));
-  warn_of_conflicts(plan, options);
+  console::write(planning::describe_plan(plan, /*in_full=*/true));
+  planning::warn_of_conflicts(plan, options);
   if (!dump.empty()) {
     refuse_dump_among_samples(dump, plan);
-    const Recipe& recipe = plan.record.recipe_of(plan.chosen.front());
-    dump_samples(recipe.cache, recipe.masks, dump, recipe.settings.preprocess.normalize.of(0) == "sample",
-                 input_files(plan, plan.record));
+    const records::Recipe& recipe = plan.record.recipe_of(plan.chosen.front());
+    datasets::dump_samples(recipe.cache, recipe.masks, dump,
+                           recipe.settings.preprocess.normalize.of(0) == "sample",
+                           planning::input_files(plan, plan.record));
   }
   return exit_done;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

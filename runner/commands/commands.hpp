@@ -3,7 +3,7 @@
 #include "planning/run_options.hpp"
 #include "runner/exit_status.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 struct SubmitOptions {
   bool dry_run = false;
@@ -12,11 +12,11 @@ struct SubmitOptions {
 
 // Each returns its exit status, or throws InputError.
 int init_command(const fs::path& data);
-int check_command(const RunOptions& options, const fs::path& dump);
-int run_folds_command(const RunOptions& options);
-int submit_command(RunOptions options, const SubmitOptions& submitting);
-int job_command(RunOptions options);
-int serve_as_job_rank(const RunOptions& options);
+int check_command(const planning::RunOptions& options, const fs::path& dump);
+int run_folds_command(const planning::RunOptions& options);
+int submit_command(planning::RunOptions options, const SubmitOptions& submitting);
+int job_command(planning::RunOptions options);
+int serve_as_job_rank(const planning::RunOptions& options);
 int summarize_command(const fs::path& run);
 int status_command(const fs::path& run, bool as_json);
 /// An empty `metric` or `reference` defaults to the first run's setting.
@@ -32,4 +32,4 @@ int doctor_command(bool as_json);
 inline constexpr const char* doctor_rank_command = "doctor-rank";
 int serve_as_doctor_rank();
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -15,10 +15,10 @@
 #include "runner/ranks/world.hpp"
 #include "slurm/client.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
-using Checkups = std::vector<Checkup>;
+using Checkups = std::vector<records::Checkup>;
 
 // Runs the command and parses the last JSON list in its output, where libraries may also print. The timeout
 // is needed because a broken driver or network hangs more often than it fails.
@@ -28,7 +28,7 @@ Json answer_of(Command command, std::string* output = nullptr) {
   const std::string program = command.arguments.front();
   command.arguments.insert(command.arguments.begin(),
                            {"timeout", "--foreground", "-k", "5", std::to_string(patience_seconds)});
-  command.shielded = false;
+  command.blocks_stop_signals = false;
   const Captured run = run_command(command);
   if (output != nullptr) *output = run.output;
   std::vector<std::string> lines = split(run.output, '\n');
@@ -43,14 +43,14 @@ Json answer_of(Command command, std::string* output = nullptr) {
 Checkups ask_worker(const std::string& kind, std::size_t number) {
   Checkups found;
   std::string output;
-  const Checkup whole =
-      Checkup::of(kind == "cuda" ? fmt::format("cuda:{}", number) : kind, "the worker", [&] {
-        Command command = worker_command({"doctor", kind, std::to_string(number)});
+  const records::Checkup whole =
+      records::Checkup::of(kind == "cuda" ? fmt::format("cuda:{}", number) : kind, "the worker", [&] {
+        Command command = planning::worker_command({"doctor", kind, std::to_string(number)});
         command.variables = {{"NCCL_DEBUG", "WARN"}};
         answer_of(command, &output).get_to(found);
         return "";
       });
-  for (Checkup& checkup : found) {
+  for (records::Checkup& checkup : found) {
     const std::size_t reason = output.find("NCCL WARN");
     if (checkup.outcome == "failed" && reason != std::string::npos)
       checkup.detail += "; " + output.substr(reason, output.find('\n', reason) - reason);
@@ -65,7 +65,7 @@ std::string connect_ranks(Command launcher) {
                      count_of(std::set(hosts.begin(), hosts.end()).size(), "host"));
 }
 
-Checkup try_slurm() {
+records::Checkup try_slurm() {
   if (!environment_variable("SLURM_JOB_ID")) {
     return {
         "slurm", "the launcher", "skipped",
@@ -73,14 +73,14 @@ Checkup try_slurm() {
                     "'cleanfold doctor'",
                     slurm::srun_lacks_pmix() ? ", and srun has no PMIx here, so jobs will use mpirun" : "")};
   }
-  Checkup checkup = Checkup::of("slurm", "the launcher", [] {
+  records::Checkup checkup = records::Checkup::of("slurm", "the launcher", [] {
     return connect_ranks(launcher_command("auto", environment_variable("SLURM_NTASKS")));
   });
   if (checkup.outcome == "failed") checkup.detail += "; try the other slurm.launcher";
   return checkup;
 }
 
-Checkups try_devices(const Inspection& machine) {
+Checkups try_devices(const records::Inspection& machine) {
   std::vector<std::future<Checkups>> workers;
   const std::size_t gpus = machine.gpus.size();
   workers.push_back(std::async(std::launch::async, ask_worker, "cpu", 0));
@@ -116,7 +116,7 @@ std::string as_text(const Json& report) {
                         format_bytes(gpu.at("memory_bytes")));
   }
   text += '\n';
-  for (const Checkup checkup : report.at("checks")) {
+  for (const records::Checkup checkup : report.at("checks")) {
     text +=
         fmt::format("{:8}{:8}{:36}{:5.1f} s  {}\n", checkup.outcome == "failed" ? "FAILED" : checkup.outcome,
                     checkup.subject, checkup.name, checkup.seconds, checkup.detail);
@@ -128,18 +128,19 @@ std::string as_text(const Json& report) {
 
 int doctor_command(bool as_json) {
   const double began = steady_seconds();
-  Inspection machine;
-  Checkups checkups = {Checkup::of("worker", "loading LibTorch", [&] {
-    machine = inspect_with_worker({});
-    return worker_command({}).arguments.front();
+  records::Inspection machine;
+  Checkups checkups = {records::Checkup::of("worker", "loading LibTorch", [&] {
+    machine = planning::inspect_with_worker({});
+    return planning::worker_command({}).arguments.front();
   })};
   if (checkups.front().outcome == "passed")
     std::ranges::copy(try_devices(machine), std::back_inserter(checkups));
-  checkups.push_back(Checkup::of("mpi", "ranks on this host", [] { return connect_ranks(local_mpirun(2)); }));
+  checkups.push_back(
+      records::Checkup::of("mpi", "ranks on this host", [] { return connect_ranks(local_mpirun(2)); }));
   checkups.push_back(try_slurm());
 
-  const auto failed = std::ranges::count(checkups, "failed", &Checkup::outcome);
-  const auto tried = failed + std::ranges::count(checkups, "passed", &Checkup::outcome);
+  const auto failed = std::ranges::count(checkups, "failed", &records::Checkup::outcome);
+  const auto tried = failed + std::ranges::count(checkups, "passed", &records::Checkup::outcome);
   Json versions = {{"cleanfold", version()}, {"mpi", World::library_version()}};
   versions.update(machine.versions);
   const double seconds = steady_seconds() - began;
@@ -168,4 +169,4 @@ int serve_as_doctor_rank() {
   return exit_done;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -14,7 +14,7 @@
 #include "slurm/milestones.hpp"
 #include "slurm/this_job.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 // A job from the user's own script gets a folder too, which all tasks of an array share.
@@ -26,11 +26,11 @@ fs::path adopt(const fs::path& run, const std::string& id) {
   return folder.path;
 }
 
-slurm::Milestones milestones_of(const RunOptions& options) {
+slurm::Milestones milestones_of(const planning::RunOptions& options) {
   const auto picks = [](const auto& list, const auto& value) {
     return list.empty() || std::ranges::count(list, value) > 0;
   };
-  return slurm::read_milestones(options.run_folder(), [&](const FoldKey& key) {
+  return slurm::read_milestones(options.run_folder(), [&](const records::FoldKey& key) {
     return picks(options.arms, key.arm) && picks(options.folds, key.fold) &&
            (options.only.empty() || options.only == task_name(key));
   });
@@ -51,14 +51,15 @@ void come_back(const std::string& id) {
 
 }  // namespace
 
-int job_command(RunOptions options) {
+int job_command(planning::RunOptions options) {
   handle_stop_signals(OnStop::record);
   const auto id = slurm::this_job_id();
   if (!id)
     throw InputError("cleanfold job belongs in a batch script, and this is no SLURM job; use submit or run");
   log::info("job {} on {}, go {}", *id, environment_variable("SLURM_JOB_NODELIST").value_or(host_name()),
             std::strtol(environment_variable("SLURM_RESTART_COUNT").value_or("0").c_str(), nullptr, 10) + 1);
-  const Settings settings = load_experiment(options.experiment, options.overrides).arms.front().settings;
+  const settings::Settings settings =
+      settings::load_experiment(options.experiment, options.overrides).arms.front().settings;
   if (settings.run.device == "auto" && slurm::this_job_has_gpus())
     options.overrides.emplace_back("run.device=cuda");
   if (options.job_folder.empty()) options.job_folder = adopt(options.run_folder(), *id);
@@ -86,4 +87,4 @@ int job_command(RunOptions options) {
   return status || stop_requested() ? exit_stopped : exit_failed;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

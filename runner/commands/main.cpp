@@ -13,14 +13,14 @@
 #include "runner/ranks/launch.hpp"
 #include "settings/write.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 constexpr const char* exit_statuses =
     "Exit status: 0 done; 1 a fold or a write failed; 2 bad settings or data; 75 stopped early, run again to "
     "continue.";
 
-void add_experiment_options(CLI::App& command, RunOptions& options) {
+void add_experiment_options(CLI::App& command, planning::RunOptions& options) {
   command.add_option("EXP", options.experiment, "The experiment's TOML file")->required()->type_name("");
   command
       .add_option("-j,--jobs", options.jobs, "Ranks to start (default: one for each GPU, or for each core)")
@@ -45,7 +45,7 @@ void add_experiment_options(CLI::App& command, RunOptions& options) {
       ->excludes(restart);
 }
 
-void add_job_options(CLI::App& command, RunOptions& options) {
+void add_job_options(CLI::App& command, planning::RunOptions& options) {
   add_experiment_options(command, options);
   command.add_option("--folder", options.job_folder)->group("");
   command.add_option("--only", options.only)->group("");
@@ -63,7 +63,7 @@ int dispatch(int argc, char** argv) {
   init->add_option("DATA", data, "A table, an archive or a folder")->required()->type_name("");
   init->callback([&] { status = init_command(data); });
 
-  RunOptions options;
+  planning::RunOptions options;
   fs::path dump;
   CLI::App* check = app.add_subcommand("check", "Validate the settings, data and models, and print the plan");
   add_experiment_options(*check, options);
@@ -115,7 +115,7 @@ int dispatch(int argc, char** argv) {
   compare->add_option("--metric", metric, "Default: the first run's metrics.primary")->type_name("NAME");
   compare->add_option("--reference", reference, "Compare every arm with this one; RUN/ARM for several runs")
       ->type_name("ARM");
-  compare->add_option("--format", format, "Default: text")->check(CLI::IsMember(summary_formats()));
+  compare->add_option("--format", format, "Default: text")->check(CLI::IsMember(reports::summary_formats()));
   compare->callback([&] { status = compare_command(runs, metric, reference, format); });
 
   fs::path page;
@@ -154,7 +154,7 @@ int dispatch(int argc, char** argv) {
   app.add_subcommand(doctor_rank_command)->group("")->callback([&] { status = serve_as_doctor_rank(); });
 
   app.add_subcommand("settings", "Print the reference of all settings")->callback([] {
-    console::write(settings_reference());
+    console::write(settings::settings_reference());
   });
   app.add_subcommand(launched_rank_command)->group("")->callback([&] { status = serve_as_launched_rank(); });
 
@@ -174,10 +174,11 @@ int dispatch(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::runner
 
 int main(int argc, char** argv) {
   using namespace cleanfold;
+  using namespace cleanfold::runner;
   console::reserve_standard_streams();
   supply_login_variables();
   log::start(log::Style::console);

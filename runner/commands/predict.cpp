@@ -16,14 +16,14 @@
 #include "runner/scratch.hpp"
 #include "runner/signals.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 constexpr const char* table_in_folder = "predictions.csv";
 
-std::string choose_arm(const RunRecord& run, const std::string& asked) {
+std::string choose_arm(const records::RunRecord& run, const std::string& asked) {
   std::vector<std::string> names;
-  for (const ArmRecord& arm : run.arms) names.push_back(arm.name);
+  for (const records::ArmRecord& arm : run.arms) names.push_back(arm.name);
   if (asked.empty() && names.size() == 1) return names.front();
   if (run.find_arm(asked) != nullptr) return asked;
   throw InputError(asked.empty() ? fmt::format("{} has the arms {}; choose one with --arm",
@@ -57,10 +57,10 @@ void claim_outputs(Manifest& manifest, const fs::path& out, const Ensemble& ense
   std::vector<fs::path> files = {out};
   if (ensemble.samples().task->has_masks) {
     files = {out / table_in_folder};
-    const std::vector<std::string> stems = mask_stems(ensemble.samples());
+    const std::vector<std::string> stems = folds::mask_stems(ensemble.samples());
     const std::set<std::string> wanted(stems.begin(), stems.end());
     for (const fs::path& file : manifest.files_in(out)) {
-      if (wanted.contains(file_stem(file.filename().string()))) files.push_back(file);
+      if (wanted.contains(folds::file_stem(file.filename().string()))) files.push_back(file);
     }
   }
   const FileSet inputs(ensemble.readings().front().data.files);
@@ -87,9 +87,9 @@ void read_data(Ensemble& ensemble, const fs::path& data, const fs::path& cache_d
   for (const std::string& note : ensemble.readings().front().data.notes) log::info("{}", note);
 }
 
-void publish(Manifest& manifest, const Samples& samples, const EnsembleOutputs& outputs,
+void publish(Manifest& manifest, const tasks::Samples& samples, const reports::EnsembleOutputs& outputs,
              const fs::path& masks, const fs::path& out) {
-  const std::string table = ensemble_csv(samples, outputs, masks, masks);
+  const std::string table = reports::ensemble_csv(samples, outputs, masks, masks);
   if (!samples.task->has_masks) return manifest.write(out, table);
   if (fs::create_directories(out)) permissions::limit(out);  // mask file names reveal sample ids
   const std::vector<fs::path> files(fs::directory_iterator(masks), {});
@@ -99,22 +99,23 @@ void publish(Manifest& manifest, const Samples& samples, const EnsembleOutputs& 
   manifest.remove_stale();
 }
 
-void print_scores(const std::vector<Metric>& metrics, const std::vector<bool>& labelled) {
+void print_scores(const std::vector<tasks::Metric>& metrics, const std::vector<bool>& labelled) {
   if (metrics.empty()) return log::info("There are no labels, so nothing is scored.");
   std::vector<std::vector<std::string>> rows;
   const auto count = static_cast<std::size_t>(std::ranges::count(labelled, true));
   rows.push_back({"samples", count == labelled.size()
                                  ? std::to_string(count)
                                  : fmt::format("{} of {} have labels", count, labelled.size())});
-  for (const Metric& metric : metrics)
-    rows.push_back({metric.name, metric.value ? format_score(*metric.value) : "undefined: " + metric.reason});
+  for (const tasks::Metric& metric : metrics)
+    rows.push_back(
+        {metric.name, metric.value ? tasks::format_score(*metric.value) : "undefined: " + metric.reason});
   console::write(align_columns(rows));
 }
 
 }  // namespace
 
 int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm) {
-  const RunRecord record = RunRecord::read(run);
+  const records::RunRecord record = records::RunRecord::read(run);
   arm = choose_arm(record, arm);
   const bool segments = record.shared().data.task->has_masks;
   if (!segments && !out.has_filename())
@@ -129,14 +130,14 @@ int predict_command(const fs::path& run, const fs::path& data, fs::path out, std
   read_data(ensemble, data, scratch.path());
   Manifest manifest = manifest_of(out, segments);
   claim_outputs(manifest, out, ensemble);
-  const std::string device = best_device();
+  const std::string device = planning::best_device();
   log::info(R"(Predicting {} with {} of arm "{}" on {}.)", count_of(ensemble.samples().size(), "sample"),
             ensemble.describe(), arm, device);
   const auto outputs = ensemble.predict(scratch.path(), device, usable_cores(), stop_requested);
   if (!outputs) return exit_stopped;
   publish(manifest, ensemble.samples(), *outputs, scratch.path() / "masks", out);
   print_scores(ensemble.labelled(*outputs).score(), outputs->labelled);
-  if (const Shared shared = ensemble.shared(); !shared.ids.empty()) {
+  if (const planning::LeakedSamples shared = ensemble.shared(); !shared.ids.empty()) {
     log::warn("the folds trained on {} of {}, so the results for {} are no independent test",
               shared.describe(), display_path(data), count_of(shared.ids.size(), "sample"));
   }
@@ -144,4 +145,4 @@ int predict_command(const fs::path& run, const fs::path& data, fs::path out, std
   return exit_done;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -18,36 +18,36 @@
 #include "runner/signals.hpp"
 #include "slurm/this_job.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 using Execute = std::function<int(const WorkOrder&, Display&)>;
 
 int publish_summary(const fs::path& folder) {
-  const Lease lease = lease_run(folder);
-  console::write(summary_table(write_summary(RunRecord::read(folder))));
+  const records::Lease lease = reports::lease_run(folder);
+  console::write(reports::summary_table(reports::write_summary(records::RunRecord::read(folder))));
   return exit_done;
 }
 
 // Plans the run, calls `execute` to train the remaining folds, and prints the result.
-int conduct(const RunOptions& options, std::vector<RankInfo> ranks, Workers& workers,
-            const Execute& execute) {
+int plan_and_run(const planning::RunOptions& options, std::vector<planning::RankInfo> ranks,
+                 planning::Workers& workers, const Execute& execute) {
   const fs::path folder = options.run_folder();
   const bool in_job = !options.job_folder.empty();
   const std::jthread watch = in_job ? watch_for_stop({options.attempt_folder}) : std::jthread();
-  Plan plan;
-  std::vector<FoldKey> chosen;
-  const auto begin = [&](const RunOptions& asked) {
-    plan =
-        make_plan(asked, {.default_cache = folder / "cache", .ranks = std::move(ranks), .workers = &workers});
-    chosen = commit_plan(plan, asked, World::library_version());
+  planning::Plan plan;
+  std::vector<records::FoldKey> chosen;
+  const auto begin = [&](const planning::RunOptions& asked) {
+    plan = planning::make_plan(
+        asked, {.default_cache = folder / "cache", .ranks = std::move(ranks), .workers = &workers});
+    chosen = planning::commit_plan(plan, asked, World::library_version());
   };
   in_job ? begin_in_turn(options, begin) : begin(options);
   if (!options.only.empty()) {
-    std::erase_if(chosen, [&](const FoldKey& key) { return task_name(key) != options.only; });
+    std::erase_if(chosen, [&](const records::FoldKey& key) { return task_name(key) != options.only; });
     plan.chosen = chosen;
   }
-  log::info("{}", trim(describe_plan(plan, /*in_full=*/false)));
+  log::info("{}", trim(planning::describe_plan(plan, /*in_full=*/false)));
 
   const slurm::Deadlines deadlines = slurm::deadlines(plan.record.shared().slurm);
   WorkOrder order{folder.string(), {}, plan.gpu_of_rank, {}, deadlines.stop, deadlines.abandon};
@@ -55,9 +55,9 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, Workers& wor
     order.kind_of_rank.push_back(
         plan.ranks[rank].kind_of(plan.record.shared().run.device, plan.gpu_of_rank[rank]));
   int status = exit_done;
-  for (const FoldKey& key : chosen) {
-    const FoldResult result = read_result({folder, key});
-    if (!is_settled(result)) {
+  for (const records::FoldKey& key : chosen) {
+    const records::FoldResult result = records::read_result({folder, key});
+    if (!records::is_settled(result)) {
       order.folds.push_back(key);
     } else if (!result.is_done()) {
       log::warn("{} failed earlier and would again; use --amend with the advised setting, or --restart",
@@ -86,14 +86,14 @@ int conduct(const RunOptions& options, std::vector<RankInfo> ranks, Workers& wor
   return std::max(status, std::min(written, exit_failed));
 }
 
-int run_alone_or_launch(const RunOptions& options) {
+int run_alone_or_launch(const planning::RunOptions& options) {
   handle_stop_signals(OnStop::exit);
   // Load LibTorch, start the ranks and decode the data in parallel. With more ranks than cores, the plan may
   // refuse the number, so the ranks start only after planning.
-  Workers workers;
+  planning::Workers workers;
   std::optional<LaunchedRanks> ranks;
   if (options.jobs > 1 && options.jobs <= usable_cores()) ranks.emplace(*options.jobs, workers.address());
-  return conduct(options, {}, workers, [&](const WorkOrder& order, Display& display) {
+  return plan_and_run(options, {}, workers, [&](const WorkOrder& order, Display& display) {
     if (!ranks && order.gpu_of_rank.size() > 1) ranks.emplace(order.gpu_of_rank.size(), workers.address());
     if (ranks) return ranks->execute(order, display);
     World alone;
@@ -102,20 +102,21 @@ int run_alone_or_launch(const RunOptions& options) {
 }
 
 // Rank 0 returns conclude(exit status).
-int run_as_rank(const RunOptions& options, int size, const std::function<int(int)>& conclude) {
+int run_as_rank(const planning::RunOptions& options, int size, const std::function<int(int)>& conclude) {
   handle_stop_signals(OnStop::record);
-  Workers workers;
+  planning::Workers workers;
   World world = World::join(size);
-  std::vector<RankInfo> ranks;
-  const Inspection probe = probe_gpus(&workers);
-  for (const Json& rank : world.gather(RankInfo::here(probe.gpus, probe.driver_fault))) ranks.push_back(rank);
+  std::vector<planning::RankInfo> ranks;
+  const records::Inspection probe = planning::probe_gpus(&workers);
+  for (const Json& rank : world.gather(planning::RankInfo::here(probe.gpus, probe.driver_fault)))
+    ranks.push_back(rank);
   // The other ranks exit with 0: when a rank fails, a launcher kills all ranks and may lose rank 0's status.
   if (world.rank() != 0) {
     std::jthread helper = help_with_caches(options, options.run_folder() / "cache");
     return follow_leader(world, workers, [&] { helper.request_stop(); });
   }
   const int status = report_errors([&] {
-    return conduct(options, ranks, workers, [&](const WorkOrder& order, Display& display) {
+    return plan_and_run(options, ranks, workers, [&](const WorkOrder& order, Display& display) {
       return lead_ranks(world, workers, order, display);
     });
   });
@@ -127,15 +128,15 @@ int run_as_rank(const RunOptions& options, int size, const std::function<int(int
 
 }  // namespace
 
-int run_folds_command(const RunOptions& options) {
+int run_folds_command(const planning::RunOptions& options) {
   const std::optional<int> size = World::launched_size(options.jobs.has_value());
   if (size > 1) return run_as_rank(options, *size, std::identity());
-  RunOptions local = options;
+  planning::RunOptions local = options;
   if (size && !local.jobs) local.jobs = 1;
   return run_alone_or_launch(local);
 }
 
-int serve_as_job_rank(const RunOptions& options) {
+int serve_as_job_rank(const planning::RunOptions& options) {
   handle_stop_signals(OnStop::record);
   const JobAttempt attempt{options.attempt_folder};
   const auto leave_status = [&](int status) {
@@ -144,7 +145,7 @@ int serve_as_job_rank(const RunOptions& options) {
   };
   const int size = World::launched_size(false).value_or(1);
   if (size > 1) return run_as_rank(options, size, leave_status);
-  RunOptions alone = options;
+  planning::RunOptions alone = options;
   alone.jobs = 1;
   return leave_status(report_errors([&] { return run_alone_or_launch(alone); }));
 }
@@ -155,4 +156,4 @@ int summarize_command(const fs::path& run) {
   return std::max(status, publish_summary(run));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -3,13 +3,14 @@
 #include "base/console.hpp"
 #include "base/lookup.hpp"
 #include "base/text.hpp"
+#include "records/lease.hpp"
 #include "reports/gather.hpp"
 #include "reports/table.hpp"
 #include "runner/commands/commands.hpp"
 #include "slurm/client.hpp"
 #include "slurm/job_folder.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 constexpr double seconds_for_squeue = 5;
@@ -62,17 +63,18 @@ void print_jobs(const Json& jobs) {
 
 int status_command(const fs::path& folder, bool as_json) {
   const Json jobs = slurm_jobs(folder);
-  if (!jobs.empty() && !RunRecord::read_if_present(folder)) {
+  if (!jobs.empty() && !records::RunRecord::read_if_present(folder)) {
     if (as_json) {
-      console::write(json_document({{"format", results_format}, {"arms", Json::object()}, {"jobs", jobs}}));
+      console::write(
+          json_document({{"format", records::results_format}, {"arms", Json::object()}, {"jobs", jobs}}));
     } else {
       print_jobs(jobs);
       console::print("{}: not begun\n", display_path(folder));
     }
     return exit_done;
   }
-  const RunRecord run = RunRecord::read(folder);
-  const Summary summary = gather_results(run).summary;
+  const records::RunRecord run = records::RunRecord::read(folder);
+  const reports::Summary summary = reports::gather_results(run).summary;
   if (as_json) {
     Json json = summary;
     if (!jobs.empty()) json["jobs"] = jobs;
@@ -81,25 +83,27 @@ int status_command(const fs::path& folder, bool as_json) {
   }
   std::map<std::string, int> counts;
   std::vector<std::vector<std::string>> unfinished;
-  for (const ArmSummary& arm : summary.arms) {
-    for (const FoldSummary& fold : arm.folds) {
-      const FoldFiles files = run.files_of(fold.key);
-      const auto holder = fold.status == FoldStatus::pending ? Lease::holder(files.lease) : std::nullopt;
-      ++counts[holder ? "running" : stored_name(fold.status)];
-      if (fold.status != FoldStatus::pending || (!holder && fold.attempts == 0)) continue;
-      const Progress progress = read_progress(files);
-      const bool moving = fold.last_attempt.outcome == Outcome::moved;
+  for (const reports::ArmSummary& arm : summary.arms) {
+    for (const reports::FoldSummary& fold : arm.folds) {
+      const records::FoldFiles files = run.files_of(fold.key);
+      const auto holder =
+          fold.status == records::FoldStatus::pending ? records::Lease::holder(files.lease) : std::nullopt;
+      ++counts[holder ? "running" : records::stored_name(fold.status)];
+      if (fold.status != records::FoldStatus::pending || (!holder && fold.attempts == 0)) continue;
+      const records::Progress progress = records::read_progress(files);
+      const bool moving = fold.last_attempt.outcome == records::Outcome::moved;
       unfinished.push_back(
-          {fold.key.name(), holder ? fmt::format("running ({}): {}", *holder, describe_progress(progress))
-                                   : fmt::format("{} in epoch {}", moving ? "paused" : "stopped",
-                                                 std::max(progress.epoch, 1))});
+          {fold.key.name(),
+           holder
+               ? fmt::format("running ({}): {}", *holder, reports::describe_progress(progress))
+               : fmt::format("{} in epoch {}", moving ? "paused" : "stopped", std::max(progress.epoch, 1))});
     }
   }
   print_jobs(jobs);
   console::print("{}: {} done, {} failed, {} running, {} pending\n{}\n{}", display_path(run.folder),
                  counts["done"], counts["failed"], counts["running"], counts["pending"],
-                 align_columns(unfinished), summary_table(summary));
+                 align_columns(unfinished), reports::summary_table(summary));
   return exit_done;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -15,7 +15,7 @@
 #include "slurm/client.hpp"
 #include "slurm/script.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 struct Scripts {
@@ -24,14 +24,15 @@ struct Scripts {
 };
 
 // A job that asks for GPUs must fail without them. "auto" would fall back to the CPU.
-void insist_on_gpus(RunOptions& options) {
-  const Settings settings = load_experiment(options.experiment, options.overrides).arms.front().settings;
+void insist_on_gpus(planning::RunOptions& options) {
+  const settings::Settings settings =
+      settings::load_experiment(options.experiment, options.overrides).arms.front().settings;
   if (settings.slurm.gpus > 0 && settings.run.device == "auto")
     options.overrides.emplace_back("run.device=cuda");
 }
 
-void warn_about_devices(const Plan& plan) {
-  const Settings& s = plan.record.shared();
+void warn_about_devices(const planning::Plan& plan) {
+  const settings::Settings& s = plan.record.shared();
   if (s.slurm.gpus > 0 && s.run.device == "cpu")
     log::warn(
         "slurm.gpus: the job asks for GPUs that run.device = \"cpu\" leaves idle; remove one of the two");
@@ -44,9 +45,9 @@ void warn_about_devices(const Plan& plan) {
 }
 
 // A continued run keeps its original number of threads, so its jobs must request enough CPUs.
-Settings settings_for_job(const Plan& plan, const RunOptions& options) {
-  Settings settings = plan.record.shared();
-  const auto earlier = RunRecord::read_if_present(plan.record.folder);
+settings::Settings settings_for_job(const planning::Plan& plan, const planning::RunOptions& options) {
+  settings::Settings settings = plan.record.shared();
+  const auto earlier = records::RunRecord::read_if_present(plan.record.folder);
   if (earlier && !options.starts_over() && !settings.run.threads)
     settings.run.threads = earlier->shared().run.threads;
   if (settings.slurm.cpus && settings.run.threads > settings.slurm.cpus) {
@@ -73,16 +74,18 @@ void warn_of_queued_jobs(const fs::path& run) {
   }
 }
 
-void set_launcher(std::vector<Arm>& arms, const Settings& settings, const RunOptions& options, bool array) {
+void set_launcher(std::vector<settings::Arm>& arms, const settings::Settings& settings,
+                  const planning::RunOptions& options, bool array) {
   const slurm::Allocation allocation =
       array ? slurm::allocation_for_fold(settings) : slurm::allocation_for_job(settings, options.jobs);
   const std::string launcher = choose_launcher(settings.slurm, allocation.ranks);
-  for (Arm& arm : arms) arm.settings.slurm.launcher = launcher;
+  for (settings::Arm& arm : arms) arm.settings.slurm.launcher = launcher;
 }
 
-Scripts write_scripts(const RunOptions& options, const Settings& settings, const slurm::JobFolder& folder,
-                      const std::vector<FoldKey>& folds, bool array) {
-  RunOptions frozen = options;
+Scripts write_scripts(const planning::RunOptions& options, const settings::Settings& settings,
+                      const slurm::JobFolder& folder, const std::vector<records::FoldKey>& folds,
+                      bool array) {
+  planning::RunOptions frozen = options;
   frozen.out = options.run_folder();  // the default would follow the frozen file's name
   frozen.experiment = folder.experiment;
   frozen.overrides.clear();
@@ -103,7 +106,7 @@ Scripts write_scripts(const RunOptions& options, const Settings& settings, const
     log::warn("-j has no effect with --array; slurm.array_limit caps the tasks that run at once");
   batch.command.push_back({"--only"});
   std::vector<std::string> tasks;
-  for (const FoldKey& key : folds) tasks.push_back(task_name(key));
+  for (const records::FoldKey& key : folds) tasks.push_back(task_name(key));
   const slurm::Batch summary{
       batch.name + "-summary", folder, {{executable_path(), "summarize"}, {options.run_folder()}}};
   return {slurm::array_script(batch, settings.slurm, slurm::allocation_for_fold(settings), tasks),
@@ -137,22 +140,23 @@ slurm::Jobs hand_in(const slurm::JobFolder& folder, const Scripts& scripts) {
 
 }  // namespace
 
-int submit_command(RunOptions options, const SubmitOptions& submitting) {
+int submit_command(planning::RunOptions options, const SubmitOptions& submitting) {
   const fs::path run = options.run_folder();
   insist_on_gpus(options);
   // Freeze the arms as the user wrote them, not as planned, so that the job resolves each `auto`.
-  std::vector<Arm> arms = load_experiment(options.experiment, options.overrides).arms;
-  const Plan plan = make_plan(options, {.default_cache = run / "cache", .depth = Depth::headers});
-  const std::vector<FoldKey> folds = folds_left(plan, options);
-  log::info("{}", trim(describe_plan(plan, /*in_full=*/false)));
+  std::vector<settings::Arm> arms = settings::load_experiment(options.experiment, options.overrides).arms;
+  const planning::Plan plan =
+      planning::make_plan(options, {.default_cache = run / "cache", .depth = datasets::Depth::headers});
+  const std::vector<records::FoldKey> folds = planning::folds_left(plan, options);
+  log::info("{}", trim(planning::describe_plan(plan, /*in_full=*/false)));
   const bool array = submitting.array && !folds.empty();
-  if (folds.empty() && !test_data_waits(plan.record)) {
+  if (folds.empty() && !records::test_data_waits(plan.record)) {
     log::info("No job is needed: the chosen folds are finished. See cleanfold status {}", display_path(run));
     return exit_done;
   }
   warn_about_devices(plan);
   if (!submitting.dry_run) warn_of_queued_jobs(run);
-  const Settings settings = settings_for_job(plan, options);
+  const settings::Settings settings = settings_for_job(plan, options);
   if (!submitting.dry_run) set_launcher(arms, settings, options, array);
 
   for (;;) {
@@ -165,8 +169,8 @@ int submit_command(RunOptions options, const SubmitOptions& submitting) {
     }
     if (!fs::create_directories(folder.path)) continue;  // another submission took the number
     permissions::limit(folder.path);                     // SLURM writes the log there
-    write_atomically(folder.experiment, resolved_toml(arms));
-    write_atomically(folder.origin, experiment_file(options).string());
+    write_atomically(folder.experiment, settings::resolved_toml(arms));
+    write_atomically(folder.origin, planning::experiment_file(options).string());
     const auto [ids, cluster] = hand_in(folder, scripts);
     console::print("Submitted job {} for {}{}\n", slurm::job_label(ids.front(), cluster),
                    folds.empty() ? "data.test" : count_of(folds.size(), "fold"),
@@ -177,4 +181,4 @@ int submit_command(RunOptions options, const SubmitOptions& submitting) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -9,11 +9,11 @@
 #include "runner/ranks/launch.hpp"
 #include "slurm/client.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 // For a job on another cluster, this host's srun and mpirun show nothing about which launcher works.
-bool names_a_cluster(const Settings::Slurm& settings) {
+bool names_a_cluster(const settings::Settings::Slurm& settings) {
   return environment_variable("SLURM_CLUSTERS") || environment_variable("SBATCH_CLUSTERS") ||
          std::ranges::any_of(settings.options, [](const std::string& option) {
            return trim(option).starts_with("-M") || trim(option).starts_with("--cluster");
@@ -30,7 +30,7 @@ bool mpirun_starts() {
 
 }  // namespace
 
-std::string choose_launcher(const Settings::Slurm& settings, int ranks) {
+std::string choose_launcher(const settings::Settings::Slurm& settings, int ranks) {
   if (names_a_cluster(settings)) return settings.launcher;
   const bool falls_back = settings.launcher != "mpirun";
   if (falls_back && (ranks == 1 || !slurm::srun_lacks_pmix())) return settings.launcher;
@@ -51,4 +51,4 @@ std::string choose_launcher(const Settings::Slurm& settings, int ranks) {
   return "mpirun";
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

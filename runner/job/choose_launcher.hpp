@@ -4,10 +4,10 @@
 
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 /// The slurm.launcher to store for a job of `ranks` ranks. "auto" becomes "mpirun" if srun lacks PMIx here.
 /// Throws InputError now for a launcher that would otherwise fail after the job's wait in the queue.
-std::string choose_launcher(const Settings::Slurm& settings, int ranks);
+std::string choose_launcher(const settings::Settings::Slurm& settings, int ranks);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

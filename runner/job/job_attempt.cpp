@@ -11,7 +11,7 @@
 #include "runner/signals.hpp"
 #include "slurm/job_folder.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 constexpr double turn_lease_seconds = 60;
@@ -34,10 +34,11 @@ std::jthread watch_for_stop(const JobAttempt& attempt) {
   });
 }
 
-void begin_in_turn(RunOptions options, const std::function<void(const RunOptions&)>& begin) {
+void begin_in_turn(planning::RunOptions options,
+                   const std::function<void(const planning::RunOptions&)>& begin) {
   const slurm::JobFolder folder{options.job_folder};
   while (!exists_now(folder.begun)) {
-    const auto lease = Lease::try_acquire(folder.lease, turn_lease_seconds);
+    const auto lease = records::Lease::try_acquire(folder.lease, turn_lease_seconds);
     if (!lease) {
       sleep_seconds(0.5);
       continue;
@@ -52,8 +53,8 @@ void begin_in_turn(RunOptions options, const std::function<void(const RunOptions
   begin(options);
 }
 
-std::string task_name(const FoldKey& key) {
+std::string task_name(const records::FoldKey& key) {
   return fmt::format("{}/{}/{}", key.arm, key.repeat, key.fold);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

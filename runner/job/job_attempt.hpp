@@ -6,7 +6,7 @@
 #include "planning/run_options.hpp"
 #include "records/fold_files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 /// The hidden command that the ranks of a batch job run.
 inline constexpr const char* job_rank_command = "job-rank";
@@ -25,12 +25,13 @@ std::jthread watch_for_stop(const JobAttempt& attempt);
 /// Calls `begin` with the options, but without --restart if this submission has already begun. Until it has
 /// begun, its tasks call `begin` one at a time. So only one task restarts the run, decodes the data and
 /// resolves each `auto`.
-void begin_in_turn(RunOptions options, const std::function<void(const RunOptions&)>& begin);
+void begin_in_turn(planning::RunOptions options,
+                   const std::function<void(const planning::RunOptions&)>& begin);
 
 /// "ARM/REPEAT/FOLD", as --only takes it.
-std::string task_name(const FoldKey& key);
+std::string task_name(const records::FoldKey& key);
 
 /// Calls `action` at once and then every `seconds`, until the thread is destroyed.
 std::jthread repeat(double seconds, std::function<void()> action);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

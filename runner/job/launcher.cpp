@@ -15,7 +15,7 @@
 #include "slurm/client.hpp"
 #include "slurm/environment.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 constexpr double seconds_to_wind_up = 20;
@@ -52,7 +52,7 @@ Command srun_command(const std::optional<std::string>& ranks) {
   Command command{.arguments = {"srun", ranks == "1" ? "--mpi=none" : "--mpi=pmix", "--kill-on-bad-exit=1",
                                 "--export=ALL"},
                   .variables = slurm::without_outer_step(),
-                  .shielded = true};
+                  .blocks_stop_signals = true};
   // Some versions of srun do not inherit this option from the job.
   if (const auto cpus = environment_variable("SLURM_CPUS_PER_TASK"))
     command.arguments.push_back("--cpus-per-task=" + *cpus);
@@ -63,7 +63,7 @@ Command srun_command(const std::optional<std::string>& ranks) {
 Command mpirun_command(const std::optional<std::string>& ranks) {
   Command command{.arguments = {mpirun_program(), "--oversubscribe", "--bind-to", "none"},
                   .variables = mpirun_variables(),
-                  .shielded = true};
+                  .blocks_stop_signals = true};
   if (ranks) command.arguments.insert(command.arguments.end(), {"-n", *ranks});
   return command;
 }
@@ -116,7 +116,7 @@ Command launcher_command(const std::string& asked, const std::optional<std::stri
   return launcher == "srun" ? srun_command(ranks) : mpirun_command(ranks);
 }
 
-std::optional<int> run_on_allocation(const RunOptions& options, const std::string& asked) {
+std::optional<int> run_on_allocation(const planning::RunOptions& options, const std::string& asked) {
   const auto ranks = options.jobs ? std::to_string(*options.jobs) : environment_variable("SLURM_NTASKS");
   Command command = launcher_command(asked, ranks);
   const std::string launcher = command.arguments.front() == "srun" ? "srun" : "mpirun";
@@ -137,4 +137,4 @@ std::optional<int> run_on_allocation(const RunOptions& options, const std::strin
   return std::nullopt;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -16,12 +16,13 @@
 #include "records/tuning.hpp"
 #include "runner/exit_status.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
-void check_files(const FoldKey& key, const FoldFiles& files, const FoldResult& result, const Recipe& recipe,
-                 Problems& problems) {
-  if (const bool gone = !fs::is_regular_file(files.model); gone || !belongs_to(files.model, result)) {
+void check_files(const records::FoldKey& key, const records::FoldFiles& files,
+                 const records::FoldResult& result, const records::Recipe& recipe, Problems& problems) {
+  if (const bool gone = !fs::is_regular_file(files.model);
+      gone || !records::belongs_to(files.model, result)) {
     problems.error(fmt::format("{} {}; put it back, or run the fold again with --restart --arm {} --fold {}",
                                display_path(files.model),
                                gone ? "is gone" : "is not the file that the fold wrote", key.arm, key.fold));
@@ -36,16 +37,16 @@ void check_files(const FoldKey& key, const FoldFiles& files, const FoldResult& r
 
 }  // namespace
 
-Ensemble::Ensemble(const RunRecord& run, const std::string& arm) : run_(run) {
+Ensemble::Ensemble(const records::RunRecord& run, const std::string& arm) : run_(run) {
   Problems problems;
-  std::vector<FoldKey> done;
-  for (const FoldKey& key : run.keys()) {
+  std::vector<records::FoldKey> done;
+  for (const records::FoldKey& key : run.keys()) {
     if (key.arm != arm) continue;
     ++folds_;
-    const FoldResult result = read_result(run.files_of(key));
+    const records::FoldResult result = records::read_result(run.files_of(key));
     if (!result.is_done()) continue;
-    Recipe& recipe = members_[key] = run.recipe_of(key);
-    recipe.settings = settings_of(recipe, key, result.tuned);
+    records::Recipe& recipe = members_[key] = run.recipe_of(key);
+    recipe.settings = records::settings_of(recipe, key, result.tuned);
     recipe.tune.clear();
     done.push_back(key);
     check_files(key, run.files_of(key), result, recipe, problems);
@@ -54,7 +55,7 @@ Ensemble::Ensemble(const RunRecord& run, const std::string& arm) : run_(run) {
     throw InputError(fmt::format(R"(no fold of arm "{0}" is done; see cleanfold status {1})", arm,
                                  display_path(run.folder)));
   }
-  check_results(run, done);
+  records::check_results(run, done);
   problems.throw_if_errors();
 }
 
@@ -64,53 +65,56 @@ std::string Ensemble::describe() const {
 
 void Ensemble::read(const fs::path& data, const fs::path& cache_dir, Problems& problems) {
   std::map<std::string, std::size_t> reading_of;
-  std::vector<TrainedInputs> inputs;
+  std::vector<datasets::TrainedInputs> inputs;
   std::set<fs::path> pretrained;
   for (auto& [key, recipe] : members_) {
     const auto [entry, is_new] =
-        reading_of.emplace(data_key(recipe.settings) + recipe.hashes.at("data"), readings_.size());
+        reading_of.emplace(planning::data_key(recipe.settings) + recipe.hashes.at("data"), readings_.size());
     if (is_new) {
-      inputs.push_back(read_inputs(run_, recipe));
-      auto unseen = load_unseen(data, {recipe.settings, run_.samples, recipe.features, inputs.back()},
-                                cache_dir, Depth::decode, problems);
+      inputs.push_back(planning::read_inputs(run_, recipe));
+      auto unseen =
+          datasets::load_unseen(data, {recipe.settings, run_.samples, recipe.features, inputs.back()},
+                                cache_dir, datasets::Depth::decode, problems);
       problems.throw_if_errors();
       readings_.push_back(std::move(unseen).value());
     }
-    const Dataset& read = readings_[entry->second].data;
+    const datasets::Dataset& read = readings_[entry->second].data;
     if (read.samples.ids != samples().ids) {
       throw InputError(
           fmt::format("{}: {} was amended to read other samples from it than the other folds do; set data.id "
                       "to a column that names them alike",
                       display_path(data), key.name()));
     }
-    add_fold(seen_, run_, key, inputs[entry->second].traces);
-    if (pretrained.insert(recipe.weights).second) add_pretraining(seen_, recipe.weights);
-    if (!recipe.weights.empty()) add_provenance(seen_, run_.files_of(key).model, read);
+    planning::add_fold(seen_, run_, key, inputs[entry->second].traces);
+    if (pretrained.insert(recipe.weights).second) planning::add_pretraining(seen_, recipe.weights);
+    if (!recipe.weights.empty()) planning::add_provenance(seen_, run_.files_of(key).model, read);
     std::tie(recipe.cache, recipe.masks, recipe.edges, recipe.features) =
         std::tie(read.cache, read.masks, read.edges, read.features);
   }
 }
 
-Shared Ensemble::shared() const {
-  std::vector<Traces> traces;
-  for (const Unseen& reading : readings_) traces.push_back(traces_of(reading.data));
-  Shared shared;
-  for (int row = 0; row < std::ssize(samples().ids); ++row) shared.consider(seen_, samples(), traces, row);
+planning::LeakedSamples Ensemble::shared() const {
+  std::vector<datasets::SampleHashes> traces;
+  for (const datasets::InferenceData& reading : readings_)
+    traces.push_back(datasets::sample_hashes_of(reading.data));
+  planning::LeakedSamples shared;
+  for (int row = 0; row < std::ssize(samples().ids); ++row) shared.add_if_seen(seen_, samples(), traces, row);
   return shared;
 }
 
-std::optional<EnsembleOutputs> Ensemble::predict(const fs::path& folder, const std::string& device,
-                                                 int threads, const std::function<bool()>& stop) const {
-  RunRecord request{folder, samples(), {}, {{"ensemble", members_.begin()->second}}, members_};
-  Settings& backend = request.arms.front().recipe.settings;
+std::optional<reports::EnsembleOutputs> Ensemble::predict(const fs::path& folder, const std::string& device,
+                                                          int threads,
+                                                          const std::function<bool()>& stop) const {
+  records::RunRecord request{folder, samples(), {}, {{"ensemble", members_.begin()->second}}, members_};
+  settings::Settings& backend = request.arms.front().recipe.settings;
   backend.run.device = device;
   backend.run.threads = threads;
   backend.cuda.tf32 = backend.cuda.cudnn_benchmark = false;
   request.write();
 
-  Command command = worker_command({"predict", folder, run_.folder});
+  Command command = planning::worker_command({"predict", folder, run_.folder});
   command.descriptors[STDOUT_FILENO] = STDERR_FILENO;  // a model may print
-  command.shielded = true;
+  command.blocks_stop_signals = true;
   Process worker(command);
   for (; !worker.poll(); sleep_seconds(0.02)) {
     if (stop()) return std::nullopt;
@@ -120,14 +124,14 @@ std::optional<EnsembleOutputs> Ensemble::predict(const fs::path& folder, const s
   if (!exit.ok())
     throw std::runtime_error("nothing was predicted, as the worker ended with " + exit.describe());
   const Json answer = read_json(folder / "ensemble.json");
-  return EnsembleOutputs{answer.at("values"), answer.at("disagreement"), readings_.front().labelled,
-                         answer.value("log_odds", std::vector<double>())};
+  return reports::EnsembleOutputs{answer.at("values"), answer.at("disagreement"), readings_.front().labelled,
+                                  answer.value("log_odds", std::vector<double>())};
 }
 
-Ensemble::Labelled Ensemble::labelled(const EnsembleOutputs& outputs) const {
-  Samples scored = samples();
-  const std::size_t width = values_per_sample(scored);
-  Outputs known;
+Ensemble::Labelled Ensemble::labelled(const reports::EnsembleOutputs& outputs) const {
+  tasks::Samples scored = samples();
+  const std::size_t width = tasks::values_per_sample(scored);
+  tasks::Outputs known;
   for (int row = 0; row < std::ssize(scored.ids); ++row) {
     if (!outputs.labelled[row]) continue;
     known.rows.push_back(row);
@@ -138,24 +142,25 @@ Ensemble::Labelled Ensemble::labelled(const EnsembleOutputs& outputs) const {
                       std::back_inserter(known.log_odds));
   }
   if (known.rows.empty()) return {};
-  known.losses = losses_of(scored, known);
+  known.losses = tasks::losses_of(scored, known);
   // Give a sample its own group if it has no group, or if it has no label and would seem to contradict its
   // group.
   for (std::size_t row = 0; row < scored.groups.size(); ++row) {
     const bool alone = scored.groups[row].empty() || !outputs.labelled[row];
-    scored.groups[row] = alone ? '\n' + scored.ids[row] : group_name(samples(), row);
+    scored.groups[row] = alone ? '\n' + scored.ids[row] : folds::group_name(samples(), row);
   }
   scored.first_of_group.clear();
   return {std::move(scored), std::move(known)};
 }
 
-std::vector<Metric> Ensemble::Labelled::score() const {
+std::vector<tasks::Metric> Ensemble::Labelled::score() const {
   if (outputs.rows.empty()) return {};
-  std::vector<Metric> metrics = cleanfold::score(samples, outputs);
+  std::vector<tasks::Metric> metrics = folds::score(samples, outputs);
   if (outputs.losses.empty())
-    std::erase_if(metrics,
-                  [](const Metric& metric) { return metric.name == "loss" || metric.name == "group_loss"; });
+    std::erase_if(metrics, [](const tasks::Metric& metric) {
+      return metric.name == "loss" || metric.name == "group_loss";
+    });
   return metrics;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -4,10 +4,10 @@
 
 #include "records/run_record.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 /// Scores data.test with each arm whose folds have all ended, unless that was done with the same folds.
 /// Returns exit_stopped if a stop is asked for first, or if the Unix time `deadline` passes.
 int score_test_data(const fs::path& folder, double deadline = NAN);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

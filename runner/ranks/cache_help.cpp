@@ -8,14 +8,15 @@
 #include "planning/data_keys.hpp"
 #include "settings/experiment.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
-std::jthread help_with_caches(const RunOptions& options, const fs::path& default_cache) {
+std::jthread help_with_caches(const planning::RunOptions& options, const fs::path& default_cache) {
   return std::jthread([options, default_cache](const std::stop_token& stop) {
     try {
-      std::map<std::string, CacheHelper> helpers;
-      for (const Arm& arm : load_experiment(options.experiment, options.overrides).arms)
-        helpers.try_emplace(data_key(arm.settings), arm.settings, cache_folder(arm.settings, default_cache));
+      std::map<std::string, datasets::CacheHelper> helpers;
+      for (const settings::Arm& arm : settings::load_experiment(options.experiment, options.overrides).arms)
+        helpers.try_emplace(planning::data_key(arm.settings), arm.settings,
+                            planning::cache_folder(arm.settings, default_cache));
       for (; !stop.stop_requested(); sleep_seconds(0.1)) {
         for (auto& entry : helpers) entry.second.help(stop);
       }
@@ -27,4 +28,4 @@ std::jthread help_with_caches(const RunOptions& options, const fs::path& default
   });
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -13,7 +13,7 @@
 #include "runner/signals.hpp"
 #include "slurm/environment.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 constexpr const char* template_variable = "CLEANFOLD_TEMPLATE";
@@ -68,7 +68,7 @@ Command local_mpirun(std::size_t ranks) {
     command.variables[name] = "^slurm";
   // If Open MPI links UCX, UCX spends 0.4 s patching the C library for a network that is not used here.
   command.variables["UCX_MEM_EVENTS"] = environment_variable("UCX_MEM_EVENTS").value_or("no");
-  command.shielded = true;
+  command.blocks_stop_signals = true;
   return command;
 }
 
@@ -124,7 +124,7 @@ int LaunchedRanks::execute(const WorkOrder& order, Display& display) {
 
 int serve_as_launched_rank() {
   handle_stop_signals(OnStop::record);
-  Workers workers(environment_variable(template_variable).value_or(""));
+  planning::Workers workers(environment_variable(template_variable).value_or(""));
   World world = World::join(World::launched_size(false).value_or(1));
   if (world.rank() != 0) return follow_leader(world, workers);
   const int status = report_errors([&] {
@@ -141,4 +141,4 @@ int serve_as_launched_rank() {
   return exit_done;  // mpirun prints an error banner for any other status
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

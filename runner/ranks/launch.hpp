@@ -5,7 +5,7 @@
 #include "runner/display.hpp"
 #include "runner/ranks/work_order.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 /// $CLEANFOLD_MPIRUN, else the mpirun of the MPI that cleanfold was built with.
 std::string mpirun_program();
@@ -40,4 +40,4 @@ class LaunchedRanks {
 inline constexpr const char* launched_rank_command = "launched-rank";
 int serve_as_launched_rank();
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <queue>
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 // Assumed costs until a pause has been measured: writing a checkpoint to a slow shared disk, and a process
@@ -17,7 +17,7 @@ constexpr double least_seconds_measured = 0.01;
 constexpr double weight_of_others = 0.05;
 constexpr double seconds_to_deliver = 0.03;
 
-double share_trained(const Pace& pace) {
+double share_trained(const records::Pace& pace) {
   return static_cast<double>(pace.step) / std::max(static_cast<double>(pace.steps), 1.0);
 }
 
@@ -34,12 +34,12 @@ void Mover::assigned(int slot, double now) {
   news_ = std::max(news_, News::progress);
 }
 
-void Mover::progressed(int index, const Pace& pace, double now) {
+void Mover::progressed(int index, const records::Pace& pace, double now) {
   Slot& slot = slots_[index];
   const int task = *scheduler_.task_on(index);
   Measures& measures = measures_of(task, index);
   if (!slot.pace) (tasks_[task].step > 0 ? measures.resume : measures.start).add(now - slot.assigned);
-  const Pace before = slot.pace.value_or(Pace());
+  const records::Pace before = slot.pace.value_or(records::Pace());
   measures.step.add(pace.seconds - before.seconds,
                     static_cast<double>(pace.steps_timed - before.steps_timed));
   measures.steps = pace.steps;
@@ -50,16 +50,16 @@ void Mover::progressed(int index, const Pace& pace, double now) {
   news_ = std::max(news_, News::progress);
 }
 
-void Mover::ended(int index, Outcome outcome, double now) {
+void Mover::ended(int index, records::Outcome outcome, double now) {
   const Slot slot = std::exchange(slots_[index], {});
   const int task = *scheduler_.task_on(index);
   Measures& measures = measures_of(task, index);
-  if (outcome == Outcome::moved) --moves_left_;
-  if (outcome == Outcome::moved && slot.pace) {
+  if (outcome == records::Outcome::moved) --moves_left_;
+  if (outcome == records::Outcome::moved && slot.pace) {
     measures.save.add(now - slot.heard);
     tasks_[task].step = slot.pace->step;
   }
-  if (outcome == Outcome::done && slot.pace) {
+  if (outcome == records::Outcome::done && slot.pace) {
     measures.finish.add(now - slot.heard);
     measures.shortest = std::min(measures.shortest.value_or(1), share_trained(*slot.pace));
   }
@@ -185,4 +185,4 @@ std::vector<Mover::Order> Mover::plan(double now) {
   return orders;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

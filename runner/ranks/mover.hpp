@@ -6,7 +6,7 @@
 #include "runner/ranks/scheduler.hpp"
 #include "runner/ranks/wrap_around.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 /// Measures how long tasks and moves take, and pauses tasks in the last round so that all slots end together.
 /// Like the scheduler, it does no I/O and reads no clock.
@@ -24,9 +24,9 @@ class Mover {
   Mover(Scheduler& scheduler, std::vector<Task> tasks);
 
   void assigned(int slot, double now);
-  void progressed(int slot, const Pace& pace, double now);
+  void progressed(int slot, const records::Pace& pace, double now);
   /// Call it before the scheduler's finish().
-  void ended(int slot, Outcome outcome, double now);
+  void ended(int slot, records::Outcome outcome, double now);
 
   struct Order {
     int slot;
@@ -55,7 +55,7 @@ class Mover {
   };
   struct Slot {
     double assigned = 0;
-    std::optional<Pace> pace;  // the latest report
+    std::optional<records::Pace> pace;  // the latest report
     double heard = 0;
     std::int64_t pause_at = never;
   };
@@ -81,4 +81,4 @@ class Mover {
   News news_ = News::none;  // since the last plan
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

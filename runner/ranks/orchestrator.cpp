@@ -7,15 +7,16 @@
 #include "reports/table.hpp"
 #include "runner/exit_status.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 // Inserts each fold's unfinished trials right before the fold.
-std::vector<FoldKey> with_trials(const RunRecord& run, const std::vector<FoldKey>& folds) {
-  std::vector<FoldKey> tasks;
-  for (const FoldKey& key : folds) {
-    for (const FoldKey& trial : run.trials_of(key)) {
-      if (!is_settled(run.files_of(trial))) tasks.push_back(trial);
+std::vector<records::FoldKey> with_trials(const records::RunRecord& run,
+                                          const std::vector<records::FoldKey>& folds) {
+  std::vector<records::FoldKey> tasks;
+  for (const records::FoldKey& key : folds) {
+    for (const records::FoldKey& trial : run.trials_of(key)) {
+      if (!records::is_settled(run.files_of(trial))) tasks.push_back(trial);
     }
     tasks.push_back(key);
   }
@@ -23,21 +24,23 @@ std::vector<FoldKey> with_trials(const RunRecord& run, const std::vector<FoldKey
 }
 
 // A candidate of [tune] may shorten a fold too.
-bool may_stop_early(const Recipe& recipe) {
+bool may_stop_early(const records::Recipe& recipe) {
   return recipe.settings.train.patience || std::ranges::any_of(recipe.tune, [](const Json& candidate) {
            return candidate.contains("train.patience") || candidate.contains("train.epochs");
          });
 }
 
 // Folds have the same `sort` if they are of one arm. Trials must also have the same candidate.
-std::vector<Mover::Task> sorted_by_likeness(const RunRecord& run, const std::vector<FoldKey>& keys) {
+std::vector<Mover::Task> mover_tasks(const records::RunRecord& run,
+                                     const std::vector<records::FoldKey>& keys) {
   std::map<std::tuple<std::string, int, bool>, int> sorts;
   std::vector<Mover::Task> tasks;
-  for (const FoldKey& key : keys) {
+  for (const records::FoldKey& key : keys) {
     const auto sort =
         sorts.try_emplace({key.arm, key.trial, run.amendments.contains(key)}, std::ssize(sorts));
-    const FoldFiles files = run.files_of(key);
-    tasks.push_back({sort.first->second, exists_now(files.checkpoints) ? read_progress(files).step : 0,
+    const records::FoldFiles files = run.files_of(key);
+    tasks.push_back({sort.first->second,
+                     exists_now(files.checkpoints) ? records::read_progress(files).step : 0,
                      may_stop_early(run.recipe_of(key))});
   }
   return tasks;
@@ -59,7 +62,7 @@ Orchestrator::Orchestrator(World& world, WorkOrder order, EventSink tell)
     : world_(world),
       order_(std::move(order)),
       tell_(std::move(tell)),
-      run_(RunRecord::read(order_.run)),
+      run_(records::RunRecord::read(order_.run)),
       tasks_(with_trials(run_, order_.folds)),
       devices_per_fold_(run_.shared().run.devices_per_fold),
       scheduler_(static_cast<int>(tasks_.size()), world.size() / devices_per_fold_,
@@ -69,50 +72,52 @@ Orchestrator::Orchestrator(World& world, WorkOrder order, EventSink tell)
     for (int trial = task - 1; !tasks_[task].is_trial() && trial >= 0 && tasks_[trial].is_trial(); --trial)
       scheduler_.wait_for(task, trial);
   }
-  const Settings::Run& settings = run_.shared().run;
+  const settings::Settings::Run& settings = run_.shared().run;
   set_kinds(scheduler_, order_.kind_of_rank);
   if (settings.move_folds && scheduler_.slots() > 1 && std::ssize(tasks_) > scheduler_.slots())
-    mover_.emplace(scheduler_, sorted_by_likeness(run_, tasks_));
+    mover_.emplace(scheduler_, mover_tasks(run_, tasks_));
   for (int rank = 0; rank < world.size(); ++rank) {
-    const RankConfig config{order_.run,
-                            order_.gpu_of_rank.at(rank),
-                            devices_per_fold_,
-                            devices_per_fold_ > 1 && settings.device == "cpu",
-                            settings.lease_seconds,
-                            settings.stall_seconds,
-                            mover_.has_value()};
+    const records::RankConfig config{order_.run,
+                                     order_.gpu_of_rank.at(rank),
+                                     devices_per_fold_,
+                                     devices_per_fold_ > 1 && settings.device == "cpu",
+                                     settings.lease_seconds,
+                                     settings.stall_seconds,
+                                     mover_.has_value()};
     world.send(rank, config);
   }
 }
 
-void Orchestrator::say(log::Level level, std::string text, FoldKey ended) const {
+void Orchestrator::say(log::Level level, std::string text, records::FoldKey ended) const {
   tell_({level, std::move(text), {}, std::move(ended), scheduler_.waiting()});
 }
 
-void Orchestrator::handle(int from, const Message& news) {
+void Orchestrator::handle(int from, const records::Message& news) {
   last_heard_[from] = now_;
-  if (std::holds_alternative<message::Signalled>(news)) stop("asked to stop");
+  if (std::holds_alternative<records::message::Signalled>(news)) stop("asked to stop");
   const int slot = from / devices_per_fold_;
   const std::optional<int> task = scheduler_.task_on(slot);
   if (!task || lost_slots_.contains(slot)) return;
-  const FoldKey& key = tasks_[*task];
-  dispatch(
+  const records::FoldKey& key = tasks_[*task];
+  records::dispatch(
       news,
-      [&](const message::Warning& warning) { say(log::Level::warning, key.name() + ": " + warning.text); },
-      [&](const Pace& pace) {
+      [&](const records::message::Warning& warning) {
+        say(log::Level::warning, key.name() + ": " + warning.text);
+      },
+      [&](const records::Pace& pace) {
         if (mover_) mover_->progressed(slot, pace, now_);
       },
-      [&](const message::Ended& end) { ended(slot, end.report); },
-      [&](const message::Started& start) {
+      [&](const records::message::Ended& end) { ended(slot, end.report); },
+      [&](const records::message::Started& start) {
         tell_({.text = fmt::format("{}: started on rank {} ({})", key.name(), from, start.attempt.host),
                .started = key,
                .waiting = scheduler_.waiting()});
       });
 }
 
-void Orchestrator::ended(int slot, const AttemptReport& report) {
-  const FoldKey& key = tasks_[*scheduler_.task_on(slot)];
-  const Outcome outcome = report.outcome;
+void Orchestrator::ended(int slot, const records::AttemptReport& report) {
+  const records::FoldKey& key = tasks_[*scheduler_.task_on(slot)];
+  const records::Outcome outcome = report.outcome;
   if (mover_) mover_->ended(slot, outcome, now_);
   const auto consequences = scheduler_.finish(slot, outcome, now_);
   const std::string& message = report.message;
@@ -120,22 +125,22 @@ void Orchestrator::ended(int slot, const AttemptReport& report) {
     say(level, key.name() + ": " + text, key);
   };
 
-  if (outcome == Outcome::done && report.result) {
-    const FoldResult& result = *report.result;
+  if (outcome == records::Outcome::done && report.result) {
+    const records::FoldResult& result = *report.result;
     if (!result.is_done()) return tell(log::Level::info, "its candidate is out: " + message);
-    tell(log::Level::info,
-         fmt::format("done in {}, {}", format_seconds(result.seconds),
-                     describe_result(result, key.is_trial() ? run_.recipe_of(key).settings.train.monitor
-                                                            : run_.shared().metrics.primary)));
-  } else if (outcome == Outcome::held) {
+    tell(log::Level::info, fmt::format("done in {}, {}", format_seconds(result.seconds),
+                                       reports::describe_result(
+                                           result, key.is_trial() ? run_.recipe_of(key).settings.train.monitor
+                                                                  : run_.shared().metrics.primary)));
+  } else if (outcome == records::Outcome::held) {
     say(log::Level::info,
         announced_as_held_.insert(key).second
             ? fmt::format("{}: held by {}; waiting for it", key.name(), message)
             : "",
         key);
-  } else if (outcome == Outcome::failed) {
+  } else if (outcome == records::Outcome::failed) {
     tell(log::Level::error, message);
-  } else if (outcome != Outcome::crashed) {
+  } else if (outcome != records::Outcome::crashed) {
     tell(log::Level::info, message);
   } else if (consequences.gave_up) {
     const std::string last = fmt::format("{}, and run.retries = {} is used up; see {}", message,
@@ -152,14 +157,14 @@ void Orchestrator::ended(int slot, const AttemptReport& report) {
   }
 }
 
-void Orchestrator::give_up(const FoldKey& key, const std::string& message) const {
-  const FoldFiles files = run_.files_of(key);
+void Orchestrator::give_up(const records::FoldKey& key, const std::string& message) const {
+  const records::FoldFiles files = run_.files_of(key);
   try {
-    const auto lease = Lease::try_acquire(files.lease, run_.shared().run.lease_seconds);
-    if (!lease || is_settled(files)) return;
-    FoldResult result;
-    result.fail(Failure::crash, message);
-    result.set_attempts(key, read_attempts(files));
+    const auto lease = records::Lease::try_acquire(files.lease, run_.shared().run.lease_seconds);
+    if (!lease || records::is_settled(files)) return;
+    records::FoldResult result;
+    result.fail(records::Failure::crash, message);
+    result.set_attempts(key, records::read_attempts(files));
     lease->publish(files.result, json_document(result));
   } catch (const std::exception& error) {
     say(log::Level::error, error.what());
@@ -171,13 +176,13 @@ void Orchestrator::tick(double now) {
   if (unix_seconds() >= order_.stop_at) stop("the time limit is near");
   if (unix_seconds() >= order_.abandon_at) {
     order_.abandon_at = NAN;
-    tell_leaders(message::Abandon());
+    tell_leaders(records::message::Abandon());
   }
   check_for_silence();
   order_pauses();  // before assign(), because this also sorts the queue
   for (const auto& [slot, task] : scheduler_.assign(now)) {
-    const FoldKey& key = tasks_[task];
-    world_.send(slot * devices_per_fold_, message::Assign{key});
+    const records::FoldKey& key = tasks_[task];
+    world_.send(slot * devices_per_fold_, records::message::Assign{key});
     if (mover_) mover_->assigned(slot, now);
   }
   order_pauses();
@@ -186,7 +191,7 @@ void Orchestrator::tick(double now) {
 void Orchestrator::order_pauses() {
   if (!mover_) return;
   for (const auto& [slot, step] : mover_->plan(now_))
-    world_.send(slot * devices_per_fold_, message::Pause{step});
+    world_.send(slot * devices_per_fold_, records::message::Pause{step});
 }
 
 // MPI cannot go on without a rank, so the job ends and the next one finishes the run.
@@ -198,8 +203,8 @@ void Orchestrator::check_for_silence() {
     world_.mark_broken();
     stop(fmt::format("rank {} has been silent for {} (run.lease_seconds)", rank, format_seconds(limit)));
     if (const auto task = scheduler_.task_on(slot)) {
-      if (mover_) mover_->ended(slot, Outcome::stopped, now_);
-      scheduler_.finish(slot, Outcome::stopped, now_);
+      if (mover_) mover_->ended(slot, records::Outcome::stopped, now_);
+      scheduler_.finish(slot, records::Outcome::stopped, now_);
       say(log::Level::warning,
           tasks_[*task].name() + ": lost with its rank; it will resume from its last checkpoint",
           tasks_[*task]);
@@ -211,10 +216,10 @@ void Orchestrator::stop(const std::string& reason) {
   if (scheduler_.stopping()) return;
   scheduler_.stop();
   say(log::Level::info, reason + ": the running folds write their checkpoints");
-  tell_leaders(message::Stop());
+  tell_leaders(records::message::Stop());
 }
 
-void Orchestrator::tell_leaders(const Message& order) {
+void Orchestrator::tell_leaders(const records::Message& order) {
   for (int rank = 0; rank < world_.size(); rank += devices_per_fold_) world_.send(rank, order);
 }
 
@@ -226,4 +231,4 @@ int Orchestrator::exit_status() const {
   return scheduler_.unfinished() > 0 ? exit_stopped : scheduler_.failed() > 0 ? exit_failed : exit_done;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

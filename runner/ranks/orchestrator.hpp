@@ -10,7 +10,7 @@
 #include "runner/ranks/work_order.hpp"
 #include "runner/ranks/world.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 using EventSink = std::function<void(const Event&)>;
 
@@ -21,7 +21,7 @@ class Orchestrator {
   /// Sends every rank its RankConfig.
   Orchestrator(World& world, WorkOrder order, EventSink tell);
 
-  void handle(int from, const Message& news);
+  void handle(int from, const records::Message& news);
   void tick(double now);
   /// Tells every running fold to checkpoint and end.
   void stop(const std::string& reason);
@@ -29,25 +29,25 @@ class Orchestrator {
   int exit_status() const;
 
  private:
-  void ended(int slot, const AttemptReport& report);
-  void give_up(const FoldKey& key, const std::string& message) const;
+  void ended(int slot, const records::AttemptReport& report);
+  void give_up(const records::FoldKey& key, const std::string& message) const;
   void order_pauses();
   void check_for_silence();
-  void tell_leaders(const Message& order);
-  void say(log::Level level, std::string text, FoldKey ended = {}) const;
+  void tell_leaders(const records::Message& order);
+  void say(log::Level level, std::string text, records::FoldKey ended = {}) const;
 
   World& world_;
   WorkOrder order_;
   EventSink tell_;
-  RunRecord run_;
-  std::vector<FoldKey> tasks_;
+  records::RunRecord run_;
+  std::vector<records::FoldKey> tasks_;
   int devices_per_fold_;
   Scheduler scheduler_;
   std::optional<Mover> mover_;
   double now_ = 0;
   std::vector<double> last_heard_;
   std::set<int> lost_slots_;
-  std::set<FoldKey> announced_as_held_;
+  std::set<records::FoldKey> announced_as_held_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -8,7 +8,7 @@
 #include "runner/ranks/supervisor.hpp"
 #include "runner/signals.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 constexpr double shortest_tick = 0.001;
@@ -17,7 +17,7 @@ constexpr double longest_tick = 0.01;
 // The work of every rank: supervising its worker, and exchanging heartbeats between rank 0 and the others.
 class Rank {
  public:
-  Rank(World& world, Workers& workers) : world_(world), workers_(workers) {}
+  Rank(World& world, planning::Workers& workers) : world_(world), workers_(workers) {}
 
   // Seconds that this process has run. A suspended job or a sleeping laptop does not count as a hang.
   double now() const { return now_; }
@@ -26,17 +26,17 @@ class Rank {
   bool busy() const { return supervisor_ && supervisor_->busy(); }
   bool leader_is_silent() const { return supervisor_ && now_ - last_heard_ > lease_seconds_; }
 
-  void handle(int from, const Message& news) {
+  void handle(int from, const records::Message& news) {
     if (from == 0) last_heard_ = now_;
-    const bool is_routine = std::holds_alternative<message::Alive>(news) ||
-                            std::holds_alternative<Pace>(news) ||
-                            std::holds_alternative<message::Pause>(news);
+    const bool is_routine = std::holds_alternative<records::message::Heartbeat>(news) ||
+                            std::holds_alternative<records::Pace>(news) ||
+                            std::holds_alternative<records::message::Pause>(news);
     if (!is_routine) last_news_ = now_;
-    if (const auto* config = std::get_if<RankConfig>(&news)) {
+    if (const auto* config = std::get_if<records::RankConfig>(&news)) {
       permissions::add_source(fs::path(config->run) / "run.json");
       lease_seconds_ = config->lease_seconds;
       supervisor_.emplace(world_, workers_, *config);
-      for (const Message& early : std::exchange(early_, {})) supervisor_->handle(early);
+      for (const records::Message& early : std::exchange(early_, {})) supervisor_->handle(early);
     } else if (supervisor_) {
       supervisor_->handle(news);
     } else {
@@ -52,7 +52,7 @@ class Rank {
     supervisor_->tick(now_);
     if (now_ - last_alive_ < lease_seconds_ / 5) return;
     last_alive_ = now_;
-    const Message alive = message::Alive();
+    const records::Message alive = records::message::Heartbeat();
     if (world_.rank() != 0) world_.send(0, alive);
     for (int rank = 1; world_.rank() == 0 && rank < world_.size(); ++rank) world_.send(rank, alive);
   }
@@ -68,9 +68,10 @@ class Rank {
 
  private:
   World& world_;
-  Workers& workers_;
+  planning::Workers& workers_;
   std::optional<Supervisor> supervisor_;
-  std::vector<Message> early_;  // messages from a group's leader that came before rank 0's RankConfig
+  std::vector<records::Message>
+      early_;  // messages from a group's leader that came before rank 0's RankConfig
   double lease_seconds_ = 0;
   double now_ = 0;
   double last_tick_ = steady_seconds();
@@ -81,7 +82,7 @@ class Rank {
 
 }  // namespace
 
-int lead_ranks(World& world, Workers& workers, const WorkOrder& order, const EventSink& tell,
+int lead_ranks(World& world, planning::Workers& workers, const WorkOrder& order, const EventSink& tell,
                const std::function<bool()>& each_tick) {
   Orchestrator orchestrator(world, order, tell);
   Rank rank(world, workers);
@@ -99,11 +100,11 @@ int lead_ranks(World& world, Workers& workers, const WorkOrder& order, const Eve
     if (!heard) rank.wait();
   }
   // Writing the summary may take longer than the other ranks' heartbeat timeout.
-  for (int other = 1; other < world.size(); ++other) world.send(other, message::Rest());
+  for (int other = 1; other < world.size(); ++other) world.send(other, records::message::HeartbeatsEnd());
   return orchestrator.exit_status();
 }
 
-int lead_ranks(World& world, Workers& workers, const WorkOrder& order, Display& display) {
+int lead_ranks(World& world, planning::Workers& workers, const WorkOrder& order, Display& display) {
   return lead_ranks(
       world, workers, order, [&](const Event& event) { display.show(event); },
       [&] {
@@ -113,18 +114,18 @@ int lead_ranks(World& world, Workers& workers, const WorkOrder& order, Display& 
 }
 
 void dismiss_ranks(World& world) {
-  for (int rank = 1; rank < world.size(); ++rank) world.send(rank, message::Quit{world.broken()});
+  for (int rank = 1; rank < world.size(); ++rank) world.send(rank, records::message::Quit{world.broken()});
 }
 
-int follow_leader(World& world, Workers& workers, const std::function<void()>& configured) {
+int follow_leader(World& world, planning::Workers& workers, const std::function<void()>& configured) {
   Rank rank(world, workers);
   bool told_of_signal = false;
   bool resting = false;
   std::optional<double> alone_since;
   for (;;) {
     while (const auto received = world.receive()) {
-      resting |= std::holds_alternative<message::Rest>(received->message);
-      const auto* quit = std::get_if<message::Quit>(&received->message);
+      resting |= std::holds_alternative<records::message::HeartbeatsEnd>(received->message);
+      const auto* quit = std::get_if<records::message::Quit>(&received->message);
       if (quit == nullptr) {
         rank.handle(received->from, received->message);
         continue;
@@ -135,12 +136,12 @@ int follow_leader(World& world, Workers& workers, const std::function<void()>& c
     rank.tick();
     if (rank.configured()) configured();
     if (rank.configured() && stop_requested() && !std::exchange(told_of_signal, true))
-      world.send(0, message::Signalled());
+      world.send(0, records::message::Signalled());
     if (!alone_since && !resting && rank.leader_is_silent()) {
       log::warn("rank {} has lost rank 0; its fold writes a checkpoint", world.rank());
       alone_since = rank.now();
       world.mark_broken();
-      rank.handle(world.rank(), message::Stop());
+      rank.handle(world.rank(), records::message::Stop());
     }
     if (alone_since && (!rank.busy() || rank.now() - *alone_since > rank.lease_seconds()))
       return exit_stopped;
@@ -148,4 +149,4 @@ int follow_leader(World& world, Workers& workers, const std::function<void()>& c
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

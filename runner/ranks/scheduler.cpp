@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 constexpr double seconds_between_looks = 0.5;  // before retrying a task that another run holds
@@ -66,7 +66,7 @@ std::vector<Scheduler::Assignment> Scheduler::assign(double now) {
   return assignments;
 }
 
-Scheduler::Consequences Scheduler::finish(int slot_index, Outcome outcome, double now) {
+Scheduler::Consequences Scheduler::finish(int slot_index, records::Outcome outcome, double now) {
   Slot& slot = slots_[slot_index];
   const int index = *std::exchange(slot.task, std::nullopt);
   Task& task = tasks_[index];
@@ -75,26 +75,26 @@ Scheduler::Consequences Scheduler::finish(int slot_index, Outcome outcome, doubl
   task.not_before = 0;
   Consequences consequences;
   switch (outcome) {
-    case Outcome::done:
+    case records::Outcome::done:
       any_done_ = task.done = true;
       slot.streak.clear();
       break;
-    case Outcome::failed:
+    case records::Outcome::failed:
       task.failed = true;
       break;
-    case Outcome::interrupted:
-    case Outcome::stopped:
+    case records::Outcome::interrupted:
+    case records::Outcome::stopped:
       queue_.push_front(index);
       break;
-    case Outcome::moved:
+    case records::Outcome::moved:
       task.paused_on = slot_index;
       queue_.push_back(index);
       break;
-    case Outcome::held:
+    case records::Outcome::held:
       task.not_before = now + seconds_between_looks;
       queue_.push_back(index);
       break;
-    case Outcome::crashed:
+    case records::Outcome::crashed:
       task.crashed_on.push_back(slot_index);
       slot.streak.push_back(index);
       // The stop may have caused the crash.
@@ -129,4 +129,4 @@ int Scheduler::failed() const {
       std::ranges::count_if(tasks_, [](const Task& task) { return task.failed || task.given_up; }));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

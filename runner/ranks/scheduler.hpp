@@ -7,7 +7,7 @@
 
 #include "records/outcome.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 /// Decides which task runs on which slot (a rank, or a group of ranks). It does no I/O and reads no clock.
 ///
@@ -36,7 +36,7 @@ class Scheduler {
     bool gave_up = false;  // the task will not be retried
     bool retired = false;  // the slot was retired
   };
-  Consequences finish(int slot, Outcome outcome, double now);
+  Consequences finish(int slot, records::Outcome outcome, double now);
 
   /// After this, no more tasks are assigned.
   void stop() { stopping_ = true; }
@@ -91,4 +91,4 @@ class Scheduler {
   bool stopping_ = false;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "datasets/cache/leftovers.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 // Expands $NAME, ${NAME} and a leading ~. Throws InputError if a variable is not set.
@@ -49,7 +49,7 @@ std::string warning(std::string_view reason) {
 
 void copy_whole(const fs::path& from, const fs::path& to, const std::stop_token& stop) {
   const Descriptor source = open_file(from, O_RDONLY);
-  const fs::path unfinished = unfinished_cache_path(to.parent_path());
+  const fs::path unfinished = datasets::unfinished_cache_path(to.parent_path());
   AtomicFile file(unfinished);
   std::string block(4 << 20, '\0');
   while (const ssize_t count = ::read(source.get(), block.data(), block.size())) {
@@ -65,7 +65,7 @@ void copy_whole(const fs::path& from, const fs::path& to, const std::stop_token&
 // flock is enough within one node, and is released when its holder dies. Without lock support, each rank
 // copies.
 void stage_file(const fs::path& file, const fs::path& stage, const std::stop_token& stop) {
-  const fs::path staged = place_in_cache(stage, file.filename());
+  const fs::path staged = datasets::place_in_cache(stage, file.filename());
   const fs::path folder = staged.parent_path();
   permissions::add_source(file);
   permissions::limit(staged);
@@ -79,7 +79,7 @@ void stage_file(const fs::path& file, const fs::path& stage, const std::stop_tok
   }
   if (fs::file_size(staged, absent) == size) return;
   fs::remove(staged);
-  remove_cache_leftovers(folder);
+  datasets::remove_cache_leftovers(folder);
   if (const std::uintmax_t room = fs::space(folder).available; room < size) {
     throw std::runtime_error(fmt::format("{} has {} free, and the cache needs {}", display_path(folder),
                                          format_bytes(static_cast<std::int64_t>(room)),
@@ -91,7 +91,7 @@ void stage_file(const fs::path& file, const fs::path& stage, const std::stop_tok
 }  // namespace
 
 Stage::Stage(const fs::path& run) {
-  RunRecord record = RunRecord::read(run);
+  records::RunRecord record = records::RunRecord::read(run);
   const std::string written = record.shared().run.stage_dir;
   if (written.empty()) return;
   try {
@@ -102,10 +102,10 @@ Stage::Stage(const fs::path& run) {
   }
 }
 
-void Stage::begin(const FoldKey& key) {
+void Stage::begin(const records::FoldKey& key) {
   if (!run_) return;
   thread_ = {};
-  const Recipe& recipe = run_->recipe_of(key);
+  const records::Recipe& recipe = run_->recipe_of(key);
   std::packaged_task<std::vector<std::string>(std::stop_token)> task(
       [this, files = std::array{recipe.cache, recipe.masks}](const std::stop_token& stop) {
         std::vector<std::string> warnings;
@@ -132,4 +132,4 @@ bool Stage::finished(std::vector<std::string>& warnings) {
   return true;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

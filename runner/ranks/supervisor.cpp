@@ -11,7 +11,7 @@
 #include "records/identity.hpp"
 #include "records/outputs.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 // The kernel's out-of-memory killer leaves only a SIGKILL and a counter. Reads this control group's counter
@@ -29,27 +29,28 @@ std::int64_t oom_kills() {
   return 0;
 }
 
-AttemptReport crash(const std::string& why) {
-  return {Outcome::crashed, why};
+records::AttemptReport crash(const std::string& why) {
+  return {records::Outcome::crashed, why};
 }
 
-AttemptReport taken_over() {
-  return {Outcome::held, "a run that took it over"};
+records::AttemptReport taken_over() {
+  return {records::Outcome::held, "a run that took it over"};
 }
 
 // A full disk affects every rank, so it is not retried. Other file system errors may be local to this node.
-AttemptReport report_of(const std::exception& error) {
-  return is_disk_full(error) ? AttemptReport::of_failure(Failure::disk, disk_full_message(error.what()))
-                             : crash(error.what());
+records::AttemptReport report_of(const std::exception& error) {
+  return records::is_disk_full(error) ? records::AttemptReport::of_failure(
+                                            records::Failure::disk, records::disk_full_message(error.what()))
+                                      : crash(error.what());
 }
 
 }  // namespace
 
-void Supervisor::handle(const Message& news) {
+void Supervisor::handle(const records::Message& news) {
   try {
-    dispatch(
-        news, [&](const message::Assign& assign) { begin(assign.key); },
-        [&](const message::Join& join) {
+    records::dispatch(
+        news, [&](const records::message::Assign& assign) { begin(assign.key); },
+        [&](const records::message::Join& join) {
           ticket_ = join.ticket;
           start_worker(join.job);
         });
@@ -57,66 +58,68 @@ void Supervisor::handle(const Message& news) {
     conclude(report_of(error));
   }
   if (!worker_) return;
-  dispatch(
+  records::dispatch(
       news,
-      [&](const message::Stop&) {
+      [&](const records::message::Stop&) {
         release();
         pass_on(news);
       },
-      [&](const message::Pause&) { pass_on(news); },
-      [&](const message::Abandon&) {
-        end_worker({Outcome::stopped, "did not stop in time; its last checkpoint stands"});
+      [&](const records::message::Pause&) { pass_on(news); },
+      [&](const records::message::Abandon&) {
+        end_worker({records::Outcome::stopped, "did not stop in time; its last checkpoint stands"});
       },
-      [&](const message::Relay& relay) {
+      [&](const records::message::Relay& relay) {
         if (relay.ticket == ticket_) pass_on(news);
       },
-      [&](const message::Staging& staging) {
+      [&](const records::message::Staging& staging) {
         if (staging.ticket == ticket_) last_progress_ = now_;
       },
-      [&](const message::Dismiss& dismiss) {
+      [&](const records::message::Dismiss& dismiss) {
         if (dismiss.ticket == ticket_) worker_.reset();
       },
-      [&](const message::Left& left) {
+      [&](const records::message::MemberFailed& left) {
         if (left.ticket == ticket_) end_worker(left.report);
       });
 }
 
-void Supervisor::begin(const FoldKey& key) {
+void Supervisor::begin(const records::FoldKey& key) {
   key_ = key;
   attempts_.clear();
-  const FoldFiles files(config_.run, key);
-  lease_ = Lease::try_acquire(files.lease, config_.lease_seconds);
+  const records::FoldFiles files(config_.run, key);
+  lease_ = records::Lease::try_acquire(files.lease, config_.lease_seconds);
   if (!lease_) {
-    conclude({Outcome::held, Lease::holder(files.lease).value_or("another run")});
+    conclude({records::Outcome::held, records::Lease::holder(files.lease).value_or("another run")});
     return;
   }
-  if (const FoldResult result = read_result(files); is_settled(result)) {
-    conclude({result.is_done() ? Outcome::done : Outcome::failed, "another run finished it"});
+  if (const records::FoldResult result = records::read_result(files); records::is_settled(result)) {
+    conclude(
+        {result.is_done() ? records::Outcome::done : records::Outcome::failed, "another run finished it"});
     return;
   }
-  clear_fold_outputs(files);
-  attempts_ = read_attempts(files);
+  records::clear_fold_outputs(files);
+  attempts_ = records::read_attempts(files);
   ticket_ = unique_token();
-  const Job job{config_.run, key, lease_->staging()};
-  tell_members(message::Join{ticket_, job});
+  const records::Job job{config_.run, key, lease_->staging()};
+  tell_members(records::message::Join{ticket_, job});
   start_worker(job);
   attempts_.push_back({host_name(), world_.rank(), worker_->process->pid(), unix_seconds()});
   lease_->publish(files.attempts, json_document(attempts_));
-  world_.send(0, message::Started{attempts_.back()});
+  world_.send(0, records::message::Started{attempts_.back()});
 }
 
-void Supervisor::start_worker(Job job) {
+void Supervisor::start_worker(records::Job job) {
   job.member = world_.rank() - leader();
   job.gpu = config_.gpu;
-  const FoldFiles files(config_.run, job.key);
+  const records::FoldFiles files(config_.run, job.key);
   const Descriptor nothing = open_file("/dev/null", O_RDONLY);
   const Descriptor log =
       open_file(leads() ? files.log : files.folder / fmt::format("log-member-{}.txt", job.member),
                 O_WRONLY | O_CREAT | O_APPEND);
   auto [mine, theirs] = socket_pair();
-  Command command = worker_command({"train", job.key.name()});  // the name is for ps
-  command.descriptors = {{0, nothing.get()}, {1, log.get()}, {2, log.get()}, {worker_channel, theirs.get()}};
-  command.shielded = true;
+  Command command = planning::worker_command({"train", job.key.name()});  // the name is for ps
+  command.descriptors = {
+      {0, nothing.get()}, {1, log.get()}, {2, log.get()}, {records::worker_channel, theirs.get()}};
+  command.blocks_stop_signals = true;
   if (!stage_) stage_.emplace(config_.run);
   stage_->begin(job.key);
   command.variables["CLEANFOLD_STAGED"] = stage_->folder().string();
@@ -132,20 +135,20 @@ void Supervisor::start_worker(Job job) {
 void Supervisor::wait_for_stage() {
   std::vector<std::string> warnings;
   if (stage_->finished(warnings)) {
-    for (const std::string& text : warnings) world_.send(0, message::Warning{text});
+    for (const std::string& text : warnings) world_.send(0, records::message::Warning{text});
     release();
   } else if (now_ - last_staging_word_ > std::min(config_.stall_seconds / 5, 5.0)) {
     last_staging_word_ = now_;
-    world_.send(leader(), message::Staging{ticket_});
+    world_.send(leader(), records::message::Staging{ticket_});
   }
 }
 
-void Supervisor::pass_on(const Message& order) {
+void Supervisor::pass_on(const records::Message& order) {
   worker_->held.empty() ? worker_->channel.send(order) : worker_->held.push_back(order);
 }
 
 void Supervisor::release() {
-  for (const Message& order : std::exchange(worker_->held, {})) worker_->channel.send(order);
+  for (const records::Message& order : std::exchange(worker_->held, {})) worker_->channel.send(order);
 }
 
 void Supervisor::tick(double now) {
@@ -172,15 +175,15 @@ void Supervisor::tick(double now) {
 void Supervisor::listen() {
   while (auto news = worker_->channel.receive()) {
     last_progress_ = now_;
-    dispatch(
-        *news, [&](const message::Warning&) { world_.send(0, *news); },
-        [&](const Pace&) {
+    records::dispatch(
+        *news, [&](const records::message::Warning&) { world_.send(0, *news); },
+        [&](const records::Pace&) {
           if (config_.reports_pace && leads()) world_.send(0, *news);
         },
-        [&](const AttemptReport& report) {
+        [&](const records::AttemptReport& report) {
           if (!worker_->report) worker_->report = report;
         });
-    if (auto* relay = std::get_if<message::Relay>(&*news)) {
+    if (auto* relay = std::get_if<records::message::Relay>(&*news)) {
       relay->ticket = ticket_;
       relay->from = world_.rank() - leader();
       world_.send(leader() + relay->to, *news);
@@ -188,63 +191,64 @@ void Supervisor::listen() {
   }
 }
 
-void Supervisor::end_worker(AttemptReport report) {
+void Supervisor::end_worker(records::AttemptReport report) {
   if (!worker_->report) worker_->report = std::move(report);
   worker_->process->kill();
 }
 
-AttemptReport Supervisor::report_of_death(const Exit& exit) const {
+records::AttemptReport Supervisor::report_of_death(const Exit& exit) const {
   if (exit.signal == SIGKILL && oom_kills() > worker_->oom_kills_before) {
-    return AttemptReport::of_failure(Failure::memory, out_of_memory_message("the system killed the worker"));
+    return records::AttemptReport::of_failure(records::Failure::memory,
+                                              records::out_of_memory_message("the system killed the worker"));
   }
   return crash("its worker ended with " + exit.describe());
 }
 
-void Supervisor::conclude(AttemptReport report) {
+void Supervisor::conclude(records::AttemptReport report) {
   worker_.reset();
   if (!leads()) {
     // Members reach the end, a stop or a numeric failure together with the leader, which reports those. So a
     // member reports only its other failures.
-    const bool own_trouble =
-        report.outcome == Outcome::crashed || (report.result && !is_settled(*report.result));
+    const bool own_trouble = report.outcome == records::Outcome::crashed ||
+                             (report.result && !records::is_settled(*report.result));
     report.message = fmt::format("on rank {}, {}", world_.rank(), report.message);
-    if (own_trouble) world_.send(leader(), message::Left{ticket_, report});
+    if (own_trouble) world_.send(leader(), records::message::MemberFailed{ticket_, report});
     return;
   }
-  tell_members(message::Dismiss{ticket_});
+  tell_members(records::message::Dismiss{ticket_});
   if (lease_ && !lease_->renew()) report = taken_over();
   try {
-    if (!attempts_.empty() && report.outcome != Outcome::held) publish(report);
+    if (!attempts_.empty() && report.outcome != records::Outcome::held) publish(report);
   } catch (const std::exception& error) {
-    if (report.outcome == Outcome::done) report = report_of(error);
+    if (report.outcome == records::Outcome::done) report = report_of(error);
   }
   lease_.reset();
-  world_.send(0, message::Ended{report});
+  world_.send(0, records::message::Ended{report});
 }
 
-void Supervisor::publish(const AttemptReport& report) {
-  const FoldFiles files(config_.run, key_);
-  Attempt& attempt = attempts_.back();
+void Supervisor::publish(const records::AttemptReport& report) {
+  const records::FoldFiles files(config_.run, key_);
+  records::Attempt& attempt = attempts_.back();
   attempt.ended = unix_seconds();
   attempt.outcome = report.outcome;
   attempt.message = report.message;
   if (report.result) {
-    FoldResult result = *report.result;
+    records::FoldResult result = *report.result;
     result.set_attempts(key_, attempts_);
-    if (result.is_done()) result.files = hashes_of_outputs(files);
+    if (result.is_done()) result.files = records::hashes_of_outputs(files);
     lease_->publish(files.result, json_document(result));
   }
-  if (attempt.outcome == Outcome::done) {
+  if (attempt.outcome == records::Outcome::done) {
     fs::remove(files.progress);
-    remove_checkpoints(files);  // several times the size of the model, and of no more use
+    records::remove_checkpoints(files);  // several times the size of the model, and of no more use
     fs::create_directory(files.checkpoints);
     fs::create_directory(files.incidents);
   }
   lease_->publish(files.attempts, json_document(attempts_));
-  list_fold_outputs(files);
+  records::list_fold_outputs(files);
 }
 
-void Supervisor::tell_members(const Message& order) {
+void Supervisor::tell_members(const records::Message& order) {
   for (int member = 1; member < config_.devices_per_fold; ++member)
     world_.send(world_.rank() + member, order);
 }
@@ -260,4 +264,4 @@ void Supervisor::wait(double seconds) const {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -6,7 +6,7 @@
 #include "runner/ranks/work_order.hpp"
 #include "runner/ranks/world.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 /// Runs one rank's workers, a new process for each attempt, and survives their crashes and hangs.
 ///
@@ -14,10 +14,10 @@ namespace cleanfold {
 /// lease, watches the worker's progress and writes the result. records/messages.hpp has the protocol.
 class Supervisor {
  public:
-  Supervisor(World& world, Workers& workers, RankConfig config)
+  Supervisor(World& world, planning::Workers& workers, records::RankConfig config)
       : world_(world), workers_(workers), config_(std::move(config)) {}
 
-  void handle(const Message& news);
+  void handle(const records::Message& news);
   /// `now` is the rank's clock.
   void tick(double now);
   /// Sleeps until the worker sends a message, or for at most `seconds`.
@@ -29,40 +29,40 @@ class Supervisor {
     Worker(std::unique_ptr<Child> child, Descriptor socket)
         : process(std::move(child)), channel(std::move(socket)) {}
     std::unique_ptr<Child> process;
-    Channel channel;
+    records::Channel channel;
     std::int64_t oom_kills_before = 0;
     /// The job and later messages, held back while the caches are staged. Empty once the worker has its job.
-    std::vector<Message> held;
-    std::optional<AttemptReport> report;  // only the first report is kept
+    std::vector<records::Message> held;
+    std::optional<records::AttemptReport> report;  // only the first report is kept
   };
 
   int leader() const { return world_.rank() - world_.rank() % config_.devices_per_fold; }
   bool leads() const { return leader() == world_.rank(); }
-  void begin(const FoldKey& key);
-  void start_worker(Job job);
+  void begin(const records::FoldKey& key);
+  void start_worker(records::Job job);
   void wait_for_stage();
-  void pass_on(const Message& order);
+  void pass_on(const records::Message& order);
   void release();
   void listen();
-  void end_worker(AttemptReport report);
-  AttemptReport report_of_death(const Exit& exit) const;
-  void conclude(AttemptReport report);
-  void publish(const AttemptReport& report);
-  void tell_members(const Message& order);
+  void end_worker(records::AttemptReport report);
+  records::AttemptReport report_of_death(const Exit& exit) const;
+  void conclude(records::AttemptReport report);
+  void publish(const records::AttemptReport& report);
+  void tell_members(const records::Message& order);
 
   World& world_;
-  Workers& workers_;
-  RankConfig config_;
+  planning::Workers& workers_;
+  records::RankConfig config_;
   double now_ = 0;
   double last_progress_ = 0;
   double last_renewal_ = 0;
   double last_staging_word_ = 0;
   std::optional<Stage> stage_;
-  FoldKey key_;
+  records::FoldKey key_;
   std::string ticket_;  // identifies this attempt, so stale messages are ignored
-  std::vector<Attempt> attempts_;
-  std::optional<Lease> lease_;
+  std::vector<records::Attempt> attempts_;
+  std::optional<records::Lease> lease_;
   std::optional<Worker> worker_;  // declared after the lease, so that it is destroyed first
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

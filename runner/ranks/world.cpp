@@ -21,7 +21,7 @@
 #include "runner/signals.hpp"
 #include "slurm/this_step.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 namespace {
 
 constexpr unsigned seconds_to_finalize = 60;
@@ -48,7 +48,7 @@ void limit_launchers_wait() {
                        "(for _ in 0 1 2 3 4 5 6 7 8 9; do sleep 1; kill -0 $0 || exit; done; kill -9 $0) &",
                        parent},
          .descriptors = {{0, nothing.get()}, {1, nothing.get()}, {2, nothing.get()}},
-         .shielded = true})
+         .blocks_stop_signals = true})
         .wait();
   } catch (const std::system_error& error) {
     log::warn("{} may have to be killed by hand: {}", name, error.what());
@@ -172,12 +172,12 @@ std::string World::home_folder() {
   return environment_variable("HOME").value_or("/");
 }
 
-void World::send(int rank, const Message& message) {
+void World::send(int rank, const records::Message& message) {
   if (rank == rank_) {
     to_self_.push_back(message);
     return;
   }
-  Mpi::Transfer& transfer = mpi_->sends.emplace_back(rank, encode_message(message));
+  Mpi::Transfer& transfer = mpi_->sends.emplace_back(rank, records::encode_message(message));
   if (transfer.bytes.size() > INT_MAX) throw std::runtime_error("a message between ranks is over 2 GB");
   MPI_Isend(transfer.bytes.data(), static_cast<int>(transfer.bytes.size()), MPI_BYTE, rank, 0, MPI_COMM_WORLD,
             &transfer.request);
@@ -204,17 +204,17 @@ std::optional<World::Received> World::receive() {
     MPI_Irecv(transfer.bytes.data(), count, MPI_BYTE, transfer.peer, 0, MPI_COMM_WORLD, &transfer.request);
   }
   if (!mpi_->receive->finished()) return std::nullopt;
-  Received received{mpi_->receive->peer, decode_message(mpi_->receive->bytes)};
+  Received received{mpi_->receive->peer, records::decode_message(mpi_->receive->bytes)};
   mpi_->receive.reset();
   return received;
 }
 
 std::vector<Json> World::gather(const Json& value) {
-  send(0, message::Gathered{value});
+  send(0, records::message::Gathered{value});
   std::vector<Json> values(rank_ == 0 ? size_ : 0);
   for (std::size_t missing = values.size(); missing > 0;) {
     if (auto received = receive()) {
-      values[received->from] = std::get<message::Gathered>(received->message).content;
+      values[received->from] = std::get<records::message::Gathered>(received->message).content;
       --missing;
     } else {
       sleep_seconds(0.002);
@@ -223,4 +223,4 @@ std::vector<Json> World::gather(const Json& value) {
   return values;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

@@ -7,7 +7,7 @@
 
 #include "records/channel.hpp"
 
-namespace cleanfold {
+namespace cleanfold::runner {
 
 /// The ranks of a run, and the only code that calls MPI. Nothing here spins while it waits, and messages
 /// between two ranks arrive in order.
@@ -35,10 +35,10 @@ class World {
   int size() const { return size_; }
 
   /// Never blocks; a rank may send to itself.
-  void send(int rank, const Message& message);
+  void send(int rank, const records::Message& message);
   struct Received {
     int from;
-    Message message;
+    records::Message message;
   };
   std::optional<Received> receive();
   /// On rank 0, every rank's value; elsewhere nothing.
@@ -54,7 +54,7 @@ class World {
   int rank_ = 0;
   int size_ = 1;
   bool broken_ = false;
-  std::deque<Message> to_self_;
+  std::deque<records::Message> to_self_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::runner

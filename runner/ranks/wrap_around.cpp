@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 
-namespace cleanfold::wrap_around {
+namespace cleanfold::runner::wrap_around {
 namespace {
 
 constexpr double likely_error = 0.05;  // as a fraction of the remaining time
@@ -100,4 +100,4 @@ std::vector<Plan> plan(const std::vector<Group>& groups, int most_moves) {
   return moving;
 }
 
-}  // namespace cleanfold::wrap_around
+}  // namespace cleanfold::runner::wrap_around

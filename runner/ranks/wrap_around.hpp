@@ -4,7 +4,7 @@
 
 /// When to pause which fold so that all slots end together: McNaughton's wrap-around, with the cost of each
 /// move. It is arithmetic on estimates; all times are seconds from now.
-namespace cleanfold::wrap_around {
+namespace cleanfold::runner::wrap_around {
 
 /// The remaining time of a task on one kind of device.
 struct Work {
@@ -41,4 +41,4 @@ Plan without_moves(const Group& group);
 /// shorten the whole run by more than the estimates' likely error.
 std::vector<Plan> plan(const std::vector<Group>& groups, int most_moves);
 
-}  // namespace cleanfold::wrap_around
+}  // namespace cleanfold::runner::wrap_around

@@ -32,7 +32,7 @@ bool ends(pid_t pid) {
 }
 
 // Returns once ps shows it as that.
-std::unique_ptr<Child> sleeper_of(const Template& origin) {
+std::unique_ptr<Child> sleeper_of(const ForkServer& origin) {
   std::unique_ptr<Child> child = fork_from(origin.address(), {{"program", "sleep"}}, patience).child;
   while (!of_process(child->pid(), "cmdline").starts_with(std::string("program\0sleep\0", 14)) &&
          !child->poll())
@@ -40,8 +40,8 @@ std::unique_ptr<Child> sleeper_of(const Template& origin) {
   return child;
 }
 
-TEST(Template, GivesEachChildItsOwnArgumentsVariablesAndDescriptors) {
-  const Template origin(FORKING_PROGRAM);
+TEST(ForkServer, GivesEachChildItsOwnArgumentsVariablesAndDescriptors) {
+  const ForkServer origin(FORKING_PROGRAM);
   const Start start = [&](const Command& command) {
     return fork_from(origin.address(), command, patience).child;
   };
@@ -51,14 +51,14 @@ TEST(Template, GivesEachChildItsOwnArgumentsVariablesAndDescriptors) {
   EXPECT_EQ(run_command({{"program", "say", ""}}, "z", start).output, "|unset|z");
 }
 
-TEST(Template, AChildWithoutVariablesCanListThem) {
-  const Template origin(FORKING_PROGRAM);
+TEST(ForkServer, AChildWithoutVariablesCanListThem) {
+  const ForkServer origin(FORKING_PROGRAM);
   const Command command{{"program", "count"}, unset_variables([](std::string_view) { return true; })};
   EXPECT_EQ(fork_from(origin.address(), command, patience).child->wait().describe(), "exit status 0");
 }
 
-TEST(Template, ChildrenAreShieldedAndEndOneByOne) {
-  const Template origin(FORKING_PROGRAM);
+TEST(ForkServer, ChildrenAreShieldedAndEndOneByOne) {
+  const ForkServer origin(FORKING_PROGRAM);
   const auto first = sleeper_of(origin);
   const auto second = sleeper_of(origin);
   ::kill(second->pid(), SIGTERM);
@@ -69,8 +69,8 @@ TEST(Template, ChildrenAreShieldedAndEndOneByOne) {
   EXPECT_EQ(second->wait().signal, SIGALRM);
 }
 
-TEST(Template, OnceDismissedEndsWithItsLastChild) {
-  Template origin(FORKING_PROGRAM);
+TEST(ForkServer, OnceDismissedEndsWithItsLastChild) {
+  ForkServer origin(FORKING_PROGRAM);
   const auto child = sleeper_of(origin);
   const pid_t parent = parent_of(child->pid());
   origin.dismiss();
@@ -80,8 +80,8 @@ TEST(Template, OnceDismissedEndsWithItsLastChild) {
   EXPECT_TRUE(ends(parent));
 }
 
-TEST(Template, AChildOutlivesItAndCanStillBeKilledEvenWhileSuspended) {
-  std::optional<Template> origin(FORKING_PROGRAM);
+TEST(ForkServer, AChildOutlivesItAndCanStillBeKilledEvenWhileSuspended) {
+  std::optional<ForkServer> origin(FORKING_PROGRAM);
   const std::string address = origin->address();
   const auto child = sleeper_of(*origin);
   origin.reset();
@@ -93,8 +93,8 @@ TEST(Template, AChildOutlivesItAndCanStillBeKilledEvenWhileSuspended) {
   EXPECT_TRUE(ends(child->pid()));
 }
 
-TEST(Template, OneThatIsSlowIsNotTakenForDead) {
-  const Template origin(FORKING_PROGRAM);
+TEST(ForkServer, OneThatIsSlowIsNotTakenForDead) {
+  const ForkServer origin(FORKING_PROGRAM);
   const pid_t parent = parent_of(sleeper_of(origin)->pid());
   ::kill(parent, SIGSTOP);
   ::waitpid(parent, nullptr, WUNTRACED);
@@ -104,8 +104,8 @@ TEST(Template, OneThatIsSlowIsNotTakenForDead) {
   EXPECT_FALSE(sleeper_of(origin)->poll().has_value());
 }
 
-TEST(Template, AProgramThatIsNoneCountsAsGone) {
-  const Template origin("false");
+TEST(ForkServer, AProgramThatIsNoneCountsAsGone) {
+  const ForkServer origin("false");
   EXPECT_TRUE(fork_from(origin.address(), {{"program", "sleep"}}, patience).template_is_gone);
 }
 

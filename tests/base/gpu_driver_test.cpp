@@ -2,7 +2,7 @@
 
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 const NvidiaHost gpu_node{.card = true, .kernel_module = true, .device_files = true};
@@ -57,4 +57,4 @@ TEST(GpuDriver, FindsCardsOnTheBus) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

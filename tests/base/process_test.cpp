@@ -38,7 +38,7 @@ TEST(Process, ReportsTheSignalThatEndedIt) {
 }
 
 TEST(Process, WhenShieldedOutlastsARequestToStop) {
-  Process child({.arguments = {"sleep", "0.2"}, .shielded = true});
+  Process child({.arguments = {"sleep", "0.2"}, .blocks_stop_signals = true});
   child.signal(SIGTERM);
   EXPECT_TRUE(child.wait().ok());
 }

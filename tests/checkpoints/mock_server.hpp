@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "tests/support/namespaces.hpp"
 
 namespace cleanfold::test {
 

@@ -2,7 +2,7 @@
 #include "datasets/formats/npy.hpp"
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using Archives = Loading;
@@ -70,4 +70,4 @@ TEST_F(Archives, WritesNpyAsNumPyDoes) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

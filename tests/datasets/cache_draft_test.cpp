@@ -4,7 +4,7 @@
 #include "datasets/decoding/cache_builder.hpp"
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::UnorderedElementsAre;
@@ -18,7 +18,7 @@ class Counting final : public SampleSource {
   std::string inputs = "files";
   mutable std::vector<std::size_t> decoded;
 
-  bool sound() const override { return true; }
+  bool is_valid() const override { return true; }
   const SampleLayout& layout() const override { return layout_; }
   std::vector<std::int64_t> shape_of(std::size_t row) const override {
     return {static_cast<std::int64_t>(row + 1)};
@@ -90,11 +90,11 @@ TEST_F(Drafts, ARowThatWasDamagedIsDecodedAgain) {
 }
 
 TEST_F(Drafts, AHelperThatDiesLeavesItsRowsAndItsClaim) {
-  EXPECT_FALSE(wants_help(folder));
+  EXPECT_FALSE(has_unfinished_build(folder));
   helper.before_row = dying_at(4);
   builder.before_row = [&](std::size_t row) {
     if (row > 0) return;
-    EXPECT_TRUE(wants_help(folder));
+    EXPECT_TRUE(has_unfinished_build(folder));
     EXPECT_THROW(help(helper), std::logic_error);
   };
   build(builder);
@@ -123,7 +123,7 @@ TEST_F(Drafts, WhoeverIsOvertakenLeavesNothing) {
   kill_a_build_at(1);
   helper.before_row = builder.before_row;
   EXPECT_TRUE(help(helper));
-  EXPECT_FALSE(wants_help(folder));
+  EXPECT_FALSE(has_unfinished_build(folder));
 }
 
 TEST_F(Drafts, ABuildSurvivesTheRemovalOfItsDrafts) {
@@ -144,4 +144,4 @@ TEST_F(Drafts, AreKeptForAWeek) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

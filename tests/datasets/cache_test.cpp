@@ -3,7 +3,7 @@
 #include "datasets/cache/leftovers.hpp"
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 class Cache : public Loading {
@@ -93,4 +93,4 @@ TEST_F(Cache, HeadersAloneWriteAndDecodeNothing) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

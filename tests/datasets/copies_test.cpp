@@ -2,7 +2,7 @@
 #include "datasets/copies/neighbours.hpp"
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold::copies {
+namespace cleanfold::datasets::copies {
 namespace {
 
 TEST(Neighbours, OfManyVectorsIncludeEachOnesTwin) {
@@ -23,4 +23,4 @@ TEST(Neighbours, OfManyVectorsIncludeEachOnesTwin) {
 }
 
 }  // namespace
-}  // namespace cleanfold::copies
+}  // namespace cleanfold::datasets::copies

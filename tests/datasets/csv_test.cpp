@@ -3,7 +3,7 @@
 #include "datasets/formats/table_file.hpp"
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using Csv = Loading;
@@ -78,4 +78,4 @@ TEST_F(Csv, ReadsCsvSpectrum) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

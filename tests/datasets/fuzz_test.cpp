@@ -8,7 +8,7 @@
 #include "tests/datasets/fuzzing.hpp"
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 class Fuzz : public Loading {
@@ -94,4 +94,4 @@ TEST_F(Fuzz, CacheFile) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

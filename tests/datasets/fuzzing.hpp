@@ -4,7 +4,7 @@
 #include "base/random.hpp"
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 
 inline std::string mutated(std::string bytes, Random& random) {
   constexpr std::string_view telling = "\",;\t\n.-e019()':\xff";
@@ -39,4 +39,4 @@ void fuzz(const std::string& original, int rounds, const std::function<void(cons
   EXPECT_LT(refused, rounds);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::test

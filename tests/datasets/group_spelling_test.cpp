@@ -2,7 +2,7 @@
 
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::ElementsAre;
@@ -54,4 +54,4 @@ TEST(LostDigits, AreThoseThatNoOtherRowVouchesFor) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -6,7 +6,7 @@
 #include "datasets/preprocess/image.hpp"
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using Images = Loading;
@@ -131,4 +131,4 @@ TEST_F(Images, TrainAndTestFoldersAreNotClasses) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

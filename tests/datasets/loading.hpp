@@ -6,7 +6,7 @@
 #include "datasets/loading/load.hpp"
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 
 using testing::AllOf;
 using testing::Contains;
@@ -50,4 +50,4 @@ class Loading : public testing::Test {
   Problems problems;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -7,7 +7,7 @@
 #include "tests/datasets/fuzzing.hpp"
 #include "tests/datasets/masks.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 // Stands for another source, but leaves the decoding to `others`.
@@ -15,7 +15,7 @@ class Idle final : public SampleSource {
  public:
   Idle(const SampleSource& real, std::function<void()> others) : real_(real), others_(std::move(others)) {}
 
-  bool sound() const override { return true; }
+  bool is_valid() const override { return true; }
   const SampleLayout& layout() const override { return real_.layout(); }
   std::string_view contents() const override { return real_.contents(); }
   std::vector<std::int64_t> shape_of(std::size_t row) const override { return real_.shape_of(row); }
@@ -78,9 +78,10 @@ TEST_F(Masks, AHelperDecodesSamplesAndMasksForABuild) {
   const Dataset alone = load(pairs({{"image.nii", "mask.nii"}, {"small.nii", "small-mask.nii"}}));
   const Listing listing = list_samples(settings, problems);
   const MaskList list = list_masks(listing, settings.preprocess, problems);
-  const auto masks = open_mask_classes(
-      list, {ClassTable({}, {}).with_classes_for({Paint::parse("0"), Paint::parse("1"), Paint::parse("2")}),
-             false});
+  const auto masks =
+      open_mask_classes(list, {ClassTable({}, {}).with_classes_for(
+                                   {MaskValue::parse("0"), MaskValue::parse("1"), MaskValue::parse("2")}),
+                               false});
   for (const auto& [source, built] :
        {std::pair(listing.source.get(), alone.cache), std::pair(masks.get(), alone.masks)}) {
     const std::string whole = read_file(built);
@@ -128,4 +129,4 @@ TEST_F(Masks, MutatedOnesAreReadOrRefused) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

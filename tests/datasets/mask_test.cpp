@@ -1,6 +1,6 @@
 #include "tests/datasets/masks.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 TEST_F(Masks, LieOnTheirScansHoweverEitherIsStored) {
@@ -134,4 +134,4 @@ TEST_F(Masks, OfThePublicDataSets) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

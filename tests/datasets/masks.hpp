@@ -4,7 +4,7 @@
 #include "datasets/sources/file_list.hpp"
 #include "tests/datasets/scans.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 
 using testing::ElementsAreArray;
 using Classes = std::vector<std::uint8_t>;
@@ -85,4 +85,4 @@ class Masks : public Loading {
   }
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::test

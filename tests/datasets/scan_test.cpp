@@ -3,7 +3,7 @@
 
 #include "tests/datasets/scans.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using namespace std::string_view_literals;
@@ -200,4 +200,4 @@ TEST_F(Scans, AnArrayFollowsTheRowsAndKeepsItsShape) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -4,7 +4,7 @@
 #include "datasets/formats/array.hpp"
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 
 /// Loads what tests/reference/volumes.py wrote.
 class Scans : public Loading {
@@ -75,4 +75,4 @@ class Scans : public Loading {
   }
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::test

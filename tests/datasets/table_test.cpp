@@ -1,6 +1,6 @@
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using Tables = Loading;
@@ -100,4 +100,4 @@ TEST_F(Tables, ASecondArmFailsOnErrorsThatAreListedAlready) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

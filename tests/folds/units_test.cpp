@@ -5,7 +5,7 @@
 #include "folds/leaks.hpp"
 #include "tests/folds/examples.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using test::fold_settings;
@@ -78,4 +78,4 @@ TEST(Leaks, AreWhatAnyRepeatDivides) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -3,7 +3,7 @@
 #include "planning/resolve.hpp"
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::ElementsAre;
@@ -193,4 +193,4 @@ TEST(HalfPrecision, IsWarnedOfOnAProcessorWithoutIt) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

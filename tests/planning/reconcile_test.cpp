@@ -2,7 +2,7 @@
 
 #include "tests/reports/made_up_run.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::AllOf;
@@ -107,4 +107,4 @@ TEST_F(Reconciling, AnAmendmentHoldsForItsFoldAlone) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -10,7 +10,7 @@
 #include "records/lease.hpp"
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::HasSubstr;
@@ -99,4 +99,4 @@ TEST(Channel, CarriesMessagesLargerThanItsBufferInOrder) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

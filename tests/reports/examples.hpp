@@ -2,6 +2,7 @@
 
 #include "base/random.hpp"
 #include "folds/scoring.hpp"
+#include "tests/support/namespaces.hpp"
 
 namespace cleanfold::test {
 

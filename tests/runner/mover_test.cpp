@@ -5,7 +5,7 @@
 #include "base/random.hpp"
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::ElementsAre;
@@ -310,4 +310,4 @@ TEST(Mover, ARunEndsWhateverCrashesOrWaits) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

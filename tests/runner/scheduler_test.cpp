@@ -6,7 +6,7 @@
 #include "base/random.hpp"
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::Each;
@@ -136,4 +136,4 @@ TEST(Scheduler, AfterAStopNothingStartsAndACrashIsOnlyUnfinished) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

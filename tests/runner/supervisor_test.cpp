@@ -6,7 +6,7 @@
 #include "base/machine.hpp"
 #include "tests/reports/made_up_run.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::HasSubstr;
@@ -145,4 +145,4 @@ TEST_F(Supervising, PublishesNothingOnceAnotherRunHasTakenTheLease) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -6,7 +6,7 @@
 
 #include "trainers/kernels/cuda/normalization.cu"  // NOLINT(bugprone-suspicious-include)
 
-namespace cleanfold::kernels::cuda {
+namespace cleanfold::trainers::kernels::cuda {
 namespace {
 
 struct BadStep {
@@ -171,4 +171,4 @@ TEST(CudaNormalization, PlansGridsThatAGpuTakesAtAnySize) {
 }
 
 }  // namespace
-}  // namespace cleanfold::kernels::cuda
+}  // namespace cleanfold::trainers::kernels::cuda

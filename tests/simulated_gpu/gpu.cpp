@@ -11,7 +11,7 @@
 #include "trainers/device/gpu_norm.hpp"
 #include "trainers/device/range.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 using simulated::device;
@@ -30,7 +30,7 @@ class SimulatedRecorder final : public Recorder {
     gpu.capture = &graph_;
     std::exception_ptr failure;
     try {
-      const gpu::NoHiddenWaits no_waits;
+      const gpu::ForbidSyncGuard no_waits;
       work();
     } catch (const std::exception&) {
       failure = std::current_exception();
@@ -63,16 +63,16 @@ class SimulatedRecorder final : public Recorder {
 class SimulatedProcessGroup final : public ProcessGroup {
  public:
   SimulatedProcessGroup(Link& link, int member, int size)
-      : ProcessGroup(member, size, /*sums=*/true),
+      : ProcessGroup(member, size, /*is_distributed=*/true),
         relay_(make_process_group(link, member, size, c10::kCPU)) {}
 
-  void sum(const at::Tensor& values) override {
+  void all_reduce(const at::Tensor& values) override {
     if (values.is_cpu()) simulated::hidden_wait();
-    simulated::launch([&] { relay_->sum(on_host(values)); });
+    simulated::launch([&] { relay_->all_reduce(on_host(values)); });
   }
 
   // Until the sum has finished, a reader finds NaNs, and what a writer leaves is lost.
-  void start_sum(const at::Tensor& values) override {
+  void start_all_reduce(const at::Tensor& values) override {
     if (started_.empty()) launches_before_ = device().counts.launches;
     simulated::launch([&] {
       started_.emplace_back(on_host(values), on_host(values).clone());
@@ -80,11 +80,11 @@ class SimulatedProcessGroup final : public ProcessGroup {
     });
   }
 
-  void finish_sums() override {
+  void finish_all_reduces() override {
     const std::int64_t beside = device().counts.launches - launches_before_ - std::ssize(started_);
     if (device().logs) fmt::print(stderr, "simulated: beside the sums: launches={}\n", beside);
     for (const auto& [values, sum] : std::exchange(started_, {})) {
-      relay_->sum(sum);
+      relay_->all_reduce(sum);
       values.copy_(sum);
     }
   }
@@ -117,9 +117,9 @@ ProfilerRange::~ProfilerRange() {
                now.bytes_down - before.bytes_down);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers
 
-namespace cleanfold::gpu {
+namespace cleanfold::trainers::gpu {
 
 Json versions() {
   return {{"cuda", "simulated"}};
@@ -156,9 +156,9 @@ Memory memory(c10::Device) {
   return {gpu.allocated, gpu.peak, gpu.capacity - gpu.allocated, gpu.capacity};
 }
 
-NoHiddenWaits::NoHiddenWaits() : previous_mode_(std::exchange(device().forbids_waits, true) ? 1 : 0) {}
+ForbidSyncGuard::ForbidSyncGuard() : previous_mode_(std::exchange(device().forbids_waits, true) ? 1 : 0) {}
 
-NoHiddenWaits::~NoHiddenWaits() {
+ForbidSyncGuard::~ForbidSyncGuard() {
   device().forbids_waits = previous_mode_ == 1;
 }
 
@@ -228,4 +228,4 @@ NormGradients norm_backward(const NormInputs& inputs, const NormOutputs& outputs
   return gradients;
 }
 
-}  // namespace cleanfold::gpu
+}  // namespace cleanfold::trainers::gpu

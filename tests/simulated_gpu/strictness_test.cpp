@@ -9,7 +9,7 @@
 #include "trainers/device/gpu.hpp"
 #include "trainers/device/transfer.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::ElementsAre;
@@ -95,4 +95,4 @@ TEST(SimulatedGpu, HasAGeneratorOfItsOwn) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

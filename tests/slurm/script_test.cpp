@@ -95,7 +95,7 @@ TEST(Script, ExtraOptionsComeLastAndAreQuoted) {
   EXPECT_THAT(script_of(settings), HasSubstr("--output=/runs/100%%/job.log\n"));
   EXPECT_THAT(script_of(settings), testing::EndsWith("#SBATCH --exclusive\n#SBATCH -C \"a100|h100\"\n"
                                                      "#SBATCH --comment=\"a b\"\n\nexec true\n"));
-  for (const char* option : {"qos=long", "", "--array=0-3", "--qos=a\necho"}) {
+  for (const char* option : {"qos=long", "", "--array=0-3", "-a0-3", "-t60", "--qos=a\necho"}) {
     settings.slurm.options = {option};
     EXPECT_THAT(error_from([&] { script_of(settings); }), HasSubstr("slurm.options: ")) << option;
   }

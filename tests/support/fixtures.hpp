@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/files.hpp"
+#include "tests/support/namespaces.hpp"
 
 namespace cleanfold::test {
 

@@ -10,7 +10,7 @@
 #include "trainers/feed/inputs.hpp"
 #include "trainers/feed/shared_work.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 SampleCache cache_of(const test::Scratch& folder, const at::Tensor& samples, ElementType type) {
@@ -86,21 +86,21 @@ TEST(Augmentation, NoiseIsStandardNormalAndFollowsFromASamplesSeedAlone) {
 
 struct Counting {
   std::atomic<int> made = 0;
-  PiecedWork work{12,
-                  [this](std::size_t index) {
-                    ++made;
-                    sleep_seconds(0.005);
-                    return TensorFile{{{"x", at::full({1}, static_cast<std::int64_t>(index), at::kLong)}}};
-                  },
-                  [](const std::vector<TensorFile>& pieces) {
-                    std::vector<at::Tensor> all;
-                    for (const TensorFile& piece : pieces) all.push_back(piece.tensors.at("x"));
-                    return TensorFile{{{"x", at::cat(all)}}};
-                  },
-                  [] {}};
+  ShardedWork work{12,
+                   [this](std::size_t index) {
+                     ++made;
+                     sleep_seconds(0.005);
+                     return TensorFile{{{"x", at::full({1}, static_cast<std::int64_t>(index), at::kLong)}}};
+                   },
+                   [](const std::vector<TensorFile>& pieces) {
+                     std::vector<at::Tensor> all;
+                     for (const TensorFile& piece : pieces) all.push_back(piece.tensors.at("x"));
+                     return TensorFile{{{"x", at::cat(all)}}};
+                   },
+                   [] {}};
 
   bool is_right(const fs::path& file) const {
-    return work_together(work, file).tensors.at("x").equal(at::arange(12));
+    return compute_shared(work, file).tensors.at("x").equal(at::arange(12));
   }
 };
 
@@ -119,12 +119,12 @@ TEST(SharedWork, EachPieceIsMadeOnceAndOneFileIsLeft) {
 TEST(SharedWork, ADeadWorkersPiecesAreUsedAndItsClaimHoldsNobodyUp) {
   const test::Scratch folder;
   Counting counting;
-  PiecedWork dying = counting.work;
+  ShardedWork dying = counting.work;
   dying.make = [&](std::size_t index) {
     if (index == 5) throw std::runtime_error("killed");
     return counting.work.make(index);
   };
-  EXPECT_EQ(test::error_from([&] { work_together(dying, folder / "whole"); }), "killed");
+  EXPECT_EQ(test::error_from([&] { compute_shared(dying, folder / "whole"); }), "killed");
   EXPECT_TRUE(counting.is_right(folder / "whole"));
   EXPECT_EQ(counting.made, 12);
 }
@@ -142,4 +142,4 @@ TEST(SharedWork, ADamagedFileIsReplacedAndAFolderThatIsGoneOnlyEndsTheSharing) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -8,7 +8,7 @@
 #include "trainers/loop/optimizer.hpp"
 #include "trainers/pass/pass.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 struct Trained {
@@ -131,4 +131,4 @@ TEST_F(KernelChoice, AdamLeavesNoDenormalMomentsAndTheProcessorsModeAsItWas) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

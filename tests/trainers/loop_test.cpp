@@ -5,7 +5,7 @@
 #include "trainers/health/divergence.hpp"
 #include "trainers/loop/batches.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 TEST(Scaler, FollowsPyTorchOverScriptedOverflows) {
@@ -84,4 +84,4 @@ TEST(Divergence, IsNotRaisedForSpikesOrALargeStart) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -9,7 +9,7 @@
 #include "trainers/models/pretrained.hpp"
 #include "trainers/pass/pass.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 std::unique_ptr<Model> resnet18(int outputs, const Seeds& seeds = {}) {
@@ -133,4 +133,4 @@ TEST(FlatParameters, KeepValuesAndStridesAndMeasureMillionsOfGradientsExactly) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -11,7 +11,7 @@
 #include "trainers/operators/cross_entropy.hpp"
 #include "trainers/operators/norm_backward.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using Tensors = std::vector<at::Tensor>;
@@ -116,7 +116,7 @@ TEST_F(Operators, ConvolveWithWinogradAsLibTorchDoes) {
 }
 
 TEST_F(Operators, NormalizeEachSampleAsLibTorchDoes) {
-  correct_norm_backward();
+  install_norm_backward_fix();
   for (int trial = 0; trial < 30; ++trial) {
     const std::int64_t channels = one_of({1, 7, 16, 40});
     const Activation activation = trial % 2 == 0 ? Activation::relu : Activation::none;
@@ -244,4 +244,4 @@ TEST_F(Operators, GiveASampleTheSameBytesInAnyBatch) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -10,7 +10,7 @@
 #include "checkpoints/store.hpp"
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 TensorFile example() {
@@ -104,4 +104,4 @@ TEST(CheckpointStore, SavesInTheBackgroundInOrderAndReportsAFailure) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -7,7 +7,7 @@
 #include "checkpoints/pickle.hpp"
 #include "tests/support/fixtures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::HasSubstr;
@@ -74,4 +74,4 @@ TEST(Pickle, DeepNestingNeedsNoStackAndAFloodOfValuesIsRefused) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -7,7 +7,7 @@
 
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr std::array<std::string_view, 4> names = {"fp16", "bf16", "fp32", "fp64"};
@@ -42,4 +42,4 @@ Autocast::~Autocast() {
   at::autocast::set_autocast_dtype(device_, previous_type_);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,7 +5,7 @@
 
 #include <string>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// fp64 is for replays only.
 enum class Precision { fp16, bf16, fp32, fp64 };
@@ -30,4 +30,4 @@ class Autocast {
   c10::ScalarType previous_type_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

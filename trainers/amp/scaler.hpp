@@ -6,7 +6,7 @@
 #include "records/fields.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The loss scale of fp16 training. Follows PyTorch's GradScaler exactly, but adds a minimum scale. The state
 /// is on the host, which checks every step anyway.
@@ -14,13 +14,15 @@ struct Scaler {
   float scale = 1;
   int clean_steps = 0;
 
-  static Scaler fresh(const Settings::Scaler& settings) { return {static_cast<float>(settings.init_scale)}; }
+  static Scaler fresh(const settings::Settings::Scaler& settings) {
+    return {static_cast<float>(settings.init_scale)};
+  }
 
-  bool at_floor(const Settings::Scaler& settings) const {
+  bool at_floor(const settings::Settings::Scaler& settings) const {
     return scale <= static_cast<float>(settings.min_scale);
   }
 
-  void update(bool overflowed, const Settings::Scaler& settings) {
+  void update(bool overflowed, const settings::Settings::Scaler& settings) {
     if (overflowed) {
       scale = static_cast<float>(std::max(scale * settings.backoff_factor, settings.min_scale));
       clean_steps = 0;
@@ -34,4 +36,4 @@ struct Scaler {
   CLEANFOLD_JSON_FIELDS(Scaler, scale, clean_steps)
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

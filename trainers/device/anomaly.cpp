@@ -3,7 +3,7 @@
 #include <torch/csrc/autograd/anomaly_mode.h>
 #include <torch/csrc/autograd/engine.h>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 namespace autograd = torch::autograd;
@@ -42,4 +42,4 @@ void drop_anomaly_backtraces() {
   });
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Scope guard that turns autograd's anomaly mode on or off.
 class AnomalyMode {
@@ -25,4 +25,4 @@ class AnomalyMode {
 /// backtrace costs tens of milliseconds and does not help a user. Call before the first backward pass.
 void drop_anomaly_backtraces();
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -15,7 +15,7 @@
 
 #include "trainers/device/gpu.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 void allow_tf32(bool allowed) {
@@ -25,21 +25,21 @@ void allow_tf32(bool allowed) {
 
 }  // namespace
 
-ExactFloats::ExactFloats() : had_tf32_(at::globalContext().allowTF32CuDNN()) {
+NoTf32Guard::NoTf32Guard() : had_tf32_(at::globalContext().allowTF32CuDNN()) {
   allow_tf32(false);
 }
 
-ExactFloats::~ExactFloats() {
+NoTf32Guard::~NoTf32Guard() {
   allow_tf32(had_tf32_);
 }
 
-c10::Device open_backend(const Settings& settings, const std::string& device, int gpu_index) {
+c10::Device open_backend(const settings::Settings& settings, const std::string& device, int gpu_index) {
   at::set_num_threads(settings.run.threads.value_or(1));
   // The JIT optimiser fuses operators after a few calls. That would make a result depend on when a fold was
   // resumed, and hide operators from a replay.
   torch::jit::setGraphExecutorOptimize(false);
 
-  const Settings::Cuda& cuda = settings.cuda;
+  const settings::Settings::Cuda& cuda = settings.cuda;
   const bool on_gpu = device == "cuda";
   at::Context& context = at::globalContext();
   context.setBenchmarkCuDNN(on_gpu && cuda.cudnn_benchmark && !cuda.deterministic);
@@ -92,4 +92,4 @@ bool cpu_generator_has_moved() {
   return !generator.get_state().equal(at::detail::createCPUGenerator(generator.current_seed()).get_state());
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

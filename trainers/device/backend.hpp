@@ -5,10 +5,10 @@
 #include "base/json.hpp"
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Applies the settings to LibTorch's process-wide flags, and opens the device ("cpu" or "cuda").
-c10::Device open_backend(const Settings& settings, const std::string& device, int gpu_index);
+c10::Device open_backend(const settings::Settings& settings, const std::string& device, int gpu_index);
 
 /// The current process-wide flags and the device's memory use. Read from LibTorch, not from the settings.
 Json backend_state(c10::Device device);
@@ -17,12 +17,12 @@ Json backend_state(c10::Device device);
 Json library_versions();
 
 /// Scope guard that disables TF32, so that a GPU computes in full fp32.
-class ExactFloats {
+class NoTf32Guard {
  public:
-  ExactFloats();
-  ExactFloats(const ExactFloats&) = delete;
-  ExactFloats& operator=(const ExactFloats&) = delete;
-  ~ExactFloats();
+  NoTf32Guard();
+  NoTf32Guard(const NoTf32Guard&) = delete;
+  NoTf32Guard& operator=(const NoTf32Guard&) = delete;
+  ~NoTf32Guard();
 
  private:
   bool had_tf32_;
@@ -33,4 +33,4 @@ void seed_generators(c10::Device device, std::uint64_t seed);
 /// Whether the CPU generator has been used since seed_generators().
 bool cpu_generator_has_moved();
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

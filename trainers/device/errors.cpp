@@ -8,7 +8,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 class WarningLog final : public c10::WarningHandler {
@@ -59,4 +59,4 @@ void log_torch_warnings() {
   c10::WarningUtils::set_warning_handler(&handler);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

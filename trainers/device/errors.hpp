@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The cause, on one line, without the C++ or TorchScript backtrace that LibTorch wraps it in.
 std::string short_message(const std::exception& error);
@@ -18,4 +18,4 @@ std::optional<std::string> remedy_for_model(const std::exception& error);
 /// From now on, sends each distinct LibTorch warning to the log once.
 void log_torch_warnings();
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -10,7 +10,7 @@
 
 /// This header and gpu_norm.hpp declare everything that needs CUDA's or NCCL's headers. CMake compiles either
 /// the *_cuda.cpp files or gpu_absent.cpp. The tests link a simulated device instead.
-namespace cleanfold::gpu {
+namespace cleanfold::trainers::gpu {
 
 /// The versions of CUDA, cuDNN, NCCL and the driver. Empty in a build without CUDA.
 Json versions();
@@ -35,12 +35,12 @@ Memory memory(c10::Device device);
 
 /// Scope guard that makes every implicit GPU synchronisation throw, such as item() or a copy from pageable
 /// memory. A Download is still allowed.
-class NoHiddenWaits {
+class ForbidSyncGuard {
  public:
-  NoHiddenWaits();
-  NoHiddenWaits(const NoHiddenWaits&) = delete;
-  NoHiddenWaits& operator=(const NoHiddenWaits&) = delete;
-  ~NoHiddenWaits();  // NOLINT(performance-trivially-destructible): not with CUDA
+  ForbidSyncGuard();
+  ForbidSyncGuard(const ForbidSyncGuard&) = delete;
+  ForbidSyncGuard& operator=(const ForbidSyncGuard&) = delete;
+  ~ForbidSyncGuard();  // NOLINT(performance-trivially-destructible): not with CUDA
 
  private:
   [[maybe_unused]] int previous_mode_ = 0;
@@ -55,4 +55,4 @@ std::unique_ptr<ProcessGroup> nccl_process_group(Link& link, int member, int siz
 /// NCCL all-reduce within one process: replaces each fp32 tensor, one per GPU, with the sum of all.
 void sum_over_devices(const std::vector<at::Tensor>& tensors);
 
-}  // namespace cleanfold::gpu
+}  // namespace cleanfold::trainers::gpu

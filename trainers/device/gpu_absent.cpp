@@ -3,14 +3,14 @@
 #include "trainers/device/gpu_norm.hpp"
 #include "trainers/device/range.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 ProfilerRange::ProfilerRange(const char*) {}
 ProfilerRange::~ProfilerRange() = default;
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers
 
-namespace cleanfold::gpu {
+namespace cleanfold::trainers::gpu {
 namespace {
 
 [[noreturn]] void refuse() {
@@ -43,8 +43,8 @@ Memory memory(c10::Device) {
   refuse();
 }
 
-NoHiddenWaits::NoHiddenWaits() = default;
-NoHiddenWaits::~NoHiddenWaits() = default;
+ForbidSyncGuard::ForbidSyncGuard() = default;
+ForbidSyncGuard::~ForbidSyncGuard() = default;
 
 std::unique_ptr<Recorder> recorder(c10::Device) {
   refuse();
@@ -71,4 +71,4 @@ NormGradients norm_backward(const NormInputs&, const NormOutputs&, const at::Ten
   refuse();
 }
 
-}  // namespace cleanfold::gpu
+}  // namespace cleanfold::trainers::gpu

@@ -19,7 +19,7 @@
 #include "trainers/device/gpu.hpp"
 #include "trainers/device/range.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 ProfilerRange::ProfilerRange(const char* name) {
   nvtxRangePushA(name);
@@ -29,9 +29,9 @@ ProfilerRange::~ProfilerRange() {
   nvtxRangePop();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers
 
-namespace cleanfold::gpu {
+namespace cleanfold::trainers::gpu {
 namespace {
 
 void check(ncclResult_t result, const char* call) {
@@ -56,7 +56,7 @@ Json kernel_driver() {
 class NcclProcessGroup final : public ProcessGroup {
  public:
   NcclProcessGroup(Link& link, int member, int size, c10::Device device)
-      : ProcessGroup(member, size, /*sums=*/true), device_(device) {
+      : ProcessGroup(member, size, /*is_distributed=*/true), device_(device) {
     // If SLURM's cgroups show each task only one GPU, NCCL tries to map a peer's memory and fails.
     if (size > 1 && c10::cuda::device_count() == 1) ::setenv("NCCL_P2P_DISABLE", "1", /*replace=*/0);
     ncclUniqueId id{};
@@ -72,19 +72,19 @@ class NcclProcessGroup final : public ProcessGroup {
   // Unlike ncclCommDestroy, this does not wait for a member that has died.
   ~NcclProcessGroup() override { ncclCommAbort(communicator_); }
 
-  void sum(const at::Tensor& values) override {
+  void all_reduce(const at::Tensor& values) override {
     // Runs on the compute stream, so the all-reduce is ordered with the work before and after it.
     const at::Tensor buffer = values.to(device_);
     all_reduce(buffer, c10::cuda::getCurrentCUDAStream(device_.index()));
     if (!buffer.is_same(values)) values.copy_(buffer);
   }
 
-  void start_sum(const at::Tensor& values) override {
+  void start_all_reduce(const at::Tensor& values) override {
     order_streams(c10::cuda::getCurrentCUDAStream(device_.index()), side_stream_);
     all_reduce(values, side_stream_);
   }
 
-  void finish_sums() override {
+  void finish_all_reduces() override {
     order_streams(side_stream_, c10::cuda::getCurrentCUDAStream(device_.index()));
   }
 
@@ -208,4 +208,4 @@ void sum_over_devices(const std::vector<at::Tensor>& tensors) {
   for (ncclComm_t communicator : communicators) ncclCommDestroy(communicator);
 }
 
-}  // namespace cleanfold::gpu
+}  // namespace cleanfold::trainers::gpu

@@ -4,7 +4,7 @@
 
 // cleanfold's own GPU kernels for BatchNorm and InstanceNorm: channels-last, and fused with the residual
 // addition and the ReLU. Each of the three operations rounds as if it were not fused.
-namespace cleanfold::gpu {
+namespace cleanfold::trainers::gpu {
 
 struct NormInputs {
   at::Tensor x;  // channels-last, in fp32, fp16 or bf16; one position's channels take a multiple of 16 bytes
@@ -36,4 +36,4 @@ NormOutputs norm_forward(const NormInputs& inputs, const RunningAverages& runnin
 NormGradients norm_backward(const NormInputs& inputs, const NormOutputs& outputs, const at::Tensor& gradient,
                             const at::Tensor& weight_gradient, const at::Tensor& bias_gradient);
 
-}  // namespace cleanfold::gpu
+}  // namespace cleanfold::trainers::gpu

@@ -8,7 +8,7 @@
 #include "trainers/device/errors.hpp"
 #include "trainers/device/gpu.hpp"
 
-namespace cleanfold::gpu {
+namespace cleanfold::trainers::gpu {
 namespace {
 
 namespace allocator = c10::cuda::CUDACachingAllocator;
@@ -29,7 +29,7 @@ class GraphRecorder final : public Recorder {
     graph->capture_begin(pool);
     std::exception_ptr failure;
     try {
-      const NoHiddenWaits no_waits;  // throws before CUDA sees a sync, so the capture can still be ended
+      const ForbidSyncGuard no_waits;  // throws before CUDA sees a sync, so the capture can still be ended
       work();
     } catch (const std::exception&) {
       failure = std::current_exception();
@@ -80,12 +80,12 @@ class GraphRecorder final : public Recorder {
 
 }  // namespace
 
-NoHiddenWaits::NoHiddenWaits()
+ForbidSyncGuard::ForbidSyncGuard()
     : previous_mode_(static_cast<int>(c10::cuda::warning_state().get_sync_debug_mode())) {
   c10::cuda::warning_state().set_sync_debug_mode(c10::cuda::SyncDebugMode::L_ERROR);
 }
 
-NoHiddenWaits::~NoHiddenWaits() {
+ForbidSyncGuard::~ForbidSyncGuard() {
   c10::cuda::warning_state().set_sync_debug_mode(static_cast<c10::cuda::SyncDebugMode>(previous_mode_));
 }
 
@@ -97,4 +97,4 @@ bool is_recording() {
   return c10::cuda::currentStreamCaptureStatusMayInitCtx() != c10::cuda::CaptureStatus::None;
 }
 
-}  // namespace cleanfold::gpu
+}  // namespace cleanfold::trainers::gpu

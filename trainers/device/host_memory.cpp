@@ -7,7 +7,7 @@
 
 #include <cstdlib>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // LibTorch's allocator calls posix_memalign, for which glibc searches for a block larger than the requested
@@ -47,4 +47,4 @@ void keep_freed_memory() {
   c10::SetCPUAllocator(&allocator, /*priority=*/1);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

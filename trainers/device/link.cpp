@@ -3,14 +3,15 @@
 #include "base/log.hpp"
 #include "base/machine.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 void Link::take_messages() {
   while (auto received = channel_.receive()) {
-    dispatch(
-        *received, [&](const Job& job) { job_ = job; }, [&](const message::Stop&) { stop_ = true; },
-        [&](const message::Pause& pause) { pause_at_ = pause.step; });
-    if (auto* relay = std::get_if<message::Relay>(&*received))
+    records::dispatch(
+        *received, [&](const records::Job& job) { job_ = job; },
+        [&](const records::message::Stop&) { stop_ = true; },
+        [&](const records::message::Pause& pause) { pause_at_ = pause.step; });
+    if (auto* relay = std::get_if<records::message::Relay>(&*received))
       relayed_[relay->from].push_back(std::move(relay->bytes));
   }
   // The supervisor may have died while LibTorch was loading, before this process set PR_SET_PDEATHSIG.
@@ -22,15 +23,15 @@ void Link::wait_for_messages() {
   take_messages();
 }
 
-Job Link::receive_job() {
+records::Job Link::receive_job() {
   while (!job_) wait_for_messages();
   return *job_;
 }
 
-void Link::beat() {
+void Link::heartbeat() {
   if (const double now = steady_seconds(); now - last_beat_ > 0.2) {
     last_beat_ = now;
-    channel_.send(message::Alive());
+    channel_.send(records::message::Heartbeat());
   }
 }
 
@@ -69,16 +70,16 @@ bool Link::stop_requested() {
 
 void Link::warn(const std::string& text) {
   log::warn("{}", text);
-  channel_.send(message::Warning{text});
+  channel_.send(records::message::Warning{text});
 }
 
-void Link::finish(const AttemptReport& report) {
+void Link::finish(const records::AttemptReport& report) {
   channel_.send(report);
   channel_.flush();
 }
 
 void Link::send_to(int member, std::string_view bytes) {
-  channel_.send(message::Relay{.to = member, .bytes = std::string(bytes)});
+  channel_.send(records::message::Relay{.to = member, .bytes = std::string(bytes)});
   channel_.flush();
 }
 
@@ -90,4 +91,4 @@ std::string Link::receive_from(int member) {
   return bytes;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -6,7 +6,7 @@
 
 #include "records/channel.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// A worker's connection to its supervisor and, through the supervisors, to the other members of its fold.
 /// Every method that receives messages throws if the supervisor is gone.
@@ -14,9 +14,9 @@ class Link {
  public:
   explicit Link(Descriptor socket) : channel_(std::move(socket)) {}
 
-  Job receive_job();
+  records::Job receive_job();
   /// Sends a heartbeat to the watchdog. Cheap enough for every step.
-  void beat();
+  void heartbeat();
   /// Sets the total steps and the checkpoint size, which advance() includes in its reports.
   void expect(std::int64_t steps, std::int64_t state_bytes);
   /// Times the steps, and periodically reports the pace to the supervisor. Call after each step.
@@ -28,7 +28,7 @@ class Link {
   /// Logs a warning, and has it shown to the user at once.
   void warn(const std::string& text);
   /// The worker's last message.
-  void finish(const AttemptReport& report);
+  void finish(const records::AttemptReport& report);
 
   void send_to(int member, std::string_view bytes);
   std::string receive_from(int member);
@@ -38,16 +38,16 @@ class Link {
   void wait_for_messages();
   void report_pace();
 
-  Channel channel_;
-  std::optional<Job> job_;
+  records::Channel channel_;
+  std::optional<records::Job> job_;
   std::map<int, std::deque<std::string>> relayed_;
   bool stop_ = false;
   double last_beat_ = 0;
-  Pace pace_;
+  records::Pace pace_;
   std::optional<double> timed_since_;
   double next_report_ = 0;  // compared with pace_.seconds
   std::int64_t pause_at_ = INT64_MAX;
   bool paused_ = false;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,7 +5,7 @@
 #include "trainers/device/gpu_norm.hpp"
 #include "trainers/kernels/cuda/normalization.hpp"
 
-namespace cleanfold::gpu {
+namespace cleanfold::trainers::gpu {
 namespace {
 
 namespace own = kernels::cuda;
@@ -60,4 +60,4 @@ NormGradients norm_backward(const NormInputs& inputs, const NormOutputs& outputs
   return gradients;
 }
 
-}  // namespace cleanfold::gpu
+}  // namespace cleanfold::trainers::gpu

@@ -5,7 +5,7 @@
 #include "base/machine.hpp"
 #include "trainers/device/gpu.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // The leader adds in the members' order, so the rounding is the same on every run.
@@ -13,7 +13,7 @@ class RelayProcessGroup final : public ProcessGroup {
  public:
   RelayProcessGroup(Link& link, int member, int size) : ProcessGroup(member, size, size > 1), link_(link) {}
 
-  void sum(const at::Tensor& values) override {
+  void all_reduce(const at::Tensor& values) override {
     const std::string_view bytes(static_cast<const char*>(values.const_data_ptr()), values.nbytes());
     if (!leads()) {
       link_.send_to(0, bytes);
@@ -38,10 +38,10 @@ class RelayProcessGroup final : public ProcessGroup {
 
 }  // namespace
 
-int ProcessGroup::from_leader(int value) {
+int ProcessGroup::broadcast(int value) {
   if (size_ == 1) return value;
   const at::Tensor shared = at::full({1}, leads() ? value : 0, at::kFloat);
-  sum(shared);
+  all_reduce(shared);
   return shared.item<int>();
 }
 
@@ -51,4 +51,4 @@ std::unique_ptr<ProcessGroup> make_process_group(Link& link, int member, int siz
   return std::make_unique<RelayProcessGroup>(link, member, size);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Marks a scope as a named NVTX range on a profiler's timeline. Does nothing in a build without CUDA.
 class ProfilerRange {
@@ -11,4 +11,4 @@ class ProfilerRange {
   ~ProfilerRange();  // NOLINT(performance-trivially-destructible): not with CUDA
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

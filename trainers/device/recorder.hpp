@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Records the device work that a function launches, and replays that work without calling the function, as a
 /// CUDA graph does. A replay uses the same memory addresses, and the same value for every number that is not
@@ -22,4 +22,4 @@ class Recorder {
   virtual void replay() = 0;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,7 +7,7 @@
 
 #include "base/arithmetic.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr std::int64_t field_alignment = 256;  // the alignment of a separate allocation
@@ -77,4 +77,4 @@ std::vector<double> values_of(const at::Tensor& tensor) {
   return {plain.const_data_ptr<double>(), plain.const_data_ptr<double>() + plain.numel()};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

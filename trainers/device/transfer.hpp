@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Copies `values` to `device` asynchronously. Returns them unchanged if they are undefined or already there.
 at::Tensor send(const at::Tensor& values, c10::Device device);
@@ -65,4 +65,4 @@ at::Tensor numbers_of(std::span<const int> rows, Function number_of) {
   return numbers;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -9,7 +9,7 @@
 #include "trainers/device/backend.hpp"
 #include "trainers/objectives/objective.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 using SeedList = std::span<const std::uint64_t>;
@@ -36,7 +36,7 @@ at::Tensor draw_flips(SeedList seeds) {
 }
 
 // Affine matrices from output to input coordinates. x comes first, and each axis runs from -1 to 1.
-at::Tensor draw_matrices(const Settings::Augment& settings, SeedList seeds, c10::IntArrayRef grid) {
+at::Tensor draw_matrices(const settings::Settings::Augment& settings, SeedList seeds, c10::IntArrayRef grid) {
   const std::int64_t axes = std::ssize(grid);
   const double aspect = static_cast<double>(grid[axes - 2]) / static_cast<double>(grid[axes - 1]);
   const at::Tensor matrices = at::zeros({std::ssize(seeds), axes, axes + 1}, at::kDouble);
@@ -58,7 +58,7 @@ at::Tensor draw_matrices(const Settings::Augment& settings, SeedList seeds, c10:
   return matrices.to(at::kFloat);
 }
 
-void draw_intensities(const Settings::Augment& settings, SeedList seeds, AugmentationDraws& draws) {
+void draw_intensities(const settings::Settings::Augment& settings, SeedList seeds, AugmentationDraws& draws) {
   draws.intensities = at::empty({2, std::ssize(seeds)}, at::kFloat);
   if (settings.noise > 0) draws.noise_seeds = at::empty({std::ssize(seeds)}, at::kLong);
   auto intensities = draws.intensities.accessor<float, 2>();
@@ -88,7 +88,7 @@ at::Tensor flipped(at::Tensor batch, const std::vector<std::string>& axes, const
 
 void warp(const at::Tensor& matrices, at::Tensor& inputs, at::Tensor* masks) {
   enum : std::int64_t { linear = 0, nearest = 1, zeros = 0, border = 1 };
-  const ExactFloats no_tf32;  // TF32 would shift positions by a fraction of a pixel
+  const NoTf32Guard no_tf32;  // TF32 would shift positions by a fraction of a pixel
   const at::Tensor grid = at::affine_grid_generator(matrices, inputs.sizes(), /*align_corners=*/false);
   inputs = at::grid_sampler(inputs, grid, linear, border, /*align_corners=*/false);
   if (masks == nullptr) return;
@@ -113,21 +113,21 @@ at::Tensor standard_noise(const at::Tensor& seeds, const at::Tensor& like) {
   return radius.mul_(uniform(16).mul_(2 * std::numbers::pi).cos_()).view(like.sizes());
 }
 
-bool warps(const Settings::Augment& settings) {
+bool warps(const settings::Settings::Augment& settings) {
   return settings.crop < 1 || settings.rotate > 0 || settings.scale > 0 || settings.shift > 0;
 }
 
-bool changes_intensities(const Settings::Augment& settings) {
+bool changes_intensities(const settings::Settings::Augment& settings) {
   return settings.brightness > 0 || settings.contrast > 0 || settings.noise > 0;
 }
 
 }  // namespace
 
-bool augments(const Settings::Augment& settings) {
+bool augments(const settings::Settings::Augment& settings) {
   return !settings.flip.empty() || warps(settings) || changes_intensities(settings);
 }
 
-AugmentationDraws draw_augmentation(const Settings::Augment& settings, SeedList seeds,
+AugmentationDraws draw_augmentation(const settings::Settings::Augment& settings, SeedList seeds,
                                     c10::IntArrayRef grid) {
   AugmentationDraws draws;
   if (!settings.flip.empty()) draws.flips = draw_flips(seeds);
@@ -136,7 +136,7 @@ AugmentationDraws draw_augmentation(const Settings::Augment& settings, SeedList 
   return draws;
 }
 
-void augment(const Settings::Augment& settings, const AugmentationDraws& draws, at::Tensor& inputs,
+void augment(const settings::Settings::Augment& settings, const AugmentationDraws& draws, at::Tensor& inputs,
              at::Tensor* masks) {
   if (draws.flips.defined()) {
     inputs = flipped(inputs, settings.flip, draws.flips);
@@ -151,4 +151,4 @@ void augment(const Settings::Augment& settings, const AugmentationDraws& draws, 
   if (draws.noise_seeds.defined()) inputs.add_(standard_noise(draws.noise_seeds, inputs), settings.noise);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

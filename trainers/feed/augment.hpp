@@ -6,10 +6,10 @@
 
 #include "settings/settings.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Whether augment() changes anything.
-bool augments(const Settings::Augment& settings);
+bool augments(const settings::Settings::Augment& settings);
 
 /// The random parameters that augment one batch. A tensor is undefined if [augment] does not need it.
 struct AugmentationDraws {
@@ -20,14 +20,14 @@ struct AugmentationDraws {
 };
 
 /// Draws on the host, for samples of spatial shape `grid`. A sample's draws depend only on its seed.
-AugmentationDraws draw_augmentation(const Settings::Augment& settings, std::span<const std::uint64_t> seeds,
-                                    c10::IntArrayRef grid);
+AugmentationDraws draw_augmentation(const settings::Settings::Augment& settings,
+                                    std::span<const std::uint64_t> seeds, c10::IntArrayRef grid);
 
 /// Augments a batch on its device; `draws` must be on that device too. The number of operator calls does not
 /// depend on the batch size. `masks`, unless null, get the same flips and warps. Positions from outside the
 /// sample repeat the edge in `inputs`, and are marked as ignored in `masks`. The tensors are replaced, never
 /// modified in place.
-void augment(const Settings::Augment& settings, const AugmentationDraws& draws, at::Tensor& inputs,
+void augment(const settings::Settings::Augment& settings, const AugmentationDraws& draws, at::Tensor& inputs,
              at::Tensor* masks);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,10 +7,10 @@
 #include "settings/architectures.hpp"
 #include "trainers/device/transfer.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
-at::Tensor both_ways(const std::vector<Edge>& edges) {
+at::Tensor both_ways(const std::vector<datasets::Edge>& edges) {
   const std::int64_t count = std::ssize(edges);
   at::Tensor ends = at::empty({2, 2 * count}, at::kLong);
   auto* const from = ends.mutable_data_ptr<std::int64_t>();
@@ -27,9 +27,10 @@ at::Tensor both_ways(const std::vector<Edge>& edges) {
 GraphSampler::GraphSampler(const SamplerContext& context)
     : Sampler(context),
       nodes_(inputs_.prepare(
-          {.samples = send(inputs_.read(first_rows(sources_.cache.rows())).samples, device_)})),
-      edges_(
-          both_ways(sources_.edges.empty() ? std::vector<Edge>() : read_edges(sources_.edges)).to(device_)) {}
+          {.samples = send(inputs_.read(folds::first_rows(sources_.cache.rows())).samples, device_)})),
+      edges_(both_ways(sources_.edges.empty() ? std::vector<datasets::Edge>()
+                                              : datasets::read_edges(sources_.edges))
+                 .to(device_)) {}
 
 RawMicrobatch GraphSampler::read(std::span<const int> rows) const {
   return {{.rows = {rows.begin(), rows.end()}, .targets = targets_of(rows)},
@@ -50,11 +51,12 @@ Microbatch GraphSampler::prepare(RawMicrobatch raw) const {
   at::Tensor graph = nodes_.unsqueeze(0);
   augment(settings_.augment, raw.draws, graph, nullptr);
   Microbatch& microbatch = raw.microbatch;
-  microbatch.inputs =
-      architecture_of(settings_).built_in ? graph[0] : graph[0].clone();  // a user's model may modify it
+  microbatch.inputs = settings::architecture_of(settings_).built_in
+                          ? graph[0]
+                          : graph[0].clone();  // a user's model may modify it
   microbatch.named_inputs[edges_input] = edges_;
   microbatch.picked = raw.inputs.places;
   return std::move(microbatch);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

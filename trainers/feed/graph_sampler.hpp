@@ -2,7 +2,7 @@
 
 #include "trainers/feed/sampler.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Gives every microbatch the whole graph, which stays on the device. A microbatch's rows select the nodes
 /// that count in the loss.
@@ -23,4 +23,4 @@ class GraphSampler final : public Sampler {
   at::Tensor nodes_, edges_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -8,10 +8,10 @@
 #include "trainers/device/transfer.hpp"
 #include "trainers/operators/binding.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
-at::ScalarType scalar_type(ElementType type) {
+at::ScalarType scalar_type(datasets::ElementType type) {
   constexpr std::array types = {at::kByte, at::kShort, at::kUInt16, at::kFloat};
   return types.at(static_cast<std::size_t>(type));
 }
@@ -31,7 +31,7 @@ at::Tensor view_of(const void* elements, c10::IntArrayRef shape, at::ScalarType 
   return at::from_blob(const_cast<void*>(elements), shape, type);
 }
 
-at::Tensor view_of(const SampleCache& cache, int row) {
+at::Tensor view_of(const datasets::SampleCache& cache, int row) {
   return view_of(&cache.row(row).front(), cache.shape_of(row), scalar_type(cache.layout().type));
 }
 
@@ -88,7 +88,7 @@ at::Tensor Inputs::scaled(const at::Tensor& stored, at::MemoryFormat format) con
 bool Inputs::keep_on_device(std::int64_t room) {
   const std::scoped_lock lock(reading_);
   const std::size_t rows = reader_.cache().rows();
-  const std::size_t row_bytes = elements_in(reader_.shape()) * at::elementSize(stored_type());
+  const std::size_t row_bytes = datasets::elements_in(reader_.shape()) * at::elementSize(stored_type());
   if (row_bytes == 0 || std::cmp_greater(rows * row_bytes, room)) return false;
   const at::Tensor all = at::empty(batch_shape(rows), at::device(device_).dtype(stored_type()));
   std::vector<int> block(std::max<std::size_t>((4 << 20) / row_bytes, 1));
@@ -104,7 +104,7 @@ bool Inputs::keep_on_device(std::int64_t room) {
 at::Tensor Inputs::scaled_on_host(std::span<const int> rows) const {
   at::Tensor batch = at::empty(batch_shape(rows.size()), at::kFloat, format_);
   auto* const first = batch.mutable_data_ptr<float>();
-  const std::size_t size = elements_in(reader_.shape());
+  const std::size_t size = datasets::elements_in(reader_.shape());
   for (std::size_t i = 0; i < rows.size(); ++i) scaler_.write(rows[i], first + i * size);
   return batch;
 }
@@ -167,4 +167,4 @@ std::pair<float, float> Inputs::mean_and_deviation(int row, const ChannelRun& ru
   return entry->second = {mean.item<float>(), deviation.item<float>() > 0 ? deviation.item<float>() : 1};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

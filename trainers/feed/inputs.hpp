@@ -8,7 +8,7 @@
 #include "trainers/feed/scaling.hpp"
 #include "trainers/feed/window.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Turns rows of the cache into scaled fp32 tensors on a device. read() is thread-safe.
 class Inputs {
@@ -63,6 +63,6 @@ class Inputs {
 
 /// A read-only tensor view of the cache's memory.
 at::Tensor view_of(const void* elements, c10::IntArrayRef shape, at::ScalarType type);
-at::Tensor view_of(const SampleCache& cache, int row);
+at::Tensor view_of(const datasets::SampleCache& cache, int row);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,9 +5,10 @@
 
 #include "base/random.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
-Interval outlier_fences(const Reader& reader, std::span<const int> rows, const std::function<void()>& beat) {
+Interval outlier_fences(const Reader& reader, std::span<const int> rows,
+                        const std::function<void()>& heartbeat) {
   constexpr std::size_t max_rows = 512;
   constexpr std::size_t max_values = 1 << 20;
   const std::size_t count = std::min(rows.size(), max_rows);
@@ -21,7 +22,7 @@ Interval outlier_fences(const Reader& reader, std::span<const int> rows, const s
       for (std::size_t drawn = 0; drawn < max_values / count; ++drawn)
         sample.push_back(values[random.below(values.size())]);
     }
-    beat();
+    heartbeat();
   }
   const auto ranked = [&](std::ptrdiff_t rank) -> double {
     std::ranges::nth_element(sample, sample.begin() + rank);
@@ -37,4 +38,4 @@ Interval outlier_fences(const Reader& reader, std::span<const int> rows, const s
   return {step * std::floor((low - length) / step), step * std::ceil((high + length) / step)};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,7 +5,7 @@
 
 #include "trainers/feed/reader.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 struct Interval {
   double low = 0;
@@ -17,8 +17,9 @@ struct Interval {
 ///    million values.
 /// 2. Widen it on each side by its own length, and round outwards.
 ///
-/// If the two percentiles are equal, as in nearly blank images, the bounds are infinite. Calls `beat` after
-/// each row that it reads.
-Interval outlier_fences(const Reader& reader, std::span<const int> rows, const std::function<void()>& beat);
+/// If the two percentiles are equal, as in nearly blank images, the bounds are infinite. Calls `heartbeat`
+/// after each row that it reads.
+Interval outlier_fences(const Reader& reader, std::span<const int> rows,
+                        const std::function<void()>& heartbeat);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

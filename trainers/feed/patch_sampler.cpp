@@ -2,14 +2,14 @@
 
 #include <ATen/ATen.h>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 RawMicrobatch PatchSampler::read_windows(std::span<const int> rows, std::span<const Window> windows) const {
   std::vector<at::Tensor> masks;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::vector<std::int64_t> grid = grid_of(rows[i]);
     const at::Tensor mask = view_of(sources_.masks->prepared(rows[i]).data(), grid, at::kByte);
-    masks.push_back(windows[i].padded(windows[i].inside(mask), grid, ignored_class));
+    masks.push_back(windows[i].padded(windows[i].inside(mask), grid, datasets::ignored_class));
   }
   return {{.rows = {rows.begin(), rows.end()}, .targets = at::stack(masks)}, inputs_.read(rows, windows)};
 }
@@ -32,7 +32,7 @@ Microbatch PatchSampler::prepare(RawMicrobatch raw) const {
   Microbatch& microbatch = raw.microbatch;
   microbatch.inputs = inputs_.prepare(raw.inputs);
   const at::Tensor classes = microbatch.targets.to(at::kLong);
-  microbatch.targets = classes.masked_fill(classes == ignored_class, ignored_target);
+  microbatch.targets = classes.masked_fill(classes == datasets::ignored_class, ignored_target);
   augment(settings_.augment, raw.draws, microbatch.inputs, &microbatch.targets);
   return std::move(microbatch);
 }
@@ -46,4 +46,4 @@ void PatchSampler::slide_over(int row, std::size_t count,
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

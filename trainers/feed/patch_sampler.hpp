@@ -2,7 +2,7 @@
 
 #include "trainers/feed/sampler.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Cuts patches of size train.patch from samples and their masks.
 class PatchSampler final : public Sampler {
@@ -26,4 +26,4 @@ class PatchSampler final : public Sampler {
   }
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

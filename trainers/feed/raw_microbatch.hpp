@@ -3,7 +3,7 @@
 #include "trainers/feed/augment.hpp"
 #include "trainers/pass/pass.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// A batch's inputs as the host reads them: either the samples, or indices into samples kept on the device.
 struct RawInputs {
@@ -31,4 +31,4 @@ struct RawMicrobatch {
   }
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
-std::vector<CodedColumn> fit_columns(const SampleCache& cache, const std::vector<Feature>& features,
-                                     std::span<const int> rows, bool keep_width) {
+std::vector<CodedColumn> fit_columns(const datasets::SampleCache& cache,
+                                     const std::vector<tasks::Feature>& features, std::span<const int> rows,
+                                     bool keep_width) {
   if (features.empty()) return {};
   std::vector<float> values(features.size());
   std::vector<double> sums(features.size()), counts(features.size());
   std::vector<std::vector<bool>> seen;
-  for (const Feature& feature : features) seen.emplace_back(feature.categories.size());
+  for (const tasks::Feature& feature : features) seen.emplace_back(feature.categories.size());
   for (const int row : rows) {
     cache.read_row(row, values.data());
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -33,7 +34,7 @@ std::vector<CodedColumn> fit_columns(const SampleCache& cache, const std::vector
   return columns;
 }
 
-Reader::Reader(const SampleCache& cache, const std::vector<Feature>& features,
+Reader::Reader(const datasets::SampleCache& cache, const std::vector<tasks::Feature>& features,
                std::vector<CodedColumn> columns)
     : cache_(cache), columns_(std::move(columns)), shape_(cache.layout().shape) {
   if (columns_.empty()) return;
@@ -52,7 +53,7 @@ Reader::Reader(const SampleCache& cache, const std::vector<Feature>& features,
 }
 
 std::span<const float> Reader::read(int row) const {
-  stored_.resize(cache_.row(row).size() / element_bytes(cache_.layout().type));
+  stored_.resize(cache_.row(row).size() / datasets::element_bytes(cache_.layout().type));
   cache_.read_row(row, stored_.data());
   if (columns_.empty()) return stored_;
   coded_.assign(shape_[0], 0);
@@ -67,4 +68,4 @@ std::span<const float> Reader::read(int row) const {
   return coded_;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -6,7 +6,7 @@
 #include "records/fields.hpp"
 #include "tasks/samples.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The encoding of one table column. A numeric column gives one input, with `fill` for an empty cell. A text
 /// column is one-hot encoded over `categories`; an unknown text gives all zeros.
@@ -19,16 +19,18 @@ struct CodedColumn {
 
 /// Fits the column means and the categories on these rows of the cache only. With `keep_width`, a category
 /// that is absent from these rows keeps its input, which is then always 0.
-std::vector<CodedColumn> fit_columns(const SampleCache& cache, const std::vector<Feature>& features,
-                                     std::span<const int> rows, bool keep_width);
+std::vector<CodedColumn> fit_columns(const datasets::SampleCache& cache,
+                                     const std::vector<tasks::Feature>& features, std::span<const int> rows,
+                                     bool keep_width);
 
 /// Reads the samples of a cache as finite numbers, in the units of their files.
 class Reader {
  public:
   /// `columns` has one entry per feature. Both lists are empty unless the samples are table rows.
-  Reader(const SampleCache& cache, const std::vector<Feature>& features, std::vector<CodedColumn> columns);
+  Reader(const datasets::SampleCache& cache, const std::vector<tasks::Feature>& features,
+         std::vector<CodedColumn> columns);
 
-  const SampleCache& cache() const { return cache_; }
+  const datasets::SampleCache& cache() const { return cache_; }
   const std::vector<CodedColumn>& columns() const { return columns_; }
   /// The sample shape of the cache's layout; for a table, the number of inputs after encoding.
   const std::vector<std::int64_t>& shape() const { return shape_; }
@@ -36,7 +38,7 @@ class Reader {
   std::span<const float> read(int row) const;
 
  private:
-  const SampleCache& cache_;
+  const datasets::SampleCache& cache_;
   std::vector<CodedColumn> columns_;
   std::vector<std::int64_t> shape_;
   // For each feature, the input index of its value or of each of its categories; -1 for an unknown category.
@@ -44,4 +46,4 @@ class Reader {
   mutable std::vector<float> stored_, coded_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

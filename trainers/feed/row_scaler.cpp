@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 RowScaler::RowScaler(const Reader& reader, const std::vector<double>& mean, const std::vector<double>& std,
                      const std::vector<double>& clip, bool channels_last)
     : reader_(reader),
       channels_(reader.shape()[0]),
-      positions_(elements_in(reader.shape()) / channels_),
+      positions_(datasets::elements_in(reader.shape()) / channels_),
       interleaves_(channels_last && channels_ > 1),
       mean_(mean.begin(), mean.end()),
       std_(std.begin(), std.end()),
@@ -58,4 +58,4 @@ void RowScaler::write(int row, float* out) const {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

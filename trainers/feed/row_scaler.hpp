@@ -2,7 +2,7 @@
 
 #include "trainers/feed/reader.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Writes one sample from the cache into a host batch, encoded and scaled in fp32. The values are identical
 /// to those of LibTorch's subtraction and division.
@@ -26,4 +26,4 @@ class RowScaler {
   std::vector<float> fill_;  // empty if the table has text columns, which the reader encodes
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,13 +5,13 @@
 #include "settings/architectures.hpp"
 #include "trainers/device/transfer.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // The built-in convolutions prefer channels-last. With augmentation, that format would change the order in
 // which a sample's values are summed.
-bool wants_channels_last(const Settings& settings) {
-  return architecture_of(settings).is_convolutional && !augments(settings.augment);
+bool wants_channels_last(const settings::Settings& settings) {
+  return settings::architecture_of(settings).is_convolutional && !augments(settings.augment);
 }
 
 }  // namespace
@@ -75,4 +75,4 @@ Microbatch Sampler::prepare(RawMicrobatch raw) const {
   return std::move(raw.microbatch);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

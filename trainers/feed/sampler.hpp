@@ -4,12 +4,12 @@
 #include "trainers/feed/inputs.hpp"
 #include "trainers/feed/sources.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// A sampler's dependencies. All of them must outlive the sampler.
 struct SamplerContext {
-  const Settings& settings;
-  const Samples& samples;
+  const settings::Settings& settings;
+  const tasks::Samples& samples;
   const Sources& sources;
   const Reader& reader;
   const Scaling& scaling;
@@ -65,11 +65,11 @@ class Sampler {
   AugmentationDraws draws_for(std::span<const int> rows, const Seeds& of_step, c10::IntArrayRef grid) const;
   void send_to_device(RawMicrobatch& raw) const;
 
-  const Settings& settings_;
-  const Samples& samples_;
+  const settings::Settings& settings_;
+  const tasks::Samples& samples_;
   const Sources& sources_;
   c10::Device device_;
   Inputs inputs_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -3,7 +3,7 @@
 #include "trainers/feed/graph_sampler.hpp"
 #include "trainers/feed/patch_sampler.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 inline std::unique_ptr<Sampler> make_sampler(const SamplerContext& context) {
   if (context.sources.masks) return std::make_unique<PatchSampler>(context);
@@ -11,4 +11,4 @@ inline std::unique_ptr<Sampler> make_sampler(const SamplerContext& context) {
   return std::make_unique<Sampler>(context);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,7 +5,7 @@
 
 #include "trainers/feed/outliers.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr Interval no_fences{-HUGE_VAL, HUGE_VAL};
@@ -18,7 +18,7 @@ struct Statistics {
 
 // Values beyond the fences are clipped for the mean and the standard deviation, and are left out of `lowest`
 // and `highest`.
-Statistics measure(const Reader& reader, std::span<const int> rows, const std::function<void()>& beat,
+Statistics measure(const Reader& reader, std::span<const int> rows, const std::function<void()>& heartbeat,
                    Interval fences = no_fences) {
   const auto channels = static_cast<std::size_t>(reader.shape()[0]);
   double count = 0;
@@ -42,7 +42,7 @@ Statistics measure(const Reader& reader, std::span<const int> rows, const std::f
         found.highest = std::max(found.highest, value);
       }
     }
-    beat();
+    heartbeat();
   }
   for (std::size_t channel = 0; channel < channels; ++channel) {
     const double offset = sum[channel] / count;
@@ -138,45 +138,47 @@ void from_json(const Json& json, Scaling& scaling) {
              json.value("own_channels", std::vector<int>())};
 }
 
-Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, Outliers outliers,
-                    const Reader& reader, std::span<const int> train_rows, std::vector<std::string>& notes,
-                    const std::function<void()>& beat) {
+Scaling fit_scaling(const records::Recipe& recipe, const checkpoints::TensorFile& pretrained,
+                    Outliers outliers, const Reader& reader, std::span<const int> train_rows,
+                    std::vector<std::string>& notes, const std::function<void()>& heartbeat) {
   const auto& [mode, modes] = recipe.settings.preprocess.normalize;
-  if (!modes.empty()) return by_channel(measure(reader, train_rows, beat).scaling, modes);
+  if (!modes.empty()) return by_channel(measure(reader, train_rows, heartbeat).scaling, modes);
   const auto channels = static_cast<std::size_t>(reader.shape()[0]);
   if (mode == "none" || mode == "sample") return {mode == "sample"};
-  if (mode == "train") return without_categories(measure(reader, train_rows, beat).scaling, reader.columns());
+  if (mode == "train")
+    return without_categories(measure(reader, train_rows, heartbeat).scaling, reader.columns());
 
   // Only 8-bit images have a known range: 16-bit files often use 12 bits, and floats can have any range.
   const auto& [window, windows] = recipe.settings.preprocess.window;
   const bool bounded = !window.empty() || !windows.empty() || reader.cache().layout().full_scale == 255;
   const bool fenced = outliers == Outliers::clipped && !bounded && reader.shape().size() >= 3;
-  const Interval fences = fenced ? outlier_fences(reader, train_rows, beat) : no_fences;
+  const Interval fences = fenced ? outlier_fences(reader, train_rows, heartbeat) : no_fences;
 
-  if (mode == "pretrained" && pretrained.metadata.contains(scaling_key)) {
-    Scaling stored =
-        for_channels(parse_json(pretrained.metadata.at(scaling_key), recipe.weights.string()), channels);
+  if (mode == "pretrained" && pretrained.metadata.contains(checkpoints::scaling_key)) {
+    Scaling stored = for_channels(
+        parse_json(pretrained.metadata.at(checkpoints::scaling_key), recipe.weights.string()), channels);
     const auto first_rows = train_rows.first(std::min<std::size_t>(train_rows.size(), 256));
     const auto fits = [&](Interval bounds) {
-      return have_like_units(stored, measure(reader, first_rows, beat, bounds).scaling);
+      return have_like_units(stored, measure(reader, first_rows, heartbeat, bounds).scaling);
     };
     // The stored statistics may have been measured with outliers or without.
     if (!reader.columns().empty() || fits(fences) || (fenced && fits(no_fences))) return stored;
     notes.emplace_back(
         "the pretrained weights' statistics are for data in other units, so the training part's are used");
-    return measure(reader, train_rows, beat, fences).scaling;
+    return measure(reader, train_rows, heartbeat, fences).scaling;
   }
 
   Scaling scaling =
       for_channels(published_statistics(mode == "pretrained" ? recipe.weights_config : Json()), channels);
-  if (!windows.empty()) return within_windows(measure(reader, train_rows, beat).scaling, scaling, windows);
+  if (!windows.empty())
+    return within_windows(measure(reader, train_rows, heartbeat).scaling, scaling, windows);
   double black = 0;
   double white = reader.cache().layout().full_scale;
   std::vector<double> clip;
   if (!window.empty()) {
     std::tie(black, white) = std::pair(window[0], window[1]);
   } else if (!bounded) {
-    const Statistics found = measure(reader, train_rows, beat, fences);
+    const Statistics found = measure(reader, train_rows, heartbeat, fences);
     if (found.lowest < 0 || found.highest > 1 || (fenced && white > 1))
       std::tie(black, white) = std::pair(found.lowest, found.highest);
     if (white <= black) white = black + 1;
@@ -188,4 +190,4 @@ Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, Outliers
   return scaling;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -8,7 +8,7 @@
 #include "records/run_record.hpp"
 #include "trainers/feed/reader.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Input normalisation: (x - mean) / std for each channel or feature, where x is in its file's units. If both
 /// lists are empty, x is unchanged, unless each sample is normalised by its own statistics.
@@ -26,9 +26,10 @@ struct Scaling {
 /// Whether extreme pixels are clipped when data is scaled for pretrained weights. Run format 1 kept them.
 enum class Outliers { clipped, kept };
 
-/// Fits the scaling that preprocess.normalize selects. Reads only `train_rows`, calling `beat` after each.
-Scaling fit_scaling(const Recipe& recipe, const TensorFile& pretrained, Outliers outliers,
-                    const Reader& reader, std::span<const int> train_rows, std::vector<std::string>& notes,
-                    const std::function<void()>& beat);
+/// Fits the scaling that preprocess.normalize selects. Reads only `train_rows`, calling `heartbeat` after
+/// each.
+Scaling fit_scaling(const records::Recipe& recipe, const checkpoints::TensorFile& pretrained,
+                    Outliers outliers, const Reader& reader, std::span<const int> train_rows,
+                    std::vector<std::string>& notes, const std::function<void()>& heartbeat);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -14,17 +14,17 @@
 // A folder of drafts lies next to the result file. In it, N.claim means that a process has started piece N,
 // and N.safetensors is the finished piece. Claims only avoid duplicate work; the result does not need them.
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr const char* checksum_key = "cleanfold.checksum";
 
-std::optional<TensorFile> fetch(const fs::path& file) {
+std::optional<checkpoints::TensorFile> fetch(const fs::path& file) {
   if (!exists_now(file)) return std::nullopt;
   try {
-    TensorFile content = read_safetensors(file);
+    checkpoints::TensorFile content = checkpoints::read_safetensors(file);
     const auto checksum = content.metadata.extract(checksum_key);
-    if (checksum && checksum.mapped() == EncodedTensors(content).hash()) return content;
+    if (checksum && checksum.mapped() == checkpoints::EncodedTensors(content).hash()) return content;
   } catch (const InputError&) {  // damaged, so it is recomputed and replaced
     return std::nullopt;
   } catch (const std::system_error&) {  // removed meanwhile
@@ -34,11 +34,11 @@ std::optional<TensorFile> fetch(const fs::path& file) {
 }
 
 // Returns the error message if the write fails. There is no fsync, as the checksum detects a partial file.
-std::string offer(TensorFile content, const fs::path& file, const fs::path& drafts) {
-  const std::string checksum = EncodedTensors(content).hash();
+std::string offer(checkpoints::TensorFile content, const fs::path& file, const fs::path& drafts) {
+  const std::string checksum = checkpoints::EncodedTensors(content).hash();
   content.metadata[checksum_key] = checksum;
   try {
-    EncodedTensors(content).write(file, drafts, Durability::unsynced);
+    checkpoints::EncodedTensors(content).write(file, drafts, Durability::unsynced);
     return "";
   } catch (const std::system_error& error) {
     return error.what();
@@ -47,10 +47,10 @@ std::string offer(TensorFile content, const fs::path& file, const fs::path& draf
 
 class Sharing {
  public:
-  Sharing(const PiecedWork& work, fs::path file)
-      : work_(work), file_(std::move(file)), drafts_(drafts_of(file_)), pieces_(work.pieces) {}
+  Sharing(const ShardedWork& work, fs::path file)
+      : work_(work), file_(std::move(file)), drafts_(datasets::drafts_of(file_)), pieces_(work.pieces) {}
 
-  TensorFile run() {
+  checkpoints::TensorFile run() {
     std::error_code ignored;
     fs::create_directory(drafts_, ignored);
     std::vector<std::size_t> of_others;
@@ -65,7 +65,7 @@ class Sharing {
     const double limit = steady_seconds() + std::max(1.0, 3 * longest_piece_);
     for (const std::size_t index : of_others) collect(index, limit);
     if (!whole_) publish();
-    remove_drafts(drafts_);
+    datasets::remove_drafts(drafts_);
     return *std::move(whole_);
   }
 
@@ -113,18 +113,18 @@ class Sharing {
     if (!failure.empty() && !exists_now(file_)) log::warn("{}, so each fold computes it for itself", failure);
   }
 
-  const PiecedWork& work_;
+  const ShardedWork& work_;
   fs::path file_;
   fs::path drafts_;
-  std::vector<TensorFile> pieces_;
-  std::optional<TensorFile> whole_;
+  std::vector<checkpoints::TensorFile> pieces_;
+  std::optional<checkpoints::TensorFile> whole_;
   double longest_piece_ = 0;
 };
 
 }  // namespace
 
-TensorFile work_alone(const PiecedWork& work) {
-  std::vector<TensorFile> pieces;
+checkpoints::TensorFile work_alone(const ShardedWork& work) {
+  std::vector<checkpoints::TensorFile> pieces;
   for (std::size_t index = 0; index < work.pieces; ++index) {
     pieces.push_back(work.make(index));
     work.pause();
@@ -132,9 +132,9 @@ TensorFile work_alone(const PiecedWork& work) {
   return work.join(pieces);
 }
 
-TensorFile work_together(const PiecedWork& work, const fs::path& file) {
+checkpoints::TensorFile compute_shared(const ShardedWork& work, const fs::path& file) {
   if (auto whole = fetch(file)) return *std::move(whole);
   return Sharing(work, file).run();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

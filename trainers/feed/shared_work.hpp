@@ -4,23 +4,23 @@
 
 #include "checkpoints/safetensors.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// A computation of tensors that is split into pieces. A piece's result depends only on its index.
-struct PiecedWork {
+struct ShardedWork {
   std::size_t pieces = 0;
-  std::function<TensorFile(std::size_t)> make;
-  std::function<TensorFile(const std::vector<TensorFile>&)> join;
+  std::function<checkpoints::TensorFile(std::size_t)> make;
+  std::function<checkpoints::TensorFile(const std::vector<checkpoints::TensorFile>&)> join;
   /// Called between pieces and while waiting. It may throw to stop.
   std::function<void()> pause;
 };
 
 /// Computes the result in this process alone.
-TensorFile work_alone(const PiecedWork& work);
+checkpoints::TensorFile work_alone(const ShardedWork& work);
 
 /// Reads the result from `file` if that is intact. Otherwise all processes that need the result divide the
 /// pieces among them, and write `file`. No process depends on another: a piece that does not arrive in time
 /// is recomputed, and an unwritable folder only disables the sharing.
-TensorFile work_together(const PiecedWork& work, const fs::path& file);
+checkpoints::TensorFile compute_shared(const ShardedWork& work, const fs::path& file);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

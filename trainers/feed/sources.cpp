@@ -7,12 +7,13 @@
 #include "base/machine.hpp"
 #include "datasets/cache/leftovers.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 fs::path nearest_copy(const fs::path& file) {
   const auto stage = environment_variable("CLEANFOLD_STAGED");
-  if (fs::path copy = place_in_cache(stage.value_or(""), file.filename()); stage && fs::exists(copy)) {
+  if (fs::path copy = datasets::place_in_cache(stage.value_or(""), file.filename());
+      stage && fs::exists(copy)) {
     log::info("reading the staged copy {}", copy.string());
     return copy;
   }
@@ -25,9 +26,9 @@ fs::path nearest_copy(const fs::path& file) {
 
 }  // namespace
 
-Sources::Sources(const Recipe& recipe) : cache(nearest_copy(recipe.cache)) {
+Sources::Sources(const records::Recipe& recipe) : cache(nearest_copy(recipe.cache)) {
   if (!recipe.masks.empty()) masks.emplace(nearest_copy(recipe.masks));
   if (!recipe.edges.empty()) edges = nearest_copy(recipe.edges);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

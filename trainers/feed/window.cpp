@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 at::Tensor Window::inside(at::Tensor values) const {
   for (std::int64_t axis = 0, axes = std::ssize(size); axis < axes; ++axis)
@@ -29,7 +29,7 @@ at::Tensor Window::unpadded(at::Tensor values, c10::IntArrayRef grid) const {
   return values;
 }
 
-Window draw_patch(const MaskCache& masks, int row, c10::IntArrayRef grid, c10::IntArrayRef patch,
+Window draw_patch(const datasets::MaskCache& masks, int row, c10::IntArrayRef grid, c10::IntArrayRef patch,
                   double foreground, Random random) {
   std::vector<int> present;
   const std::vector<std::int64_t> counts = masks.class_counts(row);
@@ -71,4 +71,4 @@ std::vector<Window> sliding_windows(c10::IntArrayRef grid, c10::IntArrayRef patc
   return windows;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,7 +7,7 @@
 #include "base/random.hpp"
 #include "datasets/masks/mask_cache.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// A spatial box in a sample, without the channel axis. The box may extend outside the sample.
 struct Window {
@@ -24,10 +24,10 @@ struct Window {
 /// Draws a training patch. With probability `foreground`, the patch is centred on a foreground position, as
 /// far as the edges allow; each foreground class of the case is equally likely. If the sample is shorter than
 /// the patch along an axis, the patch contains that whole axis.
-Window draw_patch(const MaskCache& masks, int row, c10::IntArrayRef grid, c10::IntArrayRef patch,
+Window draw_patch(const datasets::MaskCache& masks, int row, c10::IntArrayRef grid, c10::IntArrayRef patch,
                   double foreground, Random random);
 
 /// Evenly spaced windows that cover the grid. Neighbours overlap by at least the fraction `overlap`.
 std::vector<Window> sliding_windows(c10::IntArrayRef grid, c10::IntArrayRef patch, double overlap);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

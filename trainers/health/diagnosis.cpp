@@ -10,7 +10,7 @@
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // A different summation order changes an ill-conditioned step by a few per cent.
@@ -25,10 +25,10 @@ class Diagnosis {
   explicit Diagnosis(const BadStep& bad)
       : bad_(bad), snapshot_(bad.snapshot), type_(name_of(snapshot_.precision)) {}
 
-  std::vector<Incident> run() {
+  std::vector<records::Incident> run() {
     if (is_harmless_overflow()) return {harmless_overflow()};
     original_ = on_device(snapshot_.precision, snapshot_.scale, /*traced=*/true);
-    std::vector<Incident> incidents;
+    std::vector<records::Incident> incidents;
     if (bad_.symptom == Symptom::runaway_loss || shows_divergence()) incidents.push_back(divergence());
     const bool came_back_finite = bad_.symptom != Symptom::runaway_loss && original_.finite();
     if (bad_.symptom == Symptom::non_finite_loss && !came_back_finite) incidents.push_back(forward_fault());
@@ -40,17 +40,19 @@ class Diagnosis {
   }
 
   // Diagnoses from the symptom alone, when the step cannot be replayed.
-  Incident without_replay(const std::string& obstacle) const {
+  records::Incident without_replay(const std::string& obstacle) const {
     if (scaler_can_act()) return scaler_overflow(bad_.step, snapshot_.scale, samples());
     const bool narrow = snapshot_.precision != Precision::fp32;
-    const IncidentKind kind = bad_.symptom == Symptom::runaway_loss          ? IncidentKind::divergence
-                              : bad_.symptom == Symptom::non_finite_gradient ? IncidentKind::backward_nan
-                              : narrow                                       ? IncidentKind::forward_overflow
-                                                                             : IncidentKind::forward_nan;
-    Incident incident = start(kind, std::nullopt);
+    const records::IncidentKind kind =
+        bad_.symptom == Symptom::runaway_loss          ? records::IncidentKind::divergence
+        : bad_.symptom == Symptom::non_finite_gradient ? records::IncidentKind::backward_nan
+        : narrow                                       ? records::IncidentKind::forward_overflow
+                                                       : records::IncidentKind::forward_nan;
+    records::Incident incident = start(kind, std::nullopt);
     incident.detail = fmt::format(
         "the kind is judged by the symptom alone, as the step could not be replayed ({})", obstacle);
-    incident.advice = narrow && kind != IncidentKind::divergence ? wider_type_advice() : "Lower train.lr.";
+    incident.advice =
+        narrow && kind != records::IncidentKind::divergence ? wider_type_advice() : "Lower train.lr.";
     return incident;
   }
 
@@ -63,7 +65,7 @@ class Diagnosis {
   }
 
   Replay on_device(Precision precision, double scale, bool traced) const {
-    return replay(snapshot_, {bad_.device, precision, scale, snapshot_.fault, traced, bad_.beat});
+    return replay(snapshot_, {bad_.device, precision, scale, snapshot_.fault, traced, bad_.heartbeat});
   }
 
   const Replay& in_fp32() {
@@ -73,7 +75,7 @@ class Diagnosis {
     } catch (const std::exception& error) {
       // A step that just fits a GPU in fp16 does not fit in fp32.
       if (!bad_.device.is_cuda() || !is_out_of_memory(error)) throw;
-      fp32_ = replay(snapshot_, {.traced = true, .beat = bad_.beat});
+      fp32_ = replay(snapshot_, {.traced = true, .heartbeat = bad_.heartbeat});
       fp32_fits_device_ = false;
     }
     return *fp32_;
@@ -91,8 +93,8 @@ class Diagnosis {
     return (snapshot_.scale > 1 && on_device(Precision::fp16, 1, false).finite()) || in_fp32().finite();
   }
 
-  Incident start(IncidentKind kind, const std::optional<Origin>& origin) const {
-    Incident incident{.kind = kind, .step = bad_.step, .samples = samples()};
+  records::Incident start(records::IncidentKind kind, const std::optional<Origin>& origin) const {
+    records::Incident incident{.kind = kind, .step = bad_.step, .samples = samples()};
     if (!snapshot_.training) incident.more["phase"] = "evaluation";
     if (!origin) return incident;
     incident.where = origin->where;
@@ -102,10 +104,10 @@ class Diagnosis {
     return incident;
   }
 
-  Incident harmless_overflow() const {
+  records::Incident harmless_overflow() const {
     const Replay traced = bad_.locate_overflow ? on_device(Precision::fp16, snapshot_.scale, true) : Replay();
-    Incident incident = start(IncidentKind::scaler_overflow, traced.trace.backward);
-    const Incident plain = scaler_overflow(bad_.step, snapshot_.scale, {});
+    records::Incident incident = start(records::IncidentKind::scaler_overflow, traced.trace.backward);
+    const records::Incident plain = scaler_overflow(bad_.step, snapshot_.scale, {});
     incident.detail = plain.detail;
     incident.advice = plain.advice;
     return incident;
@@ -120,8 +122,8 @@ class Diagnosis {
             bad_.losses.is_runaway(in_fp32().loss, snapshot_.spec.settings.health.divergence_factor));
   }
 
-  Incident divergence() {
-    Incident incident = start(IncidentKind::divergence, std::nullopt);
+  records::Incident divergence() {
+    records::Incident incident = start(records::IncidentKind::divergence, std::nullopt);
     const auto& operations = in_fp32().trace.operations;
     auto in_model = operations | std::views::filter([](const auto& o) {
                       return o.where != "loss" && std::isfinite(o.largest);
@@ -143,10 +145,10 @@ class Diagnosis {
     return incident;
   }
 
-  Incident forward_fault() {
+  records::Incident forward_fault() {
     if (snapshot_.precision == Precision::fp32 || !std::isfinite(in_fp32().loss)) return forward_nan();
     const std::optional<Origin>& origin = original_.trace.forward;
-    Incident incident = start(IncidentKind::forward_overflow, origin);
+    records::Incident incident = start(records::IncidentKind::forward_overflow, origin);
     incident.detail = fmt::format("the forward pass is not finite in {}, and finite in fp32", type_);
     const auto& operations = in_fp32().trace.operations;
     if (origin && origin->index < operations.size() && operations[origin->index].op == origin->op) {
@@ -164,13 +166,13 @@ class Diagnosis {
     return incident;
   }
 
-  Incident forward_nan() {
+  records::Incident forward_nan() {
     const std::optional<Origin>& origin = in_fp32().trace.forward;
-    Incident incident = start(IncidentKind::forward_nan, origin);
+    records::Incident incident = start(records::IncidentKind::forward_nan, origin);
     if (!origin && !snapshot_.training) incident.where = "loss";
     incident.detail = fmt::format("finite inputs give {} in fp32, so train.precision is not the cause",
                                   origin && !origin->nan ? "an infinity" : "a NaN");
-    incident.advice = architecture_of(snapshot_.spec.settings).built_in
+    incident.advice = settings::architecture_of(snapshot_.spec.settings).built_in
                           ? "Lower train.lr, and look for extreme values in the samples or a "
                             "preprocess.normalize that leaves them large."
                           : "Guard this operator's input in model.file (a logarithm or a division at 0, a "
@@ -179,10 +181,10 @@ class Diagnosis {
     return incident;
   }
 
-  Incident backward_fault() {
+  records::Incident backward_fault() {
     const bool cured = snapshot_.precision != Precision::fp32 && in_fp32().finite();
     if (cured && snapshot_.precision == Precision::fp16) {
-      Incident incident = start(IncidentKind::scale_collapse, original_.trace.backward);
+      records::Incident incident = start(records::IncidentKind::scale_collapse, original_.trace.backward);
       incident.detail = fmt::format(
           "the loss scale has fallen to its floor, scaler.min_scale = {:g}, and the gradients are still "
           "not finite in fp16; they are in fp32",
@@ -192,7 +194,7 @@ class Diagnosis {
     }
     const Replay& failing = cured ? original_ : in_fp32();
     const std::optional<Origin>& origin = failing.trace.backward;
-    Incident incident = start(IncidentKind::backward_nan, origin);
+    records::Incident incident = start(records::IncidentKind::backward_nan, origin);
     if (!failing.anomaly.empty()) incident.more["anomaly_mode"] = failing.anomaly;
     incident.more["cured_by_fp32"] = cured;
     incident.detail = origin ? fmt::format("the loss is finite, and {} gives {} in {}", origin->node,
@@ -200,7 +202,7 @@ class Diagnosis {
                                            cured ? type_ + " but not in fp32" : "fp32")
                              : "the loss is finite, and the gradient's norm is not, in fp32 too";
     incident.advice = cured ? wider_type_advice()
-                      : architecture_of(snapshot_.spec.settings).built_in
+                      : settings::architecture_of(snapshot_.spec.settings).built_in
                           ? "Lower train.lr, or set train.clip_norm."
                           : "This operator has no finite derivative at its input (a root or a distance at 0, "
                             "acos at 1): add a small "
@@ -214,8 +216,8 @@ class Diagnosis {
         snapshot_.precision == Precision::fp16 ? R"("bf16" or "fp32")" : R"("fp32")");
   }
 
-  Incident mismatch(std::string detail, const std::optional<Origin>& origin) const {
-    Incident incident = start(IncidentKind::device_mismatch, origin);
+  records::Incident mismatch(std::string detail, const std::optional<Origin>& origin) const {
+    records::Incident incident = start(records::IncidentKind::device_mismatch, origin);
     incident.detail = std::move(detail);
     if (snapshot_.fault) {
       incident.detail += "; this fault was injected by CLEANFOLD_INJECT_DEVICE_FAULT";
@@ -227,20 +229,20 @@ class Diagnosis {
     return incident;
   }
 
-  std::optional<Incident> unrepeatable() const {
+  std::optional<records::Incident> unrepeatable() const {
     return mismatch(fmt::format("the step was not finite, and the same step on the same device ({}) is",
                                 bad_.device.str()),
                     std::nullopt);
   }
 
-  std::optional<Incident> compare_with_cpu() {
+  std::optional<records::Incident> compare_with_cpu() {
     if (bad_.device.is_cpu() && !snapshot_.fault) return std::nullopt;
     const bool finite_as_trained = in_fp32().finite();
     if (!fp32_fits_device_) return std::nullopt;
-    const Replay cpu = replay(snapshot_, {.beat = bad_.beat});
+    const Replay cpu = replay(snapshot_, {.heartbeat = bad_.heartbeat});
     // A GPU and the CPU draw different dropout masks from one seed, which could explain any difference.
     if (bad_.device.is_cuda() && cpu.drew_random_numbers) return std::nullopt;
-    const ExactFloats no_tf32;
+    const NoTf32Guard no_tf32;
     const Replay device = on_device(Precision::fp32, 1, /*traced=*/true);
     const bool apart = device.finite() != cpu.finite() || differ(device.loss, cpu.loss) ||
                        differ(device.gradient_norm, cpu.gradient_norm);
@@ -252,8 +254,9 @@ class Diagnosis {
     return mismatch(
         fmt::format("in fp32 the training device ({}) gives a loss of {} and a gradient norm of {}, the CPU "
                     "{} and {}",
-                    bad_.device.str(), format_figure(device.loss), format_figure(device.gradient_norm),
-                    format_figure(cpu.loss), format_figure(cpu.gradient_norm)),
+                    bad_.device.str(), records::format_figure(device.loss),
+                    records::format_figure(device.gradient_norm), records::format_figure(cpu.loss),
+                    records::format_figure(cpu.gradient_norm)),
         device.trace.origin());
   }
 
@@ -267,7 +270,7 @@ class Diagnosis {
 
 }  // namespace
 
-std::vector<Incident> diagnose(const BadStep& bad) {
+std::vector<records::Incident> diagnose(const BadStep& bad) {
   Diagnosis diagnosis(bad);
   try {
     return diagnosis.run();
@@ -277,8 +280,8 @@ std::vector<Incident> diagnose(const BadStep& bad) {
   }
 }
 
-Incident scaler_overflow(std::int64_t step, double scale, std::vector<std::string> samples) {
-  return {.kind = IncidentKind::scaler_overflow,
+records::Incident scaler_overflow(std::int64_t step, double scale, std::vector<std::string> samples) {
+  return {.kind = records::IncidentKind::scaler_overflow,
           .step = step,
           .detail = fmt::format(
               "the gradients overflowed fp16 at a loss scale of {:g}, so the step was skipped and the "
@@ -290,4 +293,4 @@ Incident scaler_overflow(std::int64_t step, double scale, std::vector<std::strin
           .samples = std::move(samples)};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

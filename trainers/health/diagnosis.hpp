@@ -4,7 +4,7 @@
 #include "trainers/health/divergence.hpp"
 #include "trainers/health/step_snapshot.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 enum class Symptom {
   none,
@@ -22,17 +22,17 @@ struct BadStep {
   const DivergenceDetector& losses;
   bool scale_at_floor;
   bool locate_overflow;  // whether a harmless overflow is worth a traced replay
-  std::function<void()> beat;
+  std::function<void()> heartbeat;
 };
 
 /// Replays the step without loss scaling and then in fp32, and infers the cause from which replay is finite.
 /// The first incident is the cause; a device_mismatch, if any, comes last. Only scaler_overflow is harmless.
-std::vector<Incident> diagnose(const BadStep& bad);
+std::vector<records::Incident> diagnose(const BadStep& bad);
 
 /// A scaler_overflow incident for the batch of these samples, with only the facts known without a replay.
-Incident scaler_overflow(std::int64_t step, double scale, std::vector<std::string> samples);
+records::Incident scaler_overflow(std::int64_t step, double scale, std::vector<std::string> samples);
 
 /// An incident, if these outputs of a training step look like probabilities instead of logits.
-std::optional<Incident> check_for_probabilities(const at::Tensor& outputs, std::int64_t step);
+std::optional<records::Incident> check_for_probabilities(const at::Tensor& outputs, std::int64_t step);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -6,7 +6,7 @@
 
 #include "records/fields.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Distinguishes a diverging loss from the temporary spikes that are common early in training.
 ///
@@ -52,4 +52,4 @@ struct DivergenceDetector {
   CLEANFOLD_JSON_FIELDS(DivergenceDetector, yardstick, rise_began, rise, peak, high_steps, calm_steps)
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr std::size_t overflow_steps_listed = 100;
@@ -22,9 +22,9 @@ void Series::add(double value) {
   max = std::fmax(max, value);
 }
 
-std::optional<SeriesReport> Series::report() const {
+std::optional<records::SeriesReport> Series::report() const {
   if (count == 0) return std::nullopt;
-  return SeriesReport{first, last, min, max, mean()};
+  return records::SeriesReport{first, last, min, max, mean()};
 }
 
 bool Health::take_replay(int allowed) {
@@ -32,17 +32,17 @@ bool Health::take_replay(int allowed) {
   return ration_used++ < allowed;
 }
 
-bool Health::has(IncidentKind kind) const {
-  return std::ranges::find(incidents, kind, &Incident::kind) != incidents.end();
+bool Health::has(records::IncidentKind kind) const {
+  return std::ranges::find(incidents, kind, &records::Incident::kind) != incidents.end();
 }
 
-void Health::add(Incident incident) {
-  if (incident.kind != IncidentKind::scaler_overflow) {
+void Health::add(records::Incident incident) {
+  if (incident.kind != records::IncidentKind::scaler_overflow) {
     incidents.push_back(std::move(incident));
     return;
   }
   const std::int64_t step = incident.step;
-  auto overflows = std::ranges::find(incidents, incident.kind, &Incident::kind);
+  auto overflows = std::ranges::find(incidents, incident.kind, &records::Incident::kind);
   if (overflows == incidents.end()) {
     overflows = incidents.insert(incidents.end(), std::move(incident));
   } else {
@@ -51,17 +51,18 @@ void Health::add(Incident incident) {
   if (Json& listed = overflows->more["steps"]; listed.size() < overflow_steps_listed) listed.push_back(step);
 }
 
-HealthReport Health::report(bool failed, std::vector<Flag> flags) const {
+records::HealthReport Health::report(bool failed, std::vector<tasks::Flag> flags) const {
   if (!failed && 2 * skipped_steps > steps) {
     flags.push_back(
         {"mostly_skipped", fmt::format("{} of {} steps were skipped; set scaler.init_scale to {:g} or less",
                                        skipped_steps, steps, loss_scale.last / 2)});
   }
-  const bool troubled = std::ranges::any_of(
-      incidents, [](const Incident& incident) { return incident.kind != IncidentKind::scaler_overflow; });
-  return {.verdict = failed                       ? Verdict::failed
-                     : troubled || !flags.empty() ? Verdict::warning
-                                                  : Verdict::healthy,
+  const bool troubled = std::ranges::any_of(incidents, [](const records::Incident& incident) {
+    return incident.kind != records::IncidentKind::scaler_overflow;
+  });
+  return {.verdict = failed                       ? records::Verdict::failed
+                     : troubled || !flags.empty() ? records::Verdict::warning
+                                                  : records::Verdict::healthy,
           .steps = steps,
           .skipped_steps = skipped_steps,
           .replayed_steps = replays,
@@ -77,18 +78,19 @@ HealthReport Health::report(bool failed, std::vector<Flag> flags) const {
           .layers = layers.report()};
 }
 
-std::optional<Flag> check_ending(const DivergenceDetector& losses, double last_epochs_loss, double factor) {
+std::optional<tasks::Flag> check_ending(const DivergenceDetector& losses, double last_epochs_loss,
+                                        double factor) {
   if (!losses.is_runaway(last_epochs_loss, 4) && !losses.is_runaway(losses.peak, factor)) return std::nullopt;
-  return Flag{
+  return tasks::Flag{
       "ended_high",
       fmt::format("training ended with its loss far up ({:.3g}; an untrained network has {:.3g}); lower "
                   "train.lr, or set train.clip_norm or train.select = \"best\"",
                   std::max(last_epochs_loss, losses.peak), losses.yardstick)};
 }
 
-std::string describe_health(const HealthReport& report) {
-  std::string text = fmt::format("{}: {} steps, {} skipped", stored_name(report.verdict), report.steps,
-                                 report.skipped_steps);
+std::string describe_health(const records::HealthReport& report) {
+  std::string text = fmt::format("{}: {} steps, {} skipped", records::stored_name(report.verdict),
+                                 report.steps, report.skipped_steps);
   if (const auto& scale = report.loss_scale)
     text += fmt::format(", loss scale {:g} to {:g}", scale->min, scale->max);
   if (const auto& loss = report.loss)
@@ -101,4 +103,4 @@ std::string describe_health(const HealthReport& report) {
   return text;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

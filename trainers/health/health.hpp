@@ -2,9 +2,9 @@
 
 #include "records/health_report.hpp"
 #include "trainers/health/divergence.hpp"
-#include "trainers/health/layer_figures.hpp"
+#include "trainers/health/layer_stats.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Running statistics of the finite values in a series.
 struct Series {
@@ -15,7 +15,7 @@ struct Series {
   void add(double value);
   double mean() const { return sum / static_cast<double>(count); }
   /// Empty if there was no finite value.
-  std::optional<SeriesReport> report() const;
+  std::optional<records::SeriesReport> report() const;
   CLEANFOLD_JSON_FIELDS(Series, count, sum, first, last, min, max)
 };
 
@@ -29,27 +29,28 @@ struct Health {
   Series loss, gradient_norm, loss_scale;
   DivergenceDetector divergence;
   LayerTable layers;
-  std::vector<Incident> incidents;
+  std::vector<records::Incident> incidents;
   std::vector<std::string> recoveries;  // the change that each recovery made
   std::vector<std::string> notes;
 
   /// Whether one more skipped step may be replayed. The budget is `allowed` replays per 1000 steps.
   bool take_replay(int allowed);
   /// All of a fold's scaler overflows are one incident with a count.
-  void add(Incident incident);
-  bool has(IncidentKind kind) const;
+  void add(records::Incident incident);
+  bool has(records::IncidentKind kind) const;
 
   /// `flags` are further reasons for a warning.
-  HealthReport report(bool failed, std::vector<Flag> flags) const;
+  records::HealthReport report(bool failed, std::vector<tasks::Flag> flags) const;
 
   CLEANFOLD_JSON_FIELDS(Health, steps, skipped_steps, replays, ration_window, ration_used, loss,
                         gradient_norm, loss_scale, divergence, layers, incidents, recoveries, notes)
 };
 
 /// A flag, if training ended during a loss spike, so that the weights of the spike are scored.
-std::optional<Flag> check_ending(const DivergenceDetector& losses, double last_epochs_loss, double factor);
+std::optional<tasks::Flag> check_ending(const DivergenceDetector& losses, double last_epochs_loss,
+                                        double factor);
 
 /// A report on one line, for the log.
-std::string describe_health(const HealthReport& report);
+std::string describe_health(const records::HealthReport& report);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

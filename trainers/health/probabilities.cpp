@@ -4,7 +4,7 @@
 
 #include "trainers/health/diagnosis.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 bool only_rearranges(const std::string& node) {
@@ -15,22 +15,23 @@ bool only_rearranges(const std::string& node) {
 
 }  // namespace
 
-std::optional<Incident> check_for_probabilities(const at::Tensor& outputs, std::int64_t step) {
+std::optional<records::Incident> check_for_probabilities(const at::Tensor& outputs, std::int64_t step) {
   const auto* maker = outputs.grad_fn().get();
   while (maker != nullptr && only_rearranges(maker->name())) maker = maker->next_edge(0).function.get();
   const bool sigmoid = maker != nullptr && maker->name().starts_with("Sigmoid");
   const at::Tensor values = outputs.detach();
   const bool softmax = values.min().item<double>() >= 0 && largest_magnitude(values.sum(1) - 1) < 0.01;
   if (!softmax && !sigmoid) return std::nullopt;
-  return Incident{.kind = IncidentKind::probabilities_as_logits,
-                  .step = step,
-                  .where = "output",
-                  .op = sigmoid ? "aten::sigmoid" : "aten::softmax",
-                  .detail =
-                      "the model returns probabilities, and its loss takes them for logits. The "
-                      "loss can then never get near 0, which drives the real logits up without bound",
-                  .advice = fmt::format("Remove the final {} from model.file, so that it returns logits.",
-                                        sigmoid ? "sigmoid" : "softmax")};
+  return records::Incident{
+      .kind = records::IncidentKind::probabilities_as_logits,
+      .step = step,
+      .where = "output",
+      .op = sigmoid ? "aten::sigmoid" : "aten::softmax",
+      .detail =
+          "the model returns probabilities, and its loss takes them for logits. The "
+          "loss can then never get near 0, which drives the real logits up without bound",
+      .advice = fmt::format("Remove the final {} from model.file, so that it returns logits.",
+                            sigmoid ? "sigmoid" : "softmax")};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -11,7 +11,7 @@
 #include "trainers/device/gpu.hpp"
 #include "trainers/health/step_snapshot.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 fs::path incident_folder(const fs::path& given) {
@@ -36,14 +36,14 @@ double tolerance(const ReplayOptions& a, const ReplayOptions& b) {
 }
 
 std::string outcome(const StepSnapshot& snapshot, const Replay& run) {
-  std::string text = "loss " + format_figure(run.loss);
-  if (snapshot.training) text += ", gradient norm " + format_figure(run.gradient_norm);
+  std::string text = "loss " + records::format_figure(run.loss);
+  if (snapshot.training) text += ", gradient norm " + records::format_figure(run.gradient_norm);
   const std::optional<Origin>& origin = run.trace.origin();
   if (!origin) return text + (run.finite() ? ": finite" : ": not finite");
   text += fmt::format(
       ": first {} from {} {}", origin->nan ? "NaN" : "infinity",
       origin->node.empty() ? origin->op : fmt::format("{}, the backward of {}", origin->node, origin->op),
-      place_of(origin->where));
+      records::place_of(origin->where));
   return origin->rows.empty() ? text : text + ", for samples " + list_some(snapshot.ids_of(origin->rows));
 }
 
@@ -60,12 +60,12 @@ std::string first_parting(const Replay& first, const Replay& second, double limi
   for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
     const TracedOperation& a = left[i];
     const TracedOperation& b = right[i];
-    const std::string place = fmt::format("The runs part {} ({})", place_of(a.where), a.op);
+    const std::string place = fmt::format("The runs part {} ({})", records::place_of(a.where), a.op);
     if (a.op != b.op || a.sample.sizes() != b.sample.sizes())
       return place + ": the model takes another branch.";
     if (std::isfinite(a.largest) != std::isfinite(b.largest)) {
       return fmt::format("{}: its largest value is {} in the first and {} in the second.", place,
-                         format_figure(a.largest), format_figure(b.largest));
+                         records::format_figure(a.largest), records::format_figure(b.largest));
     }
     const double size = std::max(a.sample.norm().item<double>(), b.sample.norm().item<double>());
     if (const double error = (a.sample - b.sample).norm().item<double>() / size; error > limit) {
@@ -75,7 +75,8 @@ std::string first_parting(const Replay& first, const Replay& second, double limi
   }
   if (first.trace.backward.has_value() != second.trace.backward.has_value()) {
     const Origin& origin = first.trace.backward ? *first.trace.backward : *second.trace.backward;
-    return fmt::format("The runs part in the backward pass, {} ({}).", place_of(origin.where), origin.node);
+    return fmt::format("The runs part in the backward pass, {} ({}).", records::place_of(origin.where),
+                       origin.node);
   }
   if (std::abs(first.gradient_norm - second.gradient_norm) > 5 * limit * second.gradient_norm) {
     return "The runs part in the backward pass: the forward passes agree, the gradients do not.";
@@ -88,11 +89,11 @@ std::string first_parting(const Replay& first, const Replay& second, double limi
 std::string replay_incident(const fs::path& given, const std::string& device, const std::string& precision) {
   const fs::path folder = incident_folder(given);
   const StepSnapshot snapshot = StepSnapshot::load(folder);
-  Settings settings = snapshot.spec.settings;
+  settings::Settings settings = snapshot.spec.settings;
   settings.run.threads = std::min(settings.run.threads.value_or(1), usable_cores());
   std::string text;
   for (const Json& incident : read_json(folder / "incident.json"))
-    text += incident.get<Incident>().describe() + '\n';
+    text += incident.get<records::Incident>().describe() + '\n';
 
   const bool gpu_missing = settings.run.device == "cuda" && gpu::list().empty();
   if (gpu_missing) text += "It was recorded on a GPU, and there is none here: the CPU stands in.\n";
@@ -127,4 +128,4 @@ std::string replay_incident(const fs::path& given, const std::string& device, co
   return text;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

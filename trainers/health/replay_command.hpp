@@ -4,7 +4,7 @@
 
 #include "base/files.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// `cleanfold replay`: runs a saved step as recorded, then with the given device and precision, and describes
 /// where the two runs first differ. An empty `device` means the recorded device. An empty `precision` means
@@ -12,4 +12,4 @@ namespace cleanfold {
 std::string replay_incident(const fs::path& incident, const std::string& device,
                             const std::string& precision);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -11,11 +11,11 @@
 #include "trainers/device/anomaly.hpp"
 #include "trainers/device/backend.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
-fs::path copy_of_model(const Settings& settings, const fs::path& folder) {
-  return fs::absolute(folder) / ("model" + architecture_of(settings).extension);
+fs::path copy_of_model(const settings::Settings& settings, const fs::path& folder) {
+  return fs::absolute(folder) / ("model" + settings::architecture_of(settings).extension);
 }
 
 Replay run(const StepSnapshot& snapshot, const ReplayOptions& options, bool anomaly_mode) {
@@ -30,16 +30,16 @@ Replay run(const StepSnapshot& snapshot, const ReplayOptions& options, bool anom
   const at::AutoGradMode grad_mode(snapshot.training);
   Replay result{.loss = 0};
   for (Microbatch microbatch : snapshot.microbatches) {
-    TensorMap tensors = microbatch.tensors();
+    checkpoints::TensorMap tensors = microbatch.tensors();
     for (auto& [name, tensor] : tensors) tensor = tensor.to(options.device);
     microbatch.set_tensors(std::move(tensors));
     microbatch.inputs = microbatch.inputs.to(type, false, /*copy=*/true);
     PassOptions pass{options.precision, options.scale, options.fault};
     if (options.traced) result.trace.attach(pass, microbatch);
-    if (options.beat) {
+    if (options.heartbeat) {
       pass.on_operation = [&options, trace = pass.on_operation](const Operation& operation) {
         if (trace) trace(operation);
-        options.beat();
+        options.heartbeat();
       };
     }
     if (snapshot.training) {
@@ -63,8 +63,8 @@ Replay run(const StepSnapshot& snapshot, const ReplayOptions& options, bool anom
 }  // namespace
 
 void StepSnapshot::save(const fs::path& folder) const {
-  Snapshot stored;
-  stored.values = {{"settings", settings_to_json(spec.settings)},
+  checkpoints::Snapshot stored;
+  stored.values = {{"settings", settings::settings_to_json(spec.settings)},
                    {"input_shape", spec.input_shape},
                    {"objective", objective},
                    {"ids", ids},
@@ -81,27 +81,28 @@ void StepSnapshot::save(const fs::path& folder) const {
                                       {"seed", microbatch.seed}});
     stored.put(fmt::format("part{}", i), microbatch.tensors());
   }
-  EncodedTensors(stored.to_file()).write(folder / "step.safetensors");
-  if (!architecture_of(spec.settings).built_in)
+  checkpoints::EncodedTensors(stored.to_file()).write(folder / "step.safetensors");
+  if (!settings::architecture_of(spec.settings).built_in)
     fs::copy_file(spec.settings.model.file, copy_of_model(spec.settings, folder));
 }
 
 StepSnapshot StepSnapshot::load(const fs::path& folder) {
-  const Snapshot stored = Snapshot::read(folder / "step.safetensors");
+  const checkpoints::Snapshot stored = checkpoints::Snapshot::read(folder / "step.safetensors");
   const Json& values = stored.values;
-  StepSnapshot snapshot{.spec = {settings_from_json(values.at("settings")), values.at("input_shape"),
-                                 static_cast<int>(values.at("objective").at("class_weights").size())},
-                        .objective = values.at("objective"),
-                        .state = stored.take("model"),
-                        .ids = values.at("ids"),
-                        .training = values.at("training"),
-                        .precision = precision_named(values.at("precision")),
-                        .scale = values.at("scale")};
+  StepSnapshot snapshot{
+      .spec = {settings::settings_from_json(values.at("settings")), values.at("input_shape"),
+               static_cast<int>(values.at("objective").at("class_weights").size())},
+      .objective = values.at("objective"),
+      .state = stored.take("model"),
+      .ids = values.at("ids"),
+      .training = values.at("training"),
+      .precision = precision_named(values.at("precision")),
+      .scale = values.at("scale")};
   if (!values.at("fault").is_null()) snapshot.fault = std::stod(values.at("fault").get<std::string>());
-  if (!architecture_of(snapshot.spec.settings).built_in)
+  if (!settings::architecture_of(snapshot.spec.settings).built_in)
     snapshot.spec.settings.model.file = copy_of_model(snapshot.spec.settings, folder);
   for (const Json& microbatch : values.at("parts")) {
-    const TensorMap tensors = stored.take(fmt::format("part{}", snapshot.microbatches.size()));
+    const checkpoints::TensorMap tensors = stored.take(fmt::format("part{}", snapshot.microbatches.size()));
     snapshot.microbatches.push_back({.rows = microbatch.at("rows"),
                                      .weight = microbatch.at("weight"),
                                      .share = microbatch.at("share"),
@@ -137,4 +138,4 @@ std::optional<double> injected_fault(std::int64_t step) {
   return colon == std::string::npos ? NAN : std::stod(order->substr(colon + 1));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

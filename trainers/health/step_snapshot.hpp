@@ -4,13 +4,13 @@
 
 #include "trainers/health/trace.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Everything that one step depends on: the model, its state before the step, the batch and the random state.
 struct StepSnapshot {
   ModelSpec spec;
   ObjectiveSpec objective;
-  TensorMap state;
+  checkpoints::TensorMap state;
   std::vector<Microbatch> microbatches;
   std::map<int, std::string> ids;  // sample ids, by row
   bool training = true;            // else a forward pass in evaluation mode
@@ -29,8 +29,8 @@ struct ReplayOptions {
   Precision precision = Precision::fp32;
   double scale = 1;
   std::optional<double> fault;
-  bool traced = false;         // checks every operator; in anomaly mode too, unless health.anomaly is "off"
-  std::function<void()> beat;  // called after each operator of the forward pass
+  bool traced = false;  // checks every operator; in anomaly mode too, unless health.anomaly is "off"
+  std::function<void()> heartbeat;  // called after each operator of the forward pass
 };
 
 struct Replay {
@@ -51,4 +51,4 @@ Replay replay(const StepSnapshot& snapshot, const ReplayOptions& options);
 /// reference are not. This tests device_mismatch without a broken GPU.
 std::optional<double> injected_fault(std::int64_t step);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

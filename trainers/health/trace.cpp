@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 using torch::autograd::Node;
@@ -133,4 +133,4 @@ std::vector<int> Trace::rows_touched(const at::Tensor& values) const {
   return rows;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

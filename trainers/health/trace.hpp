@@ -5,7 +5,7 @@
 
 #include "trainers/pass/pass.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The operator that turned finite numbers into a NaN or an infinity.
 struct Origin {
@@ -52,4 +52,4 @@ class Trace {
   std::map<const void*, Origin> tainted_;  // storages, then autograd nodes, that hold non-finite values
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -4,7 +4,7 @@
 
 #include "trainers/kernels/scratch.hpp"
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 namespace {
 
 // In floats. Half of the smallest L2 cache that matters, 512 KiB.
@@ -193,4 +193,4 @@ void Convolution::add_weight_gradient(const float* x, const float* dy, float* d_
   engine_.kernels->add_rows({shares, size}, sums.data(), d_weights);
 }
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

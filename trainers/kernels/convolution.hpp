@@ -5,7 +5,7 @@
 #include "trainers/kernels/stencil.hpp"
 #include "trainers/kernels/winograd.hpp"
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 
 /// A convolution for one input shape, with any number of spatial axes; with none, a linear layer. Weights are
 /// [out, kernel axes..., in], which is PyTorch's channels-last layout. Every tensor must have fewer than 2^31
@@ -52,4 +52,4 @@ class Convolution {
   std::optional<Winograd> winograd_;
 };
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

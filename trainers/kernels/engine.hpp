@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.hpp"
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 
 using Index = std::int64_t;
 class Kernels;
@@ -30,4 +30,4 @@ struct Engine {
   }
 };
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

@@ -1,6 +1,6 @@
 #include "trainers/kernels/kernels.hpp"
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 
 namespace avx2 {
 const Kernels* instance();
@@ -18,4 +18,4 @@ std::vector<const Kernels*> available() {
   return found;
 }
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

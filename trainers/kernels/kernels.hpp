@@ -8,7 +8,7 @@
 
 /// fp32 CPU kernels on channels-last memory, without LibTorch. No result depends on a sample's position in
 /// its batch or on memory alignment, and NaNs propagate as in PyTorch.
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 
 /// The offsets, in floats, of one output position and of the first input position that it reads.
 struct Pixel {
@@ -150,4 +150,4 @@ class Kernels {
 /// The kernel sets that this processor can run, the fastest first. May be empty.
 std::vector<const Kernels*> available();
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 namespace {
 
 // Each block is summed in fp32 while it is in the cache. The block sums are then added in fp64, in order.
@@ -114,4 +114,4 @@ void Normalization::backward(const float* y, const float* dy, const Gradients& g
   });
 }
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

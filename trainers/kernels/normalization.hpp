@@ -2,7 +2,7 @@
 
 #include "trainers/kernels/kernels.hpp"
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 
 /// One forward and backward pass of per-channel normalisation, fused with a residual addition and a ReLU.
 class Normalization {
@@ -44,4 +44,4 @@ class Normalization {
   std::vector<float> mean_, variance_, inverse_deviation_, scale_, shift_;
 };
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 
 MaxPool::MaxPool(const Engine& engine, Geometry geometry, Index channels)
     : engine_(engine),
@@ -43,4 +43,4 @@ void MaxPool::backward(const float* dy, const float* choices, float* dx) const {
   });
 }
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

@@ -2,7 +2,7 @@
 
 #include "trainers/kernels/stencil.hpp"
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 
 /// A max-pool for one input shape, with any number of spatial axes.
 class MaxPool {
@@ -23,4 +23,4 @@ class MaxPool {
   std::vector<std::vector<Segment>> places_;
 };
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

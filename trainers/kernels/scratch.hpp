@@ -5,7 +5,7 @@
 
 #include "trainers/kernels/engine.hpp"
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 
 /// This thread's scratch buffer, aligned to a cache line. Valid until the thread's next call.
 inline float* scratch(Index floats) {
@@ -17,4 +17,4 @@ inline float* scratch(Index floats) {
   return lines.front().values.data();
 }
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

@@ -3,7 +3,7 @@
 #include <map>
 #include <numeric>
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 namespace {
 
 Index product_of(const std::vector<Index>& lengths) {
@@ -106,4 +106,4 @@ std::vector<Region> backward_regions(const Geometry& geometry, Index source_chan
                     });
 }
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

@@ -2,7 +2,7 @@
 
 #include "trainers/kernels/kernels.hpp"
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 
 /// A window that slides over a batch, with the same kernel, stride and padding on every spatial axis. With no
 /// spatial axes, each sample is one row of a matrix.
@@ -38,4 +38,4 @@ std::vector<Region> forward_regions(const Geometry& geometry, Index source_chann
 /// Maps each input position (target) to the output positions (sources) that read it.
 std::vector<Region> backward_regions(const Geometry& geometry, Index source_channels, Index target_channels);
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

@@ -4,7 +4,7 @@
 
 #include "trainers/kernels/scratch.hpp"
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 namespace {
 
 // A transformed tile has 6x6 points. A plane holds one point of all tiles, and takes one matrix product.
@@ -183,4 +183,4 @@ void Winograd::add_weight_gradient(const float* x, Index in, const float* dy, In
   });
 }
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

@@ -4,7 +4,7 @@
 
 #include "trainers/kernels/stencil.hpp"
 
-namespace cleanfold::kernels {
+namespace cleanfold::trainers::kernels {
 
 /// A 3x3 or 3x3x3 convolution at stride 1 with a quarter of the multiplications: Winograd's F(4x4, 3x3)
 /// (Lavin and Gray, 2016) over the last two axes, and a plain sum over the depth. One non-finite value
@@ -46,4 +46,4 @@ class Winograd {
   Index tiles_, block_tiles_;
 };
 
-}  // namespace cleanfold::kernels
+}  // namespace cleanfold::trainers::kernels

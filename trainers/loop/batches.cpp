@@ -4,7 +4,7 @@
 
 #include "base/arithmetic.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 BatchOrder::BatchOrder(std::vector<int> rows, int batch_size, const Seeds& seeds)
     : rows_(std::move(rows)),
@@ -42,4 +42,4 @@ std::vector<std::span<const int>> split_batch(std::span<const int> rows, int bat
   return runs;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The rows of each training step, as a function of the seeds and the step only. Every epoch uses each row
 /// once. A last batch of one sample is merged into the previous batch, as BatchNorm cannot train on one
@@ -34,4 +34,4 @@ int microbatch_size(int batch_size, int microbatches);
 /// sample, unless microbatch_size() is 1.
 std::vector<std::span<const int>> split_batch(std::span<const int> rows, int batch_size, int microbatches);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,14 +7,14 @@
 #include "records/identity.hpp"
 #include "trainers/device/range.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 void Checkpointer::resume() {
   std::vector<std::string> damaged;
   auto snapshot = store_.load(damaged);
   if (snapshot) {
-    check_identity(fold_.run, fold_.job.key, snapshot->values.value("identity", Json()),
-                   fold_.files.checkpoints);
+    records::check_identity(fold_.run, fold_.job.key, snapshot->values.value("identity", Json()),
+                            fold_.files.checkpoints);
     // Each part's memory is released before the next part is read.
     fold_.model->load_state(snapshot->take("model"));
     snapshot->drop("model");
@@ -43,7 +43,7 @@ void Checkpointer::carry_out(int action) {
   if (action != none) check_memory_limits();
   if (action != none && fold_.process_group->leads()) {
     const ProfilerRange range("checkpoint");
-    Snapshot snapshot;
+    checkpoints::Snapshot snapshot;
     {
       const Timer timer(state_.timing.checkpoint);
       store_.wait();  // before copying, so that there is never more than one copy
@@ -58,7 +58,7 @@ void Checkpointer::carry_out(int action) {
     for (auto& [name, tensor] : snapshot.tensors) {
       if (action == save) tensor = tensor.cpu();
     }
-    if (identity_.is_null()) identity_ = identity_of(fold_.run, fold_.job.key);
+    if (identity_.is_null()) identity_ = records::identity_of(fold_.run, fold_.job.key);
     snapshot.values["identity"] = identity_;
     snapshot.values["keeps_outliers"] = fold_.keeps_outliers;
     if (action == save) {
@@ -71,4 +71,4 @@ void Checkpointer::carry_out(int action) {
   if (action == stop) throw Stopped();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

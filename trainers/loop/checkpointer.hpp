@@ -4,7 +4,7 @@
 #include "trainers/loop/optimizer.hpp"
 #include "trainers/loop/state.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Thrown once a stop was asked for and the checkpoint is written.
 class Stopped : public std::exception {};
@@ -31,9 +31,9 @@ class Checkpointer {
   Fold& fold_;
   TrainingState& state_;
   Optimizer& optimizer_;
-  CheckpointStore store_;
+  checkpoints::CheckpointStore store_;
   Json identity_;
   double last_saved_ = steady_seconds();
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

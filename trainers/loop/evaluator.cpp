@@ -6,7 +6,7 @@
 #include "trainers/device/range.hpp"
 #include "trainers/device/transfer.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, FrozenBody& frozen,
                      const std::vector<int>& rows, std::function<void()> after_pass)
@@ -21,10 +21,10 @@ Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, FrozenBody&
       pass_size_(fold.sampler->batching(rows.size()).pass_size()),
       piece_size_(patches_ != nullptr ? 1 : pass_size_) {}
 
-Outputs Evaluator::run() {
+tasks::Outputs Evaluator::run() {
   const Timer timer(state_.timing.evaluation);
   const ProfilerRange range("evaluation");
-  const auto width = static_cast<std::int64_t>(values_per_sample(fold_.run.samples));
+  const auto width = static_cast<std::int64_t>(tasks::values_per_sample(fold_.run.samples));
   const std::int64_t log_odds = fold_.run.samples.task->classifies_samples ? width : 0;
   for (;;) {
     frozen_.update(&state_.timing.evaluation);
@@ -37,7 +37,7 @@ Outputs Evaluator::run() {
       const at::Tensor found = patches_ != nullptr ? score_case(index) : score_microbatch(index);
       scores.narrow(0, static_cast<std::int64_t>(index * piece_size_), found.size(0)).copy_(found);
     }
-    fold_.process_group->sum(scores);
+    fold_.process_group->all_reduce(scores);
     scores = scores.cpu();
     const at::Tensor bad = scores.isfinite().all(1).logical_not().nonzero();
     if (bad.numel() == 0) {
@@ -49,10 +49,11 @@ Outputs Evaluator::run() {
   }
 }
 
-Microbatch Evaluator::microbatch_at(std::size_t index, bool past_body) const {
+Microbatch Evaluator::microbatch_at(std::size_t index, bool inputs_are_features) const {
   const auto rest = std::span(rows_).subspan(index * piece_size_);
   const auto rows = rest.first(std::min(piece_size_, rest.size()));
-  Microbatch microbatch = past_body ? frozen_.prepare(frozen_.read(rows)) : fold_.sampler->whole(rows);
+  Microbatch microbatch =
+      inputs_are_features ? frozen_.prepare(frozen_.read(rows)) : fold_.sampler->whole(rows);
   microbatch.seed = fold_.seeds.of("evaluation", static_cast<std::int64_t>(index));
   return microbatch;
 }
@@ -82,7 +83,7 @@ at::Tensor Evaluator::score_microbatch(std::size_t index) {
 // The case's overlap_counts(), and the mean loss of its windows.
 at::Tensor Evaluator::score_case(std::size_t index) {
   const int row = rows_[index];
-  const MaskCache& truth = *fold_.sources.masks;
+  const datasets::MaskCache& truth = *fold_.sources.masks;
   SlidingWindow sliding_window(fold_.spec.outputs, fold_.sampler->grid_of(row), truth.placement(row),
                                fold_.settings, fold_.device);
   std::vector<at::Tensor> scores;
@@ -92,7 +93,7 @@ at::Tensor Evaluator::score_case(std::size_t index) {
     sliding_window.add(windows, output.logits);
   });
   const at::Tensor all = at::cat(scores).cpu();
-  const at::Tensor classes = sliding_window.on_original_grid([&](const auto&...) { fold_.link.beat(); });
+  const at::Tensor classes = sliding_window.on_original_grid([&](const auto&...) { fold_.link.heartbeat(); });
   std::vector<double> values = overlap_counts(classes, truth.original(row), fold_.spec.outputs);
   if (masks_) masks_->add(index, sliding_window, classes, values);
   values.push_back(all.isfinite().all().item<bool>() ? all.select(1, -1).mean().item<double>() : NAN);
@@ -101,7 +102,7 @@ at::Tensor Evaluator::score_case(std::size_t index) {
 
 // The microbatch with the non-finite output. For segmentation, the case's first such microbatch of windows.
 Microbatch Evaluator::culprit(std::size_t index) {
-  if (patches_ == nullptr) return microbatch_at(index, /*past_body=*/false);
+  if (patches_ == nullptr) return microbatch_at(index, /*inputs_are_features=*/false);
   Microbatch last;
   bool found = false;
   patches_->slide_over(rows_[index], pass_size_, [&](auto, Microbatch microbatch) {
@@ -115,4 +116,4 @@ Microbatch Evaluator::culprit(std::size_t index) {
   return last;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

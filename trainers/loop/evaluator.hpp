@@ -4,7 +4,7 @@
 #include "trainers/loop/guard.hpp"
 #include "trainers/loop/held_out_masks.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Evaluates a fold's network on samples that it does not train on. The members of a process group divide the
 /// samples, so each is scored once. A non-finite output is passed to the Guard.
@@ -14,10 +14,10 @@ class Evaluator {
   Evaluator(Fold& fold, TrainingState& state, Guard& guard, FrozenBody& frozen, const std::vector<int>& rows,
             std::function<void()> after_pass);
 
-  Outputs run();
+  tasks::Outputs run();
 
  private:
-  Microbatch microbatch_at(std::size_t index, bool past_body) const;
+  Microbatch microbatch_at(std::size_t index, bool inputs_are_features) const;
   Output forward(const Microbatch& microbatch, std::size_t index);
   at::Tensor score_microbatch(std::size_t index);
   at::Tensor score_case(std::size_t index);
@@ -36,4 +36,4 @@ class Evaluator {
   std::optional<HeldOutMasks> masks_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -9,7 +9,7 @@
 #include "trainers/operators/binding.hpp"
 #include "trainers/operators/engine.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // In elements. Kernels run fastest on aligned tensors. The gaps hold zeros, which no optimizer changes.
@@ -39,14 +39,14 @@ void FlatLayout::add(const NamedTensor& named) {
 
 at::Tensor FlatLayout::gather() const {
   at::Tensor buffer = at::zeros({size_}, offsets_.front().first.tensor.options());
-  const TensorMap views = views_of(buffer);
+  const checkpoints::TensorMap views = views_of(buffer);
   for (const auto& [named, offset] : offsets_)
     named.tensor.set_data(views.at(named.name).copy_(named.tensor.detach()));
   return buffer;
 }
 
-TensorMap FlatLayout::views_of(const at::Tensor& buffer) const {
-  TensorMap views;
+checkpoints::TensorMap FlatLayout::views_of(const at::Tensor& buffer) const {
+  checkpoints::TensorMap views;
   for (const auto& [named, offset] : offsets_)
     views[named.name] = buffer.as_strided(named.tensor.sizes(), named.tensor.strides(), offset);
   return views;
@@ -63,7 +63,7 @@ FlatParameters::FlatParameters(const Model& model) {
   values_ = layout_.gather();
   gradients_ = at::zeros_like(values_);
   if (suits(model.engine(), values_)) engine_ = model.engine();
-  const TensorMap gradients = views_of(gradients_);
+  const checkpoints::TensorMap gradients = views_of(gradients_);
   for (const auto& [parameter, offset] : layout_.offsets())
     parameter.tensor.mutable_grad() = gradients.at(parameter.name);  // autograd adds to it in place
 }
@@ -78,4 +78,4 @@ at::Tensor FlatParameters::gradient_norm() const {
                at::linalg_vector_norm(gradients_.slice(0, whole)).view({1})}));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -4,7 +4,7 @@
 
 #include "trainers/models/model.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The offsets of tensors of one dtype and device in a flat buffer.
 class FlatLayout {
@@ -17,7 +17,7 @@ class FlatLayout {
   /// Allocates the buffer, copies the tensors into it, and turns the tensors into views of it.
   at::Tensor gather() const;
   /// Each tensor's part of a buffer with this layout, in the tensor's shape.
-  TensorMap views_of(const at::Tensor& buffer) const;
+  checkpoints::TensorMap views_of(const at::Tensor& buffer) const;
 
  private:
   std::vector<std::pair<NamedTensor, std::int64_t>> offsets_;
@@ -44,7 +44,7 @@ class FlatParameters {
   /// A scalar on the device.
   at::Tensor gradient_norm() const;
   /// Each parameter's part of a buffer with this layout, in the parameter's shape.
-  TensorMap views_of(const at::Tensor& buffer) const { return layout_.views_of(buffer); }
+  checkpoints::TensorMap views_of(const at::Tensor& buffer) const { return layout_.views_of(buffer); }
 
  private:
   FlatLayout layout_;
@@ -54,4 +54,4 @@ class FlatParameters {
   kernels::Engine engine_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -6,9 +6,9 @@
 #include "trainers/loop/flat.hpp"
 #include "trainers/loop/weights_copy.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
-FlatBuffers::FlatBuffers(const Model& model, const Settings& settings) {
+FlatBuffers::FlatBuffers(const Model& model, const settings::Settings& settings) {
   const at::NoGradGuard no_grad;
   std::map<at::ScalarType, FlatLayout> layouts;
   for (const NamedTensor& buffer : model.buffers()) {
@@ -45,4 +45,4 @@ void FlatBuffers::apply_changes(const at::Tensor& changes) {
     values_[i].copy_(saved_[i].to(at::kDouble) + changes.narrow(0, offset, values_[i].numel()));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

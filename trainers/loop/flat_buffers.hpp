@@ -2,13 +2,13 @@
 
 #include "trainers/models/model.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Moves the buffers that a step can change, such as BatchNorm's running statistics, into one vector per
 /// dtype. Saving, restoring and averaging them then take a fixed number of operator calls for any network.
 class FlatBuffers {
  public:
-  FlatBuffers(const Model& model, const Settings& settings);
+  FlatBuffers(const Model& model, const settings::Settings& settings);
 
   const std::vector<at::Tensor>& values() const { return values_; }
 
@@ -28,4 +28,4 @@ class FlatBuffers {
   std::vector<at::Tensor> values_, saved_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

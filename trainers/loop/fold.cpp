@@ -12,12 +12,12 @@
 #include "trainers/feed/samplers.hpp"
 #include "trainers/models/pretrained.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Folds can start hours apart, and all of them must use the same model and weights files.
-const Recipe& verified_recipe(const RunRecord& run, const FoldKey& fold) {
-  const Recipe& recipe = run.recipe_of(fold);
+const records::Recipe& verified_recipe(const records::RunRecord& run, const records::FoldKey& fold) {
+  const records::Recipe& recipe = run.recipe_of(fold);
   for (const auto& [key, file] :
        {std::pair("model.file", recipe.settings.model.file), {"model.pretrained", recipe.weights}}) {
     if (file.empty() || (fs::exists(file) && hash_file(file) == recipe.hashes.at(key))) continue;
@@ -31,22 +31,22 @@ const Recipe& verified_recipe(const RunRecord& run, const FoldKey& fold) {
 
 }  // namespace
 
-Fold::Fold(Job order, Link& supervisor)
+Fold::Fold(records::Job order, Link& supervisor)
     : job(std::move(order)),
       link(supervisor),
-      run(RunRecord::read(job.run)),
+      run(records::RunRecord::read(job.run)),
       recipe(verified_recipe(run, job.key)),
-      tuned(choose_candidate(run, job.key)),
-      settings(settings_of(recipe, job.key, tuned)),
+      tuned(records::choose_candidate(run, job.key)),
+      settings(records::settings_of(recipe, job.key, tuned)),
       files(run.files_of(job.key)),
       seeds{settings.seed, job.key.repeat, job.key.fold},
-      rows(rows_of(run, job.key, settings)),
+      rows(records::rows_of(run, job.key, settings)),
       device(open_backend(settings, settings.run.device, job.gpu)),
       process_group(make_process_group(link, job.member, settings.run.devices_per_fold, device)),
       sources(recipe),
       reader(sources.cache, recipe.features,
              fit_columns(sources.cache, recipe.features, training_rows_of_cache(),
-                         !architecture_of(settings).built_in)),
+                         !settings::architecture_of(settings).built_in)),
       spec(model_spec(settings, reader.shape(), run.samples.classes.size())),
       model(build_model(spec, device)),
       scaling(load_weights()),
@@ -65,19 +65,19 @@ std::vector<int> Fold::training_rows_of_cache() const {
 
 Scaling Fold::load_weights() {
   model->initialize(seeds);
-  TensorFile pretrained;
+  checkpoints::TensorFile pretrained;
   if (!recipe.weights.empty()) {
-    pretrained = read_weights(recipe.weights);
+    pretrained = checkpoints::read_weights(recipe.weights);
     load_pretrained(*model, pretrained.tensors, settings.model.pretrained);
-    inherited = provenance_in(pretrained.metadata, recipe.weights);
+    inherited = checkpoints::provenance_in(pretrained.metadata, recipe.weights);
   }
   const auto fit = [&](Outliers outliers, std::vector<std::string>& notes) {
     return fit_scaling(recipe, pretrained, outliers, reader, training_rows_of_cache(), notes,
-                       [&] { link.beat(); });
+                       [&] { link.heartbeat(); });
   };
   Scaling clipped = fit(Outliers::clipped, model->notes);
   // A checkpoint of run format 1 was trained with a scaling that included outliers.
-  const Json state = run.first_format == 1 ? peek_at_checkpoint(files.checkpoints) : Json();
+  const Json state = run.first_format == 1 ? checkpoints::peek_at_checkpoint(files.checkpoints) : Json();
   if (state.is_null() || !state.value("keeps_outliers", true)) return clipped;
   std::vector<std::string> repeated_notes;
   Scaling kept = fit(Outliers::kept, repeated_notes);
@@ -85,10 +85,11 @@ Scaling Fold::load_weights() {
   return keeps_outliers ? kept : clipped;
 }
 
-Provenance Fold::provenance() const {
+checkpoints::Provenance Fold::provenance() const {
   std::vector<int> seen = training_rows_of_cache();
   for (const int row : rows.validation) seen.push_back(run.samples.cache_row(row));
-  return with_rows(inherited, sources.cache, recipe.features, settings.preprocess, std::move(seen));
+  return checkpoints::with_rows(inherited, sources.cache, recipe.features, settings.preprocess,
+                                std::move(seen));
 }
 
 double Fold::weight_of(std::span<const int> some) const {
@@ -103,4 +104,4 @@ std::vector<std::string> Fold::ids_of(std::span<const int> some) const {
   return ids;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -4,36 +4,36 @@
 #include "trainers/device/process_group.hpp"
 #include "trainers/feed/sampler.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// A fold's inputs and components, initialised in member order. Only the model's weights change afterwards.
 struct Fold {
-  Fold(Job order, Link& supervisor);
+  Fold(records::Job order, Link& supervisor);
 
   double weight_of(std::span<const int> rows) const;
   std::vector<std::string> ids_of(std::span<const int> rows) const;
   /// The provenance of the pretrained weights, plus this fold's training and validation samples.
-  Provenance provenance() const;
+  checkpoints::Provenance provenance() const;
   /// The batching of the training rows.
   Batching batching() const { return sampler->batching(rows.train.size()); }
 
-  Job job;
+  records::Job job;
   Link& link;
-  RunRecord run;
-  const Recipe& recipe;
-  std::optional<Tuning> tuned;
-  Settings settings;
-  FoldFiles files;
+  records::RunRecord run;
+  const records::Recipe& recipe;
+  std::optional<records::Tuning> tuned;
+  settings::Settings settings;
+  records::FoldFiles files;
   Seeds seeds;
-  FoldRows rows;
+  folds::FoldRows rows;
   c10::Device device;
   std::unique_ptr<ProcessGroup> process_group;
   Sources sources;
   Reader reader;
   ModelSpec spec;
   std::unique_ptr<Model> model;
-  Provenance inherited;         // of the pretrained weights
-  bool keeps_outliers = false;  // true if training began with a scaling that included outliers
+  checkpoints::Provenance inherited;  // of the pretrained weights
+  bool keeps_outliers = false;        // true if training began with a scaling that included outliers
   Scaling scaling;
   std::unique_ptr<Sampler> sampler;
   std::unique_ptr<Objective> objective;
@@ -43,4 +43,4 @@ struct Fold {
   Scaling load_weights();
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -3,34 +3,34 @@
 #include "trainers/feed/scaling.hpp"
 #include "trainers/objectives/objective.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// A fold's model.safetensors: the weights, and everything else that was fitted on the training rows.
 struct FoldModel {
-  TensorMap weights;
+  checkpoints::TensorMap weights;
   Scaling scaling;
   std::vector<CodedColumn> columns;
   ObjectiveSpec objective;
-  Provenance provenance;  // is written, and not read back
+  checkpoints::Provenance provenance;  // is written, and not read back
 
   void write(const fs::path& file, const fs::path& staging, const std::vector<std::string>& classes) const {
-    TensorFile content{weights,
-                       {{"format", "pt"},
-                        {"cleanfold.classes", json_line(classes)},
-                        {scaling_key, json_line(scaling)},
-                        {provenance_key, json_line(provenance)},
-                        {"cleanfold.output", json_line(objective)}}};
+    checkpoints::TensorFile content{weights,
+                                    {{"format", "pt"},
+                                     {"cleanfold.classes", json_line(classes)},
+                                     {checkpoints::scaling_key, json_line(scaling)},
+                                     {checkpoints::provenance_key, json_line(provenance)},
+                                     {"cleanfold.output", json_line(objective)}}};
     if (!columns.empty()) content.metadata["cleanfold.columns"] = json_line(columns);
-    EncodedTensors(content).write(file, staging);
+    checkpoints::EncodedTensors(content).write(file, staging);
   }
 
   static FoldModel read(const fs::path& file) {
-    TensorFile content = read_safetensors(file);
+    checkpoints::TensorFile content = checkpoints::read_safetensors(file);
     content.metadata.try_emplace("cleanfold.columns", "[]");
     const auto value = [&](const char* key) { return parse_json(content.metadata[key], file.string()); };
-    return {std::move(content.tensors), value(scaling_key), value("cleanfold.columns"),
+    return {std::move(content.tensors), value(checkpoints::scaling_key), value("cleanfold.columns"),
             value("cleanfold.output")};
   }
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

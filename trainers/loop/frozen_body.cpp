@@ -15,7 +15,7 @@
 #include "trainers/feed/augment.hpp"
 #include "trainers/feed/shared_work.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr std::size_t most_feature_bytes = std::size_t{1} << 30;
@@ -23,14 +23,14 @@ constexpr std::size_t most_pieces = 256;
 constexpr std::size_t batches_between_samples = 16;  // for the LayerTable, as in evaluation
 constexpr const char* layers_key = "cleanfold.layers";
 
-TensorMap body_of(const Model& model) {
-  TensorMap tensors = model.state();
-  std::erase_if(tensors, [](const auto& entry) { return lies_in(entry.first, "fc"); });
+checkpoints::TensorMap body_of(const Model& model) {
+  checkpoints::TensorMap tensors = model.state();
+  std::erase_if(tensors, [](const auto& entry) { return lies_in_module(entry.first, "fc"); });
   return tensors;
 }
 
 bool has_constant_features(const Fold& fold) {
-  const Settings& settings = fold.settings;
+  const settings::Settings& settings = fold.settings;
   if (!settings.model.freeze || !settings.model.reuse_features || !fold.model->has_body() ||
       !fold.sampler->reads_each_sample() || augments(settings.augment)) {
     return false;
@@ -39,14 +39,14 @@ bool has_constant_features(const Fold& fold) {
                              [&](const auto& entry) { return fold.model->is_frozen(entry.first); });
 }
 
-LayerTable layers_in(const TensorFile& features) {
+LayerTable layers_in(const checkpoints::TensorFile& features) {
   return parse_json(features.metadata.at(layers_key), "the features");
 }
 
-TensorFile join(const std::vector<TensorFile>& pieces) {
+checkpoints::TensorFile join(const std::vector<checkpoints::TensorFile>& pieces) {
   std::vector<at::Tensor> features;
   LayerTable layers;
-  for (const TensorFile& piece : pieces) {
+  for (const checkpoints::TensorFile& piece : pieces) {
     features.push_back(piece.tensors.at("features"));
     layers.merge(layers_in(piece));
   }
@@ -82,15 +82,15 @@ FrozenBody::FrozenBody(Fold& fold, TrainingState& state, std::function<void()> p
   places_.resize(fold.run.samples.size());
   for (int place = 0; place < std::ssize(rows_); ++place) places_[rows_[place]] = place;
   // Independent of train.batch_size, which may differ between arms.
-  batch_size_ = std::clamp<std::size_t>((1 << 22) / elements_in(fold.reader.shape()), 1, 32);
+  batch_size_ = std::clamp<std::size_t>((1 << 22) / datasets::elements_in(fold.reader.shape()), 1, 32);
 }
 
 // The file name is a hash of everything that affects the features' bytes.
 fs::path FrozenBody::shared_file() const {
-  const Settings& settings = fold_.settings;
+  const settings::Settings& settings = fold_.settings;
   Json key = {{"data", fold_.recipe.cache.filename().string()},
               {"rows", rows_.size()},
-              {"weights", EncodedTensors({body_of(*fold_.model)}).hash()},
+              {"weights", checkpoints::EncodedTensors({body_of(*fold_.model)}).hash()},
               {"scaling", fold_.scaling},
               {"arch", settings.model.arch},
               {"precision", name_of(state_.precision)},
@@ -106,7 +106,7 @@ fs::path FrozenBody::shared_file() const {
          fmt::format("features-{}.safetensors", hash_bytes(json_line(key)));
 }
 
-TensorFile FrozenBody::compute(std::size_t first_batch, std::size_t batches) const {
+checkpoints::TensorFile FrozenBody::compute(std::size_t first_batch, std::size_t batches) const {
   const at::NoGradGuard no_grad;
   LayerTable layers;
   std::vector<at::Tensor> features;
@@ -124,7 +124,7 @@ TensorFile FrozenBody::compute(std::size_t first_batch, std::size_t batches) con
       features.push_back(fold_.model->body(inputs));
     }
     sample.enter(read_back(sample.figures()));
-    fold_.link.beat();
+    fold_.link.heartbeat();
   }
   return {{{"features", at::cat(features).cpu()}}, {{layers_key, json_line(layers)}}};
 }
@@ -136,13 +136,13 @@ void FrozenBody::update(double* account) {
   const std::size_t in_piece = divide_up(batches, most_pieces);
   std::int64_t computed = 0;
   const auto make = [&](std::size_t index) {
-    TensorFile piece = compute(index * in_piece, in_piece);
+    checkpoints::TensorFile piece = compute(index * in_piece, in_piece);
     computed += piece.tensors.at("features").size(0);
     return piece;
   };
-  const PiecedWork work{divide_up(batches, in_piece), make, join, pause_};
+  const ShardedWork work{divide_up(batches, in_piece), make, join, pause_};
   features_.reset();
-  const TensorFile whole = shared_ ? work_together(work, shared_file()) : work_alone(work);
+  const checkpoints::TensorFile whole = shared_ ? compute_shared(work, shared_file()) : work_alone(work);
   features_ = whole.tensors.at("features").to(fold_.device);
   precision_ = state_.precision;
   if (fold_.settings.health.sample_steps > 0) state_.health.layers.merge(layers_in(whole));
@@ -151,7 +151,9 @@ void FrozenBody::update(double* account) {
 }
 
 RawMicrobatch FrozenBody::read(std::span<const int> rows) const {
-  return {{.rows = {rows.begin(), rows.end()}, .targets = fold_.sampler->targets_of(rows), .past_body = true},
+  return {{.rows = {rows.begin(), rows.end()},
+           .targets = fold_.sampler->targets_of(rows),
+           .inputs_are_features = true},
           {.places = numbers_of(rows, [&](int row) { return places_[row]; })}};
 }
 
@@ -161,4 +163,4 @@ Microbatch FrozenBody::prepare(RawMicrobatch raw) const {
   return std::move(raw.microbatch);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

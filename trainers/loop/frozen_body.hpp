@@ -3,7 +3,7 @@
 #include "trainers/loop/fold.hpp"
 #include "trainers/loop/state.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Caches the features that a frozen body gives for a fold's samples, so that they are computed once for all
 /// epochs. If neither the weights nor the inputs depend on the fold, all folds and arms share one file in the
@@ -24,7 +24,7 @@ class FrozenBody {
   Microbatch prepare(RawMicrobatch raw) const;
 
  private:
-  TensorFile compute(std::size_t first_batch, std::size_t batches) const;
+  checkpoints::TensorFile compute(std::size_t first_batch, std::size_t batches) const;
   fs::path shared_file() const;
 
   Fold& fold_;
@@ -38,4 +38,4 @@ class FrozenBody {
   at::Tensor features_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -6,7 +6,7 @@
 #include "trainers/device/gpu.hpp"
 #include "trainers/device/range.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // The scalars that change from step to step. A CUDA graph would freeze them, so they are passed in a tensor.
@@ -15,7 +15,7 @@ enum : std::int64_t { rate, backbone_rate, optimizer_step, loss_limit, loss_scal
 }
 
 std::optional<std::string> graph_obstacle(const StepContext& context) {
-  if (context.process_group.sums()) return "run.devices_per_fold shares them out";
+  if (context.process_group.is_distributed()) return "run.devices_per_fold shares them out";
   if (context.settings.train.accumulate > 1) return "train.accumulate splits them";
   if (context.settings.health.anomaly == "always") return "health.anomaly reads every gradient";
   return context.model.graph_obstacle();
@@ -41,13 +41,13 @@ GpuStepper::GpuStepper(StepContext context, c10::Device device, std::size_t full
   graph_.emplace(device, std::move(effects), context_.settings, context_.model.notes);
 }
 
-StepReading GpuStepper::measure(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
-                                const StepExtras& extras) {
+StepResult GpuStepper::forward_backward(const std::vector<RawMicrobatch>& microbatches,
+                                        const PassOptions& options, const StepExtras& extras) {
   queue(microbatches, options, extras, {});
   return collect();
 }
 
-void GpuStepper::apply(const StepReading& reading, double rate_factor) {
+void GpuStepper::apply(const StepResult& reading, double rate_factor) {
   const Timer timer(context_.timing.step);
   update_unless_halted(send(controls_for({rate_factor}, 1, 0), device_),
                        at::full({}, reading.gradient_norm, parameters_.values().options()));
@@ -56,7 +56,7 @@ void GpuStepper::apply(const StepReading& reading, double rate_factor) {
 
 // The values are in the order of the enum in namespace `control`.
 at::Tensor GpuStepper::controls_for(const Update& update, double scale, int action) const {
-  const Settings::Train& train = context_.settings.train;
+  const settings::Settings::Train& train = context_.settings.train;
   const std::array values = {train.lr * update.rate_factor,
                              train.backbone_lr.value_or(0) * update.rate_factor,
                              static_cast<double>(optimizer_.steps() + std::ssize(queued_) + 1),
@@ -74,7 +74,7 @@ void GpuStepper::queue(const std::vector<RawMicrobatch>& microbatches, const Pas
     microbatch.for_each_tensor([&](const at::Tensor& tensor) { tensors.push_back(tensor); });
   const Packet packet(tensors);
 
-  StepReading reading;
+  StepResult reading;
   const auto run_on = [&](const at::Tensor& bytes) {
     return run(microbatches, packet.unpack(bytes), options, extras.sample, reading);
   };
@@ -94,7 +94,7 @@ void GpuStepper::queue(const std::vector<RawMicrobatch>& microbatches, const Pas
 // `tensors` holds the controls, then the microbatches' tensors. Returns the values of listed(), followed by
 // the halted flag.
 at::Tensor GpuStepper::run(std::vector<RawMicrobatch> microbatches, const std::vector<at::Tensor>& tensors,
-                           PassOptions options, LayerSample* sample, StepReading& reading) {
+                           PassOptions options, LayerSample* sample, StepResult& reading) {
   auto next = tensors.begin();
   const at::Tensor& controls = *next++;
   for (RawMicrobatch& microbatch : microbatches)
@@ -102,7 +102,7 @@ at::Tensor GpuStepper::run(std::vector<RawMicrobatch> microbatches, const std::v
   options.device_scale = controls[control::loss_scale];
 
   buffers_.save_unless(halted_);
-  const Figures figures = compute_gradients(microbatches, options, controls[control::action], reading);
+  const StepScalars figures = compute_gradients(microbatches, options, controls[control::action], reading);
   std::vector<at::Tensor> list = listed(figures, sample, options.scale);
   // Zero times a non-finite value is NaN, and NaN fails the comparison with any limit.
   const at::Tensor checked = figures.loss.add(figures.loss * 0).add(figures.gradient_norm * 0);
@@ -121,7 +121,7 @@ void GpuStepper::update_unless_halted(const at::Tensor& controls, const at::Tens
   optimizer_.step_on_device(step);
 }
 
-StepReading GpuStepper::collect() {
+StepResult GpuStepper::collect() {
   const Timer timer(context_.timing.step);
   Queued step = std::move(queued_.front());
   queued_.pop_front();
@@ -137,4 +137,4 @@ StepReading GpuStepper::collect() {
   return std::move(step.reading);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

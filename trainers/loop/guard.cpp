@@ -7,7 +7,7 @@
 #include "trainers/device/gpu.hpp"
 #include "trainers/loop/weights_copy.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr std::int64_t steps_between_kept_states = 25;
@@ -27,7 +27,7 @@ PassOptions Guard::pass_options(LayerSample* sample, double& account) {
 
 std::optional<double> Guard::safe_loss(std::int64_t step) const {
   const DivergenceDetector& divergence = state_.health.divergence;
-  const Settings::Health& settings = fold_.settings.health;
+  const settings::Settings::Health& settings = fold_.settings.health;
   if (is_due_to_keep(step) || divergence.rising() || injected_fault(step) || settings.anomaly == "always")
     return std::nullopt;
   return 0.999 * settings.divergence_factor * divergence.yardstick;  // a margin for fp32 rounding
@@ -37,7 +37,7 @@ bool Guard::is_due_to_keep(std::int64_t step) const {
   return state_.kept_weights.empty() || step >= state_.kept_position.step + steps_between_kept_states;
 }
 
-Symptom Guard::observe(const StepReading& reading, std::span<const int> rows, const LayerSample* sample) {
+Symptom Guard::observe(const StepResult& reading, std::span<const int> rows, const LayerSample* sample) {
   const Timer timer(state_.timing.watch);
   Health& health = state_.health;
   const std::int64_t step = state_.position.step;
@@ -47,8 +47,9 @@ Symptom Guard::observe(const StepReading& reading, std::span<const int> rows, co
   if (state_.precision == Precision::fp16) health.loss_scale.add(state_.loss_scale());
   if (!std::isfinite(reading.loss)) return Symptom::non_finite_loss;
 
-  if (health.loss.count == 1 && fold_.process_group->leads() && !architecture_of(fold_.settings).built_in &&
-      fold_.run.samples.task->has_classes && fold_.model->loss_expects_logits()) {
+  if (health.loss.count == 1 && fold_.process_group->leads() &&
+      !settings::architecture_of(fold_.settings).built_in && fold_.run.samples.task->has_classes &&
+      fold_.model->loss_expects_logits()) {
     if (auto incident = check_for_probabilities(reading.logits, step)) {
       incident->samples = fold_.ids_of(rows);
       fold_.link.warn(incident->describe());
@@ -109,53 +110,53 @@ Guard::Action Guard::investigate(Symptom symptom, std::vector<Microbatch> microb
     for (const int row : microbatch.rows) snapshot.ids[row] = fold_.run.samples.ids[row];
   }
   ++health.replays;
-  const bool first_overflow = !health.has(IncidentKind::scaler_overflow);
-  std::vector<Incident> incidents =
-      diagnose({snapshot, symptom, step, fold_.device, health.divergence,
-                state_.scaler.at_floor(fold_.settings.scaler), first_overflow, [&] { fold_.link.beat(); }});
+  const bool first_overflow = !health.has(records::IncidentKind::scaler_overflow);
+  std::vector<records::Incident> incidents = diagnose(
+      {snapshot, symptom, step, fold_.device, health.divergence,
+       state_.scaler.at_floor(fold_.settings.scaler), first_overflow, [&] { fold_.link.heartbeat(); }});
   const Action action = choose(incidents);
   if (action == Action::skip) {
     if (first_overflow) log::info("{}", incidents.front().describe());
   } else {
     const fs::path folder = save(snapshot, incidents);
     diagnosis_.clear();
-    for (Incident& incident : incidents) {
+    for (records::Incident& incident : incidents) {
       incident.more["recovered"] = action != Action::fail;
       diagnosis_ += incident.describe() + ' ';
     }
     diagnosis_ += "To run the step again: cleanfold replay " + display_path(folder);
   }
-  for (Incident& incident : incidents) health.add(std::move(incident));
+  for (records::Incident& incident : incidents) health.add(std::move(incident));
   return action;
 }
 
-Guard::Action Guard::choose(const std::vector<Incident>& incidents) const {
-  const Incident& cause = incidents.front();
-  const Settings::Health& settings = fold_.settings.health;
-  if (cause.kind == IncidentKind::scaler_overflow) return Action::skip;
+Guard::Action Guard::choose(const std::vector<records::Incident>& incidents) const {
+  const records::Incident& cause = incidents.front();
+  const settings::Settings::Health& settings = fold_.settings.health;
+  if (cause.kind == records::IncidentKind::scaler_overflow) return Action::skip;
   if (settings.on_failure == "stop" || std::ssize(state_.health.recoveries) >= settings.recoveries ||
-      incidents.back().kind == IncidentKind::device_mismatch) {
+      incidents.back().kind == records::IncidentKind::device_mismatch) {
     return Action::fail;
   }
-  if (cause.kind == IncidentKind::divergence)
+  if (cause.kind == records::IncidentKind::divergence)
     return state_.kept_weights.empty() ? Action::fail : Action::rewind;
-  const bool too_narrow = cause.kind == IncidentKind::forward_overflow ||
-                          cause.kind == IncidentKind::scale_collapse ||
+  const bool too_narrow = cause.kind == records::IncidentKind::forward_overflow ||
+                          cause.kind == records::IncidentKind::scale_collapse ||
                           cause.more.value("cured_by_fp32", false);
   return too_narrow ? Action::widen : Action::fail;
 }
 
-fs::path Guard::save(const StepSnapshot& snapshot, std::vector<Incident>& incidents) const {
+fs::path Guard::save(const StepSnapshot& snapshot, std::vector<records::Incident>& incidents) const {
   std::string name = fmt::format("{}-step-{}", name_of(incidents.front().kind), state_.position.step);
   if (const std::size_t earlier = state_.health.recoveries.size(); earlier > 0)
     name += fmt::format("-after-recovery-{}", earlier);
   const fs::path staged = fs::path(fold_.job.staging) / name;
   fs::create_directory(staged);
   snapshot.save(staged);
-  for (Incident& incident : incidents) {
+  for (records::Incident& incident : incidents) {
     incident.more["saved"] = "incidents/" + name;
-    if (incident.kind != IncidentKind::divergence || state_.kept_weights.empty()) continue;
-    EncodedTensors({state_.kept_weights}).write(staged / "before-rise.safetensors");
+    if (incident.kind != records::IncidentKind::divergence || state_.kept_weights.empty()) continue;
+    checkpoints::EncodedTensors({state_.kept_weights}).write(staged / "before-rise.safetensors");
     incident.more["kept_step"] = state_.kept_position.step;
     incident.detail +=
         fmt::format("; the weights of step {}, before the rise, are kept", state_.kept_position.step);
@@ -170,7 +171,7 @@ fs::path Guard::save(const StepSnapshot& snapshot, std::vector<Incident>& incide
 }
 
 Guard::Response Guard::carry_out(Action leaders_action) {
-  const auto action = static_cast<Action>(fold_.process_group->from_leader(static_cast<int>(leaders_action)));
+  const auto action = static_cast<Action>(fold_.process_group->broadcast(static_cast<int>(leaders_action)));
   if (action == Action::skip) return Response::skip;
   if (action == Action::fail) throw NumericFailure(diagnosis_);
 
@@ -195,4 +196,4 @@ Guard::Response Guard::carry_out(Action leaders_action) {
   return Response::try_again;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

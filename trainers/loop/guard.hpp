@@ -5,7 +5,7 @@
 #include "trainers/loop/state.hpp"
 #include "trainers/loop/stepper.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Ends a fold because of a numerical problem. The message is the diagnosis.
 class NumericFailure : public std::runtime_error {
@@ -28,7 +28,7 @@ class Guard {
   std::optional<double> safe_loss(std::int64_t step) const;
 
   /// Records a step's loss and gradient norm, and returns the step's symptom, if any.
-  Symptom observe(const StepReading& reading, std::span<const int> rows, const LayerSample* sample);
+  Symptom observe(const StepResult& reading, std::span<const int> rows, const LayerSample* sample);
 
   enum class Response { skip, try_again };
   /// Handles a bad training step after it has been undone. `all_microbatches` builds the whole process
@@ -43,8 +43,8 @@ class Guard {
   enum class Action { skip, widen, rewind, fail };
 
   Action investigate(Symptom symptom, std::vector<Microbatch> microbatches, bool training);
-  Action choose(const std::vector<Incident>& incidents) const;
-  fs::path save(const StepSnapshot& snapshot, std::vector<Incident>& incidents) const;
+  Action choose(const std::vector<records::Incident>& incidents) const;
+  fs::path save(const StepSnapshot& snapshot, std::vector<records::Incident>& incidents) const;
   Response carry_out(Action action);
   bool is_due_to_keep(std::int64_t step) const;
   void keep_if_calm(double loss);
@@ -55,4 +55,4 @@ class Guard {
   std::string diagnosis_ = "the fold's leader found a numeric fault";
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -4,7 +4,7 @@
 
 #include "base/arithmetic.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr std::size_t previews_of_each_kind = 6;
@@ -18,14 +18,16 @@ Json as_list(const at::Tensor& values) {
 }  // namespace
 
 HeldOutMasks::HeldOutMasks(const Fold& fold)
-    : fold_(fold), staged_(fs::path(fold.job.staging) / "masks"), stems_(mask_stems(fold.run.samples)) {
+    : fold_(fold),
+      staged_(fs::path(fold.job.staging) / "masks"),
+      stems_(folds::mask_stems(fold.run.samples)) {
   fs::create_directory(staged_);
 }
 
 void HeldOutMasks::add(std::size_t index, const SlidingWindow& sliding_window, const at::Tensor& classes,
                        std::span<const double> counts) {
   const int row = fold_.rows.held_out[index];
-  const MaskFile file = fold_.sources.masks->encode(row, bytes_of(classes));
+  const datasets::MaskFile file = fold_.sources.masks->encode(row, bytes_of(classes));
   write_atomically(staged_ / (stems_[row] + file.extension), file.bytes);
   if (!fold_.process_group->leads()) return;
   if (index * previews_of_each_kind >= spread_.size() * fold_.rows.held_out.size()) {
@@ -43,7 +45,10 @@ Json HeldOutMasks::preview(int row, const SlidingWindow& sliding_window) const {
   at::Tensor truth = view_of(fold_.sources.masks->prepared(row).data(), image.sizes().slice(1), at::kByte);
   std::int64_t index = 0;
   if (truth.dim() == 3) {
-    index = ((truth > 0) & (truth != ignored_class)).count_nonzero({1, 2}).argmax().item<std::int64_t>();
+    index = ((truth > 0) & (truth != datasets::ignored_class))
+                .count_nonzero({1, 2})
+                .argmax()
+                .item<std::int64_t>();
     image = image.select(1, index);
     truth = truth[index];
   }
@@ -70,4 +75,4 @@ void HeldOutMasks::publish() const {
   fs::rename(staged_, fold_.files.masks);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -3,7 +3,7 @@
 #include "trainers/loop/fold.hpp"
 #include "trainers/loop/sliding_window.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Writes a fold's outputs for held-out segmentation cases: masks/, and previews.json for the report.
 class HeldOutMasks {
@@ -27,4 +27,4 @@ class HeldOutMasks {
   std::multimap<double, Json> worst_;  // the worst cases not in spread_, by Dice
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,7 +5,7 @@
 
 #include "base/log.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 Journal::Journal(const Fold& fold, const TrainingState& state, std::int64_t total_steps)
     : fold_(fold), state_(state), total_steps_(total_steps) {
@@ -19,14 +19,14 @@ Journal::Journal(const Fold& fold, const TrainingState& state, std::int64_t tota
 void Journal::rewrite_history() {
   if (!fold_.process_group->leads()) return;
   AtomicFile file(fold_.files.metrics, fold_.job.staging);
-  for (const Epoch& epoch : state_.history) file.write(json_line(epoch) + '\n');
+  for (const records::Epoch& epoch : state_.history) file.write(json_line(epoch) + '\n');
   file.publish(Durability::unsynced);
   metrics_ = open_file(fold_.files.metrics, O_WRONLY | O_APPEND);
 }
 
 void Journal::add_epoch() {
   if (!fold_.process_group->leads()) return;
-  const Epoch& epoch = state_.history.back();
+  const records::Epoch& epoch = state_.history.back();
   const std::string line = json_line(epoch) + '\n';
   // A short write means a full disk; the rewrite then reports it.
   if (::write(metrics_.get(), line.data(), line.size()) != std::ssize(line)) rewrite_history();
@@ -35,13 +35,13 @@ void Journal::add_epoch() {
                                  fold_.settings.train.epochs, epoch.train_loss);
   if (!std::isnan(epoch.train_accuracy)) text += fmt::format(", accuracy {:.3f}", epoch.train_accuracy);
   if (const std::string& monitor = fold_.settings.train.monitor; !epoch.validation.empty())
-    text += fmt::format(", validation {} {:.4f}", monitor, value_of(epoch.validation, monitor));
+    text += fmt::format(", validation {} {:.4f}", monitor, tasks::value_of(epoch.validation, monitor));
   if (epoch.skipped_steps != 0) text += fmt::format(", {} steps skipped", epoch.skipped_steps);
   log::info("{}", text);
 }
 
 void Journal::show(const char* phase) {
-  fold_.link.beat();
+  fold_.link.heartbeat();
   // A fold that reports no pace is never moved to another worker, and a move would lose unsaved state.
   if (const std::string_view name = phase; name != "starting" && !fold_.model->has_unsaved_state)
     fold_.link.advance(state_.position.step, name == "scoring");
@@ -55,7 +55,7 @@ void Journal::write_progress(const char* phase) {
   const int epochs = fold_.settings.train.epochs;
   const double pace =
       (state_.timing.total() - state_.timing.start) / static_cast<double>(state_.health.steps);
-  const Progress progress{
+  const records::Progress progress{
       phase,
       std::min(position.epoch + 1, epochs),
       epochs,
@@ -68,4 +68,4 @@ void Journal::write_progress(const char* phase) {
   file.publish(Durability::unsynced);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

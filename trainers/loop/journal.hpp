@@ -3,7 +3,7 @@
 #include "trainers/loop/fold.hpp"
 #include "trainers/loop/state.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Writes a fold's progress during training: metrics.jsonl, progress.json and the log. Only a process group's
 /// leader writes.
@@ -28,4 +28,4 @@ class Journal {
   double last_shown_ = 0;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

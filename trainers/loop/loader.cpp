@@ -7,7 +7,7 @@
 #include "trainers/device/gpu.hpp"
 #include "trainers/device/range.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr std::size_t batches_ahead = 3;
@@ -63,7 +63,8 @@ Batch Loader::read(std::int64_t step, std::span<const int> rows, bool for_diagno
 }
 
 Microbatch Loader::prepare(RawMicrobatch raw) const {
-  return raw.microbatch.past_body ? frozen_.prepare(std::move(raw)) : fold_.sampler->prepare(std::move(raw));
+  return raw.microbatch.inputs_are_features ? frozen_.prepare(std::move(raw))
+                                            : fold_.sampler->prepare(std::move(raw));
 }
 
 std::vector<Microbatch> Loader::prepared(Batch batch) const {
@@ -91,4 +92,4 @@ void Loader::keep_samples_on_gpu() {
   ahead_.clear();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -10,7 +10,7 @@ namespace c10 {
 class ThreadPool;
 }
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 struct Batch {
   std::vector<int> rows;
@@ -57,4 +57,4 @@ class Loader {
   std::unique_ptr<c10::ThreadPool> thread_;  // declared last, so that it is destroyed first
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -8,9 +8,9 @@
 #include "trainers/kernels/kernels.hpp"
 #include "trainers/operators/binding.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
-Optimizer::Optimizer(const FlatParameters& parameters, Settings::Train settings)
+Optimizer::Optimizer(const FlatParameters& parameters, settings::Settings::Train settings)
     : parameters_(parameters), settings_(std::move(settings)) {
   const auto add_moment = [&](const char* name) { moments_[name] = at::zeros_like(parameters.values()); };
   if (settings_.optimizer != "sgd") {
@@ -36,7 +36,7 @@ void Optimizer::step_on_libtorch(std::int64_t begin, std::int64_t end, const aut
   };
   const auto values = range_of(parameters_.values());
   const auto gradients = range_of(parameters_.gradients());
-  const Settings::Train& s = settings_;
+  const settings::Settings::Train& s = settings_;
   const double decay = s.weight_decay.value_or(0);
   if (s.optimizer == "sgd") {
     // Without dampening, the first step needs no special case, as the momentum buffer starts at zero.
@@ -73,7 +73,7 @@ void Optimizer::step_on_device(const DeviceStep& step) {
 void Optimizer::adam_on_kernels(std::int64_t begin, std::int64_t end, double rate) {
   const auto single = [](double value) { return static_cast<float>(value); };
   const auto correction = [&](double beta) { return 1 - std::pow(beta, static_cast<double>(steps_)); };
-  const Settings::Train& s = settings_;
+  const settings::Settings::Train& s = settings_;
   const double decay = s.weight_decay.value_or(0);
   const bool decoupled = s.optimizer == "adamw";
   const kernels::AdamStep step{.kept_weight = single(decoupled ? 1 - rate * decay : 1),
@@ -98,20 +98,21 @@ void Optimizer::reset() {
 }
 
 // Moments are saved per parameter, so that a checkpoint does not depend on the flat layout.
-void Optimizer::save(Snapshot& snapshot) const {
+void Optimizer::save(checkpoints::Snapshot& snapshot) const {
   snapshot.values["optimizer_steps"] = steps_;
   for (const auto& [name, flat] : moments_) snapshot.put(name, parameters_.views_of(flat));
 }
 
-void Optimizer::load(const Snapshot& snapshot) {
+void Optimizer::load(const checkpoints::Snapshot& snapshot) {
   steps_ = snapshot.values.at("optimizer_steps");
   for (const auto& [name, flat] : moments_) {
-    const TensorMap saved = snapshot.take(name);
+    const checkpoints::TensorMap saved = snapshot.take(name);
     for (const auto& [parameter, view] : parameters_.views_of(flat)) view.copy_(saved.at(parameter));
   }
 }
 
-double schedule_factor(const Settings::Train& settings, std::int64_t applied, std::int64_t steps_per_epoch) {
+double schedule_factor(const settings::Settings::Train& settings, std::int64_t applied,
+                       std::int64_t steps_per_epoch) {
   const auto step = static_cast<double>(applied);
   const auto epoch_steps = static_cast<double>(steps_per_epoch);
   const double warmup = std::round(settings.warmup_epochs * epoch_steps);
@@ -124,4 +125,4 @@ double schedule_factor(const Settings::Train& settings, std::int64_t applied, st
   return 1;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -3,7 +3,7 @@
 #include "checkpoints/store.hpp"
 #include "trainers/loop/flat.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The epsilon that PyTorch's clip_grad_norm_ adds to the gradient norm.
 inline constexpr double clip_epsilon = 1e-6;
@@ -11,7 +11,7 @@ inline constexpr double clip_epsilon = 1e-6;
 /// SGD, Adam or AdamW as PyTorch defines them, in one pass over the flat buffers.
 class Optimizer {
  public:
-  Optimizer(const FlatParameters& parameters, Settings::Train settings);
+  Optimizer(const FlatParameters& parameters, settings::Settings::Train settings);
 
   /// `rate_factor` multiplies train.lr and train.backbone_lr.
   void step(double rate_factor);
@@ -31,8 +31,8 @@ class Optimizer {
   /// Zeroes the moments and the step count.
   void reset();
 
-  void save(Snapshot& snapshot) const;
-  void load(const Snapshot& snapshot);
+  void save(checkpoints::Snapshot& snapshot) const;
+  void load(const checkpoints::Snapshot& snapshot);
 
  private:
   void adam_on_kernels(std::int64_t begin, std::int64_t end, double rate);
@@ -40,12 +40,13 @@ class Optimizer {
   void for_each_rate(const auto& rate, const auto& backbone_rate, const auto& step_range) const;
 
   const FlatParameters& parameters_;
-  Settings::Train settings_;
-  TensorMap moments_;  // flat, under PyTorch's names
+  settings::Settings::Train settings_;
+  checkpoints::TensorMap moments_;  // flat, under PyTorch's names
   std::int64_t steps_ = 0;
 };
 
 /// The learning rate multiplier after `applied` optimizer steps. Skipped steps do not count.
-double schedule_factor(const Settings::Train& settings, std::int64_t applied, std::int64_t steps_per_epoch);
+double schedule_factor(const settings::Settings::Train& settings, std::int64_t applied,
+                       std::int64_t steps_per_epoch);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,7 +5,7 @@
 
 #include "trainers/operators/norm_hook.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 struct Estimate {
@@ -60,7 +60,7 @@ void store(std::vector<Estimate>& estimates, ProcessGroup& process_group) {
     pieces.insert(pieces.end(), {sum, sum.new_full({1}, estimate.weight)});
   }
   at::Tensor sums = at::cat(pieces);
-  process_group.sum(sums);
+  process_group.all_reduce(sums);
   sums = sums.cpu();
   std::int64_t offset = 0;
   for (Estimate& estimate : estimates) {
@@ -108,4 +108,4 @@ void RunningStatistics::recompute(std::int64_t batches,
   store(estimates, process_group_);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

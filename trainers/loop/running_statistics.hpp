@@ -3,7 +3,7 @@
 #include "trainers/device/process_group.hpp"
 #include "trainers/pass/pass.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Recomputes BatchNorm's running statistics for the current weights. The running averages from training lag
 /// the weights by dozens of steps, which after a short training is enough to misclassify every sample.
@@ -32,4 +32,4 @@ class RunningStatistics {
   std::vector<Buffer> buffers_;  // buffers with the shape and dtype of a running statistic
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

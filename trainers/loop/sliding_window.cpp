@@ -5,7 +5,7 @@
 #include "trainers/device/gpu.hpp"
 #include "trainers/device/transfer.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 at::Tensor resized(const at::Tensor& values, c10::IntArrayRef size) {
@@ -27,8 +27,9 @@ c10::Device device_with_room(c10::Device device, int workers, std::int64_t class
 
 }  // namespace
 
-SlidingWindow::SlidingWindow(std::int64_t classes, std::vector<std::int64_t> grid, Placement placement,
-                             const Settings& settings, c10::Device device)
+SlidingWindow::SlidingWindow(std::int64_t classes, std::vector<std::int64_t> grid,
+                             datasets::Placement placement, const settings::Settings& settings,
+                             c10::Device device)
     : grid_(std::move(grid)), placement_(std::move(placement)), weights_(at::ones({})) {
   for (const std::int64_t length : settings.train.patch) {
     // A Gaussian whose standard deviation is an eighth of the window.
@@ -74,7 +75,7 @@ std::vector<double> overlap_counts(const at::Tensor& predicted, std::span<const 
   std::vector<double> counts(3 * classes);
   const auto* guesses = predicted.const_data_ptr<std::uint8_t>();
   for (std::size_t i = 0; i < truth.size(); ++i) {
-    if (truth[i] == ignored_class) continue;
+    if (truth[i] == datasets::ignored_class) continue;
     if (guesses[i] == truth[i]) ++counts[3 * truth[i]];
     ++counts[3 * guesses[i] + 1];
     ++counts[3 * truth[i] + 2];
@@ -93,4 +94,4 @@ double mean_dice(std::span<const double> counts) {
   return classes > 0 ? sum / classes : 1;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -4,15 +4,15 @@
 
 #include "trainers/feed/patch_sampler.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Combines the predictions of sliding windows into one case's class probabilities. A window has the most
 /// weight at its centre, where the network has the most context.
 class SlidingWindow {
  public:
   /// Accumulates on `device` if the case certainly fits there, and otherwise on the host.
-  SlidingWindow(std::int64_t classes, std::vector<std::int64_t> grid, Placement placement,
-                const Settings& settings, c10::Device device);
+  SlidingWindow(std::int64_t classes, std::vector<std::int64_t> grid, datasets::Placement placement,
+                const settings::Settings& settings, c10::Device device);
 
   /// `logits` has one entry for each window.
   void add(std::span<const Window> windows, const at::Tensor& logits);
@@ -25,7 +25,7 @@ class SlidingWindow {
 
  private:
   std::vector<std::int64_t> grid_;
-  Placement placement_;
+  datasets::Placement placement_;
   at::Tensor weights_;  // for each position of a window
   at::Tensor sums_;     // [classes, grid...], not yet divided by the weights
 };
@@ -43,4 +43,4 @@ inline std::span<const std::uint8_t> bytes_of(const at::Tensor& plain) {
   return {plain.const_data_ptr<std::uint8_t>(), static_cast<std::size_t>(plain.numel())};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

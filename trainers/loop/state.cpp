@@ -1,11 +1,11 @@
 #include "trainers/loop/state.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
-TrainingState::TrainingState(const Settings& settings)
+TrainingState::TrainingState(const settings::Settings& settings)
     : precision(precision_named(settings.train.precision)), scaler(Scaler::fresh(settings.scaler)) {}
 
-void TrainingState::save(Snapshot& snapshot) const {
+void TrainingState::save(checkpoints::Snapshot& snapshot) const {
   snapshot.values.update({{"position", position},
                           {"precision", name_of(precision)},
                           {"scaler", scaler},
@@ -19,7 +19,7 @@ void TrainingState::save(Snapshot& snapshot) const {
   snapshot.put("kept", kept_weights);
 }
 
-void TrainingState::load(const Snapshot& snapshot) {
+void TrainingState::load(const checkpoints::Snapshot& snapshot) {
   const Json& values = snapshot.values;
   values.at("position").get_to(position);
   precision = precision_named(values.at("precision"));
@@ -32,9 +32,9 @@ void TrainingState::load(const Snapshot& snapshot) {
   values.at("kept_position").get_to(kept_position);
   best_weights = snapshot.take("best");
   kept_weights = snapshot.take("kept");
-  for (TensorMap* weights : {&best_weights, &kept_weights}) {
+  for (checkpoints::TensorMap* weights : {&best_weights, &kept_weights}) {
     for (auto& [name, tensor] : *weights) tensor = tensor.clone();  // detach from the mapped file
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,7 +7,7 @@
 #include "trainers/health/health.hpp"
 #include "trainers/loop/timing.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The progress of training. Together with the seeds, it determines the whole random state.
 struct Position {
@@ -35,28 +35,28 @@ struct BestEpoch {
 
 /// Everything that changes while a fold trains, apart from the model and the optimizer.
 struct TrainingState {
-  explicit TrainingState(const Settings& settings);
+  explicit TrainingState(const settings::Settings& settings);
 
   Position position;
   Precision precision;
   Scaler scaler;
   double rate_factor = 1;  // lowered by recoveries
   Health health;
-  std::vector<Epoch> history;
+  std::vector<records::Epoch> history;
   Timing timing;
 
   BestEpoch best;
-  TensorMap best_weights;
+  checkpoints::TensorMap best_weights;
 
   /// The rollback point after a divergence: the last saved state whose loss was calm.
   Position kept_position;
-  TensorMap kept_weights;
+  checkpoints::TensorMap kept_weights;
 
   /// The scale that the loss is multiplied by: 1 unless training is in fp16.
   double loss_scale() const { return precision == Precision::fp16 ? scaler.scale : 1; }
 
-  void save(Snapshot& snapshot) const;
-  void load(const Snapshot& snapshot);
+  void save(checkpoints::Snapshot& snapshot) const;
+  void load(const checkpoints::Snapshot& snapshot);
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

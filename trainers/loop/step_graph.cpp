@@ -8,7 +8,7 @@
 #include "trainers/device/errors.hpp"
 #include "trainers/device/gpu.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // The first match is the captured step itself. Only later steps can reveal a value that the graph froze.
@@ -49,7 +49,7 @@ std::string no_graph_note(const std::string& reason) {
   return "cuda.graphs: steps run without a graph, as " + reason;
 }
 
-StepGraph::StepGraph(c10::Device device, Effects effects, const Settings& settings,
+StepGraph::StepGraph(c10::Device device, Effects effects, const settings::Settings& settings,
                      std::vector<std::string>& notes)
     : device_(device),
       recorder_(gpu::recorder(device)),
@@ -140,4 +140,4 @@ void StepGraph::give_up(const std::string& reason) {
   recorder_.reset();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,7 +5,7 @@
 #include "trainers/device/recorder.hpp"
 #include "trainers/device/transfer.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Runs steps of one shape as a CUDA graph, once the graph has matched eager steps. If the graph cannot be
 /// captured, takes too much memory or does not match, adds a note and leaves all later steps to the caller.
@@ -26,7 +26,8 @@ class StepGraph {
     bool can_be_undone;
   };
 
-  StepGraph(c10::Device device, Effects effects, const Settings& settings, std::vector<std::string>& notes);
+  StepGraph(c10::Device device, Effects effects, const settings::Settings& settings,
+            std::vector<std::string>& notes);
 
   /// Returns the step's figures, valid until the next call. Returns an undefined tensor, and changes nothing,
   /// if the caller has to run the step instead.
@@ -44,7 +45,7 @@ class StepGraph {
   c10::Device device_;
   std::unique_ptr<Recorder> recorder_;  // null after giving up
   Effects effects_;
-  const Settings& settings_;
+  const settings::Settings& settings_;
   std::vector<std::string>& notes_;
   // The layout and precision that were captured, and the graph's static input and output tensors.
   std::vector<Packet::Field> layout_;
@@ -56,4 +57,4 @@ class StepGraph {
 /// The note for a fold that runs without a CUDA graph.
 std::string no_graph_note(const std::string& reason);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -8,7 +8,7 @@
 #include "trainers/device/transfer.hpp"
 #include "trainers/operators/binding.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 void add_to(at::Tensor& total, const at::Tensor& scalar) {
@@ -25,25 +25,25 @@ Stepper::Stepper(StepContext context)
       optimizer_(parameters_, context_.settings.train) {
   // Overlap needs the same backward passes on every member. Anomaly mode can make one member repeat its
   // passes, and a plug-in may run backward passes of its own.
-  if (context_.process_group.sums() && parameters_.values().is_cuda() &&
+  if (context_.process_group.is_distributed() && parameters_.values().is_cuda() &&
       context_.settings.health.anomaly != "always" && !context_.model.graph_obstacle())
-    overlapped_sum_.emplace(context_.process_group, parameters_);
+    all_reduce_.emplace(context_.process_group, parameters_);
 }
 
-StepReading Stepper::measure(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
-                             const StepExtras& extras) {
+StepResult Stepper::forward_backward(const std::vector<RawMicrobatch>& microbatches,
+                                     const PassOptions& options, const StepExtras& extras) {
   const Timer timer(context_.timing.step);
   {
     const Timer watching(context_.timing.watch, &context_.timing.step);
     buffers_.save();
   }
-  StepReading reading;
-  const Figures figures = compute_gradients(microbatches, options, scalar(extras.action), reading);
+  StepResult reading;
+  const StepScalars figures = compute_gradients(microbatches, options, scalar(extras.action), reading);
   enter(read_back(listed(figures, extras.sample, options.scale)), extras.sample, reading);
   return reading;
 }
 
-std::vector<at::Tensor> Stepper::listed(const Figures& figures, LayerSample* sample, double scale) const {
+std::vector<at::Tensor> Stepper::listed(const StepScalars& figures, LayerSample* sample, double scale) const {
   std::vector<at::Tensor> list = {figures.loss, figures.hits, figures.action, figures.gradient_norm};
   if (sample == nullptr) return list;
   const Timer watching(context_.timing.watch, &context_.timing.step);
@@ -52,7 +52,7 @@ std::vector<at::Tensor> Stepper::listed(const Figures& figures, LayerSample* sam
   return list;
 }
 
-void Stepper::enter(std::span<const float> values, LayerSample* sample, StepReading& reading) {
+void Stepper::enter(std::span<const float> values, LayerSample* sample, StepResult& reading) {
   reading.loss = values[0];
   reading.hits = values[1];
   reading.action = static_cast<int>(values[2]);
@@ -60,9 +60,9 @@ void Stepper::enter(std::span<const float> values, LayerSample* sample, StepRead
   if (sample != nullptr) sample->enter(values.subspan(4));
 }
 
-Stepper::Figures Stepper::compute_gradients(const std::vector<RawMicrobatch>& raw_microbatches,
-                                            const PassOptions& options, const at::Tensor& action,
-                                            StepReading& reading) {
+Stepper::StepScalars Stepper::compute_gradients(const std::vector<RawMicrobatch>& raw_microbatches,
+                                                const PassOptions& options, const at::Tensor& action,
+                                                StepResult& reading) {
   std::vector<Microbatch> microbatches;
   double share = 0;
   {
@@ -70,7 +70,7 @@ Stepper::Figures Stepper::compute_gradients(const std::vector<RawMicrobatch>& ra
     for (const RawMicrobatch& raw : raw_microbatches)
       share += microbatches.emplace_back(context_.prepare(raw)).share;
   }
-  Figures figures;
+  StepScalars figures;
   try {
     std::optional<AnomalyMode> anomaly;
     if (context_.settings.health.anomaly == "always") anomaly.emplace(true);
@@ -85,7 +85,7 @@ Stepper::Figures Stepper::compute_gradients(const std::vector<RawMicrobatch>& ra
     figures = run_passes(microbatches, options, reading);
   }
   figures.action = action;
-  if (context_.process_group.sums()) sum_over_members(figures, share);
+  if (context_.process_group.is_distributed()) sum_over_members(figures, share);
   if (options.precision == Precision::fp16) {
     parameters_.gradients().mul_(options.device_scale.defined() ? options.device_scale.reciprocal()
                                                                 : scalar(1 / options.scale));
@@ -95,13 +95,13 @@ Stepper::Figures Stepper::compute_gradients(const std::vector<RawMicrobatch>& ra
   return figures;
 }
 
-Stepper::Figures Stepper::run_passes(std::span<const Microbatch> microbatches, const PassOptions& options,
-                                     StepReading& reading) {
+Stepper::StepScalars Stepper::run_passes(std::span<const Microbatch> microbatches, const PassOptions& options,
+                                         StepResult& reading) {
   parameters_.gradients().zero_();
-  Figures figures;
+  StepScalars figures;
   if (microbatches.empty()) figures.loss = figures.hits = at::zeros({}, parameters_.values().options());
   for (const Microbatch& microbatch : microbatches) {
-    if (overlapped_sum_ && &microbatch == &microbatches.back()) overlapped_sum_->expect_last_pass();
+    if (all_reduce_ && &microbatch == &microbatches.back()) all_reduce_->expect_last_pass();
     const PassResult pass = training_pass(context_.model, context_.objective, microbatch, options);
     reading.logits = pass.logits;
     add_to(figures.loss, pass.loss);
@@ -112,20 +112,20 @@ Stepper::Figures Stepper::run_passes(std::span<const Microbatch> microbatches, c
 
 // One all-reduce sums the gradients, and a second sums everything else. Every member ends the step with the
 // same running statistics, so the leader's checkpoint is valid for all.
-void Stepper::sum_over_members(Figures& figures, double share) {
+void Stepper::sum_over_members(StepScalars& figures, double share) {
   const at::NoGradGuard no_grad;
   ProcessGroup& process_group = context_.process_group;
-  overlapped_sum_ ? overlapped_sum_->finish() : process_group.sum(parameters_.gradients());
+  all_reduce_ ? all_reduce_->finish() : process_group.all_reduce(parameters_.gradients());
   std::vector<at::Tensor> terms = {figures.loss, figures.hits,
                                    figures.action * (process_group.leads() ? 1 : 0)};
   std::ranges::copy(buffers_.weighted_changes(share, process_group.leads()), std::back_inserter(terms));
   const at::Tensor sums = joined(terms);
-  process_group.sum(sums);
+  process_group.all_reduce(sums);
   figures = {sums[0], sums[1], sums[2]};
   buffers_.apply_changes(sums.slice(0, 3));
 }
 
-void Stepper::apply(const StepReading& reading, double rate_factor) {
+void Stepper::apply(const StepResult& reading, double rate_factor) {
   const Timer timer(context_.timing.step);
   const ProfilerRange range("optimizer");
   if (const auto limit = context_.settings.train.clip_norm;
@@ -134,4 +134,4 @@ void Stepper::apply(const StepReading& reading, double rate_factor) {
   optimizer_.step(rate_factor);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

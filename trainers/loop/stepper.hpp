@@ -2,16 +2,16 @@
 
 #include "trainers/device/process_group.hpp"
 #include "trainers/feed/raw_microbatch.hpp"
-#include "trainers/health/layer_figures.hpp"
+#include "trainers/health/layer_stats.hpp"
+#include "trainers/loop/bucketed_all_reduce.hpp"
 #include "trainers/loop/flat_buffers.hpp"
 #include "trainers/loop/optimizer.hpp"
-#include "trainers/loop/overlapped_sum.hpp"
 #include "trainers/loop/timing.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The results of a step, on the host.
-struct StepReading {
+struct StepResult {
   double loss = 0;
   double gradient_norm = 0;  // unscaled
   double hits = 0;
@@ -34,12 +34,12 @@ struct StepContext {
   Model& model;
   const Objective& objective;
   ProcessGroup& process_group;
-  const Settings& settings;
+  const settings::Settings& settings;
   Timing& timing;
   std::function<Microbatch(RawMicrobatch)> prepare;  // see Sampler::prepare()
 };
 
-/// One optimizer step in two phases: measure(), then apply() or undo(). On a GPU, use GpuStepper.
+/// One optimizer step in two phases: forward_backward(), then apply() or undo(). On a GPU, use GpuStepper.
 class Stepper {
  public:
   explicit Stepper(StepContext context);
@@ -48,27 +48,27 @@ class Stepper {
   virtual ~Stepper() = default;
 
   /// Runs this member's microbatches of the batch and sums over the process group.
-  virtual StepReading measure(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
-                              const StepExtras& extras);
-  virtual void apply(const StepReading& reading, double rate_factor);
-  /// Restores the buffers that measure() changed, such as BatchNorm's running statistics.
+  virtual StepResult forward_backward(const std::vector<RawMicrobatch>& microbatches,
+                                      const PassOptions& options, const StepExtras& extras);
+  virtual void apply(const StepResult& reading, double rate_factor);
+  /// Restores the buffers that forward_backward() changed, such as BatchNorm's running statistics.
   void undo() { buffers_.restore(); }
 
   Optimizer& optimizer() { return optimizer_; }
 
  protected:
   /// A step's outcome, as fp32 scalars on the device.
-  struct Figures {
+  struct StepScalars {
     at::Tensor loss, hits, action, gradient_norm;
   };
 
   /// Writes the unscaled gradients to the parameters' gradient buffer. Save the model's buffers first.
-  Figures compute_gradients(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
-                            const at::Tensor& action, StepReading& reading);
+  StepScalars compute_gradients(const std::vector<RawMicrobatch>& microbatches, const PassOptions& options,
+                                const at::Tensor& action, StepResult& reading);
   /// The tensors to read back: `figures`, followed by the figures of `sample` unless that is null.
-  std::vector<at::Tensor> listed(const Figures& figures, LayerSample* sample, double scale) const;
+  std::vector<at::Tensor> listed(const StepScalars& figures, LayerSample* sample, double scale) const;
   /// Stores the host values of listed() in `reading` and `sample`.
-  static void enter(std::span<const float> values, LayerSample* sample, StepReading& reading);
+  static void enter(std::span<const float> values, LayerSample* sample, StepResult& reading);
 
   StepContext context_;
   FlatParameters parameters_;
@@ -76,11 +76,11 @@ class Stepper {
   Optimizer optimizer_;
 
  private:
-  Figures run_passes(std::span<const Microbatch> microbatches, const PassOptions& options,
-                     StepReading& reading);
-  void sum_over_members(Figures& figures, double share);
+  StepScalars run_passes(std::span<const Microbatch> microbatches, const PassOptions& options,
+                         StepResult& reading);
+  void sum_over_members(StepScalars& figures, double share);
 
-  std::optional<OverlappedSum> overlapped_sum_;
+  std::optional<BucketedAllReduce> all_reduce_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

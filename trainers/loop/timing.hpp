@@ -3,7 +3,7 @@
 #include "base/machine.hpp"
 #include "records/fields.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// A fold's seconds by activity, over all attempts. Queued GPU work counts where the host waits for it.
 struct Timing {
@@ -37,4 +37,4 @@ class Timer {
   double began_ = steady_seconds();
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -12,11 +12,11 @@
 #include "trainers/loop/fold_model.hpp"
 #include "trainers/loop/trainer.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 Json start_state(const Fold& fold, Trainer& trainer) {
-  Json state = {{"weights_hash", EncodedTensors({fold.model->state()}).hash()},
+  Json state = {{"weights_hash", checkpoints::EncodedTensors({fold.model->state()}).hash()},
                 {"optimizer_steps", trainer.optimizer_steps()},
                 {"loss_scale", trainer.state().loss_scale()}};
   state.update(backend_state(fold.device));
@@ -32,25 +32,25 @@ void log_setup(const Fold& fold, const Json& start) {
   log::info("start state: {}", json_line(start));
 }
 
-void publish_outputs(const Fold& fold, const Outputs& outputs) {
+void publish_outputs(const Fold& fold, const tasks::Outputs& outputs) {
   AtomicFile file(fold.files.predictions, fold.job.staging);
-  file.write(json_line(outputs_to_json(outputs)));
+  file.write(json_line(records::outputs_to_json(outputs)));
   file.publish();
   const FoldModel saved{fold.model->state(), fold.scaling, fold.reader.columns(), fold.objective->spec(),
                         fold.provenance()};
   saved.write(fold.files.model, fold.job.staging, fold.run.samples.classes);
 }
 
-std::vector<Flag> flags_of(const Fold& fold, const TrainingState& state, const Outputs& outputs,
-                           const std::vector<Metric>& metrics) {
-  std::vector<Flag> flags;
+std::vector<tasks::Flag> flags_of(const Fold& fold, const TrainingState& state, const tasks::Outputs& outputs,
+                                  const std::vector<tasks::Metric>& metrics) {
+  std::vector<tasks::Flag> flags;
   if (state.history.empty()) return flags;
-  LearningCurve curve{fold.rows.train};
-  for (const Epoch& epoch : state.history) {
+  tasks::LearningCurve curve{fold.rows.train};
+  for (const records::Epoch& epoch : state.history) {
     curve.losses.push_back(epoch.train_loss);
     curve.accuracies.push_back(epoch.train_accuracy);
   }
-  const Samples& samples = fold.run.samples;
+  const tasks::Samples& samples = fold.run.samples;
   if (const auto flag = samples.task->check_learning(samples, curve, outputs, metrics))
     flags.push_back(*flag);
   const auto spike =
@@ -59,7 +59,7 @@ std::vector<Flag> flags_of(const Fold& fold, const TrainingState& state, const O
   return flags;
 }
 
-TrainingReport report_training(const Fold& fold, const TrainingState& state) {
+records::TrainingReport report_training(const Fold& fold, const TrainingState& state) {
   return {.epochs = state.position.epoch,
           .scored_epoch = state.best_weights.empty() ? state.position.epoch : state.best.epoch,
           .precision = std::string(name_of(state.precision)),
@@ -68,20 +68,21 @@ TrainingReport report_training(const Fold& fold, const TrainingState& state) {
           .class_weights = fold.objective->spec().class_weights,
           .time = state.timing,
           .versions = library_versions(),
-          .scoring_rules = fold.keeps_outliers ? 1 : scoring_rules,
-          .identity = identity_of(fold.run, fold.job.key),
+          .scoring_rules = fold.keeps_outliers ? 1 : records::scoring_rules,
+          .identity = records::identity_of(fold.run, fold.job.key),
           .end_state = backend_state(fold.device)};
 }
 
 // `outputs` is empty if the fold failed.
-FoldResult result_of(const Fold& fold, const TrainingState& state, const std::optional<Outputs>& outputs) {
-  FoldResult result{.status = outputs ? FoldStatus::done : FoldStatus::failed,
-                    .seconds = state.timing.total(),
-                    .tuned = fold.tuned};
-  if (outputs) result.metrics = score(fold.run.samples, *outputs);
-  HealthReport& health = result.health;
+records::FoldResult result_of(const Fold& fold, const TrainingState& state,
+                              const std::optional<tasks::Outputs>& outputs) {
+  records::FoldResult result{.status = outputs ? records::FoldStatus::done : records::FoldStatus::failed,
+                             .seconds = state.timing.total(),
+                             .tuned = fold.tuned};
+  if (outputs) result.metrics = folds::score(fold.run.samples, *outputs);
+  records::HealthReport& health = result.health;
   health = state.health.report(
-      !outputs, outputs ? flags_of(fold, state, *outputs, result.metrics) : std::vector<Flag>());
+      !outputs, outputs ? flags_of(fold, state, *outputs, result.metrics) : std::vector<tasks::Flag>());
   std::ranges::copy(fold.model->notes, std::back_inserter(health.notes));
   health.peak_memory_bytes = peak_resident_bytes();
   if (fold.device.is_cuda()) health.peak_device_memory_bytes = gpu::memory(fold.device).peak;
@@ -89,12 +90,13 @@ FoldResult result_of(const Fold& fold, const TrainingState& state, const std::op
   return result;
 }
 
-AttemptReport failure(Failure reason, const std::string& message, FoldResult found = {}) {
+records::AttemptReport failure(records::Failure reason, const std::string& message,
+                               records::FoldResult found = {}) {
   log::error("{}", message);
-  return AttemptReport::of_failure(reason, message, std::move(found));
+  return records::AttemptReport::of_failure(reason, message, std::move(found));
 }
 
-AttemptReport run_job(Link& link) {
+records::AttemptReport run_job(Link& link) {
   const double began = steady_seconds();
   check_memory_limits();
   Fold fold(link.receive_job(), link);
@@ -105,33 +107,33 @@ AttemptReport run_job(Link& link) {
   trainer.state().timing.start += steady_seconds() - began;
   const std::int64_t first_step = trainer.state().position.step;
 
-  const auto findings = [&](const std::optional<Outputs>& outputs) {
-    FoldResult result = result_of(fold, trainer.state(), outputs);
-    TrainingReport& training = result.training.emplace(report_training(fold, trainer.state()));
+  const auto findings = [&](const std::optional<tasks::Outputs>& outputs) {
+    records::FoldResult result = result_of(fold, trainer.state(), outputs);
+    records::TrainingReport& training = result.training.emplace(report_training(fold, trainer.state()));
     training.start_state = start;
     training.resumed_from_step = first_step;
     return result;
   };
   try {
-    const Outputs outputs = trainer.run();
+    const tasks::Outputs outputs = trainer.run();
     check_memory_limits();
     if (fold.process_group->leads() && !fold.job.key.is_trial()) publish_outputs(fold, outputs);
-    return {Outcome::done, "", findings(outputs)};
+    return {records::Outcome::done, "", findings(outputs)};
   } catch (const NumericFailure& error) {
-    AttemptReport report = failure(Failure::numeric, error.what(), findings(std::nullopt));
+    records::AttemptReport report = failure(records::Failure::numeric, error.what(), findings(std::nullopt));
     if (fold.job.key.is_trial())
-      report.outcome = Outcome::done;  // a valid trial result: the candidate is bad
+      report.outcome = records::Outcome::done;  // a valid trial result: the candidate is bad
     return report;
   } catch (const Stopped&) {
     if (link.paused()) {
       const std::string message =
           fmt::format("paused at step {}, so that all workers end together", trainer.state().position.step);
       log::info("{}", message);
-      return {Outcome::moved, message};
+      return {records::Outcome::moved, message};
     }
     const std::string message = fmt::format("checkpoint at step {}", trainer.state().position.step);
     log::info("stopped, with a {}", message);
-    return {Outcome::stopped, message};
+    return {records::Outcome::stopped, message};
   } catch (const std::exception&) {
     check_memory_limits();  // oneDNN does not say why it "could not create a primitive"
     throw;
@@ -140,21 +142,23 @@ AttemptReport run_job(Link& link) {
 
 }  // namespace
 
-AttemptReport train_fold(Link& link) {
+records::AttemptReport train_fold(Link& link) {
   try {
     return run_job(link);
   } catch (const InputError& error) {
-    return failure(Failure::input, error.what());
+    return failure(records::Failure::input, error.what());
   } catch (const MemoryLimitError& error) {
-    return failure(Failure::memory, error.what());
+    return failure(records::Failure::memory, error.what());
   } catch (const std::exception& error) {
-    if (is_out_of_memory(error)) return failure(Failure::memory, out_of_memory_message(short_message(error)));
-    if (is_disk_full(error)) return failure(Failure::disk, disk_full_message(error.what()));
+    if (is_out_of_memory(error))
+      return failure(records::Failure::memory, records::out_of_memory_message(short_message(error)));
+    if (records::is_disk_full(error))
+      return failure(records::Failure::disk, records::disk_full_message(error.what()));
     if (const auto remedy = remedy_for_model(error))
-      return failure(Failure::input, short_message(error) + ' ' + *remedy);
+      return failure(records::Failure::input, short_message(error) + ' ' + *remedy);
     log::error("{}", error.what());
-    return {Outcome::crashed, short_message(error)};
+    return {records::Outcome::crashed, short_message(error)};
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -2,9 +2,9 @@
 
 #include "trainers/device/link.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Does the job that the supervisor sends.
-AttemptReport train_fold(Link& link);
+records::AttemptReport train_fold(Link& link);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

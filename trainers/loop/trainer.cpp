@@ -8,7 +8,7 @@
 #include "trainers/loop/evaluator.hpp"
 #include "trainers/loop/weights_copy.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // For recomputing BatchNorm's statistics. For comparison, a running average with PyTorch's momentum is as
@@ -24,7 +24,7 @@ Trainer::Trainer(Fold& fold)
     : fold_(fold),
       settings_(fold.settings),
       state_(settings_),
-      frozen_(fold, state_, [this] { pause("starting"); }),
+      frozen_(fold, state_, [this] { poll_stop("starting"); }),
       loader_(fold, frozen_),
       stepper_(make_stepper()),
       guard_(fold, state_, *stepper_),
@@ -42,7 +42,7 @@ std::unique_ptr<Stepper> Trainer::make_stepper() {
   return stepper;
 }
 
-Outputs Trainer::run() {
+tasks::Outputs Trainer::run() {
   journal_.rewrite_history();
   if (!finished()) {
     train();
@@ -59,12 +59,12 @@ void Trainer::train() {
     int action = Checkpointer::none;
     if (state_.position.step == end_of_epoch()) {
       close_epoch();
-      action = fold_.process_group->from_leader(checkpointer_.due_action());
+      action = fold_.process_group->broadcast(checkpointer_.due_action());
     } else {
       action = advance();
     }
     journal_.show("training");
-    if (!fold_.process_group->sums()) action = checkpointer_.due_action();
+    if (!fold_.process_group->is_distributed()) action = checkpointer_.due_action();
     while (action != Checkpointer::none && !queued_.empty()) action = std::max(action, collect_step());
     carry_out(action, "training");
   }
@@ -98,9 +98,9 @@ int Trainer::step() {
   if (samples_layers(position.step) || (settings_.health.sample_steps > 0 && position.applied == 0))
     sampled.emplace(state_.health.layers, fold_.device);
   LayerSample* const sample = sampled ? &*sampled : nullptr;
-  const StepReading reading =
-      stepper_->measure(batch.microbatches, guard_.pass_options(sample, state_.timing.step),
-                        {sample, action_for_members(), /*needs_logits=*/state_.health.loss.count == 0});
+  const StepResult reading = stepper_->forward_backward(
+      batch.microbatches, guard_.pass_options(sample, state_.timing.step),
+      {sample, action_for_members(), /*needs_logits=*/state_.health.loss.count == 0});
   conclude(batch, reading, sample);
   if (!std::exchange(has_stepped_, true)) {
     const Timer timer(state_.timing.data);
@@ -119,7 +119,7 @@ bool Trainer::queue_step() {
     return false;
 
   const ProfilerRange range("queued step");
-  std::optional<gpu::NoHiddenWaits> no_waits;
+  std::optional<gpu::ForbidSyncGuard> no_waits;
   if (forbids_waits_) no_waits.emplace();
   Scaler scaler = state_.scaler;
   for (std::size_t i = 0; i < queued_.size(); ++i) scaler.update(/*overflowed=*/false, settings_.scaler);
@@ -137,7 +137,7 @@ bool Trainer::queue_step() {
 int Trainer::collect_step() {
   const Batch batch = std::move(queued_.front());
   queued_.pop_front();
-  const StepReading reading = gpu_stepper_->collect();
+  const StepResult reading = gpu_stepper_->collect();
   if (!reading.applied) queued_.clear();
   if (!reading.applied && reading.is_finite()) {
     // A high loss may be harmless, but later steps have overwritten this step's gradients, so run it again.
@@ -148,9 +148,9 @@ int Trainer::collect_step() {
   return reading.action;
 }
 
-void Trainer::conclude(const Batch& batch, const StepReading& reading, const LayerSample* sample) {
+void Trainer::conclude(const Batch& batch, const StepResult& reading, const LayerSample* sample) {
   Position& position = state_.position;
-  StepReading comparable = reading;
+  StepResult comparable = reading;
   comparable.loss *= batch.loss_factor;
   const Symptom symptom = guard_.observe(comparable, batch.rows, sample);
   if (symptom == Symptom::none) {
@@ -185,39 +185,40 @@ double Trainer::rate_factor(std::int64_t applied) const {
 }
 
 int Trainer::action_for_members() {
-  return fold_.process_group->sums() ? checkpointer_.due_action() : Checkpointer::none;
+  return fold_.process_group->is_distributed() ? checkpointer_.due_action() : Checkpointer::none;
 }
 
 void Trainer::close_epoch() {
   Position& position = state_.position;
   const double factor = schedule_factor(settings_.train, std::max<std::int64_t>(position.applied - 1, 0),
                                         loader_.steps_per_epoch());
-  Epoch epoch{.epoch = position.epoch + 1,
-              .step = position.step,
-              .train_loss = position.loss_sum / position.samples,
-              .train_accuracy = fold_.run.samples.task->has_classes ? position.hits / position.samples : NAN,
-              .lr = settings_.train.lr * state_.rate_factor * factor,
-              .gradient_norm = position.gradient_norm.mean(),
-              .gradient_norm_max = position.gradient_norm.max,
-              .loss_scale = state_.precision == Precision::fp16 ? state_.loss_scale() : NAN,
-              .skipped_steps = position.skipped};
+  records::Epoch epoch{
+      .epoch = position.epoch + 1,
+      .step = position.step,
+      .train_loss = position.loss_sum / position.samples,
+      .train_accuracy = fold_.run.samples.task->has_classes ? position.hits / position.samples : NAN,
+      .lr = settings_.train.lr * state_.rate_factor * factor,
+      .gradient_norm = position.gradient_norm.mean(),
+      .gradient_norm_max = position.gradient_norm.max,
+      .loss_scale = state_.precision == Precision::fp16 ? state_.loss_scale() : NAN,
+      .skipped_steps = position.skipped};
   if (settings_.validates()) validate(epoch);
   state_.history.push_back(std::move(epoch));
   position.start_next_epoch();
   journal_.add_epoch();
 }
 
-void Trainer::validate(Epoch& epoch) {
+void Trainer::validate(records::Epoch& epoch) {
   const std::string& monitor = settings_.train.monitor;
-  epoch.validation = score(fold_.run.samples, evaluate(fold_.rows.validation, "validating"));
-  const Metric& metric = *find_metric(epoch.validation, monitor);
+  epoch.validation = folds::score(fold_.run.samples, evaluate(fold_.rows.validation, "validating"));
+  const tasks::Metric& metric = *tasks::find_metric(epoch.validation, monitor);
   if (!metric.value) {
     throw InputError(
         fmt::format("train.monitor: {} is undefined on this fold's validation split ({}); use \"loss\", "
                     "or raise folds.validation_fraction",
                     monitor, metric.reason));
   }
-  const double sign = lower_is_better(monitor) ? -1 : 1;
+  const double sign = tasks::lower_is_better(monitor) ? -1 : 1;
   if (state_.best.epoch > 0 && sign * *metric.value <= sign * state_.best.value) return;
   state_.best = {state_.position.epoch + 1, *metric.value};
   if (settings_.train.select == "best") copy_weights(*fold_.model, settings_, state_.best_weights);
@@ -229,20 +230,20 @@ void Trainer::recompute_statistics(const char* phase) {
   const ProfilerRange range("evaluation");
   statistics_.recompute(
       std::min(loader_.steps_per_epoch(), most_batches_for_statistics),
-      [&](std::int64_t step) { return loader_.microbatches_at(step); }, [&] { pause(phase); });
+      [&](std::int64_t step) { return loader_.microbatches_at(step); }, [&] { poll_stop(phase); });
 }
 
-Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
+tasks::Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
   fold_.model->set_training(false);
   recompute_statistics(phase);
-  Outputs outputs = Evaluator(fold_, state_, guard_, frozen_, rows, [&] { pause(phase); }).run();
+  tasks::Outputs outputs = Evaluator(fold_, state_, guard_, frozen_, rows, [&] { poll_stop(phase); }).run();
   fold_.model->set_training(true);
   return outputs;
 }
 
 // Called during long work, to report progress and check for a stop. Only a single worker can stop here: the
 // members of a process group cannot agree on a stop at this point.
-void Trainer::pause(const char* phase) {
+void Trainer::poll_stop(const char* phase) {
   journal_.show(phase);
   if (fold_.process_group->size() == 1 && fold_.link.stop_requested()) carry_out(Checkpointer::stop, phase);
 }
@@ -252,4 +253,4 @@ void Trainer::carry_out(int action, const char* phase) {
   checkpointer_.carry_out(action);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,7 +7,7 @@
 #include "trainers/loop/loader.hpp"
 #include "trainers/loop/running_statistics.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Trains one fold and scores it.
 class Trainer {
@@ -18,7 +18,7 @@ class Trainer {
   void resume() { checkpointer_.resume(); }
   /// Trains to the end, leaves the chosen epoch's weights in the model, and returns the held-out
   /// predictions. Throws Stopped or NumericFailure.
-  Outputs run();
+  tasks::Outputs run();
 
   TrainingState& state() { return state_; }
   std::int64_t optimizer_steps() { return stepper_->optimizer().steps(); }
@@ -33,19 +33,19 @@ class Trainer {
   int step();
   int collect_step();
   bool queue_step();
-  void conclude(const Batch& batch, const StepReading& reading, const LayerSample* sample);
+  void conclude(const Batch& batch, const StepResult& reading, const LayerSample* sample);
   bool samples_layers(std::int64_t step) const;
   double rate_factor(std::int64_t applied) const;
   int action_for_members();
   void close_epoch();
-  void validate(Epoch& epoch);
+  void validate(records::Epoch& epoch);
   void recompute_statistics(const char* phase);
-  Outputs evaluate(const std::vector<int>& rows, const char* phase);
-  void pause(const char* phase);
+  tasks::Outputs evaluate(const std::vector<int>& rows, const char* phase);
+  void poll_stop(const char* phase);
   void carry_out(int action, const char* phase);
 
   Fold& fold_;
-  const Settings& settings_;
+  const settings::Settings& settings_;
   TrainingState state_;
   FrozenBody frozen_;
   Loader loader_;
@@ -60,4 +60,4 @@ class Trainer {
   bool forbids_waits_ = environment_variable("CLEANFOLD_FORBID_SYNC").has_value();
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -3,9 +3,9 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
-void copy_weights(const Model& model, const Settings& settings, TensorMap& copy) {
+void copy_weights(const Model& model, const settings::Settings& settings, checkpoints::TensorMap& copy) {
   const at::NoGradGuard no_grad;
   // _foreach_copy_ uses a single CUDA kernel only if all tensors have one dtype.
   std::map<at::ScalarType, std::vector<at::Tensor>> targets, sources;
@@ -28,4 +28,4 @@ void copy_weights(const Model& model, const Settings& settings, TensorMap& copy)
   for (const auto& [type, list] : targets) at::_foreach_copy_(list, sources[type]);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,14 +7,14 @@
 #include "base/problems.hpp"
 #include "settings/architectures.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device) {
   static const std::map<std::string, decltype(&make_mlp)> factories = {
       {"mlp", make_mlp},         {"cnn", make_cnn},         {"resnet18", make_resnet},
       {"resnet34", make_resnet}, {"resnet50", make_resnet}, {"unet", make_unet},
       {"gcn", make_gcn},         {"plug-in", load_plugin},  {"TorchScript", load_scripted}};
-  const Architecture& architecture = architecture_of(spec.settings);
+  const settings::Architecture& architecture = settings::architecture_of(spec.settings);
   if (architecture.built_in && architecture.gives_masks != spec.settings.data.task->has_masks) {
     throw InputError(
         architecture.gives_masks
@@ -29,7 +29,7 @@ std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device) {
 }
 
 // Recognises the depth by tensor names that only the deeper ResNets have.
-std::string encoder_for(const TensorMap& weights) {
+std::string encoder_for(const checkpoints::TensorMap& weights) {
   const auto has = [&](std::string_view name) {
     return std::ranges::any_of(weights, [&](const auto& entry) { return entry.first.ends_with(name); });
   };
@@ -38,4 +38,4 @@ std::string encoder_for(const TensorMap& weights) {
   return has("layer1.0.conv1.weight") ? "resnet18" : "plain";
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -3,14 +3,14 @@
 #include "settings/architectures.hpp"
 #include "trainers/models/model.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Builds the network of architecture_of(spec.settings). Throws InputError if the network does not support
 /// the task or the sample shape.
 std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device);
 
 /// The built-in ResNet that these weights belong to, or "plain" if they are not ResNet weights.
-std::string encoder_for(const TensorMap& weights);
+std::string encoder_for(const checkpoints::TensorMap& weights);
 
 // The factories that make_model() chooses from.
 std::unique_ptr<Model> make_mlp(const ModelSpec& spec, c10::Device device);
@@ -21,4 +21,4 @@ std::unique_ptr<Model> make_gcn(const ModelSpec& spec, c10::Device device);
 std::unique_ptr<Model> load_plugin(const ModelSpec& spec, c10::Device device);
 std::unique_ptr<Model> load_scripted(const ModelSpec& spec, c10::Device device);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

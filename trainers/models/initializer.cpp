@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 Initializer Initializer::layer_default(c10::IntArrayRef weight_shape) {
   return uniform(1 / std::sqrt(static_cast<double>(c10::multiply_integers(weight_shape.slice(1)))));
@@ -24,4 +24,4 @@ void Initializer::fill(const NamedTensor& target, const Seeds& seeds) const {
                                             : values.normal_(0, size, generator));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -2,7 +2,7 @@
 
 #include "trainers/models/model.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The distribution of a tensor's initial values.
 struct Initializer {
@@ -20,4 +20,4 @@ struct Initializer {
   void fill(const NamedTensor& target, const Seeds& seeds) const;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

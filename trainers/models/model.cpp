@@ -15,7 +15,7 @@
 #include "trainers/operators/norm_backward.hpp"
 #include "trainers/operators/recurrent.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // If the last layer is inside a module such as `fc` or `classifier`, that whole module is the head.
@@ -31,7 +31,8 @@ std::string head_around(const std::string& last_layer) {
 
 }  // namespace
 
-ModelSpec model_spec(const Settings& settings, std::vector<std::int64_t> shape, std::size_t outputs) {
+ModelSpec model_spec(const settings::Settings& settings, std::vector<std::int64_t> shape,
+                     std::size_t outputs) {
   if (settings.data.task->has_masks) {
     shape.resize(1);
     shape.insert(shape.end(), settings.train.patch.begin(), settings.train.patch.end());
@@ -44,19 +45,19 @@ std::string owner_of(const std::string& name) {
   return dot == std::string::npos ? "" : name.substr(0, dot);
 }
 
-bool lies_in(const std::string& name, const std::string& module) {
+bool lies_in_module(const std::string& name, const std::string& module) {
   return module.empty() ||
          (name.starts_with(module) && (name.size() == module.size() || name[module.size()] == '.'));
 }
 
-TensorMap Model::state() const {
-  TensorMap state;
+checkpoints::TensorMap Model::state() const {
+  checkpoints::TensorMap state;
   for (const auto& [name, tensor] : parameters_) state[name] = tensor;
   for (const auto& [name, tensor] : buffers_) state[name] = tensor;
   return state;
 }
 
-void Model::load_state(const TensorMap& saved) {
+void Model::load_state(const checkpoints::TensorMap& saved) {
   const at::NoGradGuard no_grad;
   for (const auto& [name, tensor] : state()) {
     const auto found = saved.find(name);
@@ -74,15 +75,15 @@ void Model::move_to(c10::Device device, c10::ScalarType type) {
 }
 
 bool Model::in_backbone(const std::string& name) const {
-  return lies_in(name, backbone_) && (head_.empty() || !lies_in(name, head_));
+  return lies_in_module(name, backbone_) && (head_.empty() || !lies_in_module(name, head_));
 }
 
 Output Model::output_of(c10::IValue returned) const {
   const at::Tensor first = returned.isTensor() ? returned.toTensor() : first_tensor(returned);
-  return {tells_two_classes_ ? as_two_logits(first) : first, std::move(returned)};
+  return {is_binary_ ? as_two_logits(first) : first, std::move(returned)};
 }
 
-void Model::divide(const ModelSpec& spec) {
+void Model::split_backbone_and_head(const ModelSpec& spec) {
   backbone_ = spec.settings.model.backbone.empty() ? default_backbone() : spec.settings.model.backbone;
   frozen_ = spec.settings.model.freeze;
   head_ = spec.settings.model.head.empty() ? head_around(last_layer()) : spec.settings.model.head;
@@ -100,7 +101,7 @@ void Model::divide(const ModelSpec& spec) {
     throw InputError(fmt::format("{}: the model has no submodule \"{}\" with weights{}; it has {}", key,
                                  module, did_you_mean(module, names), list_some(names)));
   }
-  if (!architecture_of(spec.settings).built_in && spec.settings.has_backbone()) {
+  if (!settings::architecture_of(spec.settings).built_in && spec.settings.has_backbone()) {
     notes.push_back(
         head_.empty()
             ? "no head was found; name it in model.head"
@@ -115,11 +116,11 @@ void Model::divide(const ModelSpec& spec) {
 }
 
 std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
-  correct_norm_backward();
+  install_norm_backward_fix();
   if (device.is_cuda()) separate_recurrent_dropout();
   std::unique_ptr<Model> model = make_model(spec, device);
   model->engine_ = engine_for(spec.settings);
-  model->tells_two_classes_ = spec.outputs == 2 && spec.settings.data.task->is_exclusive;
+  model->is_binary_ = spec.outputs == 2 && spec.settings.data.task->is_exclusive;
   if (device.is_cuda() && model->has_norm_operators_ && spec.settings.cuda.kernels == "auto") {
     const auto fault = gpu_norm_fault(device);
     if (fault)
@@ -127,8 +128,8 @@ std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
     model->engine_.normalizes_on_gpu = !fault;
   }
   model->move_to(device, at::kFloat);
-  model->divide(spec);
+  model->split_backbone_and_head(spec);
   return model;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

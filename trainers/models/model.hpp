@@ -13,7 +13,7 @@
 #include "trainers/kernels/engine.hpp"
 #include "trainers/models/output.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 struct NamedTensor {
   std::string name;
@@ -22,18 +22,19 @@ struct NamedTensor {
 
 /// The inputs of build_model().
 struct ModelSpec {
-  Settings settings;
+  settings::Settings settings;
   std::vector<std::int64_t> input_shape;  // of one sample, or of one patch
   int outputs = 0;
 };
 
 /// The spec for samples of `shape`. For segmentation, the input shape is that of one train.patch.
-ModelSpec model_spec(const Settings& settings, std::vector<std::int64_t> shape, std::size_t outputs);
+ModelSpec model_spec(const settings::Settings& settings, std::vector<std::int64_t> shape,
+                     std::size_t outputs);
 
 /// The name of a graph's edge input: [2, edges], each edge in both directions. The batch is all nodes.
 inline constexpr const char* edges_input = "edges";
 /// Returns an undefined tensor if there is no edge input.
-inline at::Tensor edges_in(const TensorMap& named_inputs) {
+inline at::Tensor edges_in(const checkpoints::TensorMap& named_inputs) {
   const auto found = named_inputs.find(edges_input);
   return found == named_inputs.end() ? at::Tensor() : found->second;
 }
@@ -47,7 +48,7 @@ class Model {
 
   /// Maps [batch, ...] to logits [batch, classes, ...], returned alone or as the first of several tensors. A
   /// model ignores the `named_inputs` that it does not need.
-  virtual c10::IValue run(const at::Tensor& inputs, const TensorMap& named_inputs) = 0;
+  virtual c10::IValue run(const at::Tensor& inputs, const checkpoints::TensorMap& named_inputs) = 0;
   /// Extracts the logits from the result of run().
   Output output_of(c10::IValue returned) const;
   /// run(x) equals head(body(x)). If has_body(), the body holds every layer but the last, returns [batch,
@@ -72,8 +73,8 @@ class Model {
   const std::vector<NamedTensor>& parameters() const { return parameters_; }
   const std::vector<NamedTensor>& buffers() const { return buffers_; }
   /// The live tensors, not copies.
-  TensorMap state() const;
-  void load_state(const TensorMap& state);
+  checkpoints::TensorMap state() const;
+  void load_state(const checkpoints::TensorMap& state);
   /// Floating-point tensors become `type`.
   void move_to(c10::Device device, c10::ScalarType type);
 
@@ -104,13 +105,13 @@ class Model {
 
  private:
   friend std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device);
-  void divide(const ModelSpec& spec);
+  void split_backbone_and_head(const ModelSpec& spec);
 
   kernels::Engine engine_;
   std::string backbone_;
   std::string head_;
   bool frozen_ = false;
-  bool tells_two_classes_ = false;
+  bool is_binary_ = false;
 };
 
 /// The network of `spec`, in fp32 on `device`. Its weights are not yet initialized. Throws InputError.
@@ -119,6 +120,6 @@ std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device);
 /// "layer1.0.conv1" for "layer1.0.conv1.weight".
 std::string owner_of(const std::string& name);
 /// Whether `name` is `module` or is inside it. Every name is inside the root module "".
-bool lies_in(const std::string& name, const std::string& module);
+bool lies_in_module(const std::string& name, const std::string& module);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -8,7 +8,7 @@
 #include "base/problems.hpp"
 #include "trainers/operators/binding.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 Network::Network(const ModelSpec& spec)
     : dimensions_(spec.input_shape.size() - 1), dropout_(spec.settings.model.dropout) {}
@@ -113,4 +113,4 @@ at::Tensor Network::dropout(const at::Tensor& x) const {
   return dropout_ > 0 ? at::dropout(x, dropout_, training_) : x;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

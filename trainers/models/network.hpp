@@ -6,7 +6,7 @@
 #include "trainers/models/initializer.hpp"
 #include "trainers/operators/operators.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 using Layer = std::function<at::Tensor(const at::Tensor&)>;
 /// Adds `residual`, if it is defined, between the normalisation and the activation.
@@ -16,7 +16,9 @@ using NormLayer = std::function<at::Tensor(const at::Tensor& x, const at::Tensor
 /// with convolutions in channels-last order.
 class Network : public Model {
  public:
-  c10::IValue run(const at::Tensor& inputs, const TensorMap&) override { return forward(inputs); }
+  c10::IValue run(const at::Tensor& inputs, const checkpoints::TensorMap&) override {
+    return forward(inputs);
+  }
   void set_training(bool training) final { training_ = training; }
   void initialize(const Seeds& seeds) final;
 
@@ -33,7 +35,7 @@ class Network : public Model {
     std::vector<Layer> stages;
     std::vector<std::int64_t> widths;  // the output channels of each stage
   };
-  ResNetBody resnet_body(const Architecture& resnet, const std::string& prefix, std::int64_t in);
+  ResNetBody resnet_body(const settings::Architecture& resnet, const std::string& prefix, std::int64_t in);
 
   /// Throws InputError unless the samples are images.
   void require_images(const ModelSpec& spec) const;
@@ -66,4 +68,4 @@ class Network : public Model {
   std::vector<std::pair<NamedTensor, Initializer>> initializers_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

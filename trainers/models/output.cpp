@@ -6,7 +6,7 @@
 
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 c10::IValue map_tensors(const c10::IValue& returned,
                         const std::function<at::Tensor(const at::Tensor&)>& change) {
@@ -47,4 +47,4 @@ at::Tensor as_two_logits(const at::Tensor& logits) {
   return columns.dim() > 1 && columns.size(1) == 1 ? at::cat({at::zeros_like(columns), columns}, 1) : logits;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

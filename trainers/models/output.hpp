@@ -4,7 +4,7 @@
 
 #include <functional>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The result of a forward pass.
 struct Output {
@@ -23,4 +23,4 @@ at::Tensor first_tensor(const c10::IValue& returned);
 /// sigmoid(z). Returns any other shape unchanged.
 at::Tensor as_two_logits(const at::Tensor& logits);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

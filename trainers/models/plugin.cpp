@@ -9,7 +9,7 @@
 #include "trainers/device/errors.hpp"
 #include "trainers/models/factories.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 using Make = void (*)(const plugin::Shape&, plugin::NetworkV1&);
@@ -48,7 +48,7 @@ class Plugin final : public Model {
                                      : "the loss is cleanfold's, as the plug-in has no loss()");
   }
 
-  c10::IValue run(const at::Tensor& inputs, const TensorMap& named_inputs) override {
+  c10::IValue run(const at::Tensor& inputs, const checkpoints::TensorMap& named_inputs) override {
     return network_.forward(inputs, edges_in(named_inputs));
   }
 
@@ -71,7 +71,7 @@ class Plugin final : public Model {
     seed_generators(c10::kCPU, seeds.of("plug-in"));
     plugin::NetworkV1 fresh;
     make_(shape_, fresh);
-    TensorMap drawn(fresh.parameters.begin(), fresh.parameters.end());
+    checkpoints::TensorMap drawn(fresh.parameters.begin(), fresh.parameters.end());
     drawn.insert(fresh.buffers.begin(), fresh.buffers.end());
     load_state(drawn);
   }
@@ -102,4 +102,4 @@ std::unique_ptr<Model> load_plugin(const ModelSpec& spec, c10::Device) {
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

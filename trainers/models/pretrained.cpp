@@ -10,7 +10,7 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Removes the name parts that DataParallel and torch.compile insert, at any level.
@@ -25,7 +25,7 @@ std::string first_part(const std::string& name) {
 }
 
 // The prefix, such as "backbone.", under which the file has most of the wanted tensors.
-std::string best_prefix(const TensorMap& file, const TensorMap& wanted) {
+std::string best_prefix(const checkpoints::TensorMap& file, const checkpoints::TensorMap& wanted) {
   std::map<std::string, int> matches = {{"", 0}};
   for (const auto& entry : file) {
     const std::string& name = entry.first;
@@ -67,9 +67,9 @@ std::string shape_of(const at::Tensor& tensor) {
   return fmt::format("{}", fmt::join(tensor.sizes(), "x"));
 }
 
-class Loader {
+class WeightLoader {
  public:
-  Loader(Model& model, const TensorMap& file) : model_(model) {
+  WeightLoader(Model& model, const checkpoints::TensorMap& file) : model_(model) {
     const std::size_t skipped = model.backbone().empty() ? 0 : model.backbone().size() + 1;
     for (const auto& [name, tensor] : model.state()) {
       if (model.in_backbone(name)) wanted_[without_wrappers(name.substr(skipped))] = tensor;
@@ -92,7 +92,7 @@ class Loader {
     std::vector<std::string> left_out;
     for (const auto& [name, tensor] : offered_) {
       const bool inside =
-          std::ranges::any_of(stages, [&](const std::string& stage) { return lies_in(name, stage); });
+          std::ranges::any_of(stages, [&](const std::string& stage) { return lies_in_module(name, stage); });
       (inside && !belongs_to_head(name) ? surplus : left_out).push_back(name);
     }
     refuse_mismatch(source, surplus);
@@ -169,8 +169,8 @@ class Loader {
   }
 
   Model& model_;
-  TensorMap wanted_;
-  TensorMap offered_;
+  checkpoints::TensorMap wanted_;
+  checkpoints::TensorMap offered_;
   std::string prefix_;
   at::Tensor first_convolution_;
   std::size_t loaded_ = 0;
@@ -181,8 +181,8 @@ class Loader {
 
 }  // namespace
 
-void load_pretrained(Model& model, const TensorMap& file, const std::string& source) {
-  Loader(model, file).load(source);
+void load_pretrained(Model& model, const checkpoints::TensorMap& file, const std::string& source) {
+  WeightLoader(model, file).load(source);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -2,7 +2,7 @@
 
 #include "trainers/models/model.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Loads the weights in `file` into the model's backbone, and notes what was loaded, adapted and left out:
 /// - wrapper prefixes such as `module.` are dropped;
@@ -12,6 +12,6 @@ namespace cleanfold {
 ///
 /// Throws InputError, naming `source`, if the file lacks a backbone tensor or has extra layers in the
 /// backbone.
-void load_pretrained(Model& model, const TensorMap& file, const std::string& source);
+void load_pretrained(Model& model, const checkpoints::TensorMap& file, const std::string& source);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
-std::optional<Initializer> pytorch_default(const std::string& name, const TensorMap& state,
+std::optional<Initializer> pytorch_default(const std::string& name, const checkpoints::TensorMap& state,
                                            const std::map<std::string, std::string>& module_types) {
   const std::string owner = owner_of(name);
   const std::string prefix = owner.empty() ? "" : owner + '.';
@@ -38,4 +38,4 @@ std::optional<Initializer> pytorch_default(const std::string& name, const Tensor
   return std::nullopt;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

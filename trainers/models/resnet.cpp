@@ -5,7 +5,7 @@
 #include "trainers/models/factories.hpp"
 #include "trainers/models/network.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 struct Normed {
@@ -31,7 +31,7 @@ class ResNet final : public Network {
  public:
   explicit ResNet(const ModelSpec& spec) : Network(spec) {
     require_images(spec);
-    body_ = resnet_body(architecture_of(spec.settings), "", spec.input_shape[0]);
+    body_ = resnet_body(settings::architecture_of(spec.settings), "", spec.input_shape[0]);
     fc_ = linear("fc", body_.widths.back(), spec.outputs);
   }
 
@@ -53,7 +53,7 @@ class ResNet final : public Network {
 }  // namespace
 
 // Follows torchvision: the same initialisation, and the stride in the bottleneck's middle convolution.
-Network::ResNetBody Network::resnet_body(const Architecture& resnet, const std::string& prefix,
+Network::ResNetBody Network::resnet_body(const settings::Architecture& resnet, const std::string& prefix,
                                          std::int64_t in) {
   const auto normed = [&](const std::string& conv_name, const std::string& bn_name, std::int64_t from,
                           std::int64_t to, std::int64_t kernel, std::int64_t stride,
@@ -103,4 +103,4 @@ std::unique_ptr<Model> make_resnet(const ModelSpec& spec, c10::Device) {
   return std::make_unique<ResNet>(spec);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

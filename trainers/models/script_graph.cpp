@@ -6,7 +6,7 @@
 
 #include <map>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 namespace jit = torch::jit;
@@ -145,4 +145,4 @@ void widen_half_casts(const jit::Module& module) {
   });
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,7 +7,7 @@ namespace torch::jit {
 struct Module;
 }
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Facts from a static analysis of a TorchScript model's code.
 struct ScriptCode {
@@ -24,4 +24,4 @@ ScriptCode read_code(const torch::jit::Module& module);
 /// fp32. Call before anything else reads or runs the code.
 void widen_half_casts(const torch::jit::Module& module);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -13,7 +13,7 @@
 #include "trainers/models/reinitialize.hpp"
 #include "trainers/models/script_graph.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 namespace jit = torch::jit;
@@ -36,7 +36,7 @@ class Scripted final : public Model {
     plan_reinitialization();
     const c10::TypePtr returns = module_.get_method("forward").graph()->outputs().at(0)->type();
     // The layer that runs last may be an auxiliary head, which would leave the real one in the backbone.
-    const Settings::Model& model = spec.settings.model;
+    const settings::Settings::Model& model = spec.settings.model;
     if (returns->kind() != c10::TypeKind::TensorType && spec.settings.has_backbone() &&
         model.backbone.empty() && model.head.empty()) {
       throw InputError(
@@ -47,7 +47,7 @@ class Scripted final : public Model {
                              : "the loss is cleanfold's, as model.file has no loss() with @torch.jit.export");
   }
 
-  c10::IValue run(const at::Tensor& inputs, const TensorMap& named_inputs) override {
+  c10::IValue run(const at::Tensor& inputs, const checkpoints::TensorMap& named_inputs) override {
     const jit::Method method = module_.get_method("forward");
     const at::Tensor edges = edges_in(named_inputs);
     const bool takes_edges = edges.defined() && method.num_inputs() > 2;  // the count includes `self`
@@ -88,7 +88,7 @@ class Scripted final : public Model {
       if (entry.find('(') == std::string::npos || name == "TOP" || name == "SELF") continue;
       // The entries omit a ModuleList on the path, so search all descendants.
       const auto known = std::ranges::find_if(module_types_, [&](const auto& module) {
-        return module.first != path && lies_in(module.first, path) &&
+        return module.first != path && lies_in_module(module.first, path) &&
                ('.' + module.first).ends_with('.' + name) &&
                entry.find('(' + module.second + ')') != std::string::npos;
       });
@@ -159,10 +159,10 @@ class Scripted final : public Model {
                                    did_you_mean(name, modules),
                                    list_some({modules.begin() + 1, modules.end()})));
     }
-    const TensorMap tensors = state();
+    const checkpoints::TensorMap tensors = state();
     std::vector<std::string> kept;
     for (const auto& [name, tensor] : tensors) {
-      const auto holds = [&](const std::string& module) { return lies_in(name, module); };
+      const auto holds = [&](const std::string& module) { return lies_in_module(name, module); };
       if (!reinitialize_.all && std::ranges::none_of(reinitialize_.names, holds)) continue;
       if (const auto initializer = pytorch_default(name, tensors, module_types_)) {
         initializers_.emplace_back(NamedTensor{name, tensor}, *initializer);
@@ -204,7 +204,7 @@ class Scripted final : public Model {
   }
 
   jit::Module module_;
-  AllOrNames reinitialize_;
+  settings::AllOrNames reinitialize_;
   std::optional<jit::Method> loss_;
   ScriptCode code_;
   std::map<std::string, std::string> module_types_;
@@ -229,4 +229,4 @@ std::unique_ptr<Model> load_scripted(const ModelSpec& spec, c10::Device device) 
   }
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -6,7 +6,7 @@
 #include "trainers/models/factories.hpp"
 #include "trainers/models/network.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 class Mlp final : public Network {
@@ -95,7 +95,7 @@ class Gcn final : public Network {
     return forward_graph(nodes, at::empty({2, 0}, nodes.options().dtype(at::kLong)));
   }
 
-  c10::IValue run(const at::Tensor& nodes, const TensorMap& named_inputs) override {
+  c10::IValue run(const at::Tensor& nodes, const checkpoints::TensorMap& named_inputs) override {
     const at::Tensor edges = edges_in(named_inputs);
     return edges.defined() ? forward_graph(nodes, edges) : forward(nodes);
   }
@@ -138,4 +138,4 @@ std::unique_ptr<Model> make_cnn(const ModelSpec& spec, c10::Device) {
   return std::make_unique<Cnn>(spec);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

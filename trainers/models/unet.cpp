@@ -5,19 +5,20 @@
 #include "trainers/models/factories.hpp"
 #include "trainers/models/network.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Downsampling rounds an odd length up, and upsampling crops to the skip connection, so any input size works.
 class UNet final : public Network {
  public:
-  explicit UNet(const ModelSpec& spec) : Network(spec), on_resnet_(backbone_of(spec.settings).is_resnet()) {
+  explicit UNet(const ModelSpec& spec)
+      : Network(spec), on_resnet_(settings::backbone_of(spec.settings).is_resnet()) {
     require_images(spec);
-    const Settings::Model& settings = spec.settings.model;
+    const settings::Settings::Model& settings = spec.settings.model;
     std::vector<std::int64_t> joined;  // the channels of each level's skip connection
     std::vector<std::int64_t> widths;  // the decoder's channels, from the highest resolution down
     if (on_resnet_) {
-      ResNetBody body = resnet_body(backbone_of(spec.settings), "encoder.", spec.input_shape[0]);
+      ResNetBody body = resnet_body(settings::backbone_of(spec.settings), "encoder.", spec.input_shape[0]);
       down_ = {[](const at::Tensor& x) { return x; }};
       joined = {spec.input_shape[0]};
       down_.insert(down_.end(), body.stages.begin(), body.stages.end());
@@ -84,4 +85,4 @@ std::unique_ptr<Model> make_unet(const ModelSpec& spec, c10::Device) {
   return std::make_unique<UNet>(spec);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

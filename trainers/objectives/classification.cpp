@@ -6,7 +6,7 @@
 #include "trainers/operators/cross_entropy.hpp"
 #include "trainers/operators/engine.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // The log-odds of each class against all others. For the top class, the sum of the others may be too small to
@@ -23,7 +23,7 @@ at::Tensor against_the_rest(const at::Tensor& logits) {
 // With class weights and label smoothing as PyTorch defines them.
 class CrossEntropy final : public SoftmaxObjective {
  public:
-  CrossEntropy(const Settings& settings, const ObjectiveSpec& spec, c10::Device device)
+  CrossEntropy(const settings::Settings& settings, const ObjectiveSpec& spec, c10::Device device)
       : SoftmaxObjective(spec), engine_(engine_for(settings)) {
     const at::Tensor weight = at::tensor(spec.class_weights, at::kDouble);
     const auto classes = static_cast<double>(spec.class_weights.size());
@@ -80,4 +80,4 @@ ObjectiveKind classification_objective() {
   return {SoftmaxObjective::fit, construct<CrossEntropy>, SoftmaxObjective::example_targets};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

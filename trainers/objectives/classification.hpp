@@ -2,7 +2,7 @@
 
 #include "trainers/objectives/objective.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The loss of a task with one class for each sample, whose probabilities are the softmax of the logits.
 /// Logits with further axes are trained on the sample's class at every position.
@@ -15,7 +15,7 @@ class SoftmaxObjective : public Objective {
   at::Tensor log_odds(const at::Tensor& logits) const final;
   /// The fraction of folds whose predicted class differs from the ensemble's.
   at::Tensor disagreement(const at::Tensor& predictions) const final;
-  double weight_of(const Samples& samples, int row) const final {
+  double weight_of(const tasks::Samples& samples, int row) const final {
     return spec().class_weights[samples.labels[row]];
   }
 
@@ -25,4 +25,4 @@ class SoftmaxObjective : public Objective {
   virtual at::Tensor decide(const at::Tensor& probabilities) const = 0;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

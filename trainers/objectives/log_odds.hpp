@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Clamps to plus or minus `most_log_odds`, which stands for infinity.
 at::Tensor bounded(const at::Tensor& log_odds);
@@ -10,4 +10,4 @@ at::Tensor bounded(const at::Tensor& log_odds);
 /// The log-odds of the mean probability along `axis`.
 at::Tensor mean_log_odds(const at::Tensor& log_odds, std::int64_t axis);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -3,14 +3,14 @@
 #include "trainers/objectives/log_odds.hpp"
 #include "trainers/objectives/per_output.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Binary cross-entropy for each label. A label's weight applies to its positive samples (PyTorch's
 // pos_weight).
 class BinaryCrossEntropy final : public PerOutput {
  public:
-  BinaryCrossEntropy(const Settings& settings, const ObjectiveSpec& spec, c10::Device device)
+  BinaryCrossEntropy(const settings::Settings& settings, const ObjectiveSpec& spec, c10::Device device)
       : PerOutput(spec, settings),
         weights_(on_device(spec.class_weights, device)),
         smoothing_(settings.train.label_smoothing) {}
@@ -49,7 +49,7 @@ class BinaryCrossEntropy final : public PerOutput {
 };
 
 // For each label: negative samples / positive samples.
-std::vector<double> balanced_label_weights(const Samples& samples, std::span<const int> rows) {
+std::vector<double> balanced_label_weights(const tasks::Samples& samples, std::span<const int> rows) {
   std::vector<double> weights;
   for (std::size_t label = 0; label < samples.classes.size(); ++label) {
     const std::vector<double> values = samples.known_targets(rows, label);
@@ -71,4 +71,4 @@ ObjectiveKind multilabel_objective() {
           [](const at::Tensor& inputs, int outputs) { return at::zeros({inputs.size(0), outputs}); }};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Floating-point targets are stored in fp64, so that large values keep their precision until they are
@@ -50,7 +50,7 @@ std::vector<double> balanced_weights(std::vector<double> counts) {
 
 ObjectiveSpec with_class_weights(const TrainingTargets& targets,
                                  const std::function<std::vector<double>()>& balanced) {
-  const WordOrNumbers& asked = targets.settings.train.class_weights;
+  const settings::WordOrNumbers& asked = targets.settings.train.class_weights;
   if (asked.word == "none") return {std::vector<double>(targets.samples.classes.size(), 1)};
   return {asked.word.empty() ? asked.numbers : balanced()};
 }
@@ -62,7 +62,7 @@ ObjectiveKind regression_objective();
 ObjectiveKind segmentation_objective();
 ObjectiveKind ordinal_objective();
 
-const ObjectiveKind& objective_of(const Task& task) {
+const ObjectiveKind& objective_of(const tasks::Task& task) {
   static const std::map<std::string, ObjectiveKind> kinds = {{"classification", classification_objective()},
                                                              {"multilabel", multilabel_objective()},
                                                              {"regression", regression_objective()},
@@ -71,4 +71,4 @@ const ObjectiveKind& objective_of(const Task& task) {
   return kinds.at(task.name);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,7 +7,7 @@
 #include "tasks/samples.hpp"
 #include "trainers/models/model.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Marks a position in a target mask that the loss ignores. It is PyTorch's default `ignore_index`.
 inline constexpr std::int64_t ignored_target = -100;
@@ -45,7 +45,7 @@ class Objective {
   virtual at::Tensor hits(const at::Tensor& outputs, const at::Tensor& targets) const = 0;
   /// The loss of a network that guesses at chance level.
   virtual double chance_loss() const = 0;
-  virtual double weight_of(const Samples&, int /*row*/) const { return 1; }
+  virtual double weight_of(const tasks::Samples&, int /*row*/) const { return 1; }
 
  protected:
   explicit Objective(ObjectiveSpec spec) : spec_(std::move(spec)) {}
@@ -59,24 +59,25 @@ class Objective {
 
 /// The targets of a fold's training rows: the only data that an objective may be fitted on.
 struct TrainingTargets {
-  const Settings& settings;
-  const Samples& samples;
-  const MaskCache* masks;  // if the task has masks
+  const settings::Settings& settings;
+  const tasks::Samples& samples;
+  const datasets::MaskCache* masks;  // if the task has masks
   std::span<const int> rows;
 };
 
 /// The functions that implement a Task in the worker.
 struct ObjectiveKind {
   ObjectiveSpec (*fit)(const TrainingTargets& targets);
-  std::unique_ptr<Objective> (*make)(const Settings& settings, const ObjectiveSpec& spec, c10::Device device);
+  std::unique_ptr<Objective> (*make)(const settings::Settings& settings, const ObjectiveSpec& spec,
+                                     c10::Device device);
   /// Valid dummy targets for these inputs, for a test run of a user's model.
   at::Tensor (*example_targets)(const at::Tensor& inputs, int outputs);
 };
 
-const ObjectiveKind& objective_of(const Task& task);
+const ObjectiveKind& objective_of(const tasks::Task& task);
 
-inline std::unique_ptr<Objective> make_objective(const Settings& settings, const ObjectiveSpec& spec,
-                                                 c10::Device device) {
+inline std::unique_ptr<Objective> make_objective(const settings::Settings& settings,
+                                                 const ObjectiveSpec& spec, c10::Device device) {
   return objective_of(*settings.data.task).make(settings, spec, device);
 }
 
@@ -84,7 +85,7 @@ inline std::unique_ptr<Objective> make_objective(const Settings& settings, const
 
 /// ObjectiveKind::make for a class whose constructor takes the same arguments.
 template <class Loss>
-std::unique_ptr<Objective> construct(const Settings& settings, const ObjectiveSpec& spec,
+std::unique_ptr<Objective> construct(const settings::Settings& settings, const ObjectiveSpec& spec,
                                      c10::Device device) {
   return std::make_unique<Loss>(settings, spec, device);
 }
@@ -96,4 +97,4 @@ ObjectiveSpec with_class_weights(const TrainingTargets& targets,
 /// Inverse-frequency weights, with 1 for a class that does not occur.
 std::vector<double> balanced_weights(std::vector<double> counts);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -2,7 +2,7 @@
 
 #include "trainers/objectives/classification.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Each cut between two neighbouring classes defines a binary question: is the sample's class above the cut?
@@ -10,7 +10,7 @@ namespace {
 // probabilities minimise the loss, and for two classes it equals the cross-entropy.
 class CumulativeCrossEntropy final : public SoftmaxObjective {
  public:
-  CumulativeCrossEntropy(const Settings& settings, const ObjectiveSpec& spec, c10::Device device)
+  CumulativeCrossEntropy(const settings::Settings& settings, const ObjectiveSpec& spec, c10::Device device)
       : SoftmaxObjective(spec) {
     const std::int64_t classes = std::ssize(spec.class_weights);
     const at::Tensor below = at::ones({classes - 1, classes}, at::kDouble).tril();
@@ -59,4 +59,4 @@ ObjectiveKind ordinal_objective() {
   return {SoftmaxObjective::fit, construct<CumulativeCrossEntropy>, SoftmaxObjective::example_targets};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,20 +5,20 @@
 
 #include "trainers/objectives/objective.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The loss of a task with one target per output. With data.missing = "ignore", missing targets are NaN, and
 /// a batch's loss is the mean over the known targets.
 class PerOutput : public Objective {
  public:
-  double weight_of(const Samples& samples, int row) const override {
+  double weight_of(const tasks::Samples& samples, int row) const override {
     const auto targets = samples.targets_of(row);
     const auto known = std::ranges::count_if(targets, [](double target) { return !std::isnan(target); });
     return static_cast<double>(known) / static_cast<double>(targets.size());
   }
 
  protected:
-  PerOutput(const ObjectiveSpec& spec, const Settings& settings)
+  PerOutput(const ObjectiveSpec& spec, const settings::Settings& settings)
       : Objective(spec), has_unknowns_(settings.data.missing == "ignore") {}
 
   /// For each sample, the mean of `measure(targets)` over all outputs, where a missing target counts as 0.
@@ -36,4 +36,4 @@ class PerOutput : public Objective {
   bool has_unknowns_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -3,13 +3,13 @@
 #include "settings/architectures.hpp"
 #include "trainers/objectives/per_output.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // The mean squared error: of standardised targets in training, and in the targets' units when scored.
 class SquaredError final : public PerOutput {
  public:
-  SquaredError(const Settings& settings, const ObjectiveSpec& spec, c10::Device device)
+  SquaredError(const settings::Settings& settings, const ObjectiveSpec& spec, c10::Device device)
       : PerOutput(spec, settings),
         mean_(on_device(spec.mean, device, at::kDouble)),
         std_(on_device(spec.std, device, at::kDouble)) {}
@@ -35,7 +35,7 @@ class SquaredError final : public PerOutput {
   at::Tensor mean_, std_;
 };
 
-void standardize_targets(const Samples& samples, std::span<const int> rows, ObjectiveSpec& spec) {
+void standardize_targets(const tasks::Samples& samples, std::span<const int> rows, ObjectiveSpec& spec) {
   for (std::size_t c = 0; c < samples.classes.size(); ++c) {
     const std::vector<double> values = samples.known_targets(rows, c);
     if (values.empty()) continue;
@@ -53,7 +53,8 @@ ObjectiveSpec fit_target_scale(const TrainingTargets& targets) {
   const std::vector<double> ones(targets.samples.classes.size(), 1);
   ObjectiveSpec spec{ones, std::vector<double>(ones.size()), ones};
   // Targets are not standardised for a user's model, which may have been trained on the original units.
-  if (architecture_of(targets.settings).built_in) standardize_targets(targets.samples, targets.rows, spec);
+  if (settings::architecture_of(targets.settings).built_in)
+    standardize_targets(targets.samples, targets.rows, spec);
   return spec;
 }
 
@@ -64,4 +65,4 @@ ObjectiveKind regression_objective() {
           [](const at::Tensor& inputs, int outputs) { return at::zeros({inputs.size(0), outputs}); }};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

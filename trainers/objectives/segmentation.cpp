@@ -3,14 +3,14 @@
 #include "trainers/objectives/objective.hpp"
 #include "trainers/operators/cross_entropy.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Cross-entropy plus one minus the soft Dice of the foreground classes. Both are computed per patch, so the
 // gradient does not depend on how a batch is split.
 class DiceAndCrossEntropy final : public Objective {
  public:
-  DiceAndCrossEntropy(const Settings& settings, const ObjectiveSpec& spec, c10::Device device)
+  DiceAndCrossEntropy(const settings::Settings& settings, const ObjectiveSpec& spec, c10::Device device)
       : Objective(spec),
         weights_(on_device(spec.class_weights, device)),
         smoothing_(settings.train.label_smoothing) {}
@@ -80,4 +80,4 @@ ObjectiveKind segmentation_objective() {
           }};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -6,7 +6,7 @@
 #include "trainers/operators/norm_hook.hpp"
 #include "trainers/operators/operators.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr double momentum = 0.1;
@@ -38,7 +38,7 @@ at::Tensor on_kernels(const BatchNorm& layer, const kernels::Engine& engine, con
                floats_of(y));
   attach_backward("BatchNormBackward", y, {x, residual, layer.weight, layer.bias},
                   [pass = std::move(pass), output = residual.defined() ? y.storage() : at::Storage()](
-                      const at::Tensor& dy, Sinks& sinks) {
+                      const at::Tensor& dy, GradientBuffers& sinks) {
                     pass.backward(
                         output ? static_cast<const float*>(output.data()) : nullptr, floats_of(dy),
                         {sinks.to_fill(0), sinks.to_fill(1), sinks.to_add_to(2), sinks.to_add_to(3)});
@@ -66,10 +66,10 @@ at::Tensor BatchNorm::operator()(const kernels::Engine& engine, const at::Tensor
   };
   if (own && !is_watched()) return compute(residual, relu);
   const at::Tensor y =
-      own ? shown_as("aten::batch_norm", {x, weight, bias}, [&] { return compute({}, false); })
+      own ? record_as_operator("aten::batch_norm", {x, weight, bias}, [&] { return compute({}, false); })
           : on_libtorch(*this, x, learning);
   if (residual.defined()) y.add_(residual);
   return relu ? y.relu_() : y;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

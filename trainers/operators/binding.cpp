@@ -8,7 +8,7 @@
 
 #include <cstring>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 using torch::autograd::variable_list;
@@ -26,7 +26,7 @@ bool has_flat_gradient(const at::Tensor& operand) {
 // Not a torch::autograd::Function, whose bookkeeping takes longer than a small layer's arithmetic.
 class Backward final : public torch::autograd::Node {
  public:
-  using Function = std::function<void(const at::Tensor&, Sinks&)>;
+  using Function = std::function<void(const at::Tensor&, GradientBuffers&)>;
 
   Backward(torch::autograd::edge_list edges, const char* name, Operands operands, Function function)
       : Node(std::move(edges)), name_(name), operands_(std::move(operands)), function_(std::move(function)) {}
@@ -40,7 +40,7 @@ class Backward final : public torch::autograd::Node {
 
  protected:
   variable_list apply(variable_list&& gradients) override {
-    Sinks sinks(operands_);
+    GradientBuffers sinks(operands_);
     if (gradients.front().defined()) function_(dense(gradients.front()), sinks);
     return {std::make_move_iterator(sinks.returned.begin()), std::make_move_iterator(sinks.returned.end())};
   }
@@ -63,7 +63,8 @@ bool is_watched() {
   return at::hasThreadLocalCallbacks();
 }
 
-at::Tensor shown_as(const char* name, const Operands& operands, c10::function_ref<at::Tensor()> compute) {
+at::Tensor record_as_operator(const char* name, const Operands& operands,
+                              c10::function_ref<at::Tensor()> compute) {
   if (!is_watched()) return compute();
   at::RecordFunction call(at::RecordScope::FUNCTION);
   const std::vector<c10::IValue> inputs(operands.begin(), operands.end());
@@ -73,34 +74,34 @@ at::Tensor shown_as(const char* name, const Operands& operands, c10::function_re
   return output;
 }
 
-float* Sinks::to_fill(std::size_t index) {
+float* GradientBuffers::to_fill(std::size_t index) {
   const at::Tensor& like = operand(index);
   if (!needs_gradient(like)) return nullptr;
   return floats_of(returned.at(index) =
                        at::detail::empty_strided_cpu(like.sizes(), like.strides(), at::kFloat));
 }
 
-float* Sinks::to_add_to(std::size_t index) {
+float* GradientBuffers::to_add_to(std::size_t index) {
   const at::Tensor& like = operand(index);
   if (!needs_gradient(like)) return nullptr;
   if (has_flat_gradient(like)) return floats_of(like.grad());
   return static_cast<float*>(std::memset(to_fill(index), 0, like.nbytes()));
 }
 
-at::Tensor Sinks::accumulator(std::size_t index) {
+at::Tensor GradientBuffers::accumulator(std::size_t index) {
   const at::Tensor& like = operand(index);
   if (!needs_gradient(like)) return {};
   return has_flat_gradient(like) ? like.grad() : returned.at(index) = at::zeros_like(like);
 }
 
 void attach_backward(const char* name, const at::Tensor& output, const Operands& operands,
-                     std::function<void(const at::Tensor&, Sinks&)> backward) {
+                     std::function<void(const at::Tensor&, GradientBuffers&)> backward) {
   if (!at::GradMode::is_enabled() || std::ranges::none_of(operands, needs_gradient)) return;
   torch::autograd::edge_list edges(operands.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (!needs_gradient(operands[i])) continue;
-    // A flat gradient needs no autograd edge, unless a hook (OverlappedSum) holds the parameter's accumulator
-    // to learn when the gradient is complete.
+    // A flat gradient needs no autograd edge, unless a hook (BucketedAllReduce) holds the parameter's
+    // accumulator to learn when the gradient is complete.
     if (!has_flat_gradient(operands[i]) || torch::autograd::impl::try_get_grad_accumulator(operands[i]))
       edges[i] = torch::autograd::impl::gradient_edge(operands[i]);
   }
@@ -129,4 +130,4 @@ at::Tensor scalar(double value) {
   return tensor;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

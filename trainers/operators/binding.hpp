@@ -7,7 +7,7 @@
 #include <functional>
 
 // Helpers that wrap a kernel as an operator, which autograd and the health checks treat like LibTorch's own.
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// An operator's tensors. Any may be undefined.
 using Operands = std::array<at::Tensor, 4>;
@@ -16,13 +16,14 @@ using Operands = std::array<at::Tensor, 4>;
 bool is_watched();
 /// Runs `compute`, which an OperatorWatch sees as one operator. `name` is that of the equivalent LibTorch
 /// operator, so that the traces of replays in different precisions match.
-at::Tensor shown_as(const char* name, const Operands& operands, c10::function_ref<at::Tensor()> compute);
+at::Tensor record_as_operator(const char* name, const Operands& operands,
+                              c10::function_ref<at::Tensor()> compute);
 
 /// The output buffers for the operands' gradients in a backward pass. A buffer is null if its operand needs
 /// no gradient.
-class Sinks {
+class GradientBuffers {
  public:
-  explicit Sinks(const Operands& operands) : operands_(operands) {}
+  explicit GradientBuffers(const Operands& operands) : operands_(operands) {}
 
   const at::Tensor& operand(std::size_t index) const { return operands_.at(index); }
   /// Uninitialised memory for a gradient, in the operand's layout.
@@ -42,7 +43,7 @@ class Sinks {
 /// Sets the backward function of `output`, if grad mode is on and an operand requires a gradient. `backward`
 /// gets the output's gradient in channels-last format, and must not capture `output` itself.
 void attach_backward(const char* name, const at::Tensor& output, const Operands& operands,
-                     std::function<void(const at::Tensor& gradient, Sinks& sinks)> backward);
+                     std::function<void(const at::Tensor& gradient, GradientBuffers& sinks)> backward);
 
 /// Channels-last for four or five axes, else contiguous.
 at::MemoryFormat dense_format(std::size_t axes);
@@ -56,4 +57,4 @@ inline float* floats_of(const at::Tensor& tensor) {
   return tensor.defined() ? static_cast<float*>(tensor.mutable_data_ptr()) : nullptr;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

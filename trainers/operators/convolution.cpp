@@ -3,7 +3,7 @@
 #include "trainers/operators/binding.hpp"
 #include "trainers/operators/operators.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 std::int64_t kernel_of(const at::Tensor& weight) {
@@ -38,7 +38,7 @@ at::Tensor on_kernels(ConvolutionOrLinear& layer, const kernels::Engine& engine,
   plan->forward(floats_of(x), floats_of(operands[1]), floats_of(layer.bias), relu, floats_of(y));
 
   const auto backward = [plan, kernels = engine.kernels, rectified = relu ? y.storage() : at::Storage()](
-                            at::Tensor dy, Sinks& sinks) {
+                            at::Tensor dy, GradientBuffers& sinks) {
     if (rectified) {
       const at::Tensor before = empty_dense(dy.sizes());
       kernels->relu_gradient(dy.numel(), static_cast<const float*>(rectified.data()), floats_of(dy),
@@ -62,10 +62,10 @@ at::Tensor ConvolutionOrLinear::operator()(const kernels::Engine& engine, const 
   const bool own = suits(engine, x) && kernels_take(weight, x);
   if (own && !is_watched()) return on_kernels(*this, engine, dense(x), relu);
   const char* name = x.dim() == 2 ? "aten::linear" : x.dim() == 4 ? "aten::conv2d" : "aten::conv3d";
-  const at::Tensor y =
-      own ? shown_as(name, {x, weight, bias}, [&] { return on_kernels(*this, engine, dense(x), false); })
-          : on_libtorch(*this, x);
+  const at::Tensor y = own ? record_as_operator(name, {x, weight, bias},
+                                                [&] { return on_kernels(*this, engine, dense(x), false); })
+                           : on_libtorch(*this, x);
   return relu ? y.relu_() : y;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

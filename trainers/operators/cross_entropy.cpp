@@ -8,7 +8,7 @@
 
 #include "trainers/operators/binding.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 at::Tensor in_one_loop(const at::Tensor& logits, const at::Tensor& classes, const at::Tensor& coefficients,
@@ -35,7 +35,7 @@ at::Tensor in_one_loop(const at::Tensor& logits, const at::Tensor& classes, cons
   }
   at::Tensor loss = scalar(sum / weight);
   attach_backward("CrossEntropyBackward", loss, {logits},
-                  [slopes = std::move(slopes), weight](const at::Tensor& gradient, Sinks& sinks) {
+                  [slopes = std::move(slopes), weight](const at::Tensor& gradient, GradientBuffers& sinks) {
                     const auto factor = static_cast<float>(*floats_of(gradient) / weight);
                     std::ranges::transform(slopes, sinks.to_fill(0),
                                            [=](float slope) { return slope * factor; });
@@ -56,7 +56,7 @@ at::Tensor mean_over_positions(const at::Tensor& values) {
 
 at::Tensor cross_entropy(const kernels::Engine& engine, const at::Tensor& logits, const at::Tensor& classes,
                          const at::Tensor& coefficients, double weight) {
-  return shown_as("aten::cross_entropy_loss", {logits}, [&] {
+  return record_as_operator("aten::cross_entropy_loss", {logits}, [&] {
     if (is_plain(engine, logits, classes) && logits.size(1) == coefficients.size(1))
       return in_one_loop(dense(logits), classes, coefficients, weight);
     // Not nll_loss, which has no deterministic CUDA kernel for logits with further axes.
@@ -77,4 +77,4 @@ at::Tensor count_hits(const kernels::Engine& engine, const at::Tensor& logits, c
   return scalar(hits);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

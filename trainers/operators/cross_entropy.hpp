@@ -2,7 +2,7 @@
 
 #include "trainers/operators/engine.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The sum over the samples of dot(log-probabilities, coefficients[class]), divided by `weight`.
 /// Log-probabilities are averaged over any further axes. A coefficient of 0 adds 0, even if the logit is
@@ -16,4 +16,4 @@ at::Tensor count_hits(const kernels::Engine& engine, const at::Tensor& logits, c
 /// Averages [batch, classes, ...] to [batch, classes].
 at::Tensor mean_over_positions(const at::Tensor& values);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

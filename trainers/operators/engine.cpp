@@ -6,7 +6,7 @@
 
 #include "trainers/kernels/kernels.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Not at::parallel_for, which is a template that runs on one thread unless its caller is built with the same
@@ -21,7 +21,7 @@ void spread(kernels::Index count, const kernels::Engine::Work& work) {
 
 }  // namespace
 
-kernels::Engine engine_for(const Settings& settings) {
+kernels::Engine engine_for(const settings::Settings& settings) {
   const std::vector<const kernels::Kernels*> available = kernels::available();
   if (available.empty() || settings.cpu.kernels != "auto") return {};
   return {available.front(), at::get_num_threads(), &spread};
@@ -32,4 +32,4 @@ bool suits(const kernels::Engine& engine, const at::Tensor& tensor) {
          tensor.numel() > 0 && !at::autocast::is_autocast_enabled(at::kCPU);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,7 +7,7 @@
 #include "trainers/device/errors.hpp"
 #include "trainers/operators/binding.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr std::int64_t word_bytes = 16;
@@ -90,7 +90,7 @@ at::Tensor gpu_norm(gpu::NormInputs inputs, const gpu::RunningAverages& running)
   if (inputs.residual.defined() && inputs.relu) outputs.y = y.detach();
   attach_backward(inputs.per_sample ? "InstanceNormBackward" : "BatchNormBackward", y,
                   {inputs.x, inputs.residual, inputs.weight, inputs.bias},
-                  [inputs, outputs](const at::Tensor& dy, Sinks& sinks) {
+                  [inputs, outputs](const at::Tensor& dy, GradientBuffers& sinks) {
                     const gpu::NormGradients gradients = gpu::norm_backward(
                         inputs, outputs, dense_and_aligned(dy), sinks.accumulator(2), sinks.accumulator(3));
                     sinks.returned[0] = gradients.x;
@@ -116,4 +116,4 @@ std::optional<std::string> gpu_norm_fault(c10::Device device) {
   return std::nullopt;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -6,7 +6,7 @@
 #include "trainers/device/gpu_norm.hpp"
 #include "trainers/kernels/engine.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// Whether the engine's GPU kernels can normalise `x`, and add `residual` if that is defined.
 bool suits_gpu_norm(const kernels::Engine& engine, const at::Tensor& x, const at::Tensor& residual);
@@ -18,4 +18,4 @@ at::Tensor gpu_norm(gpu::NormInputs inputs, const gpu::RunningAverages& running)
 /// LibTorch on the CPU. Returns the failure, if any.
 std::optional<std::string> gpu_norm_fault(c10::Device device);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

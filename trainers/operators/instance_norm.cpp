@@ -5,7 +5,7 @@
 #include "trainers/operators/gpu_norm.hpp"
 #include "trainers/operators/operators.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 at::Tensor on_kernels(const InstanceNorm& layer, const kernels::Engine& engine, const at::Tensor& x,
@@ -19,7 +19,7 @@ at::Tensor on_kernels(const InstanceNorm& layer, const kernels::Engine& engine, 
                  floats_of(y) + first);
   }
   attach_backward("InstanceNormBackward", y, {x, layer.weight, layer.bias},
-                  [passes = std::move(passes), size](const at::Tensor& dy, Sinks& sinks) {
+                  [passes = std::move(passes), size](const at::Tensor& dy, GradientBuffers& sinks) {
                     kernels::Normalization::Gradients gradients{sinks.to_fill(0), nullptr, sinks.to_add_to(1),
                                                                 sinks.to_add_to(2)};
                     for (std::int64_t sample = 0; sample < std::ssize(passes); ++sample) {
@@ -42,10 +42,10 @@ at::Tensor InstanceNorm::operator()(const kernels::Engine& engine, const at::Ten
   if (own && !is_watched()) return compute(relu);
   // Not group_norm, whose backward pass over channels-last data is several times slower on the CPU.
   const at::Tensor y =
-      own ? shown_as("aten::instance_norm", {x, weight, bias}, [&] { return compute(false); })
+      own ? record_as_operator("aten::instance_norm", {x, weight, bias}, [&] { return compute(false); })
           : at::instance_norm(x, weight, bias, {}, {}, true, 0, norm_epsilon, /*cudnn_enabled=*/true);
   const at::Tensor ordered = y.to(y.options(), false, false, dense_format(y.dim()));
   return relu ? ordered.relu_() : ordered;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

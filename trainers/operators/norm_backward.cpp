@@ -4,7 +4,7 @@
 #include <ATen/ops/native_batch_norm_backward_ops.h>
 #include <torch/library.h>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 using OptionalTensor = std::optional<at::Tensor>;
@@ -26,7 +26,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> backward_in_one_format(
 
 }  // namespace
 
-void correct_norm_backward() {
+void install_norm_backward_fix() {
   static const torch::Library registration = [] {
     torch::Library library(torch::Library::IMPL, "aten", key, __FILE__, __LINE__);
     library.impl("native_batch_norm_backward", &backward_in_one_format);
@@ -34,4 +34,4 @@ void correct_norm_backward() {
   }();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

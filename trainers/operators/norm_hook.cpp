@@ -4,7 +4,7 @@
 #include <ATen/ops/instance_norm_native.h>
 #include <torch/library.h>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // Dispatcher kernels are plain functions, so they cannot capture their hook.
@@ -48,4 +48,4 @@ void NormHook::visit(NormCall& call) {
   if (active_hook != nullptr) active_hook->visitor_(call);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -9,7 +9,7 @@ namespace torch {
 class Library;
 }
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The arguments of a BatchNorm or an InstanceNorm that has running statistics.
 struct NormCall {
@@ -39,4 +39,4 @@ class NormHook {
   std::list<torch::Library> registrations_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

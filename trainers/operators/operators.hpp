@@ -9,7 +9,7 @@
 
 // The layers of the built-in networks. Each runs on the engine's kernels if they support its input, and
 // otherwise on LibTorch. The two paths differ only by rounding.
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 enum class Activation { none, relu };
 
@@ -73,4 +73,4 @@ struct MaxPool {
 /// From [batch, channels, ...] to [batch, channels].
 at::Tensor global_average(const kernels::Engine& engine, const at::Tensor& x);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -3,7 +3,7 @@
 #include "trainers/operators/binding.hpp"
 #include "trainers/operators/operators.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 at::Tensor on_libtorch(const at::Tensor& x, std::int64_t kernel, std::int64_t padding) {
@@ -26,7 +26,7 @@ at::Tensor on_kernels(MaxPool& layer, const kernels::Engine& engine, const at::T
   const at::Tensor y = empty_dense(shape);
   const at::Tensor choices = empty_dense(shape);
   plan->forward(floats_of(x), floats_of(y), floats_of(choices));
-  attach_backward("MaxPoolBackward", y, {x}, [plan, choices](const at::Tensor& dy, Sinks& sinks) {
+  attach_backward("MaxPoolBackward", y, {x}, [plan, choices](const at::Tensor& dy, GradientBuffers& sinks) {
     plan->backward(floats_of(dy), floats_of(choices), sinks.to_fill(0));
   });
   return y;
@@ -43,7 +43,7 @@ at::Tensor average_on_kernels(const kernels::Engine& engine, const at::Tensor& x
                              means.data());
     for (float& mean : means) mean /= static_cast<float>(positions);
   }
-  attach_backward("MeanBackward", y, {x}, [=](const at::Tensor& dy, Sinks& sinks) {
+  attach_backward("MeanBackward", y, {x}, [=](const at::Tensor& dy, GradientBuffers& sinks) {
     const at::Tensor shares = dy / positions;
     float* dx = sinks.to_fill(0);
     for (std::int64_t row = 0; row < dy.size(0) * positions; ++row)
@@ -58,14 +58,14 @@ at::Tensor MaxPool::operator()(const kernels::Engine& engine, const at::Tensor& 
   if (!suits(engine, x) || x.numel() > INT32_MAX ||
       std::ranges::min(x.sizes().slice(2)) + 2 * padding < kernel)
     return on_libtorch(x, kernel, padding);
-  return shown_as(x.dim() == 4 ? "aten::max_pool2d" : "aten::max_pool3d", {x},
-                  [&] { return on_kernels(*this, engine, dense(x)); });
+  return record_as_operator(x.dim() == 4 ? "aten::max_pool2d" : "aten::max_pool3d", {x},
+                            [&] { return on_kernels(*this, engine, dense(x)); });
 }
 
 // A mean, as adaptive pooling has no deterministic backward pass on CUDA.
 at::Tensor global_average(const kernels::Engine& engine, const at::Tensor& x) {
   if (!suits(engine, x)) return x.dim() == 4 ? x.mean({2, 3}) : x.mean({2, 3, 4});
-  return shown_as("aten::mean", {x}, [&] { return average_on_kernels(engine, dense(x)); });
+  return record_as_operator("aten::mean", {x}, [&] { return average_on_kernels(engine, dense(x)); });
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -4,7 +4,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // One layer's part of the hidden state, which for an LSTM is a list of two tensors.
@@ -63,4 +63,4 @@ void separate_recurrent_dropout() {
   }();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// From now on, an RNN, GRU or LSTM that trains on a GPU with dropout runs layer by layer, with LibTorch's
 /// dropout in between, in every model of this process.
@@ -9,4 +9,4 @@ namespace cleanfold {
 /// the host, and a CUDA graph cannot capture it.
 void separate_recurrent_dropout();
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

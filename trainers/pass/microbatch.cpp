@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr std::array own_tensors = {std::pair("inputs", &Microbatch::inputs),
@@ -11,15 +11,15 @@ constexpr std::array own_tensors = {std::pair("inputs", &Microbatch::inputs),
 
 }  // namespace
 
-TensorMap Microbatch::tensors() const {
-  TensorMap all = named_inputs;
+checkpoints::TensorMap Microbatch::tensors() const {
+  checkpoints::TensorMap all = named_inputs;
   for (const auto& [name, member] : own_tensors) {
     if ((this->*member).defined()) all[name] = this->*member;
   }
   return all;
 }
 
-void Microbatch::set_tensors(TensorMap tensors) {
+void Microbatch::set_tensors(checkpoints::TensorMap tensors) {
   for (const auto& [name, member] : own_tensors) {
     this->*member = tensors[name];
     tensors.erase(name);
@@ -27,4 +27,4 @@ void Microbatch::set_tensors(TensorMap tensors) {
   named_inputs = std::move(tensors);
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -2,14 +2,14 @@
 
 #include "checkpoints/safetensors.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// The samples that go through the network together. A batch is one microbatch, or several with
 /// train.accumulate or run.devices_per_fold.
 struct Microbatch {
   std::vector<int> rows;
   at::Tensor inputs;
-  TensorMap named_inputs;  // extra inputs of the model, such as a graph's "edges"
+  checkpoints::TensorMap named_inputs;  // extra inputs of the model, such as a graph's "edges"
   /// If defined, the index of each row in `inputs` and in the output. `inputs` then holds more than these
   /// samples, for example all nodes of a graph.
   at::Tensor picked;
@@ -17,12 +17,12 @@ struct Microbatch {
   double weight = 1;       // the divisor of its loss: its sample count times the training rows' mean weight
   double share = 1;        // its fraction of the batch's samples
   std::uint64_t seed = 0;  // the whole random state of its pass
-  bool past_body = false;  // whether `inputs` already holds the features from Model::body()
+  bool inputs_are_features = false;  // whether `inputs` already holds the features from Model::body()
 
   /// All tensors that are defined, by name: to save them, or to move them to a device.
-  TensorMap tensors() const;
+  checkpoints::TensorMap tensors() const;
   /// The inverse of tensors().
-  void set_tensors(TensorMap tensors);
+  void set_tensors(checkpoints::TensorMap tensors);
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

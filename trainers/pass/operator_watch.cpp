@@ -7,7 +7,7 @@
 
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // LibTorch takes plain function pointers as callbacks, so they cannot capture their watch.
@@ -105,4 +105,4 @@ double largest_magnitude(const at::Tensor& values) {
   return at::maximum(lowest.abs(), highest.abs()).item<double>();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

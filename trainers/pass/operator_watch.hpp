@@ -5,7 +5,7 @@
 
 #include "trainers/models/model.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// One operator that the model or its loss called.
 struct Operation {
@@ -52,4 +52,4 @@ std::tuple<at::Tensor, at::Tensor> extremes(const at::Tensor& values);
 /// The largest magnitude; NaN if there is a NaN, and 0 for an empty tensor.
 double largest_magnitude(const at::Tensor& values);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -5,14 +5,15 @@
 #include "trainers/device/backend.hpp"
 #include "trainers/device/range.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 Output run_forward(Model& model, const Microbatch& microbatch, Precision precision) {
   seed_generators(microbatch.inputs.device(), microbatch.seed);
   const Autocast autocast(microbatch.inputs.device(), precision);
-  const c10::IValue returned = microbatch.past_body ? model.head(microbatch.inputs)
-                                                    : model.run(microbatch.inputs, microbatch.named_inputs);
+  const c10::IValue returned = microbatch.inputs_are_features
+                                   ? model.head(microbatch.inputs)
+                                   : model.run(microbatch.inputs, microbatch.named_inputs);
   return model.output_of(map_tensors(returned, [&](const at::Tensor& tensor) {
     const bool has_more_rows =
         microbatch.picked.defined() && tensor.dim() > 0 && tensor.size(0) == microbatch.inputs.size(0);
@@ -49,4 +50,4 @@ PassResult training_pass(Model& model, const Objective& objective, const Microba
   return result;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -7,7 +7,7 @@
 #include "trainers/pass/microbatch.hpp"
 #include "trainers/pass/operator_watch.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 struct PassOptions {
   Precision precision = Precision::fp32;
@@ -33,4 +33,4 @@ struct PassResult {
 PassResult training_pass(Model& model, const Objective& objective, const Microbatch& microbatch,
                          const PassOptions& options);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -10,7 +10,7 @@
 #include "datasets/tables/cell_number.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using nlohmann::json;
@@ -98,4 +98,4 @@ DicomAttributes DicomAttributes::of_frame(std::size_t index) const {
   return frame;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The attributes of a DICOM file, of a sequence item or of a frame, by the standard's keywords. An absent or
 /// empty attribute gives an empty result. A malformed value throws InputError with the reason alone.
@@ -37,4 +37,4 @@ class DicomAttributes {
   std::vector<const nlohmann::json*> scopes_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -9,7 +9,7 @@
 #include "datasets/formats/dicom/value_map.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using namespace std::string_view_literals;
@@ -21,7 +21,7 @@ std::string patient_of(const DicomAttributes& file) {
   constexpr std::array placeholders = {
       "",   "anon", "anonymised", "anonymized", "anonymous", "deidentified", "id",
       "na", "noid", "none",       "patient",    "patientid", "removed",      "unknown"};
-  const bool removed = std::ranges::count(placeholders, fold_name(file.text("PatientID"))) > 0;
+  const bool removed = std::ranges::count(placeholders, normalize_name(file.text("PatientID"))) > 0;
   return file.text(removed ? "StudyInstanceUID" : "PatientID");
 }
 
@@ -151,4 +151,4 @@ std::function<double(double)> DicomFrames::brightness() const {
   return ValueMap(attributes().of_frame(0), format_.range()).brightness();
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

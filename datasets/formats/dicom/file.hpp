@@ -8,7 +8,7 @@
 #include "datasets/formats/dicom/pixel_format.hpp"
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // Everything here throws InputError with the reason alone; the caller adds the file's name.
 
@@ -44,4 +44,4 @@ class DicomFrames {
   PixelFormat format_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -3,7 +3,7 @@
 #include "base/problems.hpp"
 #include "base/text.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // The attributes of the image plane. A nuclear medicine reconstruction has them in its detector's item.
@@ -97,4 +97,4 @@ std::array<Vector, 3> upright_directions(const DicomAttributes& file) {
   return {as_stored[0], on_screen(letters[1]), on_screen(letters[0])};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

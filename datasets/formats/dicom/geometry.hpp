@@ -3,7 +3,7 @@
 #include "datasets/formats/dicom/attributes.hpp"
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // These throw InputError with the reason alone.
 
@@ -14,4 +14,4 @@ std::vector<std::optional<Vector>> read_dicom_geometry(const DicomAttributes& fi
 /// says that the feet are not at the bottom.
 std::array<Vector, 3> upright_directions(const DicomAttributes& file);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

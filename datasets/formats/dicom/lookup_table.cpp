@@ -4,7 +4,7 @@
 
 #include "base/problems.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using Words = std::vector<std::uint16_t>;
@@ -87,4 +87,4 @@ LookupTable read_palette_table(const DicomAttributes& attributes, const std::str
   return table;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

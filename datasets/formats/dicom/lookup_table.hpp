@@ -7,7 +7,7 @@
 
 #include "datasets/formats/dicom/attributes.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// A DICOM LUT. Inputs outside its range get the first or the last entry.
 struct LookupTable {
@@ -29,4 +29,4 @@ std::optional<LookupTable> read_lookup_table(const DicomAttributes& attributes, 
 /// `colour` is "Red", "Green" or "Blue".
 LookupTable read_palette_table(const DicomAttributes& attributes, const std::string& colour, bool is_signed);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

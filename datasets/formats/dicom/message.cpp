@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <span>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 template <class Byte>
@@ -38,4 +38,4 @@ std::optional<std::string> receive_message(int socket, std::size_t most) {
   return bytes;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

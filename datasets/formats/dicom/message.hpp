@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 // The protocol between cleanfold and cleanfold-dicom, over a stream socket.
 //
@@ -17,4 +17,4 @@ bool send_message(int socket, std::string_view bytes);
 /// Empty if the other end has gone, or announces more than `most` bytes.
 std::optional<std::string> receive_message(int socket, std::size_t most);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -9,7 +9,7 @@
 #include "base/process.hpp"
 #include "datasets/formats/dicom/message.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using nlohmann::json;
@@ -21,7 +21,7 @@ struct Parser {
   Descriptor nowhere = open_file("/dev/null", O_WRONLY);
   Process process{{.arguments = {executable_path().parent_path() / "cleanfold-dicom"},
                    .descriptors = {{0, ends.second.get()}, {1, nowhere.get()}, {2, nowhere.get()}},
-                   .shielded = true}};
+                   .blocks_stop_signals = true}};
 
   Parser() { ends.second = Descriptor(); }
 };
@@ -67,4 +67,4 @@ ParsedDicom parse_dicom_pixels(const fs::path& path, std::size_t bytes, std::siz
   return parse(path, {{"bytes", bytes}, {"room", room}});
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "datasets/formats/dicom/attributes.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 struct ParsedDicom {
   DicomAttributes attributes;
@@ -27,4 +27,4 @@ struct ParsedDicom {
 ParsedDicom parse_dicom_header(const fs::path& path);
 ParsedDicom parse_dicom_pixels(const fs::path& path, std::size_t bytes, std::size_t room);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

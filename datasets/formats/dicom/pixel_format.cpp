@@ -9,7 +9,7 @@
 #include "datasets/formats/volume.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::size_t best_run_length_ratio = 64;
@@ -152,4 +152,4 @@ void PixelFormat::read_frame(const ParsedDicom& file, std::size_t index, std::sp
   if (file.colours.starts_with("YBR_FULL")) ybr_to_rgb(values, static_cast<float>(range().high));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

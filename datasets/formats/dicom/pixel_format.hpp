@@ -5,7 +5,7 @@
 #include "datasets/cache/value_range.hpp"
 #include "datasets/formats/dicom/parse.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// How a DICOM file stores the numbers of its frames.
 struct PixelFormat {
@@ -25,4 +25,4 @@ struct PixelFormat {
   void read_frame(const ParsedDicom& file, std::size_t index, std::span<float> values) const;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -5,7 +5,7 @@
 #include "base/problems.hpp"
 #include "datasets/formats/dicom/file.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr double tolerance = 0.25;  // in voxels
@@ -90,4 +90,4 @@ std::vector<std::vector<std::uint32_t>> voxels_of_dicom_segments(const fs::path&
   return voxels;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -4,7 +4,7 @@
 
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// For each segment of a DICOM SEG file, the flat indices of the voxels of `image` that it covers, in the
 /// image's stored order. A fractional segment covers the voxels whose fraction is at least 0.5. Throws
@@ -12,4 +12,4 @@ namespace cleanfold {
 std::vector<std::vector<std::uint32_t>> voxels_of_dicom_segments(const fs::path& path,
                                                                  const VolumeInfo& image);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -11,7 +11,7 @@
 #include "datasets/formats/dicom/file.hpp"
 #include "datasets/tables/spelling.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 // Positions are rounded when they are written, by up to a few percent of a thin slice.
@@ -238,4 +238,4 @@ Volume decode_dicom(const fs::path& path) {
   return volume;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -10,7 +10,7 @@
 
 // This file follows QIBA's vendor-neutral pseudo-code for SUV.
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr double hour = 3600;
@@ -100,4 +100,4 @@ SuvScale suv_scale_of(const DicomAttributes& image) try {
   return {.obstacle = error.what()};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -2,7 +2,7 @@
 
 #include "datasets/formats/dicom/attributes.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// The factor from the units of a PET image to standardised uptake values (SUV) by body weight.
 struct SuvScale {
@@ -12,4 +12,4 @@ struct SuvScale {
 
 SuvScale suv_scale_of(const DicomAttributes& image);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -3,7 +3,7 @@
 #include "base/problems.hpp"
 #include "datasets/formats/dicom/suv.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 constexpr std::string_view parametric_map = "1.2.840.10008.5.1.4.1.1.30";
@@ -65,4 +65,4 @@ std::function<double(double)> ValueMap::brightness() const {
   return [voi, sum = low + high](double value) { return 1 - voi(sum - value); };
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -6,7 +6,7 @@
 #include "datasets/formats/dicom/lookup_table.hpp"
 #include "datasets/formats/volume.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// Maps a frame's stored values to physical units: the modality LUT or the rescale, the dose grid's scaling,
 /// and for PET the SUV factor. MONOCHROME1 is inverted within its range, so that higher is always brighter.
@@ -28,4 +28,4 @@ class ValueMap {
   bool inverted_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

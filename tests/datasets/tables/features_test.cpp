@@ -2,7 +2,7 @@
 
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 using testing::IsEmpty;
@@ -105,4 +105,4 @@ TEST_F(Features, KnowHowManyRowsAgreeByChance) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

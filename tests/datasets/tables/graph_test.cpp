@@ -2,7 +2,7 @@
 #include "datasets/cache/edges.hpp"
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 class Graphs : public Loading {
@@ -120,4 +120,4 @@ TEST_F(Graphs, ReadCora) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

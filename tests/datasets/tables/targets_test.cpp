@@ -1,6 +1,6 @@
 #include "tests/datasets/loading.hpp"
 
-namespace cleanfold {
+namespace cleanfold::test {
 namespace {
 
 class Targets : public Loading {
@@ -78,4 +78,4 @@ TEST_F(Targets, ComeFromTheColumnsOfAnArray) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::test

@@ -10,7 +10,7 @@
 
 #include "trainers/kernels/cuda/normalization.hpp"
 
-namespace cleanfold::kernels::cuda {
+namespace cleanfold::trainers::kernels::cuda {
 namespace {
 
 constexpr int threads = 256;
@@ -371,4 +371,4 @@ cudaError_t launch(const NormPlan& plan, const NormOperands& operands, const Nor
   return launch_for_element(plan, operands, pass, stream);
 }
 
-}  // namespace cleanfold::kernels::cuda
+}  // namespace cleanfold::trainers::kernels::cuda

@@ -6,7 +6,7 @@
 
 // The kernels behind device/gpu_norm.hpp, on raw pointers. No sum depends on the order in which blocks run,
 // so the results are bitwise reproducible.
-namespace cleanfold::kernels::cuda {
+namespace cleanfold::trainers::kernels::cuda {
 
 enum class Element { fp32, fp16, bf16 };
 
@@ -58,4 +58,4 @@ cudaError_t launch(const NormPlan& plan, const NormOperands& operands, const Nor
 cudaError_t launch(const NormPlan& plan, const NormOperands& operands, const NormBackward& pass,
                    cudaStream_t stream);
 
-}  // namespace cleanfold::kernels::cuda
+}  // namespace cleanfold::trainers::kernels::cuda

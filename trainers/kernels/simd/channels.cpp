@@ -2,7 +2,7 @@
 
 #include "trainers/kernels/simd/simd.hpp"
 
-namespace cleanfold::kernels::CLEANFOLD_SIMD {
+namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD {
 namespace {
 
 constexpr int rows_at_once = 8;
@@ -120,4 +120,4 @@ void Simd::relu_gradient(Index count, const float* y, const float* dy, float* dx
   });
 }
 
-}  // namespace cleanfold::kernels::CLEANFOLD_SIMD
+}  // namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD

@@ -7,7 +7,7 @@
 // The only code that differs between instruction sets. Code in this folder must not emit any function outside
 // its own namespace, such as an inline function of the standard library: the linker could pick that copy for
 // callers on a processor that cannot run it.
-namespace cleanfold::kernels::CLEANFOLD_SIMD {
+namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD {
 
 #ifdef __AVX512F__
 
@@ -114,4 +114,4 @@ inline Vector through_relu(Vector output, Vector gradient) {
   return output <= Vector{} ? Vector{} : gradient;
 }
 
-}  // namespace cleanfold::kernels::CLEANFOLD_SIMD
+}  // namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD

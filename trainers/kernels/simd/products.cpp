@@ -2,7 +2,7 @@
 
 #include "trainers/kernels/simd/simd.hpp"
 
-namespace cleanfold::kernels::CLEANFOLD_SIMD {
+namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD {
 namespace {
 
 // Eight rows are enough to hide the latency of a multiply-add, and their addresses still fit in registers.
@@ -208,4 +208,4 @@ void Simd::multiply(const OuterProduct& product) const {
   }
 }
 
-}  // namespace cleanfold::kernels::CLEANFOLD_SIMD
+}  // namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD

@@ -2,7 +2,7 @@
 
 #include "trainers/kernels/simd/lanes.hpp"
 
-namespace cleanfold::kernels::CLEANFOLD_SIMD {
+namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD {
 
 class Simd final : public Kernels {
  public:
@@ -43,4 +43,4 @@ class Simd final : public Kernels {
 
 const Kernels* instance();
 
-}  // namespace cleanfold::kernels::CLEANFOLD_SIMD
+}  // namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD

@@ -2,7 +2,7 @@
 
 #include "trainers/kernels/simd/simd.hpp"
 
-namespace cleanfold::kernels::CLEANFOLD_SIMD {
+namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD {
 namespace {
 
 struct Matrix {
@@ -90,4 +90,4 @@ void Simd::transform(TileTransform transform, Index count, const float* const* s
   all[static_cast<int>(transform)](count, sources, targets);
 }
 
-}  // namespace cleanfold::kernels::CLEANFOLD_SIMD
+}  // namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD

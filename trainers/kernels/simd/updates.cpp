@@ -2,7 +2,7 @@
 
 #include "trainers/kernels/simd/simd.hpp"
 
-namespace cleanfold::kernels::CLEANFOLD_SIMD {
+namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD {
 
 float Simd::sum_of_squares(Index count, const float* values) const {
   constexpr Index chains = 4;  // independent sums hide the FMA latency
@@ -48,4 +48,4 @@ const Kernels* instance() {
   return &simd;
 }
 
-}  // namespace cleanfold::kernels::CLEANFOLD_SIMD
+}  // namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD

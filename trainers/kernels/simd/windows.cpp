@@ -2,7 +2,7 @@
 
 #include "trainers/kernels/simd/simd.hpp"
 
-namespace cleanfold::kernels::CLEANFOLD_SIMD {
+namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD {
 
 void Simd::max_pool(const Windows& windows, const float* x, float* y, float* choices) const {
   for (const Pixel& pixel : windows.pixels) {
@@ -39,4 +39,4 @@ void Simd::max_pool_gradient(const Windows& windows, const float* dy, const floa
   }
 }
 
-}  // namespace cleanfold::kernels::CLEANFOLD_SIMD
+}  // namespace cleanfold::trainers::kernels::CLEANFOLD_SIMD

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using nlohmann::json;
@@ -64,4 +64,4 @@ json attributes_of(const gdcm::DataSet& elements, int depth) {
   return found;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -15,7 +15,7 @@
 #include "datasets/formats/dicom/gdcm/pixels.hpp"
 #include "datasets/formats/dicom/message.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using nlohmann::json;
@@ -88,10 +88,11 @@ json answer_or_error(const std::string& request, std::string& pixels) {
 }
 
 }  // namespace
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets
 
 int main() try {
   using namespace cleanfold;
+  using namespace cleanfold::datasets;
   limit(RLIMIT_CORE, 0);  // a core dump would hold a patient's data
   gdcm::Trace::WarningOff();
   gdcm::Trace::ErrorOff();

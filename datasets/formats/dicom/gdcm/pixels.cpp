@@ -10,7 +10,7 @@
 #include <cstring>
 #include <sstream>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 using nlohmann::json;
@@ -166,4 +166,4 @@ DecodedPixels decode_pixels(const gdcm::File& file, const json& attributes, std:
   return decoded;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -3,7 +3,7 @@
 #include <gdcmFile.h>
 #include <nlohmann/json.hpp>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// An error whose message is shown to the user.
 class Refusal : public std::runtime_error {
@@ -29,4 +29,4 @@ const gdcm::ByteValue* float_pixels(const gdcm::DataSet& elements);
 DecodedPixels decode_pixels(const gdcm::File& file, const nlohmann::json& attributes, std::size_t bytes,
                             std::size_t room);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -6,7 +6,7 @@
 
 #include "datasets/masks/class_table.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 /// JPEG's ringing stays within this many levels of the true value, except directly at an edge.
 inline constexpr int ringing = 24;
@@ -23,12 +23,12 @@ struct Tally {
 };
 
 /// A histogram of the values in masks. Pixels are counted only in 8-bit images; other masks just list values.
-using Census = std::map<Paint, Tally>;
+using ValueHistogram = std::map<MaskValue, Tally>;
 
 /// The largest difference in red, green or blue. Both are greys or colours.
-int distance(Paint a, Paint b);
+int distance(MaskValue a, MaskValue b);
 
 /// The Tally of the single pixel at `index`, in an image of this width.
-Tally tally_at(std::span<const Paint> image, std::size_t width, std::size_t index);
+Tally tally_at(std::span<const MaskValue> image, std::size_t width, std::size_t index);
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

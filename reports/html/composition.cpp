@@ -7,7 +7,7 @@
 #include "reports/html/sections.hpp"
 #include "tasks/ranking.hpp"
 
-namespace cleanfold::html {
+namespace cleanfold::reports::html {
 namespace {
 
 constexpr std::size_t most_folds_listed = 100;
@@ -15,17 +15,17 @@ constexpr std::size_t most_folds_listed = 100;
 using Rows = std::vector<int>;
 
 // How many classes or labels the table and the bars show, starting from the first.
-std::size_t classes_shown(const Samples& samples) {
+std::size_t classes_shown(const tasks::Samples& samples) {
   return samples.task->classifies_samples ? std::min<std::size_t>(samples.classes.size(), 12) : 0;
 }
 
-double count_in(const Samples& samples, const Rows& rows, std::size_t label) {
+double count_in(const tasks::Samples& samples, const Rows& rows, std::size_t label) {
   return static_cast<double>(std::ranges::count_if(
-      rows, [&](int row) { return belongs_to(samples, row, static_cast<int>(label)); }));
+      rows, [&](int row) { return tasks::belongs_to(samples, row, static_cast<int>(label)); }));
 }
 
-ResultTable make_up_table(const Samples& samples, const std::vector<Rows>& folds,
-                          const std::string& caption) {
+ResultTable composition_table(const tasks::Samples& samples, const std::vector<Rows>& folds,
+                              const std::string& caption) {
   ResultTable table{caption, {{"fold", "samples"}}};
   if (!samples.groups.empty()) table.rows[0].emplace_back("groups");
   for (std::size_t label = 0; label < classes_shown(samples); ++label)
@@ -36,7 +36,7 @@ ResultTable make_up_table(const Samples& samples, const std::vector<Rows>& folds
     std::vector<std::string> cells = {std::to_string(fold), std::to_string(rows.size())};
     if (!samples.groups.empty()) {
       std::set<std::string_view> groups;
-      for (const int row : rows) groups.insert(group_name(samples, row));
+      for (const int row : rows) groups.insert(folds::group_name(samples, row));
       cells.push_back(std::to_string(groups.size()));
     }
     for (std::size_t label = 0; label < classes_shown(samples); ++label)
@@ -47,7 +47,7 @@ ResultTable make_up_table(const Samples& samples, const std::vector<Rows>& folds
   return table;
 }
 
-Plot make_up_plot(const Samples& samples, const std::vector<Rows>& folds) {
+Plot composition_plot(const tasks::Samples& samples, const std::vector<Rows>& folds) {
   std::vector<std::string> names;
   for (std::size_t fold = 0; fold < std::min(folds.size(), most_folds_listed); ++fold)
     names.push_back(std::to_string(fold));
@@ -75,21 +75,21 @@ Plot make_up_plot(const Samples& samples, const std::vector<Rows>& folds) {
 
 }  // namespace
 
-std::string make_up_section(const Subject& subject) {
-  const Samples& samples = subject.samples();
-  const Split& split = subject.run.splits.front();
-  std::vector<Rows> folds(fold_count(split));
+std::string composition_section(const ReportContext& context) {
+  const tasks::Samples& samples = context.samples();
+  const folds::Split& split = context.run.splits.front();
+  std::vector<Rows> folds(folds::fold_count(split));
   for (int row = 0; row < std::ssize(split); ++row) folds[split[row]].push_back(row);
   std::string caption =
-      fmt::format("What each fold holds out{}.", subject.run.splits.size() > 1 ? " in repeat 0" : "");
+      fmt::format("What each fold holds out{}.", context.run.splits.size() > 1 ? " in repeat 0" : "");
   if (folds.size() > most_folds_listed)
     caption += fmt::format(" The first {} of {} folds.", most_folds_listed, folds.size());
   if (const std::size_t shown = classes_shown(samples); shown > 0 && shown < samples.classes.size())
     caption += fmt::format(" The first {} of {} classes.", shown, samples.classes.size());
-  const std::string plot = figure(make_up_plot(samples, folds));
-  const std::string numbers = table(make_up_table(samples, folds, caption));
+  const std::string plot = figure(composition_plot(samples, folds));
+  const std::string numbers = table(composition_table(samples, folds, caption));
   return folds.size() > 20 ? side_by_side(plot) + folded("In numbers", numbers)
                            : side_by_side(plot + numbers);
 }
 
-}  // namespace cleanfold::html
+}  // namespace cleanfold::reports::html

@@ -1,10 +1,10 @@
-#include "trainers/loop/overlapped_sum.hpp"
+#include "trainers/loop/bucketed_all_reduce.hpp"
 
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/utils/lambda_post_hook.h>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 // The bucket boundaries, in eighths of the gradient buffer. The backward pass starts at the end of the
@@ -13,7 +13,7 @@ constexpr std::array<std::int64_t, 5> bounds = {8, 4, 2, 1, 0};
 
 }  // namespace
 
-OverlappedSum::OverlappedSum(ProcessGroup& process_group, const FlatParameters& parameters)
+BucketedAllReduce::BucketedAllReduce(ProcessGroup& process_group, const FlatParameters& parameters)
     : process_group_(process_group), gradients_(parameters.gradients()) {
   using torch::autograd::variable_list;
   for (const auto& [parameter, offset] : parameters.offsets()) {
@@ -31,32 +31,32 @@ OverlappedSum::OverlappedSum(ProcessGroup& process_group, const FlatParameters& 
   offsets_.push_back(gradients_.numel());
 }
 
-OverlappedSum::~OverlappedSum() {
+BucketedAllReduce::~BucketedAllReduce() {
   for (const auto& remove : remove_hooks_) remove();
 }
 
-void OverlappedSum::expect_last_pass() {
+void BucketedAllReduce::expect_last_pass() {
   complete_.assign(remove_hooks_.size(), false);
 }
 
-void OverlappedSum::mark_complete(std::size_t parameter) {
+void BucketedAllReduce::mark_complete(std::size_t parameter) {
   if (parameter >= complete_.size()) return;
   complete_[parameter] = true;
   while (!complete_.empty() && complete_.back()) complete_.pop_back();
   start_buckets_from(offsets_[complete_.size()]);
 }
 
-void OverlappedSum::start_buckets_from(std::int64_t offset) {
+void BucketedAllReduce::start_buckets_from(std::int64_t offset) {
   const auto bound = [&](std::size_t index) { return gradients_.numel() * bounds.at(index) / 8; };
   for (; started_ + 1 < bounds.size() && bound(started_ + 1) >= offset; ++started_)
-    process_group_.start_sum(gradients_.slice(0, bound(started_ + 1), bound(started_)));
+    process_group_.start_all_reduce(gradients_.slice(0, bound(started_ + 1), bound(started_)));
 }
 
-void OverlappedSum::finish() {
+void BucketedAllReduce::finish() {
   start_buckets_from(0);
-  process_group_.finish_sums();
+  process_group_.finish_all_reduces();
   complete_.clear();
   started_ = 0;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

@@ -1,18 +1,18 @@
-#include "trainers/health/layer_figures.hpp"
+#include "trainers/health/layer_stats.hpp"
 
 #include <ATen/ATen.h>
 
 #include <cmath>
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 namespace {
 
 constexpr double fp16_largest = 65504;
 constexpr double fp16_smallest_normal = 0x1p-14;
 constexpr std::int64_t gradients_sampled = 16384;  // per tensor, evenly spaced
 
-LayerFigures& entry(std::vector<LayerFigures>& layers, const std::string& name) {
-  const auto found = std::ranges::find(layers, name, &LayerFigures::layer);
+LayerStats& entry(std::vector<LayerStats>& layers, const std::string& name) {
+  const auto found = std::ranges::find(layers, name, &LayerStats::layer);
   return found != layers.end() ? *found : layers.emplace_back(name);
 }
 
@@ -20,10 +20,10 @@ LayerFigures& entry(std::vector<LayerFigures>& layers, const std::string& name) 
 
 void LayerSample::add_activations(const Operation& operation) {
   if (operation.last_layer.empty()) return;
-  std::vector<LayerFigures>& layers = table_.layers;
+  std::vector<LayerStats>& layers = table_.layers;
   const auto add = [&](const std::string& layer, const at::Tensor& values) {
     if (values.device().type() != device_.type()) return;
-    const LayerFigures& figures = entry(layers, layer);
+    const LayerStats& figures = entry(layers, layer);
     activated_.push_back(&figures - layers.data());
     const auto [lowest, highest] = extremes(values);
     figures_.insert(figures_.end(), {lowest.to(at::kFloat), highest.to(at::kFloat)});
@@ -61,14 +61,14 @@ void LayerSample::enter_gradients() const {
   for (std::size_t i = 0; i < gradient_values_.size(); ++i)
     totals[derived_[i / 3]][i % 3] += gradient_values_[i];
   for (const auto& [name, total] : totals) {
-    LayerFigures& figures = entry(table_.layers, name);
+    LayerStats& figures = entry(table_.layers, name);
     figures.gradient_norm = std::fmax(figures.gradient_norm, std::sqrt(total[0]));
     figures.underflow_share = std::fmax(figures.underflow_share, total[2] / total[1]);
   }
 }
 
 void LayerTable::merge(const LayerTable& other) {
-  for (const LayerFigures& figures : other.layers) {
+  for (const LayerStats& figures : other.layers) {
     double& largest = entry(layers, figures.layer).largest_activation;
     largest = std::max(largest, figures.largest_activation);
   }
@@ -76,16 +76,16 @@ void LayerTable::merge(const LayerTable& other) {
 
 Json LayerTable::report() const {
   Json rows = Json::array();
-  for (const LayerFigures& figures : layers) {
+  for (const LayerStats& figures : layers) {
     rows.emplace_back(figures)["fp16_headroom"] = fp16_largest / figures.largest_activation;
   }
   return rows;
 }
 
 Json LayerTable::tightest() const {
-  const auto worst = std::ranges::max_element(layers, {}, &LayerFigures::largest_activation);
+  const auto worst = std::ranges::max_element(layers, {}, &LayerStats::largest_activation);
   if (worst == layers.end()) return nullptr;
   return {{"layer", worst->layer}, {"headroom", fp16_largest / worst->largest_activation}};
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

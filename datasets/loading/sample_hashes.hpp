@@ -4,34 +4,35 @@
 
 #include "datasets/dataset.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 
 struct Listing;
 
 /// For each sample, a hash of its source: its own file, or its row and the content of the shared file. It
 /// does not depend on the preprocessing.
-std::vector<std::string> origins_of(const Listing& listing, const Settings& settings, const Samples& samples);
+std::vector<std::string> origins_of(const Listing& listing, const settings::Settings& settings,
+                                    const tasks::Samples& samples);
 
 /// Hashes that identify a sample across data sets. Each list has one hash for each sample, or is empty.
-struct Traces {
+struct SampleHashes {
   std::vector<std::string> contents, origins;
 };
 
 /// Leaves `contents` empty if rows of the table are likely to be equal by chance.
-Traces traces_of(const Dataset& dataset);
+SampleHashes sample_hashes_of(const Dataset& dataset);
 
 /// The samples that a network has seen, and their groups. Ids are not compared, because unrelated data sets
 /// can have the same ids, such as row numbers.
 class SeenSamples {
  public:
-  void add(const Samples& samples, const Traces& traces, const std::vector<int>& rows);
+  void add(const tasks::Samples& samples, const SampleHashes& traces, const std::vector<int>& rows);
 
   /// Whether a seen sample has the same content or origin.
-  bool has_sample(const Traces& traces, int row) const;
-  bool has_group(const Samples& samples, int row) const;
+  bool has_sample(const SampleHashes& traces, int row) const;
+  bool has_group(const tasks::Samples& samples, int row) const;
 
  private:
   std::set<std::string> traces_, groups_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

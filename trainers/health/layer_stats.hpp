@@ -5,21 +5,21 @@
 #include "records/fields.hpp"
 #include "trainers/pass/operator_watch.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// One layer's worst values over the sampled steps. An operator without weights counts as part of the layer
 /// before it.
-struct LayerFigures {
+struct LayerStats {
   std::string layer;
   double largest_activation = 0;
   double gradient_norm = NAN;
   /// The fraction of the non-zero, loss-scaled weight gradients below fp16's smallest normal number.
   double underflow_share = NAN;
-  CLEANFOLD_JSON_FIELDS(LayerFigures, layer, largest_activation, gradient_norm, underflow_share)
+  CLEANFOLD_JSON_FIELDS(LayerStats, layer, largest_activation, gradient_norm, underflow_share)
 };
 
 struct LayerTable {
-  std::vector<LayerFigures> layers;  // in execution order
+  std::vector<LayerStats> layers;  // in execution order
 
   /// Keeps the larger `largest_activation` for each layer.
   void merge(const LayerTable& other);
@@ -58,4 +58,4 @@ class LayerSample {
   std::vector<float> gradient_values_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

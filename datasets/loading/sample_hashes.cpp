@@ -1,4 +1,4 @@
-#include "datasets/loading/traces.hpp"
+#include "datasets/loading/sample_hashes.hpp"
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 #include "datasets/layouts/layout.hpp"
 #include "datasets/tables/identities.hpp"
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
 std::string origin_of_file(const fs::path& folder, std::string written) {
@@ -22,9 +22,9 @@ std::string origin_of_file(const fs::path& folder, std::string written) {
 
 }  // namespace
 
-std::vector<std::string> origins_of(const Listing& listing, const Settings& settings,
-                                    const Samples& samples) {
-  const Settings::Data& data = settings.data;
+std::vector<std::string> origins_of(const Listing& listing, const settings::Settings& settings,
+                                    const tasks::Samples& samples) {
+  const settings::Settings::Data& data = settings.data;
   const auto column = listing.roles.input;
   const bool of_sheet = data.array.empty() && is_workbook(data.path);
   const std::string whole =
@@ -39,29 +39,30 @@ std::vector<std::string> origins_of(const Listing& listing, const Settings& sett
   return origins;
 }
 
-Traces traces_of(const Dataset& dataset) {
+SampleHashes sample_hashes_of(const Dataset& dataset) {
   constexpr double negligible_pairs = 0.01;
   return {dataset.chance_pairs < negligible_pairs ? dataset.content_hashes : std::vector<std::string>(),
           dataset.origins};
 }
 
-void SeenSamples::add(const Samples& samples, const Traces& traces, const std::vector<int>& rows) {
+void SeenSamples::add(const tasks::Samples& samples, const SampleHashes& traces,
+                      const std::vector<int>& rows) {
   for (const int row : rows) {
     if (!traces.contents.empty()) traces_.insert(traces.contents.at(row));
     if (!traces.origins.empty()) traces_.insert(traces.origins.at(row));
-    if (!samples.groups.empty()) groups_.insert(fold_group(samples.groups[row]));
+    if (!samples.groups.empty()) groups_.insert(normalize_group(samples.groups[row]));
   }
 }
 
-bool SeenSamples::has_sample(const Traces& traces, int row) const {
+bool SeenSamples::has_sample(const SampleHashes& traces, int row) const {
   const auto is_in = [&](const std::vector<std::string>& all) {
     return !all.empty() && traces_.contains(all[row]);
   };
   return is_in(traces.contents) || is_in(traces.origins);
 }
 
-bool SeenSamples::has_group(const Samples& samples, int row) const {
-  return !samples.groups.empty() && groups_.contains(fold_group(samples.groups[row]));
+bool SeenSamples::has_group(const tasks::Samples& samples, int row) const {
+  return !samples.groups.empty() && groups_.contains(normalize_group(samples.groups[row]));
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets

@@ -3,16 +3,16 @@
 #include "trainers/device/process_group.hpp"
 #include "trainers/loop/flat.hpp"
 
-namespace cleanfold {
+namespace cleanfold::trainers {
 
 /// All-reduces the flat gradients in buckets, overlapped with the backward pass of earlier layers. Every
 /// member starts the same buckets in the same order, even if its own pass does not reach all parameters.
-class OverlappedSum {
+class BucketedAllReduce {
  public:
-  OverlappedSum(ProcessGroup& process_group, const FlatParameters& parameters);
-  OverlappedSum(const OverlappedSum&) = delete;
-  OverlappedSum& operator=(const OverlappedSum&) = delete;
-  ~OverlappedSum();
+  BucketedAllReduce(ProcessGroup& process_group, const FlatParameters& parameters);
+  BucketedAllReduce(const BucketedAllReduce&) = delete;
+  BucketedAllReduce& operator=(const BucketedAllReduce&) = delete;
+  ~BucketedAllReduce();
 
   /// Call before the step's last backward pass, in which a bucket starts once its gradients are complete.
   void expect_last_pass();
@@ -31,4 +31,4 @@ class OverlappedSum {
   std::vector<std::function<void()>> remove_hooks_;
 };
 
-}  // namespace cleanfold
+}  // namespace cleanfold::trainers

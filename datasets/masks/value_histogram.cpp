@@ -1,12 +1,12 @@
-#include "datasets/masks/census.hpp"
+#include "datasets/masks/value_histogram.hpp"
 
 #include <algorithm>
 
-namespace cleanfold {
+namespace cleanfold::datasets {
 namespace {
 
-int brightness(Paint paint) {
-  return (paint.rgb() >> 16) + (paint.rgb() >> 8 & 255) + (paint.rgb() & 255);
+int brightness(MaskValue mask_value) {
+  return (mask_value.rgb() >> 16) + (mask_value.rgb() >> 8 & 255) + (mask_value.rgb() & 255);
 }
 
 }  // namespace
@@ -20,25 +20,25 @@ Tally& Tally::operator+=(const Tally& other) {
   return *this;
 }
 
-int distance(Paint a, Paint b) {
+int distance(MaskValue a, MaskValue b) {
   int most = 0;
   for (const int shift : {0, 8, 16})
     most = std::max(most, std::abs((a.rgb() >> shift & 255) - (b.rgb() >> shift & 255)));
   return most;
 }
 
-Tally tally_at(std::span<const Paint> image, std::size_t width, std::size_t index) {
-  const Paint own = image[index];
+Tally tally_at(std::span<const MaskValue> image, std::size_t width, std::size_t index) {
+  const MaskValue own = image[index];
   const std::size_t column = index % width;
   const std::size_t left = column > 0 ? 1 : 0;
   const std::size_t right = column + 1 < width ? 1 : 0;
   Tally tally{.count = 1, .interior = 1, .flat = 1};
-  Paint other = own;
+  MaskValue other = own;
   bool has_brighter = false;
   bool has_darker = false;
   for (std::size_t row = index >= width ? index - width : index;
        row < std::min(index + 2 * width, image.size()); row += width) {
-    for (const Paint neighbour : image.subspan(row - left, left + 1 + right)) {
+    for (const MaskValue neighbour : image.subspan(row - left, left + 1 + right)) {
       if (neighbour == own) continue;
       tally.interior = 0;
       if (distance(neighbour, own) > ringing) tally.flat = 0;
@@ -51,4 +51,4 @@ Tally tally_at(std::span<const Paint> image, std::size_t width, std::size_t inde
   return tally;
 }
 
-}  // namespace cleanfold
+}  // namespace cleanfold::datasets
