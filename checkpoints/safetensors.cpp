@@ -192,16 +192,14 @@ std::string EncodedTensors::hash() const {
   return hasher.hex();
 }
 
-std::string EncodedTensors::write(const fs::path& file, const fs::path& staging,
-                                  Durability durability) const {
-  Hasher hasher;
+void EncodedTensors::write(const fs::path& file, const fs::path& staging, Durability durability,
+                           Hasher* hasher) const {
   AtomicFile out(file, staging);
   each_block([&](std::string_view block) {
-    hasher.add(block);
+    if (hasher != nullptr) hasher->add(block);
     out.write(block);
   });
   out.publish(durability);
-  return hasher.hex();
 }
 
 }  // namespace cleanfold::checkpoints

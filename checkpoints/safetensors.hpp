@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/hash.hpp"
 
 namespace cleanfold::checkpoints {
 
@@ -32,9 +33,9 @@ class EncodedTensors {
   explicit EncodedTensors(const TensorFile& content);
 
   std::string hash() const;
-  /// Writes atomically, through a temporary file in `staging`. Returns hash().
-  std::string write(const fs::path& file, const fs::path& staging = {},
-                    Durability durability = Durability::synced) const;
+  /// Writes atomically, through a temporary file in `staging`. A `hasher` is given the same bytes.
+  void write(const fs::path& file, const fs::path& staging = {}, Durability durability = Durability::synced,
+             Hasher* hasher = nullptr) const;
 
  private:
   void each_block(const std::function<void(std::string_view)>& visit) const;

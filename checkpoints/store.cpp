@@ -115,7 +115,9 @@ void CheckpointStore::write(const Snapshot& snapshot) {
   const long number = earlier.empty() ? 1 : std::stol(earlier.front().filename()) + 1;
   // The final name contains the checksum, which is known only after writing.
   const fs::path unnamed = staging_ / "checkpoint.safetensors";
-  const std::string hash = EncodedTensors(snapshot.to_file()).write(unnamed);
+  Hasher hasher;
+  EncodedTensors(snapshot.to_file()).write(unnamed, {}, Durability::synced, &hasher);
+  const std::string hash = hasher.hex();
   const fs::path file = folder_ / fmt::format("{:0{}}-{}.safetensors", number, number_digits, hash);
   fs::rename(unnamed, file);
   ::fsync(open_file(folder_, O_RDONLY | O_DIRECTORY).get());  // unsupported on some cluster file systems

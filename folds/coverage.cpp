@@ -49,6 +49,7 @@ void warn_of_rare_classes(const tasks::Samples& samples, const std::vector<int>&
   bool too_rare = false;
   for (std::size_t label = 0; label < rows_of.size(); ++label) {
     const std::vector<int>& rows = rows_of[label];
+    if (rows.empty() && samples.task->is_ordered) continue;  // a step of the scale that data.order adds
     std::size_t reached = folds;
     const Split* worst = nullptr;
     for (const Split& split : splits) {

@@ -17,7 +17,7 @@ namespace {
 bool agrees_with_group(const tasks::Samples& samples, std::size_t row, std::size_t first,
                        std::vector<double>& known) {
   if (!samples.labels.empty()) return samples.labels[row] == samples.labels[first];
-  const std::size_t width = samples.task->classifies_samples && !known.empty() ? samples.classes.size() : 0;
+  const std::size_t width = samples.task->has_several_labels && !known.empty() ? samples.classes.size() : 0;
   for (std::size_t label = 0; label < width; ++label) {
     const double own = samples.targets[row * width + label];
     double& of_group = known[first * width + label];

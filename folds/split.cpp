@@ -162,12 +162,11 @@ std::vector<Split> drawn_splits(const tasks::Samples& samples, const Numbering& 
       return deal_samples(stratum_of, k, random);
     }
     // With few groups the search may always find the same best split, so later attempts skip the search.
-    const auto fold_of =
-        balance_groups(tallies,
-                       {.shares = std::vector<int>(k, 1),
-                        .search = attempt < 4,
-                        .rarest_first = samples.task->classifies_samples && samples.task->has_target_columns},
-                       random);
+    const auto fold_of = balance_groups(tallies,
+                                        {.shares = std::vector<int>(k, 1),
+                                         .search = attempt < 4,
+                                         .rarest_first = samples.task->has_several_labels},
+                                        random);
     Split split;
     for (const int group : group_of) split.push_back(fold_of[group]);
     return split;

@@ -100,12 +100,11 @@ FoldRows rows_of_fold(const tasks::Samples& samples, const Split& split, const s
   constexpr int whole = 10'000;
   const int share = std::max(1, static_cast<int>(std::lround(settings.folds.validation_fraction * whole)));
   Random random(seeds.of("validation"));
-  std::vector<int> part_of =
-      balance_groups(settings.folds.stratify ? groups : tally_groups(group_of, {}),
-                     {.shares = {whole - share, share},
-                      .priority = Priority::sizes,
-                      .rarest_first = samples.task->classifies_samples && samples.task->has_target_columns},
-                     random);
+  std::vector<int> part_of = balance_groups(settings.folds.stratify ? groups : tally_groups(group_of, {}),
+                                            {.shares = {whole - share, share},
+                                             .priority = Priority::sizes,
+                                             .rarest_first = samples.task->has_several_labels},
+                                            random);
   if (samples.task->classifies_samples)
     keep_classes_in_training(groups, samples.classes.size(), part_of, random);
   for (std::size_t i = 0; i < pool.size(); ++i) {

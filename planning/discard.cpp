@@ -16,6 +16,15 @@
 namespace cleanfold::planning {
 namespace {
 
+// A damaged result must not stop --restart, which is the remedy for it.
+bool is_done(const records::FoldFiles& files) {
+  try {
+    return records::read_result(files).is_done();
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 // The folders RUN/.discarded/N, keyed by N.
 std::map<int, fs::path> copies_in(const fs::path& run) {
   std::map<int, fs::path> copies;
@@ -91,7 +100,7 @@ std::string Discard::describe() const {
   std::vector<std::string> arms;
   for (const records::FoldKey& key : folds_) {
     if (key.is_trial()) continue;
-    ++(records::read_result(earlier_.files_of(key)).is_done() ? finished : unfinished);
+    ++(is_done(earlier_.files_of(key)) ? finished : unfinished);
     if (arms.empty() || arms.back() != '"' + key.arm + '"') arms.push_back('"' + key.arm + '"');
   }
   return fmt::format("{}{} of {} {} in {}", count_of(finished, "finished fold"),
@@ -119,8 +128,7 @@ void Discard::remove_superseded(const fs::path& older, const fs::path& copy) con
     const records::FoldKey whole{key.arm, key.repeat, key.fold};
     const records::FoldFiles files(older, key);
     if (!fs::exists(files.manifest) || inputs_->find_in(records::FoldFiles(older, whole).folder)) continue;
-    if (records::read_result({older, whole}).is_done() && !records::read_result({copy, whole}).is_done())
-      continue;
+    if (is_done({older, whole}) && !is_done({copy, whole})) continue;
     records::fold_manifest(files).remove(files.folder);
     removed += key.is_trial() ? 0 : 1;
   }

@@ -81,7 +81,7 @@ void warn_of_emulation(const Plan& plan, Problems& problems) {
 // bits, so it rounds the years 1990 to 2020 to four values, and fp16 overflows above 65504.
 bool needs_fp32(const settings::Settings& settings, const ArmFacts& facts) {
   return facts.layout.shape.size() == 1 ||
-         (!settings.data.task->has_classes && !settings::architecture_of(settings).built_in);
+         (settings.data.task->has_units && !settings::architecture_of(settings).built_in);
 }
 
 void resolve_precision(Plan& plan, const std::optional<records::RunRecord>& earlier, bool on_gpu,

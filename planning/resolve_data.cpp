@@ -13,6 +13,15 @@
 namespace cleanfold::planning {
 namespace {
 
+// For a metric of another task that reads the same labels.
+std::string hint_at_task(const std::string& metric, const tasks::Task& present) {
+  for (const tasks::Task* task : tasks::all_tasks()) {
+    if (task->target == present.target && std::ranges::count(task->metrics, metric) > 0)
+      return fmt::format(R"(, or set data.task = "{}")", task->name);
+  }
+  return "";
+}
+
 void check_against_data(const settings::Arm& arm, const datasets::Dataset& data, Problems& problems) {
   const settings::Settings& s = arm.settings;
   const tasks::Samples& samples = data.samples;
@@ -57,11 +66,11 @@ void check_against_data(const settings::Arm& arm, const datasets::Dataset& data,
   const std::vector<std::string> metrics = folds::metric_names(samples);
   for (const auto& [key, metric] :
        {std::pair("metrics.primary", s.metrics.primary), {"train.monitor", s.train.monitor}}) {
-    require(
-        std::ranges::count(metrics, metric) > 0, key,
-        metric.starts_with("group_") && samples.groups.empty()
-            ? metric + " needs groups; set data.group, or drop \"group_\""
-            : fmt::format("{} has no {}; use one of {}", s.data.task->name, metric, list_some(metrics, 16)));
+    require(std::ranges::count(metrics, metric) > 0, key,
+            metric.starts_with("group_") && samples.groups.empty()
+                ? metric + " needs groups; set data.group, or drop \"group_\""
+                : fmt::format("{} has no {}; use one of {}{}", s.data.task->name, metric,
+                              list_some(metrics, 16), hint_at_task(metric, *s.data.task)));
     if (!metric.starts_with("group_") || samples.groups.empty()) continue;
     if (const auto obstacle = folds::why_groups_are_unscorable(samples))
       require(false, key, fmt::format(R"({} is undefined: {}; drop "group_")", metric, *obstacle));

@@ -67,10 +67,10 @@ std::vector<std::string> hashes_as_in(const checkpoints::TrainingData& data, con
   if (std::ranges::all_of(preprocess.size, [](int length) { return length > 0; }))
     return content_hashes(settings, cache_dir);
 
-  // The samples were not resized. If their sizes differ, only the segmentation task can read them that way.
+  // The samples were not resized, and their sizes may differ.
   preprocess.size.clear();
   std::vector<std::string> hashes = content_hashes(settings, cache_dir);
-  settings.data.task = &tasks::task_named("segmentation");
+  preprocess.allows_any_size = true;
   return hashes.empty() ? content_hashes(settings, cache_dir) : hashes;
 }
 

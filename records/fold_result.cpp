@@ -1,7 +1,10 @@
 #include "records/fold_result.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "base/problems.hpp"
 #include "records/scores.hpp"
 
 namespace cleanfold::records {
@@ -45,6 +48,10 @@ void to_json(Json& json, const FoldResult& value) {
 
 void from_json(const Json& json, FoldResult& value) {
   json.at("status").get_to(value.status);
+  for (const char* key : {"metrics", "health", "samples"}) {
+    if (value.is_done() && !json.value(key, Json()).is_object())
+      throw std::invalid_argument(std::string("it lacks its ") + key);
+  }
   CLEANFOLD_READ_FIELDS(seconds, health, tuned, failure, error, attempts, moves, files)
   json.get_to(value.key);
   json.get_to(value.last_attempt);
@@ -54,8 +61,16 @@ void from_json(const Json& json, FoldResult& value) {
 }
 
 FoldResult read_result(const FoldFiles& files) {
-  const auto json = read_json_if_present(files.result);
-  return json ? json->get<FoldResult>() : FoldResult();
+  try {
+    const auto json = read_json_if_present(files.result);
+    return json ? json->get<FoldResult>() : FoldResult();
+  } catch (const std::system_error&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format(
+        "{} is damaged ({}); put it back, or train that fold again with --restart --arm ARM --fold N",
+        display_path(files.result), error.what()));
+  }
 }
 
 }  // namespace cleanfold::records

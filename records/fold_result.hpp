@@ -85,6 +85,7 @@ struct FoldResult {
 };
 
 /// The status is pending if the fold has no result.json.
+/// Throws InputError if the file is damaged.
 FoldResult read_result(const FoldFiles& files);
 
 /// Whether running the fold again would be pointless: it is done, or failed for a numeric reason that

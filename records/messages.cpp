@@ -1,6 +1,7 @@
 #include "records/messages.hpp"
 
-#include <array>
+#include <map>
+#include <typeinfo>
 
 namespace cleanfold::records {
 namespace {
@@ -16,7 +17,7 @@ Message read_message(const Json& fields) {
 
 template <class... Types>
 auto readers_of(std::type_identity<std::variant<Types...>>) {
-  return std::array{&read_message<Types>...};
+  return std::map<std::string, Message (*)(const Json&)>{{typeid(Types).name(), &read_message<Types>}...};
 }
 
 }  // namespace
@@ -26,18 +27,18 @@ AttemptReport AttemptReport::of_failure(Failure reason, const std::string& messa
   return {Outcome::failed, message, std::move(found)};
 }
 
-// The format: one line of JSON, [variant index, fields], followed by the raw bytes of a Relay.
+// A line of JSON with the type's name and its fields, and then the bytes of a Relay.
 std::string encode_message(const Message& sent) {
-  const Json fields = std::visit(
+  const Json head = std::visit(
       []<class T>(const T& content) {
         if constexpr (std::is_empty_v<T>) {
-          return Json();
+          return Json::array({typeid(T).name(), nullptr});
         } else {
-          return Json(content);
+          return Json::array({typeid(T).name(), Json(content)});
         }
       },
       sent);
-  std::string bytes = json_line(Json::array({sent.index(), fields})) + '\n';
+  std::string bytes = json_line(head) + '\n';
   if (const auto* relay = std::get_if<message::Relay>(&sent)) bytes += relay->bytes;
   return bytes;
 }
@@ -46,7 +47,7 @@ Message decode_message(std::string_view bytes) {
   static const auto readers = readers_of(std::type_identity<Message>());
   const std::size_t end = bytes.find('\n');
   const Json head = Json::parse(bytes.substr(0, end));
-  Message received = readers.at(head.at(0).get<std::size_t>())(head.at(1));
+  Message received = readers.at(head.at(0).get<std::string>())(head.at(1));
   if (auto* relay = std::get_if<message::Relay>(&received)) relay->bytes = bytes.substr(end + 1);
   return received;
 }

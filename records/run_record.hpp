@@ -13,7 +13,7 @@
 namespace cleanfold::records {
 
 /// The version of a run directory's layout, of its run.json and of its checkpoints.
-inline constexpr int run_format = 2;
+inline constexpr int run_format = 3;
 /// The version of the JSON that is written for users' programs, such as summary.json. New keys do not raise
 /// it.
 inline constexpr int results_format = 1;

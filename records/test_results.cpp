@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "base/log.hpp"
 #include "records/outputs.hpp"
 #include "records/scores.hpp"
 
@@ -31,8 +32,17 @@ void from_json(const Json& json, TestScores& value) {
 }
 
 std::optional<TestScores> read_test_scores(const RunRecord& run, const std::string& arm) {
-  const auto json = read_json_if_present(TestFiles{run.folder / arm}.scores);
-  return json ? std::optional(json->get<TestScores>()) : std::nullopt;
+  const fs::path file = TestFiles{run.folder / arm}.scores;
+  try {
+    const auto json = read_json_if_present(file);
+    return json ? std::optional(json->get<TestScores>()) : std::nullopt;
+  } catch (const std::system_error&) {
+    throw;
+  } catch (const std::exception& error) {
+    log::warn("{} is damaged ({}), so it is left out; `cleanfold run` scores data.test again",
+              display_path(file), error.what());
+    return std::nullopt;
+  }
 }
 
 // Without test.json, the predictions and masks cannot be mistaken for a result, so user files are then kept.
@@ -49,12 +59,12 @@ std::string hash_of_folds(const RunRecord& run, const std::string& arm) {
   bool any_done = false;
   for (const FoldKey& key : run.keys()) {
     if (key.arm != arm) continue;
-    // Hash the stored JSON, so that a change to FoldResult does not change the hash.
-    const auto result = read_json_if_present(run.files_of(key).result);
-    if (!result) return "";
-    if (!result->get<FoldResult>().is_done()) continue;
+    const FoldStatus status = read_result(run.files_of(key)).status;
+    if (status == FoldStatus::pending) return "";
+    if (status != FoldStatus::done) continue;
     any_done = true;
-    hasher.add_field(json_line(*result));
+    // The stored JSON is hashed, so that the hash outlasts a change to FoldResult.
+    hasher.add_field(json_line(read_json(run.files_of(key).result)));
   }
   return any_done ? hasher.hex() : "";
 }

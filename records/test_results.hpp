@@ -25,6 +25,7 @@ struct TestScores {
   friend void from_json(const Json& json, TestScores& value);
 };
 
+/// Nothing if the file is missing or, with a warning, damaged.
 std::optional<TestScores> read_test_scores(const RunRecord& run, const std::string& arm);
 
 /// A hash of the arm's fold results, which changes whenever a fold is trained again. Empty unless all folds

@@ -103,6 +103,7 @@ struct Settings {
     PerChannel<std::string> normalize;
     std::optional<int> channels;
     // Internal, with no key. They make new data match the data that a run was trained on.
+    bool allows_any_size = false;  // as in a task with masks
     bool follows_a_run = false;    // so advice on setting up a run is left out
     bool raw_radiographs = false;  // the run began when radiographs were read raw
     // White level of colour and ultrasound DICOM: 255 or 65535, or 0 to follow the deepest bit depth.

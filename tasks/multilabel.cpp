@@ -39,9 +39,6 @@ class Multilabel final : public Task {
   Multilabel()
       : Task({.name = "multilabel",
               .target = Target::label_set,
-              .has_classes = true,
-              .classifies_samples = true,
-              .has_target_columns = true,
               .metrics = {"loss", "accuracy", "balanced_accuracy", "f1", "auc", "average_precision",
                           "sensitivity", "specificity"},
               .plots = {PredictionPlot::curves},

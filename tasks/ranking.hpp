@@ -25,8 +25,8 @@ std::vector<Ranked> rank_for(const Samples& samples, const Outputs& outputs, int
 
 /// The counts at one score threshold. Samples with equal scores pass a threshold together.
 struct Threshold {
-  double true_positives = 0;   // true positives: score >= threshold
-  double false_positives = 0;  // false positives: score >= threshold
+  double true_positives = 0;   // positives with score >= threshold
+  double false_positives = 0;  // negatives with score >= threshold
 };
 
 /// One threshold for each distinct score, in descending order.

@@ -58,7 +58,6 @@ class Regression final : public Task {
   Regression()
       : Task({.name = "regression",
               .target = Target::numbers,
-              .has_target_columns = true,
               .metrics = {"loss", "mae", "rmse", "r2"},
               .plots = {PredictionPlot::residuals},
               .stratified_by = "decile of the target",

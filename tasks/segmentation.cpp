@@ -27,9 +27,6 @@ class Segmentation final : public Task {
   Segmentation()
       : Task({.name = "segmentation",
               .target = Target::mask,
-              .has_classes = true,
-              .is_exclusive = true,
-              .has_masks = true,
               .metrics = {"loss", "dice", "iou"},
               .plots = {PredictionPlot::overlap},
               .loss = "cross-entropy plus soft Dice"}) {}

@@ -21,6 +21,23 @@ const std::vector<const Task*>& all_tasks() {
   return tasks;
 }
 
+TargetTraits TargetTraits::of(Target target) {
+  switch (target) {
+    case Target::one_class:
+      return {.has_classes = true, .classifies_samples = true, .is_exclusive = true};
+    case Target::label_set:
+      return {.has_classes = true,
+              .classifies_samples = true,
+              .has_target_columns = true,
+              .has_several_labels = true};
+    case Target::numbers:
+      return {.has_target_columns = true, .has_units = true};
+    case Target::mask:
+      return {.has_classes = true, .is_exclusive = true, .has_masks = true};
+  }
+  throw std::logic_error("no such kind of target");
+}
+
 const Task& default_task() {
   return *all_tasks().front();
 }

@@ -23,10 +23,8 @@ struct Mistake {
   std::string truth, prediction;
 };
 
-/// The properties of a task that code outside tasks/ depends on.
-struct TaskTraits {
-  std::string name;  // the value of data.task
-  Target target;
+/// What follows from a kind of target, for every task that has it.
+struct TargetTraits {
   /// The network outputs logits, so class weights and label smoothing apply. If false, it outputs target
   /// values.
   bool has_classes = false;
@@ -34,12 +32,24 @@ struct TaskTraits {
   bool classifies_samples = false;
   /// The classes exclude each other, so the logits go through a softmax.
   bool is_exclusive = false;
-  /// The classes are ordered, and their indices follow that order.
-  bool is_ordered = false;
   /// Each output has its own target, so data.label may name several columns.
   bool has_target_columns = false;
   /// data.label names mask files. Samples keep their sizes, and the network gives logits for each position.
   bool has_masks = false;
+  /// A sample may be in several classes at once.
+  bool has_several_labels = false;
+  /// The network gives values in the units of the targets.
+  bool has_units = false;
+
+  static TargetTraits of(Target target);
+};
+
+/// The properties of a task that code outside tasks/ depends on.
+struct TaskTraits {
+  std::string name;  // the value of data.task
+  Target target;
+  /// The classes are ordered, and their indices follow that order.
+  bool is_ordered = false;
   DecisionRule decide = most_probable;
   std::vector<std::string> metrics;  // the metrics that a setting can name
   std::vector<PredictionPlot> plots;
@@ -49,7 +59,7 @@ struct TaskTraits {
 
 /// Defines how a task's samples are stratified and how its predictions are scored and written. The training
 /// loss is in the worker's `Objective`.
-class Task : public TaskTraits {
+class Task : public TargetTraits, public TaskTraits {
  public:
   using Texts = std::vector<std::string>;
 
@@ -98,7 +108,8 @@ class Task : public TaskTraits {
   virtual std::vector<Mistake> mistakes(const Samples& samples, const Outputs& outputs) const = 0;
 
  protected:
-  explicit Task(TaskTraits traits) : TaskTraits(std::move(traits)) {}
+  explicit Task(TaskTraits traits)
+      : TargetTraits(TargetTraits::of(traits.target)), TaskTraits(std::move(traits)) {}
 };
 
 /// The table of tasks. The first is the default.

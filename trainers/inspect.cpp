@@ -109,7 +109,7 @@ records::ModelFacts inspect_model(ModelSpec spec, const fs::path& weights, bool 
   const auto fault = batch_norm_fault(*model, spec);
   if (fault && !accepted_before) throw InputError(*fault);
   if (!settings::architecture_of(spec.settings).built_in) try_shapes(*model, spec);
-  if (!settings::architecture_of(spec.settings).built_in && !spec.settings.data.task->has_classes) {
+  if (!settings::architecture_of(spec.settings).built_in && spec.settings.data.task->has_units) {
     model->notes.emplace_back(
         "model.file has to give the targets in their own units; if those are far from 0 and 1, scale its "
         "output");

@@ -21,13 +21,11 @@ constexpr float most_distance = 0.6F;
 
 // Two images are copies if their mismatch is below `rounding`, or below both of these limits:
 // - `max_mismatch` * m^2, where m is the image's mismatch with similar images that are no copies. So data
-// whose
-//   images are all alike, such as digits, needs a far closer match.
+//   whose images are all alike, such as digits, needs a far closer match.
 // - `max_mismatch` * min(1, pixels / `enough_pixels`), as small images agree by chance more easily. At a
-// reduced
-//   resolution this limit is `loosest_when_reduced`.
+//   reduced resolution this limit is `max_reduced_mismatch`.
 constexpr float max_mismatch = 0.15F;
-constexpr float loosest_when_reduced = 0.015F;
+constexpr float max_reduced_mismatch = 0.015F;
 constexpr float enough_pixels = 28 * 28;
 constexpr float rounding = 0.0005F;
 
@@ -50,7 +48,7 @@ class Matcher {
     Grid a = thumbnails_[image].grid();
     Grid b = thumbnails_[other].grid();
     const float pixels = static_cast<float>(a.values.size());
-    for (float limit = max_mismatch * std::min(1.0F, pixels / enough_pixels);; limit = loosest_when_reduced) {
+    for (float limit = max_mismatch * std::min(1.0F, pixels / enough_pixels);; limit = max_reduced_mismatch) {
       const float found = mismatch(a, b);
       if (found < rounding || (found < limit && stands_out(found, image, a))) return true;
       const int longest = std::ranges::max(a.shape);

@@ -14,7 +14,7 @@ namespace cleanfold::datasets {
 /// otherwise the cache is built. `name` names the data in messages.
 /// - Rows that a killed build or a helper process has finished are not decoded again.
 /// - Any number of processes may call this at once. None waits for another or replaces an intact file.
-/// - Returns nullopt if a sample cannot be decoded, or the source is not is_valid().
+/// - Returns nullopt if a sample cannot be decoded, or the source is not valid.
 std::optional<fs::path> ensure_cache(const SampleSource& source, std::size_t rows, const std::string& name,
                                      const fs::path& folder, Problems& problems);
 

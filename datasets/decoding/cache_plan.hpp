@@ -29,7 +29,7 @@ class CachePlan {
   std::vector<std::int64_t> entries_;
 };
 
-/// Adds a note with the size of the cache, unless the source is not is_valid().
+/// Adds a note with the size of the cache, unless the source is not valid.
 void note_cache_size(const SampleSource& source, std::size_t rows,
                      const settings::Settings::Preprocess& preprocess, std::vector<std::string>& notes);
 

@@ -10,6 +10,7 @@ namespace cleanfold::datasets {
 bool is_unknown_flag(std::string_view cell);
 
 /// For data.missing = "ignore": the rows that have a label, or at least one of several.
-std::vector<int> rows_with_labels(const Table& table, const Roles& roles, tasks::Target target);
+std::vector<int> rows_with_labels(const Table& table, const Roles& roles,
+                                  const settings::Settings::Data& data);
 
 }  // namespace cleanfold::datasets

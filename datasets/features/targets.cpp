@@ -200,6 +200,7 @@ void read_label_sets(const Table& table, const Roles& roles, bool ignore_missing
 // -1 often means something else: "uncertain" in CheXpert, and an unlabelled node in many graphs.
 void warn_of_minus_one(const std::string& where, const std::vector<std::string>& classes,
                        const settings::Settings::Data& data, Problems& problems) {
+  if (data.task->is_ordered) return;  // order_classes() does not accept -1 unless data.order lists it
   if (std::ranges::count(classes, "-1") + std::ranges::count(classes, "-1.0") == 0) return;
   if (data.missing == "ignore") {
     problems.warn(where +
@@ -207,11 +208,6 @@ void warn_of_minus_one(const std::string& where, const std::vector<std::string>&
                   "those cells");
   } else if (!data.edges.empty() && classes.size() > 2 && classes.front() == "-1") {
     problems.warn(where + ": -1 is taken as a class; if it means \"no label\", empty those cells");
-  } else if (data.task->is_ordered && data.order.names.empty() && classes.size() > 2 &&
-             classes.front() == "-1") {
-    problems.warn(where +
-                  ": -1 is taken as the lowest class; if it means \"not graded\", remove those rows, and if "
-                  "it is a class, list it in data.order");
   }
 }
 

@@ -132,7 +132,7 @@ std::optional<SubjectClue> dicom_clue(Names patients) {
 }  // namespace
 
 bool subjects_are_labels(const Names& subjects, const tasks::Samples& samples) {
-  const bool has_one_target = !samples.task->has_classes && samples.targets.size() == subjects.size();
+  const bool has_one_target = samples.task->has_units && samples.targets.size() == subjects.size();
   if (samples.labels.empty() && !has_one_target) return false;
   std::map<int, std::string_view> subject_of;
   for (std::size_t row = 0; row < subjects.size(); ++row) {

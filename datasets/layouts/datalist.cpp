@@ -130,7 +130,7 @@ class DatalistReader {
     const std::string& key = data.label.names.front();
     const std::size_t width = value_of(*entries_.front(), key).size();
     const auto fits = [&](const Json& item) {
-      return item.is_number() && (!data.task->has_classes || item == 0 || item == 1);
+      return item.is_number() && (data.task->has_units || item == 0 || item == 1);
     };
     for (const Json* entry : entries_) {
       const Json& label = value_of(*entry, key);

@@ -85,7 +85,7 @@ void add_path_columns(Table& table, const settings::Settings& settings) {
 void drop_unlabelled_rows(Table& table, const Roles& roles, const settings::Settings& settings,
                           std::vector<std::string>& notes) {
   if (settings.data.missing != "ignore" || !roles.label || settings.is_graph()) return;
-  const std::vector<int> rows = rows_with_labels(table, roles, settings.data.task->target);
+  const std::vector<int> rows = rows_with_labels(table, roles, settings.data);
   if (rows.empty()) throw InputError(table.where(*roles.label) + ": no row has a label; check data.label");
   if (rows.size() == table.rows()) return;
   notes.push_back(

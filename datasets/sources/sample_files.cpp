@@ -35,7 +35,8 @@ class SampleFiles final : public SampleSource {
   SampleFiles(FileList list, const settings::Settings& settings)
       : list_(std::move(list)),
         preprocess_(settings.preprocess),
-        own_sizes_(settings.data.task->has_masks && preprocess_.size.empty()) {}
+        own_sizes_((settings.data.task->has_masks || preprocess_.allows_any_size) &&
+                   preprocess_.size.empty()) {}
 
   // Returns whether there is anything to decode.
   bool plan(std::vector<std::string>& notes, Problems& problems) {

@@ -55,7 +55,7 @@ class LabelReader {
     // The features help to detect the decimal mark.
     features.insert(features.end(), columns_.begin(), columns_.end());
     const NumberColumns numbers(table_, features);
-    const bool flags = samples_.task->has_classes;
+    const bool flags = samples_.task->has_several_labels;
     for (std::size_t row = 0; row < table_.rows(); ++row) {
       std::size_t known = 0;
       for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -87,7 +87,7 @@ class LabelReader {
         "{}: expected one of the run's classes ({}), found {}{}; correct it, or leave those samples "
         "out or without a label",
         table_.where(row, columns_[0]), list_some(samples_.classes), in_quotes(name),
-        did_you_mean(name, samples_.classes)));
+        label_value(name) ? "" : did_you_mean(name, samples_.classes)));
     return -1;
   }
 

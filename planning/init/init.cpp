@@ -148,6 +148,8 @@ std::string propose_experiment(const fs::path& path, Problems& problems) {
     const std::optional<datasets::Dataset> data =
         datasets::load_dataset(settings, {}, datasets::Depth::headers, problems);
     if (data) guess_subjects(*data, draft);
+    if (data && !data->samples.labels.empty() && data->samples.classes.size() > 2)
+      draft.suggest("data.task", "ordinal", "if the classes have an order, as grades do");
     if (data) guess_positive(data->samples, draft);
     const std::string arms = data ? guess_training(*data, draft) : "";
     return std::string(introduction) + draft.text() + arms;

@@ -73,7 +73,8 @@ std::vector<tasks::Ranked> confidences(const tasks::Samples& samples, const task
     const auto values = std::span(outputs.values).subspan(static_cast<std::size_t>(i) * width, width);
     const int top = samples.task->decide(values);
     for (int label = 0; label < width; ++label) {
-      if ((label == top || !samples.task->is_exclusive) && tasks::is_known(samples, outputs.rows[i], label))
+      if ((label == top || samples.task->has_several_labels) &&
+          tasks::is_known(samples, outputs.rows[i], label))
         ranking.push_back({values[label], i, tasks::belongs_to(samples, outputs.rows[i], label)});
     }
   }
@@ -138,7 +139,7 @@ std::string confusion(const tasks::Samples& samples, const PlottedArm& arm) {
 
 std::string curves_section(const ReportContext& context) {
   const tasks::Samples& samples = context.samples();
-  const bool labels = !samples.task->is_exclusive;
+  const bool labels = samples.task->has_several_labels;
   const char* noun = labels ? "label" : "class";
   std::vector<int> classes(samples.classes.size());
   std::iota(classes.begin(), classes.end(), 0);

@@ -106,7 +106,7 @@ std::string loss(S s) {
   std::string text = s.data.task->loss;
   std::vector<std::string> extras;
   const settings::WordOrNumbers& weights = s.train.class_weights;
-  if (!s.data.task->has_classes) {
+  if (s.data.task->has_units) {
     if (settings::architecture_of(s).built_in) text += " of standardised targets";
   } else {
     if (weights.word == "balanced")

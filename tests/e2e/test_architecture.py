@@ -36,5 +36,5 @@ def test_a_folder_includes_only_those_below_it():
 
 def test_no_code_tests_the_name_of_a_task_or_a_network():
     names = "classification|multilabel|regression|segmentation|ordinal|mlp|cnn|resnet\\d*|unet|gcn"
-    test = re.compile(rf'([=!]= |starts_with\()"({names})"')
+    test = re.compile(rf'([=!]= |(starts_with|task_named|find_task|find_architecture)\()"({names})"')
     assert [str(file.relative_to(ROOT)) for file in sources() if test.search(file.read_text())] == []

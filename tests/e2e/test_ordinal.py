@@ -66,7 +66,7 @@ def test_grades_are_learned_scored_and_predicted_in_their_order(lab):
 
 
 def test_the_loss_and_its_gradient_are_pytorchs_with_weights_and_smoothing(lab):
-    x, y, settings = graded(lab, names=[1, 2, 3, 10])
+    x, y, settings = graded(lab, names=[8, 9, 10, 11])
     model, weights = nn.Linear(3, 4), [1.0, 2.0, 3.0, 4.0]
     settings |= lab.script(model) | {"train.class_weights": weights, "train.label_smoothing": 0.1}
     settings |= {"train.batch_size": 160, "train.accumulate": 3, "train.epochs": 1, "train.optimizer": "sgd"}
@@ -102,7 +102,8 @@ def test_a_confident_mistake_keeps_a_finite_loss_and_gradient(lab):
     "names",
     [
         ["-2", "0", "1.5", "10"],
-        ["grade 1", "Grade 2", "grade 3", "grade 10"],
+        ["grade 8", "Grade 9", "grade 10", "grade 11"],
+        ["0", "1+", "2+", "3+"],
         ["0_none", "1_mild", "2_moderate", "3_severe"],
         ["0.25 mm", "0.5 mm", "1 mm", "2 mm"],
     ],
@@ -118,17 +119,23 @@ def test_numbers_in_the_names_give_the_order(lab, names):
         (GRADES, None, "do not show their order"),
         (["<10", "10-20", "20-30", ">30"], None, "do not show their order"),
         (["T1a", "T1b", "T2", "T3"], None, "do not show their order"),
-        (GRADES, ["none", "mild", "moderat", "severe"], 'does not list "moderate"'),
+        (["6 months", "1 year", "2 years", "5 years"], None, "do not show their order"),
+        (["1 cm", "2 cm", "3 cm", "4 mm"], None, "do not show their order"),
+        (["250", "500", '"1,000"', '"2,000"'], None, "do not show their order"),
+        ([0, 1, 2, 99], None, "have a gap"),
+        ([-1, 0, 1, 2], None, "-1 may be the lowest class"),
+        (GRADES, ["none", "mild", "moderat", "severe"], 'list "moderate", and no sample has "moderat"'),
         (GRADES, [*GRADES, "Mild"], '"Mild" is there twice'),
     ],
 )
-def test_an_order_is_never_guessed_from_words(lab, names, order, message):
+def test_an_order_that_is_in_doubt_is_not_guessed(lab, names, order, message):
     assert message in lab.refused(graded(lab, names)[2] | ({"data.order": order} if order else {}))
 
 
 def test_a_listed_class_without_samples_counts_as_a_step(lab):
     _, _, settings = graded(lab, names=[0, 1, 2, 4])
     run = lab.run(settings | {"data.order": [0, 1, 2, 3, 4], "train.epochs": 2}, "--fold", 0)
+    assert run.summary["warnings"] == []
     rows = read_csv(run.folder / "main/predictions.csv")
     truth, predicted = ([int(row[key]) for row in rows] for key in ("label", "prediction"))
     expected = metrics.cohen_kappa_score(truth, predicted, weights="quadratic", labels=range(5))
@@ -149,3 +156,17 @@ def test_patients_are_scored_by_their_mean_probabilities(lab):
         means.append(p | {"label": own[0]["label"], "prediction": median})
     scores = run.result()["metrics"]
     assert_scored_right(means, {name[6:]: scores[name] for name in scores if name.startswith("group_")})
+
+
+@pytest.mark.parametrize("order", [[-1, 0, 1], [0, 1]])
+def test_minus_one_is_a_class_only_if_the_order_lists_it(lab, order):
+    _, y, settings = graded(lab, names=[-1, 0, 1, 1])
+    run = lab.run(settings | {"data.order": order, "data.missing": "ignore", "train.epochs": 1}, "--fold", 0)
+    assert run.summary["classes"] == [str(grade) for grade in order]
+    assert run.summary["samples"] == (len(y) if -1 in order else (y > 0).sum())
+
+
+def test_a_classification_of_grades_points_to_the_task(lab):
+    settings = graded(lab)[2] | {"data.task": "classification", "metrics.primary": "kappa"}
+    assert 'or set data.task = "ordinal"' in lab.refused(settings)
+    assert '# task = "ordinal"' in lab("init", "table.csv").stdout

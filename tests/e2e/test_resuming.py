@@ -1,5 +1,6 @@
 """Running again: what is skipped, continued, refused, amended and restarted."""
 
+import json
 import os
 import signal
 
@@ -156,8 +157,8 @@ def test_restart_obeys_arm_and_fold(lab):
 def test_a_newer_format_is_refused(lab):
     run = lab.run(lab.table(), "--fold", 0)
     record = run.folder / "run.json"
-    assert read_json(record)["format"] == 2
-    record.write_text(record.read_text().replace('"format":2', '"format":99'))
+    assert read_json(record)["format"] == 3
+    record.write_text(record.read_text().replace('"format":3', '"format":99'))
     assert "use a newer cleanfold" in lab("status", run.folder, status=2).stderr
 
 
@@ -166,3 +167,24 @@ def test_a_job_asks_for_the_cpus_of_the_threads_that_the_run_began_with(lab):
     lab.run(file, "--fold", 0)
     file.write_text(file.read_text().replace("run.threads = 2\n", ""))
     assert "--cpus-per-task=2" in lab("submit", file, "--dry-run").stdout
+
+
+@pytest.mark.parametrize("damage", ["{}", '{"status": "do', {"epochs": "x"}, {"metrics": None}])
+def test_a_damaged_result_is_named_and_restart_mends_it(lab, damage):
+    settings = lab.table() | {"train.epochs": 1}
+    run = lab.run(settings)
+    before = run.outputs()
+    run.file("result.json").write_text(
+        damage if isinstance(damage, str) else json.dumps(run.result() | damage)
+    )
+    assert "fold-0/result.json is damaged" in lab("status", run.folder, status=2).stderr
+    assert lab.run(settings, "--restart", "--fold", 0).outputs() == before
+
+
+def test_damaged_scores_on_the_test_data_are_computed_again(lab):
+    settings = lab.table() | {"train.epochs": 1, "data.test": "table.csv"}
+    run = lab.run(settings)
+    before = run.summary["arms"]["main"]["test"]
+    (run.folder / "main/test.json").write_text("{}")
+    assert "test.json is damaged" in lab("status", run.folder).stderr
+    assert lab.run(settings).summary["arms"]["main"]["test"] == before

@@ -33,7 +33,10 @@ class Supervising : public testing::Test {
         unique_token(), std::string(reinterpret_cast<const char*>(&size), sizeof size) + bytes);
     return fmt::format("cat '{}' >&{}\n", file.string(), worker_channel);
   }
-  std::string say_done() { return say(AttemptReport{Outcome::done, "", FoldResult{FoldStatus::done}}); }
+  std::string say_done() {
+    return say(AttemptReport{Outcome::done, "",
+                             FoldResult{.status = FoldStatus::done, .training = TrainingReport()}});
+  }
 
   void assign(const std::string& commands) {
     run_.scratch.write(script_, "#!/bin/sh\n" + commands);

@@ -38,7 +38,9 @@ TEST(Safetensors, ChannelsLastFiltersGiveTheBytesOfContiguousOnes) {
         at::arange(2 * 2500 * 27, at::kFloat)
             .view({2, 2500, 3, 3, 3})
             .contiguous(at::MemoryFormat::ChannelsLast3d)}) {
-    const std::string hash = EncodedTensors({{{"w", filters}}}).write(folder / "a");
+    Hasher hasher;
+    EncodedTensors({{{"w", filters}}}).write(folder / "a", {}, Durability::synced, &hasher);
+    const std::string hash = hasher.hex();
     EXPECT_EQ(hash, EncodedTensors({{{"w", filters.contiguous()}}}).hash());
     EXPECT_EQ(hash, hash_bytes(read_file(folder / "a")));
     EXPECT_TRUE(map_safetensors(folder / "a").tensors.at("w").equal(filters));
