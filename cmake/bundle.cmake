@@ -11,7 +11,7 @@ include(cmake/libtorch.cmake)
 foreach(absent JPEG::JPEG TIFF::TIFF libzip::zip pugixml::pugixml)
   add_library(${absent} INTERFACE IMPORTED)
 endforeach()
-foreach(folder base settings folds records datasets checkpoints trainers bench)
+foreach(folder base tasks settings folds records datasets checkpoints trainers bench)
   add_subdirectory(${folder} EXCLUDE_FROM_ALL)
 endforeach()
 

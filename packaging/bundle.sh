@@ -6,7 +6,7 @@ bundle_limit_bytes=60000000
 
 # Of all that `cleanfold` is built from.
 launcher_sources_hash() {
-  find base settings folds records datasets checkpoints/hub reports slurm planning runner \
+  find base tasks settings folds records datasets checkpoints/hub reports slurm planning runner \
     -name '*.[ch]pp' -print0 | LC_ALL=C sort -z | xargs -0 cat | sha256sum | cut -c1-64
 }
 
