@@ -12,7 +12,7 @@ cleanfold_library(runner PROFILE mpi
   PUBLIC cleanfold_planning
   PRIVATE MPI::MPI_C)
 target_compile_definitions(cleanfold_runner PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-set_source_files_properties(ranks/launch.cpp PROPERTIES COMPILE_DEFINITIONS CLEANFOLD_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+target_compile_definitions(cleanfold_runner PRIVATE CLEANFOLD_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
 add_executable(cleanfold commands/main.cpp)
 target_link_libraries(cleanfold PRIVATE cleanfold_runner CLI11::CLI11)

@@ -1,5 +1,6 @@
 add_executable(cleanfold-dicom gdcm/attributes.cpp gdcm/main.cpp gdcm/pixels.cpp message.cpp)
 target_include_directories(cleanfold-dicom SYSTEM PRIVATE ${BOOST_INCLUDE_DIR} ${ITK_INCLUDE_DIRS})
 target_link_libraries(cleanfold-dicom PRIVATE cleanfold_base nlohmann_json::nlohmann_json ${ITKGDCM_LIBRARIES})
+cleanfold_unity_build(cleanfold-dicom)
 cleanfold_install(cleanfold-dicom)
 add_dependencies(cleanfold_datasets cleanfold-dicom)
