@@ -74,6 +74,7 @@ def experiment(lab, kind):
     settings = {
         "table": lab.table,
         "multilabel": lambda: columns(lab, "multilabel"),
+        "ordinal": lambda: lab.table() | {"data.task": "ordinal", "data.order": ["a", "b", "c"]},
         "regression": lambda: columns(lab, "regression") | {"train.optimizer": "sgd", "train.clip_norm": 0.5},
         "graph": lambda: graph(lab),
         "cnn": lambda: images() | {"train.schedule": "cosine", "train.class_weights": [3, 0.5]},
@@ -90,7 +91,18 @@ def experiment(lab, kind):
     return short | settings
 
 
-KINDS = ["table", "multilabel", "regression", "graph", "cnn", "fp16", "augmented", "frozen", "volumes"]
+KINDS = [
+    "table",
+    "ordinal",
+    "multilabel",
+    "regression",
+    "graph",
+    "cnn",
+    "fp16",
+    "augmented",
+    "frozen",
+    "volumes",
+]
 
 
 def scripted(lab, model):
