@@ -12,7 +12,8 @@ class PredictionsCsv : public testing::Test {
     const RunRecord run{
         .folder = scratch.path(), .samples = samples, .splits = {{0, 1}}, .arms = {{.name = "main"}}};
     const FoldFiles files = run.files_of({"main", 0, 1});
-    scratch.write(files.result, R"({"status": "done"})");
+    scratch.write(files.result,
+                  json_line(FoldResult{.status = FoldStatus::done, .training = TrainingReport()}));
     scratch.write(files.predictions, json_line(outputs_to_json({{1}, values, {0.5}})));
     return predictions_csv(run, "main");
   }
