@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "tasks/cells.hpp"
+#include "tasks/classification.hpp"
 #include "tasks/ranking.hpp"
 
 namespace cleanfold::tasks {
@@ -39,8 +40,7 @@ class Multilabel final : public Task {
   Multilabel()
       : Task({.name = "multilabel",
               .target = Target::label_set,
-              .metrics = {"loss", "accuracy", "balanced_accuracy", "f1", "auc", "average_precision",
-                          "sensitivity", "specificity"},
+              .metrics = Classification::classification_traits().metrics,
               .plots = {PredictionPlot::curves},
               .stratified_by = "label",
               .loss = "binary cross-entropy"}) {}

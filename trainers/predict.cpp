@@ -13,6 +13,7 @@
 #include "trainers/device/backend.hpp"
 #include "trainers/device/transfer.hpp"
 #include "trainers/feed/samplers.hpp"
+#include "trainers/loop/batches.hpp"
 #include "trainers/loop/fold_model.hpp"
 #include "trainers/loop/sliding_window.hpp"
 #include "trainers/objectives/log_odds.hpp"
@@ -36,7 +37,7 @@ struct Member {
     model->set_training(false);
   }
 
-  std::size_t pass_size() const { return sampler->batching(samples.size()).pass_size(); }
+  std::size_t pass_size() const { return microbatch_size(sampler->batching(samples.size())); }
 
   at::Tensor forward(const Microbatch& microbatch) const {
     at::Tensor outputs = forward_pass(*model, microbatch, {}).logits;

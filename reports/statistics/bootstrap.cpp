@@ -60,7 +60,7 @@ int affordable_resamples(const tasks::Samples& samples, std::size_t repeats, con
   return static_cast<int>(std::clamp<std::size_t>(budget / work / 100 * 100, 200, 2000));
 }
 
-std::optional<std::array<double, 2>> percentile_interval(std::vector<double> draws) {
+std::optional<records::Interval> percentile_interval(std::vector<double> draws) {
   const std::size_t all = draws.size();
   std::erase_if(draws, [](double draw) { return !std::isfinite(draw); });
   if (2 * draws.size() <= all) return std::nullopt;
@@ -73,7 +73,7 @@ std::optional<std::array<double, 2>> percentile_interval(std::vector<double> dra
   return std::array{quantile(0.025), quantile(0.975)};
 }
 
-std::optional<std::array<double, 2>> interval_of(const Resampled& resampled) {
+std::optional<records::Interval> interval_of(const Resampled& resampled) {
   if (resampled.units < 2 || !std::isfinite(resampled.value)) return std::nullopt;
   return percentile_interval(resampled.draws);
 }

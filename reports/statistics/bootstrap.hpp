@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "folds/scoring.hpp"
+#include "records/test_results.hpp"
 
 namespace cleanfold::reports {
 
@@ -31,8 +31,8 @@ Resampled bootstrap(const tasks::Samples& samples, const std::vector<tasks::Outp
 int affordable_resamples(const tasks::Samples& samples, std::size_t repeats, const std::string& metric);
 
 /// The 2.5th and 97.5th percentiles of the defined draws. Empty unless most draws are defined.
-std::optional<std::array<double, 2>> percentile_interval(std::vector<double> draws);
+std::optional<records::Interval> percentile_interval(std::vector<double> draws);
 /// percentile_interval() of the draws. Empty if the value is undefined, or if there was only one unit.
-std::optional<std::array<double, 2>> interval_of(const Resampled& resampled);
+std::optional<records::Interval> interval_of(const Resampled& resampled);
 
 }  // namespace cleanfold::reports

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/arithmetic.hpp"
 #include "trainers/feed/inputs.hpp"
 #include "trainers/feed/sources.hpp"
 
@@ -20,9 +19,6 @@ struct SamplerContext {
 struct Batching {
   int batch_size;
   int microbatches;  // per batch, over all members of a process group
-
-  /// The maximum number of samples in one forward pass.
-  std::size_t pass_size() const { return divide_up(batch_size, microbatches); }
 };
 
 /// Turns rows into microbatches: any thread can read the rows, and prepare() does the rest on the device.

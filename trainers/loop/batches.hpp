@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/random.hpp"
+#include "trainers/feed/sampler.hpp"
 
 namespace cleanfold::trainers {
 
@@ -29,6 +30,10 @@ class BatchOrder {
 
 /// The intended maximum size of a microbatch, when a batch is split into `microbatches`.
 int microbatch_size(int batch_size, int microbatches);
+
+inline int microbatch_size(const Batching& batching) {
+  return microbatch_size(batching.batch_size, batching.microbatches);
+}
 
 /// Splits a batch evenly into as few microbatches as microbatch_size() allows. Avoids microbatches of one
 /// sample, unless microbatch_size() is 1.

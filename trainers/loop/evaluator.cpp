@@ -5,6 +5,7 @@
 
 #include "trainers/device/range.hpp"
 #include "trainers/device/transfer.hpp"
+#include "trainers/loop/batches.hpp"
 
 namespace cleanfold::trainers {
 
@@ -18,7 +19,7 @@ Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, FrozenBody&
       after_pass_(std::move(after_pass)),
       held_out_(&rows == &fold.rows.held_out),
       patches_(dynamic_cast<const PatchSampler*>(fold.sampler.get())),
-      pass_size_(fold.sampler->batching(rows.size()).pass_size()),
+      pass_size_(microbatch_size(fold.sampler->batching(rows.size()))),
       piece_size_(patches_ != nullptr ? 1 : pass_size_) {}
 
 tasks::Outputs Evaluator::run() {
