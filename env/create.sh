@@ -34,17 +34,20 @@ package_manager() {
 
 # ensure_environment NAME SPEC_FILE...
 # Makes .env/NAME anew if its packages changed, or if the checkout moved: an environment holds its own path.
+# pip adds the packages of env/NAME-pip.txt, if there is such a file.
 ensure_environment() {
   local name=$1 prefix wanted manager file files=()
   shift
   mkdir -p .env
   prefix=$(cd .env && pwd -P)/$name
-  wanted=$(echo "$prefix" && grep -hv '^#' "$@")
+  wanted=$(echo "$prefix" && grep -hsv '^#' "$@" "env/$name-pip.txt" || true)
   [[ -f $prefix/.specs && $(<"$prefix/.specs") == "$wanted" ]] && return
   manager=$(package_manager)
   for file in "$@"; do files+=(--file "$file"); done
   echo "Creating the environment .env/$name with $(basename "$manager")" >&2
   rm -rf "$prefix" "build/$name"
   "$manager" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${files[@]}" >&2
+  [[ ! -f env/$name-pip.txt ]] ||
+    "$prefix/bin/python" -m pip install --quiet --no-deps --root-user-action ignore -r "env/$name-pip.txt" >&2
   echo "$wanted" >"$prefix/.specs"
 }

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/hash.hpp"
 #include "base/machine.hpp"
 #include "base/permissions.hpp"
+#include "settings/architectures.hpp"
 
 namespace cleanfold::records {
 namespace {
@@ -31,12 +33,14 @@ Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
           {"weights", recipe.weights.string()},
           {"weights_config", recipe.weights_config},
           {"hashes", recipe.hashes},
-          {"tune", recipe.tune}};
+          {"tune", recipe.tune},
+          {"exported", recipe.exported ? Json(*recipe.exported) : Json()},
+          {"exports", place(recipe.exports)}};
 }
 
 Recipe recipe_from_json(const Json& json, const fs::path& run) {
   const auto place = [&](const char* key) {
-    const std::string file = json.at(key);
+    const std::string file = json.value(key, "");
     return file.empty() ? fs::path() : run / file;
   };
   std::vector<tasks::Feature> features;
@@ -44,6 +48,8 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
     features.push_back({feature.at("name"), feature.value("categories", std::vector<std::string>())});
   settings::Settings settings = settings::settings_from_json(json.at("settings"));
   settings.tuned = !json.at("tune").empty();
+  std::optional<ModelExport> exported;
+  read_field(json, "exported", exported);
   return {std::move(settings),
           json.at("automatic_precision"),
           place("cache"),
@@ -53,7 +59,9 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
           json.at("weights").get<std::string>(),
           json.at("weights_config"),
           json.at("hashes"),
-          json.at("tune").get<std::vector<Json>>()};
+          json.at("tune").get<std::vector<Json>>(),
+          std::move(exported),
+          place("exports")};
 }
 
 RunRecord record_from_json(const Json& json, const fs::path& folder) {
@@ -83,6 +91,22 @@ RunRecord record_from_json(const Json& json, const fs::path& folder) {
 
 }  // namespace
 
+bool Recipe::standardizes_targets() const {
+  return exported ? exported->standardizes_targets : settings::architecture_of(settings).built_in;
+}
+
+void verify_model_file(const Recipe& recipe) {
+  const fs::path file = recipe.model_file();
+  if (file.empty()) return;
+  const bool there = fs::is_regular_file(file);
+  if (there && hash_file(file) == (recipe.exported ? file.stem().string() : recipe.hashes.at("model.file")))
+    return;
+  throw InputError(fmt::format(
+      "{}: {} {} since the run began; put it back, on a file system that every node sees{}",
+      settings::network_key(recipe.settings), display_path(file), there ? "has changed" : "is gone",
+      recipe.exported ? ", or repeat `cleanfold run` where Python is installed" : ""));
+}
+
 std::vector<settings::Difference> recipe_differences(const Recipe& before, const Recipe& after) {
   std::vector<settings::Difference> differences =
       settings::result_differences(before.settings, after.settings);
@@ -102,6 +126,14 @@ std::vector<settings::Difference> recipe_differences(const Recipe& before, const
                               ? settings::Difference{key, fmt::format("what is read from {} has changed",
                                                                       settings::toml_value(now))}
                               : settings::Difference::between(key, was, now));
+  }
+  if (differences.empty() && before.exported && after.exported &&
+      (before.exported->graphs != after.exported->graphs ||
+       before.exported->weights != after.exported->weights)) {
+    differences.push_back({settings::network_key(after.settings),
+                           fmt::format("{} was exported with {}, and Python now exports another network",
+                                       settings::network_name(after.settings),
+                                       settings::toml_value(before.exported->versions))});
   }
   return differences;
 }

@@ -8,12 +8,13 @@
 #include "folds/scoring.hpp"
 #include "folds/split.hpp"
 #include "records/fold_result.hpp"
+#include "records/model_export.hpp"
 #include "settings/schema.hpp"
 
 namespace cleanfold::records {
 
 /// The version of a run directory's layout, of its run.json and of its checkpoints.
-inline constexpr int run_format = 3;
+inline constexpr int run_format = 4;
 /// The version of the JSON that is written for users' programs, such as summary.json. New keys do not raise
 /// it.
 inline constexpr int results_format = 1;
@@ -30,7 +31,21 @@ struct Recipe {
   Json weights_config;                        // the config.json beside the weights
   std::map<std::string, std::string> hashes;  // content hashes of "data", "model.pretrained", "model.file"
   std::vector<Json> tune;                     // the candidates, each an object of keys and values
+  std::optional<ModelExport> exported;        // if the network needs an export
+  fs::path exports;                           // the folder of its files
+
+  /// The file that the worker loads the network from. Empty for a built-in network.
+  fs::path model_file() const { return exported ? exports / exported->graphs : settings.model.file; }
+  /// The file with the tensors of model.pretrained, under this network's names.
+  fs::path converted_weights() const {
+    return exported && !exported->weights.empty() ? exports / exported->weights : weights;
+  }
+  /// Whether the network learns standardised targets in regression, and not their own units.
+  bool standardizes_targets() const;
 };
+
+/// Throws InputError if the recipe's model_file() is gone or is not the file that the run began with.
+void verify_model_file(const Recipe& recipe);
 
 /// The differences between two recipes that can change a result.
 std::vector<settings::Difference> recipe_differences(const Recipe& before, const Recipe& after);

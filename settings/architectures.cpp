@@ -44,6 +44,35 @@ std::string describe_file(ModelSettings model) {
   return "that of " + model.file.filename().string();
 }
 
+std::string describe_library_network(ModelSettings model) {
+  const std::size_t colon = model.arch.find(':');
+  return fmt::format("{} from {}", model.arch.substr(colon + 1), model.arch.substr(0, colon));
+}
+
+const Architecture& architecture_of_file(const std::filesystem::path& file) {
+  static const Architecture function{.name = "Python function",
+                                     .describe = describe_file,
+                                     .built_in = false,
+                                     .extension = ".pt2",
+                                     .needs_export = true};
+  static const Architecture exported{.name = "torch.export",
+                                     .describe = describe_file,
+                                     .built_in = false,
+                                     .extension = ".pt2",
+                                     .brings_weights = true};
+  static const Architecture plugin{
+      .name = "plug-in", .describe = describe_file, .built_in = false, .extension = ".so", .is_opaque = true};
+  static const Architecture torchscript{.name = "TorchScript",
+                                        .describe = describe_file,
+                                        .built_in = false,
+                                        .extension = ".pt",
+                                        .brings_weights = true,
+                                        .is_opaque = true};
+  if (python_function(file)) return function;
+  if (file.extension() == exported.extension) return exported;
+  return file.extension() == plugin.extension ? plugin : torchscript;
+}
+
 }  // namespace
 
 const std::vector<Architecture>& built_in_architectures() {
@@ -79,19 +108,34 @@ const Architecture* find_architecture(std::string_view name) {
 
 const Architecture& architecture_of(const Settings& settings) {
   static const Architecture undecided{.name = "auto"};
-  static const Architecture plugin{
-      .name = "plug-in", .describe = describe_file, .built_in = false, .extension = ".so"};
-  static const Architecture torchscript{.name = "TorchScript",
-                                        .describe = describe_file,
-                                        .built_in = false,
-                                        .extension = ".pt",
-                                        .brings_weights = true};
+  static const Architecture from_library{.name = "library",
+                                         .describe = describe_library_network,
+                                         .built_in = false,
+                                         .extension = ".pt2",
+                                         .needs_export = true};
   const Settings::Model& model = settings.model;
-  if (!model.file.empty()) return model.file.extension() == plugin.extension ? plugin : torchscript;
+  if (!model.file.empty()) return architecture_of_file(model.file);
+  if (model.arch.find(':') != std::string::npos) return from_library;
   if (model.arch == undecided.name) return undecided;
   if (const Architecture* found = find_architecture(model.arch)) return *found;
   throw InputError(
       fmt::format(R"(model.arch: this cleanfold has no network "{}"; use a newer one)", model.arch));
+}
+
+std::string network_name(const Settings& settings) {
+  return settings.model.file.empty() ? settings.model.arch : settings.model.file.filename().string();
+}
+
+std::string network_key(const Settings& settings) {
+  return settings.model.file.empty() ? "model.arch" : "model.file";
+}
+
+std::optional<PythonFunction> python_function(const std::filesystem::path& model_file) {
+  if (model_file.extension() == ".py") return PythonFunction{model_file, "build"};
+  const std::string name = model_file.filename().string();
+  const std::size_t end = name.rfind(".py:");
+  if (end == std::string::npos) return std::nullopt;
+  return PythonFunction{model_file.parent_path() / name.substr(0, end + 3), name.substr(end + 4)};
 }
 
 const Architecture& backbone_of(const Settings& settings) {

@@ -17,13 +17,16 @@ struct Architecture {
   /// Whether cleanfold implements the network. Any other network:
   /// - gets a trial run before training;
   /// - has a fixed number of inputs;
-  /// - may modify its inputs and its frozen buffers;
-  /// - outputs regression targets in their original units.
+  /// - may modify its inputs and its frozen buffers.
   bool built_in = true;
-  /// The file extension for a copy of model.file.
+  /// The extension of the file that the worker loads.
   std::string extension;
   /// Whether model.file holds weights, which every fold starts from.
   bool brings_weights = false;
+  /// Whether Python builds the network and exports it while the run is planned.
+  bool needs_export = false;
+  /// Whether the network can only be called as a whole, so a frozen backbone cannot be run by itself.
+  bool is_opaque = false;
 
   // For built-in networks only:
   bool is_convolutional = false;
@@ -48,6 +51,18 @@ const Architecture* find_architecture(std::string_view name);
 /// The architecture of model.file if that is set, else of model.arch. While model.arch is "auto", the result
 /// has no capabilities.
 const Architecture& architecture_of(const Settings& settings);
+/// How the user named the network: "resnet18", "timm:densenet121", "net.py:build".
+std::string network_name(const Settings& settings);
+/// The setting that names the network: "model.file" or "model.arch".
+std::string network_key(const Settings& settings);
+
+/// A value of model.file such as "net.py:build".
+struct PythonFunction {
+  std::filesystem::path file;
+  std::string name;  // "build" if only the file is given
+};
+std::optional<PythonFunction> python_function(const std::filesystem::path& model_file);
+
 /// The network that takes pretrained weights: the encoder if it is a ResNet, else the whole network.
 const Architecture& backbone_of(const Settings& settings);
 

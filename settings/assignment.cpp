@@ -58,11 +58,15 @@ bool assign(const Assignment& assignment, Arm& arm, Problems& problems) {
   if (declaration->path && value.is_string()) value = resolve_path(value, assignment.folder);
   // Users do not quote a class name that is a number or a boolean.
   if (assignment.key == "data.positive" && value.is_primitive() && !value.is_string()) value = value.dump();
+  if (assignment.key != declaration->key()) {
+    value = declaration->field.get(arm.settings);
+    value[assignment.key.substr(declaration->key().size() + 1)] = assignment.value;
+  }
   if (const auto wrong = declaration->assign(arm.settings, value)) {
     problems.error(assignment.origin + ": " + *wrong);
     return false;
   }
-  arm.origins[assignment.key] = assignment.origin;
+  arm.origins[declaration->key()] = arm.origins[assignment.key] = assignment.origin;
   return true;
 }
 

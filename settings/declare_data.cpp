@@ -114,7 +114,7 @@ std::vector<Declaration> data_settings() {
      .description = "`train`: by each channel's or feature's mean and deviation in the fold's training part. "
                     "`sample`: by each sample's own. `imagenet`: by ImageNet's. `none`: values stay as they "
                     "are. `pretrained`: as the weights expect. `auto`: that if there are any, `none` for "
-                    "`model.file`, else `train`. A `model.file` that keeps its weights needs a value here for "
+                    "a saved `model.file`, else `train`. A network that keeps its weights needs a value here for "
                     "raw images and volumes. A list gives each channel `train`, `sample` or `none`.",
      .choices = {"auto", "train", "sample", "imagenet", "pretrained", "none"}},
 
@@ -139,6 +139,9 @@ std::vector<Declaration> data_settings() {
     {.field = CLEANFOLD_FIELD(folds.compatible), .initial = "none",
      .description = "`nnunet` draws the folds that nnU-Net draws by default.",
      .choices = {"none", "nnunet"}, .used = drawn_folds, .shared = true},
+    {.field = CLEANFOLD_FIELD(folds.final), .initial = false,
+     .description = "Also trains each arm on all samples, with the choices that its folds made.",
+     .shared = true, .neutral = true},
     {.field = CLEANFOLD_FIELD(folds.train_fraction), .initial = 1.0,
      .description = "The share of each fold's training part that is used, whole groups at a time. A smaller "
                     "share is part of every larger one.",

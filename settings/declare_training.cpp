@@ -6,8 +6,11 @@ namespace {
 
 const Condition with_classes{"for any task but regression", [](S s) { return s.data.task->has_classes; }};
 const Condition in_batches{"without data.edges", [](S s) { return !s.is_graph(); }};
-const Condition built_in{"without model.file", [](S s) { return architecture_of(s).built_in; }};
-const Condition own_model{"with model.file", [](S s) { return !architecture_of(s).built_in; }};
+const Condition without_file{"without model.file", [](S s) { return s.model.file.empty(); }};
+const Condition with_file{"with model.file", [](S s) { return !s.model.file.empty(); }};
+const Condition built_in{"with a built-in network", [](S s) { return architecture_of(s).built_in; }};
+const Condition from_python{"with a library's network, or a function in model.file",
+                            [](S s) { return architecture_of(s).needs_export; }};
 const Condition with_hidden{R"(with model.arch = "mlp" or "gcn")",
                             [](S s) { return architecture_of(s).has_hidden; }};
 const Condition with_stages{R"(with model.arch = "cnn", or "unet" without a ResNet encoder)",
@@ -16,8 +19,8 @@ const Condition with_unet{R"(with model.arch = "unet")", [](S s) { return archit
 const Condition with_backbone{"with model.pretrained, model.freeze or train.backbone_lr",
                               [](S s) { return s.has_backbone(); }};
 const Condition unfrozen{"without model.freeze", [](S s) { return !s.model.freeze; }};
-const Condition frozen_built_in{"with model.freeze and without model.file",
-                                [](S s) { return s.model.freeze && architecture_of(s).built_in; }};
+const Condition with_features{"with model.freeze, and not for TorchScript or a plug-in",
+                              [](S s) { return s.model.freeze && !architecture_of(s).is_opaque; }};
 const Condition with_sgd{R"(with train.optimizer = "sgd")", [](S s) { return s.train.optimizer == "sgd"; }};
 const Condition with_adam{R"(with train.optimizer = "adam" or "adamw")",
                           [](S s) { return s.train.optimizer != "sgd"; }};
@@ -37,6 +40,12 @@ std::vector<std::string> architectures_and(std::vector<std::string> words, bool 
   return words;
 }
 
+std::vector<std::string> all_networks() {
+  std::vector<std::string> words = architectures_and({"auto"}, /*only_resnets=*/false);
+  words.insert(words.end(), {"timm:NAME", "torchvision:NAME", "monai:CLASS", "transformers:OWNER/NAME"});
+  return words;
+}
+
 std::vector<std::string> metrics_and(std::vector<std::string> words) {
   for (const tasks::Task* task : tasks::all_tasks()) {
     for (const std::string& name : task->metrics) {
@@ -52,9 +61,13 @@ std::vector<std::string> metrics_and(std::vector<std::string> words) {
 std::vector<Declaration> training_settings() {
   return {
     {.field = CLEANFOLD_FIELD(model.arch), .initial = "auto",
-     .description = "The network. `auto` is `unet` for segmentation, `gcn` for a graph, `resnet18` for images "
-                    "and `mlp` for anything else.",
-     .choices = architectures_and({"auto"}, /*only_resnets=*/false), .used = built_in},
+     .description = "The network: a built-in one, or a library's. `auto` is `unet` for segmentation, `gcn` for a "
+                    "graph, `resnet18` for images and `mlp` for anything else.",
+     .choices = all_networks(), .used = without_file},
+    {.field = CLEANFOLD_FIELD(model.args), .initial = unset,
+     .description = "Keyword arguments for the library's constructor, or for your function. An arm or `--set` "
+                    "changes single ones, as in `model.args.drop_rate = 0.1`; an empty table removes all.",
+     .used = from_python, .merges = true},
     {.field = CLEANFOLD_FIELD(model.encoder), .initial = "auto",
      .description = "The U-Net's way down. `auto` is the ResNet that `model.pretrained` is for, else `plain`.",
      .choices = architectures_and({"auto", "plain"}, /*only_resnets=*/true), .used = with_unet},
@@ -68,16 +81,16 @@ std::vector<Declaration> training_settings() {
      .description = "The dropout probability before the last layer; in `gcn`, before every layer.",
      .range = from_zero_below_one, .used = built_in},
     {.field = CLEANFOLD_FIELD(model.file), .initial = unset,
-     .description = "Your own network, instead of `model.arch`: a TorchScript file, whose weights every fold "
-                    "starts from, or a C++ plug-in (.so).",
+     .description = "Your own network, instead of `model.arch`: a Python function as `net.py:build`, a `.pt2` or "
+                    "TorchScript file, whose weights every fold starts from, or a C++ plug-in (.so).",
      .neutral = true, .path = true},
     {.field = CLEANFOLD_FIELD(model.reuse_features), .initial = true,
      .description = "Computes a frozen backbone's features only once, if no augmentation changes its input.",
-     .used = frozen_built_in},
+     .used = with_features},
     {.field = CLEANFOLD_FIELD(model.reinitialize), .initial = false,
      .description = "Draws new weights, with PyTorch's layer defaults, for the whole network or for these "
                     "submodules.",
-     .used = own_model},
+     .used = with_file},
     {.field = CLEANFOLD_FIELD(model.pretrained), .initial = unset,
      .description = "The backbone's weights: a safetensors, .pth, .pt or .ckpt file, or "
                     "`hf://OWNER/NAME[@REVISION][/FILE]`.",
@@ -87,8 +100,9 @@ std::vector<Declaration> training_settings() {
                     "Default: all but the head.",
      .used = with_backbone},
     {.field = CLEANFOLD_FIELD(model.head), .initial = unset,
-     .description = "The submodule that is never pretrained or frozen, even inside the backbone. Default: the "
-                    "layer that runs last, or the `fc`, `head`, `heads` or `classifier` around it.",
+     .description = "The submodule that is never pretrained or frozen, even inside the backbone. Default: a "
+                    "library's layers that depend on the classes; else the layer that runs last, or the `fc`, "
+                    "`head`, `heads` or `classifier` around it.",
      .used = with_backbone},
     {.field = CLEANFOLD_FIELD(model.freeze), .initial = false,
      .description = "Keeps the backbone as it is, BatchNorm's running statistics included."},

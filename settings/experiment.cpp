@@ -194,8 +194,9 @@ class Reader {
 
   void read_node(const std::string& arm, const std::string& key, const toml::node& node, int depth) {
     const toml::table* table = node.as_table();
-    if (table != nullptr && find_declaration(key) == nullptr && depth < max_depth &&
-        (!table->empty() || is_section(key))) {
+    const Declaration* declaration = find_declaration(key);
+    const bool is_value = declaration != nullptr && !(declaration->merges && key == declaration->key());
+    if (table != nullptr && !is_value && depth < max_depth && (!table->empty() || is_section(key))) {
       for (const auto& [name, child] : in_file_order(*table))
         read_node(arm, key + '.' + name, *child, depth + 1);
     } else {

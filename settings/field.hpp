@@ -160,6 +160,16 @@ struct Codec<OneOrMore> {
 };
 
 template <>
+struct Codec<Arguments> {
+  static std::string name() { return "a table"; }
+  static Json write(const Arguments& value) { return value.json == "{}" ? Json() : Json::parse(value.json); }
+  static std::optional<Arguments> read(const Json& value) {
+    if (value.is_null()) return Arguments();
+    return value.is_object() ? std::optional(Arguments{nlohmann::json(value).dump()}) : std::nullopt;
+  }
+};
+
+template <>
 struct Codec<ClassList> {
   static std::string name() { return "a list of texts or numbers"; }
   static Json write(const ClassList& value) { return value.names; }

@@ -113,7 +113,7 @@ void warn_about_settings(const Experiment& experiment, Problems& problems) {
   for (const Arm& arm : experiment.arms) {
     const Settings& s = arm.settings;
     if (s.train.precision == "fp16") warn_about_scaler(arm, problems);
-    if (s.model.freeze && s.model.pretrained.empty() && architecture_of(s).built_in) {
+    if (s.model.freeze && s.model.pretrained.empty() && s.model.file.empty()) {
       problems.warn(fmt::format("{}: arm \"{}\" has no model.pretrained, so random weights are frozen",
                                 arm.where("model.freeze"), arm.name));
     }

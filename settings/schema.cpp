@@ -18,6 +18,13 @@ bool within(const Range& range, const Json& value) {
   return !value.is_number() || range.contains(value.get<double>());
 }
 
+bool is_among(const std::string& word, const std::vector<std::string>& choices) {
+  return std::ranges::any_of(choices, [&](const std::string& choice) {
+    const std::string prefix = choice.substr(0, choice.find(':') + 1);
+    return prefix.empty() ? word == choice : word.starts_with(prefix) && word != prefix;
+  });
+}
+
 }  // namespace
 
 std::string last_part(const std::string& key) {
@@ -45,8 +52,7 @@ std::string Declaration::expected() const {
 }
 
 std::optional<std::string> Declaration::assign(Settings& settings, const Json& value) const {
-  const bool unknown_word = value.is_string() && !choices.empty() &&
-                            std::ranges::find(choices, value.get<std::string>()) == choices.end();
+  const bool unknown_word = value.is_string() && !choices.empty() && !is_among(value, choices);
   // An empty string means "not set", which is invalid for a setting that has a default.
   const bool blank = value.is_string() && value.get<std::string>().empty() && !initial.is_null();
   if (!unknown_word && !blank && within(range, value) && field.set(settings, value)) return std::nullopt;
@@ -61,7 +67,9 @@ std::optional<std::string> Declaration::assign(Settings& settings, const Json& v
 }
 
 const Declaration* find_declaration(std::string_view key) {
-  const auto found = std::ranges::find(declarations(), key, &Declaration::key);
+  const auto found = std::ranges::find_if(declarations(), [&](const Declaration& declaration) {
+    return key == declaration.key() || (declaration.merges && key.starts_with(declaration.key() + '.'));
+  });
   return found == declarations().end() ? nullptr : &*found;
 }
 

@@ -43,11 +43,12 @@ struct Declaration {
   Json initial;  // the default; null means not set
   std::string description;
   Range range;
-  std::vector<std::string> choices;
+  std::vector<std::string> choices;  // one such as "timm:NAME" allows any name after its colon
   Condition used;
   bool shared = false;   // the same for all arms
   bool neutral = false;  // does not affect results, so a run may continue with another value
   bool path = false;     // a path, relative to the file that sets it
+  bool merges = false;   // a table whose entries are set one by one, as KEY.ENTRY
 
   const std::string& key() const { return field.key; }
   bool used_by(const Settings& settings) const { return !used.holds || used.holds(settings); }
@@ -59,6 +60,7 @@ struct Declaration {
 
 /// Every setting, in the order of the reference page.
 const std::vector<Declaration>& declarations();
+/// Also finds a table that merges by the key of one of its entries.
 const Declaration* find_declaration(std::string_view key);
 /// The known key or section that the user most likely meant by an unknown `key`.
 std::optional<std::string> nearest_key(const std::string& key);

@@ -53,6 +53,11 @@ struct OneOrMore {
   std::vector<std::string> names;
 };
 
+/// Keyword arguments for a Python function.
+struct Arguments {
+  std::string json = "{}";  // an object with sorted keys
+};
+
 /// One value for all channels, or a list with one for each.
 template <class T>
 struct PerChannel {
@@ -120,7 +125,7 @@ struct Settings {
 
   struct Folds {
     int k, repeats;
-    bool stratify, leave_one_group_out;
+    bool stratify, leave_one_group_out, final;
     std::string column, compatible;
     std::filesystem::path file;
     double validation_fraction, train_fraction;
@@ -134,6 +139,7 @@ struct Settings {
   struct Model {
     std::string arch, encoder, backbone, head, pretrained;
     std::filesystem::path file;
+    Arguments args;
     std::vector<int> hidden, channels;
     double dropout;
     bool freeze, reuse_features;
