@@ -15,6 +15,10 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# The program looks for its exporter in ../share, as it is installed.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/cleanfold)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/share/cleanfold/python SYMBOLIC)
+
 if(CLEANFOLD_BUNDLE)
   include(cmake/bundle.cmake)
   return()

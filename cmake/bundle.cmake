@@ -8,7 +8,7 @@ include(cmake/targets.cmake)
 include(cmake/libtorch.cmake)
 
 # The decoders share a folder with the cache's reader. They are never built here.
-foreach(absent JPEG::JPEG TIFF::TIFF libzip::zip pugixml::pugixml)
+foreach(absent JPEG::JPEG TIFF::TIFF pugixml::pugixml)
   add_library(${absent} INTERFACE IMPORTED)
 endforeach()
 foreach(folder base tasks settings folds records datasets checkpoints trainers bench)

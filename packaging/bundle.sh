@@ -30,9 +30,9 @@ bundle_programs() {
 bundle_worker_needs() {
   local prefix=$1 bundle=$2
   mkdir -p "$bundle"/{include,lib/cmake,share/cmake}
-  cp -rL "$prefix"/include/{fmt,spdlog,nlohmann,toml++,unicode,{xxhash,png,pngconf,pnglibconf,zlib,zconf}.h} \
+  cp -rL "$prefix"/include/{fmt,spdlog,nlohmann,toml++,unicode,{xxhash,png,pngconf,pnglibconf,zlib,zconf,zip,zipconf}.h} \
     "$bundle/include"
-  cp -P --remove-destination "$prefix"/lib/lib{fmt,spdlog,icuuc,icudata,png,png16,z}.so* "$bundle/lib"
+  cp -P --remove-destination "$prefix"/lib/lib{fmt,spdlog,icuuc,icudata,png,png16,z,zip}.so* "$bundle/lib"
   cp -r "$prefix"/lib/cmake/{fmt,spdlog,tomlplusplus} "$bundle/lib/cmake"
   cp -r "$prefix/share/cmake/nlohmann_json" "$bundle/share/cmake"
 }

@@ -63,7 +63,8 @@ void resolve_defaults(settings::Settings& s, const Fingerprint& data) {
   const bool built_in = settings::architecture_of(s).built_in;
   if (built_in) resolve(s.model.arch, default_architecture(s, data));
   if (settings::architecture_of(s).has_encoder && !pretrained) resolve(s.model.encoder, "plain");
-  resolve(s.preprocess.normalize.all, pretrained ? "pretrained" : built_in ? "train" : "none");
+  const bool is_new = built_in || settings::architecture_of(s).needs_export;
+  resolve(s.preprocess.normalize.all, pretrained ? "pretrained" : is_new ? "train" : "none");
   resolve(s.preprocess.fit, datasets::fit_of(s.preprocess) == datasets::Fit::resize ? "resize" : "crop_pad");
   s.train.resolve_defaults();
   resolve(s.metrics.primary, s.data.task->default_metric(data.outputs));

@@ -57,7 +57,7 @@ std::string describe_arm(const records::Recipe& recipe, const ArmFacts& facts) {
   const std::string frozen =
       facts.trainable < facts.parameters ? fmt::format(", {} trainable", facts.trainable) : "";
   const settings::Architecture& network = settings::architecture_of(s);
-  std::string model = network.built_in ? network.name : s.model.file.filename().string();
+  std::string model = settings::network_name(s);
   if (network.has_encoder && s.model.encoder != "plain") model += " with " + s.model.encoder;
   const std::string input = s.data.task->has_masks ? fmt::format("patches of {}x{}", facts.layout.shape[0],
                                                                  fmt::join(s.train.patch, "x"))

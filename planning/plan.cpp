@@ -10,6 +10,7 @@
 #include "datasets/loading/load.hpp"
 #include "folds/leakage.hpp"
 #include "planning/data_keys.hpp"
+#include "planning/exporter.hpp"
 #include "planning/independence.hpp"
 #include "planning/pretrained_weights.hpp"
 #include "planning/resolve.hpp"
@@ -44,6 +45,8 @@ class Planner {
     check_arm_names();
     for (settings::Arm& arm : experiment_.arms) add_arm(arm);
     problems_.throw_if_errors();
+    for (std::size_t i = 0; i < experiment_.arms.size(); ++i) add_network(i);
+    problems_.throw_if_errors();
     plan_.leaks = splitter_.report_leaks(plan_.record, problems_);
 
     const records::Inspection inspection = inspect_models();
@@ -77,7 +80,7 @@ class Planner {
     add_model_files(arm, recipe);
     if (!data) return;
     take_supplied_folds(arm.settings, *data);
-    require_known_scale(arm, *data, begun_recipes(earlier_, options_, arm.name), problems_);
+    unscaled_.push_back(arm.settings.preprocess.normalize.all == "auto");
     resolve_from_data(arm, *data, problems_);
     data_of_arm_.push_back(&*data);
     check_inner_splits(arm.settings);
@@ -156,10 +159,12 @@ class Planner {
 
   void add_model_files(const settings::Arm& arm, records::Recipe& recipe) {
     const settings::Settings::Model& model = arm.settings.model;
-    if (fs::is_regular_file(model.file)) {
-      recipe.hashes["model.file"] = hash_file(model.file);
-    } else if (!model.file.empty()) {
-      problems_.error(arm.where("model.file") + ": " + no_such_file(model.file, display_path(model.file)));
+    const auto function = settings::python_function(model.file);
+    const fs::path& file = function ? function->file : model.file;
+    if (fs::is_regular_file(file)) {
+      recipe.hashes["model.file"] = hash_file(file);
+    } else if (!file.empty()) {
+      problems_.error(arm.where("model.file") + ": " + no_such_file(file, display_path(file)));
     }
     if (model.pretrained.empty()) return;
     try {
@@ -169,10 +174,26 @@ class Planner {
     }
   }
 
+  // After all other checks of the arms, as an export takes many seconds.
+  void add_network(std::size_t i) {
+    const settings::Arm& arm = experiment_.arms[i];
+    records::Recipe& recipe = plan_.record.arms[i].recipe;
+    try {
+      if (settings::architecture_of(arm.settings).needs_export)
+        exporter_.add(arm, plan_.facts[i].layout.shape, recipe);
+    } catch (const InputError& error) {
+      problems_.error(fmt::format("{}: {}: {}", arm.where(settings::network_key(arm.settings)),
+                                  settings::network_name(arm.settings), error.what()));
+    }
+    if (unscaled_[i] && recipe.brings_weights())
+      require_known_scale(arm, *data_of_arm_[i], begun_recipes(earlier_, options_, arm.name), recipe,
+                          problems_);
+  }
+
   void check_weights(std::size_t i) {
     const settings::Arm& arm = experiment_.arms[i];
-    pretrained_.configure(arm, begun_recipes(earlier_, options_, arm.name), plan_.record.arms[i].recipe,
-                          plan_.facts[i], problems_);
+    pretrained_.configure(arm, unscaled_[i], begun_recipes(earlier_, options_, arm.name),
+                          plan_.record.arms[i].recipe, plan_.facts[i], problems_);
     check_pretraining(plan_, i, *data_of_arm_[i], arm.where("model.pretrained"), problems_);
   }
 
@@ -196,8 +217,10 @@ class Planner {
     std::vector<std::size_t> arm_of_request;
     const auto ask = [&](std::size_t arm, const settings::Settings& settings) {
       arm_of_request.push_back(arm);
+      const records::Recipe& recipe = arms[arm].recipe;
       requests.push_back({settings::settings_to_json(settings), plan_.facts[arm].layout.shape,
-                          plan_.record.samples.classes.size(), arms[arm].recipe.weights.string(),
+                          plan_.record.samples.classes.size(), recipe.model_file(),
+                          recipe.converted_weights(), recipe.standardizes_targets(),
                           goes_on_from_format_1(arms[arm])});
     };
     for (std::size_t i = 0; i < arms.size(); ++i) ask(i, arms[i].recipe.settings);
@@ -218,8 +241,10 @@ class Planner {
       const records::ModelFacts& model = answer.models.at(i);
       records::ArmRecord& arm = arms[arm_of_request[i]];
       if (model.error) {
-        problems_.error(arms.size() == 1 ? *model.error
-                                         : fmt::format("arm \"{}\": {}", arm.name, *model.error));
+        const std::string error =
+            *model.error +
+            (model.mismatch_remedy ? pretrained_.remedy(arm.recipe.settings, *model.mismatch_remedy) : "");
+        problems_.error(arms.size() == 1 ? error : fmt::format("arm \"{}\": {}", arm.name, error));
         continue;
       }
       if (!model.warning.empty()) problems_.warn(fmt::format("arm \"{}\": {}", arm.name, model.warning));
@@ -227,6 +252,7 @@ class Planner {
         arm.recipe.settings.model.encoder = model.encoder;
         plan_.facts[i].parameters = model.parameters;
         plan_.facts[i].trainable = model.trainable;
+        plan_.facts[i].has_3d_weights = model.has_3d_weights;
         for (const std::string& note : model.notes) plan_.facts[i].notes.push_back(arm.name + ": " + note);
       }
     }
@@ -274,7 +300,9 @@ class Planner {
   Splitter splitter_;
   std::vector<const datasets::Dataset*> data_of_arm_;
   PretrainedWeights pretrained_;
+  std::vector<bool> unscaled_;  // for each arm, whether it leaves preprocess.normalize to cleanfold
   Plan plan_;
+  Exporter exporter_{options_, plan_};
 };
 
 }  // namespace

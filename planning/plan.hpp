@@ -1,6 +1,7 @@
 #pragma once
 
 #include "datasets/unseen/trained_inputs.hpp"
+#include "planning/export_store.hpp"
 #include "planning/hardware.hpp"
 #include "planning/run_options.hpp"
 #include "records/run_record.hpp"
@@ -16,6 +17,7 @@ struct ArmFacts {
   std::shared_ptr<const datasets::TrainedInputs> inputs;
   std::int64_t parameters = 0;
   std::int64_t trainable = 0;
+  bool has_3d_weights = false;  // see ModelFacts
 };
 
 /// An experiment with everything checked and each `auto` resolved. Making a plan writes only to caches.
@@ -31,6 +33,7 @@ struct Plan {
   std::vector<std::string> leaks;     // see find_leaks(); the verdict names them
   std::size_t test_samples = 0;
   std::set<std::string> test_hashes;  // hashes of data.test, as each arm reads it
+  std::vector<StoredExport> exports;  // of the networks that Python builds
 };
 
 struct PlanOptions {

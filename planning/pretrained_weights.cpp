@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "base/text.hpp"
 #include "checkpoints/hub/hub.hpp"
 #include "checkpoints/provenance.hpp"
 #include "settings/architectures.hpp"
@@ -18,12 +19,56 @@ bool continues(const records::Recipe& recipe, const records::Recipe& begun) {
          begun.settings.preprocess.normalize == recipe.settings.preprocess.normalize;
 }
 
+// The value of model.arch for the network that a config describes. Empty if there is none.
+std::string arch_for(const checkpoints::WeightsConfig& config, const std::string& source) {
+  if (config.architecture.empty() || config.architecture.find(' ') != std::string::npos) return "";
+  if (config.library == "timm") return "timm:" + config.architecture;
+  if (!checkpoints::is_on_hub(source))
+    return "transformers:" +
+           (fs::is_directory(source) ? fs::path(source) : fs::path(source).parent_path()).string();
+  const std::vector<std::string> parts = split(source, '/');  // hf:, nothing, the owner and the name
+  return fmt::format("transformers:{}/{}", parts.at(2), parts.at(3).substr(0, parts.at(3).find('@')));
+}
+
+// Whether weights that fit a library's network are known to be those of a variant of it.
+bool is_other_network(const checkpoints::WeightsConfig& config, const std::string& arch) {
+  const std::string name = arch.substr(arch.find(':') + 1);
+  const std::string untagged = lower(name.substr(0, name.find('.')));
+  const std::string theirs = config.architecture.substr(0, config.architecture.find_first_of(". "));
+  return config.library == "timm" && theirs != untagged &&
+         checkpoints::kinship(config.architecture, untagged) != checkpoints::Kinship::same;
+}
+
+// No statistics of photographs can be right for weights that were trained on scans.
+void scale_for_3d_weights(const std::string& arm, records::Recipe& recipe, ArmFacts& facts) {
+  const bool has_window = !recipe.settings.preprocess.window.empty();
+  if (has_window) {
+    recipe.weights_config = {{"mean", {0.0}}, {"std", {1.0}}};
+  } else {
+    recipe.settings.preprocess.normalize.all = "sample";
+  }
+  facts.notes.push_back(
+      fmt::format("{}: the weights are for volumes and name no scale, so {}", arm,
+                  has_window ? "preprocess.window becomes 0 to 1, as is usual for CT"
+                             : "each sample is standardised, as MedicalNet and nnU-Net do for MRI"));
+}
+
 // Returns whether the config belongs to these weights. Their tensors are already known to fit the model.
 bool check_architecture(const settings::Arm& arm, const settings::Settings& settings,
-                        const std::string& architecture, ArmFacts& facts, Problems& problems) {
+                        const checkpoints::WeightsConfig& config, ArmFacts& facts, Problems& problems) {
+  const std::string& architecture = config.architecture;
   if (architecture.empty()) return true;
   const settings::Settings::Model& model = settings.model;
-  if (!settings::architecture_of(settings).built_in) {
+  if (!settings::architecture_of(settings).built_in && model.file.empty()) {
+    if (model.backbone.empty() && is_other_network(config, model.arch)) {
+      problems.error(fmt::format(
+          R"({}: the weights' config.json is for {}, which may compute something else with the same tensors; set )"
+          R"(model.arch = "timm:{}")",
+          arm.where("model.pretrained"), architecture, architecture.substr(0, architecture.find(' '))));
+    }
+    return true;
+  }
+  if (!model.file.empty()) {
     facts.notes.push_back(fmt::format(
         "{}: the weights' config.json is for {}, which model.file has to compute", arm.name, architecture));
     return true;
@@ -38,10 +83,12 @@ bool check_architecture(const settings::Arm& arm, const settings::Settings& sett
                     architecture, network));
     return false;
   }
+  const std::string arch = arch_for(config, model.pretrained);
   problems.error(fmt::format(
       "{}: expected weights of a plain {}, but their config.json is for {}, which computes "
-      "something else with the same tensors. Use weights of {}, or give that network as model.file{}",
+      "something else with the same tensors. Use weights of {}, or {}{}",
       arm.where("model.pretrained"), network, architecture, network,
+      arch.empty() ? "give that network as model.file" : fmt::format(R"(set model.arch = "{}")", arch),
       on_hub ? "" : "; if the config belongs to other weights, move one of the two"));
   return true;
 }
@@ -57,8 +104,26 @@ void PretrainedWeights::fetch(const std::string& source, records::Recipe& recipe
   recipe.hashes["model.pretrained"] = sources_.at(source).hash;
 }
 
-void PretrainedWeights::configure(const settings::Arm& arm, const std::vector<const records::Recipe*>& begun,
-                                  records::Recipe& recipe, ArmFacts& facts, Problems& problems) {
+const checkpoints::WeightsConfig& PretrainedWeights::config_of(const std::string& source) {
+  std::optional<checkpoints::WeightsConfig>& cached = sources_.at(source).config;
+  return cached ? *cached : cached.emplace(checkpoints::read_weights_config(source));
+}
+
+std::string PretrainedWeights::remedy(const settings::Settings& settings, const std::string& from_tensors) {
+  const std::string arch = arch_for(config_of(settings.model.pretrained), settings.model.pretrained);
+  const bool is_submodule = from_tensors.starts_with("model.backbone");
+  if (!arch.empty() && arch != settings.model.arch && !is_submodule)
+    return fmt::format(R"(. These weights are for model.arch = "{}")", arch);
+  if (!from_tensors.empty() && from_tensors != fmt::format(R"(model.arch = "{}")", settings.model.arch))
+    return ". These weights are for " + from_tensors;
+  return ". Set model.arch and model.args to the network that the weights come from, or model.backbone to "
+         "the "
+         "submodule that they are for";
+}
+
+void PretrainedWeights::configure(const settings::Arm& arm, bool may_scale,
+                                  const std::vector<const records::Recipe*>& begun, records::Recipe& recipe,
+                                  ArmFacts& facts, Problems& problems) {
   // 0 parameters: the weights did not fit the model.
   if (recipe.weights.empty() || facts.parameters == 0) return;
   for (const records::Recipe* before : begun) {
@@ -70,14 +135,14 @@ void PretrainedWeights::configure(const settings::Arm& arm, const std::vector<co
   if (checkpoints::read_metadata(recipe.weights).contains(checkpoints::scaling_key)) return;
 
   const settings::Settings& settings = recipe.settings;
-  std::optional<checkpoints::WeightsConfig>& cached = sources_.at(settings.model.pretrained).config;
-  const checkpoints::WeightsConfig& config =
-      cached ? *cached : cached.emplace(checkpoints::read_weights_config(settings.model.pretrained));
+  const checkpoints::WeightsConfig& config = config_of(settings.model.pretrained);
   for (const std::string& file : config.ignored)
     facts.notes.push_back(
         fmt::format("{}: {} is not timm's or transformers', and is ignored", arm.name, file));
-  if (check_architecture(arm, settings, config.architecture, facts, problems))
-    recipe.weights_config = config.statistics;
+  if (check_architecture(arm, settings, config, facts, problems)) recipe.weights_config = config.statistics;
+  if (may_scale && recipe.exported && facts.has_3d_weights && recipe.weights_config.is_null() &&
+      config.failure.empty())
+    scale_for_3d_weights(arm.name, recipe, facts);
   if (config.failure.empty()) return;
   if (settings.preprocess.normalize.all == "pretrained") {
     problems.error(

@@ -14,11 +14,17 @@ class PretrainedWeights {
 
   /// Stores the weights' published normalisation statistics in the recipe, and checks that the weights are
   /// for its network. The recipe's settings must be resolved. A recipe that continues one of `begun` with the
-  /// same weights keeps the earlier statistics.
-  void configure(const settings::Arm& arm, const std::vector<const records::Recipe*>& begun,
+  /// same weights keeps the earlier statistics. If `may_scale`, weights for volumes
+  /// that publish no statistics get another preprocess.normalize.
+  void configure(const settings::Arm& arm, bool may_scale, const std::vector<const records::Recipe*>& begun,
                  records::Recipe& recipe, ArmFacts& facts, Problems& problems);
 
+  /// The sentence that ends an error about weights that do not fit. `from_tensors` is ModelFacts'.
+  std::string remedy(const settings::Settings& settings, const std::string& from_tensors);
+
  private:
+  const checkpoints::WeightsConfig& config_of(const std::string& source);
+
   struct Source {
     fs::path file;
     std::string hash;

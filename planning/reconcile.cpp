@@ -11,6 +11,7 @@
 #include "folds/nnunet.hpp"
 #include "planning/discard.hpp"
 #include "planning/environment.hpp"
+#include "planning/exporter.hpp"
 #include "planning/inputs_file.hpp"
 #include "planning/ownership.hpp"
 #include "planning/run_permissions.hpp"
@@ -257,6 +258,8 @@ std::vector<records::FoldKey> commit_plan(const Plan& plan, const RunOptions& op
   // Discard old results before the record changes, so a kill in between never leaves them under new settings.
   if (discard) discard->carry_out();
   if (options.starts_over()) fs::remove(folder / "environment.json");
+  keep_exports(plan);
+  use_kept_exports(merge.record);
   const records::RunRecord& record = merge.record;
   records::drop_stale_tests(record, plan.test_hashes);
   record.write();

@@ -79,9 +79,9 @@ void warn_of_emulation(const Plan& plan, Problems& problems) {
 
 // Rows of features, and the regression output of a user's model, may be unscaled. bf16 has 8 significant
 // bits, so it rounds the years 1990 to 2020 to four values, and fp16 overflows above 65504.
-bool needs_fp32(const settings::Settings& settings, const ArmFacts& facts) {
+bool needs_fp32(const records::Recipe& recipe, const ArmFacts& facts) {
   return facts.layout.shape.size() == 1 ||
-         (settings.data.task->has_units && !settings::architecture_of(settings).built_in);
+         (recipe.settings.data.task->has_units && !recipe.standardizes_targets());
 }
 
 void resolve_precision(Plan& plan, const std::optional<records::RunRecord>& earlier, bool on_gpu,
@@ -90,7 +90,7 @@ void resolve_precision(Plan& plan, const std::optional<records::RunRecord>& earl
   std::string automatic = capability >= 80 ? "bf16" : capability >= 70 ? "fp16" : "fp32";
   // A new arm takes the earlier arms' automatic precision, unless their data or model forced it to fp32.
   for (const records::ArmRecord& arm : earlier ? earlier->arms : std::vector<records::ArmRecord>()) {
-    if (arm.recipe.automatic_precision && !needs_fp32(arm.recipe.settings, plan.facts.front()))
+    if (arm.recipe.automatic_precision && !needs_fp32(arm.recipe, plan.facts.front()))
       automatic = arm.recipe.settings.train.precision;
   }
   for (std::size_t i = 0; i < plan.record.arms.size(); ++i) {
@@ -99,10 +99,9 @@ void resolve_precision(Plan& plan, const std::optional<records::RunRecord>& earl
     arm.recipe.automatic_precision = precision == "auto";
     const records::ArmRecord* before = earlier ? earlier->find_arm(arm.name) : nullptr;
     if (before != nullptr && before->recipe.automatic_precision &&
-        settings::architecture_of(before->recipe.settings).built_in ==
-            settings::architecture_of(arm.recipe.settings).built_in)
+        before->recipe.standardizes_targets() == arm.recipe.standardizes_targets())
       resolve(precision, before->recipe.settings.train.precision);
-    resolve(precision, needs_fp32(arm.recipe.settings, plan.facts.at(i)) ? "fp32" : automatic);
+    resolve(precision, needs_fp32(arm.recipe, plan.facts.at(i)) ? "fp32" : automatic);
     if (on_gpu && precision == "bf16" && capability < 80) {
       problems.error(
           fmt::format("train.precision: bf16 needs GPUs from Ampere on, and one here has compute capability "

@@ -6,11 +6,12 @@
 
 namespace cleanfold::planning {
 
-/// A model.file with trained weights expects a certain pixel scale, which the file does not record. So
-/// preprocess.normalize = "auto" is an error for raw images and volumes, unless one of the arm's `begun`
-/// recipes already used them unscaled. Call this before resolve_from_data().
+/// Resolves preprocess.normalize = "auto" for a network that brings trained weights. They expect a certain
+/// pixel scale, which nothing records. So raw images and volumes are an error, unless one of the arm's
+/// `begun` recipes already used them unscaled. Any other data stays as it is.
 void require_known_scale(const settings::Arm& arm, const datasets::Dataset& data,
-                         const std::vector<const records::Recipe*>& begun, Problems& problems);
+                         const std::vector<const records::Recipe*>& begun, records::Recipe& recipe,
+                         Problems& problems);
 
 /// Resolves each `auto` that depends on the settings and the data, then runs the checks that need those
 /// values.

@@ -80,16 +80,15 @@ void check_against_data(const settings::Arm& arm, const datasets::Dataset& data,
 }  // namespace
 
 void require_known_scale(const settings::Arm& arm, const datasets::Dataset& data,
-                         const std::vector<const records::Recipe*>& begun, Problems& problems) {
+                         const std::vector<const records::Recipe*>& begun, records::Recipe& recipe,
+                         Problems& problems) {
   const settings::Settings::Model& model = arm.settings.model;
-  const bool keeps_weights =
-      settings::architecture_of(arm.settings).brings_weights && !model.reinitialize.all;
-  if (!keeps_weights || !model.pretrained.empty() || arm.settings.preprocess.normalize.all != "auto" ||
-      data.layout.shape.size() < 3)
-    return;
-  const auto began_unscaled = [](const records::Recipe* recipe) {
-    return !settings::architecture_of(recipe->settings).built_in &&
-           recipe->settings.preprocess.normalize.all == "none";
+  if (!model.pretrained.empty()) return;
+  recipe.settings.preprocess.normalize.all = "none";
+  if (data.layout.shape.size() < 3) return;
+  const auto began_unscaled = [](const records::Recipe* before) {
+    return !settings::architecture_of(before->settings).built_in &&
+           before->settings.preprocess.normalize.all == "none";
   };
   if (std::ranges::any_of(begun, began_unscaled)) return;
   // Floats in a narrow range have already been scaled or standardised by the user.

@@ -13,10 +13,13 @@ struct ModelRequest {
   Json settings;  // see settings_to_json()
   std::vector<std::int64_t> input_shape;
   std::size_t outputs = 0;
+  std::string file;     // see Recipe::model_file()
   std::string weights;  // the file of model.pretrained, if any
+  bool standardizes_targets = false;
   // The release that began the run accepted this model, so passes of one sample only get a warning.
   bool accepted_before = false;
-  CLEANFOLD_JSON_FIELDS(ModelRequest, settings, input_shape, outputs, weights, accepted_before)
+  CLEANFOLD_JSON_FIELDS(ModelRequest, settings, input_shape, outputs, file, weights, standardizes_targets,
+                        accepted_before)
 };
 
 struct ModelFacts {
@@ -25,8 +28,12 @@ struct ModelFacts {
   std::string encoder;  // model.encoder, resolved from the weights
   std::vector<std::string> notes;
   std::string warning;
-  std::optional<std::string> error;  // why the model cannot be trained; if set, the other members are not
-  CLEANFOLD_JSON_FIELDS(ModelFacts, parameters, trainable, encoder, notes, warning, error)
+  bool has_3d_weights = false;       // whether model.pretrained was trained on volumes
+  std::optional<std::string> error;  // why the model cannot be trained; if set, the members above are not
+  /// Set if the error is that the weights do not fit: what to do, as far as their tensors tell.
+  std::optional<std::string> mismatch_remedy;
+  CLEANFOLD_JSON_FIELDS(ModelFacts, parameters, trainable, encoder, notes, warning, has_3d_weights, error,
+                        mismatch_remedy)
 };
 
 struct Inspection {

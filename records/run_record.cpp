@@ -35,7 +35,8 @@ Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
           {"hashes", recipe.hashes},
           {"tune", recipe.tune},
           {"exported", recipe.exported ? Json(*recipe.exported) : Json()},
-          {"exports", place(recipe.exports)}};
+          {"exported_graphs", place(recipe.exported ? recipe.exported->graphs : "")},
+          {"exported_weights", place(recipe.exported ? recipe.exported->weights : "")}};
 }
 
 Recipe recipe_from_json(const Json& json, const fs::path& run) {
@@ -50,6 +51,9 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
   settings.tuned = !json.at("tune").empty();
   std::optional<ModelExport> exported;
   read_field(json, "exported", exported);
+  if (exported)
+    std::tie(exported->graphs, exported->weights) =
+        std::pair(place("exported_graphs"), place("exported_weights"));
   return {std::move(settings),
           json.at("automatic_precision"),
           place("cache"),
@@ -60,8 +64,7 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
           json.at("weights_config"),
           json.at("hashes"),
           json.at("tune").get<std::vector<Json>>(),
-          std::move(exported),
-          place("exports")};
+          std::move(exported)};
 }
 
 RunRecord record_from_json(const Json& json, const fs::path& folder) {
@@ -93,6 +96,11 @@ RunRecord record_from_json(const Json& json, const fs::path& folder) {
 
 bool Recipe::standardizes_targets() const {
   return exported ? exported->standardizes_targets : settings::architecture_of(settings).built_in;
+}
+
+bool Recipe::brings_weights() const {
+  return (exported ? exported->brings_weights : settings::architecture_of(settings).brings_weights) &&
+         !settings.model.reinitialize.all;
 }
 
 void verify_model_file(const Recipe& recipe) {
@@ -128,8 +136,8 @@ std::vector<settings::Difference> recipe_differences(const Recipe& before, const
                               : settings::Difference::between(key, was, now));
   }
   if (differences.empty() && before.exported && after.exported &&
-      (before.exported->graphs != after.exported->graphs ||
-       before.exported->weights != after.exported->weights)) {
+      (before.exported->graphs.filename() != after.exported->graphs.filename() ||
+       before.exported->weights.filename() != after.exported->weights.filename())) {
     differences.push_back({settings::network_key(after.settings),
                            fmt::format("{} was exported with {}, and Python now exports another network",
                                        settings::network_name(after.settings),

@@ -32,16 +32,17 @@ struct Recipe {
   std::map<std::string, std::string> hashes;  // content hashes of "data", "model.pretrained", "model.file"
   std::vector<Json> tune;                     // the candidates, each an object of keys and values
   std::optional<ModelExport> exported;        // if the network needs an export
-  fs::path exports;                           // the folder of its files
 
   /// The file that the worker loads the network from. Empty for a built-in network.
-  fs::path model_file() const { return exported ? exports / exported->graphs : settings.model.file; }
+  fs::path model_file() const { return exported ? exported->graphs : settings.model.file; }
   /// The file with the tensors of model.pretrained, under this network's names.
   fs::path converted_weights() const {
-    return exported && !exported->weights.empty() ? exports / exported->weights : weights;
+    return exported && !exported->weights.empty() ? exported->weights : weights;
   }
   /// Whether the network learns standardised targets in regression, and not their own units.
   bool standardizes_targets() const;
+  /// Whether the network comes with trained weights, which every fold starts from.
+  bool brings_weights() const;
 };
 
 /// Throws InputError if the recipe's model_file() is gone or is not the file that the run began with.

@@ -130,6 +130,14 @@ std::string network_key(const Settings& settings) {
   return settings.model.file.empty() ? "model.arch" : "model.file";
 }
 
+std::vector<std::int64_t> network_input_shape(const Settings& settings, std::vector<std::int64_t> shape) {
+  if (settings.data.task->has_masks) {
+    shape.resize(1);
+    shape.insert(shape.end(), settings.train.patch.begin(), settings.train.patch.end());
+  }
+  return shape;
+}
+
 std::optional<PythonFunction> python_function(const std::filesystem::path& model_file) {
   if (model_file.extension() == ".py") return PythonFunction{model_file, "build"};
   const std::string name = model_file.filename().string();

@@ -56,6 +56,9 @@ std::string network_name(const Settings& settings);
 /// The setting that names the network: "model.file" or "model.arch".
 std::string network_key(const Settings& settings);
 
+/// What the network takes for samples of `shape`: in segmentation, their channels and train.patch.
+std::vector<std::int64_t> network_input_shape(const Settings& settings, std::vector<std::int64_t> shape);
+
 /// A value of model.file such as "net.py:build".
 struct PythonFunction {
   std::filesystem::path file;

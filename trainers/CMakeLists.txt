@@ -23,6 +23,7 @@ cleanfold_torch_library(trainers
           loop/held_out_masks.cpp loop/journal.cpp loop/loader.cpp loop/optimizer.cpp
           loop/running_statistics.cpp loop/sliding_window.cpp loop/state.cpp loop/step_graph.cpp
           loop/stepper.cpp loop/train_fold.cpp loop/trainer.cpp loop/weights_copy.cpp
+          models/adaptation.cpp models/exported.cpp models/known_weights.cpp
           models/factories.cpp models/initializer.cpp models/model.cpp models/network.cpp models/output.cpp
           models/plugin.cpp models/pretrained.cpp models/reinitialize.cpp models/resnet.cpp
           models/script_graph.cpp models/scripted.cpp models/simple.cpp models/unet.cpp
@@ -33,9 +34,11 @@ cleanfold_torch_library(trainers
           operators/engine.cpp operators/gpu_norm.cpp operators/instance_norm.cpp operators/norm_backward.cpp
           operators/norm_hook.cpp operators/pooling.cpp operators/recurrent.cpp
           pass/microbatch.cpp pass/operator_watch.cpp pass/pass.cpp
+          pt2/archive.cpp pt2/binding.cpp pt2/graph.cpp pt2/graph_reader.cpp pt2/package.cpp pt2/program.cpp
+          pt2/rewrites.cpp
           ${gpu_source}
   PUBLIC cleanfold_checkpoints cleanfold_cache cleanfold_kernels cleanfold_provenance
-  PRIVATE ${gpu_libraries} ${CMAKE_DL_LIBS})
+  PRIVATE libzip::zip ${gpu_libraries} ${CMAKE_DL_LIBS})
 # It touches every value of every batch, and does not use LibTorch.
 set_source_files_properties(feed/row_scaler.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 add_subdirectory(plugin)

@@ -7,9 +7,11 @@
 #include "base/problems.hpp"
 #include "checkpoints/weights.hpp"
 #include "settings/architectures.hpp"
+#include "settings/schema.hpp"
+#include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
 #include "trainers/loop/batches.hpp"
-#include "trainers/models/factories.hpp"
+#include "trainers/models/known_weights.hpp"
 #include "trainers/models/pretrained.hpp"
 #include "trainers/operators/norm_hook.hpp"
 #include "trainers/output_checks.hpp"
@@ -42,10 +44,10 @@ void try_shapes(Model& model, const ModelSpec& spec) {
       check_output(model, spec, made_up_microbatch(spec, shape), training);
     } catch (const std::exception& error) {
       const bool ours = dynamic_cast<const InputError*>(&error) != nullptr;
-      throw InputError(fmt::format(
-          "model.file {}: on an input of {}, in {} mode: {}{}", display_path(spec.settings.model.file), shape,
-          training ? "training" : "evaluation", short_message(error),
-          ours ? "" : ". Make the model and preprocess.size or preprocess.channels agree"));
+      throw InputError(
+          fmt::format("{}: on an input of {}, in {} mode: {}{}", where_of(spec), shape,
+                      training ? "training" : "evaluation", short_message(error),
+                      ours ? "" : ". Make the model and preprocess.size or preprocess.channels agree"));
     }
   }
 }
@@ -98,7 +100,11 @@ std::optional<std::string> batch_norm_fault(Model& model, const ModelSpec& spec)
 
 }  // namespace
 
-records::ModelFacts inspect_model(ModelSpec spec, const fs::path& weights, bool accepted_before) {
+records::ModelFacts inspect_model(const records::ModelRequest& request) {
+  ModelSpec spec = model_spec(settings::settings_from_json(request.settings), request.input_shape,
+                              request.outputs, request.file);
+  open_backend(spec.settings, "cpu", 0);
+  const fs::path weights = request.weights;
   const checkpoints::TensorMap pretrained =
       weights.empty() ? checkpoints::TensorMap() : checkpoints::read_weights(weights).tensors;
   std::string& encoder = spec.settings.model.encoder;
@@ -107,11 +113,11 @@ records::ModelFacts inspect_model(ModelSpec spec, const fs::path& weights, bool 
   const auto model = build_model(spec, c10::kCPU);
   if (!weights.empty()) load_pretrained(*model, pretrained, spec.settings.model.pretrained);
   const auto fault = batch_norm_fault(*model, spec);
-  if (fault && !accepted_before) throw InputError(*fault);
+  if (fault && !request.accepted_before) throw InputError(*fault);
   if (!settings::architecture_of(spec.settings).built_in) try_shapes(*model, spec);
-  if (!settings::architecture_of(spec.settings).built_in && spec.settings.data.task->has_units) {
+  if (!request.standardizes_targets && spec.settings.data.task->has_units) {
     model->notes.emplace_back(
-        "model.file has to give the targets in their own units; if those are far from 0 and 1, scale its "
+        "the network has to give the targets in their own units; if those are far from 0 and 1, scale its "
         "output");
   }
   std::int64_t parameters = 0;
@@ -120,7 +126,9 @@ records::ModelFacts inspect_model(ModelSpec spec, const fs::path& weights, bool 
     parameters += tensor.numel();
     if (tensor.requires_grad()) trainable += tensor.numel();
   }
-  return {parameters, trainable, encoder, model->notes, fault.value_or("")};
+  const bool has_3d_weights =
+      std::ranges::any_of(pretrained, [](const auto& entry) { return entry.second.dim() == 5; });
+  return {parameters, trainable, encoder, model->notes, fault.value_or(""), has_3d_weights};
 }
 
 }  // namespace cleanfold::trainers

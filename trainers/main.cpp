@@ -10,7 +10,6 @@
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "base/problems.hpp"
-#include "settings/schema.hpp"
 #include "trainers/device/anomaly.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
@@ -20,6 +19,7 @@
 #include "trainers/health/replay_command.hpp"
 #include "trainers/inspect.hpp"
 #include "trainers/loop/train_fold.hpp"
+#include "trainers/models/pretrained.hpp"
 #include "trainers/predict.hpp"
 
 namespace cleanfold::trainers {
@@ -29,10 +29,9 @@ records::Inspection inspect(const std::vector<records::ModelRequest>& requests) 
   records::Inspection answer{std::string(version()), library_versions(), gpu::list(), gpu::driver_fault()};
   for (const records::ModelRequest& request : requests) {
     try {
-      const ModelSpec spec =
-          model_spec(settings::settings_from_json(request.settings), request.input_shape, request.outputs);
-      open_backend(spec.settings, "cpu", 0);
-      answer.models.push_back(inspect_model(spec, request.weights, request.accepted_before));
+      answer.models.push_back(inspect_model(request));
+    } catch (const WeightsMismatch& error) {
+      answer.models.push_back({.error = error.what(), .mismatch_remedy = error.remedy});
     } catch (const std::exception& error) {
       answer.models.push_back({.error = short_message(error)});
     }

@@ -130,8 +130,7 @@ void check_output(Model& model, const ModelSpec& spec, const Microbatch& microba
         "it has its own loss(), which train.class_weights and train.label_smoothing cannot reach; "
         "remove them, or the method");
   }
-  if (one_logit)
-    model.notes.emplace_back("the one output of model.file is taken as the second class's logit");
+  if (one_logit) model.notes.emplace_back("the network's one output is taken as the second class's logit");
   if (output.returned.isTensor()) return;
   const std::string which = name_of_first(output.returned);
   if (loss && !loss_uses_first(model, output.returned, microbatch.targets)) {
@@ -140,7 +139,7 @@ void check_output(Model& model, const ModelSpec& spec, const Microbatch& microba
         "first or, if they are, add them to the loss with a factor of 0",
         which));
   }
-  model.notes.push_back(fmt::format("of the tensors that model.file returns, {} is scored{}", which,
+  model.notes.push_back(fmt::format("of the tensors that the network returns, {} is scored{}", which,
                                     loss ? "" : " and alone is trained"));
 }
 

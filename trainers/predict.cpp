@@ -31,7 +31,8 @@ struct Member {
         sources(recipe),
         reader(sources.cache, recipe.features, saved.columns),
         sampler(make_sampler({settings, samples, sources, reader, saved.scaling, device})),
-        model(build_model(model_spec(settings, reader.shape(), samples.classes.size()), device)),
+        model(build_model(model_spec(settings, reader.shape(), samples.classes.size(), recipe.model_file()),
+                          device)),
         objective(make_objective(settings, saved.objective, device)) {
     model->load_state(saved.weights);
     model->set_training(false);

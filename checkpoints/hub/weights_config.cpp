@@ -40,6 +40,7 @@ bool read_model_config(const Json& json, WeightsConfig& config) {
   }
   if (section.contains("mean") && section.contains("std"))
     config.statistics = statistics_of(section.at("mean"), section.at("std"), 1);
+  config.library = json.contains("architecture") ? "timm" : "transformers";
   config.architecture = std::move(architecture);
   return true;
 }

@@ -11,6 +11,7 @@ namespace cleanfold::checkpoints {
 struct WeightsConfig {
   /// timm's "architecture" plus any layers that "model_args" overrides, or transformers' "model_type".
   std::string architecture;
+  std::string library;  // "timm" or "transformers", if the architecture is known
   /// The input's "mean" and "std", for pixel values from 0 to 1. Null if the files give none.
   Json statistics;
   /// Why a config file could not be fetched or read. If set, an empty field above means "unknown".

@@ -59,10 +59,10 @@ std::string either_of(Words clauses) {
 }
 
 std::string clause_of(const records::Recipe& recipe, const Clause& clause) {
-  if (recipe.tune.empty()) return clause(recipe.settings);
+  if (recipe.tune.empty()) return clause({recipe.settings, recipe});
   Words clauses;
   for (const Json& candidate : recipe.tune)
-    add_once(clauses, clause(records::with_candidate(recipe.settings, candidate)));
+    add_once(clauses, clause({records::with_candidate(recipe.settings, candidate), recipe}));
   return either_of(clauses);
 }
 

@@ -11,7 +11,7 @@
 namespace cleanfold::reports {
 namespace {
 
-using S = const settings::Settings&;
+using S = const Candidate&;
 
 std::string percent(double share) {
   return fmt::format("{:.4g}%", 100 * share);
@@ -67,7 +67,17 @@ std::string normalization(S s) {
 }
 
 std::string network(S s) {
-  return "the network was " + settings::architecture_of(s).describe(s.model);
+  std::string text = "the network was " + settings::architecture_of(s).describe(s.model);
+  if (!s.recipe.exported) return text;
+  const std::map<std::string, std::string>& versions = s.recipe.exported->versions;
+  if (const auto library = versions.find(s.recipe.exported->network.value("library", ""));
+      library != versions.end() && s.model.file.empty())
+    text += ' ' + library->second;
+  std::vector<std::string> arguments;
+  const Json args = Json::parse(s.model.args.json);
+  for (const auto& [name, value] : args.items())
+    arguments.push_back(name + " = " + settings::toml_value(value));
+  return arguments.empty() ? text : text + ", with " + in_words(arguments);
 }
 
 std::string dropout(S s) {
@@ -79,7 +89,7 @@ std::string dropout(S s) {
 std::string initial_weights(S s) {
   const settings::Settings::Model& m = s.model;
   std::string own = "were random";
-  if (settings::architecture_of(s).brings_weights && !m.reinitialize.all) {
+  if (s.recipe.brings_weights()) {
     own = "were the file's";
     if (m.reinitialize.any()) own += ", drawn anew for " + in_words(m.reinitialize.names);
   }
@@ -107,7 +117,7 @@ std::string loss(S s) {
   std::vector<std::string> extras;
   const settings::WordOrNumbers& weights = s.train.class_weights;
   if (s.data.task->has_units) {
-    if (settings::architecture_of(s).built_in) text += " of standardised targets";
+    if (s.recipe.standardizes_targets()) text += " of standardised targets";
   } else {
     if (weights.word == "balanced")
       extras.emplace_back("classes balanced by their counts in the training part");
@@ -117,8 +127,10 @@ std::string loss(S s) {
       extras.push_back(fmt::format("label smoothing of {}", s.train.label_smoothing));
   }
   if (!extras.empty()) text += " with " + in_words(extras);
-  return settings::architecture_of(s).built_in ? "the loss was " + text
-                                               : "the loss was the network's own if it has one, else " + text;
+  if (s.recipe.exported && s.recipe.exported->has_loss) return "the loss was the network's own";
+  return settings::architecture_of(s).built_in || s.recipe.exported
+             ? "the loss was " + text
+             : "the loss was the network's own if it has one, else " + text;
 }
 
 std::string duration(S s) {

@@ -4,13 +4,18 @@
 #include <string>
 #include <vector>
 
-#include "settings/settings.hpp"
+#include "records/run_record.hpp"
 
 namespace cleanfold::reports {
 
+/// The settings of one of a recipe's candidates.
+struct Candidate : settings::Settings {
+  const records::Recipe& recipe;
+};
+
 /// Describes one aspect of an arm's training, as a sentence without its capital and full stop. Returns an
 /// empty string if the settings do not use that aspect.
-using Clause = std::function<std::string(const settings::Settings&)>;
+using Clause = std::function<std::string(const Candidate&)>;
 
 /// In the order of a methods paragraph, from reading the samples to choosing the epoch.
 const std::vector<Clause>& recipe_clauses();

@@ -5,6 +5,7 @@
 #include "base/machine.hpp"
 #include "base/permissions.hpp"
 #include "base/text.hpp"
+#include "planning/exporter.hpp"
 #include "planning/ownership.hpp"
 #include "planning/reconcile.hpp"
 #include "records/test_results.hpp"
@@ -169,6 +170,7 @@ int submit_command(planning::RunOptions options, const SubmitOptions& submitting
     }
     if (!fs::create_directories(folder.path)) continue;  // another submission took the number
     permissions::limit(folder.path);                     // SLURM writes the log there
+    planning::keep_exports(plan);
     write_atomically(folder.experiment, settings::resolved_toml(arms));
     write_atomically(folder.origin, planning::experiment_file(options).string());
     const auto [ids, cluster] = hand_in(folder, scripts);

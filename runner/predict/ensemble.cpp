@@ -27,12 +27,11 @@ void check_files(const records::FoldKey& key, const records::FoldFiles& files,
                                display_path(files.model),
                                gone ? "is gone" : "is not the file that the fold wrote", key.arm, key.fold));
   }
-  const fs::path& file = recipe.settings.model.file;
-  if (file.empty()) return;
-  const bool there = fs::is_regular_file(file);
-  if (there && hash_file(file) == recipe.hashes.at("model.file")) return;
-  problems.error(fmt::format("model.file: {} {}; put back the file that the folds were trained with",
-                             display_path(file), there ? "has changed" : "is gone"));
+  try {
+    records::verify_model_file(recipe);
+  } catch (const InputError& error) {
+    problems.error(error.what());
+  }
 }
 
 }  // namespace

@@ -4,6 +4,11 @@ add_executable(dirty-worker $<TARGET_OBJECTS:cleanfold_worker_main> $<TARGET_OBJ
 target_link_libraries(dirty-worker PRIVATE cleanfold_trainers)
 set_target_properties(dirty-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
+cleanfold_torch_library(two_steps SOURCES two_steps.cpp PUBLIC cleanfold_trainers)
+add_executable(two-steps $<TARGET_OBJECTS:cleanfold_two_steps>)
+target_link_libraries(two-steps PRIVATE cleanfold_trainers)
+set_target_properties(two-steps PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
 # Preloaded, it remembers failed look-ups as NFS does.
 add_library(nfs_lookups MODULE nfs_lookups.cpp)
 set_target_properties(nfs_lookups PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

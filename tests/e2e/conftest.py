@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 def pytest_addoption(parser):
     parser.addoption("--build", type=Path, default=(ROOT / "build/bin").resolve().parent)
     parser.addoption("--data", type=Path, default=ROOT.parent / "shared/data")
+    parser.addoption("--all-networks", action="store_true", help="compare every network of zoo.py")
     parser.addoption("--simulated-gpu", action="store_true", help="the tests of a GPU use the stand-in")
 
 

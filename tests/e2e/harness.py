@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 CONFIGS = ROOT / "configs"
+USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 
 
 def needs(condition, reason):
@@ -119,6 +121,9 @@ class Lab:
             "CLEANFOLD_TEST_LAB": str(folder),
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+            "CLEANFOLD_PYTHON": sys.executable,
+            "XDG_CACHE_HOME": str(folder.with_name(folder.name + "-cache")),  # for exports; not the hub's
+            "HF_HOME": os.environ.get("HF_HOME", str(USER_CACHE / "huggingface")),
             "UCX_MEM_EVENTS": "no",  # saves each command 0.4 s; see docs/speed.md
         }
 
@@ -162,6 +167,15 @@ class Lab:
             "scaler.growth_interval": 100,
             "run.checkpoint_seconds": 0.05,
         }
+
+    def export(self, model, example=(1, 8, 8), name="model.pt2", **options):
+        """`example` may be a sample's shape. The default is that of images()."""
+        import cleanfold
+        import torch
+
+        batch = torch.rand(3, *example) if isinstance(example[0], int) else example
+        cleanfold.export(model, batch, self.folder / name, **options)
+        return {"model.file": name, "preprocess.normalize": "none"}
 
     def script(self, model, name="model.pt"):
         import torch

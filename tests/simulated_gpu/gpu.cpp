@@ -199,7 +199,7 @@ NormOutputs norm_forward(const NormInputs& inputs, const RunningAverages& runnin
     if (!averages.mean.defined()) return;
     averages.mean.lerp_(mean.flatten(), averages.momentum);
     averages.variance.lerp_(variance.flatten() * x.size(1) / (x.size(1) - 1), averages.momentum);
-    averages.batches.add_(1);
+    if (averages.batches.defined()) averages.batches.add_(1);
   });
   return outputs;
 }

@@ -49,7 +49,7 @@ std::optional<std::string> remedy_for_model(const std::exception& error) {
            "it.";
   }
   if (text.find("does not have a deterministic implementation") != std::string::npos) {
-    return "Replace that operator in model.file, or turn cuda.deterministic off.";
+    return "Use a network without that operator, or turn cuda.deterministic off.";
   }
   return std::nullopt;
 }

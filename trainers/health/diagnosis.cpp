@@ -6,7 +6,6 @@
 
 #include <ranges>
 
-#include "settings/architectures.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
 
@@ -172,7 +171,7 @@ class Diagnosis {
     if (!origin && !snapshot_.training) incident.where = "loss";
     incident.detail = fmt::format("finite inputs give {} in fp32, so train.precision is not the cause",
                                   origin && !origin->nan ? "an infinity" : "a NaN");
-    incident.advice = settings::architecture_of(snapshot_.spec.settings).built_in
+    incident.advice = snapshot_.spec.settings.model.file.empty()
                           ? "Lower train.lr, and look for extreme values in the samples or a "
                             "preprocess.normalize that leaves them large."
                           : "Guard this operator's input in model.file (a logarithm or a division at 0, a "
@@ -202,7 +201,7 @@ class Diagnosis {
                                            cured ? type_ + " but not in fp32" : "fp32")
                              : "the loss is finite, and the gradient's norm is not, in fp32 too";
     incident.advice = cured ? wider_type_advice()
-                      : settings::architecture_of(snapshot_.spec.settings).built_in
+                      : snapshot_.spec.settings.model.file.empty()
                           ? "Lower train.lr, or set train.clip_norm."
                           : "This operator has no finite derivative at its input (a root or a distance at 0, "
                             "acos at 1): add a small "

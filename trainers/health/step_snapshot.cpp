@@ -83,7 +83,7 @@ void StepSnapshot::save(const fs::path& folder) const {
   }
   checkpoints::EncodedTensors(stored.to_file()).write(folder / "step.safetensors");
   if (!settings::architecture_of(spec.settings).built_in)
-    fs::copy_file(spec.settings.model.file, copy_of_model(spec.settings, folder));
+    fs::copy_file(spec.file, copy_of_model(spec.settings, folder));
 }
 
 StepSnapshot StepSnapshot::load(const fs::path& folder) {
@@ -100,7 +100,7 @@ StepSnapshot StepSnapshot::load(const fs::path& folder) {
       .scale = values.at("scale")};
   if (!values.at("fault").is_null()) snapshot.fault = std::stod(values.at("fault").get<std::string>());
   if (!settings::architecture_of(snapshot.spec.settings).built_in)
-    snapshot.spec.settings.model.file = copy_of_model(snapshot.spec.settings, folder);
+    snapshot.spec.file = copy_of_model(snapshot.spec.settings, folder);
   for (const Json& microbatch : values.at("parts")) {
     const checkpoints::TensorMap tensors = stored.take(fmt::format("part{}", snapshot.microbatches.size()));
     snapshot.microbatches.push_back({.rows = microbatch.at("rows"),

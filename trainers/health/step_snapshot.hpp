@@ -18,7 +18,7 @@ struct StepSnapshot {
   double scale = 1;
   std::optional<double> fault;
 
-  /// Writes step.safetensors, and a copy of model.file if there is one.
+  /// Writes step.safetensors, and a copy of the network's file if there is one.
   void save(const fs::path& folder) const;
   static StepSnapshot load(const fs::path& folder);
   std::vector<std::string> ids_of(const std::vector<int>& rows) const;

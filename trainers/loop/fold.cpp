@@ -18,14 +18,16 @@ namespace {
 // Folds can start hours apart, and all of them must use the same model and weights files.
 const records::Recipe& verified_recipe(const records::RunRecord& run, const records::FoldKey& fold) {
   const records::Recipe& recipe = run.recipe_of(fold);
-  for (const auto& [key, file] :
-       {std::pair("model.file", recipe.settings.model.file), {"model.pretrained", recipe.weights}}) {
-    if (file.empty() || (fs::exists(file) && hash_file(file) == recipe.hashes.at(key))) continue;
+  records::verify_model_file(recipe);
+  const auto verify = [](const fs::path& file, const std::string& hash) {
+    if (fs::exists(file) && hash_file(file) == hash) return;
     throw InputError(
-        fmt::format("{}: {} is gone or has changed since the run began; put it back, on a file "
-                    "system that every node sees",
-                    key, file.string()));
-  }
+        fmt::format("model.pretrained: {} is gone or has changed since the run began; put it back, on "
+                    "a file system that every node sees",
+                    file.string()));
+  };
+  if (!recipe.weights.empty()) verify(recipe.weights, recipe.hashes.at("model.pretrained"));
+  if (const fs::path file = recipe.converted_weights(); file != recipe.weights) verify(file, file.stem());
   return recipe;
 }
 
@@ -47,15 +49,15 @@ Fold::Fold(records::Job order, Link& supervisor)
       reader(sources.cache, recipe.features,
              fit_columns(sources.cache, recipe.features, training_rows_of_cache(),
                          !settings::architecture_of(settings).built_in)),
-      spec(model_spec(settings, reader.shape(), run.samples.classes.size())),
+      spec(model_spec(settings, reader.shape(), run.samples.classes.size(), recipe.model_file())),
       model(build_model(spec, device)),
       scaling(load_weights()),
       sampler(make_sampler({settings, run.samples, sources, reader, scaling, device})),
-      objective(make_objective(
-          settings,
-          objective_of(*run.samples.task)
-              .fit({settings, run.samples, sources.masks ? &*sources.masks : nullptr, rows.train}),
-          device)) {}
+      objective(make_objective(settings,
+                               objective_of(*run.samples.task)
+                                   .fit({settings, run.samples, sources.masks ? &*sources.masks : nullptr,
+                                         rows.train, recipe.standardizes_targets()}),
+                               device)) {}
 
 std::vector<int> Fold::training_rows_of_cache() const {
   std::vector<int> found;
@@ -68,6 +70,8 @@ Scaling Fold::load_weights() {
   checkpoints::TensorFile pretrained;
   if (!recipe.weights.empty()) {
     pretrained = checkpoints::read_weights(recipe.weights);
+    if (recipe.converted_weights() != recipe.weights)
+      pretrained.tensors = checkpoints::read_weights(recipe.converted_weights()).tensors;
     load_pretrained(*model, pretrained.tensors, settings.model.pretrained);
     inherited = checkpoints::provenance_in(pretrained.metadata, recipe.weights);
   }

@@ -23,19 +23,14 @@ constexpr std::size_t most_pieces = 256;
 constexpr std::size_t batches_between_samples = 16;  // for the LayerTable, as in evaluation
 constexpr const char* layers_key = "cleanfold.layers";
 
-checkpoints::TensorMap body_of(const Model& model) {
-  checkpoints::TensorMap tensors = model.state();
-  std::erase_if(tensors, [](const auto& entry) { return lies_in_module(entry.first, "fc"); });
-  return tensors;
-}
-
 bool has_constant_features(const Fold& fold) {
   const settings::Settings& settings = fold.settings;
-  if (!settings.model.freeze || !settings.model.reuse_features || !fold.model->has_body() ||
+  const std::optional<Model::Body> body = fold.model->body_facts();
+  if (!settings.model.freeze || !settings.model.reuse_features || !body ||
       !fold.sampler->reads_each_sample() || augments(settings.augment)) {
     return false;
   }
-  return std::ranges::all_of(body_of(*fold.model),
+  return std::ranges::all_of(body->state,
                              [&](const auto& entry) { return fold.model->is_frozen(entry.first); });
 }
 
@@ -59,7 +54,7 @@ FrozenBody::FrozenBody(Fold& fold, TrainingState& state, std::function<void()> p
     : fold_(fold), state_(state), pause_(std::move(pause)) {
   if (!has_constant_features(fold)) return;
   // This only decides whether a shared file is worthwhile. The file's name ensures that sharing is correct.
-  shared_ = !fold.recipe.weights.empty() &&
+  shared_ = (!fold.recipe.weights.empty() || fold.recipe.brings_weights()) &&
             std::ranges::count(fold.settings.preprocess.normalize.values(), "train") == 0 &&
             fold.reader.columns().empty();
   if (shared_) {
@@ -71,7 +66,7 @@ FrozenBody::FrozenBody(Fold& fold, TrainingState& state, std::function<void()> p
       used.insert(rows->begin(), rows->end());
     rows_.assign(used.begin(), used.end());
   }
-  const std::size_t bytes = rows_.size() * fold.model->state().at("fc.weight").size(1) * sizeof(float);
+  const std::size_t bytes = rows_.size() * fold.model->body_facts().value().features * sizeof(float);
   if (bytes > most_feature_bytes) {
     fold.model->notes.push_back(
         fmt::format("model.reuse_features: the features would take {}, and so are not kept",
@@ -90,9 +85,10 @@ fs::path FrozenBody::shared_file() const {
   const settings::Settings& settings = fold_.settings;
   Json key = {{"data", fold_.recipe.cache.filename().string()},
               {"rows", rows_.size()},
-              {"weights", checkpoints::EncodedTensors({body_of(*fold_.model)}).hash()},
+              {"weights", checkpoints::EncodedTensors({fold_.model->body_facts().value().state}).hash()},
               {"scaling", fold_.scaling},
-              {"arch", settings.model.arch},
+              {"arch", fold_.spec.file.empty() ? settings.model.arch : hash_file(fold_.spec.file)},
+              {"features", fold_.model->body_facts().value().features},
               {"precision", name_of(state_.precision)},
               {"build", hash_file("/proc/self/exe")},
               {"libraries", library_versions()}};

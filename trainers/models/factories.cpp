@@ -10,10 +10,18 @@
 namespace cleanfold::trainers {
 
 std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device) {
-  static const std::map<std::string, decltype(&make_mlp)> factories = {
-      {"mlp", make_mlp},         {"cnn", make_cnn},         {"resnet18", make_resnet},
-      {"resnet34", make_resnet}, {"resnet50", make_resnet}, {"unet", make_unet},
-      {"gcn", make_gcn},         {"plug-in", load_plugin},  {"TorchScript", load_scripted}};
+  static const std::map<std::string, decltype(&make_mlp)> factories = {{"mlp", make_mlp},
+                                                                       {"cnn", make_cnn},
+                                                                       {"resnet18", make_resnet},
+                                                                       {"resnet34", make_resnet},
+                                                                       {"resnet50", make_resnet},
+                                                                       {"unet", make_unet},
+                                                                       {"gcn", make_gcn},
+                                                                       {"plug-in", load_plugin},
+                                                                       {"TorchScript", load_scripted},
+                                                                       {"torch.export", load_exported},
+                                                                       {"library", load_exported},
+                                                                       {"Python function", load_exported}};
   const settings::Architecture& architecture = settings::architecture_of(spec.settings);
   if (architecture.built_in && architecture.gives_masks != spec.settings.data.task->has_masks) {
     throw InputError(
@@ -26,16 +34,6 @@ std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device) {
                   architecture.name));
   }
   return factories.at(architecture.name)(spec, device);
-}
-
-// Recognises the depth by tensor names that only the deeper ResNets have.
-std::string encoder_for(const checkpoints::TensorMap& weights) {
-  const auto has = [&](std::string_view name) {
-    return std::ranges::any_of(weights, [&](const auto& entry) { return entry.first.ends_with(name); });
-  };
-  if (has("layer1.0.conv3.weight")) return "resnet50";
-  if (has("layer1.2.conv1.weight")) return "resnet34";
-  return has("layer1.0.conv1.weight") ? "resnet18" : "plain";
 }
 
 }  // namespace cleanfold::trainers

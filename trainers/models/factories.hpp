@@ -9,9 +9,6 @@ namespace cleanfold::trainers {
 /// the task or the sample shape.
 std::unique_ptr<Model> make_model(const ModelSpec& spec, c10::Device device);
 
-/// The built-in ResNet that these weights belong to, or "plain" if they are not ResNet weights.
-std::string encoder_for(const checkpoints::TensorMap& weights);
-
 // The factories that make_model() chooses from.
 std::unique_ptr<Model> make_mlp(const ModelSpec& spec, c10::Device device);
 std::unique_ptr<Model> make_cnn(const ModelSpec& spec, c10::Device device);
@@ -19,6 +16,7 @@ std::unique_ptr<Model> make_resnet(const ModelSpec& spec, c10::Device device);
 std::unique_ptr<Model> make_unet(const ModelSpec& spec, c10::Device device);
 std::unique_ptr<Model> make_gcn(const ModelSpec& spec, c10::Device device);
 std::unique_ptr<Model> load_plugin(const ModelSpec& spec, c10::Device device);
+std::unique_ptr<Model> load_exported(const ModelSpec& spec, c10::Device device);
 std::unique_ptr<Model> load_scripted(const ModelSpec& spec, c10::Device device);
 
 }  // namespace cleanfold::trainers

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -31,13 +32,29 @@ std::string head_around(const std::string& last_layer) {
 
 }  // namespace
 
-ModelSpec model_spec(const settings::Settings& settings, std::vector<std::int64_t> shape,
-                     std::size_t outputs) {
-  if (settings.data.task->has_masks) {
-    shape.resize(1);
-    shape.insert(shape.end(), settings.train.patch.begin(), settings.train.patch.end());
-  }
-  return {settings, std::move(shape), static_cast<int>(outputs)};
+ModelSpec model_spec(const settings::Settings& settings, const std::vector<std::int64_t>& shape,
+                     std::size_t outputs, fs::path file) {
+  return {settings, settings::network_input_shape(settings, shape), static_cast<int>(outputs),
+          std::move(file)};
+}
+
+std::string where_of(const ModelSpec& spec) {
+  const settings::Settings::Model& model = spec.settings.model;
+  return model.file.empty() ? "model.arch " + model.arch : "model.file " + display_path(model.file);
+}
+
+void require_named_head(const settings::Settings& settings) {
+  if (!settings.has_backbone() || !settings.model.backbone.empty() || !settings.model.head.empty()) return;
+  throw InputError(
+      "it returns several tensors, so it may have several heads; name what lies before them in "
+      "model.backbone, or the only one in model.head");
+}
+
+std::string promotion_note(std::size_t count) {
+  return fmt::format(
+      "{} of model.file are in half precision and were promoted to fp32 masters; "
+      "train.precision chooses the type that is computed in",
+      count_of(count, "weight tensor"));
 }
 
 std::string owner_of(const std::string& name) {
@@ -75,7 +92,13 @@ void Model::move_to(c10::Device device, c10::ScalarType type) {
 }
 
 bool Model::in_backbone(const std::string& name) const {
-  return lies_in_module(name, backbone_) && (head_.empty() || !lies_in_module(name, head_));
+  return lies_in_module(name, backbone_) &&
+         std::ranges::none_of(heads_, [&](const std::string& head) { return lies_in_module(name, head); });
+}
+
+std::vector<std::string> Model::default_heads() const {
+  const std::string layer = last_layer();
+  return layer.empty() ? std::vector<std::string>() : std::vector{head_around(layer)};
 }
 
 Output Model::output_of(c10::IValue returned) const {
@@ -86,7 +109,7 @@ Output Model::output_of(c10::IValue returned) const {
 void Model::split_backbone_and_head(const ModelSpec& spec) {
   backbone_ = spec.settings.model.backbone.empty() ? default_backbone() : spec.settings.model.backbone;
   frozen_ = spec.settings.model.freeze;
-  head_ = spec.settings.model.head.empty() ? head_around(last_layer()) : spec.settings.model.head;
+  heads_ = spec.settings.model.head.empty() ? default_heads() : std::vector{spec.settings.model.head};
 
   std::set<std::string> modules;
   for (const auto& [name, tensor] : parameters_) {
@@ -102,16 +125,16 @@ void Model::split_backbone_and_head(const ModelSpec& spec) {
                                  module, did_you_mean(module, names), list_some(names)));
   }
   if (!settings::architecture_of(spec.settings).built_in && spec.settings.has_backbone()) {
-    notes.push_back(
-        head_.empty()
-            ? "no head was found; name it in model.head"
-            : fmt::format("the head is \"{}\" (model.head), which is no part of the backbone", head_));
+    notes.push_back(heads_.empty()
+                        ? "no head was found; name it in model.head"
+                        : fmt::format("the head is \"{}\" (model.head), which is no part of the backbone",
+                                      fmt::join(heads_, R"(" and ")")));
   }
   if (std::ranges::none_of(parameters_, [](const NamedTensor& p) { return p.tensor.requires_grad(); })) {
     throw InputError(frozen_
                          ? "model.freeze leaves nothing to train; name the part to freeze in model.backbone"
-                         : "the model has no trainable parameter; save it before torch.jit.freeze, and with "
-                           "requires_grad on");
+                         : "the model has no trainable parameter; turn requires_grad on, and save "
+                           "TorchScript before torch.jit.freeze");
   }
 }
 
@@ -119,6 +142,7 @@ std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
   install_norm_backward_fix();
   if (device.is_cuda()) separate_recurrent_dropout();
   std::unique_ptr<Model> model = make_model(spec, device);
+  model->input_shape_ = spec.input_shape;
   model->engine_ = engine_for(spec.settings);
   model->is_binary_ = spec.outputs == 2 && spec.settings.data.task->is_exclusive;
   if (device.is_cuda() && model->has_norm_operators_ && spec.settings.cuda.kernels == "auto") {
@@ -129,6 +153,7 @@ std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
   }
   model->move_to(device, at::kFloat);
   model->split_backbone_and_head(spec);
+  model->settle(spec);
   return model;
 }
 

@@ -25,11 +25,15 @@ struct ModelSpec {
   settings::Settings settings;
   std::vector<std::int64_t> input_shape;  // of one sample, or of one patch
   int outputs = 0;
+  fs::path file;  // that the network is loaded from, unless it is built in
 };
 
 /// The spec for samples of `shape`. For segmentation, the input shape is that of one train.patch.
-ModelSpec model_spec(const settings::Settings& settings, std::vector<std::int64_t> shape,
-                     std::size_t outputs);
+ModelSpec model_spec(const settings::Settings& settings, const std::vector<std::int64_t>& shape,
+                     std::size_t outputs, fs::path file);
+
+/// How a message about the network starts: "model.file net.pt2".
+std::string where_of(const ModelSpec& spec);
 
 /// The name of a graph's edge input: [2, edges], each edge in both directions. The batch is all nodes.
 inline constexpr const char* edges_input = "edges";
@@ -51,9 +55,14 @@ class Model {
   virtual c10::IValue run(const at::Tensor& inputs, const checkpoints::TensorMap& named_inputs) = 0;
   /// Extracts the logits from the result of run().
   Output output_of(c10::IValue returned) const;
-  /// run(x) equals head(body(x)). If has_body(), the body holds every layer but the last, returns [batch,
-  /// features] and draws no random numbers. Otherwise the head is the whole network.
-  virtual bool has_body() const { return false; }
+
+  struct Body {
+    std::int64_t features = 0;     // values for each sample
+    checkpoints::TensorMap state;  // the tensors that it reads
+  };
+  /// run(x) equals head(body(x)). A body computes [batch, ...] for each sample by itself, and draws no random
+  /// numbers. Without one, this is empty and the head is the whole network.
+  virtual std::optional<Body> body_facts() const { return std::nullopt; }
   virtual at::Tensor body(const at::Tensor& inputs) { return inputs; }
   virtual at::Tensor head(const at::Tensor& features) { return first_tensor(run(features, {})); }
   /// The scalar mean of the model's own loss, if it has one.
@@ -84,6 +93,8 @@ class Model {
   /// The backbone's module name (model.backbone). Empty if the backbone is everything but the head.
   const std::string& backbone() const { return backbone_; }
 
+  /// Of one sample, or of one patch.
+  const std::vector<std::int64_t>& input_shape() const { return input_shape_; }
   /// cleanfold's own kernels, as configured for this model.
   const kernels::Engine& engine() const { return engine_; }
 
@@ -98,6 +109,10 @@ class Model {
   virtual std::string last_layer() const = 0;
   /// The backbone's module name if model.backbone is not set.
   virtual std::string default_backbone() const { return ""; }
+  /// The heads' module names if model.head is not set. By default, the head around last_layer().
+  virtual std::vector<std::string> default_heads() const;
+  /// Called last by build_model(), when the backbone and the head are known.
+  virtual void settle(const ModelSpec&) {}
 
   std::vector<NamedTensor> parameters_;
   std::vector<NamedTensor> buffers_;
@@ -107,15 +122,22 @@ class Model {
   friend std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device);
   void split_backbone_and_head(const ModelSpec& spec);
 
+  std::vector<std::int64_t> input_shape_;
   kernels::Engine engine_;
   std::string backbone_;
-  std::string head_;
+  std::vector<std::string> heads_;
   bool frozen_ = false;
   bool is_binary_ = false;
 };
 
 /// The network of `spec`, in fp32 on `device`. Its weights are not yet initialized. Throws InputError.
 std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device);
+
+/// For a network that returns several tensors. The layer that runs last may be an auxiliary head, which would
+/// leave the real one in the backbone. So this throws InputError if the backbone matters and is not named.
+void require_named_head(const settings::Settings& settings);
+/// The note for a file with `count` weights in half precision.
+std::string promotion_note(std::size_t count);
 
 /// "layer1.0.conv1" for "layer1.0.conv1.weight".
 std::string owner_of(const std::string& name);

@@ -17,6 +17,12 @@ void Network::initialize(const Seeds& seeds) {
   for (const auto& [target, initializer] : initializers_) initializer.fill(target, seeds);
 }
 
+Model::Body Network::all_but_last_layer() const {
+  Body body{state().at("fc.weight").size(1), state()};
+  std::erase_if(body.state, [](const auto& entry) { return lies_in_module(entry.first, "fc"); });
+  return body;
+}
+
 void Network::require_images(const ModelSpec& spec) const {
   if (dimensions_ == 2 || dimensions_ == 3) return;
   throw InputError(fmt::format(

@@ -27,6 +27,7 @@ class Network : public Model {
 
   virtual at::Tensor forward(const at::Tensor& inputs) = 0;
   std::string last_layer() const final { return "fc"; }
+  Body all_but_last_layer() const;
 
   enum class ConvolutionInit { pytorch, resnet };
 

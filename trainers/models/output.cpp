@@ -47,4 +47,10 @@ at::Tensor as_two_logits(const at::Tensor& logits) {
   return columns.dim() > 1 && columns.size(1) == 1 ? at::cat({at::zeros_like(columns), columns}, 1) : logits;
 }
 
+bool expects_logits(const std::set<std::string>& operators) {
+  return !operators.contains("log") && std::ranges::any_of(operators, [](const std::string& name) {
+    return name == "cross_entropy_loss" || name == "log_softmax" || name.starts_with("nll_loss");
+  });
+}
+
 }  // namespace cleanfold::trainers

@@ -3,6 +3,7 @@
 #include <ATen/core/ivalue.h>
 
 #include <functional>
+#include <set>
 
 namespace cleanfold::trainers {
 
@@ -22,5 +23,8 @@ at::Tensor first_tensor(const c10::IValue& returned);
 /// Expands a single binary logit z, of shape [batch] or [batch, 1, ...], to (0, z), whose softmax gives
 /// sigmoid(z). Returns any other shape unchanged.
 at::Tensor as_two_logits(const at::Tensor& logits);
+
+/// Whether a loss that calls these operators ("log_softmax") takes logits or log-probabilities.
+bool expects_logits(const std::set<std::string>& operators);
 
 }  // namespace cleanfold::trainers

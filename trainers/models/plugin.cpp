@@ -35,7 +35,7 @@ Make open_library(const fs::path& file) {
 class Plugin final : public Model {
  public:
   explicit Plugin(const ModelSpec& spec)
-      : make_(open_library(spec.settings.model.file)), shape_{spec.input_shape, spec.outputs} {
+      : make_(open_library(spec.file)), shape_{spec.input_shape, spec.outputs} {
     make_(shape_, network_);
     // An optional tensor, such as a bias that is switched off, is registered but undefined.
     for (const auto& [name, tensor] : network_.parameters) {
@@ -97,8 +97,7 @@ std::unique_ptr<Model> load_plugin(const ModelSpec& spec, c10::Device) {
     return std::make_unique<Plugin>(spec);
   } catch (const std::exception& error) {
     if (is_out_of_memory(error)) throw;
-    throw InputError(
-        fmt::format("model.file {}: {}", display_path(spec.settings.model.file), short_message(error)));
+    throw InputError(fmt::format("model.file {}: {}", display_path(spec.file), short_message(error)));
   }
 }
 

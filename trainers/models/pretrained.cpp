@@ -9,6 +9,8 @@
 
 #include "base/problems.hpp"
 #include "base/text.hpp"
+#include "trainers/models/adaptation.hpp"
+#include "trainers/models/known_weights.hpp"
 
 namespace cleanfold::trainers {
 namespace {
@@ -49,38 +51,57 @@ std::string best_prefix(const checkpoints::TensorMap& file, const checkpoints::T
                   list_some(equals), equals.back()));
 }
 
-// For one channel, sums the filters, so a grey image gives the same response as its RGB version. For more
-// channels, repeats the filters cyclically.
-at::Tensor adapt_channels(const at::Tensor& weight, std::int64_t channels) {
-  if (channels == 1) return weight.sum(1, /*keepdim=*/true);
-  const at::Tensor turns = at::arange(channels, at::kLong).remainder(weight.size(1));
-  return weight.index_select(1, turns) *
-         (static_cast<double>(weight.size(1)) / static_cast<double>(channels));
-}
-
-// Each slice gets an equal share, so a volume of equal slices gives the response of the image.
-at::Tensor inflate(const at::Tensor& weight, std::int64_t depth) {
-  return weight.unsqueeze(2).repeat({1, 1, depth, 1, 1}) / static_cast<double>(depth);
-}
-
 std::string shape_of(const at::Tensor& tensor) {
   return fmt::format("{}", fmt::join(tensor.sizes(), "x"));
 }
 
+// The largest submodule for whose parameters the file has tensors of the right names, if the file has little
+// else.
+std::string submodule_that_fits(const Model& model, const checkpoints::TensorMap& file) {
+  std::set<std::string> endings;
+  for (const auto& entry : file) {
+    for (std::string name = without_wrappers(entry.first); endings.insert(name).second;)
+      name.erase(0, name.find('.') + 1);
+  }
+  std::map<std::string, std::pair<std::size_t, std::size_t>> counts;  // parameters, and those in the file
+  for (const auto& [name, tensor] : model.parameters()) {
+    if (!model.in_backbone(name)) continue;
+    for (std::string module = owner_of(name); !module.empty(); module = owner_of(module)) {
+      ++counts[module].first;
+      counts[module].second += endings.count(without_wrappers(name.substr(module.size() + 1)));
+    }
+  }
+  std::erase_if(counts, [](const auto& entry) { return entry.second.first != entry.second.second; });
+  const auto best = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+  // A BatchNorm has five tensors, of which two are parameters.
+  return best != counts.end() && 3 * best->second.first > file.size() ? best->first : "";
+}
+
+bool is_position_embedding(const std::string& name, const at::Tensor& values, const at::Tensor& target) {
+  return (name.find("pos_emb") != std::string::npos || name.find("position_emb") != std::string::npos) &&
+         values.dim() == 3 && target.dim() == 3 && values.size(0) == 1 && values.size(2) == target.size(2);
+}
+
 class WeightLoader {
  public:
-  WeightLoader(Model& model, const checkpoints::TensorMap& file) : model_(model) {
+  WeightLoader(Model& model, const checkpoints::TensorMap& file) : model_(model), file_(file) {
     const std::size_t skipped = model.backbone().empty() ? 0 : model.backbone().size() + 1;
     for (const auto& [name, tensor] : model.state()) {
       if (model.in_backbone(name)) wanted_[without_wrappers(name.substr(skipped))] = tensor;
     }
     for (const auto& [name, tensor] : model.parameters()) {
       if (!model.in_backbone(name)) fresh_.insert(owner_of(name).empty() ? name : owner_of(name));
-      if (model.in_backbone(name) && tensor.dim() > 2 && !first_convolution_.defined())
+      if (model.in_backbone(name) && tensor.dim() > 2 && name.ends_with("weight") &&
+          !first_convolution_.defined())
         first_convolution_ = tensor;
     }
     for (const auto& [name, tensor] : file) offered_[without_wrappers(name)] = tensor;
     prefix_ = best_prefix(offered_, wanted_);
+    for (const auto& [name, tensor] : wanted_) {
+      const auto offered = offered_.find(prefix_ + name);
+      if (tensor.is_same(first_convolution_) && offered != offered_.end() && offered->second.dim() > 2)
+        offered_channels_ = offered->second.size(1);
+    }
   }
 
   void load(const std::string& source) {
@@ -113,6 +134,14 @@ class WeightLoader {
     return !model_.in_backbone(model_.backbone().empty() ? own : model_.backbone() + '.' + own);
   }
 
+  // A residual block or a UNETR has several convolutions of the input. A depthwise one also has one channel.
+  bool reads_input(const at::Tensor& filters, const at::Tensor& offered) const {
+    if (filters.is_same(first_convolution_)) return true;
+    return offered_channels_ > 0 && filters.dim() == first_convolution_.dim() &&
+           offered.dim() == filters.dim() && filters.size(1) == first_convolution_.size(1) &&
+           offered.size(1) == offered_channels_;
+  }
+
   void load_tensor(const std::string& name, const at::Tensor& target) {
     const auto entry = offered_.extract(prefix_ + name);
     if (entry.empty()) {
@@ -128,11 +157,17 @@ class WeightLoader {
       values = inflate(values, target.size(2));
       ++inflated_;
     }
-    if (target.is_same(first_convolution_) && values.dim() == target.dim() &&
-        values.size(1) != target.size(1) && values.size(1) > 0) {
+    if (reads_input(target, values) && values.dim() == target.dim() && values.size(1) != target.size(1) &&
+        values.size(1) > 0) {
       adapted_.push_back(
           fmt::format("{} from {} to {}", name, values.size(1), count_of(target.size(1), "channel")));
       values = adapt_channels(values, target.size(1));
+    }
+    if (values.sizes() != target.sizes() && is_position_embedding(name, values, target)) {
+      adapted_.push_back(
+          fmt::format("{} from {} to {}", name, values.size(1), count_of(target.size(1), "position")));
+      values = resample_positions(values, target.size(1), c10::IntArrayRef(model_.input_shape()).slice(1))
+                   .value_or(values);
     }
     if (values.sizes() != target.sizes()) {
       misshapen_.push_back(fmt::format("{} ({} in the file, {} in the model)", name, shape_of(entry.mapped()),
@@ -162,17 +197,25 @@ class WeightLoader {
     add("the model has no place for", surplus);
     if (wanted_.empty()) reasons.emplace_back("the model has no backbone");
     if (reasons.empty()) return;
-    throw InputError(
-        fmt::format("model.pretrained: {} does not match the model: {}. Set model.arch to the network "
-                    "that the weights come from, or model.backbone to the submodule that they are for",
-                    source, fmt::join(reasons, "; ")));
+    throw WeightsMismatch(
+        fmt::format("model.pretrained: {} does not match the model: {}", source, fmt::join(reasons, "; ")),
+        remedy());
+  }
+
+  std::string remedy() const {
+    const std::string submodule = missing_.empty() ? "" : submodule_that_fits(model_, file_);
+    if (!submodule.empty() && submodule != model_.backbone())
+      return fmt::format(R"(model.backbone = "{}")", submodule);
+    return settings_for_weights(file_);
   }
 
   Model& model_;
+  const checkpoints::TensorMap& file_;
   checkpoints::TensorMap wanted_;
   checkpoints::TensorMap offered_;
   std::string prefix_;
   at::Tensor first_convolution_;
+  std::int64_t offered_channels_ = 0;  // of the input that the weights were trained on
   std::size_t loaded_ = 0;
   std::size_t inflated_ = 0;
   std::set<std::string> fresh_;

@@ -6,6 +6,8 @@
 
 #include <map>
 
+#include "trainers/models/output.hpp"
+
 namespace cleanfold::trainers {
 namespace {
 
@@ -126,10 +128,7 @@ ScriptCode read_code(const jit::Module& module) {
       calls.insert(node->kind().toUnqualString());
       add_unsaved_attribute(node, code.unsaved);
     });
-    code.loss_expects_logits =
-        !calls.contains("log") && std::ranges::any_of(calls, [](const std::string& call) {
-          return call == "cross_entropy_loss" || call == "log_softmax" || call.starts_with("nll_loss");
-        });
+    code.loss_expects_logits = expects_logits(calls);
   }
   return code;
 }

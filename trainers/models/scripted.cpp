@@ -21,28 +21,21 @@ namespace jit = torch::jit;
 class Scripted final : public Model {
  public:
   Scripted(const jit::Module& module, const ModelSpec& spec)
-      : module_(module), reinitialize_(spec.settings.model.reinitialize), loss_(module_.find_method("loss")) {
+      : module_(module), loss_(module_.find_method("loss")) {
     promote_half_model();  // must come first, as read_code() compiles the code
     code_ = read_code(module_);
     if (!code_.baked_mode.empty()) {
       throw InputError(fmt::format(
           "its {} is fixed in one mode, as torch.jit.trace leaves it, so it cannot be both trained and "
-          "scored. Save the "
-          "model with torch.jit.script(model), and pass training=self.training to functional calls",
+          "scored. Write a .pt2 file with "
+          "cleanfold.export instead, and pass training=self.training to functional calls",
           code_.baked_mode));
     }
     for (const auto& [name, submodule] : module_.named_modules()) adopt(name, submodule, code_.assigned);
     for (const std::string& attribute : code_.unsaved) note_unsaved(attribute);
-    plan_reinitialization();
+    initializers_ = plan_reinitialization(*this, spec.settings.model.reinitialize, module_types_);
     const c10::TypePtr returns = module_.get_method("forward").graph()->outputs().at(0)->type();
-    // The layer that runs last may be an auxiliary head, which would leave the real one in the backbone.
-    const settings::Settings::Model& model = spec.settings.model;
-    if (returns->kind() != c10::TypeKind::TensorType && spec.settings.has_backbone() &&
-        model.backbone.empty() && model.head.empty()) {
-      throw InputError(
-          "it returns several tensors, so it may have several heads; name what lies before them in "
-          "model.backbone, or the only one in model.head");
-    }
+    if (returns->kind() != c10::TypeKind::TensorType) require_named_head(spec.settings);
     notes.emplace_back(loss_ ? "the loss is the model's own loss()"
                              : "the loss is cleanfold's, as model.file has no loss() with @torch.jit.export");
   }
@@ -144,41 +137,7 @@ class Scripted final : public Model {
     for (const at::Tensor& weight : module_.parameters()) half += weight.element_size() == 2 ? 1 : 0;
     if (half == 0) return;
     widen_half_casts(module_);
-    notes.push_back(
-        fmt::format("{} of model.file are in half precision and were promoted to fp32 masters; "
-                    "train.precision chooses the type that is computed in",
-                    count_of(half, "weight tensor")));
-  }
-
-  void plan_reinitialization() {
-    std::vector<std::string> modules;
-    for (const auto& entry : module_types_) modules.push_back(entry.first);
-    for (const std::string& name : reinitialize_.names) {
-      if (module_types_.contains(name)) continue;
-      throw InputError(fmt::format("model.reinitialize: no submodule \"{}\"{}; there are {}", name,
-                                   did_you_mean(name, modules),
-                                   list_some({modules.begin() + 1, modules.end()})));
-    }
-    const checkpoints::TensorMap tensors = state();
-    std::vector<std::string> kept;
-    for (const auto& [name, tensor] : tensors) {
-      const auto holds = [&](const std::string& module) { return lies_in_module(name, module); };
-      if (!reinitialize_.all && std::ranges::none_of(reinitialize_.names, holds)) continue;
-      if (const auto initializer = pytorch_default(name, tensors, module_types_)) {
-        initializers_.emplace_back(NamedTensor{name, tensor}, *initializer);
-      } else if (std::ranges::count(parameters_, name, &NamedTensor::name) > 0) {
-        kept.push_back(name);
-      }
-    }
-    if (!reinitialize_.any()) return;
-    notes.push_back(
-        fmt::format("model.reinitialize draws {} anew", count_of(initializers_.size(), "tensor")));
-    if (!kept.empty()) {
-      notes.push_back(
-          "model.reinitialize could not draw these, which are in no layer of torch.nn and keep the "
-          "file's values: " +
-          list_some(kept, 50));
-    }
+    notes.push_back(promotion_note(half));
   }
 
   c10::IValue call(const jit::Method& method, std::vector<c10::IValue> arguments) {
@@ -204,7 +163,6 @@ class Scripted final : public Model {
   }
 
   jit::Module module_;
-  settings::AllOrNames reinitialize_;
   std::optional<jit::Method> loss_;
   ScriptCode code_;
   std::map<std::string, std::string> module_types_;
@@ -215,7 +173,7 @@ class Scripted final : public Model {
 }  // namespace
 
 std::unique_ptr<Model> load_scripted(const ModelSpec& spec, c10::Device device) {
-  const fs::path& file = spec.settings.model.file;
+  const fs::path& file = spec.file;
   try {
     return std::make_unique<Scripted>(jit::load(file.string(), device), spec);
   } catch (const InputError& error) {
@@ -223,8 +181,8 @@ std::unique_ptr<Model> load_scripted(const ModelSpec& spec, c10::Device device) 
   } catch (const std::exception& error) {
     if (is_out_of_memory(error)) throw;
     throw InputError(
-        fmt::format("model.file {}: not a TorchScript model ({}). Save one with "
-                    "torch.jit.script(model).save(path); weights alone belong in model.pretrained",
+        fmt::format("model.file {}: not a TorchScript model ({}). Name a function such as \"net.py:build\", "
+                    "or a .pt2 file of cleanfold.export; weights alone belong in model.pretrained",
                     display_path(file), short_message(error)));
   }
 }

@@ -21,7 +21,7 @@ class Mlp final : public Network {
   }
 
   at::Tensor forward(const at::Tensor& inputs) override { return head(body(inputs)); }
-  bool has_body() const override { return true; }
+  std::optional<Body> body_facts() const override { return all_but_last_layer(); }
   at::Tensor head(const at::Tensor& features) override { return fc_(dropout(features)); }
 
   at::Tensor body(const at::Tensor& inputs) override {
@@ -60,7 +60,7 @@ class Cnn final : public Network {
   }
 
   at::Tensor forward(const at::Tensor& inputs) override { return head(body(inputs)); }
-  bool has_body() const override { return true; }
+  std::optional<Body> body_facts() const override { return all_but_last_layer(); }
   at::Tensor head(const at::Tensor& features) override { return fc_(dropout(features)); }
 
   at::Tensor body(const at::Tensor& inputs) override {

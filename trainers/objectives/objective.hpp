@@ -63,6 +63,7 @@ struct TrainingTargets {
   const tasks::Samples& samples;
   const datasets::MaskCache* masks;  // if the task has masks
   std::span<const int> rows;
+  bool standardized = true;  // see Recipe::standardizes_targets()
 };
 
 /// The functions that implement a Task in the worker.

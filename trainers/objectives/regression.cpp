@@ -1,6 +1,5 @@
 #include <ATen/ATen.h>
 
-#include "settings/architectures.hpp"
 #include "trainers/objectives/per_output.hpp"
 
 namespace cleanfold::trainers {
@@ -52,9 +51,7 @@ void standardize_targets(const tasks::Samples& samples, std::span<const int> row
 ObjectiveSpec fit_target_scale(const TrainingTargets& targets) {
   const std::vector<double> ones(targets.samples.classes.size(), 1);
   ObjectiveSpec spec{ones, std::vector<double>(ones.size()), ones};
-  // Targets are not standardised for a user's model, which may have been trained on the original units.
-  if (settings::architecture_of(targets.settings).built_in)
-    standardize_targets(targets.samples, targets.rows, spec);
+  if (targets.standardized) standardize_targets(targets.samples, targets.rows, spec);
   return spec;
 }
 

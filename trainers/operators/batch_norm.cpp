@@ -9,8 +9,6 @@
 namespace cleanfold::trainers {
 namespace {
 
-constexpr double momentum = 0.1;
-
 void learn(const NormCall& call, const kernels::Normalization& pass, std::int64_t count) {
   const double bessel = static_cast<double>(count) / static_cast<double>(count - 1);
   float* const mean = floats_of(call.running_mean);
@@ -24,8 +22,8 @@ void learn(const NormCall& call, const kernels::Normalization& pass, std::int64_
 
 at::Tensor on_kernels(const BatchNorm& layer, const kernels::Engine& engine, const at::Tensor& x,
                       const at::Tensor& residual, bool learning, bool relu) {
-  if (learning) ++*layer.batches.mutable_data_ptr<std::int64_t>();
-  NormCall call{x, layer.mean, layer.variance, learning, momentum};
+  if (learning && layer.batches.defined()) ++*layer.batches.mutable_data_ptr<std::int64_t>();
+  NormCall call{x, layer.mean, layer.variance, learning, layer.momentum};
   NormHook::visit(call);
   const kernels::Rows rows{x.numel() / x.size(1), x.size(1)};
   kernels::Normalization pass =
@@ -34,7 +32,7 @@ at::Tensor on_kernels(const BatchNorm& layer, const kernels::Engine& engine, con
                                              floats_of(call.running_var));
   if (call.training) learn(call, pass, rows.count);
   const at::Tensor y = empty_dense(x.sizes());
-  pass.forward(floats_of(layer.weight), floats_of(layer.bias), norm_epsilon, floats_of(residual), relu,
+  pass.forward(floats_of(layer.weight), floats_of(layer.bias), layer.epsilon, floats_of(residual), relu,
                floats_of(y));
   attach_backward("BatchNormBackward", y, {x, residual, layer.weight, layer.bias},
                   [pass = std::move(pass), output = residual.defined() ? y.storage() : at::Storage()](
@@ -47,9 +45,9 @@ at::Tensor on_kernels(const BatchNorm& layer, const kernels::Engine& engine, con
 }
 
 at::Tensor on_libtorch(const BatchNorm& layer, const at::Tensor& x, bool learning) {
-  if (learning) layer.batches.add_(1);
-  return at::batch_norm(x, layer.weight, layer.bias, layer.mean, layer.variance, learning, momentum,
-                        norm_epsilon,
+  if (learning && layer.batches.defined()) layer.batches.add_(1);
+  return at::batch_norm(x, layer.weight, layer.bias, layer.mean, layer.variance, learning, layer.momentum,
+                        layer.epsilon,
                         /*cudnn_enabled=*/true);
 }
 
@@ -61,7 +59,7 @@ at::Tensor BatchNorm::operator()(const kernels::Engine& engine, const at::Tensor
   const bool own = suits(engine, x) || (learning && suits_gpu_norm(engine, x, residual));
   const auto compute = [&](const at::Tensor& added, bool fused_relu) {
     if (x.is_cpu()) return on_kernels(*this, engine, dense(x), dense(added), learning, fused_relu);
-    return gpu_norm({x, added, weight, bias, /*per_sample=*/false, fused_relu, norm_epsilon},
+    return gpu_norm({x, added, weight, bias, /*per_sample=*/false, fused_relu, epsilon},
                     {mean, variance, batches, momentum});
   };
   if (own && !is_watched()) return compute(residual, relu);

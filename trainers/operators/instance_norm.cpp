@@ -15,7 +15,7 @@ at::Tensor on_kernels(const InstanceNorm& layer, const kernels::Engine& engine, 
   std::vector<kernels::Normalization> passes;
   for (std::int64_t first = 0; first < x.numel(); first += size) {
     passes.emplace_back(engine, kernels::Rows{size / x.size(1), x.size(1)}, floats_of(x) + first)
-        .forward(floats_of(layer.weight), floats_of(layer.bias), norm_epsilon, nullptr, relu,
+        .forward(floats_of(layer.weight), floats_of(layer.bias), layer.epsilon, nullptr, relu,
                  floats_of(y) + first);
   }
   attach_backward("InstanceNormBackward", y, {x, layer.weight, layer.bias},
@@ -37,13 +37,13 @@ at::Tensor InstanceNorm::operator()(const kernels::Engine& engine, const at::Ten
   const bool own = suits(engine, x) || suits_gpu_norm(engine, x, {});
   const auto compute = [&](bool fused_relu) {
     if (x.is_cpu()) return on_kernels(*this, engine, dense(x), fused_relu);
-    return gpu_norm({x, {}, weight, bias, /*per_sample=*/true, fused_relu, norm_epsilon}, {});
+    return gpu_norm({x, {}, weight, bias, /*per_sample=*/true, fused_relu, epsilon}, {});
   };
   if (own && !is_watched()) return compute(relu);
   // Not group_norm, whose backward pass over channels-last data is several times slower on the CPU.
   const at::Tensor y =
       own ? record_as_operator("aten::instance_norm", {x, weight, bias}, [&] { return compute(false); })
-          : at::instance_norm(x, weight, bias, {}, {}, true, 0, norm_epsilon, /*cudnn_enabled=*/true);
+          : at::instance_norm(x, weight, bias, {}, {}, true, 0, epsilon, /*cudnn_enabled=*/true);
   const at::Tensor ordered = y.to(y.options(), false, false, dense_format(y.dim()));
   return relu ? ordered.relu_() : ordered;
 }

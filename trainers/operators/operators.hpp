@@ -7,8 +7,8 @@
 #include "trainers/kernels/pooling.hpp"
 #include "trainers/operators/engine.hpp"
 
-// The layers of the built-in networks. Each runs on the engine's kernels if they support its input, and
-// otherwise on LibTorch. The two paths differ only by rounding.
+// The layers of the built-in networks, which exported ones use too. Each runs on the engine's kernels if they
+// support its input, and otherwise on LibTorch. The two paths differ only by rounding.
 namespace cleanfold::trainers {
 
 enum class Activation { none, relu };
@@ -43,10 +43,12 @@ struct ConvolutionOrLinear {
 
 inline constexpr double norm_epsilon = 1e-5;
 
-/// With PyTorch's momentum and epsilon.
 struct BatchNorm {
-  at::Tensor weight, bias, mean, variance, batches;
+  at::Tensor weight, bias, mean, variance;
+  at::Tensor batches;  // undefined if the caller counts them
   Activation activation = Activation::none;
+  double momentum = 0.1;
+  double epsilon = norm_epsilon;
 
   /// `residual`, if it is defined, is added before the activation.
   at::Tensor operator()(const kernels::Engine& engine, const at::Tensor& x, const at::Tensor& residual,
@@ -57,6 +59,7 @@ struct BatchNorm {
 struct InstanceNorm {
   at::Tensor weight, bias;
   Activation activation = Activation::none;
+  double epsilon = norm_epsilon;
 
   at::Tensor operator()(const kernels::Engine& engine, const at::Tensor& x) const;
 };

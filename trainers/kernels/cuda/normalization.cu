@@ -188,7 +188,7 @@ __global__ void finish_moments(NormPlan plan, NormOperands operands, NormForward
   };
   move(pass.running_mean[channel], mean);
   move(pass.running_variance[channel], variance * rows / (rows - 1));
-  if (channel == 0) ++*pass.batches;
+  if (channel == 0 && pass.batches != nullptr) ++*pass.batches;
 }
 
 template <class T, bool Residual>

@@ -1,0 +1,112 @@
+"""A user's module as something to trace: tensors in, a flat tuple of tensors out."""
+
+import copy
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from cleanfold.errors import ExportError
+
+Adapter = Callable[[Any, Tensor], Any]
+"""Maps a library's own output, given the input, to logits or to a collection that starts with them."""
+
+
+def map_tensors(value: Any, change: Callable[[Tensor], Tensor]) -> Any:
+    """`value` with `change` applied to each tensor in it, in order."""
+    if isinstance(value, Tensor):
+        return change(value)
+    if isinstance(value, Mapping):
+        changed: Any = copy.copy(value)
+        for key, item in value.items():
+            changed[key] = map_tensors(item, change)
+        return changed
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.replace(value, **map_tensors(vars(value), change))
+    if isinstance(value, tuple | list):
+        items = [map_tensors(item, change) for item in value]
+        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    return value
+
+
+def tensors_in(value: Any) -> tuple[Tensor, ...]:
+    found: list[Tensor] = []
+
+    def note(tensor: Tensor) -> Tensor:
+        found.append(tensor)
+        return tensor
+
+    map_tensors(value, note)
+    return tuple(found)
+
+
+def names_in(output: Any) -> list[str]:
+    """The key of each tensor in a dict or a named tuple. Empty for any other output."""
+    entries = output._asdict() if hasattr(output, "_asdict") else output
+    if not isinstance(entries, Mapping):
+        return []
+    return [f"{key}{i or ''}" for key, item in entries.items() for i in range(len(tensors_in(item)))]
+
+
+def copy_of(module: nn.Module) -> nn.Module:
+    """A deep copy. Unlike `copy.deepcopy`, it accepts results that a layer keeps as attributes."""
+    memo: dict[int, Any] = {
+        id(value): value.detach().clone()
+        for layer in module.modules()
+        for value in (*vars(layer).values(), *layer.buffers(recurse=False))
+        if isinstance(value, Tensor) and not value.is_leaf
+    }
+    try:
+        return copy.deepcopy(module, memo)
+    except Exception as error:
+        raise ExportError(
+            f"the network cannot be copied ({error}); keep open files, locks and the like out of it"
+        ) from error
+
+
+class Network(nn.Module):
+    """Returns all tensors of the module's output, as a tuple. The first is the one that is scored."""
+
+    PREFIX = "net."  # of every name in the module, as seen from this class
+
+    def __init__(self, net: nn.Module, adapter: Adapter | None = None) -> None:
+        super().__init__()
+        self.net = net
+        self.adapter = adapter
+
+    @property
+    def has_loss(self) -> bool:
+        return inspect.ismethod(getattr(self.net, "loss", None))
+
+    def output_of(self, *inputs: Tensor) -> Any:
+        output = self.net(*inputs)
+        return self.adapter(output, inputs[0]) if self.adapter else output
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        output = self.output_of(*inputs)
+        if not (tensors := tensors_in(output)):
+            raise ExportError(
+                f"its forward() returns {type(output).__name__}; expected a tensor, or a tuple, list or "
+                "dict of them"
+            )
+        return tensors
+
+
+class Loss(nn.Module):
+    """The module's own `loss`, as a function of the tensors that a Network returns and of the target."""
+
+    def __init__(self, net: nn.Module, output: Any) -> None:
+        super().__init__()
+        self.net = net
+        layout = map_tensors(output, lambda _: torch.empty(0))
+        self.arrange = lambda tensors: map_tensors(layout, lambda _: tensors.pop(0))
+
+    def forward(self, *tensors: Tensor) -> tuple[Tensor]:
+        own_loss: Any = self.net.loss
+        loss = own_loss(self.arrange(list(tensors[:-1])), tensors[-1])
+        if not isinstance(loss, Tensor):
+            raise ExportError(f"its loss() returns {type(loss).__name__}; it has to return one tensor")
+        return (loss,)
