@@ -1,9 +1,8 @@
-"""Writes the data and the TorchScript models that the experiments in this folder use."""
+"""Writes the data and the models that the experiments in this folder use."""
 
-import io
-import zipfile
 from pathlib import Path
 
+import cleanfold
 import torch
 from PIL import Image, ImageDraw
 from torch import Tensor, nn
@@ -99,16 +98,6 @@ def write_roads() -> None:
     (HERE / "roads/scenes.csv").write_text("\n".join(lines) + "\n")
 
 
-def save(model: nn.Module, name: str) -> None:
-    """Without the debug records, which hold the paths of the machine that ran this."""
-    with_debug = io.BytesIO()
-    torch.jit.save(torch.jit.script(model), with_debug)
-    with zipfile.ZipFile(with_debug) as source, zipfile.ZipFile(HERE / name, "w") as target:
-        for entry in source.namelist():
-            if not entry.endswith((".debug_pkl", "serialization_id")):
-                target.writestr(zipfile.ZipInfo(entry), source.read(entry))
-
-
 def main() -> None:
     torch.manual_seed(0)
     labels = torch.arange(200) % 2
@@ -120,11 +109,11 @@ def main() -> None:
     (HERE / "edges.csv").write_text("source,target\n" + edges)
     write_roads()
 
-    save(QuietBatchNorm(), "batchnorm.pt")
-    save(Prototypes(spread=False), "prototypes.pt")
-    save(Prototypes(spread=True), "zero-distance.pt")
-    save(PerPixel().half(), "half-per-pixel.pt")
-    save(SoftmaxAtTheEnd(), "softmax.pt")
+    cleanfold.export(QuietBatchNorm(), points[:4], HERE / "batchnorm.pt2")
+    cleanfold.export(Prototypes(spread=False), points[:4], HERE / "prototypes.pt2")
+    cleanfold.export(Prototypes(spread=True), points[:4], HERE / "zero-distance.pt2")
+    cleanfold.export(PerPixel().half(), torch.ones(1, 1, 375, 620), HERE / "half-per-pixel.pt2")
+    cleanfold.export(SoftmaxAtTheEnd(), (points[:4], torch.tensor([[0, 1], [1, 0]])), HERE / "softmax.pt2")
 
 
 if __name__ == "__main__":

@@ -105,8 +105,12 @@ KINDS = [
 ]
 
 
-def scripted(lab, model):
-    settings = lab.table() | lab.script(model) | {"train.batch_size": 8, "train.epochs": 4}
+def own_model(lab, model, scripted=False):
+    settings = (
+        lab.table()
+        | (lab.script if scripted else lab.export)(model)
+        | {"train.batch_size": 8, "train.epochs": 4}
+    )
     del settings["model.hidden"]
     return settings
 

@@ -133,6 +133,7 @@ class Lab:
     def table(self, rows=120, name="table.csv"):
         """Three classes that six features tell apart, with four rows for each patient."""
         random = np.random.default_rng(0)
+        self.sample_shape = (6,)
         y = np.arange(rows) // 4 % 3
         x = random.normal(size=(rows, 6)) + 2.5 * np.eye(6)[y]
         lines = [",".join([*(f"{v:.4f}" for v in x[i]), f"p{i // 4}", "abc"[y[i]]]) for i in range(rows)]
@@ -148,6 +149,7 @@ class Lab:
     def images(self, rows=60, size=8, channels=1):
         """Two classes of noise, one with a brighter corner."""
         random = np.random.default_rng(0)
+        self.sample_shape = (channels, size, size)
         self.y = (np.arange(rows) % 3 == 0).astype(int)
         self.x = random.integers(0, 120, (rows, size, size, channels), dtype=np.uint8)
         self.x[self.y == 1, : size // 2, : size // 2] += 100
@@ -168,11 +170,12 @@ class Lab:
             "run.checkpoint_seconds": 0.05,
         }
 
-    def export(self, model, example=(1, 8, 8), name="model.pt2", **options):
-        """`example` may be a sample's shape. The default is that of images()."""
+    def export(self, model, example=None, name="model.pt2", **options):
+        """`example` may be a sample's shape. By default it suits a Linear, or the last table() or images()."""
         import cleanfold
         import torch
 
+        example = example or ((model.in_features,) if hasattr(model, "in_features") else self.sample_shape)
         batch = torch.rand(3, *example) if isinstance(example[0], int) else example
         cleanfold.export(model, batch, self.folder / name, **options)
         return {"model.file": name, "preprocess.normalize": "none"}

@@ -71,7 +71,7 @@ class Corners(torch.nn.Module):
 
 
 def test_the_network_gets_each_channel_as_it_was_asked_for(lab):
-    settings = lab.images(channels=3) | lab.script(Corners()) | {"train.epochs": 0}
+    settings = lab.images(channels=3) | lab.export(Corners()) | {"train.epochs": 0}
     del settings["model.arch"], settings["model.channels"]
     settings |= {"preprocess.window": [[20, 90], [], []], "preprocess.normalize": ["train", "sample", "none"]}
     run = lab.run(settings, "--fold", 0)

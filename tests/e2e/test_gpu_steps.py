@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from gpu_cases import CUDA, EXACT, KINDS, WAITED_FOR, experiment, log, notes, scripted
+from gpu_cases import CUDA, EXACT, KINDS, WAITED_FOR, experiment, log, notes, own_model
 from harness import read_csv
 from torch import nn
 
@@ -22,7 +22,7 @@ class Waits(Linear):
     """Reads a value back in the middle of its forward pass."""
 
     def forward(self, x):
-        return self.fc(x / float(x.abs().max()))
+        return self.fc(x / x.abs().max().item())
 
 
 class ScalesOnTheCpu(Linear):
@@ -111,7 +111,6 @@ class Stumbles(Linear):
         self.step.add_(int(self.training))
         return self.fc(x)
 
-    @torch.jit.export
     def loss(self, output, target):
         plain = nn.functional.cross_entropy(output, target)
         return plain * torch.ones_like(plain).masked_fill(self.step == 15, self.factor)
@@ -144,13 +143,13 @@ def test_a_batch_in_several_passes_is_queued_without_a_graph(lab):
 
 
 def test_a_harmless_spike_halts_the_gpu_and_is_then_applied(lab):
-    run = both_ways(lab, scripted(lab, Stumbles(2000.0)))
+    run = both_ways(lab, own_model(lab, Stumbles(2000.0)))
     assert run.result()["health"]["loss"]["max"] > 100 * run.result()["health"]["loss"]["first"]
     assert (run.result()["health"]["skipped_steps"], run.weights()["step"]) == (0, 39)
 
 
 def test_a_nan_in_a_queued_step_is_replayed_exactly(lab):
-    run = both_ways(lab, scripted(lab, Stumbles(float("nan"))), status=1)
+    run = both_ways(lab, own_model(lab, Stumbles(float("nan"))), status=1)
     assert "steps run as a CUDA graph" in log(run)
     assert {kind: incident["step"] for kind, incident in run.incidents().items()} == {"forward_nan": 15}
 
@@ -162,12 +161,12 @@ def test_a_recovery_goes_back_to_the_same_weights(lab):
 
 
 def test_a_graph_follows_a_buffer_that_the_model_assigns(lab):
-    assert "steps run as a CUDA graph" in log(both_ways(lab, scripted(lab, Assigns())))
+    assert "steps run as a CUDA graph" in log(both_ways(lab, own_model(lab, Assigns())))
 
 
 def test_the_backward_pass_sees_such_a_buffer_as_it_was_used(lab):
     model = Assigns()
-    run = lab.run(scripted(lab, model) | CUDA | {"train.batch_size": 80, "train.epochs": 1}, "--fold", 0)
+    run = lab.run(own_model(lab, model) | CUDA | {"train.batch_size": 80, "train.epochs": 1}, "--fold", 0)
     rows = [
         row for row, out in zip(read_csv(lab.folder / "table.csv"), run.held_out(), strict=True) if not out
     ]
@@ -189,13 +188,13 @@ def test_a_graph_passes_its_check_with_autotuning_and_checkpoints(lab):
     ("model", "reason"), [(Waits, "synchronizing"), (Counts, "synchronizing"), (TossesACoin, "on the CPU")]
 )
 def test_what_cannot_be_captured_falls_back_with_a_note(lab, model, reason):
-    (note,) = notes(both_ways(lab, scripted(lab, model())))
+    (note,) = notes(both_ways(lab, own_model(lab, model(), scripted=model is not Waits)))
     assert reason in note
 
 
 def test_a_model_with_state_on_the_host_is_waited_for(lab):
     overflowing = {"train.precision": "fp16", "scaler.growth_interval": 2, "health.replays": 0}
-    run = both_ways(lab, scripted(lab, Remembers()) | overflowing)
+    run = both_ways(lab, own_model(lab, Remembers(), scripted=True) | overflowing)
     assert run.result()["health"]["skipped_steps"] > 2
     assert "in no buffer" in notes(run)[0]
 
@@ -204,7 +203,7 @@ def test_a_model_with_state_on_the_host_is_waited_for(lab):
 def test_an_rnn_with_dropout_makes_no_step_wait(lab, model):
     def run_with(dropout, name):
         torch.manual_seed(0)
-        settings = scripted(lab, model(dropout)) | CUDA | {"train.precision": "fp32", "cuda.tf32": False}
+        settings = own_model(lab, model(dropout)) | CUDA | {"train.precision": "fp32", "cuda.tf32": False}
         run = lab.run(settings, "--fold", 0, name=name, env={"CLEANFOLD_FORBID_SYNC": "1"})
         assert "steps run as a CUDA graph" in log(run)
         return [epoch["train_loss"] for epoch in run.history()]
@@ -215,11 +214,11 @@ def test_an_rnn_with_dropout_makes_no_step_wait(lab, model):
 
 
 def test_a_model_may_make_tensors_on_the_cpu(lab):
-    run = both_ways(lab, scripted(lab, ScalesOnTheCpu()))
+    run = both_ways(lab, own_model(lab, ScalesOnTheCpu()))
     assert [row["layer"] for row in run.result()["health"]["layers"]] == ["input", "fc"]
 
 
 def test_a_hidden_wait_is_noticed(lab):
-    settings = scripted(lab, Waits()) | CUDA | {"run.retries": 0}
+    settings = own_model(lab, Waits()) | CUDA | {"run.retries": 0}
     run = lab.run(settings, "--fold", 0, status=1, env={"CLEANFOLD_FORBID_SYNC": "1"})
     assert "synchronizing CUDA operation" in run.stderr

@@ -42,7 +42,6 @@ class ReportedLosses(Base):
             self.step.add_(1)
         return self.head(self.body(x))
 
-    @torch.jit.export
     def loss(self, output, target):
         real = functional.cross_entropy(output, target)
         return real - real.detach() + self.losses[self.step - 1]
@@ -118,7 +117,7 @@ def test_replays_are_rationed(lab):
 
 
 def test_the_reported_losses_are_a_divergence_before_the_nan(lab):
-    run = lab.run(lab.table() | lab.script(ReportedLosses()) | {"train.epochs": 20}, "--fold", 0, status=1)
+    run = lab.run(lab.table() | lab.export(ReportedLosses()) | {"train.epochs": 20}, "--fold", 0, status=1)
     (incident,) = run.result()["health"]["incidents"]
     assert (incident["kind"], incident["rise_began"], incident["step"]) == ("divergence", 41, 44)
     assert incident["losses"] == pytest.approx([8, 22, 52, 415])
@@ -148,7 +147,7 @@ def test_a_real_divergence_stops_or_recovers(lab):
 
 
 def test_recoveries_are_bounded(lab):
-    settings = lab.table() | lab.script(ReportedLosses()) | {"train.epochs": 20, "health.recoveries": 2}
+    settings = lab.table() | lab.export(ReportedLosses()) | {"train.epochs": 20, "health.recoveries": 2}
     health = lab.run(settings, "--fold", 0, *RECOVER, status=1).result()["health"]
     assert [incident["recovered"] for incident in health["incidents"]] == [True, True, False]
 
@@ -228,7 +227,7 @@ def test_a_final_softmax_is_flagged_and_its_overflow_ends_the_fold(lab):
 
 
 def test_a_forward_nan_names_its_sample_in_training_and_in_evaluation(lab):
-    settings = lab.table() | lab.script(Logarithm()) | {"train.precision": "bf16"}
+    settings = lab.table() | lab.export(Logarithm()) | {"train.precision": "bf16"}
     set_first_feature(lab, 17, -60)
     run = lab.run(settings, *RECOVER, status=1)
     for fold in range(3):
@@ -257,14 +256,14 @@ def test_one_fold_fails_and_the_others_go_on(lab):
 
 def test_a_deliberate_infinity_is_not_blamed(lab):
     run = lab.run(
-        lab.table() | lab.script(MaskedThenHuge()) | {"train.precision": "fp16"}, "--fold", 0, status=1
+        lab.table() | lab.export(MaskedThenHuge()) | {"train.precision": "fp16"}, "--fold", 0, status=1
     )
     incident = run.incidents()["forward_overflow"]
     assert (incident["operator"], incident["where"]) == ("aten::mul", "after body")
 
 
 def test_the_scale_collapses_instead_of_spinning(lab):
-    settings = lab.table() | lab.script(UnderflowedRoot()) | {"train.precision": "fp16", "train.epochs": 50}
+    settings = lab.table() | lab.export(UnderflowedRoot()) | {"train.precision": "fp16", "train.epochs": 50}
     run = lab.run(settings, "--fold", 0, status=1)
     assert (run.incidents()["scale_collapse"]["step"], run.incidents()["scale_collapse"]["operator"]) == (
         30,
@@ -275,7 +274,7 @@ def test_the_scale_collapses_instead_of_spinning(lab):
 
 def test_anomaly_mode_alone_never_stops_a_fold(lab):
     settings = (
-        lab.table() | lab.script(MaskedNan()) | {"arms.auto": None, "arms.always.health.anomaly": "always"}
+        lab.table() | lab.export(MaskedNan()) | {"arms.auto": None, "arms.always.health.anomaly": "always"}
     )
     run = lab.run(settings, "--fold", 0)
     assert run.model(arm="always") == run.model(arm="auto")
@@ -286,7 +285,7 @@ def test_layer_figures_match_pytorch(lab):
     model = nn.Sequential(nn.Linear(6, 16), nn.ReLU(), nn.Linear(16, 3))
     model[2].weight.data *= 1e-2
     run = lab.run(
-        lab.table() | lab.script(model) | {"train.batch_size": 120, "train.epochs": 1, "train.lr": 0},
+        lab.table() | lab.export(model) | {"train.batch_size": 120, "train.epochs": 1, "train.lr": 0},
         "--fold",
         0,
     )
@@ -328,14 +327,14 @@ class Forgetful(Base):
 
 
 def test_a_fold_that_falls_back_to_guessing_is_flagged(lab):
-    run = lab.run(lab.table() | lab.script(Forgetful()), "--fold", 0)
+    run = lab.run(lab.table() | lab.export(Forgetful()), "--fold", 0)
     assert [flag["kind"] for flag in run.result()["health"]["flags"]] == ["collapsed"]
 
 
 def test_a_fold_that_ends_in_a_spike_is_flagged(lab):
     model = ReportedLosses()
     model.losses[29] = 400
-    run = lab.run(lab.table() | lab.script(model), "--fold", 0)
+    run = lab.run(lab.table() | lab.export(model), "--fold", 0)
     assert [flag["kind"] for flag in run.result()["health"]["flags"]] == ["ended_high"]
 
 
@@ -348,7 +347,7 @@ class RulesOut(Base):
 
 def test_a_class_masked_with_minus_infinity_is_no_fault(lab):
     assert (
-        lab.run(lab.table() | lab.script(RulesOut()), "--fold", 0).result()["health"]["verdict"] == "healthy"
+        lab.run(lab.table() | lab.export(RulesOut()), "--fold", 0).result()["health"]["verdict"] == "healthy"
     )
 
 
@@ -359,7 +358,7 @@ class HalfByHand(Base):
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 def test_a_half_model_that_casts_its_input_trains(lab, precision):
-    run = lab.run(lab.table() | lab.script(HalfByHand().half()) | {"train.precision": precision}, "--fold", 0)
+    run = lab.run(lab.table() | lab.export(HalfByHand().half()) | {"train.precision": precision}, "--fold", 0)
     assert run.result()["metrics"]["accuracy"] > 0.8
 
 
@@ -372,13 +371,11 @@ class SoftmaxIntoNll(Base):
     def forward(self, x):
         return self.head(self.body(x)).softmax(1)
 
-    @torch.jit.export
     def loss(self, output, target):
         return functional.nll_loss(output, target)
 
 
 class SoftmaxOnPurpose(SoftmaxIntoNll):
-    @torch.jit.export
     def loss(self, output, target):
         return functional.nll_loss(output.log(), target)
 
@@ -387,7 +384,7 @@ class SoftmaxOnPurpose(SoftmaxIntoNll):
     ("model", "raised"), [(ReshapedSigmoid, True), (SoftmaxIntoNll, True), (SoftmaxOnPurpose, False)]
 )
 def test_probabilities_are_flagged_where_the_loss_expects_logits(lab, model, raised):
-    run = lab.run(lab.table() | lab.script(model()), "--fold", 0)
+    run = lab.run(lab.table() | lab.export(model()), "--fold", 0)
     assert ("probabilities_as_logits" in run.incidents()) == raised
 
 
@@ -400,13 +397,13 @@ class OnlyInHalf(Base):
 
 
 def test_a_replay_that_cannot_run_still_leaves_an_incident(lab):
-    run = lab.run(lab.table() | lab.script(OnlyInHalf()) | {"train.precision": "fp16"}, "--fold", 0, status=1)
+    run = lab.run(lab.table() | lab.export(OnlyInHalf()) | {"train.precision": "fp16"}, "--fold", 0, status=1)
     assert "only in half" in run.incidents()["forward_overflow"]["detail"]
     assert run.result()["attempts"] == 1
 
 
 def test_a_fold_unlike_its_siblings_is_flagged(lab):
-    settings = lab.table() | lab.script(nn.Linear(6, 3)) | {"train.lr": 1e-6}
+    settings = lab.table() | lab.export(nn.Linear(6, 3)) | {"train.lr": 1e-6}
     set_first_feature(lab, 16, -1e4)  # one patient's rows: only the fold that holds them out is spared
     set_first_feature(lab, 17, 1e4)
     run = lab.run(settings | {"train.batch_size": 120})

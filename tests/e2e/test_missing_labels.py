@@ -56,7 +56,7 @@ def test_a_step_is_pytorchs_over_what_is_known(lab, passes):
     model = torch.nn.Linear(2, 2)
     step = {"train.epochs": 1, "train.batch_size": 90, "train.accumulate": passes, "train.optimizer": "sgd"}
     run = lab.run(
-        settings | lab.script(model) | step | {"train.lr": 0.5, "train.weight_decay": 0}, "--fold", 0
+        settings | lab.export(model) | step | {"train.lr": 0.5, "train.weight_decay": 0}, "--fold", 0
     )
     train = ~run.held_out()
     known = torch.tensor(~UNKNOWN[train])

@@ -3,6 +3,7 @@
 import json
 from typing import NamedTuple
 
+import cleanfold
 import numpy as np
 import pytest
 import torch
@@ -32,7 +33,6 @@ class Tupled(Heads):
 
 
 class Auxiliary(Tupled):
-    @torch.jit.export
     def loss(self, output: tuple[torch.Tensor, torch.Tensor], target):
         return functional.cross_entropy(output[0], target) + 0.3 * functional.cross_entropy(output[1], target)
 
@@ -44,7 +44,6 @@ class Keyed(Heads):
 
 
 class KeyedLoss(Keyed):
-    @torch.jit.export
     def loss(self, output: dict[str, torch.Tensor], target):
         return functional.cross_entropy(output["out"] + output["aux"], target)
 
@@ -60,7 +59,6 @@ class Nested(Heads):
         logits, aux = self.both(x)
         return Fields(logits, [aux, aux.argmax(1)], None)
 
-    @torch.jit.export
     def loss(self, output: Fields, target):
         return functional.cross_entropy(output.logits, target) + output.more[0].square().mean()
 
@@ -79,7 +77,6 @@ class Flat(Column):
 
 
 class FlatLoss(Flat):
-    @torch.jit.export
     def loss(self, output, target):
         return 3 * functional.binary_cross_entropy_with_logits(output, target.float())
 
@@ -117,7 +114,6 @@ class FeaturesFirst(Heads):
         features = self.both(x)[0]
         return {"features": features, "logits": 2 * features}
 
-    @torch.jit.export
     def loss(self, output: dict[str, torch.Tensor], target):
         return functional.cross_entropy(output["logits"], target)
 
@@ -128,14 +124,7 @@ class ClassFirst(Heads):
         return logits.argmax(1), logits
 
 
-class Unannotated(Tupled):
-    @torch.jit.export
-    def loss(self, output, target):
-        return functional.cross_entropy(output[0], target)
-
-
 class ColumnAsClasses(Column):
-    @torch.jit.export
     def loss(self, output, target):
         return functional.cross_entropy(output, target)
 
@@ -163,7 +152,7 @@ def loss_of(model, x, y):
 def test_it_trains_and_scores_as_in_pytorch(lab, kind):
     torch.manual_seed(0)
     model = kind()
-    run = lab.run({"data.path": lab.images()["data.path"]} | lab.script(model) | STEPS, "--fold", 0)
+    run = lab.run({"data.path": lab.images()["data.path"]} | lab.export(model) | STEPS, "--fold", 0)
     x, y, held_out = torch.tensor(lab.x).float(), torch.tensor(lab.y), run.held_out()
     optimizer = torch.optim.SGD(model.parameters(), STEPS["train.lr"])
     for _ in range(STEPS["train.epochs"]):
@@ -189,13 +178,17 @@ class Brightness(nn.Module):
 
 
 def test_one_logit_segments_two_classes(lab):
-    settings = volumes(lab, count=3) | lab.script(Brightness()) | {"train.epochs": 0}
+    settings = (
+        volumes(lab, count=3)
+        | lab.export(Brightness(), (1, 8, 8, 8))
+        | {"train.epochs": 0, "train.patch": [8, 8, 8]}
+    )
     del settings["model.channels"]
     assert lab.run(settings).summary["arms"]["main"]["metrics"]["dice"]["mean"] == 1
 
 
 def test_each_tensor_of_a_graphs_model_is_cut_to_the_batch(lab):
-    settings = graph(lab) | lab.script(Auxiliary(outputs=3, inputs=6)) | {"train.lr": 0.3}
+    settings = graph(lab) | lab.export(Auxiliary(outputs=3, inputs=6)) | {"train.lr": 0.3}
     del settings["model.arch"], settings["model.hidden"]
     assert lab.run(settings, "--fold", 0).result()["metrics"]["accuracy"] > 0.8
 
@@ -203,7 +196,7 @@ def test_each_tensor_of_a_graphs_model_is_cut_to_the_batch(lab):
 @pytest.mark.parametrize("kind", [Keyed, Flat])
 def test_predict_averages_the_folds(lab, kind):
     model = kind()
-    run = lab.run({"data.path": lab.images()["data.path"], "folds.k": 2} | lab.script(model) | STEPS)
+    run = lab.run({"data.path": lab.images()["data.path"], "folds.k": 2} | lab.export(model) | STEPS)
     lab("predict", run.folder, "images.npz", "--out", "new.csv")
     expected = []
     for fold in range(2):
@@ -215,7 +208,7 @@ def test_predict_averages_the_folds(lab, kind):
 
 @pytest.mark.parametrize("kind", [Auxiliary, Keyed, Flat])
 def test_its_steps_run_as_a_graph_on_the_simulated_gpu(lab, kind):
-    settings = {"data.path": lab.images()["data.path"]} | lab.script(kind())
+    settings = {"data.path": lab.images()["data.path"]} | lab.export(kind())
     settings |= {"train.batch_size": 8, "train.precision": "fp32", "train.epochs": 4}
     cpu = lab.run(settings, "--fold", 0, name="cpu")
     lab.simulate_gpu()
@@ -229,7 +222,7 @@ def test_its_steps_run_as_a_graph_on_the_simulated_gpu(lab, kind):
 def test_both_heads_train_on_a_frozen_backbone(lab):
     model = Auxiliary()
     frozen = {"model.freeze": True, "model.backbone": "body"}
-    run = lab.run({"data.path": lab.images()["data.path"]} | lab.script(model) | frozen, "--fold", 0)
+    run = lab.run({"data.path": lab.images()["data.path"]} | lab.export(model) | frozen, "--fold", 0)
     kept = {
         name for name, tensor in model.state_dict().items() if np.array_equal(run.weights()[name], tensor)
     }
@@ -244,16 +237,22 @@ def test_both_heads_train_on_a_frozen_backbone(lab):
         (SoftmaxColumn(), {}, "is a probability"),
         (FeaturesFirst(), {}, 'the first, "features", is scored, but its loss() does not use that one'),
         (ClassFirst(), {}, "holds whole numbers"),
-        (Unannotated(), {}, "needs a type annotation"),
-        (ColumnAsClasses(), {}, "its loss() fails"),
-        (Number(), {}, "returns int; expected a tensor, or a tuple"),
         (Tupled(outputs=4), {}, "it returns [3, 4]; expected logits [3, 2]"),
         (Auxiliary(), {"model.freeze": True}, "may have several heads"),
     ],
 )
 def test_what_would_mislead_is_refused(lab, model, settings, message):
-    experiment = {"data.path": lab.images()["data.path"]} | lab.script(model) | settings
+    experiment = {"data.path": lab.images()["data.path"]} | lab.export(model) | settings
     assert message in lab.refused(experiment, command="check")
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [(ColumnAsClasses(), r"its loss\(\) fails"), (Number(), "returns int; expected a tensor, or a tuple")],
+)
+def test_what_cannot_be_trained_is_not_exported(lab, model, message):
+    with pytest.raises(cleanfold.ExportError, match=message):
+        lab.export(model, (64,))
 
 
 @pytest.mark.parametrize(
@@ -268,11 +267,11 @@ def test_what_would_mislead_is_refused(lab, model, settings, message):
 def test_check_says_how_the_output_is_read(lab, model, note):
     assert (
         note
-        in lab("check", lab.experiment({"data.path": lab.images()["data.path"]} | lab.script(model))).stdout
+        in lab("check", lab.experiment({"data.path": lab.images()["data.path"]} | lab.export(model))).stdout
     )
 
 
 def test_one_logit_does_not_stand_for_three_classes(lab):
     settings = {"data.path": lab.table()["data.path"], "data.group": "patient"}
-    refusal = lab.refused(settings | lab.script(Tupled(outputs=1, inputs=6)), command="check")
+    refusal = lab.refused(settings | lab.export(Tupled(outputs=1, inputs=6)), command="check")
     assert "it returns [2, 1]; expected logits [2, 3]" in refusal

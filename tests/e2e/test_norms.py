@@ -74,7 +74,7 @@ def test_a_scripted_models_trained_layers_are_recomputed_and_nothing_else(lab):
     torch.manual_seed(0)
     model = Mixed()
     settings = {"model.backbone": "frozen", "model.freeze": True, "train.batch_size": 64, "train.epochs": 3}
-    run = lab.run(lab.images() | lab.script(model) | RAW | settings, "--fold", 0)
+    run = lab.run(lab.images() | lab.export(model) | RAW | settings, "--fold", 0)
     weights = load(run.model())
     for name, tensor in model.state_dict().items():
         assert weights[name].equal(tensor) == name.startswith(("frozen", "fixed", "trained.1.num")), name
@@ -104,7 +104,7 @@ def test_every_training_sample_counts_alike_however_the_batches_are_split(lab, p
         "train.batch_size": 12,
         "train.epochs": 1,
     }  # the last batch has 4, and none for a third member
-    run = lab.run(lab.images() | lab.script(Plain()) | RAW | settings | passes, "--fold", 0)
+    run = lab.run(lab.images() | lab.export(Plain()) | RAW | settings | passes, "--fold", 0)
     assert run.weights()["norm.running_mean"] == pytest.approx(lab.x[~run.held_out()].mean(), rel=1e-5)
     assert run.weights()["norm.running_var"] == pytest.approx(lab.x[~run.held_out()].var(ddof=1), rel=1e-5)
 
@@ -123,7 +123,7 @@ def test_small_batches_give_the_statistics_that_scoring_meets(lab):
     torch.manual_seed(0)
     model = Deep()
     settings = {"train.batch_size": 2, "train.epochs": 1, "train.lr": 1e-5}
-    run = lab.run(lab.images(rows=150) | lab.script(model) | RAW | settings, "--fold", 0)
+    run = lab.run(lab.images(rows=150) | lab.export(model) | RAW | settings, "--fold", 0)
     model.load_state_dict(load(run.model()))
     x, last = inputs(lab, ~run.held_out()), model.layers[-2][1]
 
@@ -138,7 +138,7 @@ def test_small_batches_give_the_statistics_that_scoring_meets(lab):
 
 
 def test_the_statistics_come_from_fifty_batches_at_most(lab):
-    settings = lab.images(rows=240) | lab.script(Plain()) | RAW | {"train.batch_size": 2, "train.epochs": 1}
+    settings = lab.images(rows=240) | lab.export(Plain()) | RAW | {"train.batch_size": 2, "train.epochs": 1}
     # The mean of n of these values is a whole number over n. As 160 are trained on, 100 is no accident.
     levels = np.random.default_rng(0).integers(0, 200, 240)
     np.savez(
@@ -168,19 +168,19 @@ class Tiles(Plain):
     ],
 )
 def test_batch_norm_on_one_sample_a_pass_is_refused(lab, model, settings, least):
-    message = lab.refused(lab.images() | (lab.script(model) | RAW if model else {}) | settings)
+    message = lab.refused(lab.images() | (lab.export(model) | RAW if model else {}) | settings)
     assert "BatchNorm needs at least 2 samples in a pass" in message
     assert f"Set train.batch_size = {least} or more" in message
 
 
 def test_one_sample_a_pass_is_accepted_where_it_is_sound(lab):
-    lab.script(Tiles(), "tiles.pt")
-    lab.script(nn.Sequential(nn.InstanceNorm2d(1, track_running_stats=True), nn.Flatten(), nn.Linear(64, 2)))
+    lab.export(Tiles(), name="tiles.pt2")
+    lab.export(nn.Sequential(nn.InstanceNorm2d(1, track_running_stats=True), nn.Flatten(), nn.Linear(64, 2)))
     arms = {
         "arms.frozen.model.freeze": True,
         "arms.untrained.train.epochs": 0,
-        "arms.tiles.model.file": "tiles.pt",
-        "arms.instance.model.file": "model.pt",
+        "arms.tiles.model.file": "tiles.pt2",
+        "arms.instance.model.file": "model.pt2",
     }
     lab("check", lab.experiment(lab.images() | RAW | {"train.batch_size": 1} | arms))
 
@@ -213,7 +213,9 @@ def test_instance_norms_gradient_is_right_for_one_sample(lab, kind):
     np.savez(lab.folder / "two.npz", x=x[:, 0], y=[0, 1], fold=[0, 1])
     step = {"train.epochs": 1, "train.batch_size": 1, "train.optimizer": "sgd", "train.lr": 1}
     run = lab.run(
-        {"data.path": "two.npz", "folds.column": "fold"} | lab.script(model) | RAW | step, "--fold", 0
+        {"data.path": "two.npz", "folds.column": "fold"} | lab.export(model, (1, 8, 8)) | RAW | step,
+        "--fold",
+        0,
     )
 
     exact = copy.deepcopy(model).double()

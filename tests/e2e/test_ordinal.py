@@ -68,7 +68,7 @@ def test_grades_are_learned_scored_and_predicted_in_their_order(lab):
 def test_the_loss_and_its_gradient_are_pytorchs_with_weights_and_smoothing(lab):
     x, y, settings = graded(lab, names=[8, 9, 10, 11])
     model, weights = nn.Linear(3, 4), [1.0, 2.0, 3.0, 4.0]
-    settings |= lab.script(model) | {"train.class_weights": weights, "train.label_smoothing": 0.1}
+    settings |= lab.export(model) | {"train.class_weights": weights, "train.label_smoothing": 0.1}
     settings |= {"train.batch_size": 160, "train.accumulate": 3, "train.epochs": 1, "train.optimizer": "sgd"}
     run = lab.run(settings, "--fold", 0)
     inputs, labels = torch.tensor(x[~run.held_out(0)]).float(), torch.tensor(y[~run.held_out(0)])
@@ -92,7 +92,7 @@ def test_a_confident_mistake_keeps_a_finite_loss_and_gradient(lab):
     model = nn.Linear(3, 4)
     model.bias.data = torch.tensor([3000.0, 0, -1000, -3000])
     _, _, settings = graded(lab, names=range(4))
-    health = lab.run(settings | lab.script(model) | {"train.epochs": 1}, "--fold", 0).result()["health"]
+    health = lab.run(settings | lab.export(model) | {"train.epochs": 1}, "--fold", 0).result()["health"]
     assert health["incidents"] == []
     assert health["loss"]["first"] > 1000
     assert health["gradient_norm"]["min"] > 0.1

@@ -176,7 +176,7 @@ def applied(run, fold, images):
 
 def pictures(lab):
     lab.images()
-    return lab.script(pooled()) | {"data.path": "images.npz", "folds.k": 3, "preprocess.normalize": "train"}
+    return lab.export(pooled()) | {"data.path": "images.npz", "folds.k": 3, "preprocess.normalize": "train"}
 
 
 def test_images_are_read_from_any_layout_by_a_run_that_has_moved(lab):
@@ -264,11 +264,11 @@ def test_what_is_missing_is_named_and_nothing_is_overwritten(lab):
         assert "is not overwritten" in refusal(lab, "images.npz", *one, out=name)
         assert (lab.folder / name).read_bytes() == before
     assert 'did you mean "images.npz"' in refusal(lab, "image.npz", *one)
-    lab.script(pooled())
-    assert "model.pt has changed" in refusal(lab, "images.npz", *one)
-    (lab.folder / "model.pt").unlink()
+    lab.export(pooled())
+    assert "model.pt2 has changed" in refusal(lab, "images.npz", *one)
+    (lab.folder / "model.pt2").unlink()
     run.file("model.safetensors", arm="one").unlink()
     errors = refusal(lab, "images.npz", *one)
-    assert "model.pt is gone" in errors
+    assert "model.pt2 is gone" in errors
     assert "fold-0/model.safetensors is gone" in errors
     assert not (lab.folder / "out.csv").exists()

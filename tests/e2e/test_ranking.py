@@ -15,13 +15,13 @@ def saturated(lab, outputs):
     a = (100 + y + np.random.default_rng(0).normal(size=40)).round(2)
     lines = [f"{a[i]},p{i // 2},{y[i]},{y[i]}\n" for i in range(40)]
     (lab.folder / "cases.csv").write_text("a,patient,label,twin\n" + "".join(lines))
-    for name, sign in (("model.pt", 1.0), ("reversed.pt", -1.0)):
+    for name, sign in (("model.pt2", 1.0), ("reversed.pt2", -1.0)):
         model = nn.Linear(1, 2)
         model.weight.data = sign * torch.tensor(outputs)[:, None]
         model.bias.data = (1 - sign) * 100 * torch.tensor(outputs)
-        lab.script(model, name)
+        lab.export(model, name=name)
     settings = {"data.path": "cases.csv", "data.group": "patient", "data.features": ["a"], "folds.k": 2}
-    return settings | {"model.file": "model.pt", "train.epochs": 0, "preprocess.normalize": "none"}, a, y
+    return settings | {"model.file": "model.pt2", "train.epochs": 0, "preprocess.normalize": "none"}, a, y
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_folds_groups_and_ensembles_are_ranked_where_every_probability_is_one(la
 
 def test_delongs_test_ranks_by_log_odds(lab):
     settings, a, y = saturated(lab, [0.0, 1.0])
-    settings |= {"data.label": "label", "arms.up": None, "arms.down.model.file": "reversed.pt"}
+    settings |= {"data.label": "label", "arms.up": None, "arms.down.model.file": "reversed.pt2"}
     run = lab.run(settings)
     delong = run.summary["comparisons"][0]["delong"]
     assert sorted([delong["auc_a"], delong["auc_b"]]) == pytest.approx(
@@ -76,7 +76,7 @@ class Positions(nn.Module):
 
 
 def test_log_odds_are_each_class_against_the_rest_over_all_positions(lab):
-    settings = lab.table() | lab.script(Positions()) | {"train.epochs": 0, "preprocess.normalize": "none"}
+    settings = lab.table() | lab.export(Positions()) | {"train.epochs": 0, "preprocess.normalize": "none"}
     saved = read_json(lab.run(settings, "--fold", 0).file("predictions.json"))
     x = np.loadtxt(lab.folder / "table.csv", np.float32, delimiter=",", skiprows=1, usecols=range(6))
     logs = logsumexp(log_softmax(64 * x[saved["rows"]].astype(float).reshape(-1, 3, 2), 1), 2)

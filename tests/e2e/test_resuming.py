@@ -158,7 +158,7 @@ def test_a_newer_format_is_refused(lab):
     run = lab.run(lab.table(), "--fold", 0)
     record = run.folder / "run.json"
     assert read_json(record)["format"] == 4
-    record.write_text(record.read_text().replace('"format":3', '"format":99'))
+    record.write_text(record.read_text().replace('"format":4', '"format":99'))
     assert "use a newer cleanfold" in lab("status", run.folder, status=2).stderr
 
 

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from gpu_cases import CUDA, EXACT, KINDS, experiment, log, notes, scripted
+from gpu_cases import CUDA, EXACT, KINDS, experiment, log, notes, own_model
 from torch import nn
 
 COUNTING = {"CLEANFOLD_SIMULATED_LOG": "1"}
@@ -44,7 +44,7 @@ def test_a_steady_step_has_five_launches_and_no_wait(lab, kind):
 def test_so_has_one_of_a_users_model_in_fp16_with_samples_from_the_host(lab):
     model = nn.Sequential(nn.Linear(6, 8), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(8, 3))
     more = {"train.precision": "fp16", "scaler.init_scale": 64, "cuda.resident": False}
-    check_budgets(lab.run(scripted(lab, model) | CUDA | more, "--fold", 0, env=COUNTING), 10)
+    check_budgets(lab.run(own_model(lab, model) | CUDA | more, "--fold", 0, env=COUNTING), 10)
 
 
 @pytest.mark.parametrize("kind", ["augmented", "volumes"])

@@ -43,7 +43,7 @@ def test_balanced_labels_weigh_their_positives_as_pytorch_does(lab):
     x, columns = features()
     y = (x[:, :2] > [0, 0.8]).astype(int)
     model = nn.Linear(3, 2)
-    settings = write_table(lab, columns | {"p": y[:, 0], "q": y[:, 1]}) | lab.script(model)
+    settings = write_table(lab, columns | {"p": y[:, 0], "q": y[:, 1]}) | lab.export(model)
     settings |= {"data.task": "multilabel", "data.label": ["p", "q"], "train.class_weights": "balanced"}
     run = lab.run(settings | {"train.batch_size": 100, "train.accumulate": 3}, "--fold", 0)
     inputs, targets = (torch.tensor(values[~run.held_out(0)]).float() for values in (x, y))

@@ -75,7 +75,7 @@ class BeyondFp16(nn.Module):
 
 
 def test_a_team_fails_and_recovers_together(lab):
-    settings = lab.table() | lab.script(BeyondFp16()) | PAIR | {"train.precision": "fp16"}
+    settings = lab.table() | lab.export(BeyondFp16()) | PAIR | {"train.precision": "fp16"}
     failed = lab.run(settings, "--fold", 0, status=1)
     assert len(failed.incidents()["forward_overflow"]["samples"]) == 32
     assert failed.result()["attempts"] == 1

@@ -152,7 +152,7 @@ def test_class_weights_act_alike_at_every_batch_size(lab, weights):
     settings |= {"train.epochs": 1, "train.optimizer": "sgd", "train.class_weights": weights}
     for size in (1, 2, 30):
         settings |= {f"arms.of{size}.train.batch_size": size, f"arms.of{size}.train.lr": 1e-7 * size}
-    run = lab.run(settings | lab.script(model) | {"health.divergence_factor": 5}, "--fold", 0)
+    run = lab.run(settings | lab.export(model) | {"health.divergence_factor": 5}, "--fold", 0)
 
     weight = torch.tensor([1.0, 299] if weights == "balanced" else weights).float()
     loss = functional.cross_entropy(model(torch.tensor(x[300:])), torch.tensor(y[300:]), weight)

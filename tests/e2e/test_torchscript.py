@@ -50,6 +50,15 @@ class UnreducedLoss(Linear):
         return functional.cross_entropy(output, target, reduction="none")
 
 
+class Unannotated(Linear):
+    def forward(self, x):
+        return self.head(x.flatten(1)), x
+
+    @torch.jit.export
+    def loss(self, output, target):
+        return functional.cross_entropy(output[0], target)
+
+
 class Counter(Linear):
     def __init__(self):
         super().__init__()
@@ -193,6 +202,7 @@ def test_attributes_that_it_assigns_are_state_like_any_other(lab):
         (Linear(outputs=5), {}, "it returns [3, 5]; expected logits [3, 2]"),
         (Linear(inputs=10), {}, "on an input of [3, 1, 8, 8], in training mode: RuntimeError: mat1 and mat2"),
         (UnreducedLoss(), {}, "expected a scalar mean"),
+        (Unannotated(), {}, "needs a type annotation"),
         (OwnLoss(), {"train.label_smoothing": 0.1}, "its own loss()"),
         (Resized(), {"model.reinitialize": ["haed"]}, 'did you mean "head"'),
         (Resized(), {"model.backbone": "encodr", "model.freeze": True}, 'did you mean "encoder"'),
@@ -209,7 +219,7 @@ def test_a_traced_model_with_a_baked_mode_is_refused(lab, training, layer, name)
     torch.jit.trace(model, torch.rand(4, 1, 8, 8), check_trace=False).save(lab.folder / "traced.pt")
     message = lab.refused(lab.images() | RAW | {"model.file": "traced.pt"})
     assert f"its {name} is fixed in one mode" in message
-    assert "torch.jit.script" in message
+    assert "cleanfold.export" in message
 
 
 def test_a_traced_model_without_modes_trains(lab):
