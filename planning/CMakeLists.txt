@@ -1,5 +1,6 @@
 cleanfold_library(planning PROFILE plain
-  SOURCES data_keys.cpp defaults.cpp describe.cpp discard.cpp environment.cpp export_store.cpp exporter.cpp fingerprint.cpp hardware.cpp
+  SOURCES data_keys.cpp defaults.cpp describe.cpp discard.cpp environment.cpp export_store.cpp exporter.cpp
+          final_models.cpp fingerprint.cpp hardware.cpp
           independence.cpp inputs_file.cpp ownership.cpp plan.cpp pretrained_weights.cpp reconcile.cpp
           resolve.cpp resolve_data.cpp run_options.cpp run_permissions.cpp seen_rows.cpp splitter.cpp
           worker_program.cpp

@@ -49,7 +49,7 @@ std::string describe_folds(const records::RunRecord& record) {
     text += ", with " +
             count_of(folds::sets_in(record.samples.first_copy).size(), "set of copies", "sets of copies");
   if (record.splits.size() > 1) text += fmt::format(", repeated {} times", record.splits.size());
-  return text + fmt::format(", seed {}", s.seed);
+  return text + fmt::format(", seed {}{}", s.seed, s.folds.final ? "; and a final model of each arm" : "");
 }
 
 std::string describe_arm(const records::Recipe& recipe, const ArmFacts& facts) {
@@ -102,7 +102,7 @@ std::string describe_plan(const Plan& plan, bool in_full) {
   if (const settings::Settings::Run& run = record.shared().run; !plan.ranks.empty()) {
     rows.push_back(
         {"run",
-         fmt::format("{} on {} ({}, {} each{}) into {}", count_of(plan.chosen.size(), "fold"),
+         fmt::format("{} on {} ({}, {} each{}) into {}", records::count_of_folds(plan.chosen),
                      count_of(plan.ranks.size(), "rank"), run.device, count_of(*run.threads, "thread"),
                      run.devices_per_fold > 1 ? fmt::format(", {} to a fold", run.devices_per_fold) : "",
                      display_path(record.folder))});

@@ -1,6 +1,7 @@
 #include "planning/discard.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ranges>
@@ -12,6 +13,7 @@
 #include "planning/ownership.hpp"
 #include "records/lease.hpp"
 #include "records/outputs.hpp"
+#include "records/test_results.hpp"
 
 namespace cleanfold::planning {
 namespace {
@@ -78,17 +80,22 @@ Discard::Discard(const records::RunRecord& earlier, const std::vector<records::F
       throw InputError(fmt::format(
           "{} would discard {}, which the run reads as input. Give the new run another folder with --out, or "
           "name a copy of that file",
-          options.restart ? "--restart" : "--amend", display_path(*input)));
+          options.restart ? "--restart"
+          : options.amend ? "--amend"
+                          : "a change in the folds' choices",
+          display_path(*input)));
     }
   }
 }
 
 std::vector<fs::path> Discard::derived_files() const {
   std::vector<fs::path> files = {earlier_.folder / "summary.json", earlier_.folder / "report.html"};
-  for (const records::ArmRecord& arm : earlier_.arms) {
-    if (std::ranges::count(folds_, arm.name, &records::FoldKey::arm) == 0) continue;
-    const records::TestFiles test{earlier_.folder / arm.name};
-    files.insert(files.end(), {test.scores, test.predictions, test.masks, test.folder / "predictions.csv"});
+  std::set<fs::path> folders;
+  for (const records::FoldKey& key : folds_) {
+    const records::TestFiles test = records::Predictor{key.arm, key.is_final()}.test_files(earlier_);
+    if (!folders.insert(test.folder).second) continue;
+    files.insert(files.end(), {test.scores, test.predictions, test.masks});
+    if (!key.is_final()) files.push_back(test.folder / "predictions.csv");
   }
   std::erase_if(files, std::not_fn(is_present));
   return files;
@@ -97,15 +104,20 @@ std::vector<fs::path> Discard::derived_files() const {
 std::string Discard::describe() const {
   std::size_t finished = 0;
   std::size_t unfinished = 0;
+  std::size_t finals = 0;
   std::vector<std::string> arms;
   for (const records::FoldKey& key : folds_) {
     if (key.is_trial()) continue;
-    ++(is_done(earlier_.files_of(key)) ? finished : unfinished);
-    if (arms.empty() || arms.back() != '"' + key.arm + '"') arms.push_back('"' + key.arm + '"');
+    std::size_t& folds = is_done(earlier_.files_of(key)) ? finished : unfinished;
+    ++(key.is_final() ? finals : folds);
+    if (std::ranges::count(arms, '"' + key.arm + '"') == 0) arms.push_back('"' + key.arm + '"');
   }
-  return fmt::format("{}{} of {} {} in {}", count_of(finished, "finished fold"),
-                     unfinished == 0 ? "" : fmt::format(" and {} unfinished or failed", unfinished),
-                     arms.size() == 1 ? "arm" : "the arms", list_some(arms), display_path(earlier_.folder));
+  std::vector<std::string> parts;
+  if (finished + unfinished > 0) parts.push_back(count_of(finished, "finished fold"));
+  if (unfinished > 0) parts.push_back(fmt::format("{} unfinished or failed", unfinished));
+  if (finals > 0) parts.push_back(count_of(finals, "final model"));
+  return fmt::format("{} of {} {} in {}", fmt::join(parts, " and "), arms.size() == 1 ? "arm" : "the arms",
+                     list_some(arms), display_path(earlier_.folder));
 }
 
 // Writes the files that make `copy` a valid run directory.
@@ -179,7 +191,7 @@ void Discard::carry_out() const {
 
   // Remove the folders of arms, repeats and trials that the experiment no longer has, unless they hold user
   // files.
-  const std::vector<records::FoldKey> all = next_.keys();
+  const std::vector<records::FoldKey> all = next_.keys_with_finals();
   const std::set<records::FoldKey> remaining(all.begin(), all.end());
   for (const records::FoldKey& key : std::views::reverse(folds_)) {
     if (remaining.contains(key)) continue;

@@ -14,7 +14,7 @@ void record_inputs(const Plan& plan, const records::RunRecord& record) {
   for (std::size_t i = 0; i < plan.facts.size(); ++i)
     known[plan.record.arms[i].recipe.hashes.at("data")] = datasets::inputs_to_json(*plan.facts[i].inputs);
   Json needed = Json::object();
-  for (const records::FoldKey& key : record.keys()) {
+  for (const records::FoldKey& key : record.keys_with_finals()) {
     const std::string& hash = record.recipe_of(key).hashes.at("data");
     if (known.contains(hash) && !needed.contains(hash)) needed[hash] = std::move(known[hash]);
   }

@@ -279,13 +279,17 @@ class Planner {
   void choose_folds() {
     const int folds = folds::fold_count(plan_.record.splits.front());
     for (const int fold : options_.folds) {
-      if (fold < 0 || fold >= folds)
+      if (fold == records::FoldKey::final_fold) {
+        if (!plan_.record.shared().folds.final)
+          problems_.error("--fold final: the experiment has no final models; set folds.final = true");
+      } else if (fold < 0 || fold >= folds) {
         problems_.error(fmt::format("--fold {}: the folds are numbered 0 to {}", fold, folds - 1));
+      }
     }
     const auto picks = [](const auto& list, const auto& value) {
       return list.empty() || std::ranges::count(list, value) > 0;
     };
-    for (const records::FoldKey& key : plan_.record.keys()) {
+    for (const records::FoldKey& key : plan_.record.keys_with_finals()) {
       if (picks(options_.arms, key.arm) && picks(options_.folds, key.fold)) plan_.chosen.push_back(key);
     }
   }

@@ -24,7 +24,7 @@ struct ArmFacts {
 struct Plan {
   records::RunRecord record;             // as the experiment asks, not yet merged with the run directory
   std::vector<ArmFacts> facts;           // one for each arm
-  std::vector<records::FoldKey> chosen;  // the folds that --arm and --fold select
+  std::vector<records::FoldKey> chosen;  // the folds and final models that --arm and --fold select
   std::vector<RankInfo> ranks;
   std::vector<int> gpu_of_rank;
   Json versions;

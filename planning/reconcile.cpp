@@ -12,6 +12,7 @@
 #include "planning/discard.hpp"
 #include "planning/environment.hpp"
 #include "planning/exporter.hpp"
+#include "planning/final_models.hpp"
 #include "planning/inputs_file.hpp"
 #include "planning/ownership.hpp"
 #include "planning/run_permissions.hpp"
@@ -134,7 +135,10 @@ void merge_arms(Merge& merge, const Plan& plan, const RunOptions& options) {
       continue;
     }
     const bool chosen = std::ranges::count(plan.chosen, asked.name, &records::FoldKey::arm) > 0;
-    if (chosen && options.restart && options.folds.empty()) kept->recipe = asked.recipe;
+    if (chosen && options.restart && options.folds.empty()) {
+      kept->recipe = asked.recipe;
+      record.amendments.erase(records::FoldKey::final_of(asked.name));  // also if folds.final is off by now
+    }
     for (const std::string& difference :
          settings::describe(records::recipe_differences(kept->recipe, asked.recipe))) {
       if (chosen && !options.amend)
@@ -157,12 +161,12 @@ void merge_arms(Merge& merge, const Plan& plan, const RunOptions& options) {
   for (auto& [key, recipe] : record.amendments) refresh(recipe, asked_for(key.arm));
 }
 
-Merge merge_with(const std::optional<records::RunRecord>& earlier, const Plan& plan,
-                 const RunOptions& options) {
+Merge merge_folds(const std::optional<records::RunRecord>& earlier, const Plan& plan,
+                  const RunOptions& options) {
   if (!earlier && options.amend)
     throw InputError(fmt::format("--amend: there is no run in {} yet", display_path(plan.record.folder)));
   if (!earlier) return {plan.record, plan.chosen};
-  if (options.starts_over()) return {plan.record, plan.chosen, earlier->keys()};
+  if (options.starts_over()) return {plan.record, plan.chosen, earlier->keys_with_finals()};
   if (const auto differences = shared_differences(*earlier, plan.record, options.amend);
       !differences.empty()) {
     refuse(*earlier, settings::describe(differences),
@@ -179,7 +183,7 @@ Merge merge_with(const std::optional<records::RunRecord>& earlier, const Plan& p
     arm.recipe.settings.folds.repeats = static_cast<int>(record.splits.size());
   if (options.amend) amend(merge, plan, options);
   if (options.restart) {
-    for (const records::FoldKey& key : record.keys()) {
+    for (const records::FoldKey& key : record.keys_with_finals()) {
       const auto same_fold = [&](const records::FoldKey& other) {
         return other.arm == key.arm && other.fold == key.fold;
       };
@@ -188,6 +192,14 @@ Merge merge_with(const std::optional<records::RunRecord>& earlier, const Plan& p
       record.amendments.erase(key);
     }
   }
+  return merge;
+}
+
+Merge merge_with(const std::optional<records::RunRecord>& earlier, const Plan& plan,
+                 const RunOptions& options) {
+  Merge merge = merge_folds(earlier, plan, options);
+  if (earlier) discard_stale_finals(*earlier, merge.record, options, merge.discarded);
+  choose_waiting_finals(merge.record, options, merge.discarded, merge.chosen);
   return merge;
 }
 
@@ -225,7 +237,7 @@ std::optional<Discard> check_merge(const std::optional<records::RunRecord>& earl
   refuse_taken_names(earlier, plan);
   if (!earlier) return std::nullopt;
   const std::set<records::FoldKey> discarded(merge.discarded.begin(), merge.discarded.end());
-  std::vector<records::FoldKey> kept = merge.record.keys();
+  std::vector<records::FoldKey> kept = merge.record.keys_with_finals();
   std::erase_if(kept, [&](const records::FoldKey& key) { return discarded.contains(key); });
   records::check_results(merge.record, kept);
   return Discard(*earlier, merge.discarded, merge.record, plan, options);

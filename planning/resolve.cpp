@@ -153,10 +153,13 @@ void resolve_hardware(Plan& plan, const std::optional<records::RunRecord>& earli
   }
 
   if (plan.ranks.empty()) {
+    // Final models get no further ranks: that could lower the number of threads, and so change the folds'
+    // bytes.
     std::size_t tasks = 0;
+    std::size_t finals = 0;
     for (const records::FoldKey& key : plan.chosen)
-      tasks += std::max<std::size_t>(1, plan.record.recipe_of(key).tune.size());
-    plan.ranks = local_ranks(run, jobs, tasks, gpus);
+      (key.is_final() ? finals : tasks) += std::max<std::size_t>(1, plan.record.trials_of(key).size());
+    plan.ranks = local_ranks(run, jobs, std::max(tasks, finals), gpus);
   } else if (jobs && *jobs != std::ssize(plan.ranks)) {
     problems.warn(
         fmt::format("-j {} has no effect: the launcher has started {} ranks", *jobs, plan.ranks.size()));

@@ -1,5 +1,7 @@
 #include "planning/run_options.hpp"
 
+#include "records/fold_files.hpp"
+
 namespace cleanfold::planning {
 
 fs::path RunOptions::run_folder() const {
@@ -10,7 +12,7 @@ std::vector<std::vector<std::string>> RunOptions::arguments() const {
   std::vector<std::vector<std::string>> groups = {{fs::absolute(experiment)}, {"--out", run_folder()}};
   for (const std::string& text : overrides) groups.push_back({"--set", text});
   for (const std::string& arm : arms) groups.push_back({"--arm", arm});
-  for (const int fold : folds) groups.push_back({"--fold", std::to_string(fold)});
+  for (const int fold : folds) groups.push_back({"--fold", records::fold_label(fold)});
   if (restart) groups.push_back({"--restart"});
   if (amend) groups.push_back({"--amend"});
   if (!only.empty()) groups.push_back({"--only", only});

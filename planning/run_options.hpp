@@ -14,7 +14,7 @@ struct RunOptions {
   std::optional<int> jobs;
   std::vector<std::string> overrides;
   std::vector<std::string> arms;  // default: all
-  std::vector<int> folds;         // default: all
+  std::vector<int> folds;         // default: all; FoldKey::final_fold stands for the final model
   bool restart = false;
   bool amend = false;
 

@@ -2,17 +2,57 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "base/text.hpp"
+
 namespace cleanfold::records {
+namespace {
+
+constexpr const char* final_label = "final";
+
+std::string folder_of(const FoldKey& key) {
+  if (key.is_final()) return final_label;
+  return key.is_trial() ? fmt::format("fold-{}/trial-{}", key.fold, key.trial)
+                        : fmt::format("fold-{}", key.fold);
+}
+
+}  // namespace
 
 std::string FoldKey::name() const {
+  if (is_final()) return arm + ' ' + final_label;
   return fmt::format("{}{} fold {}{}", arm, repeat == 0 ? "" : fmt::format(" repeat {}", repeat), fold,
                      is_trial() ? fmt::format(" trial {}", trial) : "");
 }
 
+void to_json(Json& json, const FoldKey& value) {
+  CLEANFOLD_WRITE_FIELDS(arm, repeat, fold, trial)
+  if (value.is_final()) json["fold"] = final_label;
+}
+
+void from_json(const Json& json, FoldKey& value) {
+  CLEANFOLD_READ_FIELDS(arm, repeat, trial)
+  if (json.value("fold", Json()) == final_label) {
+    value.fold = FoldKey::final_fold;
+  } else {
+    CLEANFOLD_READ_FIELDS(fold)
+  }
+}
+
+std::string fold_label(int fold) {
+  return fold == FoldKey::final_fold ? final_label : std::to_string(fold);
+}
+
+std::string count_of_folds(const std::vector<FoldKey>& keys) {
+  const auto finals = static_cast<std::size_t>(std::ranges::count_if(keys, &FoldKey::is_final));
+  if (finals == 0) return count_of(keys.size(), "fold");
+  return (finals == keys.size() ? "" : count_of(keys.size() - finals, "fold") + " and ") +
+         count_of(finals, "final model");
+}
+
 FoldFiles::FoldFiles(const fs::path& run, const FoldKey& key)
-    : folder(run / key.arm / (key.repeat == 0 ? "" : fmt::format("repeat-{}", key.repeat)) /
-             (key.is_trial() ? fmt::format("fold-{}/trial-{}", key.fold, key.trial)
-                             : fmt::format("fold-{}", key.fold))) {}
+    : folder(run / key.arm / (key.repeat == 0 ? "" : fmt::format("repeat-{}", key.repeat)) / folder_of(key)) {
+}
 
 Progress read_progress(const FoldFiles& files) {
   try {

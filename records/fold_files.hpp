@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,19 +12,32 @@
 
 namespace cleanfold::records {
 
-/// Identifies one fold or trial, which is the unit of scheduling.
+/// Identifies one fold, trial or final model, which is the unit of scheduling.
 struct FoldKey {
+  /// A final model is a fold with this number, for which no split holds out a sample.
+  static constexpr int final_fold = std::numeric_limits<int>::max();
+
   std::string arm;
   int repeat = 0;
   int fold = 0;
   int trial = -1;  // -1: the fold itself; from 0: this [tune] candidate, scored on the validation split
 
+  static FoldKey final_of(const std::string& arm) { return {arm, 0, final_fold}; }
+
   bool is_trial() const { return trial >= 0; }
-  /// "scratch fold 2", "scratch repeat 1 fold 2", "scratch fold 2 trial 0".
+  bool is_final() const { return fold == final_fold; }
+  /// "scratch fold 2", "scratch repeat 1 fold 2", "scratch fold 2 trial 0", "scratch final".
   std::string name() const;
   auto operator<=>(const FoldKey&) const = default;
-  CLEANFOLD_JSON_FIELDS(FoldKey, arm, repeat, fold, trial)
+
+  friend void to_json(Json& json, const FoldKey& value);
+  friend void from_json(const Json& json, FoldKey& value);
 };
+
+/// The number of a fold as --fold takes it: "2", or "final".
+std::string fold_label(int fold);
+/// "5 folds", "1 final model", "10 folds and 2 final models".
+std::string count_of_folds(const std::vector<FoldKey>& keys);
 
 /// The paths of a fold's files. Only the holder of the fold's lease writes them.
 struct FoldFiles {

@@ -25,7 +25,9 @@ void FoldResult::fail(Failure reason, const std::string& message) {
 }
 
 void to_json(Json& json, const FoldResult& value) {
-  json = {{"format", 1}, {"arm", value.key.arm}, {"repeat", value.key.repeat}, {"fold", value.key.fold}};
+  json = {{"format", 1}};
+  json.update(value.key);
+  json.erase("trial");
   CLEANFOLD_WRITE_FIELDS(status, attempts, moves)
   json.update({{"rank", value.last_attempt.rank},
                {"pid", value.last_attempt.pid},
@@ -40,6 +42,7 @@ void to_json(Json& json, const FoldResult& value) {
   }
   if (value.is_done()) json["undefined"] = metric_reasons(value.metrics);
   if (value.tuned) json["tuned"] = *value.tuned;
+  if (value.choices) json["choices"] = *value.choices;
   if (value.training) json.update(*value.training);
   if (value.training && !value.training->scoring_rules) json.erase("scoring_rules");
   if (value.failure) json.update({{"failure", *value.failure}, {"error", value.error}});
@@ -52,7 +55,7 @@ void from_json(const Json& json, FoldResult& value) {
     if (value.is_done() && !json.value(key, Json()).is_object())
       throw std::invalid_argument(std::string("it lacks its ") + key);
   }
-  CLEANFOLD_READ_FIELDS(seconds, health, tuned, failure, error, attempts, moves, files)
+  CLEANFOLD_READ_FIELDS(seconds, health, tuned, choices, failure, error, attempts, moves, files)
   json.get_to(value.key);
   json.get_to(value.last_attempt);
   value.metrics =
@@ -68,8 +71,9 @@ FoldResult read_result(const FoldFiles& files) {
     throw;
   } catch (const std::exception& error) {
     throw InputError(fmt::format(
-        "{} is damaged ({}); put it back, or train that fold again with --restart --arm ARM --fold N",
-        display_path(files.result), error.what()));
+        "{} is damaged ({}); put it back, or train that fold again with --restart --arm ARM --fold {}",
+        display_path(files.result), error.what(),
+        files.folder.filename() == fold_label(FoldKey::final_fold) ? "final" : "N"));
   }
 }
 

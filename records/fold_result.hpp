@@ -35,6 +35,16 @@ struct Tuning {
   CLEANFOLD_JSON_FIELDS(Tuning, chosen, metric, candidates)
 };
 
+/// What a final model took from its arm's folds.
+struct FinalChoices {
+  std::size_t folds = 0;             // how many were done
+  Json candidate;                    // of [tune]; null without it
+  std::optional<std::size_t> votes;  // how many folds chose that candidate
+  std::optional<int> epochs;         // where training stops; empty if the folds chose no epoch
+  std::vector<int> fold_epochs;      // the folds' scored epochs, of which that is the median
+  CLEANFOLD_JSON_FIELDS(FinalChoices, folds, candidate, votes, epochs, fold_epochs)
+};
+
 struct SampleCounts {
   std::size_t train = 0, validation = 0, held_out = 0;
   CLEANFOLD_JSON_FIELDS(SampleCounts, train, validation, held_out)
@@ -62,9 +72,10 @@ struct TrainingReport {
 struct FoldResult {
   FoldStatus status = FoldStatus::pending;
   double seconds = NAN;
-  std::vector<tasks::Metric> metrics;  // empty unless the fold is done
+  std::vector<tasks::Metric> metrics;  // empty unless the fold is done, and for a final model
   HealthReport health;                 // without `training`, only the verdict is set
   std::optional<Tuning> tuned;
+  std::optional<FinalChoices> choices;
   std::optional<TrainingReport> training;
   std::optional<Failure> failure;
   std::string error;

@@ -6,6 +6,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "records/final_model.hpp"
 #include "settings/schema.hpp"
 
 namespace cleanfold::records {
@@ -27,7 +28,9 @@ struct RunHashes {
 };
 
 Json place_of(const FoldKey& key) {
-  return {{"repeat", key.repeat}, {"fold", key.fold}, {"trial", key.is_trial() ? Json(key.trial) : Json()}};
+  return {{"repeat", key.repeat},
+          {"fold", Json(key).at("fold")},
+          {"trial", key.is_trial() ? Json(key.trial) : Json()}};
 }
 
 // Neutral settings are copied from `present`, because they decide which other settings are used.
@@ -50,6 +53,8 @@ Differences compare(const RunRecord& run, const RunHashes& hashes, const FoldKey
   if (stored.at("samples") != hashes.samples) differences.emplace_back("other samples, labels or groups");
   if (stored.at("split") != hashes.splits.at(key.repeat)) differences.emplace_back("another split");
   if (stored.at("place") != place_of(key)) differences.emplace_back("another fold's");
+  if (stored.contains("choices") && choices_have_changed(run, key, stored.at("choices")))
+    differences.emplace_back("other choices than the folds have made");
   return differences;
 }
 
@@ -78,20 +83,23 @@ Differences compare_result(const RunRecord& run, const RunHashes& hashes, const 
 
 std::string remedy_for(const FoldKey& key) {
   return fmt::format("Put the fold's own files back, or train it again with --restart --arm {} --fold {}",
-                     key.arm, key.fold);
+                     key.arm, fold_label(key.fold));
 }
 
 }  // namespace
 
-Json identity_of(const RunRecord& run, const FoldKey& key) {
+Json identity_of(const RunRecord& run, const FoldKey& key, const std::optional<FinalChoices>& choices) {
   const Recipe& recipe = run.recipe_of(key);
   const RunHashes hashes(run);
   Json settings = Json::object();
   for (const settings::Declaration& declaration : settings::declarations()) {
     if (!declaration.neutral) settings[declaration.key()] = declaration.field.get(recipe.settings);
   }
-  return {{"place", place_of(key)},  {"samples", hashes.samples}, {"split", hashes.splits.at(key.repeat)},
-          {"hashes", recipe.hashes}, {"tune", recipe.tune},       {"settings", settings}};
+  Json identity = {
+      {"place", place_of(key)},  {"samples", hashes.samples}, {"split", hashes.splits.at(key.repeat)},
+      {"hashes", recipe.hashes}, {"tune", recipe.tune},       {"settings", settings}};
+  if (choices) identity["choices"] = *choices;
+  return identity;
 }
 
 std::map<std::string, std::string> hashes_of_outputs(const FoldFiles& files) {

@@ -10,8 +10,8 @@ namespace cleanfold::records {
 inline constexpr int scoring_rules = 2;
 
 /// The fold's repeat, fold and trial numbers, the settings that affect results, and hashes of its files,
-/// samples and split.
-Json identity_of(const RunRecord& run, const FoldKey& key);
+/// samples and split. For a final model, also the `choices` that it is trained with.
+Json identity_of(const RunRecord& run, const FoldKey& key, const std::optional<FinalChoices>& choices = {});
 
 /// The hashes of the fold's predictions and weights by their file names, for its result.
 std::map<std::string, std::string> hashes_of_outputs(const FoldFiles& files);

@@ -14,7 +14,7 @@ Manifest run_manifest(const fs::path& run);
 /// Lists the files that a fold's workers wrote. Use it under the fold's lease.
 Manifest fold_manifest(const FoldFiles& files);
 
-/// An arm's results on data.test.
+/// The results on data.test of an arm's ensemble, or of its final model.
 struct TestFiles {
   fs::path folder;
   fs::path scores = folder / "test.json";

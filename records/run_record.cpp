@@ -159,18 +159,32 @@ const Recipe& RunRecord::recipe_of(const FoldKey& key) const {
 }
 
 std::vector<FoldKey> RunRecord::keys() const {
+  std::vector<FoldKey> keys = keys_with_finals();
+  std::erase_if(keys, [](const FoldKey& key) { return key.is_final(); });
+  return keys;
+}
+
+std::vector<FoldKey> RunRecord::keys_with_finals() const {
   std::vector<FoldKey> keys;
   for (const ArmRecord& arm : arms) {
-    for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
-      for (int fold = 0, folds = folds::fold_count(splits[repeat]); fold < folds; ++fold)
-        keys.push_back({arm.name, repeat, fold});
-    }
+    std::ranges::move(folds_of(arm.name), std::back_inserter(keys));
+    if (shared().folds.final) keys.push_back(FoldKey::final_of(arm.name));
+  }
+  return keys;
+}
+
+std::vector<FoldKey> RunRecord::folds_of(const std::string& arm) const {
+  std::vector<FoldKey> keys;
+  for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
+    for (int fold = 0, folds = folds::fold_count(splits[repeat]); fold < folds; ++fold)
+      keys.push_back({arm, repeat, fold});
   }
   return keys;
 }
 
 std::vector<FoldKey> RunRecord::trials_of(const FoldKey& key) const {
   std::vector<FoldKey> trials;
+  if (key.is_final()) return trials;
   for (int trial = 0; trial < std::ssize(recipe_of(key).tune); ++trial)
     trials.push_back({key.arm, key.repeat, key.fold, trial});
   return trials;

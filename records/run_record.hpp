@@ -71,9 +71,13 @@ struct RunRecord {
   const ArmRecord* find_arm(const std::string& name) const;
   const Recipe& recipe_of(const FoldKey& key) const;
   FoldFiles files_of(const FoldKey& key) const { return {folder, key}; }
-  /// Arm by arm, then by repeat and fold.
+  /// The folds: arm by arm, then by repeat and fold.
   std::vector<FoldKey> keys() const;
-  /// The fold's trials, one for each [tune] candidate. They are trained before the fold itself.
+  /// Like keys(), and with folds.final each arm's final model follows its folds.
+  std::vector<FoldKey> keys_with_finals() const;
+  std::vector<FoldKey> folds_of(const std::string& arm) const;
+  /// The fold's trials, one for each [tune] candidate. They are trained before the fold itself. A final
+  /// model has none.
   std::vector<FoldKey> trials_of(const FoldKey& key) const;
 
   void write() const;

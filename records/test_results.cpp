@@ -4,10 +4,26 @@
 
 #include "base/hash.hpp"
 #include "base/log.hpp"
-#include "records/outputs.hpp"
 #include "records/scores.hpp"
 
 namespace cleanfold::records {
+
+std::vector<FoldKey> Predictor::members(const RunRecord& run) const {
+  return final ? std::vector{FoldKey::final_of(arm)} : run.folds_of(arm);
+}
+
+TestFiles Predictor::test_files(const RunRecord& run) const {
+  return {final ? run.files_of(FoldKey::final_of(arm)).folder : run.folder / arm};
+}
+
+std::vector<Predictor> predictors_of(const RunRecord& run) {
+  std::vector<Predictor> predictors;
+  for (const ArmRecord& arm : run.arms) {
+    predictors.push_back({arm.name});
+    if (run.shared().folds.final) predictors.push_back({arm.name, /*final=*/true});
+  }
+  return predictors;
+}
 
 void to_json(Json& json, const TestScores& value) {
   CLEANFOLD_WRITE_FIELDS(samples, labelled, folds)
@@ -31,8 +47,8 @@ void from_json(const Json& json, TestScores& value) {
   }
 }
 
-std::optional<TestScores> read_test_scores(const RunRecord& run, const std::string& arm) {
-  const fs::path file = TestFiles{run.folder / arm}.scores;
+std::optional<TestScores> read_test_scores(const RunRecord& run, const Predictor& predictor) {
+  const fs::path file = predictor.test_files(run).scores;
   try {
     const auto json = read_json_if_present(file);
     return json ? std::optional(json->get<TestScores>()) : std::nullopt;
@@ -46,19 +62,18 @@ std::optional<TestScores> read_test_scores(const RunRecord& run, const std::stri
 }
 
 // Without test.json, the predictions and masks cannot be mistaken for a result, so user files are then kept.
-void drop_test(const RunRecord& run, const std::string& arm) {
-  const TestFiles files{run.folder / arm};
+void drop_test(const RunRecord& run, const Predictor& predictor) {
+  const TestFiles files = predictor.test_files(run);
   Manifest manifest = run_manifest(run.folder);
   const bool scored = fs::exists(files.scores);
   for (const fs::path& path : {files.scores, files.predictions, files.masks})
     scored ? manifest.clear(path) : manifest.remove(path);
 }
 
-std::string hash_of_folds(const RunRecord& run, const std::string& arm) {
+std::string hash_of_folds(const RunRecord& run, const Predictor& predictor) {
   Hasher hasher;
   bool any_done = false;
-  for (const FoldKey& key : run.keys()) {
-    if (key.arm != arm) continue;
+  for (const FoldKey& key : predictor.members(run)) {
     const FoldStatus status = read_result(run.files_of(key)).status;
     if (status == FoldStatus::pending) return "";
     if (status != FoldStatus::done) continue;
@@ -69,23 +84,24 @@ std::string hash_of_folds(const RunRecord& run, const std::string& arm) {
   return any_done ? hasher.hex() : "";
 }
 
-bool is_scored(const RunRecord& run, const std::string& arm) {
-  const auto scores = read_test_scores(run, arm);
-  return scores && !scores->folds_hash.empty() && scores->folds_hash == hash_of_folds(run, arm);
+bool is_scored(const RunRecord& run, const Predictor& predictor) {
+  const auto scores = read_test_scores(run, predictor);
+  return scores && !scores->folds_hash.empty() && scores->folds_hash == hash_of_folds(run, predictor);
 }
 
 bool test_data_waits(const RunRecord& run) {
-  return !run.shared().data.test.empty() && std::ranges::any_of(run.arms, [&](const ArmRecord& arm) {
-    return !hash_of_folds(run, arm.name).empty() && !is_scored(run, arm.name);
-  });
+  return !run.shared().data.test.empty() &&
+         std::ranges::any_of(predictors_of(run), [&](const Predictor& predictor) {
+           return !hash_of_folds(run, predictor).empty() && !is_scored(run, predictor);
+         });
 }
 
 void drop_stale_tests(const RunRecord& run, const std::set<std::string>& data_hashes) {
-  for (const ArmRecord& arm : run.arms) {
-    const TestScores scores = read_test_scores(run, arm.name).value_or(TestScores());
+  for (const Predictor& predictor : predictors_of(run)) {
+    const TestScores scores = read_test_scores(run, predictor).value_or(TestScores());
     const auto is_asked_for = [&](const std::string& hash) { return data_hashes.contains(hash); };
-    if (std::ranges::none_of(scores.data_hashes, is_asked_for) || !is_scored(run, arm.name))
-      drop_test(run, arm.name);
+    if (std::ranges::none_of(scores.data_hashes, is_asked_for) || !is_scored(run, predictor))
+      drop_test(run, predictor);
   }
 }
 

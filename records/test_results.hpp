@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "records/outputs.hpp"
 #include "records/run_record.hpp"
 
 namespace cleanfold::records {
@@ -9,7 +10,20 @@ namespace cleanfold::records {
 /// The two ends of a 95% interval.
 using Interval = std::array<double, 2>;
 
-/// ARM/test.json: the scores of an arm's ensemble on data.test.
+/// What predicts new data: the ensemble of an arm's folds, or its final model.
+struct Predictor {
+  std::string arm;
+  bool final = false;
+
+  /// Its folds, done or not, or its final model.
+  std::vector<FoldKey> members(const RunRecord& run) const;
+  TestFiles test_files(const RunRecord& run) const;
+};
+
+/// Each arm's ensemble and, with folds.final, its final model.
+std::vector<Predictor> predictors_of(const RunRecord& run);
+
+/// test.json: a predictor's scores on data.test.
 struct TestScores {
   std::size_t samples = 0;
   std::size_t labelled = 0;
@@ -26,23 +40,23 @@ struct TestScores {
 };
 
 /// Nothing if the file is missing or, with a warning, damaged.
-std::optional<TestScores> read_test_scores(const RunRecord& run, const std::string& arm);
+std::optional<TestScores> read_test_scores(const RunRecord& run, const Predictor& predictor);
 
-/// A hash of the arm's fold results, which changes whenever a fold is trained again. Empty unless all folds
-/// have ended and at least one is done.
-std::string hash_of_folds(const RunRecord& run, const std::string& arm);
+/// A hash of its members' results, which changes whenever one is trained again. Empty unless all have
+/// ended and at least one is done.
+std::string hash_of_folds(const RunRecord& run, const Predictor& predictor);
 
-/// Whether data.test was scored with the arm's present folds.
-bool is_scored(const RunRecord& run, const std::string& arm);
+/// Whether data.test was scored with the predictor's present members.
+bool is_scored(const RunRecord& run, const Predictor& predictor);
 
-/// Removes the arm's results on data.test.
-void drop_test(const RunRecord& run, const std::string& arm);
+/// Removes the predictor's results on data.test.
+void drop_test(const RunRecord& run, const Predictor& predictor);
 
-/// Whether some arm has ended all its folds, but has not yet scored data.test with them.
+/// Whether all members of some predictor have ended, but have not yet scored data.test.
 bool test_data_waits(const RunRecord& run);
 
-/// Removes an arm's results on data.test unless they come from its current folds and from data whose hash is
-/// in `data_hashes`. The caller must hold the run's lease.
+/// Removes a predictor's results on data.test unless they come from its current members and from data whose
+/// hash is in `data_hashes`. The caller must hold the run's lease.
 void drop_stale_tests(const RunRecord& run, const std::set<std::string>& data_hashes);
 
 }  // namespace cleanfold::records

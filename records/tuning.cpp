@@ -2,13 +2,24 @@
 
 #include <fmt/format.h>
 
+#include "records/final_model.hpp"
 #include "settings/schema.hpp"
 
 namespace cleanfold::records {
+namespace {
+
+settings::Settings without_validation(settings::Settings settings) {
+  settings.train.patience.reset();
+  settings.train.select = "last";
+  return settings;
+}
+
+}  // namespace
 
 std::optional<Tuning> choose_candidate(const RunRecord& run, const FoldKey& key) {
   const Recipe& recipe = run.recipe_of(key);
   if (key.is_trial() || recipe.tune.empty()) return std::nullopt;
+  if (key.is_final()) return majority_candidate(run, key);
   const std::string& metric = recipe.settings.train.monitor;
   Tuning tuned{.metric = metric};
   double best = NAN;
@@ -44,11 +55,13 @@ settings::Settings with_candidate(settings::Settings settings, const Json& candi
 
 settings::Settings settings_of(const Recipe& recipe, const FoldKey& key, const std::optional<Tuning>& tuned) {
   if (key.is_trial()) return with_candidate(recipe.settings, recipe.tune.at(key.trial));
-  return tuned ? with_candidate(recipe.settings, tuned->chosen) : recipe.settings;
+  const settings::Settings settings =
+      tuned ? with_candidate(recipe.settings, tuned->chosen) : recipe.settings;
+  return key.is_final() ? without_validation(settings) : settings;
 }
 
 folds::FoldRows rows_of(const RunRecord& run, const FoldKey& key, const settings::Settings& settings) {
-  settings::Settings asked = settings;
+  settings::Settings asked = key.is_final() ? without_validation(settings) : settings;
   if (key.is_trial()) asked.train.select = "best";  // forces a validation split; it is always the same one
   folds::FoldRows rows = folds::rows_of_fold(run.samples, run.splits.at(key.repeat), asked,
                                              {settings.seed, key.repeat, key.fold});

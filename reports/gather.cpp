@@ -88,13 +88,17 @@ void flag_odd_folds(std::vector<FoldSummary>& folds) {
 }
 
 ArmSummary summarize_arm(const ComparedArm& compared, const std::vector<folds::Split>& splits) {
-  ArmSummary arm{.name = compared.name, .test = records::read_test_scores(*compared.run, compared.arm)};
+  ArmSummary arm{.name = compared.name, .test = records::read_test_scores(*compared.run, {compared.arm})};
   for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
     for (int fold = 0, count = folds::fold_count(splits[repeat]); fold < count; ++fold)
       arm.folds.push_back(summarize_fold(*compared.run, {compared.arm, repeat, fold}));
   }
   flag_odd_folds(arm.folds);
   arm.metrics = summarize_metrics(arm.folds);
+  if (compared.run->shared().folds.final) {
+    arm.final_model = summarize_fold(*compared.run, records::FoldKey::final_of(compared.arm));
+    arm.final_test = records::read_test_scores(*compared.run, {compared.arm, /*final=*/true});
+  }
   return arm;
 }
 
@@ -183,7 +187,8 @@ Summary summarize_folds(const std::vector<ComparedArm>& compared_arms, const std
 Results gather_results(const std::vector<ComparedArm>& compared_arms, const std::string& metric) {
   std::set<const records::RunRecord*> checked;
   for (const ComparedArm& compared : compared_arms) {
-    if (checked.insert(compared.run).second) records::check_results(*compared.run, compared.run->keys());
+    if (checked.insert(compared.run).second)
+      records::check_results(*compared.run, compared.run->keys_with_finals());
   }
   Results results{summarize_folds(compared_arms, metric)};
   for (std::size_t i = 0; i < compared_arms.size(); ++i)

@@ -48,7 +48,7 @@ std::vector<std::string> remarks_on(const FoldSummary& fold, const std::string& 
   if (const tasks::Metric* score = tasks::find_metric(fold.metrics, metric);
       score != nullptr && !score->value)
     remarks.push_back(fmt::format("{} is undefined: {}", metric, score->reason));
-  if (fold.tuned) remarks.push_back(describe_tuning(*fold.tuned));
+  if (fold.tuned && !fold.key.is_final()) remarks.push_back(describe_tuning(*fold.tuned));
   for (const records::Incident& incident : fold.health.incidents) {
     const std::string text = describe_incident(incident);
     if (incident.kind != records::IncidentKind::scaler_overflow && std::ranges::count(remarks, text) == 0)
@@ -59,13 +59,25 @@ std::vector<std::string> remarks_on(const FoldSummary& fold, const std::string& 
   return remarks;
 }
 
+void add_test_remarks(const std::string& name, std::string_view trainee, const records::TestScores& test,
+                      const std::string& metric, std::vector<std::string>& remarks) {
+  if (const tasks::Metric* score = tasks::find_metric(test.metrics, metric);
+      score != nullptr && !score->value)
+    remarks.push_back(fmt::format("{}: {} is undefined on data.test: {}", name, metric, score->reason));
+  if (test.trained_on.empty()) return;
+  remarks.push_back(
+      fmt::format("{}: its scores on data.test are not independent, as {} trained on {} of its "
+                  "samples or their groups: {}",
+                  name, trainee, test.trained_on.size(), list_some(test.trained_on)));
+}
+
 // The same remark about several folds is made once.
 void add_remarks(const ArmSummary& arm, const std::string& metric, std::vector<std::string>& remarks) {
   const std::string& name = arm.name;
   std::vector<std::string> order;
   std::map<std::string, std::vector<std::string>> folds_of;
   std::int64_t overflows = 0;
-  for (const FoldSummary& fold : arm.folds) {
+  for (const FoldSummary& fold : arm.folds_with_final()) {
     for (const std::string& remark : remarks_on(fold, metric)) {
       if (!folds_of.contains(remark)) order.push_back(remark);
       folds_of[remark].push_back(fold_name(fold));
@@ -78,17 +90,8 @@ void add_remarks(const ArmSummary& arm, const std::string& metric, std::vector<s
     remarks.push_back(fmt::format("{}: {} skipped by the loss scaler (scaler_overflow)", name,
                                   count_of(overflows, "step")));
   }
-  if (!arm.test) return;
-  if (const tasks::Metric* score = tasks::find_metric(arm.test->metrics, metric);
-      score != nullptr && !score->value)
-    remarks.push_back(fmt::format("{}: {} is undefined on data.test: {}", name, metric, score->reason));
-  const std::vector<std::string>& seen = arm.test->trained_on;
-  if (!seen.empty()) {
-    remarks.push_back(
-        fmt::format("{}: its scores on data.test are not independent, as the folds trained on {} of its "
-                    "samples or their groups: {}",
-                    name, seen.size(), list_some(seen)));
-  }
+  if (arm.test) add_test_remarks(name, "the folds", *arm.test, metric, remarks);
+  if (arm.final_test) add_test_remarks(name + " final", "the final model", *arm.final_test, metric, remarks);
 }
 
 void add_copies(const Summary& summary, std::vector<std::string>& remarks) {

@@ -32,6 +32,8 @@ Json arm_to_json(const ArmSummary& arm) {
   for (const FoldSummary& fold : arm.folds) json["folds"].push_back(fold_to_json(fold));
   if (arm.test) json["test"] = *arm.test;
   if (arm.out_of_fold) json["out_of_fold"] = out_of_fold_to_json(*arm.out_of_fold, "value");
+  if (arm.final_model) json["final"] = fold_to_json(*arm.final_model);
+  if (arm.final_test) json["final"]["test"] = *arm.final_test;
   return json;
 }
 
@@ -62,6 +64,12 @@ Json variations_to_json(const std::vector<Variation>& variations, const std::vec
 }
 
 }  // namespace
+
+std::vector<std::reference_wrapper<const FoldSummary>> ArmSummary::folds_with_final() const {
+  std::vector<std::reference_wrapper<const FoldSummary>> all(folds.begin(), folds.end());
+  if (final_model) all.emplace_back(*final_model);
+  return all;
+}
 
 const MetricSummary* ArmSummary::find(const std::string& metric) const {
   const auto found = std::ranges::find(metrics, metric, &MetricSummary::name);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "records/test_results.hpp"
 
 namespace cleanfold::reports {
@@ -33,7 +35,12 @@ struct ArmSummary {
   std::vector<FoldSummary> folds;  // by repeat and fold; the same number in all arms
   std::optional<records::TestScores> test;
   std::optional<OutOfFold> out_of_fold;
+  // With folds.final. Neither enters the metrics or a comparison.
+  std::optional<FoldSummary> final_model;
+  std::optional<records::TestScores> final_test;
 
+  /// The folds, and then the final model if there is one.
+  std::vector<std::reference_wrapper<const FoldSummary>> folds_with_final() const;
   /// Null if no fold is done.
   const MetricSummary* find(const std::string& metric) const;
   /// Like find(), but returns NaN figures if no fold is done.

@@ -7,6 +7,7 @@
 #include "records/fold_files.hpp"
 #include "reports/comparison.hpp"
 #include "reports/numbers.hpp"
+#include "reports/remarks.hpp"
 #include "settings/schema.hpp"
 
 namespace cleanfold::reports {
@@ -49,6 +50,12 @@ Row metrics_in(const Summary& summary, const auto& metrics_of) {
 std::string delong_cell(const DeLongSummary& test) {
   return std::isfinite(test.p) ? fmt::format("z = {:.2f}, p = {}", test.z, format_p(test.p)) : "undefined";
 }
+
+struct TestColumn {
+  std::string name;
+  std::optional<records::TestScores> test;
+  bool is_final = false;
+};
 
 std::string test_cell(const records::TestScores& test, const std::string& metric) {
   const double value = tasks::value_of(test.metrics, metric);
@@ -154,13 +161,40 @@ ResultTable out_of_fold_table(const Summary& summary) {
   return unless_bare({"The predictions of all folds, pooled, with bootstrap intervals.", rows});
 }
 
+ResultTable final_table(const Summary& summary) {
+  std::vector<Row> rows = {arms_header(summary, "final model")};
+  const auto add = [&](const char* name, const auto& cell) {
+    Row row = {name};
+    for (const ArmSummary& arm : summary.arms) row.push_back(arm.final_model ? cell(*arm.final_model) : "-");
+    if (std::ranges::count(row, "-") < std::ssize(summary.arms)) rows.push_back(std::move(row));
+  };
+  add("health", fold_marks);
+  add("samples", [](const FoldSummary& model) {
+    return model.training ? std::to_string(model.training->samples.train) : "-";
+  });
+  add("epochs",
+      [](const FoldSummary& model) { return model.training ? std::to_string(model.training->epochs) : "-"; });
+  add("tuned to",
+      [](const FoldSummary& model) { return model.tuned ? describe_choice(model.tuned->chosen) : "-"; });
+  return unless_bare(
+      {"Each arm's final model. It holds no sample out, and so has no cross-validated score.", rows});
+}
+
 ResultTable test_table(const Summary& summary) {
-  std::vector<Row> rows = {arms_header(summary, "data.test")};
+  std::vector<TestColumn> columns;
+  for (const ArmSummary& arm : summary.arms) {
+    columns.push_back({arm.name, arm.test});
+    if (arm.final_model) columns.push_back({arm.name + " final", arm.final_test, /*is_final=*/true});
+  }
+  std::vector<Row> rows = {{"data.test"}};
+  for (const TestColumn& column : columns) rows.front().push_back(column.name);
   const auto add = [&](const std::string& name, const auto& cell) {
     Row& row = rows.emplace_back(1, name);
-    for (const ArmSummary& arm : summary.arms) row.push_back(arm.test ? cell(*arm.test) : "-");
+    for (const TestColumn& column : columns) row.push_back(column.test ? cell(*column.test) : "-");
   };
-  const auto tested = [](const ArmSummary& arm) { return arm.test.value_or(records::TestScores()).metrics; };
+  const auto tested = [](const ArmSummary& arm) {
+    return (arm.test ? arm.test : arm.final_test).value_or(records::TestScores()).metrics;
+  };
   for (const std::string& metric : metrics_in(summary, tested))
     add(metric, [&](const records::TestScores& test) { return test_cell(test, metric); });
   if (rows.size() == 1) return {};
@@ -168,12 +202,16 @@ ResultTable test_table(const Summary& summary) {
     return test.labelled == test.samples ? std::to_string(test.samples)
                                          : fmt::format("{} of {} have labels", test.labelled, test.samples);
   });
-  add("ensemble of", [&](const records::TestScores& test) {
-    return fmt::format("{} of {} folds", test.folds, summary.folds_per_arm());
-  });
-  return {
-      "Scores of each arm's ensemble on the external test data. Any brackets hold 95% bootstrap intervals.",
-      rows};
+  Row& members = rows.emplace_back(1, "ensemble of");
+  for (const TestColumn& column : columns) {
+    members.push_back(column.test && !column.is_final
+                          ? fmt::format("{} of {} folds", column.test->folds, summary.folds_per_arm())
+                          : "-");
+  }
+  return {fmt::format("Scores of each arm's ensemble{} on the external test data. Any brackets hold 95% "
+                      "bootstrap intervals.",
+                      columns.size() > summary.arms.size() ? " and final model" : ""),
+          rows};
 }
 
 ResultTable differences_table(const Summary& summary) {

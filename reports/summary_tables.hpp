@@ -23,7 +23,9 @@ ResultTable metrics_table(const Summary& summary);
 ResultTable paired_table(const Summary& summary);
 /// The bootstrap of each arm and pair, and DeLong's test.
 ResultTable out_of_fold_table(const Summary& summary);
-/// The scores on data.test.
+/// The state of each final model, and what it took from the folds.
+ResultTable final_table(const Summary& summary);
+/// The scores on data.test, with a column for each ensemble and each final model.
 ResultTable test_table(const Summary& summary);
 /// The settings and the environments that are not the same for all arms.
 ResultTable differences_table(const Summary& summary);

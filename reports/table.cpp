@@ -26,7 +26,8 @@ std::string summary_table(const Summary& summary, bool with_differences) {
   }
   std::string text = align_columns(fit_to_page(folds).rows);
   for (const ResultTable& table :
-       {fit_to_page(means), out_of_fold_table(summary), fit_to_page(test_table(summary)),
+       {fit_to_page(means), out_of_fold_table(summary), fit_to_page(final_table(summary)),
+        fit_to_page(test_table(summary)),
         with_differences ? fit_to_page(differences_table(summary)) : ResultTable()}) {
     if (!table.rows.empty()) text += '\n' + align_columns(table.rows);
   }
@@ -36,6 +37,7 @@ std::string summary_table(const Summary& summary, bool with_differences) {
 }
 
 std::string describe_result(const records::FoldResult& fold, const std::string& metric) {
+  if (fold.metrics.empty()) return fold_marks({fold});  // a final model has no score
   return fmt::format("{} {}, {}", metric, tasks::format_score(tasks::value_of(fold.metrics, metric)),
                      fold_marks({fold}));
 }

@@ -98,7 +98,7 @@ std::string events_of(const records::FoldFiles& files, double began) {
 
 void write_event_files(const records::RunRecord& run) {
   Manifest manifest = records::run_manifest(run.folder);
-  for (const records::FoldKey& key : run.keys()) {
+  for (const records::FoldKey& key : run.keys_with_finals()) {
     const records::FoldFiles files = run.files_of(key);
     const std::vector<records::Attempt> attempts = records::read_attempts(files);
     if (attempts.empty()) continue;

@@ -20,6 +20,7 @@ struct JobFolder {
   fs::path experiment = path / "experiment.toml";  // the frozen settings
   fs::path origin = path / "origin";               // holds the path of the settings' original file
   fs::path script = path / "job.sbatch";
+  fs::path final_script = path / "final.sbatch";
   fs::path summary_script = path / "summary.sbatch";
   fs::path log = path / "job.log";
   fs::path record = path / "job.json";
@@ -27,7 +28,7 @@ struct JobFolder {
   fs::path failure = path / "failure";  // the exit status, if the job or one of its tasks failed
   fs::path lease = path / ".lease";
 
-  /// The job, or an array and its summary job.
+  /// The job, or the arrays and their summary job.
   Jobs jobs() const;
   void record_jobs(const Jobs& jobs) const;
 };

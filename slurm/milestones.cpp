@@ -41,7 +41,7 @@ Milestones read_milestones(const fs::path& run,
                            const std::function<bool(const records::FoldKey&)>& includes) {
   Milestones milestones;
   const auto record = records::RunRecord::read_if_present(run);
-  for (const records::FoldKey& key : record ? record->keys() : std::vector<records::FoldKey>()) {
+  for (const records::FoldKey& key : record ? record->keys_with_finals() : std::vector<records::FoldKey>()) {
     if (!includes(key)) continue;
     std::vector<records::FoldKey> tasks = record->trials_of(key);
     tasks.push_back(key);

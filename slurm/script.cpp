@@ -119,9 +119,10 @@ std::string job_script(const Batch& batch, const settings::Settings::Slurm& sett
 }
 
 std::string array_script(const Batch& batch, const settings::Settings::Slurm& settings,
-                         const Allocation& allocation, const std::vector<std::string>& tasks) {
+                         const Allocation& allocation, const std::vector<std::string>& tasks,
+                         std::string_view log_stem) {
   const std::string limit = settings.array_limit ? fmt::format("%{}", *settings.array_limit) : "";
-  std::string text = head(batch, settings, "task-%a.log") +
+  std::string text = head(batch, settings, fmt::format("{}-%a.log", log_stem)) +
                      fmt::format("#SBATCH --array=0-{}{}\n", tasks.size() - 1, limit) +
                      resources(settings, allocation) + options_and_setup(settings) + "\ntasks=(\n";
   for (std::size_t i = 0; i < tasks.size(); ++i) text += fmt::format("  [{}]={}\n", i, shell_word(tasks[i]));

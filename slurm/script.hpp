@@ -21,9 +21,10 @@ struct Batch {
 std::string job_script(const Batch& batch, const settings::Settings::Slurm& settings,
                        const Allocation& allocation);
 
-/// Array task i runs the command with tasks[i] as its last argument.
+/// Array task i runs the command with tasks[i] as its last argument, and writes to LOG_STEM-i.log.
 std::string array_script(const Batch& batch, const settings::Settings::Slurm& settings,
-                         const Allocation& allocation, const std::vector<std::string>& tasks);
+                         const Allocation& allocation, const std::vector<std::string>& tasks,
+                         std::string_view log_stem = "task");
 
 /// For a short job on one CPU.
 std::string summary_script(const Batch& batch, const settings::Settings::Slurm& settings);

@@ -64,9 +64,11 @@ void add_arm(std::vector<Entry>& sheet, const ArmSummary& arm, const std::string
          .value = pooled->value,
          .ci95 = pooled->ci95,
          .n = pooled->folds});
-  if (!arm.test) return;
-  for (const tasks::Metric& metric : arm.test->metrics)
-    add({.kind = "test", .metric = metric.name, .value = metric.value.value_or(NAN), .n = arm.test->folds});
+  for (const auto& [kind, test] : {std::pair("test", arm.test), {"final_test", arm.final_test}}) {
+    if (!test) continue;
+    for (const tasks::Metric& metric : test->metrics)
+      add({.kind = kind, .metric = metric.name, .value = metric.value.value_or(NAN), .n = test->folds});
+  }
 }
 
 void add_comparison(std::vector<Entry>& sheet, const Comparison& pair) {

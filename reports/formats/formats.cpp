@@ -45,8 +45,8 @@ std::string document(const Summary& summary, std::string (*render)(const ResultT
   std::vector<std::string> blocks;
   for (const ResultTable& table :
        {fit_to_page(metrics_table(summary)), paired_table(summary), out_of_fold_table(summary),
-        fit_to_page(test_table(summary)), fit_to_page(folds_table(summary)),
-        fit_to_page(differences_table(summary))}) {
+        fit_to_page(final_table(summary)), fit_to_page(test_table(summary)),
+        fit_to_page(folds_table(summary)), fit_to_page(differences_table(summary))}) {
     if (!table.rows.empty()) blocks.push_back(render(table));
   }
   for (const std::string& note : all_notes(summary)) blocks.push_back(escape(note) + '\n');

@@ -196,8 +196,8 @@ std::string scores_section(const ReportContext& context) {
   if (means.empty()) return "";
   const std::string plots = learning_by_fraction(context) + paired_folds(context) + differences(context);
   const std::string tables = means + "<div>" + table(paired_table(summary)) +
-                             table(out_of_fold_table(summary)) + "</div>" + table(test_table(summary)) +
-                             table(tuning_table(summary));
+                             table(out_of_fold_table(summary)) + "</div>" + table(final_table(summary)) +
+                             table(test_table(summary)) + table(tuning_table(summary));
   return (context.arms.size() == 1 ? side_by_side(plots + tables)
                                    : side_by_side(plots) + side_by_side(tables)) +
          list(statistics_notes(summary), "note");

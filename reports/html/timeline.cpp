@@ -20,7 +20,7 @@ struct Bar {
 
 std::vector<Bar> bars_of(const records::RunRecord& run) {
   std::vector<Bar> bars;
-  for (const records::FoldKey& fold : run.keys()) {
+  for (const records::FoldKey& fold : run.keys_with_finals()) {
     std::vector<records::FoldKey> keys = run.trials_of(fold);
     keys.push_back(fold);
     for (const records::FoldKey& key : keys) {
@@ -78,7 +78,7 @@ void add_bar(Plot& plot, const ReportContext& context, const Bar& bar, double y,
   plot.legend((arm == context.arms.end() ? "other arms" : arm->name) + (bar.key.is_trial() ? ", tuning" : ""),
               pen, Plot::Key::box);
   const double room = (bar.end - bar.start) / span * width * 0.9;
-  for (const std::string& text : {bar.key.name(), std::to_string(bar.key.fold)}) {
+  for (const std::string& text : {bar.key.name(), records::fold_label(bar.key.fold)}) {
     if (text_width(text) + 4 > room) continue;
     plot.text({(bar.start + bar.end) / 2 / unit, y}, text, "#111111");
     break;

@@ -148,7 +148,7 @@ ResultTable incidents_table(const Summary& summary, bool harmless) {
   ResultTable table{harmless ? "Steps that the loss scaler skipped." : "Incidents.",
                     {{"fold", "kind", harmless ? "first step" : "step", "times", "where", "what happened"}}};
   for (const ArmSummary& arm : summary.arms) {
-    for (const FoldSummary& fold : arm.folds) {
+    for (const FoldSummary& fold : arm.folds_with_final()) {
       for (const records::Incident& incident : fold.health.incidents) {
         if (is_harmless(incident) != harmless) continue;
         table.rows.push_back({arm.name + ' ' + fold_name(fold), records::name_of(incident.kind),

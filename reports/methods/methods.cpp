@@ -12,6 +12,7 @@
 #include "records/tuning.hpp"
 #include "reports/differences.hpp"
 #include "reports/methods/recipe.hpp"
+#include "reports/remarks.hpp"
 
 namespace cleanfold::reports {
 namespace {
@@ -180,6 +181,47 @@ void add_exceptions(const Summary& summary, Paragraph& paragraph) {
                             in_words(parts)));
 }
 
+std::string training_of_final(const FoldSummary& model, const records::TrainingReport& training,
+                              std::size_t samples) {
+  Words clauses = {training.samples.train == samples
+                       ? fmt::format("on all {}", count_of(samples, "sample"))
+                       : fmt::format("on {} of the {} samples", training.samples.train, samples)};
+  const records::FinalChoices choices = model.choices.value_or(records::FinalChoices());
+  if (choices.votes) {
+    clauses.push_back(fmt::format("with {} (the choice of {} of {})", describe_choice(choices.candidate),
+                                  *choices.votes, count_of(choices.folds, "fold")));
+  }
+  if (choices.epochs) {
+    clauses.push_back(
+        fmt::format("for {} of the same learning-rate schedule (the median of the epochs that {} chose)",
+                    count_of(*choices.epochs, "epoch"), choices.votes ? "those folds" : "the folds"));
+  }
+  if (model.amended) clauses.emplace_back("with amended settings");
+  return fmt::format("{}", fmt::join(clauses, ", "));
+}
+
+void add_final_models(const Summary& summary, Paragraph& paragraph) {
+  std::map<std::string, Words> arms_of;
+  bool tested = false;
+  std::size_t seen = 0;
+  for (const ArmSummary& arm : summary.arms) {
+    const std::optional<FoldSummary>& model = arm.final_model;
+    if (!model || !model->is_done() || !model->training) continue;
+    arms_of[training_of_final(*model, *model->training, summary.samples)].push_back('"' + arm.name + '"');
+    tested = tested || arm.final_test;
+    if (arm.final_test) seen = std::max(seen, arm.final_test->trained_on.size());
+  }
+  if (arms_of.empty()) return;
+  for (const auto& [how, arms] : arms_of) {
+    paragraph.add(fmt::format("a final model{} was trained {}",
+                              summary.arms.size() == 1 ? "" : " of " + in_words(arms), how));
+  }
+  paragraph.add(
+      fmt::format("no final model entered a cross-validated score{}{}",
+                  tested ? "; each was scored on the test data alone" : "",
+                  seen == 0 ? "" : fmt::format(", of which it had seen {}", count_of(seen, "sample"))));
+}
+
 std::string software_of(const records::RunRecord& run) {
   const Json environment = environment_of(run);
   Words libraries;
@@ -235,6 +277,7 @@ std::string scoring(const records::RunRecord& run, const Summary& summary) {
                                  count_of(seen, "sample"))));
   }
   add_exceptions(summary, paragraph);
+  add_final_models(summary, paragraph);
   paragraph.add(software_of(run));
   return paragraph.text();
 }

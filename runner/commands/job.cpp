@@ -31,7 +31,8 @@ slurm::Milestones milestones_of(const planning::RunOptions& options) {
     return list.empty() || std::ranges::count(list, value) > 0;
   };
   return slurm::read_milestones(options.run_folder(), [&](const records::FoldKey& key) {
-    return picks(options.arms, key.arm) && picks(options.folds, key.fold) &&
+    // A final model may follow the folds that --fold picks.
+    return picks(options.arms, key.arm) && (key.is_final() || picks(options.folds, key.fold)) &&
            (options.only.empty() || options.only == task_name(key));
   });
 }

@@ -34,7 +34,11 @@ void add_experiment_options(CLI::App& command, planning::RunOptions& options) {
   command.add_option("--arm", options.arms, "Only this arm; may be repeated")
       ->type_name("NAME")
       ->allow_extra_args(false);
-  command.add_option("--fold", options.folds, "Only this fold, from 0; may be repeated")
+  command.add_option("--fold", options.folds, "Only this fold, from 0, or `final`; may be repeated")
+      ->transform([](const std::string& text) {
+        constexpr int number = records::FoldKey::final_fold;
+        return text == records::fold_label(number) ? std::to_string(number) : text;
+      })
       ->type_name("I")
       ->allow_extra_args(false);
   auto* restart = command.add_flag("--restart", options.restart,
@@ -137,6 +141,7 @@ int dispatch(int argc, char** argv) {
   replay->callback([&] { status = replay_command(folder, device, precision); });
 
   std::string arm;
+  bool final = false;
   CLI::App* predict = app.add_subcommand("predict", "Apply the ensemble of an arm's folds to new data");
   predict->add_option("RUN", folder, "The run directory")->required()->type_name("");
   predict->add_option("DATA", data, "A table, an archive, a folder, or one image or scan")
@@ -146,7 +151,8 @@ int dispatch(int argc, char** argv) {
       ->required()
       ->type_name("PATH");
   predict->add_option("--arm", arm, "Needed if the run has several")->type_name("NAME");
-  predict->callback([&] { status = predict_command(folder, data, options.out, arm); });
+  predict->add_flag("--final", final, "Use the arm's final model (folds.final) instead of its folds");
+  predict->callback([&] { status = predict_command(folder, data, options.out, arm, final); });
 
   CLI::App* doctor = app.add_subcommand("doctor", "Try this machine's devices, MPI and SLURM; needs no data");
   doctor->add_flag("--json", as_json, "Print the findings as JSON");

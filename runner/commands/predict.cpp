@@ -114,7 +114,7 @@ void print_scores(const std::vector<tasks::Metric>& metrics, const std::vector<b
 
 }  // namespace
 
-int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm) {
+int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm, bool final) {
   const records::RunRecord record = records::RunRecord::read(run);
   arm = choose_arm(record, arm);
   const bool segments = record.shared().data.task->has_masks;
@@ -123,7 +123,7 @@ int predict_command(const fs::path& run, const fs::path& data, fs::path out, std
   out = fs::weakly_canonical(fs::absolute(out));
   if (!out.has_filename()) out = out.parent_path();
   check_place(out, segments);
-  Ensemble ensemble(record, arm);
+  Ensemble ensemble(record, {arm, final});
 
   // On the file system of the output, so that masks are moved there, not copied.
   const Scratch scratch = scratch_in(fs::is_directory(out) ? out : out.parent_path());
@@ -138,8 +138,9 @@ int predict_command(const fs::path& run, const fs::path& data, fs::path out, std
   publish(manifest, ensemble.samples(), *outputs, scratch.path() / "masks", out);
   print_scores(ensemble.labelled(*outputs).score(), outputs->labelled);
   if (const planning::LeakedSamples shared = ensemble.shared(); !shared.ids.empty()) {
-    log::warn("the folds trained on {} of {}, so the results for {} are no independent test",
-              shared.describe(), display_path(data), count_of(shared.ids.size(), "sample"));
+    log::warn("the {} trained on {} of {}, so the results for {} are no independent test",
+              final ? "final model" : "folds", shared.describe(), display_path(data),
+              count_of(shared.ids.size(), "sample"));
   }
   log::info("Predictions are in {}", display_path(out));
   return exit_done;

@@ -43,10 +43,9 @@ int plan_and_run(const planning::RunOptions& options, std::vector<planning::Rank
     chosen = planning::commit_plan(plan, asked, World::library_version());
   };
   in_job ? begin_in_turn(options, begin) : begin(options);
-  if (!options.only.empty()) {
+  if (!options.only.empty())
     std::erase_if(chosen, [&](const records::FoldKey& key) { return task_name(key) != options.only; });
-    plan.chosen = chosen;
-  }
+  plan.chosen = chosen;
   log::info("{}", trim(planning::describe_plan(plan, /*in_full=*/false)));
 
   const slurm::Deadlines deadlines = slurm::deadlines(plan.record.shared().slurm);
@@ -66,7 +65,10 @@ int plan_and_run(const planning::RunOptions& options, std::vector<planning::Rank
     }
   }
   if (const std::size_t settled = chosen.size() - order.folds.size(); settled > 0) {
-    log::info("{} of {} finished already", settled, count_of(chosen.size(), "fold"));
+    log::info("{} of {} finished already", settled,
+              std::ranges::any_of(chosen, &records::FoldKey::is_final)
+                  ? fmt::format("{} ({})", chosen.size(), records::count_of_folds(chosen))
+                  : records::count_of_folds(chosen));
   }
   handle_stop_signals(OnStop::record);
   if (!order.folds.empty()) {

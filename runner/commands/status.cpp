@@ -84,7 +84,7 @@ int status_command(const fs::path& folder, bool as_json) {
   std::map<std::string, int> counts;
   std::vector<std::vector<std::string>> unfinished;
   for (const reports::ArmSummary& arm : summary.arms) {
-    for (const reports::FoldSummary& fold : arm.folds) {
+    for (const reports::FoldSummary& fold : arm.folds_with_final()) {
       const records::FoldFiles files = run.files_of(fold.key);
       const auto holder =
           fold.status == records::FoldStatus::pending ? records::Lease::holder(files.lease) : std::nullopt;

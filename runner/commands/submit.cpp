@@ -8,6 +8,7 @@
 #include "planning/exporter.hpp"
 #include "planning/ownership.hpp"
 #include "planning/reconcile.hpp"
+#include "records/final_model.hpp"
 #include "records/test_results.hpp"
 #include "runner/commands/commands.hpp"
 #include "runner/job/choose_launcher.hpp"
@@ -22,6 +23,7 @@ namespace {
 struct Scripts {
   std::string job;
   std::string summary;  // runs after a job array
+  std::string finals;   // an array between the two, for the final models that wait for folds of the first
 };
 
 // A job that asks for GPUs must fail without them. "auto" would fall back to the CPU.
@@ -83,9 +85,15 @@ void set_launcher(std::vector<settings::Arm>& arms, const settings::Settings& se
   for (settings::Arm& arm : arms) arm.settings.slurm.launcher = launcher;
 }
 
+bool waits_for_any(const records::RunRecord& run, const records::FoldKey& key,
+                   const std::vector<records::FoldKey>& folds) {
+  const std::vector<records::FoldKey> awaited = records::awaited_folds(run, key);
+  return std::ranges::find_first_of(awaited, folds) != awaited.end();
+}
+
 Scripts write_scripts(const planning::RunOptions& options, const settings::Settings& settings,
-                      const slurm::JobFolder& folder, const std::vector<records::FoldKey>& folds,
-                      bool array) {
+                      const records::RunRecord& run, const slurm::JobFolder& folder,
+                      const std::vector<records::FoldKey>& folds, bool array) {
   planning::RunOptions frozen = options;
   frozen.out = options.run_folder();  // the default would follow the frozen file's name
   frozen.experiment = folder.experiment;
@@ -106,12 +114,30 @@ Scripts write_scripts(const planning::RunOptions& options, const settings::Setti
   if (options.jobs)
     log::warn("-j has no effect with --array; slurm.array_limit caps the tasks that run at once");
   batch.command.push_back({"--only"});
-  std::vector<std::string> tasks;
-  for (const records::FoldKey& key : folds) tasks.push_back(task_name(key));
+  std::vector<std::string> tasks, finals;
+  for (const records::FoldKey& key : folds)
+    (waits_for_any(run, key, folds) ? finals : tasks).push_back(task_name(key));
+  // The second array also starts if the first is cancelled, and must not restart the run then.
+  slurm::Batch later{batch.name + "-final", folder, batch.command};
+  std::erase(later.command, std::vector<std::string>{"--restart"});
+  const slurm::Allocation allocation = slurm::allocation_for_fold(settings);
   const slurm::Batch summary{
       batch.name + "-summary", folder, {{executable_path(), "summarize"}, {options.run_folder()}}};
-  return {slurm::array_script(batch, settings.slurm, slurm::allocation_for_fold(settings), tasks),
-          slurm::summary_script(summary, settings.slurm)};
+  return {slurm::array_script(batch, settings.slurm, allocation, tasks),
+          slurm::summary_script(summary, settings.slurm),
+          finals.empty() ? "" : slurm::array_script(later, settings.slurm, allocation, finals, "final")};
+}
+
+void hand_in_finals(const slurm::JobFolder& folder, const std::string& script, slurm::Jobs& jobs) {
+  try {
+    write_atomically(folder.final_script, script);
+    slurm::submit(folder.final_script, jobs);
+    folder.record_jobs(jobs);
+    log::info("Job {} will train the final models, once the folds have made their choices.", jobs.ids.back());
+  } catch (const slurm::Error& error) {
+    log::warn("the final models were not submitted ({}); submit again when the folds have ended",
+              error.what());
+  }
 }
 
 slurm::Jobs hand_in(const slurm::JobFolder& folder, const Scripts& scripts) {
@@ -126,6 +152,7 @@ slurm::Jobs hand_in(const slurm::JobFolder& folder, const Scripts& scripts) {
                     display_path(folder.script), error.what()));
   }
   folder.record_jobs(jobs);
+  if (!scripts.finals.empty()) hand_in_finals(folder, scripts.finals, jobs);
   if (scripts.summary.empty()) return jobs;
   try {
     write_atomically(folder.summary_script, scripts.summary);
@@ -135,6 +162,7 @@ slurm::Jobs hand_in(const slurm::JobFolder& folder, const Scripts& scripts) {
     // Some partitions take no job without a GPU.
     log::warn("the summary job was not submitted ({}); each task brings the summary up to date as it ends",
               error.what());
+    jobs.ids.resize(1);  // so that no other job is announced as the summary's
   }
   return jobs;
 }
@@ -162,10 +190,13 @@ int submit_command(planning::RunOptions options, const SubmitOptions& submitting
 
   for (;;) {
     const slurm::JobFolder folder = slurm::JobFolder::next(run);
-    const Scripts scripts = write_scripts(options, settings, folder, folds, array);
+    const Scripts scripts = write_scripts(options, settings, plan.record, folder, folds, array);
     if (submitting.dry_run) {
       console::write_verbatim(scripts.job);
-      if (array) log::info("A second job would follow the array and write the summary.");
+      if (!scripts.finals.empty()) log::info("Another array would follow it and train the final models.");
+      if (array)
+        log::info("A {} job would follow the array and write the summary.",
+                  scripts.finals.empty() ? "second" : "last");
       return exit_done;
     }
     if (!fs::create_directories(folder.path)) continue;  // another submission took the number
@@ -175,7 +206,7 @@ int submit_command(planning::RunOptions options, const SubmitOptions& submitting
     write_atomically(folder.origin, planning::experiment_file(options).string());
     const auto [ids, cluster] = hand_in(folder, scripts);
     console::print("Submitted job {} for {}{}\n", slurm::job_label(ids.front(), cluster),
-                   folds.empty() ? "data.test" : count_of(folds.size(), "fold"),
+                   folds.empty() ? "data.test" : records::count_of_folds(folds),
                    ids.size() > 1 ? fmt::format(", and job {} for the summary", ids.back()) : "");
     log::info("Its script and log are in {}; follow it with cleanfold status {}", display_path(folder.path),
               display_path(run));

@@ -54,7 +54,7 @@ void begin_in_turn(planning::RunOptions options,
 }
 
 std::string task_name(const records::FoldKey& key) {
-  return fmt::format("{}/{}/{}", key.arm, key.repeat, key.fold);
+  return fmt::format("{}/{}/{}", key.arm, key.repeat, records::fold_label(key.fold));
 }
 
 }  // namespace cleanfold::runner

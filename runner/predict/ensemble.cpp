@@ -25,7 +25,8 @@ void check_files(const records::FoldKey& key, const records::FoldFiles& files,
       gone || !records::belongs_to(files.model, result)) {
     problems.error(fmt::format("{} {}; put it back, or run the fold again with --restart --arm {} --fold {}",
                                display_path(files.model),
-                               gone ? "is gone" : "is not the file that the fold wrote", key.arm, key.fold));
+                               gone ? "is gone" : "is not the file that the fold wrote", key.arm,
+                               records::fold_label(key.fold)));
   }
   try {
     records::verify_model_file(recipe);
@@ -36,11 +37,11 @@ void check_files(const records::FoldKey& key, const records::FoldFiles& files,
 
 }  // namespace
 
-Ensemble::Ensemble(const records::RunRecord& run, const std::string& arm) : run_(run) {
+Ensemble::Ensemble(const records::RunRecord& run, const records::Predictor& predictor) : run_(run) {
+  const std::string& arm = predictor.arm;
   Problems problems;
   std::vector<records::FoldKey> done;
-  for (const records::FoldKey& key : run.keys()) {
-    if (key.arm != arm) continue;
+  for (const records::FoldKey& key : predictor.members(run)) {
     ++folds_;
     const records::FoldResult result = records::read_result(run.files_of(key));
     if (!result.is_done()) continue;
@@ -49,6 +50,12 @@ Ensemble::Ensemble(const records::RunRecord& run, const std::string& arm) : run_
     recipe.tune.clear();
     done.push_back(key);
     check_files(key, run.files_of(key), result, recipe, problems);
+  }
+  if (members_.empty() && predictor.final) {
+    throw InputError(fmt::format(R"(--final: arm "{}" has no finished final model; {})", arm,
+                                 run.shared().folds.final
+                                     ? "see cleanfold status " + display_path(run.folder)
+                                     : "set folds.final = true and run again, which trains no fold twice"));
   }
   if (members_.empty()) {
     throw InputError(fmt::format(R"(no fold of arm "{0}" is done; see cleanfold status {1})", arm,
@@ -59,6 +66,7 @@ Ensemble::Ensemble(const records::RunRecord& run, const std::string& arm) : run_
 }
 
 std::string Ensemble::describe() const {
+  if (members_.begin()->first.is_final()) return "the final model";
   return fmt::format("{} of {}", size(), count_of(folds_, "fold"));
 }
 

@@ -3,18 +3,19 @@
 #include <functional>
 
 #include "planning/independence.hpp"
+#include "records/test_results.hpp"
 #include "reports/predictions.hpp"
 
 namespace cleanfold::runner {
 
-/// The finished folds of one arm, applied as an ensemble to new data.
+/// The finished folds of one arm, applied as an ensemble to new data. A final model is an ensemble of one.
 class Ensemble {
  public:
   /// Throws InputError if no fold is done, or if a file that a fold needs is missing or has changed.
-  Ensemble(const records::RunRecord& run, const std::string& arm);
+  Ensemble(const records::RunRecord& run, const records::Predictor& predictor);
 
   std::size_t size() const { return members_.size(); }
-  /// "4 of 5 folds".
+  /// "4 of 5 folds", or "the final model".
   std::string describe() const;
 
   /// Reads the data once for each preprocessing that the folds have. Throws InputError with all its errors.

@@ -43,28 +43,28 @@ records::TestScores scores_of(const Ensemble& ensemble, const reports::EnsembleO
 }
 
 // Returns false if a stop interrupted the scoring.
-bool score_arm(const records::RunRecord& run, const std::string& arm, const records::Lease& lease,
-               const std::function<bool()>& stop) {
+bool score_with(const records::RunRecord& run, const records::Predictor& predictor,
+                const records::Lease& lease, const std::function<bool()>& stop) {
   const settings::Settings& settings = run.shared();
-  const std::string folds_hash = records::hash_of_folds(run, arm);
-  Ensemble ensemble(run, arm);
+  const std::string folds_hash = records::hash_of_folds(run, predictor);
+  Ensemble ensemble(run, predictor);
   Problems problems;  // planning has already logged these warnings
   ensemble.read(settings.data.test, planning::cache_folder(settings, run.folder / "cache"), problems);
   log::info(R"(Scoring {} of data.test with {} of arm "{}".)", count_of(ensemble.samples().size(), "sample"),
-            ensemble.describe(), arm);
+            ensemble.describe(), predictor.arm);
   const bool on_gpu = settings.run.device == "cuda" && !planning::visible_gpus().empty();
   const auto outputs =
       ensemble.predict(lease.staging(), on_gpu ? "cuda" : "cpu", settings.run.threads.value_or(1), stop);
   if (!outputs) return false;
 
-  const records::TestFiles files{run.folder / arm};
+  const records::TestFiles files = predictor.test_files(run);
   const std::string scores = json_document(scores_of(ensemble, *outputs, settings.seed, folds_hash));
   const records::Lease run_lease = reports::lease_run(run.folder);
   // Another command may have changed the run meanwhile.
   const records::RunRecord now = records::RunRecord::read(run.folder);
-  if (now.shared().data.test != settings.data.test || records::hash_of_folds(now, arm) != folds_hash)
+  if (now.shared().data.test != settings.data.test || records::hash_of_folds(now, predictor) != folds_hash)
     return true;
-  records::drop_test(run, arm);
+  records::drop_test(run, predictor);
   Manifest manifest = records::run_manifest(run.folder);
   if (settings.data.task->has_masks) {
     manifest.clear(files.masks);
@@ -78,18 +78,20 @@ bool score_arm(const records::RunRecord& run, const std::string& arm, const reco
 }
 
 // If several processes end together, as the tasks of an array do, one scores and the others wait.
-int score_in_turn(const records::RunRecord& run, const std::string& arm, const std::function<bool()>& stop) {
-  for (; !records::is_scored(run, arm); sleep_seconds(0.2)) {
-    if (fs::exists(records::TestFiles{run.folder / arm}.scores)) {
+int score_in_turn(const records::RunRecord& run, const records::Predictor& predictor,
+                  const std::function<bool()>& stop) {
+  for (; !records::is_scored(run, predictor); sleep_seconds(0.2)) {
+    if (fs::exists(predictor.test_files(run).scores)) {
       const records::Lease run_lease = reports::lease_run(run.folder);
-      if (!records::is_scored(run, arm)) records::drop_test(run, arm);
+      if (!records::is_scored(run, predictor)) records::drop_test(run, predictor);
     }
-    if (records::hash_of_folds(run, arm).empty()) break;
+    if (records::hash_of_folds(run, predictor).empty()) break;
     if (stop()) return exit_stopped;
     const auto lease = records::Lease::try_acquire(run.folder / ".test-lease", lease_seconds);
     if (!lease) continue;
     const std::jthread heartbeat = repeat(lease_seconds / 10, [&] { lease->renew(); });
-    return records::is_scored(run, arm) || score_arm(run, arm, *lease, stop) ? exit_done : exit_stopped;
+    return records::is_scored(run, predictor) || score_with(run, predictor, *lease, stop) ? exit_done
+                                                                                          : exit_stopped;
   }
   return exit_done;
 }
@@ -101,10 +103,11 @@ int score_test_data(const fs::path& folder, double deadline) {
   if (run.shared().data.test.empty()) return exit_done;
   const auto stop = [&] { return stop_requested() || unix_seconds() > deadline; };
   int status = exit_done;
-  for (const records::ArmRecord& arm : run.arms) {
-    const int own = report_errors([&] { return score_in_turn(run, arm.name, stop); });
+  for (const records::Predictor& predictor : records::predictors_of(run)) {
+    const int own = report_errors([&] { return score_in_turn(run, predictor, stop); });
     if (own != exit_done && own != exit_stopped)
-      log::error(R"(arm "{}" is not scored on data.test)", arm.name);
+      log::error(R"({}arm "{}" is not scored on data.test)", predictor.final ? "the final model of " : "",
+                 predictor.arm);
     status = std::max(status, own == exit_bad_input ? exit_failed : own);
   }
   return status;

@@ -3,6 +3,7 @@
 #include "base/lookup.hpp"
 #include "base/machine.hpp"
 #include "base/text.hpp"
+#include "records/final_model.hpp"
 #include "records/lease.hpp"
 #include "reports/table.hpp"
 #include "runner/exit_status.hpp"
@@ -23,6 +24,27 @@ std::vector<records::FoldKey> with_trials(const records::RunRecord& run,
   return tasks;
 }
 
+// Final models train on more samples than folds do. With several slots they go first, so that all slots end
+// together.
+std::vector<records::FoldKey> longest_first(std::vector<records::FoldKey> folds, int slots) {
+  if (slots > 1) std::ranges::stable_partition(folds, &records::FoldKey::is_final);
+  return folds;
+}
+
+void add_dependencies(Scheduler& scheduler, const records::RunRecord& run,
+                      const std::vector<records::FoldKey>& tasks) {
+  for (int task = 0; task < std::ssize(tasks); ++task) {
+    for (int trial = task - 1; !tasks[task].is_trial() && trial >= 0 && tasks[trial].is_trial(); --trial)
+      scheduler.wait_for(task, trial);
+    std::vector<int> awaited;
+    for (const records::FoldKey& fold : records::awaited_folds(run, tasks[task])) {
+      if (const auto found = std::ranges::find(tasks, fold); found != tasks.end())
+        awaited.push_back(static_cast<int>(found - tasks.begin()));
+    }
+    scheduler.defer(task, awaited);
+  }
+}
+
 // A candidate of [tune] may shorten a fold too.
 bool may_stop_early(const records::Recipe& recipe) {
   return recipe.settings.train.patience || std::ranges::any_of(recipe.tune, [](const Json& candidate) {
@@ -30,18 +52,19 @@ bool may_stop_early(const records::Recipe& recipe) {
          });
 }
 
-// Folds have the same `sort` if they are of one arm. Trials must also have the same candidate.
+// Folds have the same `sort` if they are of one arm. Trials must also have the same candidate. A final
+// model is a sort of its own.
 std::vector<Mover::Task> mover_tasks(const records::RunRecord& run,
                                      const std::vector<records::FoldKey>& keys) {
-  std::map<std::tuple<std::string, int, bool>, int> sorts;
+  std::map<std::tuple<std::string, int, bool, bool>, int> sorts;
   std::vector<Mover::Task> tasks;
   for (const records::FoldKey& key : keys) {
-    const auto sort =
-        sorts.try_emplace({key.arm, key.trial, run.amendments.contains(key)}, std::ssize(sorts));
+    const auto sort = sorts.try_emplace({key.arm, key.trial, run.amendments.contains(key), key.is_final()},
+                                        std::ssize(sorts));
     const records::FoldFiles files = run.files_of(key);
     tasks.push_back({sort.first->second,
                      exists_now(files.checkpoints) ? records::read_progress(files).step : 0,
-                     may_stop_early(run.recipe_of(key))});
+                     !key.is_final() && may_stop_early(run.recipe_of(key))});
   }
   return tasks;
 }
@@ -63,15 +86,13 @@ Orchestrator::Orchestrator(World& world, WorkOrder order, EventSink tell)
       order_(std::move(order)),
       tell_(std::move(tell)),
       run_(records::RunRecord::read(order_.run)),
-      tasks_(with_trials(run_, order_.folds)),
+      tasks_(
+          with_trials(run_, longest_first(order_.folds, world.size() / run_.shared().run.devices_per_fold))),
       devices_per_fold_(run_.shared().run.devices_per_fold),
       scheduler_(static_cast<int>(tasks_.size()), world.size() / devices_per_fold_,
                  run_.shared().run.retries),
       last_heard_(world.size()) {
-  for (int task = 0; task < std::ssize(tasks_); ++task) {
-    for (int trial = task - 1; !tasks_[task].is_trial() && trial >= 0 && tasks_[trial].is_trial(); --trial)
-      scheduler_.wait_for(task, trial);
-  }
+  add_dependencies(scheduler_, run_, tasks_);
   const settings::Settings::Run& settings = run_.shared().run;
   set_kinds(scheduler_, order_.kind_of_rank);
   if (settings.move_folds && scheduler_.slots() > 1 && std::ssize(tasks_) > scheduler_.slots())

@@ -16,6 +16,21 @@ Scheduler::Scheduler(int tasks, int slots, int retries)
   for (int task = 0; task < tasks; ++task) queue_.push_back(task);
 }
 
+void Scheduler::defer(int task, const std::vector<int>& others) {
+  if (others.empty()) return;
+  for (const int other : others) wait_for(task, other);
+  queue_.remove(task);
+  deferred_.push_back(task);
+}
+
+void Scheduler::queue_deferred() {
+  deferred_.remove_if([&](int task) {
+    if (!is_ready(tasks_[task])) return false;
+    queue_.push_front(task);
+    return true;
+  });
+}
+
 bool Scheduler::is_ready(const Task& task) const {
   const auto ended = [&](int other) {
     return tasks_[other].done || tasks_[other].failed || tasks_[other].given_up;
@@ -30,7 +45,8 @@ bool Scheduler::suits(int task, int slot) const {
 }
 
 bool Scheduler::in_last_round() const {
-  if (stopping_ || queue_.empty() || unfinished() > 2 * live_slots_) return false;
+  if (stopping_ || queue_.empty() || static_cast<int>(queue_.size()) + running_ > 2 * live_slots_)
+    return false;
   return std::ranges::all_of(queue_, [&](int index) {
     const Task& task = tasks_[index];
     return is_ready(task) && task.crashed_on.empty() && task.not_before == 0;
@@ -105,6 +121,7 @@ Scheduler::Consequences Scheduler::finish(int slot_index, records::Outcome outco
       break;
   }
   if (any_done_ && live_slots_ < std::ssize(slots_)) forgive_retired_slots();
+  queue_deferred();
   consequences.gave_up = task.given_up;
   return consequences;
 }

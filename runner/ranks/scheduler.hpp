@@ -24,6 +24,9 @@ class Scheduler {
 
   /// `task` does not start before `other` is done or has failed.
   void wait_for(int task, int other) { tasks_[task].waits_for.push_back(other); }
+  /// Like wait_for(), and `task` stays out of the queue until then. So the others can be moved to end
+  /// together.
+  void defer(int task, const std::vector<int>& others);
 
   struct Assignment {
     int slot;
@@ -44,7 +47,7 @@ class Scheduler {
   bool over() const { return running_ == 0 && (stopping_ || queue_.empty()); }
 
   std::optional<int> task_on(int slot) const { return slots_[slot].task; }
-  int waiting() const { return static_cast<int>(queue_.size()); }
+  int waiting() const { return static_cast<int>(queue_.size() + deferred_.size()); }
   int unfinished() const { return waiting() + running_; }
   int failed() const;
 
@@ -80,11 +83,13 @@ class Scheduler {
   bool may_run(int index, int slot, bool where_it_crashed) const;
   bool should_retire(const Slot& slot) const;
   void forgive_retired_slots();
+  void queue_deferred();
 
   int retries_;
   std::vector<Task> tasks_;
   std::vector<Slot> slots_;
   std::list<int> queue_;
+  std::list<int> deferred_;  // each waits for a task that is queued or running
   int running_ = 0;
   int live_slots_;
   bool any_done_ = false;

@@ -56,6 +56,22 @@ def test_an_array_restarts_once_requeues_one_task_and_ends_with_the_same_bytes(l
     assert "No job is needed" in lab("submit", "exp.toml", "--array").stderr
 
 
+def test_a_final_model_that_needs_its_folds_follows_them_in_a_second_array(lab, slurm):
+    settings = lab.table() | {
+        "folds.k": 2,
+        "folds.final": True,
+        "arms.a": None,
+        "arms.b.train.select": "best",
+    }
+    job = Job(lab, settings, "--array", "--restart")
+    assert slurm.wait(job.later[0]) == ("COMPLETED", 0, 0), job.log()
+    assert "a/0/final" in job.log("job.sbatch")
+    assert "b/0/final" not in job.log("job.sbatch")
+    assert "b final: done" in job.log("final-0.log")
+    assert job.outputs() == lab.run(settings, name="local").outputs()
+    assert "No job is needed" in lab("submit", "exp.toml", "--array").stderr
+
+
 def test_a_preempted_job_comes_back(lab, slurm, undisturbed):
     job = Job(lab, slow_experiment(lab), "--fold", 0)
     with paused(job, 0):

@@ -135,5 +135,32 @@ TEST(Scheduler, AfterAStopNothingStartsAndACrashIsOnlyUnfinished) {
   EXPECT_EQ(scheduler.unfinished(), 3);
 }
 
+TEST(Scheduler, ADeferredTaskStartsWhenTheOthersHaveEndedInAnyWay) {
+  Scheduler scheduler(3, 3, /*retries=*/0);
+  scheduler.defer(0, {1, 2});
+  ASSERT_EQ(scheduler.assign(0).size(), 2);
+  scheduler.finish(0, Outcome::done, 1);
+  EXPECT_TRUE(scheduler.assign(1).empty());
+  EXPECT_EQ(scheduler.waiting(), 1);
+  scheduler.finish(1, Outcome::crashed, 2);
+  EXPECT_FALSE(scheduler.over());
+  ASSERT_EQ(scheduler.assign(2).size(), 1);
+  EXPECT_EQ(scheduler.task_on(0), 0);
+  scheduler.finish(0, Outcome::done, 3);
+  EXPECT_TRUE(scheduler.over());
+}
+
+TEST(Scheduler, ADeferredTaskLetsTheOthersMoveAndIsUnfinishedAfterAStop) {
+  Scheduler scheduler(5, 2, /*retries=*/0);
+  scheduler.defer(4, {0, 1, 2, 3});
+  scheduler.assign(0);
+  EXPECT_TRUE(scheduler.in_last_round());
+  EXPECT_THAT(scheduler.queue(), ElementsAre(2, 3));
+  scheduler.stop();
+  for (const int slot : {0, 1}) scheduler.finish(slot, Outcome::done, 1);
+  EXPECT_TRUE(scheduler.over());
+  EXPECT_EQ(scheduler.unfinished(), 3);
+}
+
 }  // namespace
 }  // namespace cleanfold::test

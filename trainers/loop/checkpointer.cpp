@@ -58,7 +58,7 @@ void Checkpointer::carry_out(int action) {
     for (auto& [name, tensor] : snapshot.tensors) {
       if (action == save) tensor = tensor.cpu();
     }
-    if (identity_.is_null()) identity_ = records::identity_of(fold_.run, fold_.job.key);
+    if (identity_.is_null()) identity_ = records::identity_of(fold_.run, fold_.job.key, fold_.choices);
     snapshot.values["identity"] = identity_;
     snapshot.values["keeps_outliers"] = fold_.keeps_outliers;
     if (action == save) {

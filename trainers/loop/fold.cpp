@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "checkpoints/store.hpp"
 #include "checkpoints/weights.hpp"
+#include "records/final_model.hpp"
 #include "records/tuning.hpp"
 #include "settings/architectures.hpp"
 #include "trainers/device/backend.hpp"
@@ -39,6 +40,7 @@ Fold::Fold(records::Job order, Link& supervisor)
       run(records::RunRecord::read(job.run)),
       recipe(verified_recipe(run, job.key)),
       tuned(records::choose_candidate(run, job.key)),
+      choices(records::final_choices(run, job.key)),
       settings(records::settings_of(recipe, job.key, tuned)),
       files(run.files_of(job.key)),
       seeds{settings.seed, job.key.repeat, job.key.fold},

@@ -16,12 +16,15 @@ struct Fold {
   checkpoints::Provenance provenance() const;
   /// The batching of the training rows.
   Batching batching() const { return sampler->batching(rows.train.size()); }
+  /// The most epochs to train. For a final model, this may be fewer than the schedule of the rate spans.
+  int epochs() const { return choices && choices->epochs ? *choices->epochs : settings.train.epochs; }
 
   records::Job job;
   Link& link;
   records::RunRecord run;
   const records::Recipe& recipe;
   std::optional<records::Tuning> tuned;
+  std::optional<records::FinalChoices> choices;
   settings::Settings settings;
   records::FoldFiles files;
   Seeds seeds;

@@ -31,8 +31,8 @@ void Journal::add_epoch() {
   // A short write means a full disk; the rewrite then reports it.
   if (::write(metrics_.get(), line.data(), line.size()) != std::ssize(line)) rewrite_history();
 
-  std::string text = fmt::format("epoch {}/{}: loss {:.4f}", state_.history.size(),
-                                 fold_.settings.train.epochs, epoch.train_loss);
+  std::string text =
+      fmt::format("epoch {}/{}: loss {:.4f}", state_.history.size(), fold_.epochs(), epoch.train_loss);
   if (!std::isnan(epoch.train_accuracy)) text += fmt::format(", accuracy {:.3f}", epoch.train_accuracy);
   if (const std::string& monitor = fold_.settings.train.monitor; !epoch.validation.empty())
     text += fmt::format(", validation {} {:.4f}", monitor, tasks::value_of(epoch.validation, monitor));
@@ -52,7 +52,7 @@ void Journal::write_progress(const char* phase) {
   if (!fold_.process_group->leads()) return;
   last_shown_ = steady_seconds();
   const Position& position = state_.position;
-  const int epochs = fold_.settings.train.epochs;
+  const int epochs = fold_.epochs();
   const double pace =
       (state_.timing.total() - state_.timing.start) / static_cast<double>(state_.health.steps);
   const records::Progress progress{

@@ -29,13 +29,16 @@ void log_setup(const Fold& fold, const Json& start) {
             fold.rows.held_out.size(), fold.settings.train.precision, fold.device.str());
   for (const std::string& note : fold.model->notes) log::info("{}", note);
   if (fold.tuned) log::info("tuning chose {}", json_line(fold.tuned->chosen));
+  if (fold.choices) log::info("the folds chose {}", json_line(*fold.choices));
   log::info("start state: {}", json_line(start));
 }
 
 void publish_outputs(const Fold& fold, const tasks::Outputs& outputs) {
-  AtomicFile file(fold.files.predictions, fold.job.staging);
-  file.write(json_line(records::outputs_to_json(outputs)));
-  file.publish();
+  if (!fold.job.key.is_final()) {
+    AtomicFile file(fold.files.predictions, fold.job.staging);
+    file.write(json_line(records::outputs_to_json(outputs)));
+    file.publish();
+  }
   const FoldModel saved{fold.model->state(), fold.scaling, fold.reader.columns(), fold.objective->spec(),
                         fold.provenance()};
   saved.write(fold.files.model, fold.job.staging, fold.run.samples.classes);
@@ -69,7 +72,7 @@ records::TrainingReport report_training(const Fold& fold, const TrainingState& s
           .time = state.timing,
           .versions = library_versions(),
           .scoring_rules = fold.keeps_outliers ? 1 : records::scoring_rules,
-          .identity = records::identity_of(fold.run, fold.job.key),
+          .identity = records::identity_of(fold.run, fold.job.key, fold.choices),
           .end_state = backend_state(fold.device)};
 }
 
@@ -78,11 +81,13 @@ records::FoldResult result_of(const Fold& fold, const TrainingState& state,
                               const std::optional<tasks::Outputs>& outputs) {
   records::FoldResult result{.status = outputs ? records::FoldStatus::done : records::FoldStatus::failed,
                              .seconds = state.timing.total(),
-                             .tuned = fold.tuned};
+                             .tuned = fold.tuned,
+                             .choices = fold.choices};
   if (outputs) result.metrics = folds::score(fold.run.samples, *outputs);
   records::HealthReport& health = result.health;
   health = state.health.report(
       !outputs, outputs ? flags_of(fold, state, *outputs, result.metrics) : std::vector<tasks::Flag>());
+  if (fold.job.key.is_final()) result.metrics.clear();  // they are of training rows, and so are no score
   std::ranges::copy(fold.model->notes, std::back_inserter(health.notes));
   health.peak_memory_bytes = peak_resident_bytes();
   if (fold.device.is_cuda()) health.peak_device_memory_bytes = gpu::memory(fold.device).peak;

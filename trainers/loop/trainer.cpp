@@ -18,6 +18,18 @@ constexpr std::int64_t most_batches_for_statistics = 50;
 // The number of steps that stay queued on a GPU while the host waits for the result of the step before them.
 constexpr std::size_t steps_ahead = 2;
 
+// A final model holds nothing out, but its health checks need outputs in evaluation mode. So it predicts
+// about as many of its training rows as a fold holds out.
+std::vector<int> rows_to_check(const Fold& fold) {
+  constexpr std::size_t fewest = 16;
+  std::vector<int> rows = fold.rows.train;
+  Random(fold.seeds.of("rows_to_check")).shuffle(rows);
+  const std::size_t share = rows.size() / folds::fold_count(fold.run.splits.front());
+  rows.resize(std::min(rows.size(), std::max(share, fewest)));
+  std::ranges::sort(rows);
+  return rows;
+}
+
 }  // namespace
 
 Trainer::Trainer(Fold& fold)
@@ -28,7 +40,7 @@ Trainer::Trainer(Fold& fold)
       loader_(fold, frozen_),
       stepper_(make_stepper()),
       guard_(fold, state_, *stepper_),
-      journal_(fold, state_, settings_.train.epochs * loader_.steps_per_epoch()),
+      journal_(fold, state_, fold.epochs() * loader_.steps_per_epoch()),
       checkpointer_(fold, state_, stepper_->optimizer()),
       statistics_(*fold.model, *fold.process_group) {}
 
@@ -50,6 +62,7 @@ tasks::Outputs Trainer::run() {
     checkpointer_.carry_out(Checkpointer::save_trained);
   }
   if (!state_.best_weights.empty()) fold_.model->load_state(state_.best_weights);
+  if (fold_.job.key.is_final()) return evaluate(rows_to_check(fold_), "scoring");
   return evaluate(fold_.rows.held_out, "scoring");
 }
 
@@ -73,7 +86,7 @@ void Trainer::train() {
 bool Trainer::finished() const {
   const int epoch = state_.position.epoch;
   const std::optional<int>& patience = settings_.train.patience;
-  return epoch >= settings_.train.epochs || (patience && epoch - state_.best.epoch >= *patience);
+  return epoch >= fold_.epochs() || (patience && epoch - state_.best.epoch >= *patience);
 }
 
 std::int64_t Trainer::end_of_epoch() const {

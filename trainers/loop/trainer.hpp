@@ -17,7 +17,7 @@ class Trainer {
   /// Resumes from the newest intact checkpoint, if there is one.
   void resume() { checkpointer_.resume(); }
   /// Trains to the end, leaves the chosen epoch's weights in the model, and returns the held-out
-  /// predictions. Throws Stopped or NumericFailure.
+  /// predictions. A final model predicts some of its training rows instead. Throws Stopped or NumericFailure.
   tasks::Outputs run();
 
   TrainingState& state() { return state_; }
