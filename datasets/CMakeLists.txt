@@ -40,8 +40,8 @@ cleanfold_library(datasets PROFILE fast
           tables/categories.cpp tables/cell_number.cpp tables/class_names.cpp tables/columns.cpp
           tables/group_spelling.cpp tables/identities.cpp tables/labels.cpp tables/numbers.cpp
           tables/path_pattern.cpp tables/problem_list.cpp tables/spelling.cpp tables/table.cpp
-          unseen/known_labels.cpp unseen/list_folder.cpp unseen/list_unseen.cpp unseen/trained_inputs.cpp
-          unseen/unseen.cpp
+          unseen/known_labels.cpp unseen/list_folder.cpp unseen/list_unseen.cpp unseen/seen_copies.cpp
+          unseen/trained_inputs.cpp unseen/unseen.cpp
   PUBLIC cleanfold_cache cleanfold_folds
   PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB libzip::zip pugixml::pugixml ICU::uc
           ${ITKIOMeta_LIBRARIES} ${ITKIONRRD_LIBRARIES})

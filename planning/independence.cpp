@@ -7,7 +7,10 @@
 #include <numeric>
 
 #include "base/hash.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
+#include "datasets/unseen/seen_copies.hpp"
+#include "planning/data_keys.hpp"
 #include "planning/inputs_file.hpp"
 #include "planning/seen_rows.hpp"
 #include "records/tuning.hpp"
@@ -45,6 +48,13 @@ std::vector<FoldOfRun> ancestors_of(fs::path weights) {
     if (!fs::is_regular_file(weights) || hash_file(weights) != recipe.hashes.at("model.pretrained")) break;
   }
   return ancestors;
+}
+
+std::vector<int> rows_seen_by(const records::RunRecord& run, const records::FoldKey& key) {
+  settings::Settings settings = run.recipe_of(key).settings;
+  settings.train.patience.reset();  // so that `train` includes the validation rows
+  settings.train.select = "last";
+  return records::rows_of(run, key, settings).train;
 }
 
 std::vector<bool> held_out_rows(const Plan& plan, std::size_t arm) {
@@ -117,6 +127,13 @@ std::string LeakedSamples::describe() const {
   if (!identical.empty())
     parts.push_back(
         fmt::format("{} ({})", count_of(identical.size(), "identical sample"), list_some(identical, 5)));
+  if (!copies.empty()) {
+    std::vector<std::string> pairs;
+    pairs.reserve(copies.size());
+    for (const auto& [copy, original] : copies)
+      pairs.push_back(fmt::format("{} looks like {}", copy, original));
+    parts.push_back(fmt::format("{} ({})", count_of(pairs.size(), "copied image"), list_some(pairs, 5)));
+  }
   return fmt::format("{}", fmt::join(parts, " and "));
 }
 
@@ -125,20 +142,43 @@ void LeakedSamples::add_if_seen(const datasets::SeenSamples& seen, const tasks::
   const bool itself = std::ranges::any_of(
       readings, [&](const datasets::SampleHashes& traces) { return seen.has_sample(traces, row); });
   const bool by_group = seen.has_group(samples, row);
+  const std::string* original = nullptr;
+  for (const datasets::SampleHashes& traces : readings) {
+    if (!itself && original == nullptr) original = seen.original_of(traces, row);
+  }
+  if (original != nullptr) copies.emplace_back(samples.ids[row], *original);
   if (itself) identical.push_back(samples.ids[row]);
   if (by_group) groups.push_back(samples.groups[row]);
-  if (itself || by_group) ids.push_back(samples.ids[row]);
+  if (itself || original != nullptr || by_group) ids.push_back(samples.ids[row]);
 }
 
 void add_fold(datasets::SeenSamples& seen, const records::RunRecord& run, const records::FoldKey& key,
               const datasets::SampleHashes& traces) {
-  settings::Settings settings = run.recipe_of(key).settings;
-  settings.train.patience.reset();  // so that `train` includes the validation rows
-  settings.train.select = "last";
-  seen.add(run.samples, traces, records::rows_of(run, key, settings).train);
+  seen.add(run.samples, traces, rows_seen_by(run, key));
+}
+
+void add_copies(datasets::SeenSamples& seen, const records::RunRecord& run,
+                const std::vector<records::FoldKey>& keys, const datasets::TrainedInputs& inputs,
+                const datasets::InferenceData& unseen) {
+  std::set<int> rows;
+  for (const records::FoldKey& key : keys)
+    std::ranges::copy(rows_seen_by(run, key), std::inserter(rows, rows.end()));
+  const records::Recipe& recipe = run.recipe_of(keys.front());
+  // A cache is named by its content, so it can be found again in a folder that has moved.
+  const fs::path moved = cache_folder(recipe.settings, run.folder / "cache") / recipe.cache.filename();
+  const std::size_t lost =
+      datasets::add_seen_copies(seen, unseen, {recipe.settings, run.samples, recipe.features, inputs},
+                                {recipe.cache, moved}, {rows.begin(), rows.end()});
+  if (lost == 0) return;
+  log::info(
+      "Resized or recompressed copies are not looked for among {} of the {} of {}: neither its cache nor {} "
+      "still has them.",
+      lost, count_of(rows.size(), "training image"), display_path(run.folder),
+      display_path(recipe.settings.data.path));
 }
 
 std::optional<datasets::InferenceData> check_test_data(const datasets::TrainingContext& training,
+                                                       const fs::path& training_cache,
                                                        const fs::path& cache_dir, datasets::Depth depth,
                                                        Problems& problems) {
   const fs::path& path = training.settings.data.test;
@@ -155,6 +195,7 @@ std::optional<datasets::InferenceData> check_test_data(const datasets::TrainingC
   std::iota(rows.begin(), rows.end(), 0);
   datasets::SeenSamples seen;
   seen.add(training.samples, training.inputs.traces, rows);
+  datasets::add_seen_copies(seen, *test, training, {training_cache}, rows);
   const std::vector<datasets::SampleHashes> readings{datasets::sample_hashes_of(test->data)};
   LeakedSamples shared;
   for (int row = 0; row < std::ssize(test->labelled); ++row)
@@ -184,9 +225,13 @@ void add_provenance(datasets::SeenSamples& seen, const fs::path& weights, const 
            seen_rows(checkpoints::provenance_in(checkpoints::read_metadata(weights), weights), data));
 }
 
-void add_pretraining(datasets::SeenSamples& seen, const fs::path& weights) {
-  for (const auto& [run, key] : ancestors_of(weights))
-    add_fold(seen, run, key, read_inputs(run, run.recipe_of(key)).traces);
+void add_pretraining(datasets::SeenSamples& seen, const fs::path& weights,
+                     const datasets::InferenceData& unseen) {
+  for (const auto& [run, key] : ancestors_of(weights)) {
+    const datasets::TrainedInputs inputs = read_inputs(run, run.recipe_of(key));
+    add_fold(seen, run, key, inputs.traces);
+    add_copies(seen, run, {key}, inputs, unseen);
+  }
 }
 
 }  // namespace cleanfold::planning

@@ -113,7 +113,7 @@ class Planner {
     facts.inputs = entry->second;
     if (!is_new || settings.data.test.empty()) return;
     const auto test =
-        check_test_data({settings, data.samples, data.features, *facts.inputs},
+        check_test_data({settings, data.samples, data.features, *facts.inputs}, data.cache,
                         cache_folder(settings, planning_.default_cache), planning_.depth, problems_);
     if (!test) return;
     plan_.test_samples = test->data.samples.size();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "datasets/copies/thumbnail.hpp"
 #include "datasets/dataset.hpp"
 #include "datasets/decoding/source.hpp"
 
@@ -10,5 +11,10 @@ namespace cleanfold::datasets {
 /// that occurs in many otherwise different groups, such as an empty field of view, is not a copy.
 std::vector<int> copies_in(const Dataset& data, const SampleSource& source,
                            const settings::Settings& settings);
+
+/// Samples::first_copy, by the same rules, for the rows of `training` followed by those of `data`. `hashes`
+/// has the content hash of each training sample.
+std::vector<int> copies_across(const tasks::Samples& training, std::vector<std::string> hashes,
+                               const Dataset& data, const copies::ThumbnailStore& store);
 
 }  // namespace cleanfold::datasets

@@ -63,13 +63,13 @@ std::vector<float> magnitudes_of(Grid grid, const std::array<std::vector<Taps>, 
 
 }  // namespace
 
-std::vector<UnitVector> spectra_of(const std::vector<Thumbnail>& thumbnails, const Shape& shape) {
+std::vector<UnitVector> spectra_of(const std::vector<const Thumbnail*>& thumbnails, const Shape& shape) {
   const int most = std::ranges::min(shape) > 1 ? 6 : 12;
   std::array<std::vector<Taps>, 3> taps;
   for (int axis = 0; axis < 3; ++axis)
     taps[axis] = fourier_taps(shape[axis], std::min(shape[axis] / 8 + 4, most));
   std::vector<std::vector<float>> all(thumbnails.size());
-  parallel_for(all.size(), [&](std::size_t i) { all[i] = magnitudes_of(thumbnails[i].grid(), taps); });
+  parallel_for(all.size(), [&](std::size_t i) { all[i] = magnitudes_of(thumbnails[i]->grid(), taps); });
 
   const auto count = static_cast<double>(all.size());
   std::vector<double> means(all.front().size());

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.hpp"
+
 namespace cleanfold::datasets::copies {
 namespace {
 
@@ -18,12 +20,10 @@ std::int64_t channels_of(const std::vector<std::int64_t>& shape) {
 }
 
 // Resizes slice by slice to save memory: all cores do this at once, and a scan can be very large.
-Grid shrink(const SampleCache& cache, std::size_t row, const Shape& shape) {
-  const std::vector<std::int64_t> full = cache.shape_of(row);
+Grid shrink(const SampleView& sample, const Shape& shape) {
+  const auto& [type, full, elements] = sample;
   const auto [depth, height, width] = spatial_shape(full);
-  const ElementType type = cache.layout().type;
   const std::size_t line_bytes = width * element_bytes(type);
-  const std::string_view elements = cache.row(row);
   const auto channels = static_cast<float>(channels_of(full));
   std::vector<float> line(width);
   Grid slices{{depth, shape[1], shape[2]}};
@@ -39,6 +39,21 @@ Grid shrink(const SampleCache& cache, std::size_t row, const Shape& shape) {
     slices.values.insert(slices.values.end(), small.values.begin(), small.values.end());
   }
   return resize(std::move(slices), shape);
+}
+
+bool is_blank(const SampleView& sample) {
+  const std::string_view elements = sample.elements;
+  const std::size_t step = element_bytes(sample.type);
+  const std::size_t channel_bytes = elements.size() / channels_of(sample.shape);
+  const std::size_t most = std::min<std::size_t>(channel_bytes / step / 16, 32);
+  for (std::size_t start = 0; start < elements.size(); start += channel_bytes) {
+    std::size_t edges = 0;
+    for (std::size_t at = start + step; at < start + channel_bytes; at += step) {
+      if (elements.substr(at - step, step) != elements.substr(at, step)) ++edges;
+      if (edges > most) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -62,8 +77,17 @@ std::vector<Shape> shapes_in(const SampleCache& cache) {
   return shapes;
 }
 
-Thumbnail::Thumbnail(const SampleCache& cache, std::size_t row, const Shape& shape) : shape_(shape) {
-  const Grid grid = shrink(cache, row, shape);
+std::vector<Shape> shapes_in(const SampleSource& source, std::size_t rows) {
+  std::vector<Shape> shapes(rows);
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::ranges::transform(source.stored_size(row), shapes[row].begin(),
+                           [](std::size_t length) { return static_cast<int>(length); });
+  }
+  return shapes;
+}
+
+Thumbnail::Thumbnail(const SampleView& sample, const Shape& shape) : shape_(shape) {
+  const Grid grid = shrink(sample, shape);
   const auto [lowest, highest] = std::ranges::minmax(grid.values);
   const double range = static_cast<double>(highest) - lowest;
   levels_.resize(grid.values.size());
@@ -88,19 +112,25 @@ bool Thumbnail::is_sparse() const {
   return std::ranges::count_if(levels_, stands_out) <= speck;
 }
 
-bool is_blank(const SampleCache& cache, std::size_t row) {
-  const std::string_view elements = cache.row(row);
-  const std::size_t step = element_bytes(cache.layout().type);
-  const std::size_t channel_bytes = elements.size() / channels_of(cache.shape_of(row));
-  const std::size_t most = std::min<std::size_t>(channel_bytes / step / 16, 32);
-  for (std::size_t start = 0; start < elements.size(); start += channel_bytes) {
-    std::size_t edges = 0;
-    for (std::size_t at = start + step; at < start + channel_bytes; at += step) {
-      if (elements.substr(at - step, step) != elements.substr(at, step)) ++edges;
-      if (edges > most) return false;
-    }
-  }
-  return true;
+void ThumbnailStore::add(const std::string& hash, const SampleView& sample) {
+  std::unique_lock lock(mutex_);
+  const auto [entry, is_new] = thumbnails_.try_emplace(hash);
+  std::optional<Thumbnail>& thumbnail = entry->second;  // unlike the iterator, this survives a rehash
+  lock.unlock();
+  if (is_new && !is_blank(sample)) thumbnail.emplace(sample, shape_);
+}
+
+void ThumbnailStore::add(const SampleCache& cache) {
+  parallel_for(cache.rows(), [&](std::size_t row) {
+    add(std::string(cache.content_hash(row)), {cache.layout().type, cache.shape_of(row), cache.row(row)});
+  });
+}
+
+const Thumbnail* ThumbnailStore::find(const std::string& hash) const {
+  const auto entry = thumbnails_.find(hash);
+  if (entry == thumbnails_.end()) return nullptr;
+  const std::optional<Thumbnail>& thumbnail = entry->second;
+  return thumbnail ? &*thumbnail : nullptr;
 }
 
 }  // namespace cleanfold::datasets::copies

@@ -1,7 +1,13 @@
 #pragma once
 
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
 #include "datasets/cache/sample_cache.hpp"
 #include "datasets/copies/grid.hpp"
+#include "datasets/decoding/source.hpp"
 
 namespace cleanfold::datasets::copies {
 
@@ -9,12 +15,20 @@ namespace cleanfold::datasets::copies {
 /// images and 24 for volumes.
 Shape thumbnail_shape(const std::vector<Shape>& samples);
 std::vector<Shape> shapes_in(const SampleCache& cache);
+/// The shapes before preprocessing. The source must be valid.
+std::vector<Shape> shapes_in(const SampleSource& source, std::size_t rows);
+
+/// One decoded image or volume, in memory that it does not own.
+struct SampleView {
+  ElementType type;
+  std::vector<std::int64_t> shape;  // as in SampleCache::shape_of()
+  std::string_view elements;
+};
 
 /// The mean of a sample's channels, resized and min-max scaled to 16 bits.
 class Thumbnail {
  public:
-  Thumbnail() = default;
-  Thumbnail(const SampleCache& cache, std::size_t row, const Shape& shape);
+  Thumbnail(const SampleView& sample, const Shape& shape);
 
   /// Values from 0 to 1, or all 0 for a constant sample.
   Grid grid() const;
@@ -26,7 +40,24 @@ class Thumbnail {
   std::vector<std::uint16_t> levels_;
 };
 
-/// Whether each channel of the sample is constant, except for a few pixels.
-bool is_blank(const SampleCache& cache, std::size_t row);
+/// Thumbnails of one shape, by the content hashes of their samples.
+class ThumbnailStore {
+ public:
+  explicit ThumbnailStore(const Shape& shape) : shape_(shape) {}
+
+  /// May be called from several threads.
+  void add(const std::string& hash, const SampleView& sample);
+  void add(const SampleCache& cache);
+
+  const Shape& shape() const { return shape_; }
+  bool contains(const std::string& hash) const { return thumbnails_.contains(hash); }
+  /// Null if the sample was not added, or if each of its channels is constant except for a few pixels.
+  const Thumbnail* find(const std::string& hash) const;
+
+ private:
+  Shape shape_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, std::optional<Thumbnail>> thumbnails_;
+};
 
 }  // namespace cleanfold::datasets::copies

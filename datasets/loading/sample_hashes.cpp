@@ -65,4 +65,9 @@ bool SeenSamples::has_group(const tasks::Samples& samples, int row) const {
   return !samples.groups.empty() && groups_.contains(normalize_group(samples.groups[row]));
 }
 
+const std::string* SeenSamples::original_of(const SampleHashes& traces, int row) const {
+  const auto entry = traces.contents.empty() ? originals_.end() : originals_.find(traces.contents[row]);
+  return entry == originals_.end() ? nullptr : &entry->second;
+}
+
 }  // namespace cleanfold::datasets

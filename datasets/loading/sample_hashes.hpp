@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "datasets/dataset.hpp"
@@ -26,13 +27,20 @@ SampleHashes sample_hashes_of(const Dataset& dataset);
 class SeenSamples {
  public:
   void add(const tasks::Samples& samples, const SampleHashes& traces, const std::vector<int>& rows);
+  /// Records that samples with this content hash are copies of the seen sample with the id `original`.
+  void add_copy(const std::string& hash, const std::string& original) {
+    originals_.try_emplace(hash, original);
+  }
 
   /// Whether a seen sample has the same content or origin.
   bool has_sample(const SampleHashes& traces, int row) const;
   bool has_group(const tasks::Samples& samples, int row) const;
+  /// The id of the seen sample that this one is a copy of, or null.
+  const std::string* original_of(const SampleHashes& traces, int row) const;
 
  private:
   std::set<std::string> traces_, groups_;
+  std::map<std::string, std::string> originals_;
 };
 
 }  // namespace cleanfold::datasets

@@ -64,7 +64,8 @@ class SampleFiles final : public SampleSource {
     try {
       if (volumes.empty()) {
         layout_ = common_layout(images, preprocess_, notes);
-        sound_ &= own_sizes_ || !preprocess_.size.empty() || have_one_size(problems);
+        images_fit_ = own_sizes_ || !preprocess_.size.empty() || have_one_size(problems);
+        sound_ &= images_fit_;
       } else if (images.empty()) {
         layout_ = common_volume_layout(std::move(volumes), preprocess_, notes, own_sizes_);
       } else {
@@ -180,7 +181,7 @@ class SampleFiles final : public SampleSource {
     const SampleLayout layout{layout_.type, shape_of(row), layout_.full_scale};
     if (files_[row].image && more_.empty()) {
       const Image image = decode_image(read_file(files_[row].path));
-      return sound_ ? preprocess_image(image, layout, fit_of(preprocess_), preprocess_.window) : "";
+      return images_fit_ ? preprocess_image(image, layout, fit_of(preprocess_), preprocess_.window) : "";
     }
     Volume volume = to_display_range(files_[row].decode(three_axes()), preprocess_);
     for (const auto& channel : more_) {
@@ -232,6 +233,7 @@ class SampleFiles final : public SampleSource {
   std::vector<ListedFile> files_;
   std::vector<std::vector<ListedFile>> more_;  // like FileList::more_channels
   SampleLayout layout_;
+  bool images_fit_ = false;  // whether each readable image can be brought to the layout
   bool sound_ = false;
 };
 

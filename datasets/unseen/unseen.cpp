@@ -8,6 +8,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "datasets/copies/thumbnail.hpp"
 #include "datasets/decoding/cache_builder.hpp"
 #include "datasets/features/features.hpp"
 #include "datasets/features/graph.hpp"
@@ -147,7 +148,8 @@ InferenceData read_unseen(const fs::path& path, const TrainingContext& training,
   derive_optional_groups(listing, training.settings, problems);
   const Table& table = *listing.table;
   const Roles& roles = listing.roles;
-  InferenceData unseen{.data = {.files = files_named(listing, settings), .notes = listing.notes}};
+  InferenceData unseen{.data = {.files = files_named(listing, settings), .notes = listing.notes},
+                       .path = path};
   Dataset& data = unseen.data;
   data.samples = {.ids = read_ids(table, roles, problems),
                   .classes = training.samples.classes,
@@ -178,6 +180,7 @@ InferenceData read_unseen(const fs::path& path, const TrainingContext& training,
     for (std::size_t row = 0; row < cache.rows(); ++row)
       data.content_hashes.emplace_back(cache.content_hash(row));
     data.origins = origins_of(listing, settings, data.samples);
+    unseen.stored_shape = copies::thumbnail_shape(copies::shapes_in(*listing.source, cache.rows()));
     if (!edges.empty()) data.edges = store_edges(edges, cache_dir);
   }
   check_units(data, training, table.source(), problems);

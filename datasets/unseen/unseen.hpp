@@ -1,5 +1,6 @@
 #pragma once
 
+#include "datasets/copies/grid.hpp"
 #include "datasets/unseen/trained_inputs.hpp"
 
 namespace cleanfold::datasets {
@@ -16,6 +17,8 @@ struct TrainingContext {
 struct InferenceData {
   Dataset data;                // an unlabelled sample has class 0 or zero targets; a group may be blank
   std::vector<bool> labelled;  // for each sample
+  fs::path path;
+  copies::Shape stored_shape{};  // thumbnail_shape() of the samples before preprocessing
 
   /// A hash of everything in this data that affects predictions and scores.
   std::string hash() const;

@@ -73,6 +73,7 @@ std::string Ensemble::describe() const {
 void Ensemble::read(const fs::path& data, const fs::path& cache_dir, Problems& problems) {
   std::map<std::string, std::size_t> reading_of;
   std::vector<datasets::TrainedInputs> inputs;
+  std::map<std::size_t, std::vector<records::FoldKey>> folds_of_reading;
   std::set<fs::path> pretrained;
   for (auto& [key, recipe] : members_) {
     const auto [entry, is_new] =
@@ -93,11 +94,15 @@ void Ensemble::read(const fs::path& data, const fs::path& cache_dir, Problems& p
                       display_path(data), key.name()));
     }
     planning::add_fold(seen_, run_, key, inputs[entry->second].traces);
-    if (pretrained.insert(recipe.weights).second) planning::add_pretraining(seen_, recipe.weights);
+    folds_of_reading[entry->second].push_back(key);
+    if (pretrained.insert(recipe.weights).second)
+      planning::add_pretraining(seen_, recipe.weights, readings_[entry->second]);
     if (!recipe.weights.empty()) planning::add_provenance(seen_, run_.files_of(key).model, read);
     std::tie(recipe.cache, recipe.masks, recipe.edges, recipe.features) =
         std::tie(read.cache, read.masks, read.edges, read.features);
   }
+  for (const auto& [reading, keys] : folds_of_reading)
+    planning::add_copies(seen_, run_, keys, inputs[reading], readings_[reading]);
 }
 
 planning::LeakedSamples Ensemble::shared() const {
