@@ -31,6 +31,12 @@ class Result:
         )
 
 
+def write_experiment(folder: Path, settings: dict[str, object]) -> Path:
+    file = folder / "experiment.toml"
+    file.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
+    return file
+
+
 @dataclass
 class Bench:
     program: Path
@@ -66,9 +72,8 @@ class Bench:
         device, jobs = ("auto", []) if self.device == "cuda" else ("cpu", ["-j", self.jobs])
         settings = self.data_settings(workload) | {"run.device": device, "seed": self.seed}
         with tempfile.TemporaryDirectory(dir=self.scratch) as place:
-            experiment, run = Path(place) / "experiment.toml", Path(place) / "run"
-            lines = (settings | workload.settings() | changes).items()
-            experiment.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in lines))
+            experiment = write_experiment(Path(place), settings | workload.settings() | changes)
+            run = Path(place) / "run"
             whole = measure([self.program, "run", experiment, "--out", run, *jobs], watch_memory)
             self.folds_file(name).write_bytes((run / "folds.csv").read_bytes())
             metric = json.loads((run / "summary.json").read_text())["primary_metric"]
@@ -82,6 +87,13 @@ class Bench:
             for result in results
         ]
         return Result.of(whole, folds)
+
+    def export_seconds(self, name: str) -> float:
+        """How much longer `check` takes with an empty cache of exports. Leaves the export in the cache."""
+        workload = WORKLOADS[name]
+        experiment = write_experiment(self.scratch, self.data_settings(workload) | workload.settings())
+        first, again = (measure([self.program, "check", experiment]).seconds for _ in range(2))
+        return first - again
 
     def peer(self, name: str, module: list[str], epochs: int, watch_memory: bool = False) -> Result:
         command = [sys.executable, "-m", *module, name, self.data, self.folds_file(name)]

@@ -56,6 +56,7 @@ def compare(bench: Bench, name: str, options: argparse.Namespace) -> None:
     workload = WORKLOADS[name]
     epochs = options.epochs or workload.epochs
     sides = sides_of(bench, name, options)
+    export = f"; its export took {bench.export_seconds(name):.1f} s" if ":" in workload.arch else ""
     peaks = {
         side: "" if options.no_memory else f"{run(epochs, True).peak_bytes / 1e6:.0f} MB"
         for side, run in sides.items()
@@ -68,7 +69,7 @@ def compare(bench: Bench, name: str, options: argparse.Namespace) -> None:
             whole[side].append(run(epochs, False))
             empty[side].append(run(0, False).seconds)
 
-    print(f"\n{name}: {workload.arch}, {epochs} epochs")
+    print(f"\n{name}: {workload.arch}, {epochs} epochs{export}")
     print(f"{'':24}    whole  ratio      its range  start-up        step    memory     score")
     steps = {}
     for side, results in whole.items():
@@ -147,6 +148,7 @@ def main() -> None:
     if not gpus:  # or five processes at once would have more cores than two workers
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:jobs])
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ |= {"CLEANFOLD_PYTHON": sys.executable, "XDG_CACHE_HOME": scratch}  # for exports
         bench = Bench(options.program.resolve(), options.data.resolve(), device, jobs, Path(scratch))
         print(f"{jobs} workers on {device}; medians of {options.rounds}; a ratio is to cleanfold's time")
         for part in chosen:

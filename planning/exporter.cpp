@@ -61,7 +61,7 @@ Json ask_python(const Json& request, const fs::path& folder) {
   write_atomically(folder / "request.json", json_line(request), Durability::unsynced);
   Captured run;
   try {
-    run = run_command({{python_program(), "-B", exporter_script(), folder}});
+    run = run_command({{python_program(), exporter_script(), folder}});
   } catch (const std::system_error& error) {
     throw InputError(fmt::format(
         "Python exports this network once for each run, and \"{}\" cannot be started ({}). Install Python "

@@ -13,6 +13,7 @@
 #include "planning/data_keys.hpp"
 #include "planning/inputs_file.hpp"
 #include "planning/seen_rows.hpp"
+#include "records/test_results.hpp"
 #include "records/tuning.hpp"
 
 namespace cleanfold::planning {
@@ -25,12 +26,17 @@ struct FoldOfRun {
 
 std::optional<FoldOfRun> fold_that_wrote(const fs::path& weights) {
   const fs::path file = fs::weakly_canonical(weights);
-  if (!file.parent_path().filename().string().starts_with("fold-")) return std::nullopt;
+  const std::string name = file.parent_path().filename();
+  const bool is_final = name == records::fold_label(records::FoldKey::final_fold);
+  if (!is_final && !name.starts_with("fold-")) return std::nullopt;
   const fs::path above = file.parent_path().parent_path().parent_path();
   for (const fs::path& folder : {above, above.parent_path()}) {  // later repeats lie one level deeper
     const auto run = records::RunRecord::read_if_present(folder);
-    for (const records::FoldKey& key : run ? run->keys() : std::vector<records::FoldKey>()) {
-      if (fs::weakly_canonical(run->files_of(key).model) == file) return FoldOfRun{*run, key};
+    if (!run) continue;
+    for (const records::ArmRecord& arm : run->arms) {
+      for (const records::FoldKey& key : records::Predictor{arm.name, is_final}.members(*run)) {
+        if (fs::weakly_canonical(run->files_of(key).model) == file) return FoldOfRun{*run, key};
+      }
     }
   }
   return std::nullopt;

@@ -1,4 +1,4 @@
-"""cleanfold's built-in networks in PyTorch, without the second that importing torchvision takes."""
+"""The benchmark's networks in PyTorch, without the seconds that importing torchvision or timm takes."""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -33,6 +33,38 @@ class Block(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         y: torch.Tensor = self.path(x)
         return y.add_(x if self.shortcut is None else self.shortcut(x)).relu_()
+
+
+def preactivated(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
+    return [
+        nn.BatchNorm2d(inputs),
+        relu(),
+        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
+    ]
+
+
+class DenseLayer(nn.Sequential):
+    """Appends to one growing map. That is faster than torchvision's list of maps, which each layer joins."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__(*preactivated(inputs, 128, 1), *preactivated(128, 32, 3))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.cat([x, super().forward(x)], 1)
+
+
+def densenet_body(inputs: int) -> tuple[list[nn.Module], int]:
+    layers, width = [*normed(inputs, 64, 7, 2), relu(), nn.MaxPool2d(3, 2, 1)], 64
+    for block, count in enumerate((6, 12, 24, 16)):
+        if block > 0:
+            layers += [*preactivated(width, width // 2, 1), nn.AvgPool2d(2)]
+            width //= 2
+        layers += [DenseLayer(width + 32 * i) for i in range(count)]
+        width += 32 * count
+    for layer in nn.Sequential(*layers).modules():
+        if isinstance(layer, nn.Conv2d):
+            nn.init.kaiming_normal_(layer.weight)
+    return [*layers, nn.BatchNorm2d(width), relu()], width
 
 
 def resnet_body(inputs: int, bottleneck: bool) -> tuple[list[nn.Module], int]:
@@ -120,6 +152,8 @@ def network(workload: Workload, inputs: int, classes: int) -> nn.Module:
         inputs = width
     if workload.arch.startswith("resnet"):
         layers, inputs = resnet_body(inputs, bottleneck=workload.arch == "resnet50")
+    if workload.arch == "timm:densenet121":
+        layers, inputs = densenet_body(inputs)
     if workload.arch != "mlp":
         layers += [nn.AdaptiveAvgPool2d(1), nn.Flatten()]
     return nn.Sequential(*layers, nn.Linear(inputs, classes))

@@ -89,6 +89,19 @@ def test_the_peers_networks_are_cleanfolds(lab, monkeypatch, arch, widths):
     assert run.result()["metrics"]["loss"] == pytest.approx(loss.item(), rel=1e-3)
 
 
+def test_the_peers_densenet_is_timms(monkeypatch):
+    import timm
+
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    from peers.networks import network
+    from workloads import WORKLOADS
+
+    peer, original = network(WORKLOADS["densenet"], 3, 5), timm.create_model("densenet121", num_classes=5)
+    peer.load_state_dict(dict(zip(peer.state_dict(), original.state_dict().values(), strict=True)))
+    x = torch.randn(2, 3, 32, 32)
+    torch.testing.assert_close(peer(x), original(x))
+
+
 def test_the_peers_u_net_and_its_loss_are_cleanfolds(lab, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "bench")
     from peers.networks import loss_of, network

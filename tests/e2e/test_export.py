@@ -133,6 +133,11 @@ def writes_through_a_view(net, x):
     return x
 
 
+def limits_its_weights(net, x):
+    net.head.weight.data = net.head.weight.data.renorm(2, 0, 0.25)
+    return x + x.data.sin()
+
+
 def tied():
     net = Net(lambda net, x: net.b(net.a(x).tanh()), a=nn.Conv2d(4, 4, 1), b=nn.Conv2d(4, 4, 1))
     net.b.weight = net.a.weight
@@ -158,6 +163,7 @@ FEATURES = {
     "assigned buffer": lambda: Net(assigns),
     "view": lambda: Net(lambda net, x: x.contiguous().view(x.shape[0] * 4, 64).softmax(1)),
     "write through a view": lambda: Net(writes_through_a_view),
+    "data": lambda: Net(limits_its_weights),
     "tied weights": tied,
     "forward hook": with_forward_hook,
     "cond": lambda: Net(lambda net, x: torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,))),
@@ -177,15 +183,15 @@ def test_it_trains_as_in_pytorch(lab, feature):
     torch.manual_seed(0)
     model = FEATURES[feature]()
     run = lab.run({"data.path": lab.images()["data.path"]} | lab.export(model) | STEPS, "--fold", 0)
-    x, y = torch.tensor(lab.x).float().permute(0, 3, 1, 2).contiguous(), torch.tensor(lab.y)
+    x, y = torch.tensor(lab.x).float().view(-1, 1, 8, 8), torch.tensor(lab.y)
     optimizer = torch.optim.SGD(model.parameters(), STEPS["train.lr"])
     for _ in range(STEPS["train.epochs"]):
         optimizer.zero_grad()
         functional.cross_entropy(model(x[~run.held_out()]), y[~run.held_out()]).backward()
         optimizer.step()
+    expected = model.eval()(x[run.held_out()]).softmax(1)[:, 1].detach()
     for name, tensor in model.state_dict().items():
         np.testing.assert_allclose(run.weights()[name], tensor, atol=1e-5, err_msg=name)
-    expected = model.eval()(x[run.held_out()]).softmax(1)[:, 1].detach()
     found = [float(row["p_1"]) for row in read_csv(run.folder / "main/predictions.csv")]
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
@@ -197,7 +203,12 @@ def scatters(net, x):
 
 def test_types_that_export_has_fixed_do_not_stop_mixed_precision(lab):
     settings = lab.images() | lab.export(Net(scatters)) | {"train.precision": "fp16", "train.epochs": 2}
-    assert lab.run(settings, "--fold", 0).result()["health"]["verdict"] == "healthy"
+    in_half = lab.run(settings | {"train.lr": 0}, "--fold", 0).history()[0]["train_loss"]
+    in_full = lab.run(
+        settings | {"train.lr": 0, "train.precision": "fp32"}, "--fold", 0, name="full"
+    ).history()[0]["train_loss"]
+    assert in_half == pytest.approx(in_full, rel=0.01)
+    assert in_half != in_full
 
 
 def test_export_changes_nothing_and_stores_neither_the_example_nor_a_path(lab):
@@ -255,7 +266,7 @@ def test_a_file_that_does_not_fit_says_what_to_do(lab):
     file = lab.folder / "model.pt2"
     content = bytearray(file.read_bytes())
     with zipfile.ZipFile(file) as archive:
-        content[archive.getinfo("archive/data/weights/weight_3").header_offset + 100] ^= 1
+        content[content.index(archive.read("archive/data/weights/weight_0"))] ^= 1
     file.write_bytes(content)
     assert "does not have its checksum" in lab.refused(settings)
     file.write_bytes(content[:-100])

@@ -97,18 +97,17 @@ def test_the_loss_the_gradients_and_the_buffers_are_pythons(lab, name):
     initial = with_prefix(found["libtorch"], "initial ")
     assert_like_draws(initial, network.net)
     expected = two_steps_in_python(network, initial, batches)
-    kinds = [
-        *(f"{step} {kind}" for step in range(2) for kind in ("loss", "gradient", "buffer")),
-        "evaluation",
-    ]
-    distances = {
-        kernels: {kind: distance(expected, found[kernels], kind) for kind in kinds} for kernels in found
+    # Other kernels round differently, which flips a few ReLUs. So does a slightly different input.
+    nearby = {
+        name: x * (1 + 1e-5 * torch.randn_like(x)) if name[0] == "x" else x for name, x in batches.items()
     }
-    print(
-        name,
-        *(
-            f"{kernels} {max(d.values()):.1e} {d['0 gradient']:.1e} {d['0 loss']:.1e}"
-            for kernels, d in distances.items()
-        ),
-    )
-    assert max(distances["libtorch"].values()) < 1e-4, distances
+    disturbed = two_steps_in_python(network, initial, nearby)
+    for kind in [
+        *(f"{step} {kind}" for step in "01" for kind in ("loss", "gradient", "buffer")),
+        "evaluation",
+    ]:
+        rounding = 1e-4 + 5 * distance(expected, disturbed, kind)
+        assert distance(expected, found["libtorch"], kind) <= (
+            0 if torch.__version__ < "2.11" else rounding
+        ), kind
+        assert distance(expected, found["auto"], kind) <= rounding, kind

@@ -228,6 +228,15 @@ def test_its_weights_are_pretrained_weights_for_other_samples_only(lab):
         assert len(json.loads(weights.metadata()["cleanfold.provenance"])[0]["hashes"]) == 60 * 16
 
 
+def test_its_patients_are_not_held_out_by_a_run_that_starts_from_it(lab):
+    lab.run(lab.table() | FINAL, "--fold", "final", name="source")
+    settings = lab.table() | {"model.pretrained": "runs/source/main/final"}
+    table = lab.folder / "table.csv"
+    header, *lines = table.read_text().splitlines()
+    table.write_text("\n".join([header, *("9," + line.split(",", 1)[1] for line in lines)]) + "\n")
+    assert "main final of runs/source trained on 30 patients" in lab.refused(settings)
+
+
 def targets(lab, task):
     settings = lab.table()
     header, *lines = (lab.folder / "table.csv").read_text().splitlines()

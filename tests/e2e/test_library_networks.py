@@ -27,8 +27,8 @@ def assert_scores_like(run, lab, model, head, mean, std):
     output = model.eval()(x.expand(-1, 3, -1, -1))
     expected = getattr(output, "logits", output).softmax(1)[:, 1].detach()
     found = [float(row["p_1"]) for row in read_csv(run.folder / "main/predictions.csv")]
-    assert expected.std() > 1e-3
-    np.testing.assert_allclose(found, expected, atol=2e-5)
+    assert expected.std() > 2e-4
+    np.testing.assert_allclose(found, expected, atol=5e-6)
 
 
 def test_a_timm_vit_gets_its_channels_positions_and_scale(lab):

@@ -132,12 +132,12 @@ class Side:
 
 
 def sides(network: Network, traced: Trace, examples: Examples) -> tuple[Side, Side]:
-    eager: Any = copy_of(network)
+    eager = copy_of(network)
     with torch.no_grad():
         for parameter in eager.parameters():
             if parameter.is_floating_point() and not parameter.any():  # would hide the gradients before it
                 parameter.normal_(0, 0.1)
-    twin: Any = copy_of(eager)
+    twin = copy_of(eager)
 
     def with_loss(outputs: Sequence[Tensor], loss: Callable[..., Sequence[Tensor]]) -> Tensor | None:
         if traced.loss is None:

@@ -44,7 +44,14 @@ class Blueprint:
         return self.input_shape[1:]
 
 
+def allow_script_decorators() -> None:
+    """PyTorch 2.16 has removed these, and timm and MONAI cannot be imported without them."""
+    for name in "interface", "script", "_overload_method":
+        vars(torch.jit).setdefault(name, lambda decorated: decorated)
+
+
 def require(package: str) -> ModuleType:
+    allow_script_decorators()
     try:
         return importlib.import_module(package)
     except ModuleNotFoundError as error:
@@ -198,7 +205,9 @@ def function_in(file: Path, name: str) -> Callable[..., Any]:
 
 def build_from_code(blueprint: Blueprint) -> tuple[nn.Module, None]:
     file = Path(blueprint.place)
+    allow_script_decorators()
     sys.path.insert(0, str(file.parent))
+    writes_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # not among the user's files
     before = Path.cwd()
     os.chdir(file.parent)  # so that what it loads does not depend on where cleanfold is started
     try:
@@ -208,6 +217,7 @@ def build_from_code(blueprint: Blueprint) -> tuple[nn.Module, None]:
         raise missing(error) from error
     finally:
         os.chdir(before)
+        sys.dont_write_bytecode = writes_no_bytecode
         sys.path.remove(str(file.parent))
 
 

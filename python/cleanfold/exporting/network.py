@@ -1,15 +1,18 @@
 """A user's module as something to trace: tensors in, a flat tuple of tensors out."""
 
+import contextlib
 import copy
 import dataclasses
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from cleanfold.errors import ExportError
+
+Module = TypeVar("Module", bound=nn.Module)
 
 Adapter = Callable[[Any, Tensor], Any]
 """Maps a library's own output, given the input, to logits or to a collection that starts with them."""
@@ -51,7 +54,7 @@ def names_in(output: Any) -> list[str]:
     return [f"{key}{i or ''}" for key, item in entries.items() for i in range(len(tensors_in(item)))]
 
 
-def copy_of(module: nn.Module) -> nn.Module:
+def copy_of(module: Module) -> Module:
     """A deep copy. Unlike `copy.deepcopy`, it accepts results that a layer keeps as attributes."""
     memo: dict[int, Any] = {
         id(value): value.detach().clone()
@@ -67,14 +70,27 @@ def copy_of(module: nn.Module) -> nn.Module:
         ) from error
 
 
-class Network(nn.Module):
-    """Returns all tensors of the module's output, as a tuple. The first is the one that is scored."""
+class Wrapper(nn.Module):
+    PREFIX = "net."  # of every name in the user's module, as seen from this class
 
-    PREFIX = "net."  # of every name in the module, as seen from this class
-
-    def __init__(self, net: nn.Module, adapter: Adapter | None = None) -> None:
+    def __init__(self, net: nn.Module) -> None:
         super().__init__()
         self.net = net
+        self.around: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
+
+    def compute(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        raise NotImplementedError
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        with self.around():
+            return self.compute(*inputs)
+
+
+class Network(Wrapper):
+    """Returns all tensors of the module's output, as a tuple. The first is the one that is scored."""
+
+    def __init__(self, net: nn.Module, adapter: Adapter | None = None) -> None:
+        super().__init__(net)
         self.adapter = adapter
 
     @property
@@ -85,7 +101,7 @@ class Network(nn.Module):
         output = self.net(*inputs)
         return self.adapter(output, inputs[0]) if self.adapter else output
 
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+    def compute(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         output = self.output_of(*inputs)
         if not (tensors := tensors_in(output)):
             raise ExportError(
@@ -95,16 +111,15 @@ class Network(nn.Module):
         return tensors
 
 
-class Loss(nn.Module):
+class Loss(Wrapper):
     """The module's own `loss`, as a function of the tensors that a Network returns and of the target."""
 
     def __init__(self, net: nn.Module, output: Any) -> None:
-        super().__init__()
-        self.net = net
+        super().__init__(net)
         layout = map_tensors(output, lambda _: torch.empty(0))
         self.arrange = lambda tensors: map_tensors(layout, lambda _: tensors.pop(0))
 
-    def forward(self, *tensors: Tensor) -> tuple[Tensor]:
+    def compute(self, *tensors: Tensor) -> tuple[Tensor]:
         own_loss: Any = self.net.loss
         loss = own_loss(self.arrange(list(tensors[:-1])), tensors[-1])
         if not isinstance(loss, Tensor):

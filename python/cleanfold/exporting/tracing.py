@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.export import Dim, ExportedProgram
 
 from cleanfold.errors import ExportError
+from cleanfold.exporting.assignments import assigned_since, assignments_as_copies, buffers_of
 from cleanfold.exporting.examples import Examples
-from cleanfold.exporting.network import Loss, Network, copy_of, names_in, tensors_in
+from cleanfold.exporting.network import Loss, Network, Wrapper, copy_of, names_in, tensors_in
 
 TRACED_BATCH = 2  # torch.export takes a size of 1 for a constant
 
@@ -73,42 +74,27 @@ def refusal_of(error: Exception) -> ExportError:
     return ExportError(f"torch.export fails with {described(error)}")
 
 
-def keep_old_buffers(program: ExportedProgram) -> None:
-    """`self.b = f(self.b)` is exported as a final in-place copy. But the backward pass may need the old
-    value, so all other nodes are given a clone."""
-    graph = program.graph
-    for node in list(graph.nodes):
-        if not node.name.startswith("copy__default") or node.args[0].op != "placeholder":
-            continue
-        buffer = node.args[0]
-        with graph.inserting_before(next(other for other in graph.nodes if other.op != "placeholder")):
-            old = graph.call_function(torch.ops.aten.clone.default, (buffer,))
-        with graph.inserting_before(node):
-            new = graph.call_function(torch.ops.aten.detach.default, (node.args[1],))
-        old.meta, new.meta = dict(node.meta), dict(node.meta)
-        buffer.replace_all_uses_with(old)
-        old.args, node.args = (buffer,), (buffer, new)
-    program.graph_module.recompile()
-
-
-def export_program(module: nn.Module, inputs: Sequence[Tensor], others: Sequence[Tensor]) -> ExportedProgram:
+def export_program(
+    module: Wrapper, inputs: Sequence[Tensor], others: Sequence[Tensor], assigned: Sequence[str]
+) -> ExportedProgram:
     """An axis is dynamic if its size differs between `inputs` and `others`."""
     shapes: Any = tuple(
         {axis: Dim.DYNAMIC for axis in range(one.dim()) if one.shape[axis] != other.shape[axis]}
         for one, other in zip(inputs, others, strict=True)
     )
+    twin = copy_of(module)
+    twin.around = lambda: assignments_as_copies(twin.net, assigned)
     disabled = logging.root.manager.disable
     logging.disable(logging.ERROR)
     try:
         with contextlib.redirect_stderr(io.StringIO()):  # a failure prints the graph so far
-            program = torch.export.export(copy_of(module), tuple(inputs), dynamic_shapes=(shapes,))
+            program = torch.export.export(twin, tuple(inputs), dynamic_shapes=(shapes,))
     except ExportError:
         raise
     except Exception as error:
         raise refusal_of(error) from error
     finally:
         logging.disable(disabled)
-    keep_old_buffers(program)
     program.example_inputs = None  # they may be a patient's
     return program
 
@@ -121,21 +107,28 @@ def loss_inputs(output: Any, examples: Examples) -> tuple[Tensor, ...]:
 
 def trace(network: Network, examples: Examples) -> Trace:
     inputs, others = examples.inputs(TRACED_BATCH), examples.inputs(TRACED_BATCH + 1)
-    scratch: Any = copy_of(network)
+    scratch = copy_of(network)
+    before = buffers_of(scratch.net)
     with torch.no_grad(), explained(f"on {examples.describe()}, the network itself fails"):
         output = scratch.output_of(*(tensor.clone() for tensor in inputs))
         larger = scratch.output_of(*(tensor.clone() for tensor in others)) if network.has_loss else None
-    forward = export_program(network, inputs, others)
+    forward = export_program(network, inputs, others, assigned_since(before, scratch.net))
     if not network.has_loss:
         return Trace(forward, None, names_in(output))
 
     arguments = loss_inputs(output, examples)
     target = f"{arguments[-1].dtype} targets of shape {list(arguments[-1].shape)}".removeprefix("torch.")
+    before = buffers_of(scratch.net)
     mode = "training" if network.net.training else "evaluation"
     with torch.no_grad(), explained(f"in {mode} mode, on {target}, its loss() fails"):
         Loss(scratch.net, output)(*(tensor.clone() for tensor in arguments))
     try:
-        loss = export_program(Loss(network.net, output), arguments, loss_inputs(larger, examples))
+        loss = export_program(
+            Loss(network.net, output),
+            arguments,
+            loss_inputs(larger, examples),
+            assigned_since(before, scratch.net),
+        )
     except ExportError as error:
         raise ExportError(
             f"in its loss(): {error}. If loss() reads a tensor that forward() has left in an attribute, "

@@ -1,0 +1,49 @@
+"""Turns assignments that torch.export would drop or refuse into operators, while a network is traced."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+DATA: Any = vars(Tensor.__base__)["data"]
+
+
+class DataAsDetach(TorchFunctionMode):
+    """`x.data` is invisible to the tracer."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function == DATA.__get__:
+            return args[0].detach()
+        if function == DATA.__set__:
+            args[0].detach().copy_(args[1].detach())
+            return None
+        return function(*args, **(kwargs or {}))
+
+
+def buffers_of(module: nn.Module) -> dict[str, Tensor]:
+    return dict(module.named_buffers(remove_duplicate=False))
+
+
+def assigned_since(before: dict[str, Tensor], module: nn.Module) -> list[str]:
+    """The buffers that have been replaced, as by `self.mean = 0.9 * self.mean + 0.1 * x`."""
+    return [name for name, buffer in buffers_of(module).items() if before.get(name, buffer) is not buffer]
+
+
+@contextlib.contextmanager
+def assignments_as_copies(module: nn.Module, buffers: Sequence[str]) -> Iterator[None]:
+    """The code gets a clone of each of `buffers`, as the backward pass may need the old value. What it
+    leaves in that place is copied into the real buffer."""
+    places = [
+        (module.get_submodule(name.rpartition(".")[0])._buffers, name.rpartition(".")[2]) for name in buffers
+    ]
+    real: list[Any] = [table[name] for table, name in places]
+    for (table, name), buffer in zip(places, real, strict=True):
+        table[name] = buffer.clone()
+    with DataAsDetach():
+        yield
+    for (table, name), buffer in zip(places, real, strict=True):
+        new: Any = table[name]
+        buffer.copy_(new.detach())
+        table[name] = buffer
