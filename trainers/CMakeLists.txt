@@ -34,8 +34,8 @@ cleanfold_torch_library(trainers
           operators/engine.cpp operators/gpu_norm.cpp operators/instance_norm.cpp operators/norm_backward.cpp
           operators/norm_hook.cpp operators/pooling.cpp operators/recurrent.cpp
           pass/microbatch.cpp pass/operator_watch.cpp pass/pass.cpp
-          pt2/archive.cpp pt2/binding.cpp pt2/graph.cpp pt2/graph_reader.cpp pt2/package.cpp pt2/program.cpp
-          pt2/rewrites.cpp
+          pt2/archive.cpp pt2/binding.cpp pt2/freezing.cpp pt2/graph.cpp pt2/graph_reader.cpp pt2/package.cpp
+          pt2/program.cpp pt2/rewrites.cpp
           ${gpu_source}
   PUBLIC cleanfold_checkpoints cleanfold_cache cleanfold_kernels cleanfold_provenance
   PRIVATE libzip::zip ${gpu_libraries} ${CMAKE_DL_LIBS})

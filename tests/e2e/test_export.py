@@ -11,6 +11,7 @@ import torch
 from harness import ROOT, read_csv
 from torch import nn
 from torch.nn import functional
+from torchvision.ops import StochasticDepth
 
 STEPS = {"train.optimizer": "sgd", "train.lr": 0.01, "train.batch_size": 64, "train.epochs": 2}
 
@@ -254,13 +255,34 @@ def test_a_file_of_torch_export_save_trains_if_it_has_one_mode(lab):
             assert "cleanfold.export" in message
 
 
+def two_stages(first):
+    second = nn.Sequential(nn.Conv2d(4, 4, 1), nn.BatchNorm2d(4))
+    return Net(lambda net, x: net.second(net.first(net.first(x))), first=first, second=second)
+
+
+def test_any_backbone_of_a_file_can_be_frozen(lab):
+    torch.manual_seed(0)
+    model = two_stages(nn.Sequential(nn.Conv2d(4, 4, 1), nn.BatchNorm2d(4), nn.ReLU(), nn.Dropout(0.5)))
+    frozen = lab.images() | STEPS | {"model.freeze": True, "model.backbone": "first"}
+    run = lab.run(frozen | lab.export(model), "--fold", 0)
+    traced = lab.run(frozen | lab.export(model, backbone="first"), "--fold", 0, name="traced")
+    assert run.model() == traced.model()
+    assert (run.weights()["first.1.num_batches_tracked"], run.weights()["second.1.num_batches_tracked"]) == (
+        0,
+        2,
+    )
+
+    model = two_stages(nn.Sequential(nn.Conv2d(4, 4, 1), StochasticDepth(0.5, "row")))
+    message = lab.refused(frozen | lab.export(model), command="check")
+    assert 'the layer "first.1"' in message
+    assert 'backbone="first"' in message
+    del model.second[1]
+    lab("check", lab.experiment(frozen | lab.export(model)))
+
+
 def test_a_file_that_does_not_fit_says_what_to_do(lab):
-    model = layer(nn.BatchNorm2d(4))
+    model = Net()
     settings = lab.images() | lab.export(model)
-    frozen = settings | {"model.freeze": True, "model.backbone": "conv"}
-    assert 'backbone="conv"' in lab.refused(frozen, command="check")
-    lab.export(model, backbone="conv")
-    lab("check", lab.experiment(frozen))
     assert "[any, 1, 8, 8], and is given floats of [3, 1, 9, 9]" in lab.refused(settings | lab.images(size=9))
 
     file = lab.folder / "model.pt2"

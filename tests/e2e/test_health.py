@@ -327,7 +327,7 @@ class Forgetful(Base):
 
 
 def test_a_fold_that_falls_back_to_guessing_is_flagged(lab):
-    run = lab.run(lab.table() | lab.export(Forgetful()), "--fold", 0)
+    run = lab.run(lab.table() | lab.script(Forgetful()), "--fold", 0)
     assert [flag["kind"] for flag in run.result()["health"]["flags"]] == ["collapsed"]
 
 
@@ -397,7 +397,7 @@ class OnlyInHalf(Base):
 
 
 def test_a_replay_that_cannot_run_still_leaves_an_incident(lab):
-    run = lab.run(lab.table() | lab.export(OnlyInHalf()) | {"train.precision": "fp16"}, "--fold", 0, status=1)
+    run = lab.run(lab.table() | lab.script(OnlyInHalf()) | {"train.precision": "fp16"}, "--fold", 0, status=1)
     assert "only in half" in run.incidents()["forward_overflow"]["detail"]
     assert run.result()["attempts"] == 1
 

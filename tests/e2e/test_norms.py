@@ -70,11 +70,12 @@ class Mixed(nn.Module):
         return self.head(self.trained(self.dropout(x)))
 
 
-def test_a_scripted_models_trained_layers_are_recomputed_and_nothing_else(lab):
+@pytest.mark.parametrize("route", ["export", "script"])
+def test_an_own_models_trained_layers_are_recomputed_and_nothing_else(lab, route):
     torch.manual_seed(0)
     model = Mixed()
     settings = {"model.backbone": "frozen", "model.freeze": True, "train.batch_size": 64, "train.epochs": 3}
-    run = lab.run(lab.images() | lab.export(model) | RAW | settings, "--fold", 0)
+    run = lab.run(lab.images() | getattr(lab, route)(model) | RAW | settings, "--fold", 0)
     weights = load(run.model())
     for name, tensor in model.state_dict().items():
         assert weights[name].equal(tensor) == name.startswith(("frozen", "fixed", "trained.1.num")), name
@@ -174,6 +175,7 @@ def test_batch_norm_on_one_sample_a_pass_is_refused(lab, model, settings, least)
 
 
 def test_one_sample_a_pass_is_accepted_where_it_is_sound(lab):
+    lab.images()
     lab.export(Tiles(), name="tiles.pt2")
     lab.export(nn.Sequential(nn.InstanceNorm2d(1, track_running_stats=True), nn.Flatten(), nn.Linear(64, 2)))
     arms = {

@@ -4,6 +4,7 @@
 #include "base/json.hpp"
 #include "base/machine.hpp"
 #include "tests/datasets/fuzzing.hpp"
+#include "trainers/pt2/freezing.hpp"
 #include "trainers/pt2/package.hpp"
 #include "trainers/pt2/rewrites.hpp"
 
@@ -44,6 +45,9 @@ fs::path example_file() {
 void load_package(const fs::path& file) {
   const pt2::Package package = pt2::Package::read(file);
   for (const auto& program : package.programs) {
+    if (program != package.programs.front())
+      pt2::freeze_layers(*program, *package.programs.front(),
+                         [](const std::string& name) { return !name.empty(); });
     pt2::depends_on_strides(program->graph);
     pt2::use_own_kernels(program->graph);
     pt2::find_frozen_body(*program, *package.programs.front(), [](const std::string&) { return true; });

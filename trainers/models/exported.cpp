@@ -9,6 +9,7 @@
 #include "trainers/models/factories.hpp"
 #include "trainers/models/reinitialize.hpp"
 #include "trainers/operators/binding.hpp"
+#include "trainers/pt2/freezing.hpp"
 #include "trainers/pt2/package.hpp"
 #include "trainers/pt2/rewrites.hpp"
 
@@ -39,7 +40,10 @@ class Exported final : public Model {
       notes.emplace_back(
           "torch.export.save wrote model.file, so it was not compared with the original network");
     if (!package_.heads && returns_several()) require_named_head(spec.settings);
-    if (device.is_cuda() || spec.settings.cpu.kernels == "auto") use_channels_last();
+    wants_channels_last_ = device.is_cuda() || spec.settings.cpu.kernels == "auto";
+    has_norm_operators_ = std::ranges::any_of(evaluation_->forward->graph.nodes, [](const pt2::Node& node) {
+      return node.op == "aten::batch_norm" || node.op == "aten::instance_norm";
+    });
   }
 
   c10::IValue run(const at::Tensor& inputs, const checkpoints::TensorMap& named_inputs) override {
@@ -127,7 +131,6 @@ class Exported final : public Model {
     for (const auto& program : package_.programs) {
       const std::vector<int>& inputs = program->graph.inputs;
       for (const pt2::Node& node : program->graph.nodes) {
-        has_norm_operators_ |= node.op == "aten::batch_norm" || node.op == "aten::instance_norm";
         if (node.op != "aten::conv2d" && node.op != "aten::conv3d") continue;
         const auto weight = std::ranges::find(inputs, node.arguments[1].value);
         if (weight != inputs.end()) filters.insert(program->inputs[weight - inputs.begin()].name);
@@ -153,28 +156,50 @@ class Exported final : public Model {
     return package_.heads ? *package_.heads : Model::default_heads();
   }
 
-  // The graph of a frozen backbone was traced for one choice of the backbone and the head.
-  bool has_frozen_mode() const {
+  bool is_exported_split() const {
     const auto agrees = [&](const NamedTensor& parameter) {
       const auto holds = [&](const std::string& module) { return lies_in_module(parameter.name, module); };
       const bool was_frozen =
           holds(package_.backbone) && std::ranges::none_of(package_.heads.value_or(default_heads()), holds);
       return was_frozen == is_frozen(parameter.name);
     };
-    return package_.modes.contains("frozen") && std::ranges::all_of(parameters_, agrees);
+    return std::ranges::all_of(parameters_, agrees);
+  }
+
+  // A layer around a head stays in training mode, as it may hold the head's dropout.
+  bool is_frozen_layer(const std::string& layer) const {
+    return is_frozen(layer) && std::ranges::all_of(parameters_, [&](const NamedTensor& parameter) {
+             return !lies_in_module(parameter.name, layer) || is_frozen(parameter.name);
+           });
+  }
+
+  // The exporter traced one choice of the backbone and the head. The settings may make another.
+  const pt2::Package::Mode& frozen_mode(const ModelSpec& spec) {
+    const auto traced = package_.modes.find("frozen");
+    if (traced != package_.modes.end() && is_exported_split()) return traced->second;
+    const pt2::Package::Mode& training = mode_named("training");
+    const pt2::IsFrozen frozen = [&](const std::string& layer) { return is_frozen_layer(layer); };
+    if (training.forward == evaluation_->forward) return training;
+    if (traced != package_.modes.end() &&
+        pt2::freezes_these_layers(*traced->second.forward, *training.forward, *evaluation_->forward, frozen))
+      return traced->second;
+    const auto obstacle = pt2::freeze_layers(*training.forward, *evaluation_->forward, frozen);
+    if (!obstacle) return training;
+    throw InputError(fmt::format(
+        R"(model.freeze: the layer "{}" of {} runs other code in training, and was not exported for this choice )"
+        R"(of what is frozen. Export it with cleanfold.export(model, example, path, backbone="{}", head="{}"))",
+        *obstacle, settings::network_name(spec.settings), backbone(), spec.settings.model.head));
+  }
+
+  const pt2::Package::Mode& mode_named(const std::string& name) const {
+    if (package_.modes.contains(name)) return package_.modes.at(name);
+    throw InputError("model.file: another run exported it for a frozen backbone; name the network itself");
   }
 
   void settle(const ModelSpec& spec) override {
     const settings::Settings::Model& model = spec.settings.model;
-    const auto mode = package_.modes.find(model.freeze && has_frozen_mode() ? "frozen" : "training");
-    if (mode == package_.modes.end() ||
-        (model.freeze && mode->first != "frozen" && mode->second.forward != evaluation_->forward)) {
-      throw InputError(
-          fmt::format("model.freeze: {} was not exported for this choice of what is frozen. Export it with "
-                      R"(cleanfold.export(model, example, path, backbone="{}", head="{}"))",
-                      settings::network_name(spec.settings), backbone(), model.head));
-    }
-    training_mode_ = &mode->second;
+    training_mode_ = model.freeze ? &frozen_mode(spec) : &mode_named("training");
+    if (wants_channels_last_) use_channels_last();
     const auto is_plain = [](const pt2::Program& program) {
       return program.given_count() == 1 && program.graph.outputs.size() == 1;
     };
@@ -187,6 +212,7 @@ class Exported final : public Model {
   const pt2::Package::Mode* evaluation_;
   const pt2::Package::Mode* training_mode_ = nullptr;
   bool is_training_ = true;
+  bool wants_channels_last_ = false;
   std::optional<std::array<pt2::Program::Cut, 2>> cuts_;  // in evaluation and in training
   std::vector<std::pair<NamedTensor, Initializer>> initializers_;
   pt2::Context context_;

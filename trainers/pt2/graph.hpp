@@ -46,7 +46,7 @@ struct Node {
   std::vector<Argument> arguments;  // in the order of the schema, with its defaults
   std::vector<int> results;         // with lists flattened; -1 for one that is not used
   std::string module;               // the path of the user's layer
-  std::string text;                 // equal for nodes that do the same in two graphs of one network
+  std::string text;                 // its operator, constants, parameters and buffers
   bool without_gradients = false;
   bool without_autocast = false;
   bool may_draw = false;      // whether its operator can draw random numbers

@@ -87,8 +87,10 @@ class GraphReader {
         batch_ = symbol_of(meta->at("sizes").at(0));
     }
     std::vector<Argument> inputs;
-    for (const std::string& name : names)
+    for (const std::string& name : names) {
       graph_.inputs.push_back(inputs.emplace_back(new_value(graph, name)).value);
+      if (name.starts_with("p_") || name.starts_with("b_")) state_names_.back() = name;
+    }
     graph_.outputs = inline_graph(graph, inputs, {});
     graph_.plan_releases();
     return std::move(graph_);
@@ -104,6 +106,7 @@ class GraphReader {
 
   Argument new_value(const Document& graph, const std::string& name) {
     Value& value = graph_.values.emplace_back();
+    state_names_.emplace_back();
     const Document* size = find_in(graph, "sym_int_values", name);
     value.is_batch_size = size != nullptr && !batch_.empty() && symbol_of(*size) == batch_;
     if (const Document* meta = find_in(graph, "tensor_values", name)) {
@@ -196,10 +199,9 @@ class GraphReader {
     NamedArguments arguments;
     std::ostringstream text;
     for (const Document& input : items_of(node.at("inputs"))) {
-      const Document& given = input.at("arg");
-      const Argument& argument = arguments.emplace_back(input.at("name"), argument_of(given, scope)).second;
-      text << argument.constant
-           << (given.contains("as_tensor") ? given.at("as_tensor").value("name", "") : "");
+      const Argument& argument =
+          arguments.emplace_back(input.at("name"), argument_of(input.at("arg"), scope)).second;
+      text << ' ' << argument.constant << (argument.value < 0 ? "" : state_names_[argument.value]);
       for (const Argument& item : argument.items) text << ' ' << item.constant;
     }
     Node result = bind_operator(node.at("target"), arguments);
@@ -235,6 +237,9 @@ class GraphReader {
     for (const std::string& name : names_in(node.at("outputs")))
       added.results.push_back(results.emplace_back(name.empty() ? Argument() : new_value(graph, name)).value);
     if (added.schema != nullptr && added.schema->returns().empty()) added.results.clear();
+    if (const std::vector<int> written = added.writes();
+        !written.empty() && !added.results.empty() && added.results.front() >= 0)
+      state_names_[added.results.front()] = state_names_[written.front()];
     graph_.nodes.push_back(std::move(added));
     return results;
   }
@@ -262,6 +267,7 @@ class GraphReader {
   int depth_;
   std::string batch_;  // the symbol of the batch size
   Graph graph_;
+  std::vector<std::string> state_names_;  // for each value, the parameter or buffer that it is
 };
 
 }  // namespace

@@ -33,6 +33,8 @@ struct Program {
   at::Tensor run_to(const Cut& cut, const at::Tensor& batch, Context& context);
   std::vector<at::Tensor> run_from(const Cut& cut, const at::Tensor& features, Context& context);
 
+  /// Null for a value that is no input.
+  std::vector<const Input*> inputs_by_value() const;
   /// The parameters and buffers that are read before `end`, in the order of the nodes.
   std::vector<const Input*> state_read_before(std::size_t end) const;
 
@@ -40,10 +42,5 @@ struct Program {
   Stack frame_for(std::span<const at::Tensor> given, const Context& context);
   std::vector<at::Tensor> finish(Stack& frame, std::size_t first, Context& context) const;
 };
-
-/// The last cut before which two modes of a network compute the same from frozen tensors alone, for each
-/// sample by itself and without random numbers.
-std::optional<std::array<Program::Cut, 2>> find_frozen_body(
-    const Program& one, const Program& other, const std::function<bool(const std::string&)>& is_frozen);
 
 }  // namespace cleanfold::trainers::pt2

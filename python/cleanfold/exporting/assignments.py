@@ -4,14 +4,19 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 DATA: Any = vars(Tensor.__base__)["data"]
 
 
-class DataAsDetach(TorchFunctionMode):
-    """`x.data` is invisible to the tracer."""
+def is_position(index: object) -> bool:
+    return isinstance(index, Tensor) and index.dim() == 0 and index.dtype in (torch.int32, torch.int64)
+
+
+class TraceableSpellings(TorchFunctionMode):
+    """The tracer does not see `x.data`, and takes `table[step]` for a branch on the value of `step`."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function == DATA.__get__:
@@ -19,6 +24,8 @@ class DataAsDetach(TorchFunctionMode):
         if function == DATA.__set__:
             args[0].detach().copy_(args[1].detach())
             return None
+        if function is Tensor.__getitem__ and is_position(args[1]):
+            return args[0][args[1].unsqueeze(0)].squeeze(0)
         return function(*args, **(kwargs or {}))
 
 
@@ -41,7 +48,7 @@ def assignments_as_copies(module: nn.Module, buffers: Sequence[str]) -> Iterator
     real: list[Any] = [table[name] for table, name in places]
     for (table, name), buffer in zip(places, real, strict=True):
         table[name] = buffer.clone()
-    with DataAsDetach():
+    with TraceableSpellings():
         yield
     for (table, name), buffer in zip(places, real, strict=True):
         new: Any = table[name]

@@ -220,7 +220,7 @@ def check(network: Network, traced: Trace, examples: Examples, trains: bool) -> 
     for step, size in enumerate(sizes):
         inputs = examples.inputs(size)
         attributes, generators = python_state(eager.network), generator_states()
-        with explained(f"on a batch of {size} of {examples.describe()}, the network itself fails"):
+        with explained(f"on {size} {examples.describe()}, the network itself fails"):
             expected, functions = eager.step(inputs, step, trains)
         for source, state in generator_states().items():
             if state != generators[source]:

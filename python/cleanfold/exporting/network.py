@@ -105,7 +105,7 @@ class Network(Wrapper):
         output = self.output_of(*inputs)
         if not (tensors := tensors_in(output)):
             raise ExportError(
-                f"its forward() returns {type(output).__name__}; expected a tensor, or a tuple, list or "
+                f"its forward() returns {type(output).__name__.replace('SymInt', 'int')}; expected a tensor, or a tuple, list or "
                 "dict of them"
             )
         return tensors
