@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "base/input_errors.hpp"
+
 namespace cleanfold {
 namespace {
 
@@ -13,6 +15,10 @@ void add_once(std::vector<std::string>& list, std::string message) {
 }
 
 }  // namespace
+
+InputErrors::InputErrors(std::vector<std::string> errors)
+    : InputError(fmt::format("{} problems:\n  {}", errors.size(), fmt::join(errors, "\n  "))),
+      errors_(std::move(errors)) {}
 
 void Problems::error(std::string message) {
   add_once(errors_, std::move(message));
@@ -25,7 +31,7 @@ void Problems::warn(std::string message) {
 void Problems::throw_if_errors() const {
   if (errors_.empty()) return;
   if (errors_.size() == 1) throw InputError(errors_.front());
-  throw InputError(fmt::format("{} problems:\n  {}", errors_.size(), fmt::join(errors_, "\n  ")));
+  throw InputErrors(errors_);
 }
 
 }  // namespace cleanfold

@@ -3,7 +3,7 @@ cleanfold_library(planning PROFILE plain
           final_models.cpp fingerprint.cpp hardware.cpp
           independence.cpp inputs_file.cpp ownership.cpp plan.cpp pretrained_weights.cpp reconcile.cpp
           resolve.cpp resolve_data.cpp run_options.cpp run_permissions.cpp seen_rows.cpp splitter.cpp
-          worker_program.cpp
+          plan_json.cpp worker_program.cpp
           init/column_facts.cpp init/draft.cpp init/geometry.cpp init/init.cpp init/intensities.cpp
           init/locate.cpp init/path_patterns.cpp init/positive.cpp init/roles.cpp init/targets.cpp
           init/training.cpp

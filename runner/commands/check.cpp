@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "base/console.hpp"
+#include "base/input_errors.hpp"
 #include "base/log.hpp"
+#include "base/warning_recorder.hpp"
 #include "datasets/preview/dump.hpp"
 #include "planning/data_keys.hpp"
 #include "planning/ownership.hpp"
+#include "planning/plan_json.hpp"
 #include "planning/reconcile.hpp"
 #include "planning/worker_program.hpp"
 #include "runner/commands/commands.hpp"
@@ -40,9 +43,8 @@ void refuse_dump_among_samples(const fs::path& dump, const planning::Plan& plan)
                   display_path(folder), display_path(root)));
 }
 
-}  // namespace
-
-int check_command(const planning::RunOptions& options, const fs::path& dump) {
+void check_experiment(const planning::RunOptions& options, const fs::path& dump,
+                      const std::function<void(const planning::Plan&)>& show) {
   const fs::path folder = options.run_folder();
   const settings::Arm first = settings::load_experiment(options.experiment, options.overrides).arms.front();
   // `check` leaves nothing behind unless there is a cache that a run will use.
@@ -54,7 +56,7 @@ int check_command(const planning::RunOptions& options, const fs::path& dump) {
       options,
       {.default_cache = scratch ? scratch->path() : folder / "cache", .for_this_machine = !elsewhere});
   if (elsewhere) log::info("There is no GPU here, so the devices are left for the SLURM job to check.");
-  console::write(planning::describe_plan(plan, /*in_full=*/true));
+  show(plan);
   planning::warn_of_conflicts(plan, options);
   if (!dump.empty()) {
     refuse_dump_among_samples(dump, plan);
@@ -63,7 +65,41 @@ int check_command(const planning::RunOptions& options, const fs::path& dump) {
                            recipe.settings.preprocess.normalize.of(0) == "sample",
                            planning::input_files(plan, plan.record));
   }
+}
+
+void print_findings(const std::vector<std::string>& errors, const std::vector<std::string>& warnings,
+                    const Json& plan) {
+  console::write(json_document(
+      {{"format", records::results_format}, {"errors", errors}, {"warnings", warnings}, {"plan", plan}}));
+}
+
+}  // namespace
+
+int check_command(const planning::RunOptions& options, const fs::path& dump) {
+  check_experiment(options, dump, [](const planning::Plan& plan) {
+    console::write(planning::describe_plan(plan, /*in_full=*/true));
+  });
   return exit_done;
+}
+
+int check_json_command(const planning::RunOptions& options, const fs::path& dump) {
+  const log::WarningRecorder recorder;
+  Json json;
+  try {
+    check_experiment(options, dump, [&](const planning::Plan& plan) { json = planning::plan_to_json(plan); });
+  } catch (const InputErrors& several) {
+    print_findings(several.errors(), recorder.warnings(), json);
+    throw;
+  } catch (const std::exception& error) {
+    print_findings({error.what()}, recorder.warnings(), json);
+    throw;
+  }
+  print_findings({}, recorder.warnings(), json);
+  return exit_done;
+}
+
+void print_usage_error_as_json(const std::string& error) {
+  print_findings({error}, {}, Json());
 }
 
 }  // namespace cleanfold::runner

@@ -13,6 +13,9 @@ struct SubmitOptions {
 // Each returns its exit status, or throws InputError.
 int init_command(const fs::path& data);
 int check_command(const planning::RunOptions& options, const fs::path& dump);
+int check_json_command(const planning::RunOptions& options, const fs::path& dump);
+/// What `check --json` prints if its command line cannot be parsed.
+void print_usage_error_as_json(const std::string& error);
 int run_folds_command(const planning::RunOptions& options);
 int submit_command(planning::RunOptions options, const SubmitOptions& submitting);
 int job_command(planning::RunOptions options);

@@ -1,10 +1,13 @@
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <csignal>
+#include <span>
 #include <sstream>
 
 #include "base/console.hpp"
 #include "base/environment.hpp"
+#include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "reports/formats/formats.hpp"
@@ -69,11 +72,13 @@ int dispatch(int argc, char** argv) {
 
   planning::RunOptions options;
   fs::path dump;
+  bool as_json = false;
   CLI::App* check = app.add_subcommand("check", "Validate the settings, data and models, and print the plan");
   add_experiment_options(*check, options);
   check->add_option("--dump", dump, "Write each sample, preprocessed but in its file's units, to DIR/ROW.npy")
       ->type_name("DIR");
-  check->callback([&] { status = check_command(options, dump); });
+  check->add_flag("--json", as_json, "Print the plan and every problem as JSON");
+  check->callback([&] { status = (as_json ? check_json_command : check_command)(options, dump); });
 
   CLI::App* run = app.add_subcommand("run", "Run the folds that are not finished yet");
   add_experiment_options(*run, options);
@@ -102,7 +107,6 @@ int dispatch(int argc, char** argv) {
   summarize->add_option("RUN", folder)->required();
   summarize->callback([&] { status = summarize_command(folder); });
 
-  bool as_json = false;
   CLI::App* show = app.add_subcommand("status", "Show a run, finished or not");
   show->add_option("RUN", folder, "The run directory")->required()->type_name("");
   show->add_flag("--json", as_json, "Print the summary as JSON");
@@ -162,6 +166,13 @@ int dispatch(int argc, char** argv) {
   app.add_subcommand("settings", "Print the reference of all settings")->callback([] {
     console::write(settings::settings_reference());
   });
+  // For the Python package, which compares files with the hashes in a run.
+  std::vector<fs::path> files;
+  CLI::App* hash = app.add_subcommand("hash")->group("");
+  hash->add_option("FILE", files)->required();
+  hash->callback([&] {
+    for (const fs::path& file : files) console::print("{}\n", hash_file(file));
+  });
   app.add_subcommand(launched_rank_command)->group("")->callback([&] { status = serve_as_launched_rank(); });
 
   try {
@@ -171,6 +182,10 @@ int dispatch(int argc, char** argv) {
     std::ostringstream complaint;
     const bool asked_for = app.exit(error, help, complaint) == 0;
     if (asked_for) console::write(help.str());
+    // Parsing may have stopped before the flag.
+    if (!asked_for && check->parsed() &&
+        std::ranges::count(std::span(argv, argc), std::string_view("--json")) > 0)
+      print_usage_error_as_json(error.what());
     std::fputs(console::printable(complaint.str()).c_str(), stderr);
     return asked_for ? exit_done : exit_bad_input;
   }
