@@ -1,6 +1,34 @@
-"""Cross-validation of PyTorch networks. This package drives the program `cleanfold`, and exports for it."""
+"""Cross-validation of PyTorch networks. This package drives the program `cleanfold`, and exports for it.
 
-from cleanfold.errors import Error, ExportError
+Importing it imports neither PyTorch nor pandas. docs/python.md is its manual.
+"""
+
+from cleanfold.commands import check, run
+from cleanfold.errors import (
+    Error,
+    ExportError,
+    FoldsFailedError,
+    InputError,
+    ModelError,
+    ProgramNotFoundError,
+    StoppedError,
+)
 from cleanfold.exporting import export
+from cleanfold.results import Run, load
 
-__all__ = ["Error", "ExportError", "export"]
+__version__ = "0.1.0"  # as in CMakeLists.txt
+
+__all__ = [
+    "Error",
+    "ExportError",
+    "FoldsFailedError",
+    "InputError",
+    "ModelError",
+    "ProgramNotFoundError",
+    "Run",
+    "StoppedError",
+    "check",
+    "export",
+    "load",
+    "run",
+]

@@ -1,0 +1,1 @@
+"""Rebuilds a fold's trained network in PyTorch."""
