@@ -43,7 +43,9 @@ def measure(command: Sequence[object], watch_memory: bool = False) -> Measuremen
         tempfile.TemporaryFile("w+") as errors,
     ):
         variables = {name: value for name, value in os.environ.items() if name != "CLEANFOLD_CACHE"}
-        modules = os.pathsep.join(filter(None, [str(BENCH), variables.get("PYTHONPATH")]))
+        modules = os.pathsep.join(
+            filter(None, [str(BENCH), str(BENCH.parent / "python"), variables.get("PYTHONPATH")])
+        )
         variables |= {"BENCHMARK_RUN": mark, "PYTHONPATH": modules, "TORCHINDUCTOR_CACHE_DIR": compiled}
         began = time.perf_counter()
         process = subprocess.Popen(words, env=variables, stdout=output, stderr=errors)

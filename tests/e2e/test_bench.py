@@ -72,16 +72,8 @@ def test_the_peers_networks_are_cleanfolds(lab, monkeypatch, arch, widths):
     settings = {"data.path": lab.images(rows=15, size=16)["data.path"], "preprocess.normalize": "none"}
     run = lab.run(settings | workload.settings(), "--fold", 0)
     weights = load(run.model())
-
-    def place(name):  # in the order in which the peers make their layers
-        name = re.sub(r"(conv|bn)(\d?)\.", r"\2\1.", name).replace("conv", "a")
-        kinds = ["weight", "bias", "running_mean", "running_var", "num_batches_tracked"]
-        return name.startswith("fc"), name.rpartition(".")[0], kinds.index(name.rpartition(".")[2])
-
     peer = network(workload, 256 if arch == "mlp" else 1, 2).eval()
-    peer.load_state_dict(
-        dict(zip(peer.state_dict(), map(weights.get, sorted(weights, key=place)), strict=True))
-    )
+    peer.load_state_dict(weights)
     x = torch.tensor(lab.x[run.held_out()], dtype=torch.float32).movedim(-1, 1)
     with torch.no_grad():
         logits = peer(x.flatten(1) if arch == "mlp" else x).double()
@@ -117,17 +109,8 @@ def test_the_peers_u_net_and_its_loss_are_cleanfolds(lab, monkeypatch):
     weights = load(lab.run(settings, "--fold", 0, name="untrained").model())
     run = lab.run(settings | {"train.epochs": 1}, "--fold", 0)
 
-    def cleanfolds(name):
-        layers = {0: "conv1", 1: "norm1", 3: "conv2", 4: "norm2"}
-        name = re.sub(r"\.(\d)\.(\d)\.", lambda m: f".{m[1]}.{layers[int(m[2])]}.", name)
-        return (
-            re.sub(r"^up\.(\d)", r"decoder.\1.up", name)
-            .replace("down", "encoder")
-            .replace("joined", "decoder")
-        )
-
     peer = network(workload, 1, 3)
-    peer.load_state_dict({name: weights[cleanfolds(name)] for name in peer.state_dict()})
+    peer.load_state_dict(weights)
     x, y = (
         torch.tensor(
             np.stack(

@@ -5,27 +5,11 @@ import math
 import numpy as np
 import pytest
 import torch
+from cleanfold.models.built_in import CNN
 from harness import read_csv
 from torch import nn
 from torch.nn import functional
 from torch.optim.swa_utils import update_bn
-
-
-class Cnn(nn.Module):
-    def __init__(self, weights):
-        super().__init__()
-        self.stages = nn.ModuleList(
-            nn.ModuleDict({"conv": nn.Conv2d(a, b, 3, padding=1, bias=False), "bn": nn.BatchNorm2d(b)})
-            for a, b in [(3, 4), (4, 8)]
-        )
-        self.fc = nn.Linear(8, 2)
-        self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-        self.to(memory_format=torch.channels_last)
-
-    def forward(self, x):
-        for i, stage in enumerate(self.stages):
-            x = stage.bn(stage.conv(functional.max_pool2d(x, 2) if i else x)).relu()
-        return self.fc(x.mean((2, 3)))
 
 
 def rate_factor(s, step):
@@ -90,7 +74,8 @@ def test_ten_steps_match_pytorch(lab, s):
     weight = (
         len(y[train]) / (2 * y[train].bincount()) if weight == "balanced" else torch.tensor(weight).float()
     )
-    model = Cnn(run.weights(arm="start"))
+    model = CNN(2, 3, [4, 8], 2).to(memory_format=torch.channels_last)
+    model.load_state_dict({name: torch.tensor(value) for name, value in run.weights(arm="start").items()})
     model.stages.requires_grad_(not s.get("freeze")).train(not s.get("freeze"))
     optimizer = {"adamw": torch.optim.AdamW, "adam": torch.optim.Adam, "sgd": torch.optim.SGD}[
         s["optimizer"]
