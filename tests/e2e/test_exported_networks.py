@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import numpy as np
 import pytest
 import torch
 import zoo
@@ -72,7 +73,8 @@ def assert_like_draws(ours, own):
             assert torch.equal(ours[name], tensor), name
         elif tensor.numel() >= 1000:
             assert ours[name].std().item() == pytest.approx(tensor.std().item(), rel=0.15), name
-            assert ours[name].abs().max().item() == pytest.approx(tensor.abs().max().item(), rel=0.5), name
+            tails = [np.quantile(values.detach().abs(), 0.99) for values in (ours[name], tensor)]
+            assert tails[0] == pytest.approx(tails[1], rel=0.2), name
 
 
 def test_the_loss_the_gradients_and_the_buffers_are_pythons(lab, name):

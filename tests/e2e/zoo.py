@@ -40,7 +40,7 @@ QUICK = {
     "torchvision-resnet18": entry("torchvision", "resnet18", [1, 64, 64]),
     "timm-vit": entry("timm", "vit_tiny_patch16_224", depth=2, drop_path_rate=0.3, proj_drop_rate=0.1),
     "transformers-resnet": entry("transformers", "resnet"),
-    "monai-SegResNet": entry("monai", "SegResNet", [1, 16, 16, 16], True, blocks_down=[1, 1], blocks_up=[1]),
+    "monai-UNet": entry("monai", "UNet", VOLUME, True, channels=[8, 16, 32], strides=[2, 2], num_res_units=2),
     "nnunet-residual": entry("python", "nnunet", [1, 16, 16, 16], True, residual=True),
 }
 
@@ -58,7 +58,7 @@ ALL = QUICK | {
     "timm-convnext": entry("timm", "convnext_atto", drop_path_rate=0.2),
     "timm-swin": entry("timm", "swin_tiny_patch4_window7_224", depths=[2, 2], num_heads=[3, 6]),
     "timm-dinov2": entry("timm", "vit_small_patch14_dinov2", [3, 56, 70], depth=2),
-    "timm-resnetv2_bit": entry("timm", "resnetv2_50x1_bit", layers=[1, 1, 1, 1]),
+    "timm-nfnet": entry("timm", "test_nfnet"),
     "timm-regnet": entry("timm", "regnety_002"),
     "transformers-vit": entry("transformers", "vit"),
     "transformers-dinov2": entry("transformers", "dinov2"),
@@ -67,7 +67,7 @@ ALL = QUICK | {
     "transformers-segformer": entry("transformers", "segformer", masks=True),
     "monai-DenseNet": entry("monai", "DenseNet", VOLUME, block_config=[2, 2], growth_rate=8),
     "monai-resnet10": entry("monai", "resnet10", VOLUME, widen_factor=0.25, shortcut_type="A"),
-    "monai-UNet": entry("monai", "UNet", VOLUME, True, channels=[8, 16, 32], strides=[2, 2], num_res_units=2),
+    "monai-SegResNet": entry("monai", "SegResNet", [1, 16, 16, 16], True, blocks_down=[1, 1], blocks_up=[1]),
     "monai-DynUNet": entry(
         "monai",
         "DynUNet",

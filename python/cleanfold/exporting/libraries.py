@@ -6,7 +6,7 @@ import importlib.util
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -66,9 +66,9 @@ def missing(error: ModuleNotFoundError) -> ExportError:
     )
 
 
-def require_name(name: str, names: Iterable[str], library: str) -> None:
-    known = {other.lower(): other for other in names}
-    if name not in known.values():
+def require_name(name: str, names: list[str], library: str) -> None:
+    if name not in names:
+        known = {other.lower(): other for other in names}
         near = [f'"{known[other]}"' for other in difflib.get_close_matches(name.lower(), known)]
         hint = f" (did you mean {' or '.join(near)}?)" if near else ""
         raise ExportError(f'{library} {require(library).__version__} has no network "{name}"{hint}')
