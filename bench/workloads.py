@@ -53,7 +53,7 @@ WORKLOADS = {
     "flowers": Workload("flowers/images", "resnet18", 2, size=64),
     "flowers-224": Workload("flowers/images", "resnet50", 10, size=224, devices=("cuda",)),
     "flowers-few": Workload("flowers/images", "resnet18", 2, size=224, samples=200, devices=("cpu",)),
-    "densenet": Workload("flowers/images", "timm:densenet121", 2, size=96, samples=400),
+    "densenet": Workload("flowers/images", "timm:densenet121", 2, size=96, samples=400, devices=("cpu",)),
     "hippocampus-few": Workload("hippocampus/images", "unet", 3, **NNUNET, samples=10, devices=("cpu",)),
     "hippocampus": Workload("hippocampus/images", "unet", 20, **NNUNET, devices=("cuda",)),
 }

@@ -3,6 +3,8 @@
 import struct
 
 import numpy as np
+import torch
+from torch import nn
 
 CUDA = {"run.device": "cuda"}
 EXACT = CUDA | {"cuda.deterministic": True}
@@ -65,6 +67,18 @@ def graph(lab):
     return settings | {"data.edges": "edges.csv", "model.arch": "gcn", "train.epochs": 30}
 
 
+def normed_network():
+    torch.manual_seed(0)
+    first = [
+        nn.Conv2d(3, 8, 3, padding=1, bias=False),
+        nn.BatchNorm2d(8, eps=1e-3, momentum=0.3),
+        nn.ReLU(),
+        nn.MaxPool2d(2),
+    ]
+    second = [nn.Conv2d(8, 8, 3, bias=False), nn.InstanceNorm2d(8), nn.ReLU()]
+    return nn.Sequential(*first, *second, nn.Flatten(), nn.Linear(288, 2))
+
+
 def experiment(lab, kind):
     """Several full batches an epoch and a short one, and a sample of the layers now and then."""
 
@@ -82,6 +96,7 @@ def experiment(lab, kind):
         # The scale soon grows too far, again and again.
         "fp16": lambda: images() | {"train.precision": "fp16", "scaler.growth_interval": 3},
         "augmented": lambda: images() | AUGMENTED,
+        "exported": lambda: images() | lab.export(normed_network()) | {"preprocess.normalize": "train"},
         "frozen": lambda: images() | {"model.freeze": True},
         "volumes": lambda: volumes(lab) | AUGMENTED,
     }[kind]()
@@ -100,6 +115,7 @@ KINDS = [
     "cnn",
     "fp16",
     "augmented",
+    "exported",
     "frozen",
     "volumes",
 ]
