@@ -39,8 +39,10 @@ std::optional<StoredExport> ExportStore::find(const std::string& id, const fs::p
 StoredExport ExportStore::add(const std::string& id, Json answer, const fs::path& made,
                               const std::string& extension, const fs::path& code) const {
   Json sources = Json::object();
-  for (const fs::path source : answer.at("sources"))
+  for (const fs::path source : answer.at("sources")) {
+    if (!fs::exists(source)) continue;  // a module that Python generated, and removed as it ended
     sources[(lies_in(source, code) ? source.lexically_relative(code) : source).string()] = hash_file(source);
+  }
   Json packages = Json::object();
   for (const std::string file : answer.at("packages")) packages[file] = stamp_of(file);
   const std::string name = fs::exists(made) ? hash_file(made) + extension : "";

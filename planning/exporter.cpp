@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <csignal>
 #include <set>
 
 #include "base/hash.hpp"
@@ -70,6 +71,13 @@ Json ask_python(const Json& request, const fs::path& folder) {
         python_program(), error.code().message()));
   }
   const std::optional<Json> answer = read_json_if_present(folder / "answer.json");
+  if (!answer && run.exit.signal == SIGKILL) {
+    throw InputError(fmt::format(
+        "{} was killed during the export, as happens when memory runs out. The export's check trains on up "
+        "to three "
+        "samples on the CPU: give this command more memory, as in an interactive job, or use a smaller input",
+        python_program()));
+  }
   if (!answer) {
     const std::vector<std::string> lines = split(trim(run.errors), '\n');
     const auto last_lines = std::span(lines).last(std::min<std::size_t>(lines.size(), 8));

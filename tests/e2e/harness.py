@@ -171,7 +171,7 @@ class Lab:
         }
 
     def export(self, model, example=None, name="model.pt2", **options):
-        """`example` may be a sample's shape. By default it suits a Linear, or the last table() or images()."""
+        """`example` may be a sample's shape. The default suits a Linear, table() or images()."""
         import cleanfold
         import torch
 

@@ -1,4 +1,4 @@
-"""Networks of the common libraries train in the worker as they do in Python. --all-networks takes them all."""
+"""Networks of the common libraries train in the worker as in Python. --all-networks takes them all."""
 
 import json
 import subprocess

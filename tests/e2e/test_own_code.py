@@ -26,7 +26,8 @@ from torch import nn
 class Net(nn.Module):
     def __init__(self, channels, outputs, depth):
         super().__init__()
-        self.encoder = nn.Sequential(block(channels, 8), *(block(8, 8) for _ in range(depth)), nn.Dropout2d(0.1))
+        blocks = [block(channels, 8), *(block(8, 8) for _ in range(depth))]
+        self.encoder = nn.Sequential(*blocks, nn.Dropout2d(0.1))
         self.mix = nn.Parameter(nn.init.orthogonal_(torch.empty(8, 8)))
         self.twin = nn.Parameter(self.mix.detach().clone())
         self.drop = nn.Dropout(0.2)

@@ -125,7 +125,8 @@ at::Tensor Archive::tensor(const std::string& folder, const Document& entry, con
   }
   const auto width = static_cast<double>(c10::elementSize(type));
   const std::int64_t memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  if ((tensor_bytes_ += count * width) > static_cast<double>(memory)) {
+  tensor_bytes_ += count * width;
+  if (tensor_bytes_ > static_cast<double>(memory)) {
     throw InputError(
         fmt::format("its tensors take more than this machine's {} of memory; use a smaller network",
                     format_bytes(memory)));

@@ -3,6 +3,7 @@
 import importlib.metadata
 import json
 import platform
+import random
 import site
 import sys
 import sysconfig
@@ -73,6 +74,7 @@ def watch_files_beside(code: Path) -> set[Path]:
 def serve(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     if problem := unfit_python():
         return {"error": problem}
+    import numpy as np
     import torch
 
     from cleanfold.errors import ExportError
@@ -81,6 +83,8 @@ def serve(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     from cleanfold.exporting.from_blueprint import export_blueprint
     from cleanfold.exporting.libraries import Blueprint
 
+    random.seed(0)  # a constructor may draw from these, and an export must be repeatable
+    np.random.seed(0)
     torch.set_num_threads(min(torch.get_num_threads(), MOST_THREADS))
     blueprint = Blueprint(**request["network"])
     opened = watch_files_beside(Path(blueprint.place)) if blueprint.library == "python" else set()

@@ -104,9 +104,9 @@ class Network(Wrapper):
     def compute(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         output = self.output_of(*inputs)
         if not (tensors := tensors_in(output)):
+            kind = "int" if isinstance(output, torch.SymInt) else type(output).__name__
             raise ExportError(
-                f"its forward() returns {type(output).__name__.replace('SymInt', 'int')}; expected a tensor, or a tuple, list or "
-                "dict of them"
+                f"its forward() returns {kind}; expected a tensor, or a tuple, list or dict of them"
             )
         return tensors
 
