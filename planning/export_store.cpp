@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/hash.hpp"
-#include "base/paths.hpp"
+#include "base/machine.hpp"
 #include "base/permissions.hpp"
 
 namespace cleanfold::planning {
@@ -20,36 +20,54 @@ bool has_content(const fs::path& file, const std::string& hash) {
   return fs::is_regular_file(file) && hash_file(file) == hash;
 }
 
-}  // namespace
+std::string hash_of_variable(const std::string& name) {
+  return hash_bytes(environment_variable(name.c_str()).value_or(""));
+}
 
-std::optional<StoredExport> ExportStore::find(const std::string& id, const fs::path& code) const {
-  const fs::path entry = folder_ / (id + ".json");
-  if (!fs::is_regular_file(entry)) return std::nullopt;
+std::optional<StoredExport> read_if_current(const fs::path& entry, const fs::path& code) {
   Json answer = Json::parse(read_file(entry), nullptr, /*allow_exceptions=*/false);
   if (!answer.contains("sources") || !answer.contains("file")) return std::nullopt;
   for (const auto& [source, hash] : answer.at("sources").items()) {
     if (!has_content(code / source, hash)) return std::nullopt;
   }
   const std::string name = answer.at("file");
-  const fs::path file = name.empty() ? fs::path() : folder_ / name;
+  const fs::path file = name.empty() ? fs::path() : entry.parent_path() / name;
   if (!file.empty() && !has_content(file, file.stem())) return std::nullopt;
-  return StoredExport{id, std::move(answer), file};
+  return StoredExport{entry.stem(), std::move(answer), file};
+}
+
+}  // namespace
+
+std::optional<StoredExport> ExportStore::find(const std::string& id, const fs::path& code) const {
+  std::optional<StoredExport> best;
+  std::error_code no_folder;
+  for (const fs::path& entry : fs::directory_iterator(folder_, no_folder)) {
+    if (!entry.filename().string().starts_with(id) || entry.extension() != ".json") continue;
+    // Two can be current if the code reads a file only where it finds one.
+    const auto found = read_if_current(entry, code);
+    if (found && (!best || found->answer.at("sources").size() > best->answer.at("sources").size()))
+      best = found;
+  }
+  return best;
 }
 
 StoredExport ExportStore::add(const std::string& id, Json answer, const fs::path& made,
                               const std::string& extension, const fs::path& code) const {
   Json sources = Json::object();
   for (const fs::path source : answer.at("sources")) {
-    if (!fs::exists(source)) continue;  // a module that Python generated, and removed as it ended
-    sources[(lies_in(source, code) ? source.lexically_relative(code) : source).string()] = hash_file(source);
+    // Python may have generated a module, and removed it as it ended.
+    if (fs::exists(source)) sources[source.lexically_proximate(code).string()] = hash_file(source);
   }
   Json packages = Json::object();
   for (const std::string file : answer.at("packages")) packages[file] = stamp_of(file);
-  const std::string name = fs::exists(made) ? hash_file(made) + extension : "";
-  answer.update({{"sources", sources}, {"packages", packages}, {"file", name}});
-  if (!name.empty()) fs::rename(made, folder_ / name);
-  write_atomically(folder_ / (id + ".json"), json_document(answer));
-  return {id, std::move(answer), name.empty() ? fs::path() : folder_ / name};
+  Json variables = Json::object();
+  for (const std::string name : answer.at("variables")) variables[name] = hash_of_variable(name);
+  const std::string file = fs::exists(made) ? hash_file(made) + extension : "";
+  answer.update({{"sources", sources}, {"packages", packages}, {"variables", variables}, {"file", file}});
+  if (!file.empty()) fs::rename(made, folder_ / file);
+  const std::string name = id + '-' + hash_bytes(json_line(sources)).substr(0, 16);
+  write_atomically(folder_ / (name + ".json"), json_document(answer));
+  return {name, std::move(answer), file.empty() ? fs::path() : folder_ / file};
 }
 
 void ExportStore::keep(const StoredExport& exported) const {
@@ -59,13 +77,18 @@ void ExportStore::keep(const StoredExport& exported) const {
   if (!exported.file.empty() && !has_content(copy, copy.stem()))
     write_atomically(copy, MappedFile(exported.file).bytes());
   Json answer = exported.answer;
-  answer.erase("packages");  // a run keeps its export, whatever is installed later
-  write_atomically(folder_ / (exported.id + ".json"), json_document(answer));
+  // A run keeps its export, whatever is installed or set later.
+  answer.erase("packages");
+  answer.erase("variables");
+  write_atomically(folder_ / (exported.name + ".json"), json_document(answer));
 }
 
-bool has_same_packages(const StoredExport& exported) {
-  return std::ranges::all_of(exported.answer.at("packages").get_ref<const Json::object_t&>(),
-                             [](const auto& entry) { return entry.second == stamp_of(entry.first); });
+bool has_same_environment(const StoredExport& exported) {
+  const auto are_current = [&](const char* kind, const auto& present) {
+    return std::ranges::all_of(exported.answer.at(kind).get_ref<const Json::object_t&>(),
+                               [&](const auto& entry) { return entry.second == present(entry.first); });
+  };
+  return are_current("packages", stamp_of) && are_current("variables", hash_of_variable);
 }
 
 }  // namespace cleanfold::planning

@@ -9,20 +9,21 @@ namespace cleanfold::planning {
 
 /// Python's answer to one request, with the file that it made.
 struct StoredExport {
-  std::string id;  // the hash of the request
+  std::string name;  // the hashes of the request and of the user's files
   Json answer;
   fs::path file;  // empty if Python had nothing to write
 };
 
-/// A folder of exports: the user's cache, or a run's. It holds ID.json for each request, and each file under
-/// the hash of its content. Paths of the user's code are relative to `code`, so a project can be moved.
+/// A folder of exports: the user's cache, or a run's. It holds NAME.json for each answer, and each file under
+/// the hash of its content. The user's files are listed relative to the folder `code`, so a project can be
+/// moved.
 class ExportStore {
  public:
   explicit ExportStore(fs::path folder) : folder_(std::move(folder)) {}
 
   const fs::path& folder() const { return folder_; }
 
-  /// Empty if the file is damaged, or if the user's code has changed.
+  /// An intact export for the request with the hash `id`, from the user's files as they are now.
   std::optional<StoredExport> find(const std::string& id, const fs::path& code) const;
   /// Takes Python's answer, and the file `made` if there is one.
   StoredExport add(const std::string& id, Json answer, const fs::path& made, const std::string& extension,
@@ -34,7 +35,8 @@ class ExportStore {
   fs::path folder_;
 };
 
-/// Whether the Python packages that made the export are still installed as they were.
-bool has_same_packages(const StoredExport& exported);
+/// Whether the packages that made the export, and the variables that the user's code read, are still the
+/// same.
+bool has_same_environment(const StoredExport& exported);
 
 }  // namespace cleanfold::planning

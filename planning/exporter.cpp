@@ -26,16 +26,17 @@ fs::path exporter_script() {
   return executable_path().parent_path().parent_path() / "share/cleanfold/python/export_for_plan.py";
 }
 
-// One folder for each Python, as far as that can be told without starting it.
-fs::path cache_of_exports(const settings::Settings& settings) {
+// One folder for each folder of the user's code, and for each Python as far as that can be told without
+// starting it.
+fs::path cache_of_exports(const settings::Settings& settings, const fs::path& code) {
   const fs::path home = environment_variable("HOME").value_or(fs::temp_directory_path());
   const fs::path users = environment_variable("XDG_CACHE_HOME").value_or(home / ".cache");
   const std::string python = python_program();
   Hasher hasher;
-  hasher.add_field(python).add_field(exporter_script().string());
+  hasher.add_field(code.string()).add_field(python).add_field(exporter_script().string());
   hasher.add_field(environment_variable("PYTHONPATH").value_or(""));
   if (python.find('/') == std::string::npos) hasher.add_field(environment_variable("PATH").value_or(""));
-  return cache_folder(settings, users / "cleanfold") / "exports" / hasher.hex().substr(0, 8);
+  return cache_folder(settings, users / "cleanfold") / "exports" / hasher.hex().substr(0, 16);
 }
 
 // A folder that is removed at the end of its scope.
@@ -122,38 +123,43 @@ std::string hash_of_code(const std::string& function, const Json& sources) {
 }  // namespace
 
 // `whereabouts` are the paths in the request. They may change without making it another request.
-StoredExport Exporter::obtain(const settings::Settings& settings, Json request, const Json& whereabouts) {
+StoredExport Exporter::find_or_make(const settings::Settings& settings, Json request,
+                                    const Json& whereabouts) const {
   const std::string id = hash_bytes(json_line(request));
   const auto function = settings::python_function(settings.model.file);
   const fs::path code = function ? function->file.parent_path() : fs::path();
-  const auto made = std::ranges::find(plan_.exports, id, &StoredExport::id);
-  if (made != plan_.exports.end()) return *made;
-  if (failures_.contains(id)) throw InputError(failures_.at(id));
-
   // `submit` has already exported anew for a job that starts over.
   const bool renews = options_.starts_over() && options_.job_folder.empty();
   const ExportStore kept(plan_.record.folder / records::exports_folder);
-  if (auto found = renews ? std::nullopt : kept.find(id, code)) return plan_.exports.emplace_back(*found);
-  const ExportStore cache(cache_of_exports(settings));
-  // Nothing tells whether a file from which the user's code loads weights has changed.
+  if (auto found = renews ? std::nullopt : kept.find(id, code)) return *found;
+  const ExportStore cache(cache_of_exports(settings, code));
   if (auto found = cache.find(id, code);
-      found && has_same_packages(*found) && !found->answer.value("brings_weights", false))
-    return plan_.exports.emplace_back(*found);
+      found && has_same_environment(*found) && found->answer.value("is_cacheable", true))
+    return *found;
 
   const bool converts = request.contains("weights");
   const double began = steady_seconds();
   if (!converts) log::info("exporting {} with {}", settings::network_name(settings), python_program());
   request.merge_patch(whereabouts);
   const DraftFolder draft(cache.folder());
+  StoredExport made =
+      cache.add(id, ask_python(request, draft.path), draft.path / "result", converts ? ".pth" : ".pt2", code);
+  if (!converts) log::info("exported and checked in {}", format_seconds(steady_seconds() - began));
+  return made;
+}
+
+StoredExport Exporter::obtain(const settings::Settings& settings, const Json& request,
+                              const Json& whereabouts) {
+  const std::string key = json_line(request) + json_line(whereabouts);
+  if (failures_.contains(key)) throw InputError(failures_.at(key));
   try {
-    plan_.exports.push_back(cache.add(id, ask_python(request, draft.path), draft.path / "result",
-                                      converts ? ".pth" : ".pt2", code));
+    if (!obtained_.contains(key))
+      obtained_[key] = plan_.exports.emplace_back(find_or_make(settings, request, whereabouts));
   } catch (const InputError& error) {
-    failures_[id] = error.what();
+    failures_[key] = error.what();
     throw;
   }
-  if (!converts) log::info("exported and checked in {}", format_seconds(steady_seconds() - began));
-  return plan_.exports.back();
+  return obtained_.at(key);
 }
 
 void Exporter::add(const settings::Arm& arm, const std::vector<std::int64_t>& shape,
@@ -161,8 +167,7 @@ void Exporter::add(const settings::Arm& arm, const std::vector<std::int64_t>& sh
   const settings::Settings& s = arm.settings;
   const auto function = settings::python_function(s.model.file);
   Json network = blueprint_of(s, shape, plan_.record.samples.classes.size());
-  const Json place = {
-      {"place", (function ? function->file : fs::absolute(options_.experiment).parent_path()).string()}};
+  const Json place = {{"place", function ? function->file.string() : ""}};
   const std::set<std::string> modes = training_modes(arm);
   const bool freezes = modes.contains("frozen");
   const StoredExport graphs = obtain(s,

@@ -17,11 +17,14 @@ class Exporter {
   void add(const settings::Arm& arm, const std::vector<std::int64_t>& shape, records::Recipe& recipe);
 
  private:
-  StoredExport obtain(const settings::Settings& settings, Json request, const Json& whereabouts);
+  StoredExport obtain(const settings::Settings& settings, const Json& request, const Json& whereabouts);
+  StoredExport find_or_make(const settings::Settings& settings, Json request, const Json& whereabouts) const;
 
   const RunOptions& options_;
   Plan& plan_;
-  std::map<std::string, std::string> failures_;  // by the id of the request
+  // By request, so that arms with one network start Python once.
+  std::map<std::string, StoredExport> obtained_;
+  std::map<std::string, std::string> failures_;
 };
 
 /// Copies the plan's exports into its run directory, where compute nodes find them without Python.

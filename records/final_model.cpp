@@ -55,7 +55,7 @@ Tuning count_votes(const std::vector<FoldResult>& folds, const Recipe& recipe) {
     tuned.candidates.push_back({candidate, mean});
     const std::pair<std::ptrdiff_t, double> standing(
         std::ranges::count_if(folds, [&](const FoldResult& fold) { return has_chosen(fold, candidate); }),
-        std::isnan(mean) ? -INFINITY : sign * mean);
+        std::isnan(mean) ? -HUGE_VAL : sign * mean);
     if (standing <= best) continue;
     best = standing;
     tuned.chosen = candidate;

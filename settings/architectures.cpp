@@ -46,7 +46,9 @@ std::string describe_file(ModelSettings model) {
 
 std::string describe_library_network(ModelSettings model) {
   const std::size_t colon = model.arch.find(':');
-  return fmt::format("{} from {}", model.arch.substr(colon + 1), model.arch.substr(0, colon));
+  const std::filesystem::path name = model.arch.substr(colon + 1);
+  return fmt::format("{} from {}", (name.is_absolute() ? name.filename() : name).string(),
+                     model.arch.substr(0, colon));
 }
 
 const Architecture& architecture_of_file(const std::filesystem::path& file) {

@@ -32,6 +32,15 @@ std::string resolve_path(std::string text, const fs::path& folder) {
   return fs::weakly_canonical(folder / text).string();
 }
 
+// A network of transformers may be named by a local folder with its config, which is then a path like any
+// other.
+std::string resolve_network(const std::string& arch, const fs::path& folder) {
+  const std::string prefix = "transformers:";
+  if (!arch.starts_with(prefix)) return arch;
+  const fs::path local = resolve_path(arch.substr(prefix.size()), folder);
+  return fs::exists(local / "config.json") ? prefix + local.string() : arch;
+}
+
 }  // namespace
 
 bool is_section(const std::string& key) {
@@ -56,6 +65,7 @@ bool assign(const Assignment& assignment, Arm& arm, Problems& problems) {
   }
   Json value = assignment.value;
   if (declaration->path && value.is_string()) value = resolve_path(value, assignment.folder);
+  if (assignment.key == "model.arch" && value.is_string()) value = resolve_network(value, assignment.folder);
   // Users do not quote a class name that is a number or a boolean.
   if (assignment.key == "data.positive" && value.is_primitive() && !value.is_string()) value = value.dump();
   if (assignment.key != declaration->key()) {

@@ -25,6 +25,11 @@ Microbatch made_up_microbatch(const ModelSpec& spec, const std::vector<std::int6
   Microbatch microbatch{.inputs = at::rand(shape)};
   microbatch.targets =
       objective_of(*spec.settings.data.task).example_targets(microbatch.inputs, spec.outputs);
+  // These settings are sure to put ignored positions into the masks.
+  const settings::Settings::Augment& augment = spec.settings.augment;
+  if (spec.settings.data.task->has_masks &&
+      (augment.rotate > 0 || augment.shift > 0 || !spec.settings.data.ignore_label.empty()))
+    microbatch.targets.view(-1)[0] = ignored_target;
   if (spec.settings.is_graph()) {
     microbatch.named_inputs[edges_input] = at::tensor({0, 1, 1, 0}, at::kLong).view({2, 2});
     microbatch.picked = at::arange(shape[0]);

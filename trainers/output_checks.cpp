@@ -79,6 +79,8 @@ std::optional<at::Tensor> checked_loss(Model& model, const c10::IValue& returned
   } catch (const InputError&) {
     throw;
   } catch (const std::exception& error) {
+    if (targets.eq(ignored_target).any().item<bool>())
+      throw InputError(fmt::format("its loss() fails ({}). {}", short_message(error), ignored_target_advice));
     throw InputError(fmt::format(
         "its loss() fails ({}). It gets {}, and targets of {} in {}", short_message(error),
         returned.isTensor() ? fmt::format("an output of {}", returned.toTensor().sizes().vec())

@@ -8,7 +8,7 @@ import cleanfold
 import numpy as np
 import pytest
 import torch
-from harness import ROOT, read_csv
+from harness import CONFIGS, ROOT, read_csv
 from torch import nn
 from torch.nn import functional
 from torchvision.ops import StochasticDepth
@@ -253,6 +253,41 @@ def test_a_file_of_torch_export_save_trains_if_it_has_one_mode(lab):
             message = lab.refused(save_plainly(lab, layer(module).train(training)), command="check")
             assert "is fixed in one mode" in message
             assert "cleanfold.export" in message
+
+
+class Segments(nn.Conv2d):
+    def __init__(self, masks_padding):
+        from monai.losses import DiceLoss
+
+        super().__init__(1, 2, 1)
+        self.dice, self.masks_padding = DiceLoss(), masks_padding
+
+    def loss(self, output, target):
+        known = (target != -100).unsqueeze(1)
+        one_hot = functional.one_hot(target.clamp(min=0) if self.masks_padding else target, 2).movedim(-1, 1)
+        return self.dice(output.softmax(1) * known, one_hot * known)
+
+
+def test_monais_dice_loss_trains_and_a_loss_that_fails_on_padding_is_told_so(lab):
+    settings = {"data.path": str(CONFIGS / "health/roads/scenes.csv"), "data.task": "segmentation"}
+    settings |= {"data.input": "image", "data.label": "mask", "preprocess.size": [30, 30]}
+    settings |= {"train.patch": [32, 32], "train.lr": 0.5, "train.epochs": 20}
+    scaled = {"preprocess.normalize": "train"}
+    run = lab.run(settings | lab.export(Segments(True), (1, 32, 32)) | scaled, "--fold", 0)
+    assert run.result()["metrics"]["dice"] > 0.8
+    settings |= lab.export(Segments(False), (1, 32, 32))
+    assert "-100 for padding" in lab.refused(settings | {"augment.rotate": 10}, command="check")
+    failed = lab.run(settings, "--fold", 0, name="padded", status=1)
+    assert "-100 for padding" in failed.stderr
+    assert len(failed.attempts()) == 1
+
+
+def test_a_module_serves_as_the_loss_and_a_network_that_is_all_head_is_not_frozen(lab):
+    settings = lab.images() | lab.export(Net(loss=nn.CrossEntropyLoss(torch.tensor([1.0, 50]))))
+    assert "the model's own loss()" in lab("check", lab.experiment(settings)).stdout
+    model = nn.Sequential()
+    model.classifier = Net()
+    assert "nothing would be frozen" in lab.refused(settings | lab.export(model) | {"model.freeze": True})
 
 
 def two_stages(first):

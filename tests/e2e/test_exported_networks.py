@@ -28,7 +28,7 @@ def blueprint_of(name, folder):
     (folder / entry["name"]).mkdir()
     config = {"model_type": entry["name"]} | zoo.TRANSFORMERS[entry["name"]]
     (folder / entry["name"] / "config.json").write_text(json.dumps(config))
-    return Blueprint(**entry | {"place": str(folder)})
+    return Blueprint(**entry | {"name": str(folder / entry["name"])})
 
 
 def with_prefix(tensors, prefix):

@@ -67,6 +67,9 @@ def test_a_transformers_vit_gets_its_weights_as_the_library_loads_them(lab):
     run = lab.run(settings | {"model.arch": "transformers:vit"}, "--fold", 0)
     model = transformers.ViTForImageClassification.from_pretrained(lab.folder / "vit")
     assert_scores_like(run, lab, model, "classifier", 0.5, 0.25)
+    config.hidden_act = "relu"
+    config.save_pretrained(lab.folder / "vit")
+    assert "now exports another network" in lab.refused(settings | {"model.arch": "transformers:vit"})
 
 
 def test_position_embeddings_follow_the_input_in_any_network(lab):

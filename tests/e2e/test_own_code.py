@@ -1,6 +1,7 @@
 """model.file = "net.py:build": exported while the run is planned, and kept in the run."""
 
 import json
+import re
 import shutil
 import sys
 import venv
@@ -43,15 +44,8 @@ def build(input_shape, outputs, depth=1):
 """
 
 
-@pytest.fixture(scope="module")
-def exports(tmp_path_factory):
-    """One cache for all these tests."""
-    return tmp_path_factory.mktemp("exports")
-
-
 @pytest.fixture
-def settings(lab, exports):
-    lab.env["XDG_CACHE_HOME"] = str(exports)
+def settings(lab):
     (lab.folder / "blocks.py").write_text(BLOCKS)
     (lab.folder / "net.py").write_text(NET)
     lab.images()
@@ -105,6 +99,41 @@ def test_an_edit_of_the_file_or_of_what_it_imports_is_a_changed_setting(lab, set
     (lab.folder / "blocks.py").write_text(BLOCKS)
     (lab.folder / "net.py").write_text(NET.replace("0.2", "0.3"))
     assert 'net.py:build" has changed' in lab.refused(settings | {"train.epochs": 0})
+
+
+WIDTHS = """
+import os
+import sys
+from pathlib import Path
+from torch import nn
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from shared import WIDTH
+
+def build(input_shape, outputs):
+    width = WIDTH + int(Path("extra.txt").read_text()) + int(os.environ.get("MORE", 0))
+    return nn.Sequential(nn.Linear(6, width, bias=False), nn.Linear(width, outputs, bias=False))
+"""
+
+
+def test_no_export_is_taken_for_another_that_has_the_same_file(lab):
+    for project, width in ("a", 1), ("b", 2):
+        (lab.folder / project / "code").mkdir(parents=True)
+        (lab.folder / project / "shared.py").write_text(f"WIDTH = {width}\n")
+        (lab.folder / project / "code/net.py").write_text(WIDTHS)
+        (lab.folder / project / "code/extra.txt").write_text("0")
+    both = lab.table() | {f"arms.{arm}.model.file": f"{arm}/code/net.py" for arm in "ab"}
+
+    def widths(*arguments, **options):
+        plan = lab("check", lab.experiment(both), *arguments, **options).stdout
+        return [int(count) // 9 for count in re.findall(r"\((\d+) parameters", plan)]
+
+    lab.run(both | {"train.epochs": 0}, "--fold", 0)
+    assert widths(env=NO_PYTHON) == [1, 2]
+    del both["arms.a.model.file"]
+    (lab.folder / "b/code/extra.txt").write_text("10")
+    assert widths("--out", "new") == [12]
+    assert widths("--out", "new", env={"MORE": "100"}) == [112]
 
 
 def test_a_frozen_backbone_is_computed_once_and_only_the_heads_dropout_acts(lab, settings):
@@ -177,7 +206,7 @@ import torch
 from torch import nn
 
 def build(input_shape, outputs):
-    net = nn.Sequential(nn.Flatten(), nn.Linear(64, 64), nn.Linear(64, outputs))
+    net = nn.Sequential(nn.Flatten(), nn.Linear(64, 64), nn.Linear(64, 8), nn.Linear(8, outputs))
     net[1].load_state_dict(torch.load("weights.pth"))
     return net
 """
@@ -196,6 +225,8 @@ def test_weights_that_the_function_loads_are_kept_and_need_a_scale(lab):
     run = lab.run(settings | {"preprocess.normalize": "train"})
     assert all(np.array_equal(run.weights(fold)["1.bias"], trained["bias"]) for fold in range(2))
     assert not np.array_equal(run.weights(0)["2.weight"], run.weights(1)["2.weight"])
+    frozen = settings | {"preprocess.normalize": "train", "model.freeze": True}
+    assert "would freeze 2.weight, 2.bias at random values" in lab.refused(frozen, "--out", "frozen")
 
 
 def test_what_is_missing_is_named_with_what_to_install(lab, settings):
@@ -210,6 +241,8 @@ def test_what_is_missing_is_named_with_what_to_install(lab, settings):
     assert 'did you mean "net.py"' in refusal({"model.file": "nett.py:build"})
     assert 'no function "make"' in refusal({"model.file": "net.py:make"})
     assert "unexpected keyword argument 'width'" in refusal({"model.args.width": 3})
+    (lab.folder / "net.py").write_text("import argparse\nargparse.ArgumentParser().parse_args(['-x'])\n")
+    assert '__name__ == "__main__"' in refusal()
     (lab.folder / "net.py").write_text("import absent_library\n")
     assert f"{sys.executable} -m pip install absent_library" in refusal()
 

@@ -35,7 +35,10 @@ class Exported final : public Model {
           list_some(package_.initialization->kept, 3)));
     }
     initializers_ = plan_reinitialization(*this, spec.settings.model.reinitialize, package_.modules);
-    if (evaluation_->loss) notes.emplace_back("the loss is the model's own loss()");
+    if (!spec.settings.model.file.empty()) {
+      notes.emplace_back(evaluation_->loss ? "the loss is the model's own loss()"
+                                           : "the loss is cleanfold's, as the network has no loss()");
+    }
     if (!package_.is_checked)
       notes.emplace_back(
           "torch.export.save wrote model.file, so it was not compared with the original network");
@@ -196,8 +199,32 @@ class Exported final : public Model {
     throw InputError("model.file: another run exported it for a frozen backbone; name the network itself");
   }
 
+  // The default backbone is a guess, and the wrong one would go unnoticed.
+  void check_what_is_frozen(const settings::Settings::Model& model) const {
+    if (std::ranges::none_of(parameters_,
+                             [&](const NamedTensor& parameter) { return is_frozen(parameter.name); })) {
+      throw InputError(
+          "model.freeze: the whole network counts as its head, so nothing would be frozen; name its last "
+          "layer in model.head");
+    }
+    const auto& initialization = package_.initialization;
+    if (!initialization || initialization->kept.empty() || !model.backbone.empty() ||
+        !model.pretrained.empty())
+      return;
+    std::vector<std::string> random;
+    std::ranges::copy_if(initialization->drawn, std::back_inserter(random), [&](const std::string& name) {
+      return is_frozen(name) && std::ranges::count(parameters_, name, &NamedTensor::name) > 0;
+    });
+    if (random.empty()) return;
+    throw InputError(
+        fmt::format("model.freeze: beside the trained weights, it would freeze {} at random values; name the "
+                    "trained part in model.backbone",
+                    list_some(random, 3)));
+  }
+
   void settle(const ModelSpec& spec) override {
     const settings::Settings::Model& model = spec.settings.model;
+    if (model.freeze) check_what_is_frozen(model);
     training_mode_ = model.freeze ? &frozen_mode(spec) : &mode_named("training");
     if (wants_channels_last_) use_channels_last();
     const auto is_plain = [](const pt2::Program& program) {

@@ -1,6 +1,10 @@
 #include "trainers/objectives/objective.hpp"
 
 #include <ATen/ATen.h>
+#include <fmt/format.h>
+
+#include "base/problems.hpp"
+#include "trainers/device/errors.hpp"
 
 namespace cleanfold::trainers {
 namespace {
@@ -8,9 +12,17 @@ namespace {
 // Floating-point targets are stored in fp64, so that large values keep their precision until they are
 // standardised. A model's own loss gets them in the dtype of its output.
 std::optional<at::Tensor> own_loss(Model& model, const Output& output, const at::Tensor& targets) {
-  const auto loss = model.own_loss(output.returned,
-                                   targets.is_floating_point() ? targets.to(output.logits.dtype()) : targets);
-  return loss ? std::optional(loss->reshape({})) : std::nullopt;
+  try {
+    const auto loss = model.own_loss(
+        output.returned, targets.is_floating_point() ? targets.to(output.logits.dtype()) : targets);
+    return loss ? std::optional(loss->reshape({})) : std::nullopt;
+  } catch (const c10::Error& error) {
+    if (is_out_of_memory(error) || targets.is_floating_point() ||
+        !targets.eq(ignored_target).any().item<bool>())
+      throw;
+    throw InputError(
+        fmt::format("the network's loss() fails ({}). {}", short_message(error), ignored_target_advice));
+  }
 }
 
 }  // namespace

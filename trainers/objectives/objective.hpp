@@ -11,6 +11,9 @@ namespace cleanfold::trainers {
 
 /// Marks a position in a target mask that the loss ignores. It is PyTorch's default `ignore_index`.
 inline constexpr std::int64_t ignored_target = -100;
+inline constexpr std::string_view ignored_target_advice =
+    "Its masks have -100 for padding and for ignored labels: use target.clamp(min=0), and multiply by "
+    "(target != -100)";
 
 /// The parameters of a loss, fitted on the training rows. Each list has one number per network output.
 struct ObjectiveSpec {

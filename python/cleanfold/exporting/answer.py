@@ -4,16 +4,15 @@ import importlib.metadata
 import json
 import platform
 import random
-import site
 import sys
-import sysconfig
 from pathlib import Path
 from typing import Any
+
+from cleanfold.exporting.dependencies import Dependencies
 
 OLDEST_TORCH = (2, 10)
 LIBRARIES = ("torch", "timm", "torchvision", "monai", "transformers")
 MOST_THREADS = 8  # a login node is shared
-LOADED_AT_START = set(sys.modules)
 
 
 def unfit_python() -> str | None:
@@ -32,45 +31,6 @@ def unfit_python() -> str | None:
     )
 
 
-def files_used(opened: set[Path]) -> dict[str, list[str]]:
-    """The user's files, and one file of each installed package, whose change makes the export stale."""
-    installed = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
-    roots = [Path(folder).resolve() for folder in installed]
-    own = Path(__file__).resolve().parents[2]
-    sources, packages = set(opened), set()
-    for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if (
-            not isinstance(file, str)
-            or not (path := Path(file).resolve()).is_file()
-            or not Path(file).is_absolute()
-        ):
-            continue
-        is_installed = any(map(path.is_relative_to, roots)) or any("-packages" in part for part in path.parts)
-        if name.partition(".")[0] in ("cleanfold", "__main__", "__mp_main__") and path.is_relative_to(own):
-            packages.add(path)
-        elif not is_installed and name not in LOADED_AT_START:
-            sources.add(path)
-        elif "." not in name and name not in sys.stdlib_module_names:
-            packages.add(path)
-    return {"sources": sorted(map(str, sources)), "packages": sorted(map(str, packages))}
-
-
-def watch_files_beside(code: Path) -> set[Path]:
-    """Collects the settings files that the user's code reads, which decide the network as much as it does."""
-    opened: set[Path] = set()
-
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(arguments[0], str) and arguments[1] == "r":
-            path = Path(arguments[0]).absolute()
-            is_ours = path.is_relative_to(code.parent) and not path.is_relative_to(sys.prefix)
-            if is_ours and path.suffix in (".json", ".yaml", ".yml", ".toml", ".ini") and path.is_file():
-                opened.add(path)
-
-    sys.addaudithook(note)
-    return opened
-
-
 def serve(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     if problem := unfit_python():
         return {"error": problem}
@@ -87,7 +47,12 @@ def serve(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     np.random.seed(0)
     torch.set_num_threads(min(torch.get_num_threads(), MOST_THREADS))
     blueprint = Blueprint(**request["network"])
-    opened = watch_files_beside(Path(blueprint.place)) if blueprint.library == "python" else set()
+    code = Path(blueprint.place).parent if blueprint.library == "python" else None
+    dependencies = Dependencies(code)
+    if code is not None:
+        sys.path.insert(0, str(code))  # for good, as forward() may import too
+    if blueprint.library == "transformers":
+        dependencies.read.add(Path("/", blueprint.name, "config.json"))  # if it names a folder
     try:
         with isolated():
             if "weights" in request:
@@ -97,8 +62,13 @@ def serve(request: dict[str, Any], folder: Path) -> dict[str, Any]:
                 facts = export_blueprint(blueprint, request, folder / "result")
     except ExportError as error:
         return {"error": str(error)}
+    except SystemExit:
+        return {
+            "error": "it ends Python when it is imported. Put the code that parses arguments or trains under "
+            '`if __name__ == "__main__":`'
+        }
     versions = {name: str(sys.modules[name].__version__) for name in LIBRARIES if name in sys.modules}
-    return facts | files_used(opened) | {"versions": {"python": platform.python_version(), **versions}}
+    return facts | dependencies.found() | {"versions": {"python": platform.python_version(), **versions}}
 
 
 def answer_request(folder: Path) -> None:

@@ -16,7 +16,8 @@ def is_position(index: object) -> bool:
 
 
 class TraceableSpellings(TorchFunctionMode):
-    """The tracer does not see `x.data`, and takes `table[step]` for a branch on the value of `step`."""
+    """The tracer does not see `x.data`, and takes `table[step]` and `arange(n).tolist()` for branches on
+    a tensor's value. MONAI's losses have the last."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function == DATA.__get__:
@@ -26,7 +27,10 @@ class TraceableSpellings(TorchFunctionMode):
             return None
         if function is Tensor.__getitem__ and is_position(args[1]):
             return args[0][args[1].unsqueeze(0)].squeeze(0)
-        return function(*args, **(kwargs or {}))
+        result = function(*args, **(kwargs or {}))
+        if function is torch.arange and not kwargs and all(type(bound) is int for bound in args):
+            result.tolist = lambda: list(range(*args))
+        return result
 
 
 def buffers_of(module: nn.Module) -> dict[str, Tensor]:

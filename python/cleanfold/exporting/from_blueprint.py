@@ -75,6 +75,7 @@ def export_blueprint(blueprint: Blueprint, request: dict[str, Any], path: Path) 
     is_new = not any(heads.lies_in(name, heads.last_layer(evaluation) or "") for name in kept)
     return {
         "brings_weights": sum(sizes[name] for name in kept) > MOST_KEPT * sum(sizes.values()),
+        "is_cacheable": not kept,  # a library may read a file of weights unseen
         "has_loss": network.has_loss,
         "standardizes_targets": is_new and not network.has_loss and heads.ends_in_linear_layer(evaluation),
     }

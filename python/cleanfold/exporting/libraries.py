@@ -17,6 +17,7 @@ from torch import Tensor, nn
 
 from cleanfold.errors import ExportError
 from cleanfold.exporting.network import Adapter
+from cleanfold.exporting.tracing import place_of
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Blueprint:
     outputs: int
     gives_masks: bool = False
     args: dict[str, Any] = field(default_factory=dict)
-    place: str = ""  # the function's file, or the folder that a relative name starts from
+    place: str = ""  # the function's file
 
     def build(self) -> tuple[nn.Module, Adapter | None]:
         if self.library != "python" and (self.args.get("pretrained") or self.args.get("weights")):
@@ -55,15 +56,13 @@ def require(package: str) -> ModuleType:
     try:
         return importlib.import_module(package)
     except ModuleNotFoundError as error:
-        raise missing(error) from error
+        raise ExportError(f'{sys.executable} has no package "{error.name}": {installing(error)}') from error
 
 
-def missing(error: ModuleNotFoundError) -> ExportError:
+def installing(error: ModuleNotFoundError) -> str:
     package = (error.name or "").partition(".")[0]
-    return ExportError(
-        f'{sys.executable} has no package "{package}". Install it, as with `{sys.executable} -m pip install '
-        f"{package}`, or name another Python in CLEANFOLD_PYTHON"
-    )
+    command = f"{sys.executable} -m pip install {package}"
+    return f"install it, as with `{command}`, or name another Python in CLEANFOLD_PYTHON"
 
 
 def require_name(name: str, names: list[str], library: str) -> None:
@@ -162,9 +161,7 @@ def logits_of(output: Any, inputs: Tensor) -> Tensor:
 
 def transformers_config(blueprint: Blueprint) -> Any:
     """As it is published, apart from the classes and model.args."""
-    folder = Path(blueprint.place, blueprint.name).expanduser()
-    source = str(folder) if folder.is_dir() else blueprint.name
-    config = require("transformers").AutoConfig.from_pretrained(source, trust_remote_code=False)
+    config = require("transformers").AutoConfig.from_pretrained(blueprint.name, trust_remote_code=False)
     unknown = [key for key in blueprint.args if not hasattr(config, key)]
     if unknown:
         raise ExportError(f'model.args: a {type(config).__name__} has no "{unknown[0]}"')
@@ -212,9 +209,19 @@ def build_from_code(blueprint: Blueprint) -> tuple[nn.Module, None]:
     os.chdir(file.parent)  # so that what it loads does not depend on where cleanfold is started
     try:
         function = function_in(file, blueprint.name)
+        try:
+            inspect.signature(function).bind(blueprint.input_shape, blueprint.outputs, **blueprint.args)
+        except TypeError as error:
+            raise ExportError(
+                f"cleanfold calls {blueprint.name}(input_shape, outputs, **model.args), which does not fit "
+                f"{blueprint.name}{inspect.signature(function)}: {error}"
+            ) from error
         return function(tuple(blueprint.input_shape), blueprint.outputs, **blueprint.args), None
     except ModuleNotFoundError as error:
-        raise missing(error) from error
+        raise ExportError(
+            f'there is no module "{error.name}"{place_of(error)}. If it is your own, put it beside '
+            f"{file.name} or on PYTHONPATH. If it is a library, {installing(error)}"
+        ) from error
     finally:
         os.chdir(before)
         sys.dont_write_bytecode = writes_no_bytecode

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import dataclasses
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -95,7 +94,7 @@ class Network(Wrapper):
 
     @property
     def has_loss(self) -> bool:
-        return inspect.ismethod(getattr(self.net, "loss", None))
+        return callable(getattr(self.net, "loss", None))
 
     def output_of(self, *inputs: Tensor) -> Any:
         output = self.net(*inputs)
