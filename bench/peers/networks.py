@@ -25,7 +25,7 @@ def preactivated(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
 
 
 class DenseLayer(nn.Sequential):
-    """Appends to one growing map. That is faster than torchvision's list of maps, which each layer joins."""
+    """Appends to one growing map, so the backward pass adds one gradient for each layer."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__(*preactivated(inputs, 128, 1), *preactivated(128, 32, 3))
