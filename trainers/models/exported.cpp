@@ -19,7 +19,7 @@ namespace {
 // A network from torch.export, whose graphs are interpreted.
 class Exported final : public Model {
  public:
-  Exported(pt2::Package package, const ModelSpec& spec, c10::Device device)
+  Exported(pt2::Package package, const ModelSpec& spec)
       : package_(std::move(package)), evaluation_(&package_.modes.at("evaluation")) {
     std::size_t half = 0;
     for (const auto& [name, tensor, is_parameter] : package_.state) {
@@ -43,7 +43,6 @@ class Exported final : public Model {
       notes.emplace_back(
           "torch.export.save wrote model.file, so it was not compared with the original network");
     if (!package_.heads && returns_several()) require_named_head(spec.settings);
-    wants_channels_last_ = device.is_cuda() || spec.settings.cpu.kernels == "auto";
     has_norm_operators_ = std::ranges::any_of(evaluation_->forward->graph.nodes, [](const pt2::Node& node) {
       return node.op == "aten::batch_norm" || node.op == "aten::instance_norm";
     });
@@ -160,10 +159,10 @@ class Exported final : public Model {
   }
 
   bool is_exported_split() const {
+    const std::vector<std::string> heads = default_heads();
     const auto agrees = [&](const NamedTensor& parameter) {
       const auto holds = [&](const std::string& module) { return lies_in_module(parameter.name, module); };
-      const bool was_frozen =
-          holds(package_.backbone) && std::ranges::none_of(package_.heads.value_or(default_heads()), holds);
+      const bool was_frozen = holds(package_.backbone) && std::ranges::none_of(heads, holds);
       return was_frozen == is_frozen(parameter.name);
     };
     return std::ranges::all_of(parameters_, agrees);
@@ -226,7 +225,7 @@ class Exported final : public Model {
     const settings::Settings::Model& model = spec.settings.model;
     if (model.freeze) check_what_is_frozen(model);
     training_mode_ = model.freeze ? &frozen_mode(spec) : &mode_named("training");
-    if (wants_channels_last_) use_channels_last();
+    if (parameters_.front().tensor.is_cuda() || spec.settings.cpu.kernels == "auto") use_channels_last();
     const auto is_plain = [](const pt2::Program& program) {
       return program.given_count() == 1 && program.graph.outputs.size() == 1;
     };
@@ -239,7 +238,6 @@ class Exported final : public Model {
   const pt2::Package::Mode* evaluation_;
   const pt2::Package::Mode* training_mode_ = nullptr;
   bool is_training_ = true;
-  bool wants_channels_last_ = false;
   std::optional<std::array<pt2::Program::Cut, 2>> cuts_;  // in evaluation and in training
   std::vector<std::pair<NamedTensor, Initializer>> initializers_;
   pt2::Context context_;
@@ -247,9 +245,9 @@ class Exported final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> load_exported(const ModelSpec& spec, c10::Device device) {
+std::unique_ptr<Model> load_exported(const ModelSpec& spec, c10::Device) {
   try {
-    return std::make_unique<Exported>(pt2::Package::read(spec.file), spec, device);
+    return std::make_unique<Exported>(pt2::Package::read(spec.file), spec);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", where_of(spec), error.what()));
   }

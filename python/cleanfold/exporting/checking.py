@@ -13,7 +13,7 @@ from torch.export import ExportedProgram
 
 from cleanfold.errors import ExportError
 from cleanfold.exporting.examples import Examples
-from cleanfold.exporting.network import Loss, Network, copy_of, tensors_in
+from cleanfold.exporting.network import Loss, Network, copy_of, named_tensors, tensors_in
 from cleanfold.exporting.tracing import Trace, explained
 
 TOLERANCE = 1e-3  # of a tensor's largest value. Both sides run the same operators, and mostly agree exactly
@@ -74,11 +74,7 @@ def generator_states() -> dict[str, bytes]:
 
 def call(program: ExportedProgram, module: nn.Module, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
     """Runs the graph on the tensors of `module`. Like the worker, it checks no guard."""
-    tensors: dict[str | None, Any] = {
-        **program.constants,
-        **dict(module.named_parameters(remove_duplicate=False)),
-        **dict(module.named_buffers(remove_duplicate=False)),
-    }
+    tensors: dict[str | None, Any] = {**program.constants, **dict(named_tensors(module))}
     given = iter(inputs)
     specs = program.graph_signature.input_specs
     outputs: Sequence[Tensor] = program.graph_module(

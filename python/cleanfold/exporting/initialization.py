@@ -7,7 +7,6 @@ and the record is a list of operators on such views.
 import collections
 import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from cleanfold.exporting.network import tensors_in
+from cleanfold.exporting.network import named_tensors, tensors_in
 
 # The numbers of torch.export's schema.
 DTYPES = {
@@ -152,7 +151,8 @@ class Recorder(TorchDispatchMode):
     def drawn(self, module: nn.Module) -> dict[str, View]:
         """The module's tensors that can be drawn again."""
         views = {name: self.view_of(tensor) for name, tensor in named_tensors(module)}
-        return {name: view for name, view in views.items() if view.storage in self.random - self.foreign}
+        repeatable = self.random - self.foreign
+        return {name: view for name, view in views.items() if view.storage in repeatable}
 
     def kept(self, module: nn.Module) -> list[str]:
         """The parameters whose values come from elsewhere, such as a file."""
@@ -211,9 +211,3 @@ class Recorder(TorchDispatchMode):
                 emit("torch.ops.aten.copy_.default", 0, self=view, src=result)
         outputs = [encode(view, name_of) for view in drawn.values()]
         return {"inputs": [], "nodes": nodes, "outputs": outputs}
-
-
-def named_tensors(module: nn.Module) -> Iterator[tuple[str, Tensor]]:
-    """A tensor that several layers share comes under each of its names."""
-    yield from module.named_parameters(remove_duplicate=False)
-    yield from module.named_buffers(remove_duplicate=False)

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import torch
@@ -51,6 +51,12 @@ def names_in(output: Any) -> list[str]:
     if not isinstance(entries, Mapping):
         return []
     return [f"{key}{i or ''}" for key, item in entries.items() for i in range(len(tensors_in(item)))]
+
+
+def named_tensors(module: nn.Module) -> Iterator[tuple[str, Tensor]]:
+    """A tensor that several layers share comes under each of its names."""
+    yield from module.named_parameters(remove_duplicate=False)
+    yield from module.named_buffers(remove_duplicate=False)
 
 
 def copy_of(module: Module) -> Module:
