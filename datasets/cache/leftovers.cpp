@@ -78,7 +78,11 @@ void remove_drafts(const fs::path& drafts) {
   const fs::path aside = unfinished_cache_path(drafts.parent_path());
   std::error_code error;
   fs::rename(drafts, aside, error);
-  if (!error) fs::remove_all(aside, error);
+  if (error) return;
+  // A call that had found the folder before it was renamed can still add a file to it, or take one away.
+  do {
+    fs::remove_all(aside, error);
+  } while (error == std::errc::directory_not_empty || error == std::errc::no_such_file_or_directory);
 }
 
 void remove_cache_leftovers(const fs::path& folder) {
