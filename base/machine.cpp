@@ -63,6 +63,25 @@ int usable_cores() {
   return std::max(cores, 1);
 }
 
+std::int64_t usable_memory() {
+  std::int64_t bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const std::vector<std::string> fields = split(line, ':');  // its number, its controllers and its path
+    if (fields.size() != 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
+    const std::filesystem::path root = std::filesystem::path("/sys/fs/cgroup") / fields[1];
+    for (std::filesystem::path group = fields[2];; group = group.parent_path()) {
+      std::int64_t limit = 0;
+      if (std::ifstream(root / group.relative_path() /
+                        (fields[1].empty() ? "memory.max" : "memory.limit_in_bytes")) >>
+          limit)
+        bytes = std::min(bytes, limit);
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return bytes;
+}
+
 std::int64_t peak_resident_bytes() {
   // Unlike getrusage, this does not carry over the peak of the process that started this one.
   return std::strtoll(proc_field("/proc/self/status", "VmHWM").c_str(), nullptr, 10) * 1024;

@@ -14,6 +14,8 @@ std::filesystem::path executable_path();
 
 /// The cores that this process may run on, capped by its control group's CPU quota.
 int usable_cores();
+/// The machine's memory, capped by the limits of this process's control groups, as under SLURM.
+std::int64_t usable_memory();
 std::int64_t peak_resident_bytes();
 
 /// The variable's value, unless it is unset or empty.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "base/console.hpp"
 
@@ -90,19 +91,16 @@ bool natural_less(std::string_view a, std::string_view b) {
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates) {
   const std::string wanted = lower(word.substr(0, 256));
   const std::size_t limit = std::max<std::size_t>(1, wanted.size() / 3);
-  std::optional<std::string> best;
-  std::size_t best_distance = limit + 1;
+  std::optional<std::tuple<std::size_t, std::size_t, std::string>> best;
   for (const auto& candidate : candidates) {
     const std::string have = lower(std::string_view(candidate).substr(0, 256));
-    std::size_t distance = edit_distance(wanted, have);
-    const bool extends = have.starts_with(wanted) || wanted.starts_with(have);
-    if (extends && std::min(wanted.size(), have.size()) >= 3) distance = std::min({distance, limit, 1UL});
-    if (distance < best_distance || (best && distance == best_distance && candidate < *best)) {
-      best = candidate;
-      best_distance = distance;
-    }
+    const std::size_t edits = edit_distance(wanted, have);
+    const bool extends =
+        (have.starts_with(wanted) || wanted.starts_with(have)) && std::min(wanted.size(), have.size()) >= 3;
+    const std::tuple rank(extends ? std::min(edits, 1UL) : edits, edits, candidate);
+    if (std::get<0>(rank) <= limit && (!best || rank < *best)) best = rank;
   }
-  return best;
+  return best ? std::optional(std::get<std::string>(*best)) : std::nullopt;
 }
 
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates) {

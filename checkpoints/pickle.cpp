@@ -80,6 +80,9 @@ class Pickle::Machine {
     return push({Kind::text, 0, std::string(take(little_endian(length_width)))});
   }
   bool push_integer(std::uint64_t value) { return push({Kind::integer, static_cast<std::int64_t>(value)}); }
+  bool push_real() {
+    return push({Kind::real, static_cast<std::int64_t>(__builtin_bswap64(little_endian(8)))});
+  }
   bool push_signed(std::uint64_t width) {
     if (width > 8) return !take(width).empty() && push({});
     const std::uint64_t sign = width == 0 ? 0 : std::uint64_t{1} << (8 * width - 1);
@@ -112,7 +115,7 @@ class Pickle::Machine {
   bool read_atom(char opcode) {
     switch (opcode) {
       case 'N': return push({});                              // NONE
-      case 'G': return !take(8).empty() && push({});          // BINFLOAT
+      case 'G': return push_real();                           // BINFLOAT
       case '\x88': return push_integer(1);                    // NEWTRUE
       case '\x89': return push_integer(0);                    // NEWFALSE
       case 'K': return push_integer(little_endian(1));        // BININT1

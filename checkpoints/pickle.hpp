@@ -13,8 +13,9 @@ class Pickle {
   using Id = std::uint32_t;
 
   enum class Kind {
-    other,       // None, a float, a huge integer
+    other,       // None, a huge integer
     integer,     // `number`
+    real,        // `number`: the bits of a double
     text,        // `text`: a string or bytes
     global,      // `text`: "torch.FloatStorage"
     sequence,    // `items`

@@ -9,7 +9,7 @@
 
 #include "base/problems.hpp"
 #include "base/text.hpp"
-#include "checkpoints/pickle.hpp"
+#include "checkpoints/nnunet_plans.hpp"
 
 namespace cleanfold::checkpoints {
 namespace {
@@ -165,7 +165,7 @@ class StateDictionary {
   std::map<std::string, at::Tensor> storages_;  // tensors may share a storage
 };
 
-TensorMap read_zip(const fs::path& file) {
+TensorFile read_zip(const fs::path& file) {
   caffe2::serialize::PyTorchStreamReader archive(file.string());
   if (archive.hasRecord("constants.pkl"))
     throw InputError("it is a TorchScript model, which belongs in model.file");
@@ -183,7 +183,10 @@ TensorMap read_zip(const fs::path& file) {
   }
   std::string_view bytes = record("data.pkl");
   const Pickle pickle = Pickle::take(bytes);
-  return StateDictionary(pickle, [&](const std::string& key) { return record("data/" + key); }).tensors();
+  TensorFile content{
+      StateDictionary(pickle, [&](const std::string& key) { return record("data/" + key); }).tensors()};
+  if (const auto plans = nnunet_plans_in(pickle)) content.metadata[nnunet_key] = json_line(*plans);
+  return content;
 }
 
 // The legacy format is five pickles (magic number, version, system info, the object, the storage keys),
@@ -222,7 +225,7 @@ TensorFile read_weights(const fs::path& file) {
   const std::string_view bytes = mapped.bytes();
   if (bytes.size() > 8 && bytes[8] == '{') return map_safetensors(file);
   try {
-    if (bytes.starts_with("PK")) return {read_zip(file)};
+    if (bytes.starts_with("PK")) return read_zip(file);
     if (bytes.substr(0, 32).find("\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19") != std::string_view::npos)
       return {read_legacy(bytes)};
     throw InputError(

@@ -30,7 +30,7 @@ cleanfold_library(datasets PROFILE fast
           layouts/mask_labels.cpp layouts/nnunet.cpp layouts/paired_folders.cpp layouts/spreadsheet.cpp
           loading/cache_helper.cpp loading/load.cpp loading/sample_hashes.cpp
           masks/blur.cpp masks/choose_encoding.cpp masks/class_table.cpp masks/mask_list.cpp
-          masks/mask_sources.cpp masks/masks.cpp masks/segments.cpp masks/transparency.cpp
+          masks/mask_sources.cpp masks/masks.cpp masks/regions.cpp masks/segments.cpp masks/transparency.cpp
           masks/value_histogram.cpp masks/values_rule.cpp
           preprocess/align.cpp preprocess/display.cpp preprocess/image.cpp preprocess/orient.cpp
           preprocess/volume.cpp preprocess/volume_layout.cpp

@@ -23,6 +23,10 @@ struct Dataset {
   SampleLayout layout;
   // For segmentation: the samples' median on each axis, channels first.
   std::vector<std::int64_t> median_shape;
+  std::vector<std::int64_t> largest_shape;  // likewise, of the sample with the most positions
+  std::size_t most_positions = 0;           // of any mask, on its own grid
+  // For segmentation: each mask's millimetres along each axis. An entry is empty if its file gives none.
+  std::vector<std::vector<double>> spacings;
   std::vector<tasks::Feature> features;  // for a table
   double chance_pairs = 0;  // for a table: expected pairs of equal rows, if features are independent
   std::size_t files_per_sample = 1;

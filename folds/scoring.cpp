@@ -48,11 +48,14 @@ std::vector<double> group_means(std::span<const double> values, std::size_t widt
 
 }  // namespace
 
-// For segmentation, averaging the counts gives the same Dice and IoU as summing them.
+// For segmentation, averaging the counts gives the same metrics as summing them.
 Grouped by_group(const tasks::Samples& samples, const tasks::Outputs& outputs) {
   std::unordered_map<std::string_view, std::size_t> number_of;
   std::vector<std::vector<std::size_t>> members;  // indices into outputs.rows
-  tasks::Samples groups{.classes = samples.classes, .positive = samples.positive, .task = samples.task};
+  tasks::Samples groups{.classes = samples.classes,
+                        .positive = samples.positive,
+                        .task = samples.task,
+                        .regions = samples.regions};
   tasks::Outputs means;
   std::vector<double> targets;
   const MixedGroups mixed = find_mixed_groups(samples);

@@ -25,7 +25,7 @@ std::vector<Split> make_splits(const tasks::Samples& samples, const std::vector<
 /// The rows of one fold, each list ascending.
 struct FoldRows {
   std::vector<int> train;
-  std::vector<int> validation;  // empty unless Settings::validates()
+  std::vector<int> validation;  // empty unless Settings::has_validation_split()
   std::vector<int> held_out;
 };
 

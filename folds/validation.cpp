@@ -83,7 +83,7 @@ FoldRows rows_of_fold(const tasks::Samples& samples, const Split& split, const s
     (split[row] == seeds.fold ? rows.held_out : rows.train).push_back(row);
   }
   if (settings.folds.train_fraction < 1) rows.train = take_fraction(samples, rows.train, settings, seeds);
-  if (!settings.validates()) return rows;
+  if (!settings.has_validation_split()) return rows;
 
   const std::vector<int> pool = std::exchange(rows.train, {});
   const std::vector<int> group_of = units_of(samples, pool);
@@ -91,7 +91,7 @@ FoldRows rows_of_fold(const tasks::Samples& samples, const Split& split, const s
   if (groups.size() < 2) {
     throw InputError(
         fmt::format("fold {}: a validation part needs at least 2 {} to train on, found {}{}. {}, or remove "
-                    "train.patience and train.select",
+                    "train.patience, train.select and predict.largest_component",
                     seeds.fold, samples.groups.empty() ? "samples" : "groups", groups.size(),
                     samples.first_copy.empty() ? "" : ", as copies of an image count as one",
                     settings.folds.train_fraction < 1 ? "Raise folds.train_fraction" : "Use more folds"));

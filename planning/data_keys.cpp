@@ -9,7 +9,8 @@ std::string data_key(const settings::Settings& settings) {
   std::string key;
   const Json values = settings::settings_to_json(settings);
   for (const auto& [name, value] : values.items()) {
-    if ((name.starts_with("data.") || name.starts_with("preprocess.")) && name != "preprocess.normalize")
+    if ((name.starts_with("data.") || name.starts_with("preprocess.")) && name != "preprocess.normalize" &&
+        name != "preprocess.crop")
       key += json_line(value);
   }
   return key;

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "datasets/geometry/taps.hpp"
+#include "planning/segmentation_plan.hpp"
 #include "settings/architectures.hpp"
 #include "settings/schema.hpp"
 
@@ -72,12 +73,16 @@ void resolve_defaults(settings::Settings& s, const Fingerprint& data) {
   if (!data.positive.empty()) s.data.positive = data.positive;
 }
 
-Proposal propose_training(settings::Settings settings, const Fingerprint& data) {
+Proposal propose_training(settings::Settings settings, const Fingerprint& data, const Budget& budget) {
   resolve_defaults(settings, data);
   const settings::Architecture& network = settings::architecture_of(settings);
   const bool volumes = data.axes > 2;
   Proposal proposal;
   propose_fold_count(data, proposal);
+  if (network.gives_masks) {
+    plan_segmentation(settings, data, budget, proposal);
+    return proposal;
+  }
   proposal.lines.push_back({"model.arch", network.name,
                             volumes && network.is_resnet() ? "in 3-D; pretrained weights are inflated" : ""});
   if (settings.is_graph()) {
@@ -87,10 +92,6 @@ Proposal propose_training(settings::Settings settings, const Fingerprint& data) 
     proposal.lines.push_back({"train.lr", 0.01});
   } else if (!network.is_convolutional) {
     propose_steps(500, 32, data, proposal);
-  } else if (network.gives_masks) {
-    propose_steps(1000, volumes ? 2 : 8, data, proposal);
-    if (!volumes) proposal.lines.push_back({"model.encoder", "resnet18"});
-    proposal.has_pretrained_arm = !volumes;
   } else {
     propose_steps(200, volumes ? 4 : data.samples < 500 ? 16 : 32, data, proposal);
     proposal.has_pretrained_arm = true;

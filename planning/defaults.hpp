@@ -26,9 +26,18 @@ struct Proposal {
   };
   std::vector<Line> lines;
   bool has_pretrained_arm = false;
+  std::string estimate;  // of time and memory, in words; may be empty
+};
+
+/// What a proposal for segmentation may spend on each fold.
+struct Budget {
+  std::optional<double> minutes;  // by default, what suits the device
+  double gpu_bytes = 0;           // 0 to plan for the CPU
+  int cores = 1;
+  double host_bytes = 0;
 };
 
 /// Proposes training settings for the network that resolve_defaults() chooses.
-Proposal propose_training(settings::Settings settings, const Fingerprint& data);
+Proposal propose_training(settings::Settings settings, const Fingerprint& data, const Budget& budget);
 
 }  // namespace cleanfold::planning

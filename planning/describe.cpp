@@ -58,14 +58,16 @@ std::string describe_arm(const records::Recipe& recipe, const ArmFacts& facts) {
       facts.trainable < facts.parameters ? fmt::format(", {} trainable", facts.trainable) : "";
   const settings::Architecture& network = settings::architecture_of(s);
   std::string model = settings::network_name(s);
-  if (network.has_encoder && s.model.encoder != "plain") model += " with " + s.model.encoder;
+  if (network.has_encoder && s.model.encoder != "plain")
+    model += fmt::format(" with {}{}", s.model.encoder, s.model.has_residual_encoder() ? " encoder" : "");
   const std::string input = s.data.task->has_masks ? fmt::format("patches of {}x{}", facts.layout.shape[0],
                                                                  fmt::join(s.train.patch, "x"))
                                                    : fmt::format("{}", fmt::join(facts.layout.shape, "x"));
   const bool tunes_rate = !recipe.tune.empty() && recipe.tune.front().contains("train.lr");
   std::string text = fmt::format(
       "{} ({} parameters{}) on {}, normalize {}; {}, {}, {} at {}, {}", model, facts.parameters, frozen,
-      input, fmt::join(s.preprocess.normalize.values(), "/"), count_of(s.train.epochs, "epoch"),
+      input, fmt::join(s.preprocess.normalize.values(), "/"),
+      s.train.steps ? count_of(*s.train.steps, "step") : count_of(s.train.epochs, "epoch"),
       s.is_graph() ? "one step each" : fmt::format("batch {}", s.train.batch_size), s.train.optimizer,
       tunes_rate ? "a tuned rate" : fmt::format("{:g}", s.train.lr), s.train.precision);
   if (recipe.tune.empty()) return text;
@@ -95,6 +97,11 @@ std::string describe_plan(const Plan& plan, bool in_full) {
   std::vector<std::string> notes;
   for (std::size_t i = 0; i < record.arms.size(); ++i) {
     rows.push_back({"arm " + record.arms[i].name, describe_arm(record.arms[i].recipe, plan.facts[i])});
+    if (const auto& memory = plan.facts[i].memory) {
+      rows.push_back({"", fmt::format("a worker needs about {} to train, and {} to score",
+                                      format_bytes(std::llround(memory->training)),
+                                      format_bytes(std::llround(memory->scoring)))});
+    }
     for (const std::string& note : plan.facts[i].notes) {
       if (std::ranges::count(notes, note) == 0) notes.push_back(note);
     }

@@ -52,7 +52,8 @@ RankInfo RankInfo::here(Json gpus, std::string driver_fault) {
           std::move(gpus),
           processor_name(),
           instructions_here(),
-          std::move(driver_fault)};
+          std::move(driver_fault),
+          usable_memory()};
 }
 
 std::string RankInfo::kind_of(const std::string& device, int gpu) const {

@@ -15,8 +15,9 @@ struct RankInfo {
   std::string core_set;  // equal for ranks of a host that share their cores
   Json gpus = Json::array();
   std::string processor;
-  std::string instructions;  // as /proc/cpuinfo lists them
-  std::string driver_fault;  // see Inspection
+  std::string instructions;       // as /proc/cpuinfo lists them
+  std::string driver_fault;       // see Inspection
+  std::int64_t memory_bytes = 0;  // see usable_memory()
 
   static RankInfo here(Json gpus, std::string driver_fault = "");
   /// A key that is equal for devices with bit-identical results and similar speed. `device` is "cpu" or
@@ -24,7 +25,8 @@ struct RankInfo {
   std::string kind_of(const std::string& device, int gpu) const;
   /// Whether the CPU has native multiplication for "bf16" or "fp16".
   bool computes_in(const std::string& precision) const;
-  CLEANFOLD_JSON_FIELDS(RankInfo, host, cores, core_set, gpus, processor, instructions, driver_fault)
+  CLEANFOLD_JSON_FIELDS(RankInfo, host, cores, core_set, gpus, processor, instructions, driver_fault,
+                        memory_bytes)
 };
 
 /// The most threads that every rank can have without sharing a core.

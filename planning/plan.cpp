@@ -12,6 +12,7 @@
 #include "planning/data_keys.hpp"
 #include "planning/exporter.hpp"
 #include "planning/independence.hpp"
+#include "planning/memory.hpp"
 #include "planning/pretrained_weights.hpp"
 #include "planning/resolve.hpp"
 #include "planning/splitter.hpp"
@@ -57,6 +58,8 @@ class Planner {
     if (planning_.depth == datasets::Depth::decode && planning_.for_this_machine && !plan_.chosen.empty())
       resolve_hardware(plan_, earlier_, options_.jobs, inspection.gpus, problems_, inspection.driver_fault);
     problems_.throw_if_errors();
+    check_memory(plan_, data_of_arm_, options_.restart, problems_);
+    problems_.throw_if_errors();
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i)
       experiment_.arms[i].settings = plan_.record.arms[i].recipe.settings;
     settings::warn_about_settings(experiment_, problems_);
@@ -90,6 +93,7 @@ class Planner {
     recipe.masks = data->masks;
     recipe.edges = data->edges;
     recipe.features = data->features;
+    recipe.spacings = data->spacings;
     if (planning_.depth == datasets::Depth::decode) {
       Hasher hasher;
       for (const std::string& hash : data->content_hashes) hasher.add(hash);
@@ -143,7 +147,7 @@ class Planner {
 
   void check_inner_splits(settings::Settings settings) {
     if (settings.tuned) settings.train.select = "best";
-    if (!settings.validates() && settings.folds.train_fraction == 1) return;
+    if (!settings.has_validation_split() && settings.folds.train_fraction == 1) return;
     for (int repeat = 0; repeat < std::ssize(plan_.record.splits); ++repeat) {
       const folds::Split& split = plan_.record.splits[repeat];
       for (int fold = 0, folds = folds::fold_count(split); fold < folds; ++fold) {
@@ -221,7 +225,7 @@ class Planner {
       requests.push_back({settings::settings_to_json(settings), plan_.facts[arm].layout.shape,
                           plan_.record.samples.classes.size(), recipe.model_file(),
                           recipe.converted_weights(), recipe.standardizes_targets(),
-                          goes_on_from_format_1(arms[arm])});
+                          goes_on_from_format_1(arms[arm]), leaves_stages_open(experiment_.arms[arm])});
     };
     for (std::size_t i = 0; i < arms.size(); ++i) ask(i, arms[i].recipe.settings);
     for (std::size_t i = 0; i < arms.size(); ++i) {
@@ -249,31 +253,18 @@ class Planner {
       }
       if (!model.warning.empty()) problems_.warn(fmt::format("arm \"{}\": {}", arm.name, model.warning));
       if (i < arms.size()) {
-        arm.recipe.settings.model.encoder = model.encoder;
+        for (const auto& [key, value] : model.from_weights.items())
+          settings::find_declaration(key)->field.set(arm.recipe.settings, value);
+        refuse_nnunets_own_data(experiment_.arms[i], model.nnunet_dataset, problems_);
+        plan_.facts[i].activation_bytes = model.activation_bytes;
         plan_.facts[i].parameters = model.parameters;
         plan_.facts[i].trainable = model.trainable;
         plan_.facts[i].has_3d_weights = model.has_3d_weights;
         for (const std::string& note : model.notes) plan_.facts[i].notes.push_back(arm.name + ": " + note);
       }
     }
-    warn_of_unlike_encoders();
+    warn_of_unlike_unets(experiment_.arms, arms, problems_);
     return answer;
-  }
-
-  void warn_of_unlike_encoders() {
-    std::set<std::string> automatic;
-    for (std::size_t i = 0; i < experiment_.arms.size(); ++i) {
-      const settings::Settings& settings = plan_.record.arms[i].recipe.settings;
-      if (settings::architecture_of(settings).has_encoder &&
-          !experiment_.arms[i].origins.contains("model.encoder"))
-        automatic.insert(settings.model.encoder);
-    }
-    automatic.erase("auto");
-    if (automatic.size() < 2) return;
-    problems_.warn(
-        fmt::format("the arms' U-Nets have different encoders ({}); to compare pretraining alone, set "
-                    "model.encoder = \"{}\" for all",
-                    list_some({automatic.begin(), automatic.end()}), *automatic.rbegin()));
   }
 
   void choose_folds() {

@@ -10,6 +10,13 @@ namespace cleanfold::planning {
 
 class Workers;
 
+/// The bytes that one worker needs on its device.
+struct MemoryEstimate {
+  double training, scoring;
+
+  double peak() const { return std::max(training, scoring); }
+};
+
 /// The facts about an arm that `check` prints.
 struct ArmFacts {
   datasets::SampleLayout layout;
@@ -17,7 +24,9 @@ struct ArmFacts {
   std::shared_ptr<const datasets::TrainedInputs> inputs;
   std::int64_t parameters = 0;
   std::int64_t trainable = 0;
-  bool has_3d_weights = false;  // see ModelFacts
+  bool has_3d_weights = false;           // see ModelFacts
+  double activation_bytes = 0;           // likewise
+  std::optional<MemoryEstimate> memory;  // for segmentation
 };
 
 /// An experiment with everything checked and each `auto` resolved. Making a plan writes only to caches.

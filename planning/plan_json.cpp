@@ -49,6 +49,9 @@ Json planned_arm_to_json(const records::Recipe& recipe, const ArmFacts& facts) {
           {"input_shape", settings::network_input_shape(recipe.settings, facts.layout.shape)},
           {"parameters", facts.parameters},
           {"trainable", facts.trainable},
+          {"memory_bytes", facts.memory ? Json{{"training", std::llround(facts.memory->training)},
+                                               {"scoring", std::llround(facts.memory->scoring)}}
+                                        : Json()},
           {"notes", facts.notes},
           {"settings", settings::settings_to_json(recipe.settings)},
           {"tune", recipe.tune}};

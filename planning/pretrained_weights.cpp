@@ -1,8 +1,10 @@
 #include "planning/pretrained_weights.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
@@ -12,6 +14,9 @@
 
 namespace cleanfold::planning {
 namespace {
+
+constexpr std::array stage_keys = {"model.channels", "model.strides", "model.kernels", "model.blocks",
+                                   "model.variant"};
 
 bool continues(const records::Recipe& recipe, const records::Recipe& begun) {
   return !begun.weights.empty() &&
@@ -117,8 +122,7 @@ std::string PretrainedWeights::remedy(const settings::Settings& settings, const 
   if (!from_tensors.empty() && from_tensors != fmt::format(R"(model.arch = "{}")", settings.model.arch))
     return ". These weights are for " + from_tensors;
   return ". Set model.arch and model.args to the network that the weights come from, or model.backbone to "
-         "the "
-         "submodule that they are for";
+         "the submodule that they are for";
 }
 
 void PretrainedWeights::configure(const settings::Arm& arm, bool may_scale,
@@ -165,6 +169,46 @@ std::vector<const records::Recipe*> begun_recipes(const std::optional<records::R
     if (key.arm == arm) recipes.push_back(&recipe);
   }
   return recipes;
+}
+
+bool leaves_stages_open(const settings::Arm& arm) {
+  return std::ranges::none_of(stage_keys, [&](const char* key) { return arm.origins.contains(key); });
+}
+
+void warn_of_unlike_unets(const std::vector<settings::Arm>& asked,
+                          const std::vector<records::ArmRecord>& resolved, Problems& problems) {
+  std::set<std::string> networks;
+  std::string pretrained;
+  for (std::size_t i = 0; i < asked.size(); ++i) {
+    const settings::Settings& settings = resolved[i].recipe.settings;
+    const bool is_spelt_out = asked[i].origins.contains("model.encoder") &&
+                              (settings::backbone_of(settings).is_resnet() || !leaves_stages_open(asked[i]));
+    if (!settings::architecture_of(settings).has_encoder || is_spelt_out || settings.model.encoder == "auto")
+      continue;
+    std::string lines = "model.encoder = " + settings::toml_value(settings.model.encoder);
+    for (const char* key : stage_keys) {
+      const settings::Declaration& declaration = *settings::find_declaration(key);
+      const Json value = declaration.field.get(settings);
+      if (value != declaration.field.get(asked[i].settings))
+        lines += fmt::format(", {} = {}", key, settings::toml_value(value));
+    }
+    networks.insert(lines);
+    if (!settings.model.pretrained.empty()) pretrained = lines;
+  }
+  if (networks.size() < 2 || pretrained.empty()) return;
+  problems.warn(fmt::format(
+      "the arms' U-Nets differ, as each follows its weights; to compare pretraining alone, set {} for all",
+      pretrained));
+}
+
+void refuse_nnunets_own_data(const settings::Arm& arm, const std::string& dataset, Problems& problems) {
+  const fs::path& path = arm.settings.data.path;
+  if (dataset.empty() || std::count(path.begin(), path.end(), fs::path(dataset)) == 0) return;
+  problems.error(
+      fmt::format("{}: nnU-Net trained these weights on {}, and data.path is that data set, so they have "
+                  "seen held-out cases. Use weights from other data; if these are other cases, give their "
+                  "folder another name",
+                  arm.where("model.pretrained"), dataset));
 }
 
 }  // namespace cleanfold::planning

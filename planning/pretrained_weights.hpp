@@ -37,4 +37,15 @@ class PretrainedWeights {
 std::vector<const records::Recipe*> begun_recipes(const std::optional<records::RunRecord>& earlier,
                                                   const RunOptions& options, const std::string& arm);
 
+/// Whether the arm sets nothing that shapes the stages of a U-Net, so that model.pretrained may.
+bool leaves_stages_open(const settings::Arm& arm);
+
+/// Warns if pretrained weights have made the U-Nets of the arms differ where the experiment does not.
+void warn_of_unlike_unets(const std::vector<settings::Arm>& asked,
+                          const std::vector<records::ArmRecord>& resolved, Problems& problems);
+
+/// An nnU-Net checkpoint names its data set, but not its cases. Adds an error if the arm's data is in a
+/// folder of that name.
+void refuse_nnunets_own_data(const settings::Arm& arm, const std::string& dataset, Problems& problems);
+
 }  // namespace cleanfold::planning

@@ -54,6 +54,7 @@ std::vector<settings::Difference> sample_differences(const records::RunRecord& b
   if (a.labels.empty() && a.classes != b.classes)
     differences.push_back(
         {"data", fmt::format("had the outputs {}, now has {}", list_some(a.classes), list_some(b.classes))});
+  if (a.regions != b.regions) differences.push_back({"data", "had other regions"});
   for (std::size_t row = 0; row < a.size() && differences.size() < 5; ++row) {
     const auto compare = [&](const char* what, const std::string& was, const std::string& now) {
       if (was != now)
@@ -97,7 +98,8 @@ void refresh(records::Recipe& kept, const records::Recipe& asked) {
       declaration.field.set(kept.settings, declaration.field.get(asked.settings));
   }
   if (kept.hashes.at("data") == asked.hashes.at("data"))
-    std::tie(kept.cache, kept.masks, kept.edges) = std::tie(asked.cache, asked.masks, asked.edges);
+    std::tie(kept.cache, kept.masks, kept.edges, kept.spacings) =
+        std::tie(asked.cache, asked.masks, asked.edges, asked.spacings);
   if (records::recipe_differences(kept, asked).empty()) kept = asked;
 }
 

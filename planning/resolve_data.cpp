@@ -2,13 +2,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.hpp"
 #include "planning/resolve.hpp"
 #include "settings/architectures.hpp"
 #include "settings/grid.hpp"
 #include "settings/schema.hpp"
+#include "tasks/segmentation.hpp"
 
 namespace cleanfold::planning {
 namespace {
@@ -48,22 +48,37 @@ void check_against_data(const settings::Arm& arm, const datasets::Dataset& data,
                       settings::toml_value(s.train.patch)));
   require(axes != 2 || std::ranges::count(s.augment.flip, "z") == 0, "augment.flip",
           R"(images have no axis "z"; remove it)");
-  double positions =
-      std::ceil(static_cast<double>(s.train.batch_size) / s.train.accumulate / s.run.devices_per_fold);
-  for (const int length : s.train.patch) positions *= length;
-  if (s.data.task->has_masks && positions > 2e7) {
-    problems.warn(fmt::format("{}: {} patches of {} will hardly fit one device; 2 is usual for volumes",
-                              arm.where("train.batch_size"), s.train.batch_size,
-                              fmt::join(s.train.patch, "x")));
+  require(axes != 2 || s.augment.tilt == 0, "augment.tilt",
+          "images can only turn in their plane; use augment.rotate");
+  require(axes != 2 || s.augment.plane == "y-x", "augment.plane", R"(images have no axis "z"; remove it)");
+  for (const auto& [key, sizes] :
+       {std::pair("model.strides", s.model.strides), {"model.kernels", s.model.kernels}}) {
+    require(!settings::backbone_of(s).has_encoder ||
+                std::ranges::all_of(sizes, [&](const std::vector<int>& size) { return size.size() == axes; }),
+            key,
+            fmt::format("expected {} for each stage, found {}", axes == 3 ? "[z, y, x]" : "[y, x]",
+                        settings::toml_value(sizes)));
+  }
+  if (const std::size_t given = s.metrics.tolerance.numbers.size(); s.data.task->has_masks && given > 1) {
+    std::vector<std::string> names;
+    for (const tasks::Region& region : tasks::scored_regions(samples)) names.push_back(region.name);
+    require(given == names.size(), "metrics.tolerance",
+            fmt::format("expected one number, or one for each of {}, found {}", list_some(names), given));
   }
   const settings::Settings plain = settings::default_settings();
   for (const settings::Declaration& declaration : settings::declarations()) {
     const std::string& key = declaration.key();
-    if (axes == 2 || axes == 3 || !key.starts_with("augment.") || key == "augment.noise") continue;
+    if (axes == 2 || axes == 3 || !key.starts_with("augment.") || key == "augment.noise" ||
+        key == "augment.probability")
+      continue;
     require(declaration.field.get(s) == declaration.field.get(plain), key.c_str(),
             "it is for images and volumes; only augment.noise works on these samples");
   }
-  const std::vector<std::string> metrics = folds::metric_names(samples);
+  std::vector<std::string> metrics = folds::metric_names(samples);
+  std::erase_if(metrics,
+                [&choices = settings::find_declaration("metrics.primary")->choices](const auto& name) {
+                  return std::ranges::count(choices, name) == 0;  // those of one class
+                });
   for (const auto& [key, metric] :
        {std::pair("metrics.primary", s.metrics.primary), {"train.monitor", s.train.monitor}}) {
     require(std::ranges::count(metrics, metric) > 0, key,

@@ -77,7 +77,8 @@ int median_rounded_up(std::vector<int> values) {
 std::vector<FoldKey> awaited_folds(const RunRecord& run, const FoldKey& key) {
   if (!key.is_final()) return {};
   const Recipe& recipe = run.recipe_of(key);
-  return recipe.tune.empty() && !recipe.settings.validates() ? std::vector<FoldKey>() : run.folds_of(key.arm);
+  return recipe.tune.empty() && !recipe.settings.has_validation_split() ? std::vector<FoldKey>()
+                                                                        : run.folds_of(key.arm);
 }
 
 Tuning majority_candidate(const RunRecord& run, const FoldKey& key) {
@@ -97,18 +98,23 @@ std::optional<FinalChoices> final_choices(const RunRecord& run, const FoldKey& k
     std::erase_if(folds, [&](const FoldResult& fold) { return !has_chosen(fold, choices.candidate); });
     choices.votes = folds.size();
   }
+  std::vector<MaskInference> inferences;
+  for (const FoldResult& fold : folds) inferences.push_back(fold.inference.value_or(MaskInference()));
+  if (settings.predict.chooses_components()) choices.largest_component = majority_of_components(inferences);
   if (!settings.validates()) return choices;
   for (const FoldResult& fold : folds)
     choices.fold_epochs.push_back(fold.training ? fold.training->scored_epoch : settings.train.epochs);
   // Amended folds may have trained beyond the end of this schedule.
-  choices.epochs = std::min(median_rounded_up(choices.fold_epochs), settings.train.epochs);
+  choices.epochs =
+      std::min(median_rounded_up(choices.fold_epochs), settings.train.steps.value_or(settings.train.epochs));
   return choices;
 }
 
 bool choices_have_changed(const RunRecord& run, const FoldKey& key, const FinalChoices& used) {
   try {
     const FinalChoices now = final_choices(run, key).value_or(FinalChoices());
-    return now.candidate != used.candidate || now.epochs != used.epochs;
+    return now.candidate != used.candidate || now.epochs != used.epochs ||
+           now.largest_component != used.largest_component;
   } catch (const InputError&) {
     return false;  // a run in .discarded/ may hold a final model without its folds
   }

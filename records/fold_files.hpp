@@ -69,7 +69,8 @@ struct Progress {
   std::int64_t steps = 0;
   double loss = NAN;
   double seconds_left = NAN;
-  CLEANFOLD_JSON_FIELDS(Progress, phase, epoch, epochs, step, steps, loss, seconds_left)
+  double scored = NAN;  // the share of the masks that this phase has predicted
+  CLEANFOLD_JSON_FIELDS(Progress, phase, epoch, epochs, step, steps, loss, seconds_left, scored)
 };
 
 /// The phase is "starting" if the file is missing: not written yet, or unsynced and lost with its node.

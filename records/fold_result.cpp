@@ -9,6 +9,18 @@
 
 namespace cleanfold::records {
 
+std::vector<int> majority_of_components(const std::vector<MaskInference>& folds) {
+  std::map<int, std::size_t> votes;
+  for (const MaskInference& fold : folds) {
+    for (const int region : fold.largest_component) ++votes[region];
+  }
+  std::vector<int> regions;
+  for (const auto& [region, count] : votes) {
+    if (2 * count > folds.size()) regions.push_back(region);
+  }
+  return regions;
+}
+
 void FoldResult::set_attempts(const FoldKey& fold, const std::vector<Attempt>& all) {
   key = fold;
   last_attempt = all.empty() ? Attempt() : all.back();
@@ -43,6 +55,7 @@ void to_json(Json& json, const FoldResult& value) {
   if (value.is_done()) json["undefined"] = metric_reasons(value.metrics);
   if (value.tuned) json["tuned"] = *value.tuned;
   if (value.choices) json["choices"] = *value.choices;
+  if (value.inference) json["inference"] = *value.inference;
   if (value.training) json.update(*value.training);
   if (value.training && !value.training->scoring_rules) json.erase("scoring_rules");
   if (value.failure) json.update({{"failure", *value.failure}, {"error", value.error}});
@@ -55,7 +68,7 @@ void from_json(const Json& json, FoldResult& value) {
     if (value.is_done() && !json.value(key, Json()).is_object())
       throw std::invalid_argument(std::string("it lacks its ") + key);
   }
-  CLEANFOLD_READ_FIELDS(seconds, health, tuned, choices, failure, error, attempts, moves, files)
+  CLEANFOLD_READ_FIELDS(seconds, health, tuned, choices, inference, failure, error, attempts, moves, files)
   json.get_to(value.key);
   json.get_to(value.last_attempt);
   value.metrics =

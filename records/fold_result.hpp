@@ -35,14 +35,25 @@ struct Tuning {
   CLEANFOLD_JSON_FIELDS(Tuning, chosen, metric, candidates)
 };
 
+/// What a fold has fitted for predicting masks.
+struct MaskInference {
+  std::vector<std::string> flips;      // the axes that training mirrored; predict.mirror uses them too
+  std::vector<int> largest_component;  // indices into scored_regions()
+  CLEANFOLD_JSON_FIELDS(MaskInference, flips, largest_component)
+};
+
+/// The regions of which over half of the folds keep only the largest component.
+std::vector<int> majority_of_components(const std::vector<MaskInference>& folds);
+
 /// What a final model took from its arm's folds.
 struct FinalChoices {
-  std::size_t folds = 0;             // how many were done
-  Json candidate;                    // of [tune]; null without it
-  std::optional<std::size_t> votes;  // how many folds chose that candidate
-  std::optional<int> epochs;         // where training stops; empty if the folds chose no epoch
-  std::vector<int> fold_epochs;      // the folds' scored epochs, of which that is the median
-  CLEANFOLD_JSON_FIELDS(FinalChoices, folds, candidate, votes, epochs, fold_epochs)
+  std::size_t folds = 0;               // how many were done
+  Json candidate;                      // of [tune]; null without it
+  std::optional<std::size_t> votes;    // how many folds chose that candidate
+  std::optional<int> epochs;           // where training stops; empty if the folds chose no epoch
+  std::vector<int> fold_epochs;        // the folds' scored epochs, of which that is the median
+  std::vector<int> largest_component;  // see majority_of_components()
+  CLEANFOLD_JSON_FIELDS(FinalChoices, folds, candidate, votes, epochs, fold_epochs, largest_component)
 };
 
 struct SampleCounts {
@@ -76,6 +87,7 @@ struct FoldResult {
   HealthReport health;                 // without `training`, only the verdict is set
   std::optional<Tuning> tuned;
   std::optional<FinalChoices> choices;
+  std::optional<MaskInference> inference;
   std::optional<TrainingReport> training;
   std::optional<Failure> failure;
   std::string error;

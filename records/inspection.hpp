@@ -18,22 +18,25 @@ struct ModelRequest {
   bool standardizes_targets = false;
   // The release that began the run accepted this model, so passes of one sample only get a warning.
   bool accepted_before = false;
+  bool stages_follow_weights = false;  // the experiment leaves the U-Net's stages open
   CLEANFOLD_JSON_FIELDS(ModelRequest, settings, input_shape, outputs, file, weights, standardizes_targets,
-                        accepted_before)
+                        accepted_before, stages_follow_weights)
 };
 
 struct ModelFacts {
   std::int64_t parameters = 0;
   std::int64_t trainable = 0;
-  std::string encoder;  // model.encoder, resolved from the weights
+  Json from_weights = Json::object();  // the settings that model.pretrained has decided, by key
   std::vector<std::string> notes;
   std::string warning;
   bool has_3d_weights = false;       // whether model.pretrained was trained on volumes
+  std::string nnunet_dataset;        // the data set that model.pretrained was trained on, if it is nnU-Net's
+  double activation_bytes = 0;       // what a training pass keeps for each sample; 0 for a built-in network
   std::optional<std::string> error;  // why the model cannot be trained; if set, the members above are not
   /// Set if the error is that the weights do not fit: what to do, as far as their tensors tell.
   std::optional<std::string> mismatch_remedy;
-  CLEANFOLD_JSON_FIELDS(ModelFacts, parameters, trainable, encoder, notes, warning, has_3d_weights, error,
-                        mismatch_remedy)
+  CLEANFOLD_JSON_FIELDS(ModelFacts, parameters, trainable, from_weights, notes, warning, has_3d_weights,
+                        nnunet_dataset, activation_bytes, error, mismatch_remedy)
 };
 
 struct Inspection {

@@ -34,6 +34,7 @@ Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
           {"weights_config", recipe.weights_config},
           {"hashes", recipe.hashes},
           {"tune", recipe.tune},
+          {"spacings", recipe.spacings},
           {"exported", recipe.exported ? Json(*recipe.exported) : Json()},
           {"exported_graphs", place(recipe.exported ? recipe.exported->graphs : "")},
           {"exported_weights", place(recipe.exported ? recipe.exported->weights : "")}};
@@ -64,7 +65,8 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
           json.at("weights_config"),
           json.at("hashes"),
           json.at("tune").get<std::vector<Json>>(),
-          std::move(exported)};
+          std::move(exported),
+          json.value("spacings", std::vector<std::vector<double>>())};
 }
 
 RunRecord record_from_json(const Json& json, const fs::path& folder) {
@@ -82,6 +84,8 @@ RunRecord record_from_json(const Json& json, const fs::path& folder) {
   for (const Json& target : samples.at("targets")) record.samples.targets.push_back(number_or_nan(target));
   record.samples.first_of_group = samples.value("first_of_group", std::vector<int>());
   record.samples.first_copy = samples.value("first_copy", std::vector<int>());
+  for (const Json& region : samples.value("regions", Json::array()))
+    record.samples.regions.push_back({region.at("name"), region.at("classes")});
   record.first_format = json.value("first_format", 1);
   for (const Json& arm : json.at("arms")) {
     const fs::path experiment = arm.value("experiment", "");
@@ -209,6 +213,8 @@ void RunRecord::write() const {
                      {"targets", samples.targets},   {"nodes", samples.nodes}};
   json["samples"]["first_of_group"] = samples.first_of_group;
   json["samples"]["first_copy"] = samples.first_copy;
+  for (const tasks::Region& region : samples.regions)
+    json["samples"]["regions"].push_back({{"name", region.name}, {"classes", region.classes}});
   json["splits"] = splits;
   write_atomically(folder / "run.json", json_line(json) + '\n');
 }
@@ -240,24 +246,6 @@ RunRecord RunRecord::read(const fs::path& folder) {
   throw InputError(
       fmt::format("{} is no run directory: it has no run.json{}", display_path(folder),
                   fs::exists(guess / "run.json") ? fmt::format(" (did you mean {}?)", guess.string()) : ""));
-}
-
-Json outputs_to_json(const tasks::Outputs& outputs) {
-  Json json = {{"rows", outputs.rows}, {"values", outputs.values}, {"losses", outputs.losses}};
-  if (!outputs.log_odds.empty()) json["log_odds"] = outputs.log_odds;
-  return json;
-}
-
-tasks::Outputs read_outputs(const RunRecord& run, const FoldKey& key) {
-  const fs::path file = run.files_of(key).predictions;
-  if (!fs::exists(file)) {
-    throw InputError(
-        fmt::format("{} is gone; put it back, or run the fold again with --restart --arm {} --fold {}",
-                    display_path(file), key.arm, key.fold));
-  }
-  const Json saved = read_json(file);
-  return {saved.at("rows"), saved.at("values"), saved.at("losses"),
-          saved.value("log_odds", std::vector<double>())};
 }
 
 }  // namespace cleanfold::records

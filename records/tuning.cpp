@@ -11,6 +11,7 @@ namespace {
 settings::Settings without_validation(settings::Settings settings) {
   settings.train.patience.reset();
   settings.train.select = "last";
+  if (settings.predict.chooses_components()) settings.predict.largest_component = "never";
   return settings;
 }
 

@@ -152,6 +152,30 @@ std::vector<std::vector<std::string>> copies_by_id(const tasks::Samples& samples
   return sets;
 }
 
+std::string distance_unit_of(const std::vector<std::vector<double>>& spacings) {
+  if (spacings.empty()) return "";  // the run is from before distances were measured
+  const auto without = std::ranges::count(spacings, 0U, &std::vector<double>::size);
+  return without == 0                      ? "mm"
+         : without == std::ssize(spacings) ? "pixels"
+                                           : "mm, or pixels where a file has no spacing";
+}
+
+void add_mask_facts(const records::RunRecord& run, Results& results) {
+  Summary& summary = results.summary;
+  for (const tasks::Region& region : tasks::scored_regions(run.samples))
+    summary.regions.push_back(region.name);
+  summary.distance_unit = distance_unit_of(run.arms.front().recipe.spacings);
+  for (std::size_t arm = 0; arm < summary.arms.size(); ++arm) {
+    tasks::EmptyMasks& empty = summary.arms[arm].empty_masks.emplace();
+    for (const auto& [place, outputs] : results.outputs[arm]) {
+      for (std::size_t i = 0; i < outputs.rows.size(); ++i) {
+        for (std::size_t region = 0; region < summary.regions.size(); ++region)
+          empty.add(tasks::counts_of(run.samples, outputs, i, region));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Summary summarize_folds(const std::vector<ComparedArm>& compared_arms, const std::string& metric) {
@@ -193,6 +217,7 @@ Results gather_results(const std::vector<ComparedArm>& compared_arms, const std:
   Results results{summarize_folds(compared_arms, metric)};
   for (std::size_t i = 0; i < compared_arms.size(); ++i)
     results.outputs.push_back(read_fold_outputs(*compared_arms[i].run, results.summary.arms[i]));
+  if (longest_run(compared_arms).samples.task->has_masks) add_mask_facts(longest_run(compared_arms), results);
   add_out_of_fold(results.summary, longest_run(compared_arms), results.outputs);
   return results;
 }

@@ -90,6 +90,12 @@ void add_remarks(const ArmSummary& arm, const std::string& metric, std::vector<s
     remarks.push_back(fmt::format("{}: {} skipped by the loss scaler (scaler_overflow)", name,
                                   count_of(overflows, "step")));
   }
+  if (const auto& empty = arm.empty_masks; empty && empty->missed + empty->spurious > 0) {
+    remarks.push_back(fmt::format(
+        "{}: of {} pairs of a case and a class, the prediction is empty in {} and the truth in {}. "
+        "Those score 0, and for hd95 the diagonal of the image",
+        name, empty->all - empty->absent, empty->missed, empty->spurious));
+  }
   if (arm.test) add_test_remarks(name, "the folds", *arm.test, metric, remarks);
   if (arm.final_test) add_test_remarks(name + " final", "the final model", *arm.final_test, metric, remarks);
 }
@@ -144,6 +150,8 @@ std::vector<std::string> run_remarks(const Summary& summary) {
 std::vector<std::string> statistics_notes(const Summary& summary) {
   std::vector<std::string> notes;
   if (summary.positive) notes.push_back(fmt::format("The positive class is \"{}\".", *summary.positive));
+  if (!summary.distance_unit.empty())
+    notes.push_back(fmt::format("hd95 and the tolerance of nsd are in {}.", summary.distance_unit));
   if (summary.graph)
     notes.emplace_back("Training sees the features and edges of held-out nodes, never their labels.");
   if (summary.groups) {

@@ -32,6 +32,12 @@ Json arm_to_json(const ArmSummary& arm) {
   for (const FoldSummary& fold : arm.folds) json["folds"].push_back(fold_to_json(fold));
   if (arm.test) json["test"] = *arm.test;
   if (arm.out_of_fold) json["out_of_fold"] = out_of_fold_to_json(*arm.out_of_fold, "value");
+  if (const auto& empty = arm.empty_masks) {
+    json["empty_masks"] = {{"missed", empty->missed},
+                           {"spurious", empty->spurious},
+                           {"absent", empty->absent},
+                           {"all", empty->all}};
+  }
   if (arm.final_model) json["final"] = fold_to_json(*arm.final_model);
   if (arm.final_test) json["final"]["test"] = *arm.final_test;
   return json;
@@ -84,6 +90,8 @@ MetricSummary ArmSummary::figures_of(const std::string& metric) const {
 void to_json(Json& json, const Summary& value) {
   json = {{"format", records::results_format}};
   CLEANFOLD_WRITE_FIELDS(primary_metric, task, graph, samples, groups, mixed_groups, classes, positive)
+  if (!value.regions.empty())
+    json.update({{"regions", value.regions}, {"distance_unit", value.distance_unit}});
   for (const ArmSummary& arm : value.arms) json["arms"][arm.name] = arm_to_json(arm);
   CLEANFOLD_WRITE_FIELDS(reference)
   json["comparisons"] = Json::array();

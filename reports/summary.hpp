@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "records/test_results.hpp"
+#include "tasks/segmentation.hpp"
 
 namespace cleanfold::reports {
 
@@ -35,6 +36,7 @@ struct ArmSummary {
   std::vector<FoldSummary> folds;  // by repeat and fold; the same number in all arms
   std::optional<records::TestScores> test;
   std::optional<OutOfFold> out_of_fold;
+  std::optional<tasks::EmptyMasks> empty_masks;  // over all held-out cases, if the task has masks
   // With folds.final. Neither enters the metrics or a comparison.
   std::optional<FoldSummary> final_model;
   std::optional<records::TestScores> final_test;
@@ -89,6 +91,8 @@ struct Summary {
   std::optional<std::size_t> groups;
   std::vector<std::string> mixed_groups;  // groups whose samples differ in their labels
   std::vector<std::string> classes;
+  std::vector<std::string> regions;  // the names of scored_regions(), if the task has masks
+  std::string distance_unit;         // likewise: of hd95, and of the tolerance of nsd
   std::optional<std::string> positive;
   std::vector<ArmSummary> arms;  // at least one
   std::optional<std::string> reference;

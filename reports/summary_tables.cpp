@@ -15,6 +15,8 @@ namespace {
 
 using Row = std::vector<std::string>;
 
+constexpr std::size_t few_regions = 20;
+
 Row arms_header(const Summary& summary, const std::string& corner) {
   Row header = {corner};
   for (const ArmSummary& arm : summary.arms) header.push_back(arm.name);
@@ -40,6 +42,15 @@ Row metrics_in(const Summary& summary, const auto& metrics_of) {
   for (const ArmSummary& arm : summary.arms) {
     for (const auto& metric : metrics_of(arm)) {
       if (std::ranges::count(names, metric.name) == 0) names.push_back(metric.name);
+    }
+  }
+  // Five metrics for each class of a mask would bury the rest; region_table() has them.
+  for (const tasks::MaskMetric& metric : tasks::mask_metrics()) {
+    const bool is_shown = metric.name == "dice" && summary.regions.size() <= few_regions;
+    for (const std::string& region : summary.regions) {
+      const std::string name = fmt::format("{}_{}", metric.name, region);
+      if (!is_shown) std::erase(names, name);
+      std::erase(names, "group_" + name);
     }
   }
   std::ranges::stable_partition(names,
@@ -123,6 +134,18 @@ ResultTable metrics_table(const Summary& summary) {
   return unless_bare(
       {fmt::format("Held-out scores: mean ± standard deviation over {} folds.", summary.folds_per_arm()),
        rows});
+}
+
+ResultTable region_table(const Summary& summary, const ArmSummary& arm) {
+  std::vector<Row> rows = {{"class"}};
+  for (const tasks::MaskMetric& metric : tasks::mask_metrics()) rows.front().emplace_back(metric.name);
+  for (const std::string& region : arm.metrics.empty() ? Row() : summary.regions) {
+    Row& row = rows.emplace_back(1, region);
+    for (const tasks::MaskMetric& metric : tasks::mask_metrics())
+      row.push_back(mean_and_deviation(arm, fmt::format("{}_{}", metric.name, region)));
+  }
+  return unless_bare(
+      {arm.name + ": the held-out scores of each class, as mean ± standard deviation over the folds.", rows});
 }
 
 ResultTable paired_table(const Summary& summary) {

@@ -19,6 +19,8 @@ struct ResultTable {
 ResultTable folds_table(const Summary& summary);
 /// The mean and standard deviation of each metric, the primary metric first.
 ResultTable metrics_table(const Summary& summary);
+/// Each metric of each class or region of the masks.
+ResultTable region_table(const Summary& summary, const ArmSummary& arm);
 /// The corrected t-test of each comparison.
 ResultTable paired_table(const Summary& summary);
 /// The bootstrap of each arm and pair, and DeLong's test.

@@ -43,6 +43,7 @@ std::string describe_result(const records::FoldResult& fold, const std::string& 
 }
 
 std::string describe_progress(const records::Progress& progress) {
+  if (std::isfinite(progress.scored)) return fmt::format("{} {:.0f}%", progress.phase, 100 * progress.scored);
   if (progress.phase != "training") return progress.phase;
   std::string text = fmt::format("epoch {}/{}", progress.epoch, progress.epochs);
   if (std::isfinite(progress.seconds_left))

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/problems.hpp"
+#include "settings/unet_stages.hpp"
 
 namespace cleanfold::settings {
 namespace {
@@ -35,9 +36,24 @@ Architecture resnet(const char* name, std::array<int, 4> blocks, bool has_bottle
 }
 
 std::string describe_unet(ModelSettings model) {
-  return "a U-Net with " + (find_architecture(model.encoder) != nullptr
-                                ? resnet_in_words(model.encoder) + " encoder"
-                                : stages(model));
+  if (find_architecture(model.encoder) != nullptr)
+    return fmt::format("a U-Net with {} encoder", resnet_in_words(model.encoder));
+  std::vector<std::string> details;
+  const auto add = [&](const char* name, const std::vector<std::vector<int>>& sizes) {
+    std::vector<std::string> texts;
+    for (const std::vector<int>& size : sizes) texts.push_back(fmt::format("{}", fmt::join(size, "×")));
+    if (!texts.empty()) details.push_back(fmt::format("{} {}", name, fmt::join(texts, ", ")));
+  };
+  add("strides", model.strides);
+  add("kernels", model.kernels);
+  if (model.has_residual_encoder()) {
+    std::vector<int> blocks;
+    for (const UNetStage& stage : unet_stages(model, 0)) blocks.push_back(stage.blocks);
+    details.push_back(fmt::format("a residual encoder of {} blocks", fmt::join(blocks, ", ")));
+  }
+  if (model.is_nnunets()) details.emplace_back("nnU-Net's layers");
+  return fmt::format("a U-Net with {}{}", stages(model),
+                     details.empty() ? "" : fmt::format(" ({})", fmt::join(details, "; ")));
 }
 
 std::string describe_file(ModelSettings model) {

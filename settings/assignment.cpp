@@ -76,6 +76,10 @@ bool assign(const Assignment& assignment, Arm& arm, Problems& problems) {
     problems.error(assignment.origin + ": " + *wrong);
     return false;
   }
+  if (const Declaration* replaced = find_declaration(declaration->replaces)) {
+    replaced->field.set(arm.settings, Json());
+    if (arm.origins.contains(replaced->key())) arm.origins[replaced->key()] = assignment.origin;
+  }
   arm.origins[declaration->key()] = arm.origins[assignment.key] = assignment.origin;
   return true;
 }

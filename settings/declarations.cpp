@@ -6,8 +6,8 @@ const std::vector<Declaration>& declarations() {
   static const std::vector<Declaration> all = [] {
     using namespace declared;
     std::vector<Declaration> list;
-    for (const auto& part : {data_settings(), augment_settings(), training_settings(), numeric_settings(),
-                             run_settings(), slurm_settings()}) {
+    for (const auto& part : {data_settings(), augment_settings(), training_settings(), predict_settings(),
+                             numeric_settings(), run_settings(), slurm_settings()}) {
       list.insert(list.end(), part.begin(), part.end());
     }
     return list;

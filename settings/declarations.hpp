@@ -8,6 +8,7 @@ namespace cleanfold::settings::declared {
 std::vector<Declaration> data_settings();
 std::vector<Declaration> augment_settings();
 std::vector<Declaration> training_settings();
+std::vector<Declaration> predict_settings();
 std::vector<Declaration> numeric_settings();
 std::vector<Declaration> run_settings();
 std::vector<Declaration> slurm_settings();
@@ -25,7 +26,5 @@ inline constexpr Range float_scale{.low = 1e-30, .high = 3e38};
 using S = const Settings&;
 inline const Condition segmenting{R"(with data.task = "segmentation")",
                                   [](S s) { return s.data.task->has_masks; }};
-inline const Condition validating{R"(with [tune], train.patience or train.select = "best")",
-                                  [](S s) { return s.tuned || s.validates(); }};
 
 }  // namespace cleanfold::settings::declared

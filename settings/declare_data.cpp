@@ -7,6 +7,9 @@ const Condition with_size{"with preprocess.size", [](S s) { return !s.preprocess
 const Condition drawn_folds{
     "without folds.column, folds.file and folds.leave_one_group_out",
     [](S s) { return s.folds.column.empty() && s.folds.file.empty() && !s.folds.leave_one_group_out; }};
+const Condition with_split{
+    R"(with [tune], train.patience, train.select = "best" or predict.largest_component = "auto")",
+    [](S s) { return s.tuned || s.has_validation_split(); }};
 const Condition with_order{R"(with data.task = "ordinal")", [](S s) { return s.data.task->is_ordered; }};
 
 std::vector<std::string> task_names() {
@@ -62,6 +65,14 @@ std::vector<Declaration> data_settings() {
                     "cell = [128, 255] }`. Default: each segment's name, or else each value that occurs, is a "
                     "class.",
      .used = segmenting, .shared = true},
+    {.field = CLEANFOLD_FIELD(data.regions), .initial = unset,
+     .description = "Sets of classes that are scored instead of the single ones, by value or name, such as `{ whole "
+                    "= [1, 2, 3], core = [2, 3] }`. Default: those of nnU-Net's dataset.json, if it has any.",
+     .used = segmenting, .shared = true},
+    {.field = CLEANFOLD_FIELD(data.overlapping), .initial = false,
+     .description = "Keeps named segments whole where they overlap, and scores each as a region. If false, the "
+                    "smaller segment gets the overlap.",
+     .used = segmenting, .shared = true},
     {.field = CLEANFOLD_FIELD(data.ignore_label), .initial = empty_list,
      .description = "What marks the positions of a mask that are neither trained on nor scored.",
      .used = segmenting, .shared = true},
@@ -107,16 +118,22 @@ std::vector<Declaration> data_settings() {
      .description = "How samples reach that size: stretched, or cut and padded around the centre. `auto` is "
                     "`crop_pad` with `preprocess.spacing`, else `resize`.",
      .choices = {"auto", "resize", "crop_pad"}, .used = with_size},
+    {.field = CLEANFOLD_FIELD(preprocess.crop), .initial = false,
+     .description = "Cuts each sample down to the box around its values that are not 0. What is cut away is "
+                    "predicted as background.",
+     .used = segmenting},
     {.field = CLEANFOLD_FIELD(preprocess.channels), .initial = unset,
      .description = "1 makes images grey and 3 makes them RGB. Default: 3 if any file is stored in colour, else 1.",
      .range = {.low = 1, .high = 3}},
     {.field = CLEANFOLD_FIELD(preprocess.normalize), .initial = "auto",
      .description = "`train`: by each channel's or feature's mean and deviation in the fold's training part. "
+                    "`foreground`: by those of its foreground, after clipping to the 0.5th and 99.5th percentile. "
                     "`sample`: by each sample's own. `imagenet`: by ImageNet's. `none`: values stay as they "
                     "are. `pretrained`: as the weights expect. `auto`: that if there are any, `none` for "
                     "a saved `model.file`, else `train`. A network that keeps its weights needs a value here for "
-                    "raw images and volumes. A list gives each channel `train`, `sample` or `none`.",
-     .choices = {"auto", "train", "sample", "imagenet", "pretrained", "none"}},
+                    "raw images and volumes. A list gives each channel `train`, `foreground`, `sample` or "
+                    "`none`.",
+     .choices = {"auto", "train", "foreground", "sample", "imagenet", "pretrained", "none"}},
 
     {.field = CLEANFOLD_FIELD(folds.k), .initial = 5,
      .description = "The number of folds.",
@@ -148,36 +165,8 @@ std::vector<Declaration> data_settings() {
      .range = {.low = 0, .high = 1, .open_low = true}},
     {.field = CLEANFOLD_FIELD(folds.validation_fraction), .initial = 0.2,
      .description = "The share of a fold's training part that is set aside, whole groups at a time, to stop "
-                    "early, or to choose an epoch or a candidate.",
-     .range = {.low = 0, .high = 0.5, .open_low = true}, .used = validating, .shared = true},
-  };
-}
-
-std::vector<Declaration> augment_settings() {
-  return {
-    {.field = CLEANFOLD_FIELD(augment.flip), .initial = empty_list,
-     .description = "The axes, of `\"x\"`, `\"y\"` and `\"z\"`, that are each mirrored half of the time."},
-    {.field = CLEANFOLD_FIELD(augment.crop), .initial = 1.0,
-     .description = "Cuts out a random part, with at least this share of each side, and stretches it back.",
-     .range = {.low = 0.05, .high = 1}},
-    {.field = CLEANFOLD_FIELD(augment.rotate), .initial = 0.0,
-     .description = "Turns by up to this many degrees, in the y-x plane.",
-     .range = {.low = 0, .high = 180}},
-    {.field = CLEANFOLD_FIELD(augment.scale), .initial = 0.0,
-     .description = "Zooms in or out by up to this share.",
-     .range = {.low = 0, .high = 0.9}},
-    {.field = CLEANFOLD_FIELD(augment.shift), .initial = 0.0,
-     .description = "Moves by up to this share of each side.",
-     .range = {.low = 0, .high = 0.5}},
-    {.field = CLEANFOLD_FIELD(augment.brightness), .initial = 0.0,
-     .description = "Adds or takes away up to this much, after normalisation.",
-     .range = {.low = 0, .high = 1e6}},
-    {.field = CLEANFOLD_FIELD(augment.contrast), .initial = 0.0,
-     .description = "Stretches or squeezes the values around the sample's mean by up to this share.",
-     .range = from_zero_below_one},
-    {.field = CLEANFOLD_FIELD(augment.noise), .initial = 0.0,
-     .description = "Adds Gaussian noise of this deviation, after normalisation.",
-     .range = {.low = 0, .high = 1e6}},
+                    "early, or to choose an epoch, a candidate or the post-processing.",
+     .range = {.low = 0, .high = 0.5, .open_low = true}, .used = with_split, .shared = true},
   };
 }
 // clang-format on

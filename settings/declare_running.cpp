@@ -35,6 +35,10 @@ std::vector<Declaration> run_settings() {
      .description = "After this long without a heartbeat, a fold held on another host is taken over, and a "
                     "silent rank ends the job.",
      .range = from_one, .shared = true, .neutral = true},
+    {.field = CLEANFOLD_FIELD(run.blending_gb), .initial = unset,
+     .description = "The memory in which a worker blends a case's windows. A case that needs more is done in parts, "
+                    "which is slower and gives the same mask. Default: up to 2, or a quarter of a GPU.",
+     .range = above_zero, .used = segmenting, .shared = true, .neutral = true},
     {.field = CLEANFOLD_FIELD(run.cache_dir), .initial = unset,
      .description = "Where decoded samples are kept; every node must see it. Default: `$CLEANFOLD_CACHE`, else "
                     "`RUN/cache`.",

@@ -16,6 +16,14 @@ const Condition with_hidden{R"(with model.arch = "mlp" or "gcn")",
 const Condition with_stages{R"(with model.arch = "cnn", or "unet" without a ResNet encoder)",
                             [](S s) { return backbone_of(s).has_stages; }};
 const Condition with_unet{R"(with model.arch = "unet")", [](S s) { return architecture_of(s).has_encoder; }};
+const Condition with_own_stages{R"(with model.arch = "unet" without a ResNet encoder)",
+                                [](S s) { return backbone_of(s).has_encoder; }};
+const Condition with_blocks{R"(with model.encoder = "residual")", [](S s) {
+                              return architecture_of(s).has_encoder && s.model.has_residual_encoder();
+                            }};
+const Condition in_epochs{"without train.steps", [](S s) { return !s.train.steps; }};
+const Condition validating{R"(with [tune], train.patience or train.select = "best")",
+                           [](S s) { return s.tuned || s.validates(); }};
 const Condition with_backbone{"with model.pretrained, model.freeze or train.backbone_lr",
                               [](S s) { return s.has_backbone(); }};
 const Condition unfrozen{"without model.freeze", [](S s) { return !s.model.freeze; }};
@@ -69,14 +77,28 @@ std::vector<Declaration> training_settings() {
                     "changes single ones, as in `model.args.drop_rate = 0.1`; an empty table removes all.",
      .used = from_python, .merges = true},
     {.field = CLEANFOLD_FIELD(model.encoder), .initial = "auto",
-     .description = "The U-Net's way down. `auto` is the ResNet that `model.pretrained` is for, else `plain`.",
-     .choices = architectures_and({"auto", "plain"}, /*only_resnets=*/true), .used = with_unet},
+     .description = "The U-Net's way down. `residual` is that of nnU-Net's ResEnc presets. `auto` is the one "
+                    "that `model.pretrained` is for, else `plain`.",
+     .choices = architectures_and({"auto", "plain", "residual"}, /*only_resnets=*/true), .used = with_unet},
     {.field = CLEANFOLD_FIELD(model.hidden), .initial = {128, 128},
      .description = "The widths of the hidden layers.",
      .range = {.low = 1, .high = 65536}, .used = with_hidden},
     {.field = CLEANFOLD_FIELD(model.channels), .initial = {16, 32, 64},
-     .description = "The widths of the stages, each at half the size of the one before.",
+     .description = "The widths of the stages, from the highest resolution down.",
      .range = {.low = 1, .high = 8192}, .used = with_stages},
+    {.field = CLEANFOLD_FIELD(model.strides), .initial = empty_list,
+     .description = "For each stage, by how much it shrinks along `[z,] y, x`. Default: 1 for the first, and 2 "
+                    "for the others.",
+     .range = {.low = 1, .high = 2}, .used = with_own_stages},
+    {.field = CLEANFOLD_FIELD(model.kernels), .initial = empty_list,
+     .description = "For each stage, the odd size of its convolutions along `[z,] y, x`. Default: 3.",
+     .range = {.low = 1, .high = 7}, .used = with_own_stages},
+    {.field = CLEANFOLD_FIELD(model.blocks), .initial = empty_list,
+     .description = "For each stage, its residual blocks. Default: 1, 3, 4 and then 6.",
+     .range = {.low = 1, .high = 64}, .used = with_blocks},
+    {.field = CLEANFOLD_FIELD(model.variant), .initial = "cleanfold",
+     .description = "`nnunet` has nnU-Net's leaky ReLU, and a bias in each transposed convolution.",
+     .choices = {"cleanfold", "nnunet"}, .used = with_own_stages},
     {.field = CLEANFOLD_FIELD(model.dropout), .initial = 0.0,
      .description = "The dropout probability before the last layer; in `gcn`, before every layer.",
      .range = from_zero_below_one, .used = built_in},
@@ -108,17 +130,26 @@ std::vector<Declaration> training_settings() {
      .description = "Keeps the backbone as it is, BatchNorm's running statistics included."},
 
     {.field = CLEANFOLD_FIELD(train.epochs), .initial = 10,
-     .description = "Passes over the training part. With 0, the network is scored as it starts.",
-     .range = {.low = 0, .high = 1e6}},
+     .description = "Passes over the training part. With 0, the network is scored as it starts. Of this and "
+                    "`train.steps`, the one that is set last counts.",
+     .range = {.low = 0, .high = 1e6}, .used = in_epochs, .replaces = "train.steps"},
+    {.field = CLEANFOLD_FIELD(train.steps), .initial = unset,
+     .description = "The length of training in batches, instead of `train.epochs`. It is the same for every fold.",
+     .range = {.low = 0, .high = 1e9}},
+    {.field = CLEANFOLD_FIELD(train.epoch_steps), .initial = unset,
+     .description = "The batches that count as an epoch, for the history, validation and all settings in epochs. "
+                    "Default: one pass over the training part.",
+     .range = {.low = 1, .high = 1e9}},
     {.field = CLEANFOLD_FIELD(train.batch_size), .initial = 32,
      .description = "The samples of one optimizer step, however they are split over devices or by "
-                    "`train.accumulate`. A lone last sample joins the batch before it.",
+                    "`train.accumulate`. A lone last sample joins the batch before it, or with "
+                    "`train.steps` is left out of that pass.",
      .range = from_one, .used = in_batches},
     {.field = CLEANFOLD_FIELD(train.accumulate), .initial = 1,
      .description = "Splits each batch into this many passes, to save memory.",
      .range = from_one, .used = in_batches},
     {.field = CLEANFOLD_FIELD(train.patch), .initial = empty_list,
-     .description = "`[z,] y, x` of the patch that each case gives in each epoch, and of the window that slides "
+     .description = "`[z,] y, x` of the patch that each case gives in each pass, and of the window that slides "
                     "over it for scoring. Default: the median size of a case, up to about 128x128x128 or 512x512.",
      .range = {.low = 1, .high = 16384}, .used = segmenting},
     {.field = CLEANFOLD_FIELD(train.foreground), .initial = 0.33,
@@ -127,6 +158,14 @@ std::vector<Declaration> training_settings() {
     {.field = CLEANFOLD_FIELD(train.overlap), .initial = 0.5,
      .description = "The least share by which neighbouring windows overlap.",
      .range = {.low = 0, .high = 0.9}, .used = segmenting},
+    {.field = CLEANFOLD_FIELD(train.deep_supervision), .initial = false,
+     .description = "Also trains the logits at lower resolutions, each with half the weight of the one before: the "
+                    "U-Net's, or those that your network returns after its first.",
+     .used = segmenting},
+    {.field = CLEANFOLD_FIELD(train.batch_dice), .initial = false,
+     .description = "Computes the loss's Dice over all patches of a pass together, not for each. That is steadier "
+                    "if many patches lack a class.",
+     .used = segmenting},
     {.field = CLEANFOLD_FIELD(train.optimizer), .initial = "adamw",
      .description = "PyTorch's fused optimizer of that name.",
      .choices = {"adamw", "adam", "sgd"}},
@@ -265,6 +304,13 @@ std::vector<Declaration> numeric_settings() {
                     "`accuracy` for more classes, `kappa` for ordered ones, `rmse` for regression and "
                     "`dice` for segmentation.",
      .choices = metrics_and({"auto"}), .shared = true, .neutral = true},
+    {.field = CLEANFOLD_FIELD(metrics.tolerance), .initial = 1.0,
+     .description = "How far apart two surfaces may be for `nsd`: in millimetres, or in pixels for files without a "
+                    "spacing. A list has one for each foreground class or region.",
+     .range = from_zero, .used = segmenting, .shared = true},
+    {.field = CLEANFOLD_FIELD(metrics.lesion_iou), .initial = 0.1,
+     .description = "For `lesion_f1`, a predicted lesion finds a true one if their IoU is above this.",
+     .range = from_zero_below_one, .used = segmenting, .shared = true},
     {.field = CLEANFOLD_FIELD(metrics.reference), .initial = unset,
      .description = "The arm that every other arm is compared with. Without it, all pairs of up to 6 arms are "
                     "compared, and more arms with the first that has scores.",

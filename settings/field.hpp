@@ -82,6 +82,7 @@ struct Codec<std::optional<T>> {
 template <class T>
 struct Codec<std::vector<T>> {
   static std::string name() { return "a list of " + Codec<T>::plural(); }
+  static std::string plural() { return "lists of " + Codec<T>::plural(); }
   static Json write(const std::vector<T>& value) { return value; }
   static std::optional<std::vector<T>> read(const Json& value) {
     if (!value.is_array()) return std::nullopt;
@@ -156,6 +157,35 @@ struct Codec<OneOrMore> {
         Codec<std::vector<std::string>>::read(value.is_string() ? Json::array({value}) : value);
     if (!names || names->empty() || std::ranges::count(*names, "") > 0) return std::nullopt;
     return OneOrMore{*names};
+  }
+};
+
+template <>
+struct Codec<OneOrMoreNumbers> {
+  static std::string name() { return "a number or a list of numbers"; }
+  static Json write(const OneOrMoreNumbers& value) {
+    return value.numbers.size() == 1 ? Json(value.numbers.front()) : Json(value.numbers);
+  }
+  static std::optional<OneOrMoreNumbers> read(const Json& value) {
+    const auto numbers = Codec<std::vector<double>>::read(value.is_number() ? Json::array({value}) : value);
+    return numbers && !numbers->empty() ? std::optional(OneOrMoreNumbers{*numbers}) : std::nullopt;
+  }
+};
+
+template <>
+struct Codec<std::map<std::string, double>> {
+  static std::string name() { return "a table of numbers"; }
+  static Json write(const std::map<std::string, double>& value) {
+    return value.empty() ? Json() : Json(value);
+  }
+  static std::optional<std::map<std::string, double>> read(const Json& value) {
+    if (!value.is_object() && !value.is_null()) return std::nullopt;
+    std::map<std::string, double> table;
+    for (const auto& [name, item] : value.items()) {
+      if (!item.is_number()) return std::nullopt;
+      table[name] = item.get<double>();
+    }
+    return table;
   }
 };
 

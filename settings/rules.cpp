@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/encoding.hpp"
+#include "base/text.hpp"
 #include "settings/architectures.hpp"
 #include "settings/experiment.hpp"
 #include "settings/schema.hpp"
@@ -42,6 +43,28 @@ void warn_about_scaler(const Arm& arm, Problems& problems) {
                   scaler.backoff_factor, skips, 100 * share));
 }
 
+void check_stages(const Arm& arm, Problems& problems) {
+  const Settings::Model& model = arm.settings.model;
+  for (const auto& [key, count] : {std::pair("model.strides", model.strides.size()),
+                                   {"model.kernels", model.kernels.size()},
+                                   {"model.blocks", model.blocks.size()}}) {
+    if (count == 0 || count == model.channels.size()) continue;
+    problems.error(fmt::format("{}: expected an entry for each of the {} of model.channels, found {}",
+                               arm.where(key), count_of(model.channels.size(), "stage"), count));
+  }
+  if (!model.strides.empty() && std::ranges::count(model.strides.front(), 2) > 0) {
+    problems.error(
+        arm.where("model.strides") +
+        ": the first stage has the mask's resolution, so its strides are 1; for a coarser one, raise "
+        "preprocess.spacing");
+  }
+  for (const std::vector<int>& kernel : model.kernels) {
+    if (std::ranges::any_of(kernel, [](int size) { return size % 2 == 0; }))
+      problems.error(
+          fmt::format("{}: expected odd sizes, found {}", arm.where("model.kernels"), toml_value(kernel)));
+  }
+}
+
 }  // namespace
 
 void check_rules(const Arm& arm, Problems& problems) {
@@ -67,10 +90,13 @@ void check_rules(const Arm& arm, Problems& problems) {
                         toml_value(window)));
   }
   for (const std::string& mode : steps.normalize.each) {
-    require(
-        mode == "train" || mode == "sample" || mode == "none", "preprocess.normalize",
-        fmt::format(R"(expected "train", "sample" or "none" for each channel, found {})", toml_value(mode)));
+    require(mode == "train" || mode == "foreground" || mode == "sample" || mode == "none",
+            "preprocess.normalize",
+            fmt::format(R"(expected "train", "foreground", "sample" or "none" for each channel, found {})",
+                        toml_value(mode)));
   }
+  require(s.data.task->has_masks || std::ranges::count(steps.normalize.values(), "foreground") == 0,
+          "preprocess.normalize", R"("foreground" needs masks; use "train", with preprocess.window for CT)");
   require(is_encoding(s.data.encoding), "data.encoding",
           fmt::format(R"(expected an encoding such as "utf-8", "windows-1252" or "gbk", found {})",
                       toml_value(s.data.encoding)));
@@ -96,6 +122,15 @@ void check_rules(const Arm& arm, Problems& problems) {
     require(axis == "x" || axis == "y" || axis == "z", "augment.flip",
             fmt::format(R"(expected "x", "y" or "z", found {})", toml_value(axis)));
   }
+  for (const auto& entry : s.augment.probability) {
+    const std::vector<std::string> kinds = {"flip",     "crop",    "rotate", "tilt",           "scale",
+                                            "shift",    "elastic", "blur",   "low_resolution", "brightness",
+                                            "contrast", "gamma",   "noise"};
+    require(std::ranges::count(kinds, entry.first) > 0, "augment.probability",
+            fmt::format("no kind {}{}; there are {}", toml_value(entry.first),
+                        did_you_mean(entry.first, kinds), list_some(kinds, kinds.size())));
+  }
+  if (backbone_of(s).has_encoder) check_stages(arm, problems);
   require(!architecture_of(s).has_stages || !s.model.channels.empty(), "model.channels",
           "expected at least one width, such as [16, 32, 64]");
   require(s.train.betas.size() == 2, "train.betas", "expected two numbers, such as [0.9, 0.999]");
@@ -117,9 +152,15 @@ void warn_about_settings(const Experiment& experiment, Problems& problems) {
       problems.warn(fmt::format("{}: arm \"{}\" has no model.pretrained, so random weights are frozen",
                                 arm.where("model.freeze"), arm.name));
     }
-    if (s.train.epochs > 0 && s.train.warmup_epochs > s.train.epochs) {
+    if (!s.train.steps && s.train.epochs > 0 && s.train.warmup_epochs > s.train.epochs) {
       problems.warn(fmt::format("{}: longer than the {} epochs of training, so train.lr is never reached",
                                 arm.where("train.warmup_epochs"), s.train.epochs));
+    }
+    if (s.train.steps > 0 && s.train.warmup_epochs * s.train.epoch_steps.value_or(1) > s.train.steps) {
+      problems.warn(
+          fmt::format("{}: longer than the {} steps of training, so train.lr is never reached; lower it or "
+                      "train.epoch_steps",
+                      arm.where("train.warmup_epochs"), s.train.steps.value_or(0)));
     }
   }
 }

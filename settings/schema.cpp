@@ -13,7 +13,7 @@ namespace cleanfold::settings {
 namespace {
 
 bool within(const Range& range, const Json& value) {
-  if (value.is_array())
+  if (value.is_structured())
     return std::ranges::all_of(value, [&](const Json& item) { return within(range, item); });
   return !value.is_number() || range.contains(value.get<double>());
 }
@@ -76,9 +76,10 @@ const Declaration* find_declaration(std::string_view key) {
 std::optional<std::string> nearest_key(const std::string& key) {
   // Other tools' names for these settings. They are too different for a spelling match.
   static const std::map<std::string, std::string> other_names = {
-      {"learning_rate", "train.lr"}, {"amp", "train.precision"},      {"early_stopping", "train.patience"},
-      {"n_splits", "folds.k"},       {"num_epochs", "train.epochs"},  {"max_epochs", "train.epochs"},
-      {"target", "data.label"},      {"scheduler", "train.schedule"}, {"weights", "model.pretrained"}};
+      {"learning_rate", "train.lr"},   {"amp", "train.precision"},     {"early_stopping", "train.patience"},
+      {"n_splits", "folds.k"},         {"iterations", "train.steps"},  {"patch_size", "train.patch"},
+      {"num_epochs", "train.epochs"},  {"max_epochs", "train.epochs"}, {"target", "data.label"},
+      {"scheduler", "train.schedule"}, {"weights", "model.pretrained"}};
   const std::string name = last_part(key);
   if (const auto other = other_names.find(name); other != other_names.end()) return other->second;
 

@@ -49,6 +49,7 @@ struct Declaration {
   bool neutral = false;  // does not affect results, so a run may continue with another value
   bool path = false;     // a path, relative to the file that sets it
   bool merges = false;   // a table whose entries are set one by one, as KEY.ENTRY
+  std::string replaces;  // the key of a setting that is unset whenever the user sets this one
 
   const std::string& key() const { return field.key; }
   bool used_by(const Settings& settings) const { return !used.holds || used.holds(settings); }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,10 +38,11 @@ struct MaskValues {
   bool empty() const { return values.empty() && segments.empty(); }
 };
 
-/// An entry of data.classes.
+/// An entry of data.classes or data.regions.
 struct MaskClass {
   std::string name;
   MaskValues mask_values;
+  std::vector<int> parts;  // with data.overlapping: the classes whose overlap this is. It has no key
 };
 
 /// Class names. A number in the list is converted to text.
@@ -51,6 +53,11 @@ struct ClassList {
 /// One name, or a list of them.
 struct OneOrMore {
   std::vector<std::string> names;
+};
+
+/// One number, or a list of them.
+struct OneOrMoreNumbers {
+  std::vector<double> numbers;
 };
 
 /// Keyword arguments for a Python function.
@@ -94,7 +101,8 @@ struct Settings {
     std::string encoding, sheet, input, missing, positive, id, group_pattern;
     OneOrMore label;
     ClassList order;
-    std::vector<MaskClass> classes;
+    std::vector<MaskClass> classes, regions;
+    bool overlapping;
     MaskValues ignore_label;
     ColumnOrFalse group;
     std::vector<std::string> features, ignore;
@@ -107,6 +115,7 @@ struct Settings {
     std::string fit;
     PerChannel<std::string> normalize;
     std::optional<int> channels;
+    bool crop;
     // Internal, with no key. They make new data match the data that a run was trained on.
     bool allows_any_size = false;  // as in a task with masks
     bool follows_a_run = false;    // so advice on setting up a run is left out
@@ -133,37 +142,53 @@ struct Settings {
 
   struct Augment {
     std::vector<std::string> flip;
-    double crop, rotate, scale, shift, brightness, contrast, noise;
+    bool keep_sides;
+    std::string plane;
+    double crop, rotate, tilt, scale, shift, elastic, blur, low_resolution, brightness, contrast, gamma,
+        noise;
+    std::map<std::string, double> probability;  // by the name of a member above
   } augment;
 
   struct Model {
-    std::string arch, encoder, backbone, head, pretrained;
+    std::string arch, encoder, variant, backbone, head, pretrained;
     std::filesystem::path file;
     Arguments args;
-    std::vector<int> hidden, channels;
+    std::vector<int> hidden, channels, blocks;
+    std::vector<std::vector<int>> strides, kernels;
     double dropout;
     bool freeze, reuse_features;
     AllOrNames reinitialize;
+
+    bool has_residual_encoder() const { return encoder == "residual"; }
+    bool is_nnunets() const { return variant == "nnunet"; }
   } model;
 
   struct Train {
     int epochs, batch_size, accumulate, step_epochs;
     std::string optimizer, schedule, precision, select, monitor;
     double lr, momentum, eps, warmup_epochs, poly_power, step_factor, label_smoothing;
-    bool nesterov;
+    bool nesterov, deep_supervision, batch_dice;
     std::optional<double> backbone_lr, weight_decay, clip_norm;
-    std::optional<int> patience;
+    std::optional<int> steps, epoch_steps, patience;
     std::vector<double> betas;
     WordOrNumbers class_weights;
     std::vector<int> patch;
     double foreground, overlap;
 
+    bool has_any_step() const { return steps.value_or(epochs) > 0; }
     /// Resolves defaults that depend on other train settings, and so may differ between [tune] candidates.
     void resolve_defaults() {
       if (select == "auto") select = patience ? "best" : "last";
       if (!weight_decay) weight_decay = optimizer == "adamw" ? 0.01 : 0;
     }
   } train;
+
+  struct Predict {
+    bool mirror;
+    std::string largest_component;
+
+    bool chooses_components() const { return largest_component == "auto"; }
+  } predict;
 
   struct Scaler {
     double init_scale, growth_factor, backoff_factor, min_scale;
@@ -187,6 +212,8 @@ struct Settings {
 
   struct Metrics {
     std::string primary, reference;
+    OneOrMoreNumbers tolerance;
+    double lesion_iou;
   } metrics;
 
   struct Run {
@@ -195,6 +222,7 @@ struct Settings {
     int devices_per_fold, workers_per_device, retries;
     bool move_folds;
     double checkpoint_seconds, stall_seconds, lease_seconds;
+    std::optional<double> blending_gb;
     std::filesystem::path cache_dir;
     std::string stage_dir;
   } run;
@@ -213,8 +241,11 @@ struct Settings {
     return !model.pretrained.empty() || model.freeze || train.backbone_lr.has_value();
   }
   bool is_graph() const { return !data.edges.empty(); }
-  /// Whether a validation split is needed, for early stopping or to choose the best epoch.
+  /// Whether each epoch is scored on a validation split, for early stopping or to choose the best epoch.
   bool validates() const { return train.patience.has_value() || train.select == "best"; }
+  bool has_validation_split() const {
+    return validates() || (data.task->has_masks && predict.chooses_components());
+  }
 };
 
 /// The settings of an experiment file that sets nothing.

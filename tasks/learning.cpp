@@ -27,7 +27,8 @@ bool clearly_above(double accuracy, double share, std::size_t count) {
 }  // namespace
 
 Flag learnt_nothing(std::string_view symptom) {
-  return {"never_beats_majority", fmt::format("{}; check the labels, train.lr and train.epochs", symptom)};
+  return {"never_beats_majority",
+          fmt::format("{}; check the labels, train.lr and the length of training", symptom)};
 }
 
 std::optional<Flag> check_against_majority(const std::vector<double>& train_accuracies,
@@ -57,10 +58,11 @@ std::optional<Flag> check_against_majority(const std::vector<double>& train_accu
                             100 * best, 100 * share)};
   }
   if (clearly_above(best, share, train_labels.size())) return std::nullopt;
-  return Flag{"never_beats_majority",
-              fmt::format("it never clearly beat the majority class, which is {:.0f}% of the training part "
-                          "(best training accuracy {:.0f}%); check the labels, train.lr and train.epochs",
-                          100 * share, 100 * best)};
+  return Flag{
+      "never_beats_majority",
+      fmt::format("it never clearly beat the majority class, which is {:.0f}% of the training part "
+                  "(best training accuracy {:.0f}%); check the labels, train.lr and the length of training",
+                  100 * share, 100 * best)};
 }
 
 }  // namespace cleanfold::tasks

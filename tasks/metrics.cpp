@@ -90,13 +90,6 @@ Metric metric(const std::string& name, Score value, const std::string& reason) {
   return {name, value, value ? "" : reason};
 }
 
-Metric mean_loss(const std::vector<double>& losses) {
-  const Score mean =
-      ratio(std::accumulate(losses.begin(), losses.end(), 0.0), static_cast<double>(losses.size()));
-  if (mean && !std::isfinite(*mean)) return metric("loss", {}, "the loss of a sample is not finite");
-  return metric("loss", mean, "no sample has a loss");
-}
-
 // If there are no predictions, or one is not finite, adds each of `names` as undefined and returns true.
 bool add_undefined(std::vector<Metric>& metrics, std::span<const char* const> names,
                    const std::vector<double>& predicted) {
@@ -237,34 +230,11 @@ std::vector<Metric> regression_metrics(const Estimates& estimates) {
   return metrics;
 }
 
-Overlap overlap_of(std::span<const double> counts, std::size_t class_number) {
-  const double both = counts[3 * class_number];
-  const double sum = counts[3 * class_number + 1] + counts[3 * class_number + 2];
-  return {ratio(2 * both, sum), ratio(both, sum - both)};
-}
-
-std::vector<Metric> segmentation_metrics(std::span<const double> counts, const std::vector<double>& losses,
-                                         const std::vector<std::string>& class_names) {
-  const auto reason = [&](std::string_view what) {
-    return counts.empty() ? "there are no samples" : fmt::format("{} is neither present nor predicted", what);
-  };
-  std::vector<Metric> metrics{mean_loss(losses)};
-  std::vector<Metric> of_classes;
-  for (const auto& [name, score] : {std::pair("dice", &Overlap::dice), std::pair("iou", &Overlap::iou)}) {
-    Mean overall;
-    for (std::size_t number = 1; number < class_names.size(); ++number) {
-      Mean mean;
-      for (std::size_t start = 0; start < counts.size(); start += 3 * class_names.size()) {
-        mean.add(overlap_of(counts.subspan(start), number).*score);
-      }
-      overall.add(mean.value());
-      of_classes.push_back(metric(fmt::format("{}_{}", name, class_names[number]), mean.value(),
-                                  reason(fmt::format("class \"{}\"", class_names[number]))));
-    }
-    metrics.push_back(metric(name, overall.value(), reason("the foreground")));
-  }
-  metrics.insert(metrics.end(), of_classes.begin(), of_classes.end());
-  return metrics;
+Metric mean_loss(const std::vector<double>& losses) {
+  const Score mean =
+      ratio(std::accumulate(losses.begin(), losses.end(), 0.0), static_cast<double>(losses.size()));
+  if (mean && !std::isfinite(*mean)) return metric("loss", {}, "the loss of a sample is not finite");
+  return metric("loss", mean, "no sample has a loss");
 }
 
 double log_loss(double probability) {
@@ -274,7 +244,7 @@ double log_loss(double probability) {
 bool lower_is_better(std::string_view metric) {
   constexpr std::string_view prefix = "group_";
   if (metric.starts_with(prefix)) metric.remove_prefix(prefix.size());
-  return metric == "loss" || metric == "mae" || metric == "rmse";
+  return metric == "loss" || metric == "mae" || metric == "rmse" || metric.starts_with("hd95");
 }
 
 }  // namespace cleanfold::tasks

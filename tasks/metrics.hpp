@@ -43,6 +43,9 @@ inline std::string format_score(double value) {
   return format_score(value, value);
 }
 
+/// The metric `loss`.
+Metric mean_loss(const std::vector<double>& losses);
+
 /// loss, accuracy, balanced_accuracy, f1, auc, average_precision, sensitivity and specificity, in that
 /// order. Two classes are scored on `positive`; more are macro-averaged, each against the rest.
 std::vector<Metric> classification_metrics(const Predictions& predictions,
@@ -67,19 +70,6 @@ std::vector<Metric> multilabel_metrics(const Estimates& estimates);
 
 /// loss, mae, rmse and r2, each averaged over the targets for which it is defined.
 std::vector<Metric> regression_metrics(const Estimates& estimates);
-
-/// The scores of one class in one case. Both are undefined if the class is neither present nor predicted.
-struct Overlap {
-  std::optional<double> dice, iou;
-};
-
-/// `counts` has three numbers for each class of one case: intersection, predicted size, true size.
-Overlap overlap_of(std::span<const double> counts, std::size_t class_number);
-
-/// loss, dice, iou, then dice_CLASS and iou_CLASS for each class except the background. A class's score is
-/// the mean over the cases where it is defined. The overall score is the mean of the class scores.
-std::vector<Metric> segmentation_metrics(std::span<const double> counts, const std::vector<double>& losses,
-                                         const std::vector<std::string>& class_names);
 
 bool lower_is_better(std::string_view metric);
 

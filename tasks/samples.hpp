@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "tasks/masks/class_map.hpp"
+
 namespace cleanfold::tasks {
 
 class Task;
@@ -33,6 +35,8 @@ struct Samples {
   std::vector<int> first_of_group;
   /// For each sample, the first sample that is a copy of the same image. Empty if there are no copies.
   std::vector<int> first_copy;
+  /// For masks: what is scored instead of the single classes. Usually empty.
+  std::vector<Region> regions;
 
   std::size_t size() const { return ids.size(); }
   int cache_row(int sample) const { return nodes.empty() ? sample : nodes[sample]; }
@@ -51,8 +55,7 @@ struct Outputs {
   /// values_per_sample() numbers for each row:
   /// - classes or labels: the probability of each;
   /// - regression: each target, in its original units;
-  /// - segmentation: for each class the intersection, predicted size and true size, counted on the original
-  ///   grid without ignored positions.
+  /// - segmentation: see segmentation.hpp.
   std::vector<double> values;
   std::vector<double> losses;  // one for each row
   /// The log-odds of each probability in `values`. They still rank samples whose probabilities have rounded

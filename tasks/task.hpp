@@ -80,8 +80,8 @@ class Task : public TargetTraits, public TaskTraits {
   /// The strata of these rows, which the folds balance. Reads the targets of no other row.
   virtual Strata strata(const Samples& samples, const std::vector<int>& rows) const = 0;
 
-  /// How many numbers Outputs::values has for each class, label or target.
-  virtual std::size_t values_per_output() const { return 1; }
+  /// How many numbers Outputs::values has for each row.
+  virtual std::size_t values_per_sample(const Samples& samples) const { return samples.classes.size(); }
   /// The metric that metrics.primary = "auto" selects.
   virtual std::string default_metric(std::size_t outputs) const = 0;
   /// All metrics of the task, `loss` first. They are undefined if `outputs` has no rows.
@@ -120,7 +120,7 @@ const Task* find_task(std::string_view name);
 const Task& task_named(std::string_view name);
 
 inline std::size_t values_per_sample(const Samples& samples) {
-  return samples.classes.size() * samples.task->values_per_output();
+  return samples.task->values_per_sample(samples);
 }
 
 /// Pairs `outputs` with the true classes, for tasks with one class for each sample.

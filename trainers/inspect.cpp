@@ -5,13 +5,13 @@
 #include <fmt/ranges.h>
 
 #include "base/problems.hpp"
-#include "checkpoints/weights.hpp"
 #include "settings/architectures.hpp"
 #include "settings/schema.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
 #include "trainers/loop/batches.hpp"
 #include "trainers/models/known_weights.hpp"
+#include "trainers/models/nnunet_weights.hpp"
 #include "trainers/models/pretrained.hpp"
 #include "trainers/operators/norm_hook.hpp"
 #include "trainers/output_checks.hpp"
@@ -27,8 +27,8 @@ Microbatch made_up_microbatch(const ModelSpec& spec, const std::vector<std::int6
       objective_of(*spec.settings.data.task).example_targets(microbatch.inputs, spec.outputs);
   // These settings are sure to put ignored positions into the masks.
   const settings::Settings::Augment& augment = spec.settings.augment;
-  if (spec.settings.data.task->has_masks &&
-      (augment.rotate > 0 || augment.shift > 0 || !spec.settings.data.ignore_label.empty()))
+  if (spec.settings.data.task->has_masks && (augment.rotate > 0 || augment.tilt > 0 || augment.shift > 0 ||
+                                             augment.elastic > 0 || !spec.settings.data.ignore_label.empty()))
     microbatch.targets.view(-1)[0] = ignored_target;
   if (spec.settings.is_graph()) {
     microbatch.named_inputs[edges_input] = at::tensor({0, 1, 1, 0}, at::kLong).view({2, 2});
@@ -37,7 +37,9 @@ Microbatch made_up_microbatch(const ModelSpec& spec, const std::vector<std::int6
   return microbatch;
 }
 
-void try_shapes(Model& model, const ModelSpec& spec) {
+// Returns ModelFacts::activation_bytes.
+double try_shapes(Model& model, const ModelSpec& spec) {
+  double activation_bytes = 0;
   // The batch size differs from the number of classes, or a transposed output would pass the check.
   std::vector<std::int64_t> shape = spec.input_shape;
   shape.insert(shape.begin(), spec.settings.train.batch_size == 1 && !spec.settings.is_graph() ? 1
@@ -46,7 +48,8 @@ void try_shapes(Model& model, const ModelSpec& spec) {
   for (const bool training : {true, false}) {
     if (!training && !spec.settings.is_graph()) shape[0] = 1;  // the last held-out batch may have one sample
     try {
-      check_output(model, spec, made_up_microbatch(spec, shape), training);
+      const double kept = check_output(model, spec, made_up_microbatch(spec, shape), training);
+      if (training) activation_bytes = kept / static_cast<double>(shape[0]);
     } catch (const std::exception& error) {
       const bool ours = dynamic_cast<const InputError*>(&error) != nullptr;
       throw InputError(
@@ -55,6 +58,7 @@ void try_shapes(Model& model, const ModelSpec& spec) {
                       ours ? "" : ". Make the model and preprocess.size or preprocess.channels agree"));
     }
   }
+  return activation_bytes;
 }
 
 // Whether a batch of one sample makes a training BatchNorm layer see only one sample. That is not so in a
@@ -89,7 +93,7 @@ bool normalizes_one_sample(Model& model, const ModelSpec& spec) {
 std::optional<std::string> batch_norm_fault(Model& model, const ModelSpec& spec) {
   const settings::Settings& settings = spec.settings;
   const int passes = settings.train.accumulate * settings.run.devices_per_fold;
-  if (settings.is_graph() || settings.train.epochs == 0 ||
+  if (settings.is_graph() || !settings.train.has_any_step() ||
       microbatch_size(settings.train.batch_size, passes) > 1 || !normalizes_one_sample(model, spec)) {
     return std::nullopt;
   }
@@ -103,6 +107,38 @@ std::optional<std::string> batch_norm_fault(Model& model, const ModelSpec& spec)
       2 * passes);
 }
 
+Json settings_from_weights(const records::ModelRequest& request, const ModelSpec& spec,
+                           const checkpoints::TensorMap& weights) {
+  if (!settings::architecture_of(spec.settings).has_encoder) return Json::object();
+  const std::string& encoder = spec.settings.model.encoder;
+  Json unet = unet_settings_for(weights, spec.input_shape.size() - 1);
+  const std::string theirs = unet.value("model.encoder", encoder_for(weights));
+  if (request.stages_follow_weights && !unet.empty() && (encoder == "auto" || encoder == theirs)) return unet;
+  return encoder == "auto" ? Json{{"model.encoder", theirs}} : Json::object();
+}
+
+void add_nnunet_facts(const checkpoints::NnUNetPlans& plans, const settings::Settings& settings,
+                      records::ModelFacts& facts) {
+  facts.nnunet_dataset = plans.dataset;
+  std::vector<double> spacing = plans.spacing;
+  for (std::size_t axis = 0; spacing.size() == 3 && axis < 3; ++axis)
+    spacing.at(plans.transpose.at(axis)) = plans.spacing[axis];
+  facts.notes.push_back(fmt::format(
+      "nnU-Net trained the weights on {}, at a spacing of [{:.4g}]{}. Its checkpoints do not list their "
+      "cases, so make sure that none of yours was among them",
+      plans.dataset, fmt::join(spacing, ", "),
+      settings.preprocess.spacing.empty() ? "; preprocess.spacing brings your scans to that" : ""));
+  if (const std::string& mode = settings.preprocess.normalize.all; mode != "auto" && mode != "pretrained")
+    facts.notes.emplace_back("to normalise as nnU-Net did for these weights, remove preprocess.normalize");
+  if (plans.masks_zeros)
+    facts.notes.emplace_back(
+        "nnU-Net standardised each scan without its zeros; preprocess.crop comes close to that");
+  if (plans.was_mirrored || !facts.warning.empty()) return;
+  facts.warning =
+      "nnU-Net trained the weights without mirroring every axis, and on scans as they were stored. cleanfold "
+      "turns scans to LPS, so unless those were LPS too, the network starts with its sides swapped";
+}
+
 }  // namespace
 
 records::ModelFacts inspect_model(const records::ModelRequest& request) {
@@ -110,30 +146,37 @@ records::ModelFacts inspect_model(const records::ModelRequest& request) {
                               request.outputs, request.file);
   open_backend(spec.settings, "cpu", 0);
   const fs::path weights = request.weights;
-  const checkpoints::TensorMap pretrained =
-      weights.empty() ? checkpoints::TensorMap() : checkpoints::read_weights(weights).tensors;
-  std::string& encoder = spec.settings.model.encoder;
-  if (encoder == "auto" && settings::architecture_of(spec.settings).has_encoder)
-    encoder = encoder_for(pretrained);
+  const PretrainedFile pretrained =
+      weights.empty() ? PretrainedFile() : read_pretrained(weights, spec.settings);
+  records::ModelFacts facts{.from_weights = settings_from_weights(request, spec, pretrained.tensors)};
+  facts.has_3d_weights =
+      std::ranges::any_of(pretrained.tensors, [](const auto& entry) { return entry.second.dim() == 5; });
+  if (facts.has_3d_weights && spec.input_shape.size() == 3 &&
+      settings::architecture_of(spec.settings).built_in)
+    throw InputError(
+        "model.pretrained: the weights are for volumes, and the samples are 2-D; use 2-D weights");
+  for (const auto& [key, value] : facts.from_weights.items()) {
+    if (const auto wrong = settings::find_declaration(key)->assign(spec.settings, value))
+      throw InputError("model.pretrained: the built-in U-Net cannot be that of the weights: " + *wrong);
+  }
   const auto model = build_model(spec, c10::kCPU);
   if (!weights.empty()) load_pretrained(*model, pretrained, spec.settings.model.pretrained);
   const auto fault = batch_norm_fault(*model, spec);
   if (fault && !request.accepted_before) throw InputError(*fault);
-  if (!settings::architecture_of(spec.settings).built_in) try_shapes(*model, spec);
+  if (!settings::architecture_of(spec.settings).built_in) facts.activation_bytes = try_shapes(*model, spec);
   if (!request.standardizes_targets && spec.settings.data.task->has_units) {
     model->notes.emplace_back(
         "the network has to give the targets in their own units; if those are far from 0 and 1, scale its "
         "output");
   }
-  std::int64_t parameters = 0;
-  std::int64_t trainable = 0;
   for (const auto& [name, tensor] : model->parameters()) {
-    parameters += tensor.numel();
-    if (tensor.requires_grad()) trainable += tensor.numel();
+    facts.parameters += tensor.numel();
+    if (tensor.requires_grad()) facts.trainable += tensor.numel();
   }
-  const bool has_3d_weights =
-      std::ranges::any_of(pretrained, [](const auto& entry) { return entry.second.dim() == 5; });
-  return {parameters, trainable, encoder, model->notes, fault.value_or(""), has_3d_weights};
+  facts.notes = model->notes;
+  facts.warning = fault.value_or("");
+  if (const auto plans = nnunet_plans_of(pretrained)) add_nnunet_facts(*plans, spec.settings, facts);
+  return facts;
 }
 
 }  // namespace cleanfold::trainers

@@ -57,6 +57,7 @@ int run(const std::vector<std::string>& arguments) {
     Link link{Descriptor(records::worker_channel)};
     link.finish(train_fold(link));
   } else if (job == "inspect") {
+    keep_freed_memory();  // which also counts the bytes of a pass
     fmt::print("\n{}\n",
                json_line(inspect(read_json("/dev/stdin"))));  // on a line of its own: a model may print
   } else if (job == "predict" && arguments.size() == 3) {

@@ -11,6 +11,8 @@
 
 #include "base/problems.hpp"
 #include "trainers/device/errors.hpp"
+#include "trainers/device/host_memory.hpp"
+#include "trainers/objectives/segmentation.hpp"
 
 namespace cleanfold::trainers {
 namespace {
@@ -107,9 +109,11 @@ bool loss_uses_first(Model& model, const c10::IValue& returned, const at::Tensor
 
 }  // namespace
 
-void check_output(Model& model, const ModelSpec& spec, const Microbatch& microbatch, bool training) {
+double check_output(Model& model, const ModelSpec& spec, const Microbatch& microbatch, bool training) {
   model.set_training(training);
+  const std::int64_t before = tensor_bytes_in_use();
   const Output output = forward_pass(model, microbatch, {});
+  const auto kept = static_cast<double>(tensor_bytes_in_use() - before);
   const at::Tensor first = first_tensor(output.returned);
   if (!first.is_floating_point())
     throw InputError(
@@ -122,7 +126,7 @@ void check_output(Model& model, const ModelSpec& spec, const Microbatch& microba
         "loss() of its own can give that to binary_cross_entropy_with_logits");
   }
   const auto loss = checked_loss(model, output.returned, microbatch.targets);
-  if (!training) return;
+  if (!training) return kept;
 
   if (!loss.value_or(first).requires_grad())
     throw InputError("its output does not depend on a trainable weight; look for detach() or no_grad in it");
@@ -132,8 +136,16 @@ void check_output(Model& model, const ModelSpec& spec, const Microbatch& microba
         "it has its own loss(), which train.class_weights and train.label_smoothing cannot reach; "
         "remove them, or the method");
   }
+  const bool is_supervised = spec.settings.data.task->has_masks && train.deep_supervision;
+  const std::size_t auxiliary = is_supervised ? auxiliary_logits(output).size() : 0;
+  if (is_supervised && (loss || auxiliary == 0)) {
+    throw InputError(
+        loss ? "it has its own loss(), which train.deep_supervision cannot reach; remove one of the two"
+             : "train.deep_supervision needs further logits after the first, and it returns none; "
+               "remove the setting, or return them in a list");
+  }
   if (one_logit) model.notes.emplace_back("the network's one output is taken as the second class's logit");
-  if (output.returned.isTensor()) return;
+  if (output.returned.isTensor()) return kept;
   const std::string which = name_of_first(output.returned);
   if (loss && !loss_uses_first(model, output.returned, microbatch.targets)) {
     throw InputError(fmt::format(
@@ -142,7 +154,10 @@ void check_output(Model& model, const ModelSpec& spec, const Microbatch& microba
         which));
   }
   model.notes.push_back(fmt::format("of the tensors that the network returns, {} is scored{}", which,
-                                    loss ? "" : " and alone is trained"));
+                                    loss            ? ""
+                                    : auxiliary > 0 ? fmt::format(", and {} more are trained", auxiliary)
+                                                    : " and alone is trained"));
+  return kept;
 }
 
 }  // namespace cleanfold::trainers

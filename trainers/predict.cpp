@@ -15,7 +15,7 @@
 #include "trainers/feed/samplers.hpp"
 #include "trainers/loop/batches.hpp"
 #include "trainers/loop/fold_model.hpp"
-#include "trainers/loop/sliding_window.hpp"
+#include "trainers/masks/segment.hpp"
 #include "trainers/objectives/log_odds.hpp"
 
 namespace cleanfold::trainers {
@@ -23,9 +23,10 @@ namespace {
 
 // One fold's network, with that fold's preprocessing of the new samples.
 struct Member {
-  Member(const records::FoldKey& fold, const records::Recipe& recipe, const tasks::Samples& all,
+  Member(const records::FoldKey& fold, const records::Recipe& fold_recipe, const tasks::Samples& all,
          const FoldModel& saved, c10::Device device)
       : key(fold),
+        recipe(fold_recipe),
         settings(recipe.settings),
         samples(all),
         sources(recipe),
@@ -33,7 +34,8 @@ struct Member {
         sampler(make_sampler({settings, samples, sources, reader, saved.scaling, device})),
         model(build_model(model_spec(settings, reader.shape(), samples.classes.size(), recipe.model_file()),
                           device)),
-        objective(make_objective(settings, saved.objective, device)) {
+        objective(make_objective(settings, saved.objective, device)),
+        inference(saved.inference) {
     model->load_state(saved.weights);
     model->set_training(false);
   }
@@ -42,13 +44,16 @@ struct Member {
 
   at::Tensor forward(const Microbatch& microbatch) const {
     at::Tensor outputs = forward_pass(*model, microbatch, {}).logits;
-    const at::Tensor bad = objective->predictions(outputs).isfinite().all(1).logical_not().nonzero();
+    // A softmax over all of a large window would double its memory.
+    const at::Tensor telling = sources.masks ? outputs.amax(1).flatten(1) : objective->predictions(outputs);
+    const at::Tensor bad = telling.isfinite().all(1).logical_not().nonzero();
     if (bad.numel() == 0) return outputs;
     throw InputError(fmt::format(R"({} gives NaN or infinity for sample "{}"; look for extreme values in it)",
                                  key.name(), samples.ids[microbatch.rows[bad[0][0].item<std::int64_t>()]]));
   }
 
   records::FoldKey key;
+  const records::Recipe& recipe;
   const settings::Settings& settings;
   const tasks::Samples& samples;
   Sources sources;
@@ -56,6 +61,7 @@ struct Member {
   std::unique_ptr<Sampler> sampler;
   std::unique_ptr<Model> model;
   std::unique_ptr<Objective> objective;
+  records::MaskInference inference;
 };
 
 Json predict_samples(const std::list<Member>& members, const tasks::Samples& samples) {
@@ -80,44 +86,39 @@ Json predict_samples(const std::list<Member>& members, const tasks::Samples& sam
           {"disagreement", values_of(members.front().objective->disagreement(all))}};
 }
 
-// The folds are averaged on the original grid, the only grid that amended folds are sure to share.
 Json predict_masks(const std::list<Member>& members, const tasks::Samples& samples, const fs::path& folder,
                    c10::Device device) {
-  const datasets::MaskCache& masks = *members.front().sources.masks;
+  const Member& first = members.front();
   const std::vector<std::string> stems = folds::mask_stems(samples);
-  const std::size_t classes = samples.classes.size();
+  std::size_t row = 0;
+  double share = 0;
+  const std::function<void()> heartbeat = [&, reported = steady_seconds()]() mutable {
+    if (steady_seconds() - reported < 10) return;
+    reported = steady_seconds();
+    log::info("predicted {:.0f}% of case {} of {}", 100 * share, row + 1, stems.size());
+  };
+  std::vector<WindowedNetwork> networks;
+  std::vector<records::MaskInference> inferences;
+  for (const Member& member : members) {
+    networks.push_back({dynamic_cast<const PatchSampler&>(*member.sampler), member.settings,
+                        member.inference.flips, [&](const Microbatch& windows, bool) {
+                          heartbeat();
+                          return member.forward(windows);
+                        }});
+    inferences.push_back(member.inference);
+  }
   std::vector<double> values, disagreement;
   fs::create_directories(folder);
-  double reported = steady_seconds();
-  for (int row = 0; row < std::ssize(stems); ++row) {
-    std::vector<std::int64_t> shape = masks.placement(row).original;
-    shape.insert(shape.begin(), std::ssize(samples.classes));
-    at::Tensor sums;  // on the device of the first fold's probabilities
-    std::vector<at::Tensor> opinions;
-    for (const Member& member : members) {
-      SlidingWindow sliding_window(shape[0], member.sampler->grid_of(row),
-                                   member.sources.masks->placement(row), member.settings, device);
-      dynamic_cast<const PatchSampler&>(*member.sampler)
-          .slide_over(row, member.pass_size(), [&](auto windows, const Microbatch& microbatch) {
-            sliding_window.add(windows, member.forward(microbatch));
-          });
-      opinions.push_back(
-          sliding_window.on_original_grid([&](std::int64_t c, const at::Tensor& probabilities) {
-            if (!sums.defined()) sums = probabilities.new_zeros(shape);
-            sums[c].add_(probabilities.to(sums.device()));
-          }));
-    }
-    const at::Tensor mask = sums.argmax(0).to(at::kByte).cpu();
-    const datasets::MaskFile file = masks.encode(row, bytes_of(mask));
+  for (; row < stems.size(); ++row) {
+    share = 0;
+    PredictedMask mask = segment(networks, samples, first.recipe, static_cast<int>(row), device,
+                                 [&](double done) { share = done; });
+    mask.keep_largest_components(samples, records::majority_of_components(inferences));
+    const datasets::MaskFile file = first.sources.masks->encode(row, mask.classes);
     write_atomically(folder / (stems[row] + file.extension), file.bytes, Durability::unsynced);
-    std::ranges::copy(overlap_counts(mask, masks.original(row), classes), std::back_inserter(values));
-    double agreement = 0;
-    for (const at::Tensor& opinion : opinions)
-      agreement += mean_dice(overlap_counts(opinion, bytes_of(mask), classes));
-    disagreement.push_back(1 - agreement / static_cast<double>(opinions.size()));
-    if (steady_seconds() - reported < 10) continue;
-    reported = steady_seconds();
-    log::info("predicted {} of {} cases", row + 1, stems.size());
+    std::ranges::copy(mask.measure(samples, first.sources.masks->original(row), first.settings, heartbeat),
+                      std::back_inserter(values));
+    disagreement.push_back(mask.disagreement);
   }
   return {{"values", values}, {"disagreement", disagreement}};
 }

@@ -18,7 +18,7 @@ struct Listing {
   fs::path folder;  // the base of the relative paths in the table
   std::size_t files_per_sample = 1;
   // Mask classes from the layout's own files. They apply if data.classes and data.ignore_label are not set.
-  std::vector<settings::MaskClass> classes;
+  std::vector<settings::MaskClass> classes, regions;
   settings::MaskValues ignore_label;
 };
 

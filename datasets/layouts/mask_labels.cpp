@@ -27,13 +27,25 @@ bool is_region(const Json& value) {
   return value.is_array() && value.size() > 1;
 }
 
-[[noreturn]] void refuse_regions(const Description& description, const std::string& name,
-                                 const Json& region) {
-  throw InputError(fmt::format(
-      "{}: \"labels\": {} is a region of several values, {}, and regions are not supported, as each position "
-      "has one class here; set data.classes to classes that do not overlap, such as {{ background = 0, "
-      "organ = 1, lesion = [2, 3] }}",
-      description.source(), in_quotes(name), describe_value(region)));
+// With one region among the labels, nnU-Net takes every label for a region. Its values are the classes.
+void read_regions(const Description& description, const Json& labels, Listing& listing) {
+  std::map<int, std::string> names = {{0, "background"}};
+  for (const auto& [key, item] : labels.items()) {
+    const std::string name(strip(key));
+    if (name == "ignore" || whole_number(item) == 0) continue;
+    settings::MaskClass& region = listing.regions.emplace_back(name);
+    for (const Json& entry : item.is_array() ? item : Json::array({item})) {
+      const std::optional<int> value = whole_number(entry);
+      if (!value || name.empty()) {
+        throw description.unexpected("labels", R"(regions such as {"whole": [1, 2], "core": 2})",
+                                     Json::object({{key, item}}));
+      }
+      region.mask_values.values.push_back(std::to_string(*value));
+      names.emplace(*value, std::to_string(*value));
+      if (!is_region(item)) names[*value] = name;
+    }
+  }
+  for (const auto& [value, name] : names) listing.classes.push_back({name, {{std::to_string(value)}}});
 }
 
 }  // namespace
@@ -45,6 +57,8 @@ void read_mask_labels(const Description& description, const settings::Settings& 
       R"({"background": 0, "liver": 1} or {"0": "background", "1": "liver"})";
   if (!labels.is_object()) throw description.unexpected("labels", expected, labels);
 
+  const bool has_regions = std::any_of(labels.begin(), labels.end(), is_region);
+  if (has_regions && settings.data.classes.empty()) read_regions(description, labels, listing);
   std::map<int, std::string> names;
   std::set<std::string> seen;
   for (const auto& [key, item] : labels.items()) {
@@ -55,8 +69,7 @@ void read_mask_labels(const Description& description, const settings::Settings& 
       listing.ignore_label.values = {std::to_string(*value)};
       continue;
     }
-    if (!settings.data.classes.empty()) continue;
-    if (is_region(item)) refuse_regions(description, name, item);
+    if (!settings.data.classes.empty() || has_regions) continue;
     if (!value || name.empty()) throw description.unexpected("labels", expected, Json::object({{key, item}}));
     if (!seen.insert(name).second || !names.emplace(*value, name).second) {
       throw InputError(fmt::format(

@@ -17,7 +17,8 @@ class CacheHelper::Sources {
     if (settings.data.task->has_masks) {
       masks_ = list_masks(listing, settings.preprocess, problems);
       problems.throw_if_errors();
-      open_masks(rule_for(listing, settings.data, masks_));
+      // With overlaps, only the rank that plans knows the classes.
+      if (!settings.data.overlapping) open_masks(rule_for(listing, settings.data, masks_));
     }
     add(std::move(listing.source));
   }

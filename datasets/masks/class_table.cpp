@@ -1,6 +1,7 @@
 #include "datasets/masks/class_table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -55,6 +56,7 @@ ClassTable::ClassTable(const std::vector<settings::MaskClass>& classes, const se
                                  ignored_class, classes.size()));
   }
   for (const settings::MaskClass& entry : classes) {
+    if (!entry.parts.empty()) overlaps_[entry.parts] = static_cast<std::uint8_t>(names_.size());
     names_.push_back(entry.name);
     std::vector<MaskValue>& mask_values = paints_.emplace_back();
     for (const std::string& text : entry.mask_values.values)
@@ -95,6 +97,28 @@ ClassTable ClassTable::with_classes_for(const std::set<MaskValue>& found) const 
     table.paints_.push_back({mask_value});
   }
   table.check();
+  return table;
+}
+
+ClassTable ClassTable::with_overlaps(const std::set<std::vector<int>>& overlaps) const {
+  if (names_.size() + overlaps.size() > ignored_class) {
+    throw InputError(
+        fmt::format("the segments overlap in {} ways, and with those there would be over {} classes; join "
+                    "some segments in data.classes, or remove data.overlapping",
+                    overlaps.size(), ignored_class));
+  }
+  ClassTable table = *this;
+  int value = 0;
+  for (const std::vector<int>& parts : overlaps) {
+    while (table.numbers_.contains(MaskValue::of_number(value))) ++value;
+    const auto number = static_cast<std::uint8_t>(table.names_.size());
+    std::vector<std::string> names;
+    for (const int part : parts) names.push_back(names_[part]);
+    table.names_.push_back(fmt::format("{}", fmt::join(names, " + ")));
+    table.paints_.push_back({MaskValue::of_number(value)});
+    table.add(table.paints_.back().front(), number);
+    table.overlaps_[parts] = number;
+  }
   return table;
 }
 
@@ -160,6 +184,7 @@ std::string ClassTable::fingerprint() const {
   std::string text;
   for (const auto& [mask_value, number] : numbers_) text += fmt::format("{}:{} ", mask_value.text(), number);
   for (const auto& [folded, segment] : segments_) text += fmt::format("{:?}:{} ", folded, segment.second);
+  for (const auto& [parts, number] : overlaps_) text += fmt::format("{}:{} ", parts, number);
   return text;
 }
 

@@ -50,6 +50,9 @@ class ClassTable {
   /// A copy of this table with a class for each value in `found` that is not ignored, in ascending order.
   ClassTable with_classes_for(const std::set<MaskValue>& found) const;
 
+  /// A copy of this table with a class for each of these overlaps of its classes, and an unused value for it.
+  ClassTable with_overlaps(const std::set<std::vector<int>>& overlaps) const;
+
   const std::vector<std::string>& names() const { return names_; }
   /// The values of a class, or of ignored_class. Predictions are written with the first.
   const std::vector<MaskValue>& mask_values_of(std::size_t number) const;
@@ -60,6 +63,8 @@ class ClassTable {
   std::vector<MaskValue> mask_values() const;
   /// The names of the segments of a class, or of ignored_class.
   std::vector<std::string> segments_of(std::size_t number) const;
+  /// The classes that stand for an overlap, by the ascending numbers of the classes that overlap.
+  const std::map<std::vector<int>, std::uint8_t>& overlaps() const { return overlaps_; }
   bool has_colours() const;
   /// A text with the whole mapping to class numbers, for cache keys.
   std::string fingerprint() const;
@@ -73,6 +78,7 @@ class ClassTable {
   std::vector<std::vector<MaskValue>> paints_;
   std::vector<MaskValue> ignored_;
   std::map<MaskValue, std::uint8_t> numbers_;
+  std::map<std::vector<int>, std::uint8_t> overlaps_;
   std::map<std::string, std::pair<std::string, std::uint8_t>> segments_;  // keyed by normalize_unicode(name)
 };
 

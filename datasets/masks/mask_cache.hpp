@@ -8,11 +8,11 @@
 
 #include "base/files.hpp"
 #include "datasets/masks/encoding.hpp"
+#include "tasks/masks/class_map.hpp"
 
 namespace cleanfold::datasets {
 
-/// The ignore index: a position with this value is neither trained on nor scored. All classes are below it.
-inline constexpr std::uint8_t ignored_class = 255;
+using tasks::ignored_class;
 
 /// How preprocessing mapped a case's original grid to its sample. Each member has one entry per spatial axis.
 /// 1. The `original` size, in LPS, was resized to `stretched`, as with align_corners=False.

@@ -110,6 +110,29 @@ class HistogramSource final : public MaskSource {
   }
 };
 
+// One more than can be classes, so that ClassTable::with_overlaps() notices.
+using SurveyedOverlaps = std::array<tasks::ClassSet, 256>;
+
+class OverlapSource final : public MaskSource {
+ public:
+  OverlapSource(const MaskList& list, const MaskValuesRule& rule)
+      : MaskSource(list, rule.palette_as_colours, sizeof(SurveyedOverlaps)), table_(rule.table) {}
+
+ private:
+  std::string recipe_of(const Mask&) const override { return "overlaps " + table_.fingerprint(); }
+
+  std::string row_of(const Mask& mask) const override {
+    SurveyedOverlaps row{};
+    if (mask.segments().empty()) return std::string(bytes_of(&row));
+    for (std::size_t i = 0; const std::vector<int>& classes : overlaps_in(mask, table_)) {
+      if (i < row.size()) row[i++] = tasks::Region{"", classes}.members();
+    }
+    return std::string(bytes_of(&row));
+  }
+
+  ClassTable table_;
+};
+
 std::vector<ClassLocations> spreads_of(std::span<const std::uint8_t> mask, std::size_t classes) {
   std::vector<ClassLocations> spreads(classes);
   for (const std::uint8_t number : mask) {
@@ -213,6 +236,22 @@ ValueHistogram surveyed_values(const fs::path& cache) {
   ValueHistogram histogram;
   for (std::size_t row = 0; row < rows.rows(); ++row) add_surveyed(rows.row(row), histogram);
   return histogram;
+}
+
+std::unique_ptr<SampleSource> open_overlap_survey(const MaskList& list, const MaskValuesRule& rule) {
+  return std::make_unique<OverlapSource>(list, rule);
+}
+
+void add_surveyed(std::string_view row, std::set<std::vector<int>>& overlaps) {
+  SurveyedOverlaps all{};
+  row.copy(reinterpret_cast<char*>(&all), sizeof all);
+  for (const tasks::ClassSet& overlap : all) {
+    std::vector<int> classes;
+    for (int number = 0; overlap.any() && number < ignored_class; ++number) {
+      if (overlap[number]) classes.push_back(number);
+    }
+    if (!classes.empty()) overlaps.insert(classes);
+  }
 }
 
 std::unique_ptr<SampleSource> open_mask_classes(const MaskList& list, const MaskValuesRule& rule) {

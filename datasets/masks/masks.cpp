@@ -12,7 +12,8 @@
 #include "datasets/geometry/taps.hpp"
 #include "datasets/masks/mask_cache.hpp"
 #include "datasets/masks/mask_sources.hpp"
-#include "datasets/masks/values_rule.hpp"
+#include "datasets/masks/regions.hpp"
+#include "datasets/preprocess/orient.hpp"
 #include "datasets/tables/spelling.hpp"
 
 namespace cleanfold::datasets {
@@ -30,6 +31,18 @@ std::vector<std::int64_t> median_shape(const SampleSource& samples, std::size_t 
     median[axis] = lengths[axis][rows / 2];
   }
   return median;
+}
+
+void measure_grids(const SampleSource& samples, const MaskList& list, Dataset& dataset) {
+  for (std::size_t row = 0; row < list.masks.size(); ++row) {
+    const std::vector<std::int64_t> shape = samples.shape_of(row);
+    if (row == 0 || elements_in(shape) > elements_in(dataset.largest_shape)) dataset.largest_shape = shape;
+    dataset.most_positions = std::max(dataset.most_positions, voxels_in(list.masks[row].grids.original));
+    const VolumeInfo grid = to_lps(samples.grid_of(row).value_or(VolumeInfo()));
+    std::vector<double>& spacing =
+        dataset.spacings.emplace_back(grid.spacing.end() - grid.axes, grid.spacing.end());
+    if (std::ranges::count(spacing, 0) > 0) spacing.clear();
+  }
 }
 
 void note_alignments(const MaskList& list, std::vector<std::string>& notes) {
@@ -114,13 +127,14 @@ std::optional<MaskValuesRule> survey(const MaskList& list, const MaskValuesRule&
   }
 }
 
-void note_segments(const MaskList& list, std::vector<std::string>& notes) {
+void note_segments(const MaskList& list, bool overlapping, std::vector<std::string>& notes) {
   const auto named =
       std::ranges::count_if(list.masks, [](const Mask& mask) { return !mask.segments().empty(); });
   if (named == 0) return;
-  notes.push_back(
-      fmt::format("In {}, the segments' names give the classes. Where two overlap, the smaller counts.",
-                  count_of(named, "mask")));
+  notes.push_back(fmt::format(
+      "In {}, the segments' names give the classes. {}", count_of(named, "mask"),
+      overlapping ? "Each overlap is a further class."
+                  : "Where two overlap, the smaller counts; data.overlapping = true keeps both."));
 }
 
 // `counts` are empty if the masks have not been read.
@@ -193,9 +207,13 @@ std::vector<std::int64_t> count_classes(const fs::path& file, const std::string&
   const MaskCache masks(file);
   const std::vector<std::string>& names = dataset.samples.classes;
   std::vector<std::int64_t> counts(names.size());
+  std::vector<int> cases(names.size());
   for (std::size_t row = 0; row < rows.rows(); ++row) {
     dataset.other_hashes.emplace_back(rows.content_hash(row));
-    std::ranges::transform(counts, masks.class_counts(row), counts.begin(), std::plus());
+    for (std::size_t number = 0; const std::int64_t count : masks.class_counts(row)) {
+      cases[number] += count > 0 ? 1 : 0;
+      counts[number++] += count;
+    }
   }
   if (const auto largest = std::ranges::max_element(counts); *largest > 2 * counts.front()) {
     problems.warn(
@@ -203,15 +221,28 @@ std::vector<std::int64_t> count_classes(const fs::path& file, const std::string&
                     "none, put the background first in data.classes",
                     source, in_quotes(names.front()), in_quotes(names[largest - counts.begin()])));
   }
-  std::vector<std::string> absent;
+  std::vector<std::string> absent, lone;
   for (std::size_t number = 0; number < counts.size(); ++number) {
-    if (counts[number] == 0) absent.push_back(in_quotes(names[number]));
+    const auto holds_it = [&](const tasks::Region& region) {
+      return region.name == names[number] &&
+             std::ranges::any_of(region.classes, [&](int part) { return counts[part] > 0; });
+    };
+    if (counts[number] == 0 && std::ranges::none_of(dataset.samples.regions, holds_it))
+      absent.push_back(in_quotes(names[number]));
+    if (cases[number] == 1 && rows.rows() > 2 && dataset.samples.regions.empty())
+      lone.push_back(in_quotes(names[number]));
+  }
+  if (!lone.empty()) {
+    problems.warn(
+        fmt::format("{}: only one case has the class {}, so the fold that scores it cannot learn it; add "
+                    "cases, or join it "
+                    "with another class in data.classes",
+                    source, list_some(lone)));
   }
   if (!absent.empty()) {
     problems.warn(
         fmt::format("{}: after preprocessing, no mask has the class {}; check data.classes, and that "
-                    "preprocess.size does "
-                    "not cut it away",
+                    "preprocess.size does not cut it away",
                     source, list_some(absent)));
   }
   return counts;
@@ -226,6 +257,7 @@ void record_values(const ClassTable& table, bool as_colours, Dataset& dataset) {
   };
   for (const std::string& name : table.names())
     dataset.mask_classes.push_back({name, values_of(dataset.mask_classes.size())});
+  for (const auto& [parts, number] : table.overlaps()) dataset.mask_classes[number].parts = parts;
   dataset.ignore_label = values_of(ignored_class);
 }
 
@@ -238,13 +270,19 @@ void read_masks(const Listing& listing, const settings::Settings& settings, cons
   const MaskValuesRule given = rule_for(listing, settings.data, list);
   const std::size_t rows = list.masks.size();
   dataset.median_shape = median_shape(*listing.source, rows);
+  measure_grids(*listing.source, list, dataset);
   note_alignments(list, dataset.notes);
-  note_segments(list, dataset.notes);
+  note_segments(list, settings.data.overlapping, dataset.notes);
   if (!given.palette_as_colours) warn_of_differing_palettes(list, problems);
 
-  const auto rule = survey(list, given, cache_dir, depth, dataset.notes, problems);
+  auto rule = survey(list, given, cache_dir, depth, dataset.notes, problems);
+  if (rule && settings.data.overlapping)
+    rule = with_overlaps(*rule, list, depth == Depth::decode ? std::optional(cache_dir) : std::nullopt,
+                         problems);
   if (!rule) return;
   dataset.samples.classes = rule->table.names();
+  dataset.samples.regions =
+      resolve_regions(settings.data.regions.empty() ? listing.regions : settings.data.regions, rule->table);
   record_values(rule->table, rule->palette_as_colours, dataset);
   const auto source = open_mask_classes(list, *rule);
   std::vector<std::int64_t> counts;
@@ -257,6 +295,7 @@ void read_masks(const Listing& listing, const settings::Settings& settings, cons
       warn_of_cut_foreground(dataset, list.files.source, problems);
   }
   dataset.notes.push_back(describe(rule->table, !given.table.names().empty(), counts));
+  if (!dataset.samples.regions.empty()) dataset.notes.push_back(describe_regions(dataset.samples));
   note_cache_size(*source, rows, settings.preprocess, dataset.notes);
 } catch (const InputError& error) {
   problems.error(error.what());  // do not throw: the samples' own errors are still to be collected
@@ -265,6 +304,7 @@ void read_masks(const Listing& listing, const settings::Settings& settings, cons
 void read_optional_masks(const Listing& listing, const settings::Settings& settings,
                          const fs::path& cache_dir, Depth depth, Dataset& dataset, Problems& problems) {
   const MaskList list = list_masks(listing, settings.preprocess, problems, /*optional=*/true);
+  measure_grids(*listing.source, list, dataset);
   note_alignments(list, dataset.notes);
   const auto rule =
       survey(list, rule_for(listing, settings.data, list), cache_dir, depth, dataset.notes, problems);

@@ -6,7 +6,7 @@
 namespace cleanfold::datasets {
 
 /// Reads the masks for segmentation, whose paths are in the listing's label column. Sets the dataset's
-/// classes, their mask values and median_shape, and adds notes on how values map to classes. With
+/// classes, regions, mask values, shapes and spacings, and adds notes on how values map to classes. With
 /// Depth::decode it also sets the dataset's masks and adds to its other_hashes.
 void read_masks(const Listing& listing, const settings::Settings& settings, const fs::path& cache_dir,
                 Depth depth, Dataset& dataset, Problems& problems);

@@ -103,6 +103,49 @@ std::vector<std::vector<std::uint32_t>> voxels_of_layers(const Mask& mask) {
   return found;
 }
 
+// The classes that were painted over one another at some positions.
+struct Coat {
+  std::vector<int> classes;  // ascending; empty for the background and for an ignored position
+  std::uint8_t top;
+
+  Coat under(std::uint8_t number) const {
+    if (top == ignored_class || number == ignored_class) return {{}, ignored_class};
+    std::set<int> all(classes.begin(), classes.end());
+    all.insert(number);
+    return {{all.begin(), all.end()}, number};
+  }
+};
+
+// A mask's segments, painted from the largest to the smallest.
+struct Painting {
+  Painting(const Mask& mask, const ClassTable& table)
+      : coats{{{}, table.class_of(MaskValue())}}, coat_at(voxels_in(mask.grid().size)) {
+    const auto voxels = mask.reference_grid ? voxels_of_dicom_segments(mask.file.volume.value().files.front(),
+                                                                       *mask.reference_grid)
+                                            : voxels_of_layers(mask);
+    if (voxels.size() != mask.segments().size()) throw InputError("it changed while it was read; try again");
+    std::vector<std::size_t> order(voxels.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::erase_if(
+        order, [&](std::size_t i) { return voxels[i].empty() || table.class_of(mask.segments()[i]) == 0; });
+    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return voxels[i].size(); });
+    for (const std::size_t i : order) paint(voxels[i], table.class_of(mask.segments()[i]));
+  }
+
+  void paint(const std::vector<std::uint32_t>& voxels, std::uint8_t number) {
+    std::map<std::uint16_t, std::uint16_t> next;
+    for (const std::uint32_t voxel : voxels) {
+      const auto [entry, is_new] = next.try_emplace(coat_at[voxel], coats.size());
+      if (is_new) coats.push_back(coats[coat_at[voxel]].under(number));
+      if (coats.size() > UINT16_MAX) throw InputError("its segments overlap in too many ways; remove some");
+      coat_at[voxel] = entry->second;
+    }
+  }
+
+  std::vector<Coat> coats;
+  std::vector<std::uint16_t> coat_at;
+};
+
 }  // namespace
 
 void place_segments(const MaskList& list, std::vector<settings::MaskClass>& classes,
@@ -155,23 +198,28 @@ void place_segments(const MaskList& list, std::vector<settings::MaskClass>& clas
 }
 
 std::vector<std::uint8_t> read_segments(const Mask& mask, const ClassTable& table) {
-  const auto voxels = mask.reference_grid ? voxels_of_dicom_segments(mask.file.volume.value().files.front(),
-                                                                     *mask.reference_grid)
-                                          : voxels_of_layers(mask);
-  if (voxels.size() != mask.segments().size()) throw InputError("it changed while it was read; try again");
-  std::vector<std::size_t> order(voxels.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order,
-                [&](std::size_t i) { return voxels[i].empty() || table.class_of(mask.segments()[i]) == 0; });
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return voxels[i].size(); });
-  std::vector<std::uint8_t> classes(voxels_in(mask.grid().size), table.class_of(MaskValue()));
-  for (const std::size_t i : order) {
-    const std::uint8_t number = table.class_of(mask.segments()[i]);
-    for (const std::uint32_t voxel : voxels[i]) {
-      if (classes[voxel] != ignored_class) classes[voxel] = number;
-    }
+  const Painting painting(mask, table);
+  std::vector<std::uint8_t> class_of_coat;
+  for (const Coat& coat : painting.coats) {
+    const auto overlap = table.overlaps().find(coat.classes);
+    class_of_coat.push_back(overlap == table.overlaps().end() ? coat.top : overlap->second);
   }
+  std::vector<std::uint8_t> classes(painting.coat_at.size());
+  std::ranges::transform(painting.coat_at, classes.begin(),
+                         [&](std::uint16_t coat) { return class_of_coat[coat]; });
   return classes;
+}
+
+std::set<std::vector<int>> overlaps_in(const Mask& mask, const ClassTable& table) {
+  const Painting painting(mask, table);
+  std::vector<bool> is_left(painting.coats.size());
+  for (const std::uint16_t coat : painting.coat_at) is_left[coat] = true;
+  std::set<std::vector<int>> overlaps;
+  for (std::size_t coat = 0; coat < is_left.size(); ++coat) {
+    if (is_left[coat] && painting.coats[coat].classes.size() > 1)
+      overlaps.insert(painting.coats[coat].classes);
+  }
+  return overlaps;
 }
 
 }  // namespace cleanfold::datasets

@@ -13,7 +13,11 @@ void place_segments(const MaskList& list, std::vector<settings::MaskClass>& clas
                     settings::MaskValues& ignored);
 
 /// The class at each position of Mask::grid(). Where segments overlap, an ignored segment always wins and a
-/// background segment always loses; otherwise the smaller segment wins.
+/// background segment always loses. Other overlaps get their class from ClassTable::overlaps(), or else that
+/// of the smallest segment.
 std::vector<std::uint8_t> read_segments(const Mask& mask, const ClassTable& table);
+
+/// Each set of two or more foreground classes whose segments, and no others, share a position.
+std::set<std::vector<int>> overlaps_in(const Mask& mask, const ClassTable& table);
 
 }  // namespace cleanfold::datasets

@@ -74,9 +74,10 @@ std::vector<Case> cases_of(const Names& paths, std::size_t files, const std::str
   ProblemList incomplete(problems, source, "cases with other channels");
   std::erase_if(cases, [&](const Case& one) {
     if (one.channels.size() == files) return false;
-    incomplete.add(fmt::format(
-        "{}: case {}: expected {}, CASE_0000 to CASE_{:04}, found {}; give it a file for each channel",
-        source, in_quotes(one.id), count_of(files, "file"), files - 1, list_some(one.channels)));
+    incomplete.add(
+        fmt::format("{}: case {}: expected {}, CASE_0000 to CASE_{:04}, found {}; give the folder with a "
+                    "file for each channel",
+                    source, in_quotes(one.id), count_of(files, "file"), files - 1, list_some(one.channels)));
     return true;
   });
   return cases;

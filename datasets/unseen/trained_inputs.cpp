@@ -39,8 +39,12 @@ TrainedInputs inputs_of(const Dataset& dataset) {
 
 Json inputs_to_json(const TrainedInputs& inputs) {
   Json classes = Json::array();
-  for (const auto& [name, mask_values] : inputs.mask_classes)
-    classes.push_back({{"name", name}, {"values", mask_values.values}, {"segments", mask_values.segments}});
+  for (const auto& [name, mask_values, parts] : inputs.mask_classes) {
+    classes.push_back({{"name", name},
+                       {"values", mask_values.values},
+                       {"segments", mask_values.segments},
+                       {"parts", parts}});
+  }
   return {{"shape", inputs.shape},
           {"full_scale", inputs.full_scale},
           {"span", inputs.span},
@@ -68,8 +72,9 @@ TrainedInputs inputs_from_json(const Json& json) {
   if (const Json in_suv = json.value("pet_in_suv", Json()); in_suv.is_boolean())
     inputs.pet_in_suv = in_suv.get<bool>();
   for (const Json& entry : json.at("mask_classes"))
-    inputs.mask_classes.push_back(
-        {entry.at("name"), {entry.at("values").get<Texts>(), entry.value("segments", Texts())}});
+    inputs.mask_classes.push_back({entry.at("name"),
+                                   {entry.at("values").get<Texts>(), entry.value("segments", Texts())},
+                                   entry.value("parts", std::vector<int>())});
   return inputs;
 }
 

@@ -154,7 +154,8 @@ InferenceData read_unseen(const fs::path& path, const TrainingContext& training,
   data.samples = {.ids = read_ids(table, roles, problems),
                   .classes = training.samples.classes,
                   .positive = training.samples.positive,
-                  .task = training.samples.task};
+                  .task = training.samples.task,
+                  .regions = training.samples.regions};
   if (roles.group) data.samples.groups = table.column(*roles.group).cells;
   data.samples.first_of_group = join_spellings(data.samples.groups);
   read_known_labels(table, roles, settings.data.missing == "ignore", unseen, problems);

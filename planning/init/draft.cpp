@@ -30,6 +30,20 @@ std::string with_comment(std::string line, std::string comment) {
   return text + line + '\n';
 }
 
+std::string as_comment(const std::string& words) {
+  std::string text;
+  std::string line = "#";
+  for (const std::string& word : split(words, ' ')) {
+    if (line.size() + word.size() >= line_width) text += std::exchange(line, "#") + '\n';
+    line += ' ' + word;
+  }
+  return text + line + '\n';
+}
+
+std::string value_text(const std::string& key, const Json& value) {
+  return key == "data.group_pattern" ? datasets::quote_pattern(value) : settings::toml_value(value);
+}
+
 }  // namespace
 
 void Draft::set(const std::string& key, Json value, std::string comment) {
@@ -57,7 +71,7 @@ settings::Settings Draft::settings() const {
 }
 
 std::string Draft::text() const {
-  std::string text;
+  std::string text = preface.empty() ? "" : "#\n" + as_comment(preface);
   std::string open_section;
   for (const settings::Declaration& declaration : settings::declarations()) {
     const std::string& key = declaration.key();
@@ -66,10 +80,16 @@ std::string Draft::text() const {
     const std::size_t dot = key.find('.');
     if (key.substr(0, dot) != open_section)
       text += fmt::format("\n[{}]\n", open_section = key.substr(0, dot));
-    const std::string value =
-        key == "data.group_pattern" ? datasets::quote_pattern(line.value) : settings::toml_value(line.value);
-    text += with_comment(fmt::format("{}{} = {}", line.active ? "" : "# ", key.substr(dot + 1), value),
-                         line.comment);
+    if (declaration.merges) {  // the last of its section, so it can have a table of its own
+      text += fmt::format("\n[{}]\n", key);
+      for (const auto& [name, value] : line.value.items())
+        text += name + " = " + value_text(key, value) + '\n';
+      open_section.clear();
+      continue;
+    }
+    text += with_comment(
+        fmt::format("{}{} = {}", line.active ? "" : "# ", key.substr(dot + 1), value_text(key, line.value)),
+        line.comment);
   }
   return text;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 
@@ -21,6 +22,9 @@ class Draft {
   settings::Settings settings() const;
   /// The TOML text, with the settings in the order of docs/settings.md.
   std::string text() const;
+
+  std::string preface;                         // a comment before the settings
+  std::array<double, 3> kept_shares{1, 1, 1};  // of z, y and x, that preprocess.crop leaves of a usual sample
 
  private:
   struct Line {

@@ -42,8 +42,8 @@ double millimetres_of(const datasets::VolumeInfo& grid, std::size_t axis) {
   return length_of(grid, axis) * grid.spacing[axis];
 }
 
-double to_three_digits(double value) {
-  return Json::parse(fmt::format("{:.3g}", value)).get<double>();
+double with_digits(double value, int digits) {
+  return Json::parse(fmt::format("{:.{}g}", value, digits)).get<double>();
 }
 
 void guess_volume_size(const Grids& grids, bool spaced, Draft& draft) {
@@ -56,7 +56,7 @@ void guess_volume_size(const Grids& grids, bool spaced, Draft& draft) {
     const double voxels = spaced ? extent[axis] / spacing[axis] : extent[axis];
     coarsened = coarsened || voxels > largest_volume[axis];
     size.push_back(static_cast<int>(std::clamp(std::round(voxels), 1.0, largest_volume[axis])));
-    if (spaced) spacing[axis] = to_three_digits(std::max(spacing[axis], extent[axis] / largest_volume[axis]));
+    if (spaced) spacing[axis] = with_digits(std::max(spacing[axis], extent[axis] / largest_volume[axis]), 3);
   }
   if (spaced) {
     draft.set("preprocess.spacing", spacing,
@@ -70,11 +70,22 @@ void guess_volume_size(const Grids& grids, bool spaced, Draft& draft) {
 
 // Only a common spacing is needed, not a size: masks are scored on their own grids, and patches limit memory.
 void guess_common_spacing(const Grids& grids, Draft& draft) {
-  const auto alike = [](double low, double high) { return high <= 1.1 * low; };
-  if (std::ranges::equal(quantiles(grids, 0, spacing_of), quantiles(grids, 1, spacing_of), alike)) return;
   std::vector<double> spacing = quantiles(grids, 0.5, spacing_of);
-  std::ranges::transform(spacing, spacing.begin(), to_three_digits);
-  draft.set("preprocess.spacing", spacing, "in mm: the median, as the scans differ");
+  std::string reason = "in mm: the median";
+  const std::vector<double> size = quantiles(grids, 0.5, length_of);
+  for (std::size_t axis = 0; spacing.size() == 3 && axis < 3; ++axis) {
+    const std::size_t a = (axis + 1) % 3;
+    const std::size_t b = (axis + 2) % 3;
+    const double others = std::max(spacing[a], spacing[b]);
+    const double thin = std::max(quantiles(grids, 0.1, spacing_of)[axis], others);
+    if (spacing[axis] <= 3 * others || 3 * size[axis] >= std::min(size[a], size[b]) || thin == spacing[axis])
+      continue;
+    spacing[axis] = thin;
+    reason += "; across the thick slices the 10th percentile, so that the thinner ones lose little";
+  }
+  // Fewer digits would resample scans that all have this spacing.
+  for (double& step : spacing) step = with_digits(step, 5);
+  draft.set("preprocess.spacing", spacing, reason);
 }
 
 // The files of the first sample that has a readable file for each channel.
@@ -128,6 +139,7 @@ void guess_preprocessing(const datasets::FileList& list, const std::vector<std::
   const bool spaced = std::ranges::count(quantiles(grids, 0, spacing_of), 0) == 0;
   if (draft.settings().data.task->has_masks) {
     if (spaced) guess_common_spacing(grids, draft);
+    if (grids.front().axes == 3) guess_cropping(files, draft);
   } else if (grids.front().axes == 3) {
     guess_volume_size(grids, spaced, draft);
   } else {

@@ -6,6 +6,7 @@
 
 #include "datasets/dataset.hpp"
 #include "datasets/sources/file_list.hpp"
+#include "planning/defaults.hpp"
 #include "planning/init/column_facts.hpp"
 #include "planning/init/draft.hpp"
 
@@ -46,6 +47,8 @@ void guess_features(const datasets::Table& table, Columns& columns, Columns unus
 /// Size, spacing, window and normalisation, from some of the files.
 void guess_preprocessing(const datasets::FileList& list, const std::vector<std::string>& modalities,
                          Draft& draft);
+/// For segmentation: whether cutting away the zeros around the samples is worth it, by a few of them.
+void guess_cropping(const std::vector<datasets::ListedFile>& files, Draft& draft);
 /// Guesses a window and a normalisation for each channel of one sample's files. Uses the channel's name in
 /// `modalities` (nnU-Net's "channel_names") if there is one, else its header and its values.
 void guess_intensities(const std::vector<datasets::ListedFile>& files,
@@ -54,6 +57,6 @@ void guess_intensities(const std::vector<datasets::ListedFile>& files,
 void guess_image_size(const std::vector<double>& size, Draft& draft);
 
 /// Guesses the model and its training. Returns the arms, as TOML.
-std::string guess_training(const datasets::Dataset& data, Draft& draft);
+std::string guess_training(const datasets::Dataset& data, const Budget& budget, Draft& draft);
 
 }  // namespace cleanfold::planning

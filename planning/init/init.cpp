@@ -10,6 +10,7 @@
 #include "datasets/layouts/catalog.hpp"
 #include "datasets/layouts/folder.hpp"
 #include "datasets/loading/load.hpp"
+#include "datasets/masks/mask_list.hpp"
 #include "planning/init/guesses.hpp"
 
 namespace cleanfold::planning {
@@ -93,6 +94,21 @@ Draft guess_catalog(const datasets::Catalog& catalog, Draft draft) {
   return draft;
 }
 
+// 3D Slicer gives a file a further layer only where its segments overlap.
+void guess_overlaps(Draft& draft) try {
+  Problems reported_later;
+  const settings::Settings settings = draft.settings();
+  const datasets::Listing listing = datasets::list_samples(settings, reported_later);
+  if (!listing.source || !listing.roles.label) return;
+  for (const datasets::Mask& mask :
+       datasets::list_masks(listing, settings.preprocess, reported_later).masks) {
+    if (std::ranges::any_of(mask.segments(), &datasets::Segment::layer))
+      draft.set("data.overlapping", true, "the masks have layers, so each segment is scored whole");
+  }
+} catch (const InputError&) {
+  return;  // loading the data reports it
+}
+
 // An archive's arrays have fixed names, so only the task is unknown. Take the first that can read the labels.
 Draft guess_archive(const fs::path& file) {
   for (const tasks::Task* task : tasks::all_tasks()) {
@@ -137,10 +153,11 @@ Draft guess_data(const Located& located) {
 
 }  // namespace
 
-std::string propose_experiment(const fs::path& path, Problems& problems) {
+std::string propose_experiment(const fs::path& path, const Budget& budget, Problems& problems) {
   try {
     const Located located = locate_data(path);
     Draft draft = guess_data(located);
+    if (draft.settings().data.task->has_masks) guess_overlaps(draft);
     const settings::Settings settings = draft.settings();
     if (!located.table.empty() && settings.data.path != located.table)
       problems.warn(display_path(located.table) +
@@ -151,7 +168,7 @@ std::string propose_experiment(const fs::path& path, Problems& problems) {
     if (data && !data->samples.labels.empty() && data->samples.classes.size() > 2)
       draft.suggest("data.task", "ordinal", "if the classes have an order, as grades do");
     if (data) guess_positive(data->samples, draft);
-    const std::string arms = data ? guess_training(*data, draft) : "";
+    const std::string arms = data ? guess_training(*data, budget, draft) : "";
     return std::string(introduction) + draft.text() + arms;
   } catch (const std::system_error& error) {
     throw InputError(error.what());

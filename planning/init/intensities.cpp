@@ -73,12 +73,22 @@ void guess_intensities(const std::vector<datasets::ListedFile>& files,
   }
   Json windows = Json::array();
   Json modes = Json::array();
+  // With masks, each fold finds the window in its own training part.
+  const bool has_masks = draft.settings().data.task->has_masks;
   for (const Scale scale : scales) {
     windows.push_back(scale == Scale::hounsfield ? Json{-1000, 400} : Json::array());
-    modes.push_back(scale == Scale::own ? "sample" : scale == Scale::unchanged ? "none" : "train");
+    modes.push_back(scale == Scale::own                       ? "sample"
+                    : scale == Scale::unchanged               ? "none"
+                    : scale == Scale::hounsfield && has_masks ? "foreground"
+                                                              : "train");
   }
   const auto has = [&](Scale scale) { return std::ranges::count(scales, scale) > 0; };
   const std::string basis = modalities.empty() ? "guess" : fmt::format("for {}", fmt::join(modalities, ", "));
+  if (has(Scale::hounsfield) && has_masks) {
+    draft.set("preprocess.normalize", modes.size() == 1 ? modes.front() : modes,
+              basis + ": CT is clipped and scaled by the values in the masks of each fold's training part");
+    return;
+  }
   if (has(Scale::hounsfield))
     draft.set("preprocess.window", scales.size() == 1 ? windows.front() : windows,
               basis + ": CT, in Hounsfield units; [-160, 240] shows soft tissue");

@@ -8,6 +8,7 @@
 #include "reports/html/pictures.hpp"
 #include "reports/html/sections.hpp"
 #include "reports/numbers.hpp"
+#include "reports/summary_tables.hpp"
 
 namespace cleanfold::reports::html {
 namespace {
@@ -20,61 +21,71 @@ constexpr std::size_t most_pictured_arms = 4;
 
 struct ScoredCase {
   int row;
-  double dice;
-  double size;  // the true size of the selected classes, in pixels or voxels
+  double score;
+  double size;  // the true size of the selected regions, in pixels or voxels
 };
 
-// The cases in which any class from `first` to `last` is present or predicted, the worst first.
-std::vector<ScoredCase> cases_of(const tasks::Samples& samples, const tasks::Outputs& outputs,
-                                 std::size_t first, std::size_t last) {
-  const std::size_t width = tasks::values_per_sample(samples);
-  std::vector<ScoredCase> cases;
-  for (std::size_t i = 0; i < outputs.rows.size(); ++i) {
-    const auto counts = std::span(outputs.values).subspan(i * width, width);
-    ScoredCase one{outputs.rows[i], 0, 0};
-    double defined = 0;
-    for (std::size_t number = first; number <= last; ++number) {
-      const std::optional<double> dice = tasks::overlap_of(counts, number).dice;
-      one.dice += dice.value_or(0);
-      one.size += counts[3 * number + 2];
-      if (dice) ++defined;
-    }
-    one.dice /= defined;
-    if (defined > 0) cases.push_back(one);
-  }
-  std::ranges::stable_sort(cases, {}, &ScoredCase::dice);
-  return cases;
+// A metric, as the mean over the regions from `first` to `last`.
+struct Selection {
+  const tasks::MaskMetric& metric;
+  std::size_t first, last;
+
+  double worst_first(double score) const { return tasks::lower_is_better(metric.name) ? -score : score; }
+};
+
+Selection of_all_regions(const ReportContext& context,
+                         const tasks::MaskMetric& metric = tasks::mask_metrics().front()) {
+  return {metric, 0, context.summary.regions.size() - 1};
 }
 
-std::vector<ScoredCase> foreground_cases(const tasks::Samples& samples, const tasks::Outputs& outputs) {
-  return cases_of(samples, outputs, 1, samples.classes.size() - 1);
+// The cases in which any of the regions is present or predicted, the worst first.
+std::vector<ScoredCase> cases_of(const tasks::Samples& samples, const tasks::Outputs& outputs,
+                                 const Selection& selection) {
+  std::vector<ScoredCase> cases;
+  for (std::size_t i = 0; i < outputs.rows.size(); ++i) {
+    tasks::MeanWhereDefined mean;
+    double size = 0;
+    for (std::size_t region = selection.first; region <= selection.last; ++region) {
+      const tasks::RegionCounts counts = tasks::counts_of(samples, outputs, i, region);
+      mean.add(selection.metric.of(counts).value_or(NAN));
+      size += counts.truth;
+    }
+    if (std::isfinite(mean.value())) cases.push_back({outputs.rows[i], mean.value(), size});
+  }
+  std::ranges::stable_sort(cases, {},
+                           [&](const ScoredCase& one) { return selection.worst_first(one.score); });
+  return cases;
 }
 
 void add_case(Plot& plot, const ReportContext& context, const PlottedArm& arm, double x,
               const ScoredCase& one) {
   const bool many = context.samples().size() > 100;
-  plot.dots({{x, one.dice}}, arm.pen.lighter(many ? 1 : 1.4, 0.75),
-            shortened(context.samples().ids[one.row], 60) + ": " + tasks::format_score(one.dice));
+  plot.dots({{x, one.score}}, arm.pen.lighter(many ? 1 : 1.4, 0.75),
+            shortened(context.samples().ids[one.row], 60) + ": " + tasks::format_score(one.score));
   plot.legend(arm.name, arm.pen, Plot::Key::dot);
 }
 
-// Cases are ordered by their mean Dice over the arms, so a case has the same position for all arms.
-std::string dice_by_case(const ReportContext& context, const std::string& title, std::size_t first,
-                         std::size_t last) {
+// Cases are ordered by their mean score over the arms, so a case has the same position for all arms.
+std::string score_by_case(const ReportContext& context, const std::string& of_what,
+                          const Selection& selection) {
   std::map<int, std::vector<std::pair<const PlottedArm*, ScoredCase>>> by_row;
   for (const PlottedArm& arm : context.arms) {
-    for (const ScoredCase& one : cases_of(context.samples(), arm.outputs, first, last))
+    for (const ScoredCase& one : cases_of(context.samples(), arm.outputs, selection))
       by_row[one.row].emplace_back(&arm, one);
   }
   std::vector<std::pair<double, int>> order;
   for (const auto& [row, scores] : by_row) {
     double sum = 0;
-    for (const auto& entry : scores) sum += entry.second.dice;
+    for (const auto& entry : scores) sum += selection.worst_first(entry.second.score);
     order.emplace_back(sum / static_cast<double>(scores.size()), row);
   }
   std::ranges::sort(order);
   for (std::size_t rank = 0; rank < order.size(); ++rank) order[rank].first = static_cast<double>(rank + 1);
-  Plot plot(title, {"cases, from the worst", Spacing::whole}, {"Dice"});
+  const std::string title(selection.metric.title);
+  const std::string& unit = context.summary.distance_unit;
+  const bool is_distance = tasks::lower_is_better(selection.metric.name);
+  Plot plot(title + " of " + of_what, {"cases, from the worst", Spacing::whole},
+            {is_distance ? fmt::format("{} ({})", title, unit.substr(0, unit.find(','))) : title});
   for (const auto& [rank, row] : spread(order, most_cases_plotted)) {
     for (const auto& [arm, one] : by_row.at(row)) add_case(plot, context, *arm, rank, one);
   }
@@ -87,11 +98,24 @@ std::string dice_by_size(const ReportContext& context) {
   Plot plot("Dice by size", {"pixels or voxels of true foreground", Spacing::log10}, {"Dice"});
   for (const PlottedArm& arm : context.arms) {
     for (const ScoredCase& one :
-         spread(foreground_cases(context.samples(), arm.outputs), most_cases_plotted)) {
+         spread(cases_of(context.samples(), arm.outputs, of_all_regions(context)), most_cases_plotted)) {
       if (one.size > 0) add_case(plot, context, arm, one.size, one);
     }
   }
   return figure(plot);
+}
+
+ResultTable empty_masks_table(const ReportContext& context) {
+  ResultTable counts{"How often a case's true or predicted mask lacks a class.",
+                     {{"arm", "in both masks", "missed", "predicted though absent", "in neither"}}};
+  for (const PlottedArm& arm : context.arms) {
+    const tasks::EmptyMasks empty = arm.summary.empty_masks.value_or(tasks::EmptyMasks());
+    counts.rows.push_back({arm.name});
+    for (const std::size_t count : {empty.all - empty.missed - empty.spurious - empty.absent, empty.missed,
+                                    empty.spurious, empty.absent})
+      counts.rows.back().push_back(std::to_string(count));
+  }
+  return counts;
 }
 
 // Reads the previews of the folds with the worst cases, and of enough other folds to choose examples from.
@@ -122,13 +146,13 @@ std::string cards(const ReportContext& context, const std::vector<ScoredCase>& c
     inner += fmt::format("<div class=\"case\">{}{}<b>{}</b>Dice {}</div>\n",
                          overlay(grey, preview.at("truth"), preview.at("width"), "the true mask"),
                          overlay(grey, preview.at("prediction"), preview.at("width"), "the predicted mask"),
-                         html_text(context.samples().ids[one.row]), tasks::format_score(one.dice));
+                         html_text(context.samples().ids[one.row]), tasks::format_score(one.score));
   }
   return inner.empty() ? "" : "<div class=\"cases pairs\">" + inner + "</div>\n";
 }
 
 std::string overlays_of(const ReportContext& context, const PlottedArm& arm, bool pictured) {
-  const std::vector<ScoredCase> cases = foreground_cases(context.samples(), arm.outputs);
+  const std::vector<ScoredCase> cases = cases_of(context.samples(), arm.outputs, of_all_regions(context));
   const auto previews = pictured ? read_previews(context.run, arm, cases) : std::map<int, Json>();
   std::vector<ScoredCase> worst;
   std::vector<ScoredCase> others;
@@ -137,7 +161,7 @@ std::string overlays_of(const ReportContext& context, const PlottedArm& arm, boo
     if (previews.contains(cases[i].row)) {
       (i < worst_shown ? worst : others).push_back(cases[i]);
     } else if (i < worst_shown) {
-      unpictured.rows.push_back({context.samples().ids[cases[i].row], tasks::format_score(cases[i].dice)});
+      unpictured.rows.push_back({context.samples().ids[cases[i].row], tasks::format_score(cases[i].score)});
     }
   }
   return titled(arm.name + ": the worst", cards(context, worst, previews)) + table(unpictured) +
@@ -148,16 +172,25 @@ std::string overlays_of(const ReportContext& context, const PlottedArm& arm, boo
 }  // namespace
 
 std::string overlap_section(const ReportContext& context) {
-  const std::vector<std::string>& classes = context.samples().classes;
-  std::string figures =
-      dice_by_case(context, "Dice of each case", 1, classes.size() - 1) + dice_by_size(context);
-  for (std::size_t number = 1; classes.size() > 2 && number < std::min(classes.size(), most_classes + 1);
-       ++number)
-    figures += dice_by_case(context, "Dice of class " + shortened(classes[number], 24), number, number);
+  const std::vector<std::string>& regions = context.summary.regions;
+  std::string figures;
+  const tasks::MaskMetric* leading = &tasks::mask_metrics().front();
+  for (const tasks::MaskMetric& metric : tasks::mask_metrics()) {
+    if (context.metric.ends_with(metric.name)) leading = &metric;
+    if (metric.name != "iou") figures += score_by_case(context, "each case", of_all_regions(context, metric));
+  }
+  figures += dice_by_size(context);
+  for (std::size_t region = 0; regions.size() > 1 && region < std::min(regions.size(), most_classes);
+       ++region)
+    figures += score_by_case(context, "class " + shortened(regions[region], 24), {*leading, region, region});
+  std::string tables = table(empty_masks_table(context));
+  for (const PlottedArm& arm : context.arms) tables += table(region_table(context.summary, arm.summary));
   return side_by_side(figures) +
          paragraph(
-             "A case's Dice is the mean over the foreground classes that it has or is predicted to have.",
-             "note");
+             "A case's score is the mean over the foreground classes that it has or is predicted to have. A "
+             "class that is in only one mask scores 0, and its HD95 is the diagonal of the image.",
+             "note") +
+         tables;
 }
 
 std::string overlays_section(const ReportContext& context) {

@@ -36,6 +36,7 @@ bool is_harmless(const records::Incident& incident) {
 double steps_per_epoch(const FoldSummary& fold, const std::vector<records::Epoch>& epochs,
                        const settings::Settings& settings) {
   if (!epochs.empty()) return static_cast<double>(epochs.front().step) / epochs.front().epoch;
+  if (settings.train.epoch_steps) return *settings.train.epoch_steps;
   if (!fold.training || settings.is_graph()) return 1;
   return std::ceil(static_cast<double>(fold.training->samples.train) / settings.train.batch_size);
 }

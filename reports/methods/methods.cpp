@@ -248,6 +248,18 @@ std::string scoring(const records::RunRecord& run, const Summary& summary) {
       "the primary metric was {}, given as its mean and standard deviation over the held-out folds{}",
       metric_in_words(summary.primary_metric),
       summary.positive ? ", and the positive class was " + *summary.positive : ""));
+  if (!summary.distance_unit.empty()) {
+    const settings::Settings::Metrics& rules = run.shared().metrics;
+    paragraph.add(
+        fmt::format("each class was scored in each case on the mask's own grid, with distances in {}; the "
+                    "normalised surface distance (NSD) had a tolerance of {} {}, and connected components "
+                    "were matched as lesions at an IoU above {}",
+                    summary.distance_unit, fmt::join(rules.tolerance.numbers, ", "), summary.distance_unit,
+                    rules.lesion_iou));
+    paragraph.add(
+        "a class that was in neither mask was left out, and one that was in only one scored 0, with the "
+        "image's diagonal as its 95th-percentile Hausdorff distance (HD95)");
+  }
   if (!comparisons.empty()) {
     const auto& reference = summary.reference;
     paragraph.add(fmt::format(

@@ -48,11 +48,16 @@ std::string preprocessing(S s) {
     steps.push_back(fmt::format("{} to {}", p.fit == "resize" ? "resized" : "centrally cropped or padded",
                                 fmt::join(p.size, " × ")));
   }
+  if (p.crop && s.data.task->has_masks) steps.emplace_back("cropped to their values other than 0");
   return steps.empty() ? "" : "samples were " + in_words(steps);
 }
 
 std::string normalized(const std::string& mode) {
   if (mode == "none") return "not normalised";
+  if (mode == "foreground") {
+    return "clipped to the 0.5th and 99.5th percentile of the foreground in each fold's training part, and "
+           "normalised with its statistics";
+  }
   return fmt::format("normalised {}", mode == "train"      ? "with statistics of each fold's training part"
                                       : mode == "sample"   ? "with each sample's own statistics"
                                       : mode == "imagenet" ? "with ImageNet's statistics"
@@ -63,7 +68,8 @@ std::string normalization(S s) {
   std::vector<std::string> channels;
   for (const std::string& mode : s.preprocess.normalize.each)
     channels.push_back(fmt::format("channel {} was {}", channels.size(), normalized(mode)));
-  return channels.empty() ? "inputs were " + normalized(s.preprocess.normalize.all) : in_words(channels);
+  if (channels.empty()) return "inputs were " + normalized(s.preprocess.normalize.all);
+  return fmt::format("{}", fmt::join(channels, "; "));
 }
 
 std::string network(S s) {
@@ -103,6 +109,8 @@ std::string initial_weights(S s) {
        above = above.parent_path())
     named = above.filename() / named;
   const std::string source = m.pretrained.starts_with("hf://") ? m.pretrained : named.string();
+  if (settings::backbone_of(s).has_encoder && m.backbone.empty())
+    return "the encoder and the decoder started from " + source;
   return fmt::format("the backbone{} started from {}, and the other weights {}",
                      m.backbone.empty() ? "" : " (" + m.backbone + ")", source, own);
 }
@@ -126,6 +134,8 @@ std::string loss(S s) {
     if (s.train.label_smoothing > 0)
       extras.push_back(fmt::format("label smoothing of {}", s.train.label_smoothing));
   }
+  if (s.data.task->has_masks && s.train.deep_supervision) extras.emplace_back("deep supervision");
+  if (s.data.task->has_masks && s.train.batch_dice) extras.emplace_back("the Dice taken over the batch");
   if (!extras.empty()) text += " with " + in_words(extras);
   if (s.recipe.exported && s.recipe.exported->has_loss) return "the loss was the network's own";
   return settings::architecture_of(s).built_in || s.recipe.exported
@@ -134,9 +144,11 @@ std::string loss(S s) {
 }
 
 std::string duration(S s) {
-  if (s.train.epochs == 0) return "the network was scored without training";
+  if (!s.train.has_any_step()) return "the network was scored without training";
+  std::string length = s.train.steps ? count_of(*s.train.steps, "step") : count_of(s.train.epochs, "epoch");
+  if (s.train.epoch_steps) length += fmt::format(" ({} to an epoch)", count_of(*s.train.epoch_steps, "step"));
   return fmt::format(
-      "training ran for {}{} {}, in {}", s.train.patience ? "up to " : "", count_of(s.train.epochs, "epoch"),
+      "training ran for {}{} {}, in {}", s.train.patience ? "up to " : "", length,
       s.is_graph() ? "on the whole graph" : fmt::format("with batches of {}", s.train.batch_size),
       s.train.precision == "fp32" ? "fp32" : s.train.precision + " mixed precision");
 }
@@ -150,10 +162,26 @@ std::string accumulation(S s) {
 std::string patches(S s) {
   if (!s.data.task->has_masks) return "";
   return fmt::format(
-      "each case gave one patch{} in each epoch, {} of them placed on the foreground, and was scored with "
-      "windows that overlap by at least {}",
+      "each case gave one patch{} in each pass over the training part, {} of them placed on the foreground, "
+      "and was scored with windows that overlap by at least {}",
       s.train.patch.empty() ? "" : fmt::format(" of {}", fmt::join(s.train.patch, " × ")),
       percent(s.train.foreground), percent(s.train.overlap));
+}
+
+std::string mask_inference(S s) {
+  if (!s.data.task->has_masks) return "";
+  std::vector<std::string> steps;
+  if (s.predict.mirror && !s.augment.flip.empty())
+    steps.emplace_back("predictions were averaged over the flips that training used");
+  if (s.predict.largest_component == "always")
+    steps.emplace_back("only the largest component of each class was kept");
+  if (s.predict.chooses_components()) {
+    steps.push_back(
+        fmt::format("only the largest component of a class was kept if that raised its Dice on a validation "
+                    "split of {} of the fold's training part",
+                    percent(s.folds.validation_fraction)));
+  }
+  return in_words(steps);
 }
 
 std::string optimizer(S s) {
@@ -187,14 +215,32 @@ std::string clipping(S s) {
 std::string augmentation(S s) {
   const settings::Settings::Augment& a = s.augment;
   std::vector<std::string> kinds;
-  if (!a.flip.empty()) kinds.push_back("flips along " + in_words(a.flip));
-  if (a.crop < 1) kinds.push_back("crops to at least " + percent(a.crop) + " of each side");
-  if (a.rotate > 0) kinds.push_back(fmt::format("rotations of up to {}°", a.rotate));
-  if (a.scale > 0) kinds.push_back("zooms of up to " + percent(a.scale));
-  if (a.shift > 0) kinds.push_back("shifts of up to " + percent(a.shift));
-  if (a.brightness > 0) kinds.push_back(fmt::format("changes of brightness of up to {}", a.brightness));
-  if (a.contrast > 0) kinds.push_back("changes of contrast of up to " + percent(a.contrast));
-  if (a.noise > 0) kinds.push_back(fmt::format("Gaussian noise of deviation {}", a.noise));
+  const auto add = [&](bool is_used, const char* kind, const std::string& words) {
+    if (!is_used) return;
+    const auto given = a.probability.find(kind);
+    kinds.push_back(
+        words + (given == a.probability.end() ? "" : fmt::format(" (with probability {})", given->second)));
+  };
+  add(!a.flip.empty(), "flip",
+      "flips along " + in_words(a.flip) +
+          (a.keep_sides && s.data.task->has_masks
+               ? " (except where a class kept to one side in the training part)"
+               : ""));
+  add(a.crop < 1, "crop", "crops to at least " + percent(a.crop) + " of each side");
+  add(a.rotate > 0, "rotate",
+      fmt::format("rotations of up to {}°{}", a.rotate,
+                  a.plane == "y-x" ? "" : " in the " + a.plane + " plane"));
+  add(a.tilt > 0, "tilt", fmt::format("rotations about x and y of up to {}°", a.tilt));
+  add(a.scale > 0, "scale", "zooms of up to " + percent(a.scale));
+  add(a.shift > 0, "shift", "shifts of up to " + percent(a.shift));
+  add(a.elastic > 0, "elastic", "elastic deformations of up to " + percent(a.elastic) + " of each side");
+  add(a.blur > 0, "blur", fmt::format("Gaussian blur with a deviation of up to {} px", a.blur));
+  add(a.low_resolution > 1, "low_resolution",
+      fmt::format("resolutions up to {} times coarser", a.low_resolution));
+  add(a.brightness > 0, "brightness", fmt::format("changes of brightness of up to {}", a.brightness));
+  add(a.contrast > 0, "contrast", "changes of contrast of up to " + percent(a.contrast));
+  add(a.gamma > 1, "gamma", fmt::format("gamma from {:.2g} to {}", 1 / a.gamma, a.gamma));
+  add(a.noise > 0, "noise", fmt::format("Gaussian noise of deviation {}", a.noise));
   return kinds.empty() ? "there was no augmentation"
                        : "training samples were augmented with random " + in_words(kinds);
 }
@@ -228,7 +274,7 @@ std::string batch_norm(S s) {
 }
 
 Clause if_trained(const Clause& clause) {
-  return [clause](S s) { return s.train.epochs > 0 ? clause(s) : ""; };
+  return [clause](S s) { return s.train.has_any_step() ? clause(s) : ""; };
 }
 
 }  // namespace
@@ -252,7 +298,8 @@ const std::vector<Clause>& recipe_clauses() {
                                               if_trained(clipping),
                                               if_trained(augmentation),
                                               if_trained(batch_norm),
-                                              if_trained(selection)};
+                                              if_trained(selection),
+                                              mask_inference};
   return clauses;
 }
 
@@ -264,7 +311,10 @@ std::string metric_in_words(const std::string& metric) {
                                                            {"balanced_accuracy", "balanced accuracy"},
                                                            {"dice", "Dice"},
                                                            {"f1", "F1"},
+                                                           {"hd95", "HD95"},
                                                            {"iou", "IoU"},
+                                                           {"lesion_f1", "lesion-wise F1"},
+                                                           {"nsd", "NSD"},
                                                            {"kappa", "quadratically weighted kappa"},
                                                            {"mae", "MAE"},
                                                            {"r2", "R²"},

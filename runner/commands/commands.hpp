@@ -10,8 +10,13 @@ struct SubmitOptions {
   bool array = false;
 };
 
+struct InitOptions {
+  fs::path data;
+  std::optional<double> minutes, gpu_gb;
+};
+
 // Each returns its exit status, or throws InputError.
-int init_command(const fs::path& data);
+int init_command(const InitOptions& options);
 int check_command(const planning::RunOptions& options, const fs::path& dump);
 int check_json_command(const planning::RunOptions& options, const fs::path& dump);
 /// What `check --json` prints if its command line cannot be parsed.

@@ -65,10 +65,17 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   int status = exit_done;
 
-  fs::path data;
+  InitOptions guessing;
   CLI::App* init = app.add_subcommand("init", "Look at the data and print an experiment file for it");
-  init->add_option("DATA", data, "A table, an archive or a folder")->required()->type_name("");
-  init->callback([&] { status = init_command(data); });
+  init->add_option("DATA", guessing.data, "A table, an archive or a folder")->required()->type_name("");
+  init->add_option("--minutes", guessing.minutes, "For segmentation: how long each fold may take")
+      ->check(CLI::Range(0.01, 1e6).description(""))
+      ->type_name("M");
+  init->add_option("--gpu-gb", guessing.gpu_gb,
+                   "For segmentation: plan for a GPU with this much memory, or with 0 for the CPU")
+      ->check(CLI::Range(0.0, 1e4).description(""))
+      ->type_name("GB");
+  init->callback([&] { status = init_command(guessing); });
 
   planning::RunOptions options;
   fs::path dump;
@@ -146,6 +153,7 @@ int dispatch(int argc, char** argv) {
 
   std::string arm;
   bool final = false;
+  fs::path data;
   CLI::App* predict = app.add_subcommand("predict", "Apply the ensemble of an arm's folds to new data");
   predict->add_option("RUN", folder, "The run directory")->required()->type_name("");
   predict->add_option("DATA", data, "A table, an archive, a folder, or one image or scan")

@@ -98,8 +98,8 @@ void Ensemble::read(const fs::path& data, const fs::path& cache_dir, Problems& p
     if (pretrained.insert(recipe.weights).second)
       planning::add_pretraining(seen_, recipe.weights, readings_[entry->second]);
     if (!recipe.weights.empty()) planning::add_provenance(seen_, run_.files_of(key).model, read);
-    std::tie(recipe.cache, recipe.masks, recipe.edges, recipe.features) =
-        std::tie(read.cache, read.masks, read.edges, read.features);
+    std::tie(recipe.cache, recipe.masks, recipe.edges, recipe.features, recipe.spacings) =
+        std::tie(read.cache, read.masks, read.edges, read.features, read.spacings);
   }
   for (const auto& [reading, keys] : folds_of_reading)
     planning::add_copies(seen_, run_, keys, inputs[reading], readings_[reading]);

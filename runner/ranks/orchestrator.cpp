@@ -48,7 +48,8 @@ void add_dependencies(Scheduler& scheduler, const records::RunRecord& run,
 // A candidate of [tune] may shorten a fold too.
 bool may_stop_early(const records::Recipe& recipe) {
   return recipe.settings.train.patience || std::ranges::any_of(recipe.tune, [](const Json& candidate) {
-           return candidate.contains("train.patience") || candidate.contains("train.epochs");
+           return candidate.contains("train.patience") || candidate.contains("train.epochs") ||
+                  candidate.contains("train.steps");
          });
 }
 

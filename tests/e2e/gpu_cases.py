@@ -15,6 +15,25 @@ AUGMENTED = {
     "augment.contrast": 0.2,
     "augment.noise": 0.1,
 }
+PLANNED = {
+    "preprocess.normalize": "foreground",
+    "preprocess.crop": True,
+    "augment.flip": ["x", "z"],
+    "augment.tilt": 10,
+    "augment.elastic": 0.05,
+    "augment.blur": 1,
+    "augment.low_resolution": 2,
+    "augment.gamma": 1.5,
+    "augment.probability.blur": 0.5,
+    "model.encoder": "residual",
+    "model.channels": [8, 8, 8, 8],
+    "model.blocks": [1, 1, 1, 1],
+    "model.kernels": [[1, 3, 3], [3, 3, 3], [3, 3, 3], [3, 3, 3]],
+    "model.strides": [[1, 1, 1], [1, 2, 2], [2, 1, 1], [1, 2, 2]],
+    "train.deep_supervision": True,
+    "train.batch_dice": True,
+    "predict.mirror": True,
+}
 
 
 def save_nifti(file, values):
@@ -99,6 +118,7 @@ def experiment(lab, kind):
         "exported": lambda: images() | lab.export(normed_network()) | {"preprocess.normalize": "train"},
         "frozen": lambda: images() | {"model.freeze": True},
         "volumes": lambda: volumes(lab) | AUGMENTED,
+        "planned": lambda: volumes(lab) | PLANNED | {"train.optimizer": "sgd", "data.regions.ball": 1},
     }[kind]()
     short = {"train.epochs": 5, "health.sample_steps": 17} | (
         {} if kind == "graph" else {"train.batch_size": 7}
@@ -106,6 +126,7 @@ def experiment(lab, kind):
     return short | settings
 
 
+MASKED = ["volumes", "planned"]
 KINDS = [
     "table",
     "ordinal",
@@ -117,7 +138,7 @@ KINDS = [
     "augmented",
     "exported",
     "frozen",
-    "volumes",
+    *MASKED,
 ]
 
 

@@ -33,22 +33,18 @@ def nnunet(lab, names, ending=".nii.gz"):
 @pytest.mark.parametrize(
     ("names", "expected"),
     [
-        (["CT", "T1"], {"window": [[-1000, 400], []], "normalize": ["train", "sample"]}),
-        (
-            ["T2", "CT", "noNorm"],
-            {"window": [[], [-1000, 400], []], "normalize": ["sample", "train", "none"]},
-        ),
-        (["T1", "FLAIR"], {"normalize": ["sample", "sample"]}),
-        (["CT"], {"window": [-1000, 400]}),
+        (["CT", "T1"], ["foreground", "sample"]),
+        (["T2", "CT", "noNorm"], ["sample", "foreground", "none"]),
+        (["T1", "FLAIR"], ["sample", "sample"]),
+        (["CT"], "foreground"),
     ],
 )
 def test_init_follows_the_names_of_the_channels(lab, names, expected):
     nnunet(lab, names)
     (lab.folder / "e.toml").write_text(lab("init", ".").stdout)
-    assert tomllib.loads((lab.folder / "e.toml").read_text())["preprocess"] == expected
-    lab("check", "e.toml", "--dump", "dump")
-    tops = np.load(lab.folder / "dump/0.npy").max((1, 2, 3))
-    assert [top == 400 for top in tops] == [name == "CT" for name in names]
+    preprocess = tomllib.loads((lab.folder / "e.toml").read_text())["preprocess"]
+    assert preprocess == {"spacing": [1, 1, 1], "normalize": expected}
+    lab("check", "e.toml")
 
 
 def test_a_tiff_stack_has_the_spacing_of_nnunets_file_beside_it(lab):

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from gpu_cases import CUDA, EXACT, KINDS, experiment, log, notes
+from gpu_cases import CUDA, EXACT, KINDS, MASKED, experiment, log, notes
 from harness import CONFIGS, finish, read_csv
 
 pytestmark = pytest.mark.usefixtures("gpus")
@@ -31,7 +31,7 @@ def test_every_task_trains_and_scores_as_on_the_cpu(lab, kind):
     assert notes(gpu) == []
     assert "steps run as a CUDA graph" in log(gpu)
     assert losses(gpu) == pytest.approx(losses(cpu), abs=2e-3)
-    assert predictions(gpu) == pytest.approx(predictions(cpu), rel=0.02, abs=3 if kind == "volumes" else 5e-3)
+    assert predictions(gpu) == pytest.approx(predictions(cpu), rel=0.02, abs=3 if kind in MASKED else 5e-3)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp16", 0.02), ("auto", 0.05)])

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from gpu_cases import CUDA, EXACT, KINDS, WAITED_FOR, experiment, log, notes, own_model
+from gpu_cases import CUDA, EXACT, KINDS, MASKED, WAITED_FOR, experiment, log, notes, own_model
 from harness import read_csv
 from torch import nn
 
@@ -133,7 +133,7 @@ def test_queued_graphs_give_the_bytes_of_steps_that_are_waited_for(lab, kind):
     run = both_ways(lab, experiment(lab, kind) | {"model.dropout": 0.2})
     assert notes(run) == []
     assert "steps run as a CUDA graph" in log(run)
-    assert ("kept on the GPU" in log(run)) == (kind not in ("graph", "frozen", "volumes"))
+    assert ("kept on the GPU" in log(run)) == (kind not in ("graph", "frozen", *MASKED))
     assert (run.result()["health"]["skipped_steps"] > 2) == (kind == "fp16")
 
 

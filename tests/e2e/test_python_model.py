@@ -137,7 +137,7 @@ def test_networks_for_images_with_each_normalization(lab):
     }
     run, samples = trained(settings), dumped(settings | {"arms": {"train": {}}})
     models = {arm: assert_reproduces(run, samples, arm) for arm in run.arms}
-    assert models["imagenet"].normalization.clip
+    assert models["imagenet"].normalization.clip is not None
     assert_ordinary(models["sample"], samples)
     assert_onnx_agrees(models["sample"], samples)
 
@@ -165,8 +165,9 @@ def assert_same_masks(run, samples, arm, read):
     return model
 
 
-def test_a_u_net_slides_over_volumes(lab):
-    settings = gpu_cases.volumes(lab)
+@pytest.mark.parametrize("more", [{}, gpu_cases.PLANNED], ids=["plain", "planned"])
+def test_a_u_net_slides_over_volumes(lab, more):
+    settings = gpu_cases.volumes(lab) | more
     run = trained(settings)
     assert_same_masks(run, dumped(settings), "main", lambda file: nibabel.load(file).get_fdata().T)
 

@@ -47,6 +47,12 @@ def test_a_finished_run_opens_with_its_scores_and_trains_nothing(study, name, da
     assert "finished already" in again.stderr
     assert "two sets of rules" not in again.stdout
     assert scores(run.summary) == scores(before)
+    if name == "masks":  # the table gains columns for the metrics that its folds lack
+        outputs["main/predictions.csv"] = (
+            outputs["main/predictions.csv"]
+            .replace(b",mask\n", b",hd95_1,nsd_1,lesion_f1_1,mask\n")
+            .replace(b",fold-", b",,,,fold-")
+        )
     assert run.outputs() == outputs
 
 

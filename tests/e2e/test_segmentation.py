@@ -231,7 +231,6 @@ def test_check_warns_of_what_would_spoil_the_score(lab):
     assert not warnings({})
     assert "cuts away" in warnings({"preprocess.size": [8, 8], "preprocess.fit": "crop_pad"})
     assert 'the background, "cell"' in warnings({"data.classes.cell": 128, "data.classes.rest": [0, 255]})
-    assert "hardly fit" in warnings({"train.patch": [1024, 1024]})
     named_last = {"data.classes.cell": [128, 255], "data.classes.background": 0}
     assert "background first: background = 0" in lab("check", lab.experiment(TASK | named_last)).stdout
 

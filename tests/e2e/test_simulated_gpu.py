@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from gpu_cases import CUDA, EXACT, KINDS, experiment, log, notes, own_model
+from gpu_cases import CUDA, EXACT, KINDS, MASKED, experiment, log, notes, own_model
 from torch import nn
 
 COUNTING = {"CLEANFOLD_SIMULATED_LOG": "1"}
@@ -37,7 +37,7 @@ def check_budgets(run, batches):
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("fp16", "graph")])
 def test_a_steady_step_has_five_launches_and_no_wait(lab, kind):
     settings = experiment(lab, kind) | CUDA | {"train.batch_size": 2, "health.sample_steps": 0}
-    run = lab.run(settings | {"train.epochs": 8 if kind == "volumes" else 2}, "--fold", 0, env=COUNTING)
+    run = lab.run(settings | {"train.epochs": 8 if kind in MASKED else 2}, "--fold", 0, env=COUNTING)
     check_budgets(run, run.history()[0]["step"])
 
 
@@ -78,16 +78,14 @@ def test_gradients_are_summed_during_the_backward_pass(lab, kind):
     assert counts(run, "beside the sums")[-1]["launches"] > 0.3 * counts(run, "backward")[-1]["launches"]
 
 
-def test_of_sliding_windows_only_the_mask_comes_back_if_they_fit(lab):
+def test_of_sliding_windows_only_the_mask_comes_back_in_any_memory(lab):
     settings = experiment(lab, "volumes") | EXACT | {"train.epochs": 0, "health.sample_steps": 0}
     settings |= {"model.channels": [2], "train.batch_size": 1, "cuda.kernels": "libtorch"}
     roomy = lab.run(settings, "--fold", 0, env=COUNTING)
-    tight = lab.run(
-        settings, "--fold", 0, name="tight", env=COUNTING | {"CLEANFOLD_SIMULATED_BYTES": "200000"}
-    )
+    tight = lab.run(settings | {"run.blending_gb": 1e-6}, "--fold", 0, name="tight", env=COUNTING)
     voxels = 4 * 7 * 14 * 15
-    assert sum(part["down"] for part in counts(roomy, "evaluation")) < 1.5 * voxels
-    assert sum(part["down"] for part in counts(tight, "evaluation")) > 8 * voxels
+    for run in roomy, tight:
+        assert sum(part["down"] for part in counts(run, "evaluation")) < 1.5 * voxels
     assert tight.outputs() == roomy.outputs()
 
 

@@ -62,15 +62,6 @@ TEST(Scoring, HasNoR2ForATargetThatDoesNotVary) {
   EXPECT_THAT(scores(samples, {0, 3}, {1, INFINITY})["mae"].reason, HasSubstr("not finite"));
 }
 
-TEST(Scoring, HasNoDiceForAClassThatIsNeitherThereNorPredicted) {
-  const Samples samples{.classes = {"background", "liver", "tumour"}, .task = &task_named("segmentation")};
-  auto metrics = scores(samples, {0}, {4, 5, 5, 1, 2, 2, 0, 0, 0});
-  EXPECT_EQ(metrics["dice"].value, 0.5);
-  EXPECT_EQ(metrics["dice_tumour"].reason, "class \"tumour\" is neither present nor predicted");
-  EXPECT_EQ(scores(samples, {0}, {4, 5, 5, 1, 1, 1, 0, 3, 0})["dice"].value, 0.5);
-  EXPECT_FALSE(scores(samples, {0}, {9, 9, 9, 0, 0, 0, 0, 0, 0})["iou"].value);
-}
-
 TEST(Scoring, GroupsWithMixedLabelsAreLeftOutOfTheGroupMetrics) {
   const Samples samples = samples_of({0, 1, 0, 1, 1, 0}, {"c", "c", "a", "b", "b", "d"});
   const std::vector<double> values{0.1, 0.9, 0.9, 0.1, 0.8, 0.2, 0.6, 0.4, 0.2, 0.8, 0.3, 0.7};

@@ -31,7 +31,7 @@ class Init : public testing::Test {
   /// The settings that it prints, read from another folder.
   Settings guess(const fs::path& data) {
     problems = {};
-    printed = propose_experiment(data, problems);
+    printed = propose_experiment(data, {}, problems);
     EXPECT_THAT(problems.errors(), IsEmpty()) << printed;
     return load_experiment(elsewhere.write("exp.toml", printed), {}).arms.front().settings;
   }
@@ -148,7 +148,7 @@ TEST_F(Init, LooksInsideAFolder) {
 TEST_F(Init, StillProposesWhatCannotRunYet) {
   const fs::path file = table("file,label", "{5},{2}");
   fs::remove(scratch / "scans/7.npy");
-  EXPECT_THAT(propose_experiment(file, problems), HasSubstr("input = \"file\""));
+  EXPECT_THAT(propose_experiment(file, {}, problems), HasSubstr("input = \"file\""));
   EXPECT_THAT(problems.errors(), ElementsAre(HasSubstr("t.csv:9")));
   EXPECT_THAT(error_from([&] { guess(table("id,same", "{0},1")); }), HasSubstr("name it \"label\""));
 }
@@ -168,7 +168,7 @@ TEST_F(Init, WhateverTheTableItPrintsAnExperimentOrRefuses) {
       row += ',' + cells[random.below(cells.size())];
     }
     try {
-      printed = propose_experiment(table(header, row), problems);
+      printed = propose_experiment(table(header, row), {}, problems);
     } catch (const InputError&) {
       continue;
     }

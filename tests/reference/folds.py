@@ -84,19 +84,6 @@ def regression_metrics(truth, predicted):
     }
 
 
-def segmentation_metrics(masks, classes):
-    """`masks` holds the true and the predicted classes of each case."""
-    overall, of_classes = {}, {}
-    for name, score in (("dice", metrics.f1_score), ("iou", metrics.jaccard_score)):
-        own = {
-            f"{name}_c{c}": np.mean([score(*(pair == c)) for pair in masks if c in pair])
-            for c in range(1, classes)
-        }
-        overall[name] = np.mean(list(own.values()))
-        of_classes |= own
-    return overall | of_classes
-
-
 def task_case(task, random):
     width = int(random.integers(1 if task == "regression" else 2, 5))
     groups = random.permutation(np.concatenate([np.arange(8), random.integers(8, size=22)]))
@@ -118,22 +105,12 @@ def task_case(task, random):
         case["targets"] = truth[groups].ravel().tolist()
         of_samples = multilabel_metrics(truth[groups], values)
         of_groups = multilabel_metrics(truth, means(values))
-    elif task == "regression":
+    else:
         targets = random.normal(1000, 10, size=(len(groups), width))
         values = targets + random.normal(size=targets.shape) * np.arange(1, width + 1)
         case["targets"] = targets.ravel().tolist()
         of_samples = regression_metrics(targets, values)
         of_groups = regression_metrics(means(targets), means(values))
-    else:
-        masks = [random.integers(width, size=(2, random.integers(1, 9))) for _ in groups]  # some lack classes
-        values = np.array(
-            [
-                [((t == c) & (p == c), p == c, t == c)[i].sum() for c in range(width) for i in range(3)]
-                for t, p in masks
-            ]
-        )
-        joined = [np.hstack([masks[i] for i in np.flatnonzero(groups == group)]) for group in range(8)]
-        of_samples, of_groups = segmentation_metrics(masks, width), segmentation_metrics(joined, width)
     of_groups = {"loss": means(losses).mean()} | of_groups
     expected = {"loss": 0} | of_samples | {"loss": losses.mean()}
     return case | {
@@ -182,7 +159,7 @@ def main():
     out.mkdir(parents=True, exist_ok=True)
     (out / "metrics.json").write_text(json.dumps(list(metric_cases())))
     random = np.random.default_rng(0)
-    tasks = ["classification", "multilabel", "regression", "segmentation"] * 4
+    tasks = ["classification", "multilabel", "regression"] * 4
     (out / "tasks.json").write_text(json.dumps([task_case(task, random) for task in tasks]))
     (out / "nnunet.json").write_text(json.dumps(list(nnunet_cases())))
     if data.exists():

@@ -2,6 +2,7 @@
 
 #include "base/random.hpp"
 #include "folds/scoring.hpp"
+#include "tasks/segmentation.hpp"
 #include "tests/support/namespaces.hpp"
 
 namespace cleanfold::test {
@@ -35,12 +36,14 @@ inline Example random_example(const Task& task, int classes, int size, Random& r
     outputs.rows.push_back(row);
     outputs.losses.push_back(random.uniform());
     if (task.target == Target::one_class) samples.labels.push_back(static_cast<int>(random.below(classes)));
+    if (task.has_masks) {
+      std::array<std::vector<std::uint8_t>, 2> masks;
+      for (int i = 0; i < 8; ++i) masks[i % 2].push_back(static_cast<std::uint8_t>(random.below(classes)));
+      std::ranges::copy(measure_case(samples, masks[0], masks[1], {2, {1, 1, 4}}, {{1}, 0.1}, [] {}),
+                        std::back_inserter(outputs.values));
+      continue;
+    }
     for (int number = 0; number < classes; ++number) {
-      if (task.has_masks) {
-        const double both = draw(2);
-        outputs.values.insert(outputs.values.end(), {both, both + draw(2), both + draw(2)});
-        continue;
-      }
       const double offset = task.target == Target::numbers ? 1e6 : 0;
       outputs.values.push_back(offset + draw(5) / 4);
       if (task.has_target_columns) samples.targets.push_back(offset + draw(2));

@@ -46,7 +46,7 @@ void MadeUpRun::finish(const Json& more) {
     ++clock;
     scratch.write(files.metrics, history);
     scratch.write(files.attempts, json_line(attempts));
-    scratch.write(files.predictions, json_line(outputs_to_json(outputs)));
+    scratch.write(files.predictions, json_line(outputs_to_json(record.samples, outputs)));
     scratch.write(files.result, json_line(stored));
   }
 }

@@ -14,7 +14,7 @@ class PredictionsCsv : public testing::Test {
     const FoldFiles files = run.files_of({"main", 0, 1});
     scratch.write(files.result,
                   json_line(FoldResult{.status = FoldStatus::done, .training = TrainingReport()}));
-    scratch.write(files.predictions, json_line(outputs_to_json({{1}, values, {0.5}})));
+    scratch.write(files.predictions, json_line(outputs_to_json(samples, {{1}, values, {0.5}})));
     return predictions_csv(run, "main");
   }
 
@@ -54,9 +54,13 @@ TEST_F(PredictionsCsv, OfTargets) {
 TEST_F(PredictionsCsv, OfMasks) {
   samples.task = &task_named("segmentation");
   samples.classes = {"background", "A", "B"};
-  const std::vector<double> counts{9, 9, 9, 3, 3, 5, 0, 0, 0};
+  std::vector<double> counts{9, 9, 9, 3, 3, 5, 0, 0, 0};
+  RegionCounts{3, 3, 5, 2.5, 1, 2, 8, 1, 4}.append_to(counts);
+  RegionCounts().append_to(counts);
   const std::string start =
-      "id,group,repeat,fold,dice_A,dice_B,iou_A,iou_B,mask\nx/b.nii.gz,q,0,1,0.75,,0.6,,";
+      "id,group,repeat,fold,dice_A,dice_B,iou_A,iou_B,hd95_A,hd95_B,nsd_A,nsd_B,lesion_f1_A,lesion_f1_B,"
+      "mask\n"
+      "x/b.nii.gz,q,0,1,0.75,,0.6,,2.5,,0.25,,0.5,,";
   EXPECT_EQ(csv(counts), start + "\n");
   scratch.write("main/fold-1/masks/b.nii.gz", "");
   EXPECT_EQ(csv(counts), start + "fold-1/masks/b.nii.gz\n");

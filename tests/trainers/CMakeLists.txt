@@ -1,6 +1,6 @@
 cleanfold_torch_library(trainer_tests
-  SOURCES feed_test.cpp kernel_choice_test.cpp models_test.cpp operators_test.cpp pt2_test.cpp safetensors_test.cpp
-          weights_test.cpp
+  SOURCES augment_test.cpp feed_test.cpp kernel_choice_test.cpp models_test.cpp operators_test.cpp pt2_test.cpp
+          safetensors_test.cpp weights_test.cpp
   PUBLIC cleanfold_trainers cleanfold_test_support libzip::zip)
 set_source_files_properties(models_test.cpp PROPERTIES COMPILE_DEFINITIONS TEST_PYTHON="${CLEANFOLD_TEST_PYTHON}")
 cleanfold_tests(trainers

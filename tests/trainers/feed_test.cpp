@@ -73,7 +73,7 @@ TEST(Augmentation, NoiseIsStandardNormalAndFollowsFromASamplesSeedAlone) {
   settings.noise = 2;
   const auto noise_for = [&](const std::vector<std::uint64_t>& seeds) {
     at::Tensor batch = at::zeros({std::ssize(seeds), 1, 300, 400});
-    augment(settings, draw_augmentation(settings, seeds, {300, 400}), batch, nullptr);
+    augment(settings, draw_augmentation({settings, seeds, batch.sizes().slice(2)}), batch, nullptr);
     return batch.flatten(1) / 2;
   };
   const at::Tensor noise = noise_for({1, 2, 3});

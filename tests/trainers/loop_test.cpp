@@ -32,7 +32,7 @@ TEST(Batches, EachEpochHasEveryRowOnceAndPartsCoverEachBatch) {
     const int microbatches = 1 + static_cast<int>(random.below(5));
     BatchOrder order(rows, size, {trial});
     std::vector<int> seen;
-    for (std::int64_t step = order.steps_per_epoch(); step < 2 * order.steps_per_epoch(); ++step) {
+    for (std::int64_t step = order.steps_per_pass(); step < 2 * order.steps_per_pass(); ++step) {
       const auto batch = order.rows_at(step);
       EXPECT_TRUE(batch.size() > 1 || size == 1 || rows.size() == 1);
       for (const auto microbatch : split_batch(batch, size, microbatches)) {
@@ -44,6 +44,17 @@ TEST(Batches, EachEpochHasEveryRowOnceAndPartsCoverEachBatch) {
     std::ranges::sort(seen);
     EXPECT_EQ(seen, rows);
   }
+}
+
+TEST(Batches, ALoneSampleThatIsLeftOutChangesFromPassToPass) {
+  BatchOrder order({0, 1, 2, 3, 4}, 2, {1}, BatchOrder::LoneSample::left_out);
+  std::set<int> seen;
+  for (std::int64_t step = 0; step < 20; ++step) {
+    const auto batch = order.rows_at(step);
+    EXPECT_EQ(batch.size(), 2);
+    seen.insert(batch.begin(), batch.end());
+  }
+  EXPECT_EQ(seen.size(), 5);
 }
 
 TEST(Batches, DependOnTheStepAndNotOnTheStepsBefore) {

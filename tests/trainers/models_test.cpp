@@ -33,7 +33,7 @@ TEST(ResNet18, PretrainedFeaturesMatchPyTorch) {
 
   // With the identity as its head, the network returns its features.
   const auto model = resnet18(512);
-  load_pretrained(*model, read_safetensors(weights).tensors, "the hub");
+  load_pretrained(*model, {read_safetensors(weights)}, "the hub");
   model->state().at("fc.weight").detach().copy_(at::eye(512));
   model->state().at("fc.bias").detach().zero_();
   model->set_training(false);

@@ -89,7 +89,11 @@ TEST_F(Operators, ConvolveAndMultiplyAsLibTorchDoes) {
     const std::int64_t out = one_of({1, 5, 16, 40, 64, wide ? 230 : 9});
     std::vector<std::int64_t> filters = {out, in};
     filters.resize(2 + axes, kernel);
-    const std::int64_t stride = one_of({1, 2});
+    std::vector<std::int64_t> stride = {one_of({1, 2})};
+    if (axes > 0 && trial % 3 == 0) {  // as for thick slices
+      stride.resize(axes, 2);
+      stride[trial % axes] = filters[2 + trial / 3 % axes] = 1;
+    }
     const Activation activation = trial % 2 == 0 ? Activation::relu : Activation::none;
     expect_agreement(
         [&](const kernels::Engine& engine, const Tensors& t) {
@@ -107,8 +111,14 @@ TEST_F(Operators, ConvolveWithWinogradAsLibTorchDoes) {
     filters.resize(2 + axes, 3);
     std::vector<std::int64_t> shape = shape_of(in, axes, one_of({7, 8, 9, 10}));
     if (axes == 3) shape[2] = one_of({1, 2, 5, shape[0] == 1 ? 150 : 9});
-    ASSERT_TRUE(
-        kernels::Winograd::suits({shape[0], {shape.begin() + 2, shape.end()}, 3, 1, 1}, in, filters[0]));
+    std::vector<std::int64_t> padding(axes, 1);
+    if (axes == 3 && trial % 2 == 0) std::tie(filters[2], padding[0]) = std::pair(1, 0);
+    const kernels::Geometry geometry{shape[0],
+                                     {shape.begin() + 2, shape.end()},
+                                     {filters.begin() + 2, filters.end()},
+                                     std::vector<std::int64_t>(axes, 1),
+                                     padding};
+    ASSERT_TRUE(kernels::Winograd::suits(geometry, in, filters[0]));
     expect_agreement([](const kernels::Engine& engine,
                         const Tensors& t) { return ConvolutionOrLinear{t[1]}(engine, t[0]); },
                      {at::randn(shape), at::randn(filters)});
@@ -205,7 +215,7 @@ TEST_F(Operators, LetNoNanDisappear) {
     const BatchNorm norm{
         at::ones({5}),   at::ones({5}), at::zeros({5}), at::ones({5}), at::zeros({}, at::kLong),
         Activation::relu};
-    return Tensors{ConvolutionOrLinear{filters, {}, 1, Activation::relu}(engine, x),
+    return Tensors{ConvolutionOrLinear{filters, {}, {1, 1}, Activation::relu}(engine, x),
                    norm(engine, x, x, false), norm(engine, x, {}, true), MaxPool{3, 1}(engine, x),
                    global_average(engine, x)};
   };

@@ -5,67 +5,41 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/random.hpp"
-#include "trainers/device/backend.hpp"
-#include "trainers/objectives/objective.hpp"
+#include "trainers/feed/smoothing.hpp"
+#include "trainers/feed/warp.hpp"
 
 namespace cleanfold::trainers {
 namespace {
 
-using SeedList = std::span<const std::uint64_t>;
-
-constexpr std::array axis_names = {"x", "y", "z"};
-
-// Each kind of augmentation has its own random stream, so enabling one kind does not change the others.
-Random draws_for(std::uint64_t seed, std::string_view purpose) {
-  return Random(Seeds{static_cast<std::int64_t>(seed)}.of(purpose));
-}
-
-double either_way(Random& random, double most) {
-  return most * (2 * random.uniform() - 1);
-}
-
-at::Tensor draw_flips(SeedList seeds) {
-  at::Tensor flips = at::empty({std::ssize(axis_names), std::ssize(seeds)}, at::kBool);
+at::Tensor draw_flips(const DrawContext& context) {
+  const auto given = context.settings.probability.find("flip");
+  at::Tensor flips = at::empty({std::ssize(axis_names), context.samples()}, at::kBool);
   auto chosen = flips.accessor<bool, 2>();
   for (std::int64_t i = 0; i < flips.size(1); ++i) {
-    Random random = draws_for(seeds[i], "flip");
-    for (std::int64_t axis = 0; axis < flips.size(0); ++axis) chosen[axis][i] = random.below(2) == 1;
+    Random random = context.stream(i, "flip");
+    for (std::int64_t axis = 0; axis < flips.size(0); ++axis) {
+      chosen[axis][i] = given == context.settings.probability.end() ? random.below(2) == 1
+                                                                    : random.uniform() < given->second;
+    }
   }
   return flips;
 }
 
-// Affine matrices from output to input coordinates. x comes first, and each axis runs from -1 to 1.
-at::Tensor draw_matrices(const settings::Settings::Augment& settings, SeedList seeds, c10::IntArrayRef grid) {
-  const std::int64_t axes = std::ssize(grid);
-  const double aspect = static_cast<double>(grid[axes - 2]) / static_cast<double>(grid[axes - 1]);
-  const at::Tensor matrices = at::zeros({std::ssize(seeds), axes, axes + 1}, at::kDouble);
-  for (std::int64_t i = 0; i < matrices.size(0); ++i) {
-    Random random = draws_for(seeds[i], "affine");
-    const double kept = 1 - (1 - settings.crop) * random.uniform();
-    const double reach = kept / (1 + either_way(random, settings.scale));
-    const double angle = either_way(random, settings.rotate) * std::numbers::pi / 180;
-    auto matrix = matrices.accessor<double, 3>()[i];
-    matrix[0][0] = matrix[1][1] = reach * std::cos(angle);
-    matrix[0][1] = -reach * std::sin(angle) * aspect;
-    matrix[1][0] = reach * std::sin(angle) / aspect;
-    if (axes == 3) matrix[2][2] = reach;
-    for (std::int64_t axis = 0; axis < axes; ++axis) {
-      matrix[axis][axes] = either_way(random, 1 - kept);
-      matrix[axis][axes] += either_way(random, 2 * settings.shift);
-    }
-  }
-  return matrices.to(at::kFloat);
-}
-
-void draw_intensities(const settings::Settings::Augment& settings, SeedList seeds, AugmentationDraws& draws) {
-  draws.intensities = at::empty({2, std::ssize(seeds)}, at::kFloat);
-  if (settings.noise > 0) draws.noise_seeds = at::empty({std::ssize(seeds)}, at::kLong);
+void draw_intensities(const DrawContext& context, AugmentationDraws& draws) {
+  const settings::Settings::Augment& settings = context.settings;
+  draws.intensities = at::empty({4, context.samples()}, at::kFloat);
+  if (settings.noise > 0) draws.noise_seeds = at::empty({context.samples()}, at::kLong);
   auto intensities = draws.intensities.accessor<float, 2>();
-  for (std::int64_t i = 0; i < std::ssize(seeds); ++i) {
-    Random random = draws_for(seeds[i], "intensity");
-    intensities[0][i] = static_cast<float>(either_way(random, settings.contrast));
-    intensities[1][i] = static_cast<float>(either_way(random, settings.brightness));
+  for (std::int64_t i = 0; i < context.samples(); ++i) {
+    Random random = context.stream(i, "intensity");
+    Random of_gamma = context.stream(i, "gamma");
+    intensities[0][i] =
+        static_cast<float>(either_way(random, context.gets(i, "contrast") * settings.contrast));
+    intensities[1][i] =
+        static_cast<float>(either_way(random, context.gets(i, "brightness") * settings.brightness));
+    intensities[2][i] =
+        static_cast<float>(std::pow(settings.gamma, either_way(of_gamma, context.gets(i, "gamma"))));
+    intensities[3][i] = static_cast<float>(context.gets(i, "noise"));
     if (settings.noise > 0)
       draws.noise_seeds.mutable_data_ptr<std::int64_t>()[i] = static_cast<std::int64_t>(random.next());
   }
@@ -86,14 +60,17 @@ at::Tensor flipped(at::Tensor batch, const std::vector<std::string>& axes, const
   return batch;
 }
 
-void warp(const at::Tensor& matrices, at::Tensor& inputs, at::Tensor* masks) {
-  enum : std::int64_t { linear = 0, nearest = 1, zeros = 0, border = 1 };
-  const NoTf32Guard no_tf32;  // TF32 would shift positions by a fraction of a pixel
-  const at::Tensor grid = at::affine_grid_generator(matrices, inputs.sizes(), /*align_corners=*/false);
-  inputs = at::grid_sampler(inputs, grid, linear, border, /*align_corners=*/false);
-  if (masks == nullptr) return;
-  const at::Tensor raised = (*masks - ignored_target).unsqueeze(1).to(at::kFloat);  // 0 now means "ignored"
-  *masks = at::grid_sampler(raised, grid, nearest, zeros, false).squeeze(1).to(at::kLong) + ignored_target;
+// The curve spans each channel's own range.
+at::Tensor with_gamma(const at::Tensor& inputs, const at::Tensor& exponents) {
+  constexpr double tiny = 1e-12;
+  const at::Tensor flat = inputs.flatten(2);
+  const at::Tensor lowest = flat.amin(2, true);
+  const at::Tensor powers = for_each_sample(exponents, flat);
+  const at::Tensor curved = ((flat - lowest) / (flat.amax(2, true) - lowest).clamp_min(tiny)).pow(powers);
+  const auto [deviation, mean] = at::std_mean(flat, 2, /*unbiased=*/false, /*keepdim=*/true);
+  const auto [new_deviation, new_mean] = at::std_mean(curved, 2, /*unbiased=*/false, /*keepdim=*/true);
+  const at::Tensor restored = (curved - new_mean) * (deviation / new_deviation.clamp_min(tiny)) + mean;
+  return at::where(powers == 1, flat, restored).reshape(inputs.sizes());
 }
 
 // A generator would need one call per sample seed. Instead, each value is a hash of the seed and the
@@ -114,25 +91,32 @@ at::Tensor standard_noise(const at::Tensor& seeds, const at::Tensor& like) {
 }
 
 bool warps(const settings::Settings::Augment& settings) {
-  return settings.crop < 1 || settings.rotate > 0 || settings.scale > 0 || settings.shift > 0;
+  return settings.crop < 1 || settings.rotate > 0 || settings.tilt > 0 || settings.scale > 0 ||
+         settings.shift > 0 || settings.elastic > 0;
+}
+
+bool smooths(const settings::Settings::Augment& settings) {
+  return settings.blur > 0 || settings.low_resolution > 1;
 }
 
 bool changes_intensities(const settings::Settings::Augment& settings) {
-  return settings.brightness > 0 || settings.contrast > 0 || settings.noise > 0;
+  return settings.brightness > 0 || settings.contrast > 0 || settings.gamma > 1 || settings.noise > 0;
 }
 
 }  // namespace
 
 bool augments(const settings::Settings::Augment& settings) {
-  return !settings.flip.empty() || warps(settings) || changes_intensities(settings);
+  return !settings.flip.empty() || warps(settings) || smooths(settings) || changes_intensities(settings);
 }
 
-AugmentationDraws draw_augmentation(const settings::Settings::Augment& settings, SeedList seeds,
-                                    c10::IntArrayRef grid) {
+AugmentationDraws draw_augmentation(const DrawContext& context) {
+  const settings::Settings::Augment& settings = context.settings;
   AugmentationDraws draws;
-  if (!settings.flip.empty()) draws.flips = draw_flips(seeds);
-  if (warps(settings)) draws.matrices = draw_matrices(settings, seeds, grid);
-  if (changes_intensities(settings)) draw_intensities(settings, seeds, draws);
+  if (!settings.flip.empty()) draws.flips = draw_flips(context);
+  if (warps(settings)) draws.matrices = draw_matrices(context);
+  if (settings.elastic > 0) draws.displacements = draw_displacements(context);
+  if (smooths(settings)) draws.smoothing = draw_smoothing(context);
+  if (changes_intensities(settings)) draw_intensities(context, draws);
   return draws;
 }
 
@@ -142,13 +126,17 @@ void augment(const settings::Settings::Augment& settings, const AugmentationDraw
     inputs = flipped(inputs, settings.flip, draws.flips);
     if (masks != nullptr) *masks = flipped(*masks, settings.flip, draws.flips);
   }
-  if (draws.matrices.defined()) warp(draws.matrices, inputs, masks);
+  if (draws.matrices.defined()) warp(draws.matrices, draws.displacements, inputs, masks);
+  if (draws.smoothing.defined()) inputs = smoothed(inputs, draws.smoothing);
   if (draws.intensities.defined()) {
     const at::Tensor deviations = inputs - for_each_sample(inputs.flatten(1).mean(1), inputs);
     inputs = inputs + deviations * for_each_sample(draws.intensities[0], inputs) +
              for_each_sample(draws.intensities[1], inputs);
+    if (settings.gamma > 1) inputs = with_gamma(inputs, draws.intensities[2]);
   }
-  if (draws.noise_seeds.defined()) inputs.add_(standard_noise(draws.noise_seeds, inputs), settings.noise);
+  if (!draws.noise_seeds.defined()) return;
+  inputs.add_(standard_noise(draws.noise_seeds, inputs).mul_(for_each_sample(draws.intensities[3], inputs)),
+              settings.noise);
 }
 
 }  // namespace cleanfold::trainers

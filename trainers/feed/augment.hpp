@@ -1,27 +1,26 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
-#include <span>
-
-#include "settings/settings.hpp"
+#include "trainers/feed/draws.hpp"
 
 namespace cleanfold::trainers {
+
+/// From the last axis to the first.
+inline constexpr std::array axis_names = {"x", "y", "z"};
 
 /// Whether augment() changes anything.
 bool augments(const settings::Settings::Augment& settings);
 
 /// The random parameters that augment one batch. A tensor is undefined if [augment] does not need it.
 struct AugmentationDraws {
-  at::Tensor flips;        // [3, batch]: whether to flip along x, y and z
-  at::Tensor matrices;     // [batch, axes, axes + 1], as affine_grid takes them
-  at::Tensor intensities;  // [2, batch]: the contrast change, and the brightness offset
+  at::Tensor flips;                    // [3, batch]: whether to flip along x, y and z
+  at::Tensor matrices, displacements;  // see warp()
+  at::Tensor smoothing;                // see smoothed()
+  at::Tensor intensities;  // [4, batch]: the change of contrast, the offset, the gamma, and 1 for noise or 0
   at::Tensor noise_seeds;  // [batch]
 };
 
-/// Draws on the host, for samples of spatial shape `grid`. A sample's draws depend only on its seed.
-AugmentationDraws draw_augmentation(const settings::Settings::Augment& settings,
-                                    std::span<const std::uint64_t> seeds, c10::IntArrayRef grid);
+/// Draws on the host. A sample's draws depend only on its seed.
+AugmentationDraws draw_augmentation(const DrawContext& context);
 
 /// Augments a batch on its device; `draws` must be on that device too. The number of operator calls does not
 /// depend on the batch size. `masks`, unless null, get the same flips and warps. Positions from outside the

@@ -35,18 +35,40 @@ at::Tensor view_of(const datasets::SampleCache& cache, int row) {
   return view_of(&cache.row(row).front(), cache.shape_of(row), scalar_type(cache.layout().type));
 }
 
-Inputs::Inputs(const Reader& reader, const Scaling& scaling, c10::Device device, bool channels_last)
+Inputs::Inputs(const Reader& reader, const Scaling& scaling, c10::Device device, bool channels_last,
+               bool crops)
     : reader_(reader),
       device_(device),
       per_sample_(runs_of(scaling, reader.shape()[0])),
-      clip_(scaling.clip),
+      crops_(crops),
       format_(format_for(reader.shape().size(), channels_last && per_sample_.empty())),
       scaler_(reader, scaling.mean, scaling.std, scaling.clip, format_ != at::MemoryFormat::Contiguous) {
-  if (scaling.mean.empty()) return;
   std::vector<std::int64_t> shape(reader.shape().size(), 1);
   shape[0] = -1;
-  mean_ = at::tensor(scaling.mean, at::kDouble).to(device, at::kFloat).view(shape);
-  std_ = at::tensor(scaling.std, at::kDouble).to(device, at::kFloat).view(shape);
+  if (!scaling.mean.empty()) {
+    mean_ = at::tensor(scaling.mean, at::kDouble).to(device, at::kFloat).view(shape);
+    std_ = at::tensor(scaling.std, at::kDouble).to(device, at::kFloat).view(shape);
+  }
+  if (scaling.clip.empty()) return;
+  const at::Tensor bounds =
+      at::tensor(scaling.clip, at::kDouble).view({-1, 2}).t().contiguous().to(device, at::kFloat);
+  lowest_ = bounds[0].view(shape);
+  highest_ = bounds[1].view(shape);
+}
+
+Window Inputs::box_of(int row) const {
+  const std::scoped_lock lock(reading_);
+  if (const auto known = boxes_.find(row); known != boxes_.end()) return known->second;
+  const at::Tensor sample = movable(view_of(reader_.cache(), row));
+  Window box = Window::whole(sample.sizes().slice(1).vec());
+  const at::Tensor filled = crops_ ? (sample != 0).any(0) : at::Tensor();
+  for (std::int64_t axis = 0; crops_ && axis < filled.dim(); ++axis) {
+    const at::Tensor places = filled.movedim(axis, 0).flatten(1).any(1).nonzero();
+    if (places.numel() == 0) break;
+    box.corner[axis] = places.min().item<std::int64_t>();
+    box.size[axis] = places.max().item<std::int64_t>() + 1 - box.corner[axis];
+  }
+  return boxes_[row] = box;
 }
 
 std::vector<Inputs::ChannelRun> Inputs::runs_of(const Scaling& scaling, std::int64_t channels) {
@@ -80,7 +102,7 @@ at::Tensor Inputs::stored(std::span<const int> rows) const {
 
 at::Tensor Inputs::scaled(const at::Tensor& stored, at::MemoryFormat format) const {
   at::Tensor values = stored.to(at::kFloat, /*non_blocking=*/false, /*copy=*/false, format);
-  if (!clip_.empty()) values.clamp_(clip_.front(), clip_.back());
+  if (lowest_.defined()) values.clamp_(lowest_, highest_);
   if (mean_.defined()) values.sub_(mean_).div_(std_);
   return values;
 }
@@ -124,7 +146,7 @@ RawInputs Inputs::read(std::span<const int> rows, std::span<const Window> window
   raw.samples = at::zeros(shape, stored_type());
   if (!per_sample_.empty()) raw.moments = at::empty({std::ssize(per_sample_), 2, shape[0]}, at::kFloat);
   for (std::int64_t i = 0; i < shape[0]; ++i) {
-    const at::Tensor sample = view_of(reader_.cache(), rows[i]);
+    const at::Tensor sample = box_of(rows[i]).inside(view_of(reader_.cache(), rows[i]));
     const c10::IntArrayRef grid = sample.sizes().slice(1);
     windows[i].unpadded(raw.samples[i], grid).copy_(windows[i].inside(sample));
     windows[i].unpadded(raw.outside[i], grid).fill_(false);
@@ -163,7 +185,8 @@ std::pair<float, float> Inputs::mean_and_deviation(int row, const ChannelRun& ru
   const auto [entry, is_new] = figures_.try_emplace({row, run.first});
   if (!is_new) return entry->second;
   const auto [deviation, mean] = at::std_mean(
-      view_of(reader_.cache(), row).narrow(0, run.first, run.count).to(at::kFloat), /*unbiased=*/false);
+      box_of(row).inside(view_of(reader_.cache(), row)).narrow(0, run.first, run.count).to(at::kFloat),
+      /*unbiased=*/false);
   return entry->second = {mean.item<float>(), deviation.item<float>() > 0 ? deviation.item<float>() : 1};
 }
 

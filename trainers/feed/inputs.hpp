@@ -14,7 +14,13 @@ namespace cleanfold::trainers {
 class Inputs {
  public:
   /// `channels_last` requests image batches in that memory format. It is ignored if it could change a value.
-  Inputs(const Reader& reader, const Scaling& scaling, c10::Device device, bool channels_last);
+  /// `crops` applies only to windows.
+  Inputs(const Reader& reader, const Scaling& scaling, c10::Device device, bool channels_last,
+         bool crops = false);
+
+  /// The box that windows are relative to: with `crops` the one around the values that are not 0, if there
+  /// are any, and else the whole sample.
+  Window box_of(int row) const;
 
   /// Reads whole samples.
   RawInputs read(std::span<const int> rows) const;
@@ -51,12 +57,13 @@ class Inputs {
   const Reader& reader_;
   c10::Device device_;
   std::vector<ChannelRun> per_sample_;
-  std::vector<double> clip_;
+  bool crops_;
   at::MemoryFormat format_;
   RowScaler scaler_;
-  at::Tensor mean_, std_;
+  at::Tensor mean_, std_, lowest_, highest_;
   at::Tensor resident_;
-  mutable std::mutex reading_;
+  mutable std::recursive_mutex reading_;
+  mutable std::map<int, Window> boxes_;
   // Cached mean and standard deviation of the samples that windows were read from, by row and first channel.
   mutable std::map<std::pair<int, std::int64_t>, std::pair<float, float>> figures_;
 };

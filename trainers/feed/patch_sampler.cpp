@@ -7,9 +7,9 @@ namespace cleanfold::trainers {
 RawMicrobatch PatchSampler::read_windows(std::span<const int> rows, std::span<const Window> windows) const {
   std::vector<at::Tensor> masks;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const std::vector<std::int64_t> grid = grid_of(rows[i]);
-    const at::Tensor mask = view_of(sources_.masks->prepared(rows[i]).data(), grid, at::kByte);
-    masks.push_back(windows[i].padded(windows[i].inside(mask), grid, datasets::ignored_class));
+    const at::Tensor mask = box_of(rows[i]).inside(
+        view_of(sources_.masks->prepared(rows[i]).data(), grid_of(rows[i]), at::kByte));
+    masks.push_back(windows[i].padded(windows[i].inside(mask), mask.sizes(), datasets::ignored_class));
   }
   return {{.rows = {rows.begin(), rows.end()}, .targets = at::stack(masks)}, inputs_.read(rows, windows)};
 }
@@ -19,8 +19,8 @@ RawMicrobatch PatchSampler::read_for_training(std::span<const int> rows, const S
   const Seeds of_step = seeds_of_step(seeds, step);
   std::vector<Window> patches;
   for (const int row : rows) {
-    patches.push_back(draw_patch(*sources_.masks, row, grid_of(row), patch(), settings_.train.foreground,
-                                 Random(of_step.of("patch", row))));
+    patches.push_back(draw_patch(*sources_.masks, row, grid_of(row), box_of(row), patch(),
+                                 settings_.train.foreground, Random(of_step.of("patch", row))));
   }
   RawMicrobatch raw = read_windows(rows, patches);
   raw.draws = draws_for(rows, of_step, patch());
@@ -37,13 +37,10 @@ Microbatch PatchSampler::prepare(RawMicrobatch raw) const {
   return std::move(microbatch);
 }
 
-void PatchSampler::slide_over(int row, std::size_t count,
-                              const std::function<void(std::span<const Window>, Microbatch)>& visit) const {
-  const std::vector<Window> all = sliding_windows(grid_of(row), patch(), settings_.train.overlap);
-  for (std::size_t first = 0; first < all.size(); first += count) {
-    const auto windows = std::span(all).subspan(first, std::min(count, all.size() - first));
-    visit(windows, prepare(read_windows(std::vector(windows.size(), row), windows)));
-  }
+datasets::Placement PatchSampler::placement_of(int row) const {
+  datasets::Placement placement = sources_.masks->placement(row);
+  std::ranges::transform(placement.offset, box_of(row).corner, placement.offset.begin(), std::minus());
+  return placement;
 }
 
 }  // namespace cleanfold::trainers

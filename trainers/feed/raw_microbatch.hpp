@@ -23,9 +23,9 @@ struct RawMicrobatch {
 
   /// Calls `visit` with each tensor that is defined.
   void for_each_tensor(const auto& visit) {
-    for (at::Tensor* tensor :
-         {&microbatch.targets, &inputs.samples, &inputs.places, &inputs.outside, &inputs.moments,
-          &draws.flips, &draws.matrices, &draws.intensities, &draws.noise_seeds}) {
+    for (at::Tensor* tensor : {&microbatch.targets, &inputs.samples, &inputs.places, &inputs.outside,
+                               &inputs.moments, &draws.flips, &draws.matrices, &draws.displacements,
+                               &draws.smoothing, &draws.intensities, &draws.noise_seeds}) {
       if (tensor->defined()) visit(*tensor);
     }
   }

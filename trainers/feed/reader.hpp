@@ -36,6 +36,8 @@ class Reader {
   const std::vector<std::int64_t>& shape() const { return shape_; }
   /// The result is valid until the next call.
   std::span<const float> read(int row) const;
+  /// Frees the copy that read() keeps.
+  void release() const { stored_ = std::vector<float>(); }
 
  private:
   const datasets::SampleCache& cache_;

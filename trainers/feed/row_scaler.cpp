@@ -42,9 +42,12 @@ void RowScaler::write(int row, float* out) const {
   const float* in = values.data();
   if (!clip_.empty()) {
     clipped_.resize(values.size());
-    std::ranges::transform(values, clipped_.begin(), [low = clip_.front(), high = clip_.back()](float value) {
-      return std::min(std::max(value, low), high);
-    });
+    for (std::size_t channel = 0; channel < channels_; ++channel) {
+      const float* const bounds = &clip_[2 * channel % clip_.size()];
+      std::ranges::transform(
+          values.subspan(channel * positions_, positions_), &clipped_[channel * positions_],
+          [low = bounds[0], high = bounds[1]](float value) { return std::min(std::max(value, low), high); });
+    }
     in = clipped_.data();
   }
   for (std::size_t channel = 0; channel < channels_; ++channel, in += positions_) {

@@ -8,7 +8,7 @@ namespace cleanfold::trainers {
 /// to those of LibTorch's subtraction and division.
 class RowScaler {
  public:
-  /// `mean` and `std` have one value per channel, or are empty. `clip` is a pixel's (min, max), or empty.
+  /// `mean` and `std` have one value per channel, or are empty. `clip` is as in Scaling.
   RowScaler(const Reader& reader, const std::vector<double>& mean, const std::vector<double>& std,
             const std::vector<double>& clip, bool channels_last);
 

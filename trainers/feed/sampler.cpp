@@ -21,7 +21,8 @@ Sampler::Sampler(const SamplerContext& context)
       samples_(context.samples),
       sources_(context.sources),
       device_(context.device),
-      inputs_(context.reader, context.scaling, device_, wants_channels_last(settings_)) {}
+      inputs_(context.reader, context.scaling, device_, wants_channels_last(settings_),
+              sources_.masks && settings_.preprocess.crop) {}
 
 Batching Sampler::batching(std::size_t) const {
   return {settings_.train.batch_size, settings_.train.accumulate * settings_.run.devices_per_fold};
@@ -53,7 +54,7 @@ AugmentationDraws Sampler::draws_for(std::span<const int> rows, const Seeds& of_
                                      c10::IntArrayRef grid) const {
   std::vector<std::uint64_t> of_samples;
   for (const int row : rows) of_samples.push_back(of_step.of("augment", row));
-  return draw_augmentation(settings_.augment, of_samples, grid);
+  return draw_augmentation({settings_.augment, of_samples, grid, settings_.preprocess.spacing});
 }
 
 RawMicrobatch Sampler::read_for_training(std::span<const int> rows, const Seeds& seeds,

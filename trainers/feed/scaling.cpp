@@ -1,8 +1,10 @@
 #include "trainers/feed/scaling.hpp"
 
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
+#include "trainers/feed/foreground_scaling.hpp"
 #include "trainers/feed/outliers.hpp"
 
 namespace cleanfold::trainers {
@@ -65,9 +67,9 @@ Scaling for_channels(const Scaling& source, std::size_t channels) {
     for (std::size_t i = 0; i < channels; ++i) adapted[i] = values[i % values.size()];
     return adapted;
   };
-  if (!source.own_channels.empty())
+  if (!source.own_channels.empty() || source.clip.size() > 2)
     return source.mean.size() == channels ? source : Scaling{.per_sample = true};
-  return {source.per_sample, adapt(source.mean), adapt(source.std), source.clip};
+  return {source.per_sample, adapt(source.mean), adapt(source.std), source.clip, {}, source.of_foreground};
 }
 
 // Published statistics are for pixel values from 0 to 1.
@@ -87,6 +89,7 @@ bool have_like_units(const Scaling& stored, const Scaling& found) {
   for (std::size_t i = 0; i < stored.mean.size(); ++i) {
     if (std::ranges::count(stored.own_channels, i) > 0) continue;
     const double spread = found.std[i] / stored.std[i];
+    if (stored.of_foreground && spread >= 0.05) continue;  // whole samples vary more, around another mean
     if (std::abs(found.mean[i] - stored.mean[i]) > 3 * stored.std[i] || spread > 4 || spread < 0.05)
       return false;
   }
@@ -106,8 +109,24 @@ Scaling without_categories(Scaling scaling, const std::vector<CodedColumn>& colu
 
 Scaling by_channel(Scaling measured, const std::vector<std::string>& modes) {
   for (std::size_t channel = 0; channel < modes.size(); ++channel) {
-    if (modes[channel] != "train") std::tie(measured.mean[channel], measured.std[channel]) = std::pair(0, 1);
+    if (modes[channel] == "sample" || modes[channel] == "none")
+      std::tie(measured.mean[channel], measured.std[channel]) = std::pair(0, 1);
     if (modes[channel] == "sample") measured.own_channels.push_back(static_cast<int>(channel));
+  }
+  return measured;
+}
+
+// A channel whose foreground has one value keeps the `measured` statistics, as clipping would leave nothing.
+Scaling with_foreground(Scaling measured, const settings::PerChannel<std::string>& modes,
+                        const std::vector<ForegroundValues>& foreground) {
+  measured.of_foreground = !foreground.empty();
+  for (std::size_t channel = 0; channel < foreground.size(); ++channel) {
+    const ForegroundValues& values = foreground[channel];
+    const bool applies = modes.of(channel) == "foreground" && values.low < values.high;
+    measured.clip.insert(measured.clip.end(),
+                         {applies ? values.low : -FLT_MAX, applies ? values.high : FLT_MAX});
+    if (applies)
+      std::tie(measured.mean[channel], measured.std[channel]) = std::pair(values.mean, values.deviation);
   }
   return measured;
 }
@@ -130,18 +149,29 @@ void to_json(Json& json, const Scaling& scaling) {
   json = {{"per_sample", scaling.per_sample}, {"mean", scaling.mean}, {"std", scaling.std}};
   if (!scaling.clip.empty()) json["clip"] = scaling.clip;
   if (!scaling.own_channels.empty()) json["own_channels"] = scaling.own_channels;
+  if (scaling.of_foreground) json["of_foreground"] = true;
 }
 
 void from_json(const Json& json, Scaling& scaling) {
   const auto numbers = [&](const char* key) { return json.value(key, std::vector<double>()); };
-  scaling = {json.value("per_sample", false), numbers("mean"), numbers("std"), numbers("clip"),
-             json.value("own_channels", std::vector<int>())};
+  scaling = {json.value("per_sample", false),
+             numbers("mean"),
+             numbers("std"),
+             numbers("clip"),
+             json.value("own_channels", std::vector<int>()),
+             json.value("of_foreground", false)};
 }
 
 Scaling fit_scaling(const records::Recipe& recipe, const checkpoints::TensorFile& pretrained,
-                    Outliers outliers, const Reader& reader, std::span<const int> train_rows,
-                    std::vector<std::string>& notes, const std::function<void()>& heartbeat) {
+                    Outliers outliers, const Reader& reader, const datasets::MaskCache* masks,
+                    std::span<const int> train_rows, std::vector<std::string>& notes,
+                    const std::function<void()>& heartbeat) {
   const auto& [mode, modes] = recipe.settings.preprocess.normalize;
+  if (mode == "foreground" || std::ranges::count(modes, "foreground") > 0) {
+    return with_foreground(by_channel(measure(reader, train_rows, heartbeat).scaling, modes),
+                           recipe.settings.preprocess.normalize,
+                           measure_foreground(reader, *masks, train_rows, heartbeat));
+  }
   if (!modes.empty()) return by_channel(measure(reader, train_rows, heartbeat).scaling, modes);
   const auto channels = static_cast<std::size_t>(reader.shape()[0]);
   if (mode == "none" || mode == "sample") return {mode == "sample"};

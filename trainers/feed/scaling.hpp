@@ -5,6 +5,7 @@
 
 #include "checkpoints/provenance.hpp"
 #include "checkpoints/safetensors.hpp"
+#include "datasets/masks/mask_cache.hpp"
 #include "records/run_record.hpp"
 #include "trainers/feed/reader.hpp"
 
@@ -16,8 +17,9 @@ struct Scaling {
   bool per_sample = false;
   std::vector<double> mean;
   std::vector<double> std;
-  std::vector<double> clip;       // (min, max), if x is clipped before scaling
+  std::vector<double> clip;       // if x is clipped first: min and max, for all channels or for each
   std::vector<int> own_channels;  // channels that are then normalised by each sample's own statistics
+  bool of_foreground = false;     // some statistics are those of the masks' foreground
 
   friend void to_json(Json& json, const Scaling& scaling);
   friend void from_json(const Json& json, Scaling& scaling);
@@ -29,7 +31,8 @@ enum class Outliers { clipped, kept };
 /// Fits the scaling that preprocess.normalize selects. Reads only `train_rows`, calling `heartbeat` after
 /// each.
 Scaling fit_scaling(const records::Recipe& recipe, const checkpoints::TensorFile& pretrained,
-                    Outliers outliers, const Reader& reader, std::span<const int> train_rows,
-                    std::vector<std::string>& notes, const std::function<void()>& heartbeat);
+                    Outliers outliers, const Reader& reader, const datasets::MaskCache* masks,
+                    std::span<const int> train_rows, std::vector<std::string>& notes,
+                    const std::function<void()>& heartbeat);
 
 }  // namespace cleanfold::trainers

@@ -8,6 +8,15 @@
 
 namespace cleanfold::trainers {
 
+Window Window::intersection(const Window& other) const {
+  Window both;
+  for (std::size_t axis = 0; axis < size.size(); ++axis) {
+    const std::int64_t first = both.corner.emplace_back(std::max(corner[axis], other.corner[axis]));
+    both.size.push_back(std::max<std::int64_t>(0, std::min(end(axis), other.end(axis)) - first));
+  }
+  return both;
+}
+
 at::Tensor Window::inside(at::Tensor values) const {
   for (std::int64_t axis = 0, axes = std::ssize(size); axis < axes; ++axis)
     values = values.slice(axis - axes, std::max<std::int64_t>(corner[axis], 0), corner[axis] + size[axis]);
@@ -29,8 +38,8 @@ at::Tensor Window::unpadded(at::Tensor values, c10::IntArrayRef grid) const {
   return values;
 }
 
-Window draw_patch(const datasets::MaskCache& masks, int row, c10::IntArrayRef grid, c10::IntArrayRef patch,
-                  double foreground, Random random) {
+Window draw_patch(const datasets::MaskCache& masks, int row, c10::IntArrayRef grid, const Window& box,
+                  c10::IntArrayRef patch, double foreground, Random random) {
   std::vector<int> present;
   const std::vector<std::int64_t> counts = masks.class_counts(row);
   for (int c = 1; c < std::ssize(counts); ++c) {
@@ -44,11 +53,11 @@ Window draw_patch(const datasets::MaskCache& masks, int row, c10::IntArrayRef gr
   }
   Window window{std::vector<std::int64_t>(grid.size()), patch.vec()};
   for (std::size_t axis = grid.size(); axis-- > 0;) {
-    const std::int64_t low = std::min<std::int64_t>(0, grid[axis] - patch[axis]);
-    const std::int64_t high = std::max<std::int64_t>(0, grid[axis] - patch[axis]);
+    const std::int64_t low = std::min<std::int64_t>(0, box.size[axis] - patch[axis]);
+    const std::int64_t high = std::max<std::int64_t>(0, box.size[axis] - patch[axis]);
     window.corner[axis] = low + static_cast<std::int64_t>(random.below(high - low + 1));
     if (!centre) continue;
-    window.corner[axis] = std::clamp(*centre % grid[axis] - patch[axis] / 2, low, high);
+    window.corner[axis] = std::clamp(*centre % grid[axis] - box.corner[axis] - patch[axis] / 2, low, high);
     *centre /= grid[axis];
   }
   return window;

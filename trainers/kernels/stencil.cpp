@@ -58,9 +58,10 @@ std::vector<Region> regions_of(const Geometry& geometry, const std::vector<Index
     regions.front().pixels.push_back(pixel_at(sample, sample));
   for (std::size_t axis = 0; axis < sources.size(); ++axis) {
     std::vector<Region> finer;
-    for (const Region& inner : regions_along(sources[axis], targets[axis], geometry.kernel, source_of)) {
+    const auto along = [&](Index target, Index place) { return source_of(axis, target, place); };
+    for (const Region& inner : regions_along(sources[axis], targets[axis], geometry.kernel[axis], along)) {
       for (const Region& outer : regions)
-        finer.push_back(crossed(outer, inner, sources[axis], targets[axis], geometry.kernel));
+        finer.push_back(crossed(outer, inner, sources[axis], targets[axis], geometry.kernel[axis]));
     }
     regions = std::move(finer);
   }
@@ -76,12 +77,13 @@ std::vector<Region> regions_of(const Geometry& geometry, const std::vector<Index
 
 std::vector<Index> Geometry::output_grid() const {
   std::vector<Index> lengths;
-  for (const Index length : grid) lengths.push_back((length + 2 * padding - kernel) / stride + 1);
+  for (std::size_t axis = 0; axis < grid.size(); ++axis)
+    lengths.push_back((grid[axis] + 2 * padding[axis] - kernel[axis]) / stride[axis] + 1);
   return lengths;
 }
 
 Index Geometry::taps() const {
-  return product_of(std::vector(grid.size(), kernel));
+  return product_of(kernel);
 }
 
 Index Geometry::input_positions() const {
@@ -93,16 +95,17 @@ Index Geometry::output_positions() const {
 }
 
 std::vector<Region> forward_regions(const Geometry& geometry, Index source_channels, Index target_channels) {
-  return regions_of(
-      geometry, geometry.grid, geometry.output_grid(), source_channels, target_channels,
-      [&](Index output, Index place) { return output * geometry.stride + place - geometry.padding; });
+  return regions_of(geometry, geometry.grid, geometry.output_grid(), source_channels, target_channels,
+                    [&](std::size_t axis, Index output, Index place) {
+                      return output * geometry.stride[axis] + place - geometry.padding[axis];
+                    });
 }
 
 std::vector<Region> backward_regions(const Geometry& geometry, Index source_channels, Index target_channels) {
   return regions_of(geometry, geometry.output_grid(), geometry.grid, source_channels, target_channels,
-                    [&](Index input, Index place) {
-                      const Index start = input + geometry.padding - place;
-                      return start % geometry.stride == 0 ? start / geometry.stride : -1;
+                    [&](std::size_t axis, Index input, Index place) {
+                      const Index start = input + geometry.padding[axis] - place;
+                      return start % geometry.stride[axis] == 0 ? start / geometry.stride[axis] : -1;
                     });
 }
 

@@ -4,14 +4,12 @@
 
 namespace cleanfold::trainers::kernels {
 
-/// A window that slides over a batch, with the same kernel, stride and padding on every spatial axis. With no
-/// spatial axes, each sample is one row of a matrix.
+/// A window that slides over a batch. Each list has an entry for each spatial axis. With no spatial axes,
+/// each sample is one row of a matrix.
 struct Geometry {
   Index batch = 1;
   std::vector<Index> grid;  // of the input
-  Index kernel = 1;
-  Index stride = 1;
-  Index padding = 0;
+  std::vector<Index> kernel, stride, padding;
 
   std::vector<Index> output_grid() const;
   /// The number of positions in the window.

@@ -31,9 +31,14 @@ std::array<float*, Count> strided(float* first, Index stride) {
 bool Winograd::suits(const Geometry& geometry, Index in, Index out) {
   const std::vector<Index>& grid = geometry.grid;
   const Index weights = in * out * geometry.taps();
-  return geometry.kernel == 3 && geometry.stride == 1 && geometry.padding == 1 && grid.size() >= 2 &&
-         std::min(grid.back(), grid[grid.size() - 2]) >= 7 && std::min(in, out) >= 8 && weights >= 4096 &&
-         weights <= Index{512} * 512 * 9;
+  for (std::size_t axis = 0; axis < grid.size(); ++axis) {
+    const Index kernel = geometry.kernel[axis];
+    const bool is_flat = kernel == 1 && axis + 2 < grid.size();
+    if ((kernel != 3 && !is_flat) || geometry.stride[axis] != 1 || geometry.padding[axis] != kernel / 2)
+      return false;
+  }
+  return grid.size() >= 2 && std::min(grid.back(), grid[grid.size() - 2]) >= 7 && std::min(in, out) >= 8 &&
+         weights >= 4096 && weights <= Index{512} * 512 * 9;
 }
 
 Winograd::Winograd(const Engine& engine, const Geometry& geometry)

@@ -6,8 +6,8 @@
 
 namespace cleanfold::trainers::kernels {
 
-/// A 3x3 or 3x3x3 convolution at stride 1 with a quarter of the multiplications: Winograd's F(4x4, 3x3)
-/// (Lavin and Gray, 2016) over the last two axes, and a plain sum over the depth. One non-finite value
+/// A 3x3, 1x3x3 or 3x3x3 convolution at stride 1 with a quarter of the multiplications: Winograd's F(4x4,
+/// 3x3) (Lavin and Gray, 2016) over the last two axes, and a plain sum over the depth. One non-finite value
 /// spreads to its whole 4x4 tile.
 class Winograd {
  public:

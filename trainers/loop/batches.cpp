@@ -1,28 +1,57 @@
 #include "trainers/loop/batches.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 #include "base/arithmetic.hpp"
 
 namespace cleanfold::trainers {
 
-BatchOrder::BatchOrder(std::vector<int> rows, int batch_size, const Seeds& seeds)
+BatchOrder::BatchOrder(std::vector<int> rows, int batch_size, const Seeds& seeds, LoneSample lone)
     : rows_(std::move(rows)),
       batch_size_(batch_size),
       seeds_(seeds),
-      steps_per_epoch_(divide_up(std::ssize(rows_), batch_size)) {
-  if (steps_per_epoch_ > 1 && std::ssize(rows_) % batch_size == 1) --steps_per_epoch_;
+      lone_(lone),
+      steps_per_pass_(divide_up(std::ssize(rows_), batch_size)) {
+  if (steps_per_pass_ > 1 && std::ssize(rows_) % batch_size == 1) --steps_per_pass_;
 }
 
 std::span<const int> BatchOrder::rows_at(std::int64_t step) {
-  if (const std::int64_t epoch = step / steps_per_epoch_; epoch != shuffled_epoch_) {
+  if (const std::int64_t pass = step / steps_per_pass_; pass != shuffled_pass_) {
     shuffled_ = rows_;
-    Random(seeds_.of("batches", epoch)).shuffle(shuffled_);
-    shuffled_epoch_ = epoch;
+    Random(seeds_.of("batches", pass)).shuffle(shuffled_);
+    shuffled_pass_ = pass;
   }
-  const std::int64_t index = step % steps_per_epoch_;
+  const std::int64_t index = step % steps_per_pass_;
   const auto rest = std::span(shuffled_).subspan(index * batch_size_);
-  return index + 1 == steps_per_epoch_ ? rest : rest.first(batch_size_);
+  if (index + 1 == steps_per_pass_ && lone_ == LoneSample::joins) return rest;
+  return rest.first(std::min(batch_size_, std::ssize(rest)));
+}
+
+TrainingLength::TrainingLength(const settings::Settings::Train& settings, std::int64_t steps_per_pass,
+                               std::optional<int> most_epochs)
+    : steps_per_epoch(settings.epoch_steps ? *settings.epoch_steps : steps_per_pass),
+      scheduled_steps(settings.steps ? *settings.steps : settings.epochs * steps_per_epoch),
+      steps(most_epochs ? std::min(scheduled_steps, *most_epochs * steps_per_epoch) : scheduled_steps) {}
+
+int TrainingLength::epochs() const {
+  return static_cast<int>(divide_up(steps, steps_per_epoch));
+}
+
+double TrainingLength::schedule_factor(const settings::Settings::Train& settings,
+                                       std::int64_t applied) const {
+  const auto step = static_cast<double>(applied);
+  const auto epoch_steps = static_cast<double>(steps_per_epoch);
+  const double warmup = std::round(settings.warmup_epochs * epoch_steps);
+  if (step < warmup) return (step + 1) / warmup;
+  const double done =
+      std::min(1.0, (step - warmup) / std::max(1.0, static_cast<double>(scheduled_steps) - warmup));
+  if (settings.schedule == "cosine") return (1 + std::cos(std::numbers::pi * done)) / 2;
+  if (settings.schedule == "poly") return std::pow(1 - done, settings.poly_power);
+  if (settings.schedule == "step")
+    return std::pow(settings.step_factor, std::floor(step / (settings.step_epochs * epoch_steps)));
+  return 1;
 }
 
 int microbatch_size(int batch_size, int microbatches) {

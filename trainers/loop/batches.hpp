@@ -8,14 +8,15 @@
 
 namespace cleanfold::trainers {
 
-/// The rows of each training step, as a function of the seeds and the step only. Every epoch uses each row
-/// once. A last batch of one sample is merged into the previous batch, as BatchNorm cannot train on one
-/// sample.
+/// The rows of each training step, as a function of the seeds and the step only. Every pass uses each row
+/// once. BatchNorm cannot train on one sample, so a lone last one joins the previous batch or is left out.
 class BatchOrder {
  public:
-  BatchOrder(std::vector<int> rows, int batch_size, const Seeds& seeds);
+  enum class LoneSample { joins, left_out };
 
-  std::int64_t steps_per_epoch() const { return steps_per_epoch_; }
+  BatchOrder(std::vector<int> rows, int batch_size, const Seeds& seeds, LoneSample lone = LoneSample::joins);
+
+  std::int64_t steps_per_pass() const { return steps_per_pass_; }
   /// The result is valid until the next call.
   std::span<const int> rows_at(std::int64_t step);
 
@@ -23,9 +24,23 @@ class BatchOrder {
   std::vector<int> rows_;
   std::int64_t batch_size_;
   Seeds seeds_;
-  std::int64_t steps_per_epoch_;
-  std::int64_t shuffled_epoch_ = -1;
+  LoneSample lone_;
+  std::int64_t steps_per_pass_;
+  std::int64_t shuffled_pass_ = -1;
   std::vector<int> shuffled_;
+};
+
+/// How long a fold trains, in steps. The last epoch may be shorter than the others.
+struct TrainingLength {
+  /// A final model may stop after `most_epochs`, before the end of its schedule.
+  TrainingLength(const settings::Settings::Train& settings, std::int64_t steps_per_pass,
+                 std::optional<int> most_epochs);
+
+  int epochs() const;
+  /// The learning rate's multiplier after `applied` optimizer steps. Skipped steps do not count.
+  double schedule_factor(const settings::Settings::Train& settings, std::int64_t applied) const;
+
+  std::int64_t steps_per_epoch, scheduled_steps, steps;
 };
 
 /// The intended maximum size of a microbatch, when a batch is split into `microbatches`.

@@ -3,14 +3,20 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
+#include "base/log.hpp"
 #include "trainers/device/range.hpp"
 #include "trainers/device/transfer.hpp"
 #include "trainers/loop/batches.hpp"
 
 namespace cleanfold::trainers {
+namespace {
+
+constexpr std::size_t not_sampled = 1;  // an index for forward() whose layers are not sampled
+
+}  // namespace
 
 Evaluator::Evaluator(Fold& fold, TrainingState& state, Guard& guard, FrozenBody& frozen,
-                     const std::vector<int>& rows, std::function<void()> after_pass)
+                     const std::vector<int>& rows, std::function<void(double)> after_pass)
     : fold_(fold),
       state_(state),
       guard_(guard),
@@ -69,7 +75,7 @@ Output Evaluator::forward(const Microbatch& microbatch, std::size_t index) {
                           guard_.pass_options(sampled ? &sample : nullptr, state_.timing.evaluation));
   }
   sample.enter(read_back(sample.figures()));
-  after_pass_();
+  after_pass_(scored_);
   return output;
 }
 
@@ -81,24 +87,70 @@ at::Tensor Evaluator::score_microbatch(std::size_t index) {
   return at::cat({fold_.objective->score(*fold_.model, output, microbatch.targets).detach(), log_odds}, 1);
 }
 
-// The case's overlap_counts(), and the mean loss of its windows.
+PredictedMask Evaluator::segment_case(
+    std::size_t index, bool may_mirror,
+    const std::function<void(const Microbatch&, const Output&, bool is_new)>& visit) {
+  const auto progress = [&](double share) {
+    scored_ = (static_cast<double>(index) + share) / static_cast<double>(rows_.size());
+    after_pass_(scored_);
+  };
+  progress(0);
+  const WindowedNetwork network{
+      *patches_, fold_.settings,
+      may_mirror && fold_.settings.predict.mirror ? fold_.inference->flips : std::vector<std::string>(),
+      [&](const Microbatch& windows, bool is_new) {
+        const Output output = forward(windows, is_new ? index : not_sampled);
+        visit(windows, output, is_new);
+        return output.logits.detach();
+      }};
+  return segment({&network, 1}, fold_.run.samples, fold_.recipe, rows_[index], fold_.device, progress);
+}
+
+// The case's Outputs::values, and the mean loss of its windows. Validation after an epoch saves the
+// mirroring.
 at::Tensor Evaluator::score_case(std::size_t index) {
-  const int row = rows_[index];
-  const datasets::MaskCache& truth = *fold_.sources.masks;
-  SlidingWindow sliding_window(fold_.spec.outputs, fold_.sampler->grid_of(row), truth.placement(row),
-                               fold_.settings, fold_.device);
-  std::vector<at::Tensor> scores;
-  patches_->slide_over(row, pass_size_, [&](auto windows, const Microbatch& microbatch) {
-    const Output output = forward(microbatch, index);
-    scores.push_back(fold_.objective->score(*fold_.model, output, microbatch.targets).detach());
-    sliding_window.add(windows, output.logits);
-  });
-  const at::Tensor all = at::cat(scores).cpu();
-  const at::Tensor classes = sliding_window.on_original_grid([&](const auto&...) { fold_.link.heartbeat(); });
-  std::vector<double> values = overlap_counts(classes, truth.original(row), fold_.spec.outputs);
-  if (masks_) masks_->add(index, sliding_window, classes, values);
-  values.push_back(all.isfinite().all().item<bool>() ? all.select(1, -1).mean().item<double>() : NAN);
+  std::vector<at::Tensor> losses, checks;
+  PredictedMask mask =
+      segment_case(index, held_out_, [&](const Microbatch& windows, const Output& output, bool is_new) {
+        checks.push_back(output.logits.detach().amax());
+        if (is_new)
+          losses.push_back(fold_.objective->sample_losses(*fold_.model, output, windows.targets).detach());
+      });
+  const tasks::Samples& samples = fold_.run.samples;
+  mask.keep_largest_components(samples, fold_.inference->largest_component);
+  std::vector<double> values = mask.measure(samples, fold_.sources.masks->original(rows_[index]),
+                                            fold_.settings, [&] { after_pass_(scored_); });
+  if (masks_) masks_->add(index, mask, values);
+  values.push_back(
+      at::stack(checks).isfinite().all().item<bool>() ? at::cat(losses).cpu().mean().item<double>() : NAN);
   return at::tensor(values, at::kDouble).unsqueeze(0);
+}
+
+std::vector<int> Evaluator::choose_components() {
+  const Timer timer(state_.timing.evaluation);
+  const std::vector<tasks::Region> regions = tasks::scored_regions(fold_.run.samples);
+  const at::Tensor gains = at::zeros({std::ssize(rows_), std::ssize(regions)}, at::kDouble);
+  for (std::int64_t index = 0; index < gains.size(0); ++index) {
+    if (!fold_.process_group->takes(index)) continue;
+    const PredictedMask mask = segment_case(index, /*may_mirror=*/true, [](const auto&...) {});
+    const tasks::MaskComparison comparison(mask.classes, fold_.sources.masks->original(rows_[index]),
+                                           mask.grid);
+    for (std::int64_t region = 0; region < gains.size(1); ++region) {
+      gains[index][region] = comparison.gain_of_largest_component(regions[region]);
+      after_pass_(scored_);
+    }
+  }
+  fold_.process_group->all_reduce(gains);
+  std::vector<int> chosen;
+  for (int region = 0; region < gains.size(1); ++region) {
+    if (gains.select(1, region).sum().item<double>() <= 0) continue;
+    chosen.push_back(region);
+    log::info("only the largest component of {} is kept, which raises its Dice on the validation split",
+              regions[region].name);
+  }
+  if (chosen.empty())
+    log::info("all components are kept, as no Dice on the validation split rises otherwise");
+  return chosen;
 }
 
 // The microbatch with the non-finite output. For segmentation, the case's first such microbatch of windows.
@@ -106,13 +158,11 @@ Microbatch Evaluator::culprit(std::size_t index) {
   if (patches_ == nullptr) return microbatch_at(index, /*inputs_are_features=*/false);
   Microbatch last;
   bool found = false;
-  patches_->slide_over(rows_[index], pass_size_, [&](auto, Microbatch microbatch) {
+  segment_case(index, held_out_, [&](const Microbatch& windows, const Output& output, bool) {
     if (found) return;
-    found = !fold_.objective->score(*fold_.model, forward(microbatch, 1), microbatch.targets)
-                 .isfinite()
-                 .all()
-                 .template item<bool>();
-    last = std::move(microbatch);
+    const at::Tensor losses = fold_.objective->sample_losses(*fold_.model, output, windows.targets);
+    found = !(losses.isfinite().all() & output.logits.amax().isfinite()).item<bool>();
+    last = windows;
   });
   return last;
 }

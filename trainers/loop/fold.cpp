@@ -6,11 +6,14 @@
 #include "base/hash.hpp"
 #include "checkpoints/store.hpp"
 #include "checkpoints/weights.hpp"
+#include "folds/units.hpp"
 #include "records/final_model.hpp"
 #include "records/tuning.hpp"
 #include "settings/architectures.hpp"
+#include "tasks/segmentation.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/feed/samplers.hpp"
+#include "trainers/feed/sides.hpp"
 #include "trainers/models/pretrained.hpp"
 
 namespace cleanfold::trainers {
@@ -48,6 +51,7 @@ Fold::Fold(records::Job order, Link& supervisor)
       device(open_backend(settings, settings.run.device, job.gpu)),
       process_group(make_process_group(link, job.member, settings.run.devices_per_fold, device)),
       sources(recipe),
+      inference(fit_inference()),
       reader(sources.cache, recipe.features,
              fit_columns(sources.cache, recipe.features, training_rows_of_cache(),
                          !settings::architecture_of(settings).built_in)),
@@ -67,19 +71,32 @@ std::vector<int> Fold::training_rows_of_cache() const {
   return found;
 }
 
+// Also leaves only the fitted flips in `settings`.
+std::optional<records::MaskInference> Fold::fit_inference() {
+  if (!sources.masks) return std::nullopt;
+  std::vector<std::string>& flips = settings.augment.flip;
+  if (settings.augment.keep_sides) flips = axes_without_sides(flips, sources, rows.train);
+  if (settings.predict.largest_component == "always")
+    return {{flips, folds::first_rows(tasks::scored_regions(run.samples).size())}};
+  return {{flips, choices ? choices->largest_component : std::vector<int>()}};
+}
+
 Scaling Fold::load_weights() {
   model->initialize(seeds);
-  checkpoints::TensorFile pretrained;
+  PretrainedFile pretrained;
   if (!recipe.weights.empty()) {
-    pretrained = checkpoints::read_weights(recipe.weights);
+    pretrained = read_pretrained(recipe.weights, settings);
     if (recipe.converted_weights() != recipe.weights)
       pretrained.tensors = checkpoints::read_weights(recipe.converted_weights()).tensors;
-    load_pretrained(*model, pretrained.tensors, settings.model.pretrained);
+    load_pretrained(*model, pretrained, settings.model.pretrained);
     inherited = checkpoints::provenance_in(pretrained.metadata, recipe.weights);
   }
   const auto fit = [&](Outliers outliers, std::vector<std::string>& notes) {
-    return fit_scaling(recipe, pretrained, outliers, reader, training_rows_of_cache(), notes,
-                       [&] { link.heartbeat(); });
+    Scaling fitted =
+        fit_scaling(recipe, pretrained, outliers, reader, sources.masks ? &*sources.masks : nullptr,
+                    training_rows_of_cache(), notes, [&] { link.heartbeat(); });
+    reader.release();
+    return fitted;
   };
   Scaling clipped = fit(Outliers::clipped, model->notes);
   // A checkpoint of run format 1 was trained with a scaling that included outliers.

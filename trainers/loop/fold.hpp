@@ -6,7 +6,8 @@
 
 namespace cleanfold::trainers {
 
-/// A fold's inputs and components, initialised in member order. Only the model's weights change afterwards.
+/// A fold's inputs and components, initialised in member order. Only the model's weights and the
+/// choice of components change afterwards.
 struct Fold {
   Fold(records::Job order, Link& supervisor);
 
@@ -16,8 +17,6 @@ struct Fold {
   checkpoints::Provenance provenance() const;
   /// The batching of the training rows.
   Batching batching() const { return sampler->batching(rows.train.size()); }
-  /// The most epochs to train. For a final model, this may be fewer than the schedule of the rate spans.
-  int epochs() const { return choices && choices->epochs ? *choices->epochs : settings.train.epochs; }
 
   records::Job job;
   Link& link;
@@ -32,6 +31,7 @@ struct Fold {
   c10::Device device;
   std::unique_ptr<ProcessGroup> process_group;
   Sources sources;
+  std::optional<records::MaskInference> inference;  // if the task has masks
   Reader reader;
   ModelSpec spec;
   std::unique_ptr<Model> model;
@@ -43,6 +43,7 @@ struct Fold {
 
  private:
   std::vector<int> training_rows_of_cache() const;
+  std::optional<records::MaskInference> fit_inference();
   Scaling load_weights();
 };
 

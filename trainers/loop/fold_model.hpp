@@ -12,6 +12,7 @@ struct FoldModel {
   std::vector<CodedColumn> columns;
   ObjectiveSpec objective;
   checkpoints::Provenance provenance;  // is written, and not read back
+  records::MaskInference inference;    // its flips only with predict.mirror
 
   void write(const fs::path& file, const fs::path& staging, const std::vector<std::string>& classes) const {
     checkpoints::TensorFile content{weights,
@@ -21,15 +22,22 @@ struct FoldModel {
                                      {checkpoints::provenance_key, json_line(provenance)},
                                      {"cleanfold.output", json_line(objective)}}};
     if (!columns.empty()) content.metadata["cleanfold.columns"] = json_line(columns);
+    if (!inference.flips.empty() || !inference.largest_component.empty())
+      content.metadata["cleanfold.inference"] = json_line(inference);
     checkpoints::EncodedTensors(content).write(file, staging);
   }
 
   static FoldModel read(const fs::path& file) {
     checkpoints::TensorFile content = checkpoints::read_safetensors(file);
     content.metadata.try_emplace("cleanfold.columns", "[]");
+    content.metadata.try_emplace("cleanfold.inference", "{}");
     const auto value = [&](const char* key) { return parse_json(content.metadata[key], file.string()); };
-    return {std::move(content.tensors), value(checkpoints::scaling_key), value("cleanfold.columns"),
-            value("cleanfold.output")};
+    return {std::move(content.tensors),
+            value(checkpoints::scaling_key),
+            value("cleanfold.columns"),
+            value("cleanfold.output"),
+            {},
+            value("cleanfold.inference")};
   }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainers/loop/fold.hpp"
-#include "trainers/loop/sliding_window.hpp"
+#include "trainers/masks/segment.hpp"
 
 namespace cleanfold::trainers {
 
@@ -10,15 +10,13 @@ class HeldOutMasks {
  public:
   explicit HeldOutMasks(const Fold& fold);
 
-  /// Adds held-out case `index`. `classes` is the predicted mask on the original grid, and `counts` is its
-  /// overlap_counts().
-  void add(std::size_t index, const SlidingWindow& sliding_window, const at::Tensor& classes,
-           std::span<const double> counts);
+  /// Adds held-out case `index`, with its Outputs::values.
+  void add(std::size_t index, const PredictedMask& mask, const std::vector<double>& values);
   /// For the leader, after all members have added their cases. The previews cover only the leader's cases.
   void publish() const;
 
  private:
-  Json preview(int row, const SlidingWindow& sliding_window) const;
+  Json preview(int row, const PredictedMask& mask) const;
 
   const Fold& fold_;
   fs::path staged_;

@@ -17,7 +17,8 @@ constexpr std::size_t batches_ahead = 3;
 Loader::Loader(Fold& fold, const FrozenBody& frozen)
     : fold_(fold),
       frozen_(frozen),
-      order_(fold.rows.train, fold.batching().batch_size, fold.seeds),
+      order_(fold.rows.train, fold.batching().batch_size, fold.seeds,
+             fold.settings.train.steps ? BatchOrder::LoneSample::left_out : BatchOrder::LoneSample::joins),
       mean_weight_(fold.weight_of(fold.rows.train) / static_cast<double>(fold.rows.train.size())) {
   if (fold.device.is_cuda() && !frozen.applies() && fold.sampler->reads_each_sample())
     thread_ = std::make_unique<c10::ThreadPool>(1, -1, at::init_num_threads);

@@ -29,7 +29,7 @@ class Loader {
   Loader& operator=(const Loader&) = delete;
   ~Loader();
 
-  std::int64_t steps_per_epoch() const { return order_.steps_per_epoch(); }
+  std::int64_t steps_per_pass() const { return order_.steps_per_pass(); }
   /// The number of samples in a full batch.
   std::size_t batch_size() { return order_.rows_at(0).size(); }
 

@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include <cmath>
-#include <numbers>
 
 #include "trainers/kernels/kernels.hpp"
 #include "trainers/operators/binding.hpp"
@@ -109,20 +108,6 @@ void Optimizer::load(const checkpoints::Snapshot& snapshot) {
     const checkpoints::TensorMap saved = snapshot.take(name);
     for (const auto& [parameter, view] : parameters_.views_of(flat)) view.copy_(saved.at(parameter));
   }
-}
-
-double schedule_factor(const settings::Settings::Train& settings, std::int64_t applied,
-                       std::int64_t steps_per_epoch) {
-  const auto step = static_cast<double>(applied);
-  const auto epoch_steps = static_cast<double>(steps_per_epoch);
-  const double warmup = std::round(settings.warmup_epochs * epoch_steps);
-  if (step < warmup) return (step + 1) / warmup;
-  const double done = std::min(1.0, (step - warmup) / std::max(1.0, settings.epochs * epoch_steps - warmup));
-  if (settings.schedule == "cosine") return (1 + std::cos(std::numbers::pi * done)) / 2;
-  if (settings.schedule == "poly") return std::pow(1 - done, settings.poly_power);
-  if (settings.schedule == "step")
-    return std::pow(settings.step_factor, std::floor(step / (settings.step_epochs * epoch_steps)));
-  return 1;
 }
 
 }  // namespace cleanfold::trainers

@@ -45,8 +45,4 @@ class Optimizer {
   std::int64_t steps_ = 0;
 };
 
-/// The learning rate multiplier after `applied` optimizer steps. Skipped steps do not count.
-double schedule_factor(const settings::Settings::Train& settings, std::int64_t applied,
-                       std::int64_t steps_per_epoch);
-
 }  // namespace cleanfold::trainers

@@ -28,6 +28,8 @@ void log_setup(const Fold& fold, const Json& start) {
             fold.job.key.name(), ::getpid(), host_name(), fold.rows.train.size(), fold.rows.validation.size(),
             fold.rows.held_out.size(), fold.settings.train.precision, fold.device.str());
   for (const std::string& note : fold.model->notes) log::info("{}", note);
+  if (fold.inference && fold.settings.augment.keep_sides)
+    log::info("the flips that keep each class's side are {}", json_line(fold.inference->flips));
   if (fold.tuned) log::info("tuning chose {}", json_line(fold.tuned->chosen));
   if (fold.choices) log::info("the folds chose {}", json_line(*fold.choices));
   log::info("start state: {}", json_line(start));
@@ -36,11 +38,13 @@ void log_setup(const Fold& fold, const Json& start) {
 void publish_outputs(const Fold& fold, const tasks::Outputs& outputs) {
   if (!fold.job.key.is_final()) {
     AtomicFile file(fold.files.predictions, fold.job.staging);
-    file.write(json_line(records::outputs_to_json(outputs)));
+    file.write(json_line(records::outputs_to_json(fold.run.samples, outputs)));
     file.publish();
   }
-  const FoldModel saved{fold.model->state(), fold.scaling, fold.reader.columns(), fold.objective->spec(),
-                        fold.provenance()};
+  records::MaskInference inference = fold.inference.value_or(records::MaskInference());
+  if (!fold.settings.predict.mirror) inference.flips.clear();
+  const FoldModel saved{fold.model->state(),    fold.scaling,      fold.reader.columns(),
+                        fold.objective->spec(), fold.provenance(), inference};
   saved.write(fold.files.model, fold.job.staging, fold.run.samples.classes);
 }
 
@@ -82,7 +86,8 @@ records::FoldResult result_of(const Fold& fold, const TrainingState& state,
   records::FoldResult result{.status = outputs ? records::FoldStatus::done : records::FoldStatus::failed,
                              .seconds = state.timing.total(),
                              .tuned = fold.tuned,
-                             .choices = fold.choices};
+                             .choices = fold.choices,
+                             .inference = fold.inference};
   if (outputs) result.metrics = folds::score(fold.run.samples, *outputs);
   records::HealthReport& health = result.health;
   health = state.health.report(

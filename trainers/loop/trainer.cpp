@@ -38,9 +38,10 @@ Trainer::Trainer(Fold& fold)
       state_(settings_),
       frozen_(fold, state_, [this] { poll_stop("starting"); }),
       loader_(fold, frozen_),
+      length_(settings_.train, loader_.steps_per_pass(), fold.choices ? fold.choices->epochs : std::nullopt),
       stepper_(make_stepper()),
       guard_(fold, state_, *stepper_),
-      journal_(fold, state_, fold.epochs() * loader_.steps_per_epoch()),
+      journal_(fold, state_, length_),
       checkpointer_(fold, state_, stepper_->optimizer()),
       statistics_(*fold.model, *fold.process_group) {}
 
@@ -86,11 +87,11 @@ void Trainer::train() {
 bool Trainer::finished() const {
   const int epoch = state_.position.epoch;
   const std::optional<int>& patience = settings_.train.patience;
-  return epoch >= fold_.epochs() || (patience && epoch - state_.best.epoch >= *patience);
+  return epoch >= length_.epochs() || (patience && epoch - state_.best.epoch >= *patience);
 }
 
 std::int64_t Trainer::end_of_epoch() const {
-  return (state_.position.epoch + 1) * loader_.steps_per_epoch();
+  return std::min((state_.position.epoch + 1) * length_.steps_per_epoch, length_.steps);
 }
 
 // Nothing here depends on how fast the GPU is, so all members of a process group do the same.
@@ -194,7 +195,7 @@ bool Trainer::samples_layers(std::int64_t step) const {
 }
 
 double Trainer::rate_factor(std::int64_t applied) const {
-  return state_.rate_factor * schedule_factor(settings_.train, applied, loader_.steps_per_epoch());
+  return state_.rate_factor * length_.schedule_factor(settings_.train, applied);
 }
 
 int Trainer::action_for_members() {
@@ -203,8 +204,8 @@ int Trainer::action_for_members() {
 
 void Trainer::close_epoch() {
   Position& position = state_.position;
-  const double factor = schedule_factor(settings_.train, std::max<std::int64_t>(position.applied - 1, 0),
-                                        loader_.steps_per_epoch());
+  const double factor =
+      length_.schedule_factor(settings_.train, std::max<std::int64_t>(position.applied - 1, 0));
   records::Epoch epoch{
       .epoch = position.epoch + 1,
       .step = position.step,
@@ -242,22 +243,30 @@ void Trainer::recompute_statistics(const char* phase) {
   const Timer timer(state_.timing.evaluation);
   const ProfilerRange range("evaluation");
   statistics_.recompute(
-      std::min(loader_.steps_per_epoch(), most_batches_for_statistics),
+      std::min(loader_.steps_per_pass(), most_batches_for_statistics),
       [&](std::int64_t step) { return loader_.microbatches_at(step); }, [&] { poll_stop(phase); });
 }
 
 tasks::Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase) {
   fold_.model->set_training(false);
   recompute_statistics(phase);
-  tasks::Outputs outputs = Evaluator(fold_, state_, guard_, frozen_, rows, [&] { poll_stop(phase); }).run();
+  const auto evaluator = [&](const std::vector<int>& scored_rows) {
+    return Evaluator(fold_, state_, guard_, frozen_, scored_rows,
+                     [&](double scored) { poll_stop(phase, scored); });
+  };
+  // A trial is scored on the validation split itself, so it has nothing to choose on.
+  if (fold_.inference && settings_.predict.chooses_components() && &rows == &fold_.rows.held_out &&
+      !fold_.job.key.is_trial())
+    fold_.inference->largest_component = evaluator(fold_.rows.validation).choose_components();
+  tasks::Outputs outputs = evaluator(rows).run();
   fold_.model->set_training(true);
   return outputs;
 }
 
 // Called during long work, to report progress and check for a stop. Only a single worker can stop here: the
 // members of a process group cannot agree on a stop at this point.
-void Trainer::poll_stop(const char* phase) {
-  journal_.show(phase);
+void Trainer::poll_stop(const char* phase, double scored) {
+  journal_.show(phase, scored);
   if (fold_.process_group->size() == 1 && fold_.link.stop_requested()) carry_out(Checkpointer::stop, phase);
 }
 

@@ -41,7 +41,7 @@ class Trainer {
   void validate(records::Epoch& epoch);
   void recompute_statistics(const char* phase);
   tasks::Outputs evaluate(const std::vector<int>& rows, const char* phase);
-  void poll_stop(const char* phase);
+  void poll_stop(const char* phase, double scored = NAN);
   void carry_out(int action, const char* phase);
 
   Fold& fold_;
@@ -49,6 +49,7 @@ class Trainer {
   TrainingState state_;
   FrozenBody frozen_;
   Loader loader_;
+  TrainingLength length_;
   GpuStepper* gpu_stepper_ = nullptr;  // stepper_ on a GPU; null on the CPU
   std::unique_ptr<Stepper> stepper_;
   Guard guard_;

@@ -54,21 +54,22 @@ Layer Network::linear(const std::string& name, std::int64_t in, std::int64_t out
   return on_engine(ConvolutionOrLinear{.weight = weight, .bias = bias, .activation = activation});
 }
 
-at::Tensor Network::filters(std::int64_t first, std::int64_t second, std::int64_t kernel) const {
+at::Tensor Network::filters(std::int64_t first, std::int64_t second, c10::IntArrayRef kernel) const {
   std::vector<std::int64_t> shape = {first, second};
-  shape.resize(2 + dimensions_, kernel);
+  shape.insert(shape.end(), kernel.begin(), kernel.end());
+  shape.resize(2 + dimensions_, kernel.front());
   return at::empty(shape, at::kFloat, dense_format(2 + dimensions_));
 }
 
-Layer Network::convolution(const std::string& name, std::int64_t in, std::int64_t out, std::int64_t kernel,
-                           std::int64_t stride, ConvolutionInit init) {
+Layer Network::convolution(const std::string& name, std::int64_t in, std::int64_t out,
+                           c10::IntArrayRef kernel, c10::IntArrayRef stride, ConvolutionInit init) {
   const at::Tensor values = filters(out, in, kernel);
-  const double fan_out = static_cast<double>(out) * std::pow(kernel, dimensions_);
+  const double fan_out = static_cast<double>(values.numel()) / static_cast<double>(in);
   const at::Tensor weight =
       add_parameter(name + ".weight", values,
                     init == ConvolutionInit::resnet ? Initializer::normal(std::sqrt(2 / fan_out))
                                                     : Initializer::layer_default(values.sizes()));
-  return on_engine(ConvolutionOrLinear{.weight = weight, .stride = stride});
+  return on_engine(ConvolutionOrLinear{.weight = weight, .stride = stride.vec()});
 }
 
 Layer Network::pointwise(const std::string& name, std::int64_t in, std::int64_t out) {
@@ -78,11 +79,15 @@ Layer Network::pointwise(const std::string& name, std::int64_t in, std::int64_t 
   return on_engine(ConvolutionOrLinear{.weight = weight, .bias = bias});
 }
 
-Layer Network::transposed_convolution(const std::string& name, std::int64_t in, std::int64_t out) {
+Layer Network::transposed_convolution(const std::string& name, std::int64_t in, std::int64_t out,
+                                      const std::vector<std::int64_t>& stride, bool has_bias) {
   const at::Tensor weight =
-      add_parameter(name + ".weight", filters(in, out, 2), Initializer::layer_default({out, in}));
+      add_parameter(name + ".weight", filters(in, out, stride), Initializer::layer_default({out, in}));
+  const at::Tensor bias =
+      has_bias ? add_parameter(name + ".bias", at::empty({out}), Initializer::constant(0)) : at::Tensor();
   return [=, this](const at::Tensor& x) {
-    return dimensions_ == 2 ? at::conv_transpose2d(x, weight, {}, 2) : at::conv_transpose3d(x, weight, {}, 2);
+    return dimensions_ == 2 ? at::conv_transpose2d(x, weight, bias, stride)
+                            : at::conv_transpose3d(x, weight, bias, stride);
   };
 }
 

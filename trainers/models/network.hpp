@@ -42,25 +42,28 @@ class Network : public Model {
   void require_images(const ModelSpec& spec) const;
   Layer linear(const std::string& name, std::int64_t in, std::int64_t out,
                Activation activation = Activation::none);
-  /// Padded to keep the size at stride 1, and without a bias.
-  Layer convolution(const std::string& name, std::int64_t in, std::int64_t out, std::int64_t kernel,
-                    std::int64_t stride, ConvolutionInit init);
+  /// Padded to keep the size at stride 1, and without a bias. `kernel` and `stride` have one value for all
+  /// axes, or one for each.
+  Layer convolution(const std::string& name, std::int64_t in, std::int64_t out, c10::IntArrayRef kernel,
+                    c10::IntArrayRef stride, ConvolutionInit init);
   /// A 1x1 convolution with a bias.
   Layer pointwise(const std::string& name, std::int64_t in, std::int64_t out);
-  /// A transposed convolution that doubles the size.
-  Layer transposed_convolution(const std::string& name, std::int64_t in, std::int64_t out);
+  /// Its kernel is as large as its stride.
+  Layer transposed_convolution(const std::string& name, std::int64_t in, std::int64_t out,
+                               const std::vector<std::int64_t>& stride, bool has_bias);
   NormLayer batch_norm(const std::string& name, std::int64_t channels, Activation activation);
   /// At stride 2.
   Layer max_pool(std::int64_t kernel, std::int64_t padding) const;
   Layer instance_norm(const std::string& name, std::int64_t channels, Activation activation);
   at::Tensor add_parameter(const std::string& name, const at::Tensor& tensor, Initializer initializer);
 
+  bool is_training() const { return training_; }
   at::Tensor channels_last(const at::Tensor& x) const;
   at::Tensor dropout(const at::Tensor& x) const;
 
  private:
   Layer on_engine(auto layer) const;
-  at::Tensor filters(std::int64_t first, std::int64_t second, std::int64_t kernel) const;
+  at::Tensor filters(std::int64_t first, std::int64_t second, c10::IntArrayRef kernel) const;
   at::Tensor add_buffer(const std::string& name, const at::Tensor& tensor, double value);
 
   std::size_t dimensions_;  // spatial axes, without the channel axis

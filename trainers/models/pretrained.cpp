@@ -9,18 +9,15 @@
 
 #include "base/problems.hpp"
 #include "base/text.hpp"
+#include "checkpoints/weights.hpp"
+#include "settings/architectures.hpp"
+#include "settings/schema.hpp"
 #include "trainers/models/adaptation.hpp"
 #include "trainers/models/known_weights.hpp"
+#include "trainers/models/nnunet_weights.hpp"
 
 namespace cleanfold::trainers {
 namespace {
-
-// Removes the name parts that DataParallel and torch.compile insert, at any level.
-std::string without_wrappers(const std::string& name) {
-  std::vector<std::string> parts = split(name, '.');
-  std::erase_if(parts, [](const std::string& part) { return part == "module" || part == "_orig_mod"; });
-  return fmt::format("{}", fmt::join(parts, "."));
-}
 
 std::string first_part(const std::string& name) {
   return name.substr(0, name.find('.'));
@@ -84,13 +81,21 @@ bool is_position_embedding(const std::string& name, const at::Tensor& values, co
 
 class WeightLoader {
  public:
-  WeightLoader(Model& model, const checkpoints::TensorMap& file) : model_(model), file_(file) {
+  WeightLoader(Model& model, const checkpoints::TensorMap& file, bool offers_head)
+      : model_(model), file_(file) {
     const std::size_t skipped = model.backbone().empty() ? 0 : model.backbone().size() + 1;
     for (const auto& [name, tensor] : model.state()) {
       if (model.in_backbone(name)) wanted_[without_wrappers(name.substr(skipped))] = tensor;
     }
     for (const auto& [name, tensor] : model.parameters()) {
-      if (!model.in_backbone(name)) fresh_.insert(owner_of(name).empty() ? name : owner_of(name));
+      if (!model.in_backbone(name)) {
+        if (offers_head && skipped == 0 && file.contains(name) && file.at(name).dim() > 0 &&
+            file.at(name).size(0) == tensor.size(0)) {
+          wanted_[name] = tensor;
+        } else {
+          fresh_.insert(owner_of(name).empty() ? name : owner_of(name));
+        }
+      }
       if (model.in_backbone(name) && tensor.dim() > 2 && name.ends_with("weight") &&
           !first_convolution_.defined())
         first_convolution_ = tensor;
@@ -206,7 +211,11 @@ class WeightLoader {
     const std::string submodule = missing_.empty() ? "" : submodule_that_fits(model_, file_);
     if (!submodule.empty() && submodule != model_.backbone())
       return fmt::format(R"(model.backbone = "{}")", submodule);
-    return settings_for_weights(file_);
+    std::vector<std::string> lines;
+    const Json unet = unet_settings_for(file_, model_.input_shape().size() - 1);
+    for (const auto& [key, value] : unet.items()) lines.push_back(key + " = " + settings::toml_value(value));
+    return lines.empty() ? settings_for_weights(file_)
+                         : fmt::format(R"(model.arch = "unet" with {})", fmt::join(lines, ", "));
   }
 
   Model& model_;
@@ -224,8 +233,20 @@ class WeightLoader {
 
 }  // namespace
 
-void load_pretrained(Model& model, const checkpoints::TensorMap& file, const std::string& source) {
-  WeightLoader(model, file).load(source);
+std::string without_wrappers(const std::string& name) {
+  std::vector<std::string> parts = split(name, '.');
+  std::erase_if(parts, [](const std::string& part) { return part == "module" || part == "_orig_mod"; });
+  return fmt::format("{}", fmt::join(parts, "."));
+}
+
+PretrainedFile read_pretrained(const fs::path& file, const settings::Settings& settings) {
+  PretrainedFile weights{checkpoints::read_weights(file)};
+  if (settings::architecture_of(settings).has_encoder) weights.offers_head = convert_nnunet_weights(weights);
+  return weights;
+}
+
+void load_pretrained(Model& model, const PretrainedFile& file, const std::string& source) {
+  WeightLoader(model, file.tensors, file.offers_head).load(source);
 }
 
 }  // namespace cleanfold::trainers

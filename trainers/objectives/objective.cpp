@@ -30,15 +30,17 @@ std::optional<at::Tensor> own_loss(Model& model, const Output& output, const at:
 at::Tensor Objective::loss(Model& model, const Output& output, const at::Tensor& targets,
                            double weight) const {
   const auto own = own_loss(model, output, targets);
-  return own ? *own : mean_loss(output.logits, targets, weight);
+  return own ? *own : training_loss(output, targets, weight);
+}
+
+at::Tensor Objective::sample_losses(Model& model, const Output& output, const at::Tensor& targets) const {
+  const auto own = own_loss(model, output, targets);
+  return (own ? own->expand({output.logits.size(0)}) : plain_losses(output.logits, targets)).to(at::kDouble);
 }
 
 at::Tensor Objective::score(Model& model, const Output& output, const at::Tensor& targets) const {
-  const at::Tensor wide = output.logits.to(at::kDouble);
-  const auto own = own_loss(model, output, targets);
-  const at::Tensor losses =
-      own ? own->to(at::kDouble).expand({output.logits.size(0)}) : plain_losses(wide, targets);
-  return at::cat({predictions(wide), losses.unsqueeze(1)}, 1);
+  const Output wide{output.logits.to(at::kDouble), output.returned};
+  return at::cat({predictions(wide.logits), sample_losses(model, wide, targets).unsqueeze(1)}, 1);
 }
 
 at::Tensor on_device(const std::vector<double>& values, c10::Device device, at::ScalarType type) {

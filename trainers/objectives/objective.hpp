@@ -15,10 +15,11 @@ inline constexpr std::string_view ignored_target_advice =
     "Its masks have -100 for padding and for ignored labels: use target.clamp(min=0), and multiply by "
     "(target != -100)";
 
-/// The parameters of a loss, fitted on the training rows. Each list has one number per network output.
+/// The parameters of a loss, fitted on the training rows. Each list of numbers has one per network output.
 struct ObjectiveSpec {
   std::vector<double> class_weights;
-  std::vector<double> mean, std;  // for regression: a prediction is output * std + mean
+  std::vector<double> mean, std;       // for regression: a prediction is output * std + mean
+  std::vector<tasks::Region> regions;  // not stored, as predicting does not need them
   CLEANFOLD_JSON_FIELDS(ObjectiveSpec, class_weights, mean, std)
 };
 
@@ -33,7 +34,9 @@ class Objective {
 
   /// The mean loss, in the dtype of the logits. `weight` is the divisor of the mean; see Microbatch::weight.
   at::Tensor loss(Model& model, const Output& output, const at::Tensor& targets, double weight) const;
-  /// [batch, outputs + 1] in fp64: each sample's predictions(), then its loss without weights or smoothing.
+  /// [batch] in fp64: each sample's loss without weights or smoothing.
+  at::Tensor sample_losses(Model& model, const Output& output, const at::Tensor& targets) const;
+  /// [batch, outputs + 1] in fp64: each sample's predictions(), then its loss as above.
   at::Tensor score(Model& model, const Output& output, const at::Tensor& targets) const;
 
   /// [batch, outputs]: probabilities, averaged over any further axes, or values in the targets' units.
@@ -54,6 +57,10 @@ class Objective {
   explicit Objective(ObjectiveSpec spec) : spec_(std::move(spec)) {}
 
   virtual at::Tensor mean_loss(const at::Tensor& outputs, const at::Tensor& targets, double weight) const = 0;
+  /// Of all that the network has returned.
+  virtual at::Tensor training_loss(const Output& output, const at::Tensor& targets, double weight) const {
+    return mean_loss(output.logits, targets, weight);
+  }
   virtual at::Tensor plain_losses(const at::Tensor& outputs, const at::Tensor& targets) const = 0;
 
  private:

@@ -6,12 +6,14 @@
 namespace cleanfold::trainers {
 namespace {
 
-std::int64_t kernel_of(const at::Tensor& weight) {
-  return weight.dim() > 2 ? weight.size(2) : 1;
+std::vector<std::int64_t> padding_of(const at::Tensor& weight) {
+  std::vector<std::int64_t> padding;
+  for (const std::int64_t size : weight.sizes().slice(2)) padding.push_back(size / 2);
+  return padding;
 }
 
 at::Tensor on_libtorch(const ConvolutionOrLinear& layer, const at::Tensor& x) {
-  const std::int64_t padding = kernel_of(layer.weight) / 2;
+  const std::vector<std::int64_t> padding = padding_of(layer.weight);
   if (layer.weight.dim() == 2) return at::linear(x, layer.weight, layer.bias);
   return layer.weight.dim() == 4 ? at::conv2d(x, layer.weight, layer.bias, layer.stride, padding)
                                  : at::conv3d(x, layer.weight, layer.bias, layer.stride, padding);
@@ -25,10 +27,12 @@ bool kernels_take(const at::Tensor& weight, const at::Tensor& x) {
 
 at::Tensor on_kernels(ConvolutionOrLinear& layer, const kernels::Engine& engine, const at::Tensor& x,
                       bool relu) {
-  const std::int64_t kernel = kernel_of(layer.weight);
   const std::int64_t out = layer.weight.size(0);
   const auto plan = layer.plans.get(x.sizes(), [&] {
-    const kernels::Geometry geometry{x.size(0), x.sizes().slice(2).vec(), kernel, layer.stride, kernel / 2};
+    std::vector<std::int64_t> stride = layer.stride;
+    stride.resize(x.dim() - 2, layer.stride.front());
+    const kernels::Geometry geometry{x.size(0), x.sizes().slice(2).vec(), layer.weight.sizes().slice(2).vec(),
+                                     stride, padding_of(layer.weight)};
     return std::make_shared<kernels::Convolution>(engine, geometry, x.size(1), out);
   });
   at::DimVector shape = {x.size(0), out};

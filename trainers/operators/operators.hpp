@@ -32,9 +32,9 @@ class Plans {
 
 /// A linear layer if `weight` is a matrix; else a convolution, padded to keep the size at stride 1.
 struct ConvolutionOrLinear {
-  at::Tensor weight;  // channels-last
-  at::Tensor bias;    // may be undefined
-  std::int64_t stride = 1;
+  at::Tensor weight;                       // channels-last
+  at::Tensor bias;                         // may be undefined
+  std::vector<std::int64_t> stride = {1};  // one for all axes, or one for each
   Activation activation = Activation::none;
   Plans<kernels::Convolution> plans;
 

@@ -18,7 +18,9 @@ at::Tensor on_libtorch(const at::Tensor& x, std::int64_t kernel, std::int64_t pa
 
 at::Tensor on_kernels(MaxPool& layer, const kernels::Engine& engine, const at::Tensor& x) {
   const auto plan = layer.plans.get(x.sizes(), [&] {
-    const kernels::Geometry geometry{x.size(0), x.sizes().slice(2).vec(), layer.kernel, 2, layer.padding};
+    const auto all = [&](std::int64_t value) { return std::vector(x.dim() - 2, value); };
+    const kernels::Geometry geometry{x.size(0), x.sizes().slice(2).vec(), all(layer.kernel), all(2),
+                                     all(layer.padding)};
     return std::make_shared<kernels::MaxPool>(engine, geometry, x.size(1));
   });
   at::DimVector shape = {x.size(0), x.size(1)};

@@ -72,7 +72,7 @@ OwnKernel own_convolution(const Node& node) {
   const bool keeps_size = has_constant(node, "padding", "same") && stride == 1;
   if (stride < 1 || stride > 2 || common_value(node, "dilation") != 1 || !has_constant(node, "groups", 1))
     return nullptr;
-  return [=, layer = ConvolutionOrLinear{.stride = *stride}, planned = std::vector<std::int64_t>()](
+  return [=, layer = ConvolutionOrLinear{.stride = {*stride}}, planned = std::vector<std::int64_t>()](
              const Stack& stack, const kernels::Engine& engine, Activation activation) mutable {
     const at::Tensor& x = stack[0].toTensor();
     const at::Tensor& weight = stack[1].toTensor();

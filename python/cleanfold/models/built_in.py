@@ -1,4 +1,4 @@
-"""The networks of trainers/models/ in PyTorch, with the same names for their tensors.
+"""The networks of trainers/models/ but the U-Net in PyTorch, with the same names for their tensors.
 
 `axes` is 2 for images and 3 for volumes. `inputs` counts a sample's channels, or its features.
 """
@@ -18,7 +18,7 @@ RESNETS = {
 }
 
 
-def layer(kind: str, axes: int, *args: int, **options: bool) -> nn.Module:
+def layer(kind: str, axes: int, *args: int | Sequence[int], **options: bool) -> nn.Module:
     """layer("Conv", 3, ...) is nn.Conv3d(...)."""
     module: nn.Module = getattr(nn, f"{kind}{axes}d")(*args, **options)
     return module
@@ -132,88 +132,6 @@ class ResNet(ResNetEncoder):
 
     def forward(self, x: Tensor) -> Tensor:
         logits: Tensor = self.fc(self.dropout(self.avgpool(self.levels(x)[-1]).flatten(1)))
-        return logits
-
-
-class InstanceNorm(nn.Module):
-    """Unlike PyTorch's layer, it accepts a grid of one position, as the worker does."""
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.ones(channels))
-        self.bias = nn.Parameter(torch.zeros(channels))
-
-    def forward(self, x: Tensor) -> Tensor:
-        uses_cudnn = torch.backends.cudnn.enabled
-        return torch.instance_norm(x, self.weight, self.bias, None, None, True, 0.1, 1e-5, uses_cudnn)
-
-
-class TwoConvolutions(nn.Module):
-    def __init__(self, axes: int, inputs: int, outputs: int, stride: int = 1) -> None:
-        super().__init__()
-        self.conv1 = convolution(axes, inputs, outputs, 3, stride)
-        self.norm1 = InstanceNorm(outputs)
-        self.conv2 = convolution(axes, outputs, outputs, 3)
-        self.norm2 = InstanceNorm(outputs)
-
-    def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = self.norm2(self.conv2(self.norm1(self.conv1(x)).relu_()))
-        return y.relu_()
-
-
-class DecoderStage(TwoConvolutions):
-    def __init__(self, axes: int, inputs: int, skipped: int, outputs: int) -> None:
-        super().__init__(axes, outputs + skipped, outputs)
-        self.up = layer("ConvTranspose", axes, inputs, outputs, 2, 2, bias=False)
-
-    def forward(self, x: Tensor, skip: Tensor) -> Tensor:  # type: ignore[override]
-        x = self.up(x)
-        for axis in range(2, x.dim()):  # downsampling has rounded an odd length up
-            if x.shape[axis] != skip.shape[axis]:
-                x = x.narrow(axis, 0, skip.shape[axis])
-        return super().forward(torch.cat([x, skip], 1))
-
-
-class UNet(nn.Module):
-    """`channels` has no effect if `encoder` is a ResNet."""
-
-    def __init__(
-        self,
-        axes: int,
-        inputs: int,
-        channels: Sequence[int],
-        outputs: int,
-        dropout: float = 0,
-        encoder: str = "plain",
-    ) -> None:
-        super().__init__()
-        self.encoder: ResNetEncoder | nn.ModuleList
-        if encoder == "plain":
-            self.encoder = nn.ModuleList(
-                TwoConvolutions(axes, *pair, stride=2 if level else 1)
-                for level, pair in enumerate(pairwise([inputs, *channels]))
-            )
-            skipped = widths = list(channels)
-        else:
-            self.encoder = ResNetEncoder(encoder, axes, inputs)
-            skipped = [inputs, *self.encoder.widths]
-            widths = [16, 32, 64, 128, 256, skipped[-1]]
-        self.decoder = nn.ModuleList(
-            DecoderStage(axes, widths[level + 1], skipped[level], widths[level])
-            for level in reversed(range(len(widths) - 1))
-        )
-        self.dropout = nn.Dropout(dropout)
-        self.fc = layer("Conv", axes, widths[0], outputs, 1)
-
-    def forward(self, x: Tensor) -> Tensor:
-        if isinstance(self.encoder, ResNetEncoder):
-            levels = [x, *self.encoder(x)]
-        else:
-            levels = [x := stage(x) for stage in self.encoder]
-        x = levels.pop()
-        for stage in self.decoder:
-            x = stage(x, levels.pop())
-        logits: Tensor = self.fc(self.dropout(x))
         return logits
 
 

@@ -1,6 +1,7 @@
 """A trained network together with everything else that its fold fitted."""
 
 import json
+import math
 from typing import Any
 
 import torch
@@ -32,6 +33,7 @@ class FoldModel(nn.Module):
         *,
         adapter: Adapter | None = None,
         window: SlidingWindow | None = None,
+        crops: bool = False,
         takes_edges: bool = False,
         edges: Tensor | None = None,
     ) -> None:
@@ -41,7 +43,7 @@ class FoldModel(nn.Module):
         self.columns = ColumnEncoder(columns, features) if columns else nn.Identity()
         self.network = network
         self.classes: list[str] = json.loads(metadata["cleanfold.classes"])
-        self.adapter, self.window, self.takes_edges = adapter, window, takes_edges
+        self.adapter, self.window, self.crops, self.takes_edges = adapter, window, crops, takes_edges
         output = json.loads(metadata["cleanfold.output"])
         for key in "mean", "std":
             values = output.get(key)
@@ -57,6 +59,8 @@ class FoldModel(nn.Module):
 
     def forward(self, x: Tensor, edges: Tensor | None = None) -> Tensor:
         """For a graph, `x` has all nodes, and `edges` defaults to those of the run."""
+        if self.window and self.crops:
+            return torch.cat([self._cropped_logits(self.window, sample) for sample in x.split(1)])
         x = self.preprocess(x)
         if self.window:
             return self.window(self._logits, x)
@@ -70,6 +74,19 @@ class FoldModel(nn.Module):
         if self.target_mean is None or self.target_std is None:
             return logits
         return logits * self.target_std + self.target_mean
+
+    def _cropped_logits(self, window: SlidingWindow, sample: Tensor) -> Tensor:
+        """Outside the box around the values other than 0, the background is certain."""
+        places = (sample[0] != 0).any(0).nonzero().T
+        box = (
+            ...,
+            *(slice(int(axis.min()), int(axis.max()) + 1) if len(axis) else slice(None) for axis in places),
+        )
+        inside = window(self._logits, self.preprocess(sample[box]))
+        logits = inside.new_zeros((*inside.shape[:2], *sample.shape[2:]))
+        logits[:, 1:] = math.log(torch.finfo(logits.dtype).tiny)
+        logits[box] = inside
+        return logits
 
     def _logits(self, *inputs: Tensor) -> Tensor:
         output = self.network(*inputs)

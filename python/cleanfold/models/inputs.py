@@ -50,12 +50,14 @@ def standardized(x: Tensor, first_axis: int) -> Tensor:
 class Normalization(nn.Module):
     mean: Tensor
     std: Tensor
+    clip: Tensor | None
     is_own: Tensor | None
 
     def __init__(self, scaling: dict[str, Any]) -> None:
         """`scaling` is the metadata's `cleanfold.input`."""
         super().__init__()
-        self.clip: list[float] = scaling.get("clip", [])
+        clip = scaling.get("clip")
+        self.register_buffer("clip", torch.tensor(clip, dtype=torch.float32).view(-1, 2) if clip else None)
         self.per_sample: bool = scaling["per_sample"]
         self.register_buffer("mean", torch.tensor(scaling["mean"] or [0], dtype=torch.float32))
         self.register_buffer("std", torch.tensor(scaling["std"] or [1], dtype=torch.float32))
@@ -66,8 +68,8 @@ class Normalization(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         channels = (-1, *[1] * (x.dim() - 2))
-        if self.clip:
-            x = x.clamp(self.clip[0], self.clip[1])
+        if self.clip is not None:
+            x = x.clamp(self.clip[:, 0].view(channels), self.clip[:, 1].view(channels))
         x = (x - self.mean.view(channels)) / self.std.view(channels)
         if self.per_sample:
             return standardized(x, 1)

@@ -19,6 +19,7 @@ from cleanfold.models.fold_model import FoldModel
 from cleanfold.models.graph_network import GraphNetwork
 from cleanfold.models.original import changed_file, original_network
 from cleanfold.models.sliding_window import SlidingWindow
+from cleanfold.models.unet import UNet
 from cleanfold.models.weights import assign_weights
 from cleanfold.record import FinishedFold
 
@@ -45,14 +46,20 @@ def load_model(fold: FinishedFold) -> FoldModel:
     for remark in remarks:
         warnings.warn(f"{fold.name}: {remark}", stacklevel=3)
 
-    patch = fold.settings["train.patch"] if fold.recipe["masks"] else None
+    window = None
+    if fold.recipe["masks"]:
+        flips = json.loads(metadata.get("cleanfold.inference", "{}")).get("flips", [])
+        window = SlidingWindow(
+            tuple(fold.settings["train.patch"]), fold.settings["train.overlap"], tuple(flips)
+        )
     has_graph = bool(fold.recipe["edges"]) and takes_edges(network)
     return FoldModel(
         network,
         metadata,
         fold.recipe["features"],
         adapter=adapter,
-        window=SlidingWindow(tuple(patch), fold.settings["train.overlap"]) if patch else None,
+        window=window,
+        crops=bool(window and fold.settings.get("preprocess.crop")),
         takes_edges=has_graph,
         edges=read_edges(fold.run / fold.recipe["edges"]) if has_graph else None,
     ).eval()
@@ -92,7 +99,15 @@ def built_in_network(settings: dict[str, Any], weights: dict[str, Tensor], outpu
     if arch not in ("mlp", "gcn", "cnn", "unet", *built_in.RESNETS):
         raise ModelError(f'this package has no network "{arch}"; install a newer one')
     # The first layer tells the inputs. A fold has fewer than others if its training part lacks a category.
-    first_layers = ["conv1", "encoder.conv1", "encoder.0.conv1", "stages.0.conv", "hidden.0", "fc"]
+    first_layers = [
+        "conv1",
+        "stem.conv1",
+        "encoder.conv1",
+        "encoder.0.conv1",
+        "stages.0.conv",
+        "hidden.0",
+        "fc",
+    ]
     first = next(weights[f"{name}.weight"] for name in first_layers if f"{name}.weight" in weights)
     axes, inputs = first.dim() - 2, first.shape[1]
     if arch in ("mlp", "gcn"):
@@ -101,8 +116,10 @@ def built_in_network(settings: dict[str, Any], weights: dict[str, Tensor], outpu
     if arch == "cnn":
         return built_in.CNN(axes, inputs, settings["model.channels"], outputs, dropout)
     if arch == "unet":
-        return built_in.UNet(
-            axes, inputs, settings["model.channels"], outputs, dropout, settings["model.encoder"]
+        keys = "model.strides", "model.kernels", "model.blocks", "model.variant", "train.deep_supervision"
+        options = {key.partition(".")[2]: settings[key] for key in keys if key in settings}
+        return UNet(
+            axes, inputs, settings["model.channels"], outputs, dropout, settings["model.encoder"], **options
         )
     return built_in.ResNet(arch, axes, inputs, outputs, dropout)
 

@@ -1,9 +1,9 @@
-"""Segments a case of any size with a network for patches, as trainers/loop/sliding_window.cpp does."""
+"""Segments a case of any size with a network for patches, as trainers/masks/sliding_window.cpp does."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
 
 import torch
 from torch import Tensor
@@ -14,9 +14,10 @@ from torch.nn import functional
 class SlidingWindow:
     patch: tuple[int, ...]
     overlap: float
+    mirror: tuple[str, ...] = ()  # the axes along which each window is also predicted flipped
 
     def __call__(self, logits_of: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
-        """With several windows, returns the logarithm of their blended probabilities."""
+        """With several windows or flips, returns the logarithm of their blended probabilities."""
         grid = [int(length) for length in x.shape[2:]]
         if len(grid) != len(self.patch):
             raise ValueError(f"expected a batch with {len(self.patch) + 2} axes, found {list(x.shape)}")
@@ -25,7 +26,7 @@ class SlidingWindow:
             x = functional.pad(
                 x, [side for count in missing[::-1] for side in (count // 2, (count + 1) // 2)]
             )
-        logits = logits_of(x) if x.shape[2:] == self.patch else self.blend(logits_of, x)
+        logits = logits_of(x) if x.shape[2:] == self.patch and not self.mirror else self.blend(logits_of, x)
         for axis, count in enumerate(missing):
             if count:
                 logits = logits.narrow(2 + axis, count // 2, grid[axis])
@@ -43,10 +44,14 @@ class SlidingWindow:
             place = (torch.arange(size, device=x.device) + 0.5) / size - 0.5
             weights = weights.unsqueeze(-1) * (-32 * place.square()).exp()
         sums: Tensor | None = None
-        for window in product(*map(self.windows_along, map(int, x.shape[2:]), self.patch)):
+        axes = [-1 - "xyz".index(name) for name in self.mirror]
+        flips = [flip for count in range(len(axes) + 1) for flip in combinations(axes, count)]
+        windows = product(*map(self.windows_along, map(int, x.shape[2:]), self.patch))
+        for window, flip in product(windows, flips):
             place_of_window = (slice(None), slice(None), *window)
             # A copy, as a network may change its input in place.
-            weighted = logits_of(x[place_of_window].clone()).softmax(1) * weights
+            logits = logits_of(x[place_of_window].flip(flip) if flip else x[place_of_window].clone())
+            weighted = (logits.flip(flip) if flip else logits).softmax(1) * weights
             if sums is None:
                 sums = weighted.new_zeros((*weighted.shape[:2], *x.shape[2:]))
             sums[place_of_window] += weighted

@@ -100,10 +100,13 @@ TEST_F(Layouts, AnNnunetDescriptionMayListItsFiles) {
   EXPECT_THAT(problems.warnings(), ElementsAre(HasSubstr("\"numTraining\" is 2")));
 }
 
-TEST_F(Layouts, RegionsAreRefusedUnlessClassesAreGiven) {
+TEST_F(Layouts, WithARegionEveryLabelIsOneUnlessClassesAreGiven) {
   Json description = nnunet();
   description["labels"]["organ"] = {1, 2};
-  EXPECT_THAT(errors(description), AllOf(HasSubstr("\"organ\" is a region"), HasSubstr("set data.classes")));
+  Listing listing = list(description);
+  EXPECT_EQ(classes(listing), R"({"background":0,"1":1,"lesion":2})");
+  listing.classes = listing.regions;
+  EXPECT_EQ(classes(listing), R"({"lesion":2,"organ":[1,2]})");
   settings.data.classes = {{"background", {{"0"}}}, {"any", {{"1", "2"}}}};
   EXPECT_THAT(list(description).ignore_label.values, ElementsAre("3"));
 }
