@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,19 +21,30 @@ class Measurement:
     output: str
 
 
-def memory_of(mark: str) -> int:
-    """Of the processes with this in their environment. A page that several share counts once."""
-    total = 0
+def kilobytes_of(mark: str, file: str, key: str, name: str = "") -> list[int]:
+    """For each process that has `mark` in its environment and whose name starts with `name`."""
+    found = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if mark.encode() in (process / "environ").read_bytes():
-                lines = (process / "smaps_rollup").read_text().splitlines()
-                total += sum(int(line.split()[1]) * 1024 for line in lines if line.startswith("Pss:"))
-    return total
+            if (process / "comm").read_text().startswith(name) and mark.encode() in (
+                process / "environ"
+            ).read_bytes():
+                lines = (process / file).read_text().splitlines()
+                found += [int(line.split()[1]) for line in lines if line.startswith(key)]
+    return found
 
 
-def measure(command: Sequence[object], watch_memory: bool = False) -> Measurement:
-    """Watching memory takes processor time, so the seconds of such a run are not to be used."""
+def memory_of_all(mark: str) -> int:
+    """A page that several processes share counts once. Reading this slows them down."""
+    return 1024 * sum(kilobytes_of(mark, "smaps_rollup", "Pss:"))
+
+
+def own_memory_of_worker(mark: str) -> int:
+    """Without the cache's pages: the kernel shares those among the workers, and drops them if it must."""
+    return 1024 * max(kilobytes_of(mark, "status", "RssAnon:", "cleanfold-work"), default=0)
+
+
+def measure(command: Sequence[object], memory: Callable[[str], int] | None = None) -> Measurement:
     words = [str(word) for word in command]
     mark = uuid.uuid4().hex
     peak = 0
@@ -49,8 +60,8 @@ def measure(command: Sequence[object], watch_memory: bool = False) -> Measuremen
         variables |= {"BENCHMARK_RUN": mark, "PYTHONPATH": modules, "TORCHINDUCTOR_CACHE_DIR": compiled}
         began = time.perf_counter()
         process = subprocess.Popen(words, env=variables, stdout=output, stderr=errors)
-        while watch_memory and process.poll() is None:
-            peak = max(peak, memory_of(mark))
+        while memory and process.poll() is None:
+            peak = max(peak, memory(mark))
             time.sleep(0.05)
         status = process.wait()
         seconds = time.perf_counter() - began

@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Measurement, measure
+from measure import Measurement, measure, memory_of_all
 from workloads import WORKLOADS, Workload, mask_of
 
 
@@ -74,7 +74,10 @@ class Bench:
         with tempfile.TemporaryDirectory(dir=self.scratch) as place:
             experiment = write_experiment(Path(place), settings | workload.settings() | changes)
             run = Path(place) / "run"
-            whole = measure([self.program, "run", experiment, "--out", run, *jobs], watch_memory)
+            whole = measure(
+                [self.program, "run", experiment, "--out", run, *jobs],
+                memory_of_all if watch_memory else None,
+            )
             self.folds_file(name).write_bytes((run / "folds.csv").read_bytes())
             metric = json.loads((run / "summary.json").read_text())["primary_metric"]
             results = [json.loads(file.read_text()) for file in run.glob("main/fold-*/result.json")]
@@ -98,5 +101,5 @@ class Bench:
     def peer(self, name: str, module: list[str], epochs: int, watch_memory: bool = False) -> Result:
         command = [sys.executable, "-m", *module, name, self.data, self.folds_file(name)]
         options = ["--epochs", epochs, "--jobs", self.jobs, "--device", self.device]
-        whole = measure([*command, *options], watch_memory)
+        whole = measure([*command, *options], memory_of_all if watch_memory else None)
         return Result.of(whole, json.loads(whole.output.splitlines()[-1]))

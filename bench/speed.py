@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import against_nnunet
 import savings
 from measure import BENCH, measure
 from sides import Bench, Result
@@ -106,10 +107,10 @@ def count_gpus() -> int:
 
 
 def main() -> None:
-    parts = [*WORKLOADS, *savings.PARTS]
+    parts = [*WORKLOADS, *savings.PARTS, "nnunet"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; default: all that suit"
+        "parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; default: all that suit, but nnunet"
     )
     parser.add_argument("--program", type=Path, default=BENCH.parent / "build/bin/cleanfold")
     parser.add_argument("--data", type=Path, default=BENCH.parent / "../shared/data", help="the data folder")
@@ -126,6 +127,11 @@ def main() -> None:
     parser.add_argument(
         "--no-memory", action="store_true", help="saves each side's run with its memory watched"
     )
+    parser.add_argument("--folds", type=int, default=2, choices=range(1, FOLDS + 1), help="for nnunet")
+    parser.add_argument("--steps", type=int, default=200, help="for nnunet")
+    parser.add_argument(
+        "--keep", type=Path, help="for nnunet: a folder for its runs; those in it are not repeated"
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no part {', '.join(sorted(unknown))}; there are {', '.join(parts)}")
@@ -139,9 +145,8 @@ def main() -> None:
     suited = [name for name, workload in WORKLOADS.items() if device in workload.devices]
     chosen = options.parts or [*suited, *(part for part in savings.PARTS if part != "moving" or not gpus)]
     for part in chosen:
-        if not (
-            needed := options.data / WORKLOADS[savings.WORKLOAD if part in savings.PARTS else part].data
-        ).exists():
+        workload = savings.WORKLOAD if part in savings.PARTS else "hippocampus" if part == "nnunet" else part
+        if not (needed := options.data / WORKLOADS[workload].data).exists():
             parser.error(f"there is no {needed}; give --data a folder with\n{SOURCES}")
 
     jobs = options.jobs or gpus or 2
@@ -150,10 +155,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {"CLEANFOLD_PYTHON": sys.executable, "XDG_CACHE_HOME": scratch}  # for exports
         bench = Bench(options.program.resolve(), options.data.resolve(), device, jobs, Path(scratch))
-        print(f"{jobs} workers on {device}; medians of {options.rounds}; a ratio is to cleanfold's time")
+        method = f"; medians of {options.rounds}; a ratio is to cleanfold's time"
+        print(f"{jobs} workers on {device}{method if chosen != ['nnunet'] else ''}")
         for part in chosen:
             if part in savings.PARTS:
                 savings.PARTS[part](bench, options.rounds)
+            elif part == "nnunet":
+                folder = (options.keep or bench.scratch).resolve()
+                against_nnunet.compare(bench, folder, options.folds, options.steps)
             else:
                 compare(bench, part, options)
 

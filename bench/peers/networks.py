@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import torch
-from cleanfold.models import built_in
+from cleanfold.models import built_in, unet
 from torch import nn
 from workloads import Workload
 
@@ -77,7 +77,7 @@ def recompute_statistics(model: nn.Module, batches: Iterable[torch.Tensor]) -> N
 
 def network(workload: Workload, inputs: int, classes: int) -> nn.Module:
     if workload.arch == "unet":
-        return built_in.UNet(3, inputs, workload.widths, classes)
+        return unet.UNet(3, inputs, workload.widths, classes)
     if workload.arch == "mlp":
         return built_in.MLP(inputs, workload.widths, classes)
     if workload.arch == "cnn":
