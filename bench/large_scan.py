@@ -2,7 +2,8 @@
 
 usage: .env/test/bin/python bench/large_scan.py [KEY=VALUE...]     (on an idle machine)
 
-The U-Net is small and hardly trained, so that the time is that of blending and measuring.
+The U-Net is small and hardly trained, so that the time is that of blending and measuring. The fold and the
+ensemble run side by side, and share the machine's cores.
 """
 
 import json
@@ -64,7 +65,7 @@ def report(shape: tuple[int, int, int], changes: list[str]) -> None:
         }
         expected = estimate["plan"]["arms"]["main"]["memory_bytes"]["scoring"]
         print(f"{shape}: check expects {expected / 1e9:.2f} GB")
-        with ThreadPoolExecutor() as pool:  # a core for each
+        with ThreadPoolExecutor() as pool:
             runs = pool.map(
                 lambda words: measure([CLEANFOLD, *words], own_memory_of_worker), commands.values()
             )
