@@ -1,6 +1,5 @@
 """The length of training, the loss's options, CT's normalisation, and init's plan on thick slices."""
 
-import signal
 import subprocess
 import sys
 
@@ -9,8 +8,8 @@ import numpy as np
 import pytest
 import tomllib
 import torch
-from harness import CONFIGS, finish
-from test_segmentation import TASK, Thresholds, pictures, scans
+from harness import CONFIGS
+from test_segmentation import TASK, Thresholds, pictures, resumed_fold, scans
 from torch.nn import functional
 
 
@@ -100,12 +99,7 @@ def test_a_stop_changes_nothing_with_all_that_init_plans(lab):
         settings |= {f"{section}.probability.{kind}": value for kind, value in probabilities.items()}
         settings = {f"{section}.{key}": value for key, value in values.items()} | settings
     whole = lab.run(settings, "--fold", 0, name="whole")
-    process, run = lab.start(settings, "--fold", 0)
-    run.wait_for_checkpoint()
-    process.send_signal(signal.SIGINT)
-    finish(process, 75)
-    assert lab.run(settings, "--fold", 0).outputs() == whole.outputs()
-    assert run.result()["resumed_from_step"] > 0
+    assert resumed_fold(lab, settings).outputs() == whole.outputs()
 
 
 def test_small_lesions_in_thick_slices_are_learnt_from_inits_plan(lab):

@@ -17,6 +17,17 @@ TASK = {"data.path": "cases.csv", "data.task": "segmentation", "data.input": "im
 SMALL = {"folds.k": 3, "model.channels": [8, 16], "train.batch_size": 2, "train.lr": 0.02}
 
 
+def resumed_fold(lab, settings):
+    """Runs fold 0, with a stop after its first checkpoint."""
+    process, run = lab.start(settings, "--fold", 0)
+    run.wait_for_checkpoint()
+    process.send_signal(signal.SIGINT)
+    finish(process, 75)
+    resumed = lab.run(settings, "--fold", 0)
+    assert resumed.result()["resumed_from_step"] > 0
+    return resumed
+
+
 def nested_balls(shape, random):
     """Class 2 inside class 1, off the centre."""
     axes = np.indices(shape) / np.reshape(shape, (-1,) + (1,) * len(shape))
@@ -170,12 +181,7 @@ def test_a_unet_learns_and_a_stop_changes_nothing(lab):
     settings |= {"augment.flip": ["x"], "augment.rotate": 20, "augment.noise": 0.05, "train.select": "best"}
     whole = lab.run(settings, "--fold", 0, name="whole")
     assert whole.result()["metrics"]["dice"] > 0.9
-    process, run = lab.start(settings, "--fold", 0)
-    run.wait_for_checkpoint()
-    process.send_signal(signal.SIGINT)
-    finish(process, 75)
-    assert lab.run(settings, "--fold", 0).outputs() == whole.outputs()
-    assert run.result()["resumed_from_step"] > 0
+    assert resumed_fold(lab, settings).outputs() == whole.outputs()
 
 
 def test_two_ranks_match_one_and_write_every_mask(lab):
