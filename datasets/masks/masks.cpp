@@ -235,8 +235,7 @@ std::vector<std::int64_t> count_classes(const fs::path& file, const std::string&
   if (!lone.empty()) {
     problems.warn(
         fmt::format("{}: only one case has the class {}, so the fold that scores it cannot learn it; add "
-                    "cases, or join it "
-                    "with another class in data.classes",
+                    "cases, or join it with another class in data.classes",
                     source, list_some(lone)));
   }
   if (!absent.empty()) {
