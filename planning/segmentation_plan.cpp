@@ -19,12 +19,6 @@ constexpr int long_training = 20'000;   // steps, from which nnU-Net's optimizer
 constexpr double scoring_share = 0.25;  // of the time, at most
 constexpr int epochs = 50;
 
-double positions_in(const std::vector<double>& size) {
-  double positions = 1;
-  for (const double length : size) positions *= length;
-  return positions;
-}
-
 // Two significant digits, rounded down.
 int round_number(double value) {
   const double unit = std::pow(10, std::max(0.0, std::floor(std::log10(value)) - 1));

@@ -2,18 +2,12 @@
 
 #include "planning/unet_cost.hpp"
 
-#include <numeric>
-
 #include "base/arithmetic.hpp"
 #include "settings/architectures.hpp"
 #include "settings/unet_stages.hpp"
 
 namespace cleanfold::planning {
 namespace {
-
-double product_of(const auto& numbers) {
-  return std::accumulate(numbers.begin(), numbers.end(), 1.0, std::multiplies<double>());
-}
 
 void add_convolution(NetworkCost& cost, double positions, double in, double out, double taps,
                      double tensors_kept) {
@@ -44,7 +38,7 @@ double activation_size(const settings::Settings& settings, bool on_gpu) {
 }  // namespace
 
 double patch_positions(const settings::Settings& settings) {
-  return product_of(settings.train.patch);
+  return positions_in(settings.train.patch);
 }
 
 NetworkCost unet_cost(const settings::Settings& settings, std::int64_t channels, std::size_t classes) {
@@ -58,10 +52,10 @@ NetworkCost unet_cost(const settings::Settings& settings, std::int64_t channels,
     const settings::UNetStage& stage = stages[level];
     for (std::size_t axis = 0; axis < size.size(); ++axis)
       size[axis] = divide_up(size[axis], stage.stride[axis]);
-    const double positions = product_of(size);
+    const double positions = positions_in(size);
     const auto width = static_cast<double>(stage.width);
     const auto add_normalized = [&](double from) {
-      add_convolution(cost, positions, from, width, product_of(stage.kernel), 2);
+      add_convolution(cost, positions, from, width, positions_in(stage.kernel), 2);
     };
     const int convolutions = stage.blocks == 0 ? 2 : 2 * stage.blocks + (level == 0 ? 1 : 0);
     for (int i = 0; i < convolutions; ++i) add_normalized(std::exchange(in, width));

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <numeric>
+
 #include "settings/settings.hpp"
 
 namespace cleanfold::planning {
+
+double positions_in(const auto& size) {
+  return std::accumulate(size.begin(), size.end(), 1.0, std::multiplies<double>());
+}
 
 /// What one forward pass of one patch takes.
 struct NetworkCost {

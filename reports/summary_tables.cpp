@@ -48,7 +48,7 @@ Row metrics_in(const Summary& summary, const auto& metrics_of) {
   for (const tasks::MaskMetric& metric : tasks::mask_metrics()) {
     const bool is_shown = metric.name == "dice" && summary.regions.size() <= few_regions;
     for (const std::string& region : summary.regions) {
-      const std::string name = fmt::format("{}_{}", metric.name, region);
+      const std::string name = metric.name_for(region);
       if (!is_shown) std::erase(names, name);
       std::erase(names, "group_" + name);
     }
@@ -142,7 +142,7 @@ ResultTable region_table(const Summary& summary, const ArmSummary& arm) {
   for (const std::string& region : arm.metrics.empty() ? Row() : summary.regions) {
     Row& row = rows.emplace_back(1, region);
     for (const tasks::MaskMetric& metric : tasks::mask_metrics())
-      row.push_back(mean_and_deviation(arm, fmt::format("{}_{}", metric.name, region)));
+      row.push_back(mean_and_deviation(arm, metric.name_for(region)));
   }
   return unless_bare(
       {arm.name + ": the held-out scores of each class, as mean ± standard deviation over the folds.", rows});

@@ -14,10 +14,6 @@ RegionCounts counts_in(const Samples& samples, std::span<const double> values, s
   return RegionCounts::from(values.subspan(class_count_values(samples) + region * RegionCounts::size));
 }
 
-std::string name_of(const MaskMetric& metric, const Region& region) {
-  return fmt::format("{}_{}", metric.name, region.name);
-}
-
 std::vector<std::string> mask_metric_names() {
   std::vector<std::string> names = {"loss"};
   for (const MaskMetric& metric : mask_metrics()) names.emplace_back(metric.name);
@@ -73,8 +69,8 @@ class Segmentation final : public Task {
         for (std::size_t i = 0; i < outputs.rows.size(); ++i)
           mean.add(metric.of(counts_of(samples, outputs, i, region)).value_or(NAN));
         of_all.add(mean.value());
-        of_regions.push_back(
-            named(name_of(metric, regions[region]), mean, fmt::format("class \"{}\"", regions[region].name)));
+        of_regions.push_back(named(metric.name_for(regions[region].name), mean,
+                                   fmt::format("class \"{}\"", regions[region].name)));
       }
       overall.push_back(named(std::string(metric.name), of_all, "the foreground"));
     }
@@ -88,7 +84,7 @@ class Segmentation final : public Task {
     Sums sums(2 * regions.size());
     for (const MaskMetric& metric : mask_metrics()) {
       for (std::size_t region = 0; region < regions.size(); ++region) {
-        if (wanted != metric.name && wanted != name_of(metric, regions[region])) continue;
+        if (wanted != metric.name && wanted != metric.name_for(regions[region].name)) continue;
         for (std::size_t i = 0; i < units.size(); ++i) {
           const std::optional<double> value = metric.of(counts_of(samples, outputs, i, region));
           if (!value) continue;
@@ -113,7 +109,7 @@ class Segmentation final : public Task {
   Texts columns(const Samples& samples) const override {
     Texts texts;
     for (const MaskMetric& metric : mask_metrics()) {
-      for (const Region& region : scored_regions(samples)) texts.push_back(name_of(metric, region));
+      for (const Region& region : scored_regions(samples)) texts.push_back(metric.name_for(region.name));
     }
     return texts;
   }

@@ -24,6 +24,9 @@ struct RegionCounts {
 struct MaskMetric {
   std::string_view name, title;
   std::optional<double> (*of)(const RegionCounts& counts);
+
+  /// Such as `dice_liver`.
+  std::string name_for(const std::string& region) const { return std::string(name) + '_' + region; }
 };
 /// dice, iou, hd95, nsd and lesion_f1.
 std::span<const MaskMetric> mask_metrics();
