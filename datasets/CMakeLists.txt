@@ -8,10 +8,12 @@ cleanfold_library(cache
   PRIVATE PNG::PNG ZLIB::ZLIB)
 
 cleanfold_library(datasets PROFILE fast
-  SOURCES copies/copies.cpp copies/grid.cpp copies/in_dataset.cpp copies/mismatch.cpp copies/neighbours.cpp
+  SOURCES cohort/cohort.cpp cohort/levels.cpp
+          copies/copies.cpp copies/grid.cpp copies/in_dataset.cpp copies/mismatch.cpp copies/neighbours.cpp
           copies/spectrum.cpp copies/thumbnail.cpp
           decoding/cache_builder.cpp decoding/cache_draft.cpp decoding/cache_plan.cpp
-          features/features.cpp features/graph.cpp features/missing_labels.cpp features/targets.cpp
+          features/covariates.cpp features/features.cpp features/graph.cpp features/missing_labels.cpp
+          features/targets.cpp
           formats/array.cpp formats/bmp.cpp formats/csv.cpp formats/csv_records.cpp formats/exif.cpp
           formats/image.cpp formats/inflate.cpp formats/itk.cpp formats/jpeg.cpp formats/nifti.cpp
           formats/nifti_header.cpp formats/npy.cpp formats/npz.cpp formats/palette.cpp formats/png.cpp

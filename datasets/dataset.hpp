@@ -7,6 +7,7 @@
 #include "base/problems.hpp"
 #include "datasets/cache/sample_cache.hpp"
 #include "settings/settings.hpp"
+#include "tasks/attribute.hpp"
 #include "tasks/samples.hpp"
 
 namespace cleanfold::datasets {
@@ -28,7 +29,9 @@ struct Dataset {
   // For segmentation: each mask's millimetres along each axis. An entry is empty if its file gives none.
   std::vector<std::vector<double>> spacings;
   std::vector<tasks::Feature> features;  // for a table
-  double chance_pairs = 0;  // for a table: expected pairs of equal rows, if features are independent
+  double chance_pairs = 0;       // for a table: expected pairs of equal rows, if features are independent
+  tasks::Covariates covariates;  // their cache is empty with Depth::headers
+  tasks::Cohort cohort;
   std::size_t files_per_sample = 1;
   std::vector<fs::path> files;  // see files_named()
   std::vector<settings::MaskClass>

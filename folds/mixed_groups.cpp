@@ -16,6 +16,7 @@ namespace {
 // `known` collects the labels seen so far for each group, in the row of the group's first sample.
 bool agrees_with_group(const tasks::Samples& samples, std::size_t row, std::size_t first,
                        std::vector<double>& known) {
+  if (samples.group_rules.any_positive) return true;
   if (!samples.labels.empty()) return samples.labels[row] == samples.labels[first];
   const std::size_t width = samples.task->has_several_labels && !known.empty() ? samples.classes.size() : 0;
   for (std::size_t label = 0; label < width; ++label) {
@@ -54,7 +55,7 @@ void note_mixed_groups(const MixedGroups& mixed, std::vector<std::string>& notes
   if (mixed.names.empty()) return;
   notes.push_back(fmt::format(
       "In {} of {} the samples differ in their labels ({}), so the group_ metrics {}. The other metrics "
-      "count every sample.",
+      "count every sample. If one positive sample makes a group positive, set data.group_label = \"any\".",
       mixed.names.size(), count_of(mixed.all_groups, "group"), list_some(mixed.names, 5),
       mixed.are_majority()
           ? "are undefined"

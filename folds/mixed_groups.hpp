@@ -18,7 +18,7 @@ struct MixedGroups {
   bool are_majority() const { return 2 * names.size() > all_groups; }
 };
 
-/// Finds no groups for regression and segmentation.
+/// Finds no groups for regression and segmentation, or with data.group_label = "any".
 MixedGroups find_mixed_groups(const tasks::Samples& samples);
 
 /// If there are mixed groups, adds a note that names some and explains the effect on the `group_` metrics.

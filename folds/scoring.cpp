@@ -7,6 +7,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "folds/bags.hpp"
 #include "folds/log_odds.hpp"
 #include "folds/mixed_groups.hpp"
 #include "folds/units.hpp"
@@ -18,17 +19,17 @@ std::vector<tasks::Metric> score_samples(const tasks::Samples& samples, const ta
   std::vector<tasks::Metric> metrics = samples.task->score(samples, outputs);
   if (outputs.log_odds.empty()) return metrics;
   // AUC and average precision depend only on the order of the scores, so they can use the log-odds.
-  const std::vector<tasks::Metric> ranked =
-      samples.task->score(samples, {outputs.rows, outputs.log_odds, outputs.losses});
-  for (std::size_t i = 0; i < metrics.size(); ++i) {
-    if (metrics[i].name == "auc" || metrics[i].name == "average_precision") metrics[i] = ranked[i];
+  for (tasks::Metric& metric : metrics) {
+    if (tasks::is_ranking_metric(metric.name))
+      metric = tasks::unweighted_metric(samples, outputs, metric.name, metric.reason);
   }
   return metrics;
 }
 
+using Members = std::vector<std::vector<std::size_t>>;
+
 // For each group, the mean of its rows in each of the `width` columns. `known_only` skips NaN.
-std::vector<double> group_means(std::span<const double> values, std::size_t width,
-                                const std::vector<std::vector<std::size_t>>& members,
+std::vector<double> group_means(std::span<const double> values, std::size_t width, const Members& members,
                                 bool known_only = false) {
   std::vector<double> means;
   for (const auto& rows : members) {
@@ -46,42 +47,98 @@ std::vector<double> group_means(std::span<const double> values, std::size_t widt
   return means;
 }
 
-}  // namespace
+// Like group_means(), for the largest known value. Empty if `values` is.
+std::vector<double> group_maxima(std::span<const double> values, std::size_t width, const Members& members) {
+  std::vector<double> maxima(values.empty() ? 0 : members.size() * width, NAN);
+  for (std::size_t i = 0; i < maxima.size(); ++i) {
+    for (const std::size_t row : members[i / width])
+      maxima[i] = std::fmax(maxima[i], values[row * width + i % width]);
+  }
+  return maxima;
+}
+
+// Of each group, the sample that is most likely positive, or that has the highest expected grade.
+std::vector<std::size_t> highest_members(const tasks::Samples& samples, const tasks::Outputs& outputs,
+                                         const Members& members) {
+  const std::size_t width = samples.classes.size();
+  const auto height = [&](std::size_t i) {
+    if (samples.positive >= 0) return tasks::ranking_scores(outputs)[i * width + samples.positive];
+    double grade = 0;
+    for (std::size_t c = 0; c < width; ++c) grade += static_cast<double>(c) * outputs.values[i * width + c];
+    return grade;
+  };
+  std::vector<std::size_t> highest;
+  for (const auto& rows : members) highest.push_back(std::ranges::max(rows, {}, height));
+  return highest;
+}
 
 // For segmentation, averaging the counts gives the same metrics as summing them.
-Grouped by_group(const tasks::Samples& samples, const tasks::Outputs& outputs) {
-  std::unordered_map<std::string_view, std::size_t> number_of;
-  std::vector<std::vector<std::size_t>> members;  // indices into outputs.rows
+tasks::Outputs pool_predictions(const tasks::Samples& samples, const tasks::Outputs& outputs,
+                                const Members& members) {
+  const std::size_t width = tasks::values_per_sample(samples);
+  tasks::Outputs pooled;
+  if (!samples.group_rules.takes_max) {
+    pooled.values = group_means(outputs.values, width, members);
+    pooled.log_odds = group_log_odds(outputs.log_odds, width, members);
+  } else if (samples.labels.empty()) {
+    pooled.values = group_maxima(outputs.values, width, members);
+    pooled.log_odds = group_maxima(outputs.log_odds, width, members);
+  } else {
+    pooled = outputs.select(highest_members(samples, outputs, members));
+  }
+  pooled.rows = first_rows(members.size());
+  pooled.thresholds = group_maxima(outputs.thresholds, width, members);  // a group is in one fold
+  return pooled;
+}
+
+// The labels come from all samples of a group, also from those that are not in `outputs`.
+tasks::Samples label_groups(const tasks::Samples& samples, const std::vector<int>& examples) {
   tasks::Samples groups{.classes = samples.classes,
                         .positive = samples.positive,
                         .task = samples.task,
                         .regions = samples.regions};
-  tasks::Outputs means;
-  std::vector<double> targets;
+  const Bags bags(samples);
+  Members members;
+  for (const int row : examples) {
+    groups.ids.push_back(group_name(samples, row));
+    members.emplace_back(bags.members_of(row).begin(), bags.members_of(row).end());
+    if (!samples.labels.empty()) groups.labels.push_back(samples.labels[bags.leader_of(row)]);
+  }
+  const std::size_t width = samples.classes.size();
+  if (samples.group_rules.any_positive || (samples.group_rules.takes_max && samples.task->has_units)) {
+    groups.targets = group_maxima(samples.targets, width, members);
+  } else if (!samples.targets.empty()) {
+    groups.targets = group_means(samples.targets, width, members, /*known_only=*/true);
+  }
+  return groups;
+}
+
+}  // namespace
+
+Grouped by_group(const tasks::Samples& samples, const tasks::Outputs& outputs, Mixed mixed_groups) {
   const MixedGroups mixed = find_mixed_groups(samples);
+  std::unordered_map<std::string_view, std::size_t> number_of;
+  Grouped groups;
+  std::vector<int> examples;
   for (std::size_t i = 0; i < outputs.rows.size(); ++i) {
     const int row = outputs.rows[i];
-    std::ranges::copy(samples.targets_of(row), std::back_inserter(targets));
-    if (mixed.has_sample[row]) continue;
-    const auto [entry, is_new] = number_of.try_emplace(group_name(samples, row), members.size());
+    if (mixed.has_sample[row] && mixed_groups == Mixed::left_out) continue;
+    const auto [entry, is_new] = number_of.try_emplace(group_name(samples, row), examples.size());
     if (is_new) {
-      means.rows.push_back(static_cast<int>(members.size()));
-      members.emplace_back();
-      groups.ids.push_back(group_name(samples, row));
-      if (!samples.labels.empty()) groups.labels.push_back(samples.labels[row]);
+      examples.push_back(row);
+      groups.members.emplace_back();
+      groups.labelled.push_back(!mixed.has_sample[row]);
     }
-    members[entry->second].push_back(i);
+    groups.members[entry->second].push_back(i);
   }
-  if (!targets.empty())
-    groups.targets = group_means(targets, samples.classes.size(), members, /*known_only=*/true);
-  means.values = group_means(outputs.values, tasks::values_per_sample(samples), members);
-  means.log_odds = group_log_odds(outputs.log_odds, samples.classes.size(), members);
-  if (samples.task->classifies_samples) {
-    means.losses = tasks::losses_of(groups, means);
+  groups.samples = label_groups(samples, examples);
+  groups.outputs = pool_predictions(samples, outputs, groups.members);
+  if (samples.task->classifies_samples || samples.group_rules.takes_max) {
+    groups.outputs.losses = tasks::losses_of(groups.samples, groups.outputs);
   } else if (!outputs.losses.empty()) {
-    means.losses = group_means(outputs.losses, 1, members);
+    groups.outputs.losses = group_means(outputs.losses, 1, groups.members);
   }
-  return {std::move(groups), std::move(means)};
+  return groups;
 }
 
 std::vector<std::string> metric_names(const tasks::Samples& samples) {

@@ -15,12 +15,17 @@ std::vector<tasks::Metric> score(const tasks::Samples& samples, const tasks::Out
 struct Grouped {
   tasks::Samples samples;
   tasks::Outputs outputs;
+  std::vector<std::vector<std::size_t>> members;  // of each group: indices into the samples' Outputs
+  std::vector<bool> labelled;                     // false for a group whose samples differ in their labels
 };
 
-/// Aggregates `outputs.rows` by group: the mean prediction and the mean target. A group's loss is the
-/// cross-entropy of its mean prediction; for regression and segmentation it is the mean loss of its samples.
-/// The samples must have groups that can be scored.
-Grouped by_group(const tasks::Samples& samples, const tasks::Outputs& outputs);
+enum class Mixed { left_out, kept };
+
+/// Aggregates `outputs.rows` by group, as Samples::group_rules say. A group's loss is that of its prediction;
+/// for the means of regression and segmentation it is the mean loss of its samples. The samples must have
+/// groups.
+Grouped by_group(const tasks::Samples& samples, const tasks::Outputs& outputs,
+                 Mixed mixed_groups = Mixed::left_out);
 
 /// The reason, if no fold can have `group_` metrics: a group whose samples differ in label has no label.
 std::optional<std::string> why_groups_are_unscorable(const tasks::Samples& samples);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "folds/bags.hpp"
 #include "folds/balance.hpp"
 #include "folds/coverage.hpp"
 #include "folds/nnunet.hpp"
@@ -191,6 +192,19 @@ std::vector<Split> drawn_splits(const tasks::Samples& samples, const Numbering& 
   return splits;
 }
 
+// Each bag counts once, however many samples it has.
+std::vector<Split> splits_of_bags(const tasks::Samples& samples, const settings::Settings& settings,
+                                  Problems& problems) {
+  const Bags bags(samples);
+  const tasks::Samples wholes = bags.as_samples(samples);
+  std::vector<Split> splits;
+  for (const Split& of_bags : drawn_splits(wholes, number_groups(wholes), settings, problems)) {
+    Split& split = splits.emplace_back();
+    for (int row = 0; row < std::ssize(samples.ids); ++row) split.push_back(of_bags[bags.index_of(row)]);
+  }
+  return splits;
+}
+
 }  // namespace
 
 int fold_count(const Split& split) {
@@ -213,6 +227,8 @@ std::vector<Split> make_splits(const tasks::Samples& samples, const std::vector<
     in_every_repeat(split_from_file(samples, groups, folds.file, problems));
   } else if (folds.compatible == "nnunet") {
     in_every_repeat(split_like_nnunet(samples, groups, folds.k, problems));
+  } else if (settings.data.bags) {
+    splits = splits_of_bags(samples, settings, problems);
   } else {
     splits = drawn_splits(samples, groups, settings, problems);
   }

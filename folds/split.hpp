@@ -29,6 +29,9 @@ struct FoldRows {
   std::vector<int> held_out;
 };
 
+/// With data.bags, only the leaders of the bags, which are what is trained and scored; else all of `rows`.
+FoldRows scored_rows(const tasks::Samples& samples, const settings::Settings& settings, FoldRows rows);
+
 /// The rows of fold `seeds.fold`. The training part is first reduced to folds.train_fraction, and the
 /// validation part is then drawn from it. Both steps take whole units and are stratified like the folds.
 /// Throws InputError if that is impossible.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "folds/bags.hpp"
 #include "folds/balance.hpp"
 #include "folds/split.hpp"
 #include "folds/units.hpp"
@@ -74,10 +75,8 @@ std::vector<int> take_fraction(const tasks::Samples& samples, const std::vector<
   return kept;
 }
 
-}  // namespace
-
-FoldRows rows_of_fold(const tasks::Samples& samples, const Split& split, const settings::Settings& settings,
-                      const Seeds& seeds) {
+FoldRows divide_rows(const tasks::Samples& samples, const Split& split, const settings::Settings& settings,
+                     const Seeds& seeds) {
   FoldRows rows;
   for (int row = 0; row < std::ssize(split); ++row) {
     (split[row] == seeds.fold ? rows.held_out : rows.train).push_back(row);
@@ -91,7 +90,7 @@ FoldRows rows_of_fold(const tasks::Samples& samples, const Split& split, const s
   if (groups.size() < 2) {
     throw InputError(
         fmt::format("fold {}: a validation part needs at least 2 {} to train on, found {}{}. {}, or remove "
-                    "train.patience, train.select and predict.largest_component",
+                    "train.patience, train.select, metrics.threshold and predict.largest_component",
                     seeds.fold, samples.groups.empty() ? "samples" : "groups", groups.size(),
                     samples.first_copy.empty() ? "" : ", as copies of an image count as one",
                     settings.folds.train_fraction < 1 ? "Raise folds.train_fraction" : "Use more folds"));
@@ -111,6 +110,32 @@ FoldRows rows_of_fold(const tasks::Samples& samples, const Split& split, const s
     (part_of[group_of[i]] == validation ? rows.validation : rows.train).push_back(pool[i]);
   }
   return rows;
+}
+
+}  // namespace
+
+FoldRows rows_of_fold(const tasks::Samples& samples, const Split& split, const settings::Settings& settings,
+                      const Seeds& seeds) {
+  if (!settings.data.bags) return divide_rows(samples, split, settings, seeds);
+  const Bags bags(samples);
+  Split of_bags(bags.size());
+  std::vector<std::vector<int>> members(bags.size());
+  for (int row = 0; row < std::ssize(split); ++row) {
+    of_bags[bags.index_of(row)] = split[row];
+    members[bags.index_of(row)].push_back(row);
+  }
+  FoldRows rows = divide_rows(bags.as_samples(samples), of_bags, settings, seeds);
+  for (std::vector<int>* part : {&rows.train, &rows.validation, &rows.held_out}) {
+    for (const int bag : std::exchange(*part, {})) std::ranges::copy(members[bag], std::back_inserter(*part));
+    std::ranges::sort(*part);
+  }
+  return rows;
+}
+
+FoldRows scored_rows(const tasks::Samples& samples, const settings::Settings& settings, FoldRows rows) {
+  if (!settings.data.bags) return rows;
+  const Bags bags(samples);
+  return {bags.leaders_of(rows.train), bags.leaders_of(rows.validation), bags.leaders_of(rows.held_out)};
 }
 
 }  // namespace cleanfold::folds

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "datasets/geometry/taps.hpp"
+#include "planning/recipes.hpp"
 #include "planning/segmentation_plan.hpp"
 #include "settings/architectures.hpp"
 #include "settings/schema.hpp"
@@ -36,7 +37,7 @@ const char* default_architecture(const settings::Settings& settings, const Finge
 }
 
 void propose_fold_count(const Fingerprint& data, Proposal& proposal) {
-  const std::size_t units = data.groups > 0 ? data.groups : data.samples;
+  const std::size_t units = data.units();
   const std::size_t usual = settings::default_settings().folds.k;
   if (data.has_supplied_folds) return;
   if (units >= usual || units < 2) {
@@ -45,16 +46,6 @@ void propose_fold_count(const Fingerprint& data, Proposal& proposal) {
     proposal.lines.push_back(
         {"folds.k", units, "there are only " + count_of(units, data.groups > 0 ? "group" : "sample")});
   }
-}
-
-// A small data set needs more epochs to reach the same number of steps.
-void propose_steps(std::size_t steps, std::size_t batch, const Fingerprint& data, Proposal& proposal) {
-  const std::size_t each_epoch = std::max<std::size_t>(1, data.samples * 4 / 5 / batch);
-  const std::size_t epochs = std::clamp<std::size_t>((steps / each_epoch + 9) / 10 * 10, 10, 200);
-  proposal.lines.push_back(
-      {"train.epochs", epochs, fmt::format("guess: about {} steps for each fold", epochs * each_epoch)});
-  proposal.lines.push_back({"train.batch_size", batch});
-  proposal.lines.push_back({"train.schedule", "cosine"});
 }
 
 }  // namespace
@@ -91,10 +82,9 @@ Proposal propose_training(settings::Settings settings, const Fingerprint& data, 
     proposal.lines.push_back({"train.epochs", 100, "one step each"});
     proposal.lines.push_back({"train.lr", 0.01});
   } else if (!network.is_convolutional) {
-    propose_steps(500, 32, data, proposal);
+    propose_for_rows(settings, data, proposal);
   } else {
-    propose_steps(200, volumes ? 4 : data.samples < 500 ? 16 : 32, data, proposal);
-    proposal.has_pretrained_arm = true;
+    propose_for_images(settings, data, budget, proposal);
   }
   return proposal;
 }

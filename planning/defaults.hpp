@@ -25,11 +25,15 @@ struct Proposal {
     std::string reason;
   };
   std::vector<Line> lines;
-  bool has_pretrained_arm = false;
+  struct Arm {
+    std::string name, reason;
+    std::vector<Line> lines;
+  };
+  std::vector<Arm> arms;
   std::string estimate;  // of time and memory, in words; may be empty
 };
 
-/// What a proposal for segmentation may spend on each fold.
+/// What a proposal for images or volumes may spend on each fold.
 struct Budget {
   std::optional<double> minutes;  // by default, what suits the device
   double gpu_bytes = 0;           // 0 to plan for the CPU

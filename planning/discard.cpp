@@ -89,13 +89,15 @@ Discard::Discard(const records::RunRecord& earlier, const std::vector<records::F
 }
 
 std::vector<fs::path> Discard::derived_files() const {
-  std::vector<fs::path> files = {earlier_.folder / "summary.json", earlier_.folder / "report.html"};
+  std::vector<fs::path> files = {earlier_.folder / "summary.json", earlier_.folder / "report.html",
+                                 earlier_.folder / records::label_errors_file};
   std::set<fs::path> folders;
   for (const records::FoldKey& key : folds_) {
     const records::TestFiles test = records::Predictor{key.arm, key.is_final()}.test_files(earlier_);
     if (!folders.insert(test.folder).second) continue;
-    files.insert(files.end(), {test.scores, test.predictions, test.masks});
-    if (!key.is_final()) files.push_back(test.folder / "predictions.csv");
+    std::ranges::copy(test.all(), std::back_inserter(files));
+    const records::ArmFiles arm{test.folder};
+    if (!key.is_final()) files.insert(files.end(), {arm.predictions, arm.group_predictions, arm.attention});
   }
   std::erase_if(files, std::not_fn(is_present));
   return files;

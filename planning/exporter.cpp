@@ -166,7 +166,7 @@ void Exporter::add(const settings::Arm& arm, const std::vector<std::int64_t>& sh
                    records::Recipe& recipe) {
   const settings::Settings& s = arm.settings;
   const auto function = settings::python_function(s.model.file);
-  Json network = blueprint_of(s, shape, plan_.record.samples.classes.size());
+  Json network = blueprint_of(s, shape, settings::network_outputs(s, plan_.record.samples.classes.size()));
   const Json place = {{"place", function ? function->file.string() : ""}};
   const std::set<std::string> modes = training_modes(arm);
   const bool freezes = modes.contains("frozen");

@@ -14,6 +14,11 @@ struct Fingerprint {
   std::size_t axes = 0;     // without the channels: 0 for rows of features, 2 for images, 3 for volumes
   std::vector<std::int64_t> median_shape;  // if samples keep their own sizes; channels first
   bool has_supplied_folds = false;
+  std::vector<std::int64_t> shape;  // if all samples have one; channels first
+  double rarest_share = NAN;        // of the rarest class, or of the rarer value of any label
+  bool is_pet_in_suv = false;
+
+  std::size_t units() const { return groups > 0 ? groups : samples; }
 };
 
 Fingerprint fingerprint_of(const datasets::Dataset& data);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "records/cohort_file.hpp"
+#include "records/outputs.hpp"
 #include "settings/schema.hpp"
 #include "slurm/job_folder.hpp"
 
@@ -52,8 +54,9 @@ void refuse_taken_names(const std::optional<records::RunRecord>& earlier, const 
     }
     return;
   }
-  std::vector<std::string> names = {"experiment.toml", "environment.json", "folds.csv",
-                                    "inputs.json",     "summary.json",     "report.html"};
+  std::vector<std::string> names = {
+      "experiment.toml", "environment.json", "folds.csv",          "inputs.json",
+      "summary.json",    "report.html",      records::cohort_file, records::label_errors_file};
   if (plan.record.shared().data.task->has_masks) names.emplace_back("splits_final.json");
   for (const records::ArmRecord& arm : plan.record.arms) names.push_back(arm.name);
   for (const std::string& name : names) {

@@ -9,7 +9,9 @@
 #include "datasets/groups/clues.hpp"
 #include "datasets/loading/load.hpp"
 #include "folds/leakage.hpp"
+#include "folds/thresholds.hpp"
 #include "planning/data_keys.hpp"
+#include "planning/defaults.hpp"
 #include "planning/exporter.hpp"
 #include "planning/independence.hpp"
 #include "planning/memory.hpp"
@@ -30,6 +32,32 @@ void take_supplied_folds(settings::Settings& settings, const datasets::Dataset& 
     settings.folds.column = "fold";
 }
 
+// A column that some arm is given is no shortcut.
+tasks::Cohort joint_cohort(const std::vector<const datasets::Dataset*>& of_arms) {
+  std::set<std::string> seen;
+  for (const datasets::Dataset* data : of_arms) {
+    for (const auto* features : {&data->features, &data->covariates.features}) {
+      for (const tasks::Feature& feature : *features) seen.insert(feature.name);
+    }
+  }
+  tasks::Cohort cohort;
+  for (const datasets::Dataset* data : of_arms) {
+    if (cohort.subgroups.size() < data->cohort.subgroups.size()) cohort.subgroups = data->cohort.subgroups;
+    for (const tasks::Attribute& attribute : data->cohort.audited) {
+      if (seen.insert(attribute.name).second) cohort.audited.push_back(attribute);
+    }
+  }
+  return cohort;
+}
+
+// With each category counted as an input. A fold has fewer if its training part lacks one.
+std::int64_t coded_inputs(const std::vector<tasks::Feature>& features) {
+  std::int64_t inputs = 0;
+  for (const tasks::Feature& feature : features)
+    inputs += std::max<std::int64_t>(1, std::ssize(feature.categories));
+  return inputs;
+}
+
 class Planner {
  public:
   Planner(const RunOptions& options, const PlanOptions& planning, Problems& problems)
@@ -46,6 +74,7 @@ class Planner {
     check_arm_names();
     for (settings::Arm& arm : experiment_.arms) add_arm(arm);
     problems_.throw_if_errors();
+    plan_.cohort = joint_cohort(data_of_arm_);
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i) add_network(i);
     problems_.throw_if_errors();
     plan_.leaks = splitter_.report_leaks(plan_.record, problems_);
@@ -77,6 +106,11 @@ class Planner {
     }
   }
 
+  std::size_t arms_with_bags() const {
+    return std::ranges::count_if(experiment_.arms,
+                                 [](const settings::Arm& arm) { return arm.settings.data.bags; });
+  }
+
   void add_arm(settings::Arm& arm) {
     const std::optional<datasets::Dataset>& data = dataset_of(arm.settings);
     records::Recipe recipe;
@@ -84,6 +118,9 @@ class Planner {
     if (!data) return;
     take_supplied_folds(arm.settings, *data);
     unscaled_.push_back(arm.settings.preprocess.normalize.all == "auto");
+    if (arms_with_bags() > 0 && arms_with_bags() < experiment_.arms.size())
+      resolve(arm.settings.metrics.primary,
+              "group_" + data->samples.task->default_metric(data->samples.classes.size()));
     resolve_from_data(arm, *data, problems_);
     data_of_arm_.push_back(&*data);
     check_inner_splits(arm.settings);
@@ -93,6 +130,7 @@ class Planner {
     recipe.masks = data->masks;
     recipe.edges = data->edges;
     recipe.features = data->features;
+    recipe.covariates = data->covariates;
     recipe.spacings = data->spacings;
     if (planning_.depth == datasets::Depth::decode) {
       Hasher hasher;
@@ -103,11 +141,7 @@ class Planner {
     plan_.record.arms.push_back({arm.name, std::move(recipe)});
     plan_.facts.push_back({data->layout, data->notes});
     add_inputs(arm.settings, *data, plan_.facts.back());
-    // Count the one-hot inputs. A fold has fewer if its training part lacks a category.
-    for (const tasks::Feature& feature : data->features) {
-      if (!feature.categories.empty())
-        plan_.facts.back().layout.shape[0] += std::ssize(feature.categories) - 1;
-    }
+    if (!data->features.empty()) plan_.facts.back().layout.shape[0] = coded_inputs(data->features);
   }
 
   void add_inputs(const settings::Settings& settings, const datasets::Dataset& data, ArmFacts& facts) {
@@ -116,9 +150,9 @@ class Planner {
     if (is_new) std::ranges::copy(data.files, std::back_inserter(plan_.data_files));
     facts.inputs = entry->second;
     if (!is_new || settings.data.test.empty()) return;
-    const auto test =
-        check_test_data({settings, data.samples, data.features, *facts.inputs}, data.cache,
-                        cache_folder(settings, planning_.default_cache), planning_.depth, problems_);
+    const auto test = check_test_data(
+        {settings, data.samples, data.features, *facts.inputs, data.covariates.features}, data.cache,
+        cache_folder(settings, planning_.default_cache), planning_.depth, problems_);
     if (!test) return;
     plan_.test_samples = test->data.samples.size();
     plan_.test_hashes.insert(test->hash());
@@ -135,8 +169,14 @@ class Planner {
     if (!data) return data;
     records::RunRecord& record = plan_.record;
     take_supplied_folds(settings, *data);
-    splitter_.add(*data, settings, earlier_, record, problems_);
-    if (!record.splits.empty() && !data->content_hashes.empty() && data->layout.shape.size() == 1) {
+    settings::Settings of_all_arms = settings;
+    of_all_arms.data.bags = arms_with_bags() == experiment_.arms.size();
+    splitter_.add(*data, of_all_arms, earlier_, record, problems_);
+    // Beside images, a few columns are often equal for different patients.
+    const bool any_has_files = std::ranges::any_of(
+        experiment_.arms, [](const settings::Arm& arm) { return !arm.settings.data.input.empty(); });
+    if (!record.splits.empty() && !data->content_hashes.empty() && data->layout.shape.size() == 1 &&
+        (data->features.empty() || !any_has_files)) {
       folds::report_identical_samples(record.samples, data->content_hashes, record.splits, problems_,
                                       data->chance_pairs);
     }
@@ -152,7 +192,11 @@ class Planner {
       const folds::Split& split = plan_.record.splits[repeat];
       for (int fold = 0, folds = folds::fold_count(split); fold < folds; ++fold) {
         try {
-          folds::rows_of_fold(plan_.record.samples, split, settings, {settings.seed, repeat, fold});
+          const tasks::Samples& samples = plan_.record.samples;
+          const folds::FoldRows rows =
+              folds::rows_of_fold(samples, split, settings, {settings.seed, repeat, fold});
+          if (settings.metrics.threshold.needs_validation())
+            folds::warn_of_few_cases(samples, folds::scored_rows(samples, settings, rows), problems_);
         } catch (const InputError& error) {
           problems_.error(error.what());
           return;
@@ -225,7 +269,8 @@ class Planner {
       requests.push_back({settings::settings_to_json(settings), plan_.facts[arm].layout.shape,
                           plan_.record.samples.classes.size(), recipe.model_file(),
                           recipe.converted_weights(), recipe.standardizes_targets(),
-                          goes_on_from_format_1(arms[arm]), leaves_stages_open(experiment_.arms[arm])});
+                          goes_on_from_format_1(arms[arm]), leaves_stages_open(experiment_.arms[arm]),
+                          coded_inputs(recipe.covariates.features)});
     };
     for (std::size_t i = 0; i < arms.size(); ++i) ask(i, arms[i].recipe.settings);
     for (std::size_t i = 0; i < arms.size(); ++i) {

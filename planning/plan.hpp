@@ -40,6 +40,7 @@ struct Plan {
   std::vector<std::string> warnings;  // about the data and the models; the results repeat them
   std::vector<fs::path> data_files;   // the files of the data and of data.test
   std::vector<std::string> leaks;     // see find_leaks(); the verdict names them
+  tasks::Cohort cohort;
   std::size_t test_samples = 0;
   std::set<std::string> test_hashes;  // hashes of data.test, as each arm reads it
   std::vector<StoredExport> exports;  // of the networks that Python builds

@@ -16,6 +16,7 @@
 #include "planning/inputs_file.hpp"
 #include "planning/ownership.hpp"
 #include "planning/run_permissions.hpp"
+#include "records/cohort_file.hpp"
 #include "records/identity.hpp"
 #include "records/outputs.hpp"
 #include "records/test_results.hpp"
@@ -98,8 +99,8 @@ void refresh(records::Recipe& kept, const records::Recipe& asked) {
       declaration.field.set(kept.settings, declaration.field.get(asked.settings));
   }
   if (kept.hashes.at("data") == asked.hashes.at("data"))
-    std::tie(kept.cache, kept.masks, kept.edges, kept.spacings) =
-        std::tie(asked.cache, asked.masks, asked.edges, asked.spacings);
+    std::tie(kept.cache, kept.masks, kept.edges, kept.spacings, kept.covariates) =
+        std::tie(asked.cache, asked.masks, asked.edges, asked.spacings, asked.covariates);
   if (records::recipe_differences(kept, asked).empty()) kept = asked;
 }
 
@@ -163,10 +164,23 @@ void merge_arms(Merge& merge, const Plan& plan, const RunOptions& options) {
   for (auto& [key, recipe] : record.amendments) refresh(recipe, asked_for(key.arm));
 }
 
+void check_bags_are_comparable(const records::RunRecord& record) {
+  const std::string& metric = record.shared().metrics.primary;
+  for (const records::FoldKey& key : record.keys_with_finals()) {
+    const bool has_bags = record.recipe_of(key).settings.data.bags;
+    if (has_bags != record.find_arm(key.arm)->recipe.settings.data.bags)
+      throw InputError("--amend: data.bags holds for all folds of an arm; add an arm, or use --restart");
+    if (has_bags == record.shared().data.bags || tasks::is_group_metric(metric)) continue;
+    throw InputError(
+        fmt::format(R"(metrics.primary: only some arms have data.bags, so set it to "group_{}")", metric));
+  }
+}
+
 Merge merge_folds(const std::optional<records::RunRecord>& earlier, const Plan& plan,
                   const RunOptions& options) {
   if (!earlier && options.amend)
     throw InputError(fmt::format("--amend: there is no run in {} yet", display_path(plan.record.folder)));
+  check_bags_are_comparable(plan.record);
   if (!earlier) return {plan.record, plan.chosen};
   if (options.starts_over()) return {plan.record, plan.chosen, earlier->keys_with_finals()};
   if (const auto differences = shared_differences(*earlier, plan.record, options.amend);
@@ -184,6 +198,7 @@ Merge merge_folds(const std::optional<records::RunRecord>& earlier, const Plan& 
   for (records::ArmRecord& arm : record.arms)
     arm.recipe.settings.folds.repeats = static_cast<int>(record.splits.size());
   if (options.amend) amend(merge, plan, options);
+  check_bags_are_comparable(record);
   if (options.restart) {
     for (const records::FoldKey& key : record.keys_with_finals()) {
       const auto same_fold = [&](const records::FoldKey& other) {
@@ -279,6 +294,7 @@ std::vector<records::FoldKey> commit_plan(const Plan& plan, const RunOptions& op
   record.write();
   record_inputs(plan, record);
   write_run_files(record);
+  records::write_cohort(record.folder, plan.cohort);
   record_environment(plan, record, mpi_version);
   reports::begin_summary(record);
   limit_run_folders(record);

@@ -16,7 +16,7 @@ namespace {
 // For a metric of another task that reads the same labels.
 std::string hint_at_task(const std::string& metric, const tasks::Task& present) {
   for (const tasks::Task* task : tasks::all_tasks()) {
-    if (task->target == present.target && std::ranges::count(task->metrics, metric) > 0)
+    if (task != &present && task->target == present.target && std::ranges::count(task->metrics, metric) > 0)
       return fmt::format(R"(, or set data.task = "{}")", task->name);
   }
   return "";
@@ -65,6 +65,19 @@ void check_against_data(const settings::Arm& arm, const datasets::Dataset& data,
     require(given == names.size(), "metrics.tolerance",
             fmt::format("expected one number, or one for each of {}, found {}", list_some(names), given));
   }
+  const settings::ThresholdRule& threshold = s.metrics.threshold;
+  const std::string found = fmt::format("needs two classes, found {}; remove it", samples.classes.size());
+  require(threshold.is_default() || tasks::has_threshold(samples), "metrics.threshold", found);
+  const bool has_order = samples.labels.empty() || samples.positive >= 0 || s.data.task->is_ordered;
+  for (const auto& [key, is_set, needs_order] :
+       {std::tuple("data.group_label", samples.group_rules.any_positive, true),
+        {"metrics.group_prediction", samples.group_rules.takes_max, true},
+        {"metrics.threshold", threshold.on_groups, false}}) {
+    require(!is_set || !samples.groups.empty(), key, "needs groups; set data.group");
+    require(!is_set || !needs_order || has_order, key, found + R"(, or set data.task = "ordinal")");
+  }
+  if (const auto obstacle = threshold.on_groups ? folds::why_groups_are_unscorable(samples) : std::nullopt)
+    require(false, "metrics.threshold", *obstacle + R"(; drop "group_", or set data.group_label = "any")");
   const settings::Settings plain = settings::default_settings();
   for (const settings::Declaration& declaration : settings::declarations()) {
     const std::string& key = declaration.key();

@@ -37,6 +37,7 @@ void Splitter::add(const datasets::Dataset& data, const settings::Settings& sett
                    Problems& problems) {
   if (found_.size() == 0) {
     found_ = data.samples;
+    has_names_ = data.has_id_column || !data.paths.empty();
     if (!data.lost_digits.empty()) {
       if (earlier && earlier->first_format == 1) {
         problems.warn(data.lost_digits);
@@ -45,11 +46,14 @@ void Splitter::add(const datasets::Dataset& data, const settings::Settings& sett
       }
     }
   } else {
-    if (data.samples.ids != found_.ids) return;
+    if (data.samples.size() != found_.size()) return;
+    // An arm without files has only row numbers to name its samples by.
+    const bool names_them = !std::exchange(has_names_, has_names_ || !data.paths.empty()) && has_names_;
+    if (names_them) found_.ids = data.samples.ids;
     DisjointSets copies(found_.size());
     copies.join_each(found_.first_copy);
     copies.join_each(data.samples.first_copy);
-    if (std::exchange(found_.first_copy, copies.firsts()) == copies.firsts()) return;
+    if (std::exchange(found_.first_copy, copies.firsts()) == copies.firsts() && !names_them) return;
   }
   record.samples = found_;
   if (earlier) reuse_earlier_units(*earlier, record.samples);

@@ -21,6 +21,7 @@ class Splitter {
 
  private:
   tasks::Samples found_;
+  bool has_names_ = false;
 };
 
 }  // namespace cleanfold::planning

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "folds/thresholds.hpp"
 #include "records/tuning.hpp"
 
 namespace cleanfold::records {
@@ -101,6 +102,11 @@ std::optional<FinalChoices> final_choices(const RunRecord& run, const FoldKey& k
   std::vector<MaskInference> inferences;
   for (const FoldResult& fold : folds) inferences.push_back(fold.inference.value_or(MaskInference()));
   if (settings.predict.chooses_components()) choices.largest_component = majority_of_components(inferences);
+  if (settings.metrics.threshold.needs_validation()) {
+    std::vector<std::vector<double>> thresholds;
+    for (const FoldResult& fold : folds) thresholds.push_back(fold.thresholds);
+    choices.thresholds = folds::mean_thresholds(thresholds);
+  }
   if (!settings.validates()) return choices;
   for (const FoldResult& fold : folds)
     choices.fold_epochs.push_back(fold.training ? fold.training->scored_epoch : settings.train.epochs);
@@ -114,7 +120,7 @@ bool choices_have_changed(const RunRecord& run, const FoldKey& key, const FinalC
   try {
     const FinalChoices now = final_choices(run, key).value_or(FinalChoices());
     return now.candidate != used.candidate || now.epochs != used.epochs ||
-           now.largest_component != used.largest_component;
+           now.largest_component != used.largest_component || now.thresholds != used.thresholds;
   } catch (const InputError&) {
     return false;  // a run in .discarded/ may hold a final model without its folds
   }

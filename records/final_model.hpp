@@ -3,7 +3,8 @@
 #include "records/run_record.hpp"
 
 // With folds.final, each arm is also trained on all samples. That final model has no validation split, so it
-// takes its [tune] candidate and its length from the arm's folds. No held-out score enters these choices.
+// takes its [tune] candidate, its length and its threshold from the arm's folds. No held-out score enters
+// these choices.
 
 namespace cleanfold::records {
 

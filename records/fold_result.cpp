@@ -53,6 +53,8 @@ void to_json(Json& json, const FoldResult& value) {
     json["health"] = {{"verdict", value.health.verdict}, {"incidents", Json::array()}};
   }
   if (value.is_done()) json["undefined"] = metric_reasons(value.metrics);
+  if (!value.thresholds.empty()) json["threshold"] = thresholds_to_json(value.thresholds);
+  if (value.baseline_loss) json["baseline_loss"] = *value.baseline_loss;
   if (value.tuned) json["tuned"] = *value.tuned;
   if (value.choices) json["choices"] = *value.choices;
   if (value.inference) json["inference"] = *value.inference;
@@ -69,6 +71,8 @@ void from_json(const Json& json, FoldResult& value) {
       throw std::invalid_argument(std::string("it lacks its ") + key);
   }
   CLEANFOLD_READ_FIELDS(seconds, health, tuned, choices, inference, failure, error, attempts, moves, files)
+  CLEANFOLD_READ_FIELDS(baseline_loss)
+  value.thresholds = thresholds_in(json);
   json.get_to(value.key);
   json.get_to(value.last_attempt);
   value.metrics =

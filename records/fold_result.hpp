@@ -53,7 +53,9 @@ struct FinalChoices {
   std::optional<int> epochs;           // where training stops; empty if the folds chose no epoch
   std::vector<int> fold_epochs;        // the folds' scored epochs, of which that is the median
   std::vector<int> largest_component;  // see majority_of_components()
-  CLEANFOLD_JSON_FIELDS(FinalChoices, folds, candidate, votes, epochs, fold_epochs, largest_component)
+  std::vector<double> thresholds;      // the means of those that the folds chose; empty if they chose none
+  CLEANFOLD_JSON_FIELDS(FinalChoices, folds, candidate, votes, epochs, fold_epochs, largest_component,
+                        thresholds)
 };
 
 struct SampleCounts {
@@ -83,8 +85,10 @@ struct TrainingReport {
 struct FoldResult {
   FoldStatus status = FoldStatus::pending;
   double seconds = NAN;
-  std::vector<tasks::Metric> metrics;  // empty unless the fold is done, and for a final model
-  HealthReport health;                 // without `training`, only the verdict is set
+  std::vector<tasks::Metric> metrics;   // empty unless the fold is done, and for a final model
+  HealthReport health;                  // without `training`, only the verdict is set
+  std::vector<double> thresholds;       // see tasks::has_threshold(): one, or one for each label
+  std::optional<double> baseline_loss;  // on the held-out samples; see tasks::baseline_loss()
   std::optional<Tuning> tuned;
   std::optional<FinalChoices> choices;
   std::optional<MaskInference> inference;

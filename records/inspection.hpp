@@ -19,8 +19,9 @@ struct ModelRequest {
   // The release that began the run accepted this model, so passes of one sample only get a warning.
   bool accepted_before = false;
   bool stages_follow_weights = false;  // the experiment leaves the U-Net's stages open
+  std::int64_t covariate_inputs = 0;   // see Covariates
   CLEANFOLD_JSON_FIELDS(ModelRequest, settings, input_shape, outputs, file, weights, standardizes_targets,
-                        accepted_before, stages_follow_weights)
+                        accepted_before, stages_follow_weights, covariate_inputs)
 };
 
 struct ModelFacts {

@@ -14,12 +14,25 @@ Manifest run_manifest(const fs::path& run);
 /// Lists the files that a fold's workers wrote. Use it under the fold's lease.
 Manifest fold_manifest(const FoldFiles& files);
 
+/// The tables in an arm's folder.
+struct ArmFiles {
+  fs::path folder;
+  fs::path predictions = folder / "predictions.csv";
+  fs::path group_predictions = folder / "group-predictions.csv";
+  fs::path attention = folder / "attention.csv";
+};
+inline constexpr const char* label_errors_file = "label-errors.csv";
+
 /// The results on data.test of an arm's ensemble, or of its final model.
 struct TestFiles {
   fs::path folder;
   fs::path scores = folder / "test.json";
   fs::path predictions = folder / "test-predictions.csv";
+  fs::path group_predictions = folder / "test-group-predictions.csv";
+  fs::path outputs = folder / "test-outputs.json";
   fs::path masks = folder / "test-masks";
+
+  std::vector<fs::path> all() const { return {scores, predictions, group_predictions, outputs, masks}; }
 };
 
 /// The checksum in NUMBER-CHECKSUM.safetensors; nothing for a file of any other name.

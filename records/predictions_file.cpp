@@ -31,6 +31,11 @@ std::vector<double> with_region_counts(const tasks::Samples& samples, const Json
 Json outputs_to_json(const tasks::Samples& samples, const tasks::Outputs& outputs) {
   Json json = {{"rows", outputs.rows}, {"values", outputs.values}, {"losses", outputs.losses}};
   if (!outputs.log_odds.empty()) json["log_odds"] = outputs.log_odds;
+  if (!outputs.thresholds.empty()) {
+    const auto of_first_row = tasks::SampleOutput(outputs, 0).thresholds;
+    json["thresholds"] = std::vector(of_first_row.begin(), of_first_row.end());
+  }
+  if (!outputs.attention.empty()) json["attention"] = outputs.attention;
   if (!samples.task->has_masks) return json;
   const std::size_t width = tasks::values_per_sample(samples);
   json.update({{"values", Json::array()}, {"regions", Json::array()}});
@@ -44,6 +49,16 @@ Json outputs_to_json(const tasks::Samples& samples, const tasks::Outputs& output
   return json;
 }
 
+tasks::Outputs outputs_from_json(const tasks::Samples& samples, const Json& saved) {
+  tasks::Outputs outputs{saved.at("rows"),
+                         samples.task->has_masks ? with_region_counts(samples, saved)
+                                                 : saved.at("values").get<std::vector<double>>(),
+                         saved.at("losses"), saved.value("log_odds", std::vector<double>())};
+  outputs.set_thresholds(saved.value("thresholds", std::vector<double>()));
+  read_field(saved, "attention", outputs.attention);
+  return outputs;
+}
+
 tasks::Outputs read_outputs(const RunRecord& run, const FoldKey& key) {
   const fs::path file = run.files_of(key).predictions;
   if (!fs::exists(file)) {
@@ -51,11 +66,7 @@ tasks::Outputs read_outputs(const RunRecord& run, const FoldKey& key) {
         fmt::format("{} is gone; put it back, or run the fold again with --restart --arm {} --fold {}",
                     display_path(file), key.arm, key.fold));
   }
-  const Json saved = read_json(file);
-  return {saved.at("rows"),
-          run.samples.task->has_masks ? with_region_counts(run.samples, saved)
-                                      : saved.at("values").get<std::vector<double>>(),
-          saved.at("losses"), saved.value("log_odds", std::vector<double>())};
+  return outputs_from_json(run.samples, read_json(file));
 }
 
 }  // namespace cleanfold::records

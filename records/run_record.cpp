@@ -13,23 +13,36 @@
 namespace cleanfold::records {
 namespace {
 
+Json features_to_json(const std::vector<tasks::Feature>& features) {
+  Json json = Json::array();
+  for (const tasks::Feature& feature : features) {
+    json.push_back({{"name", feature.name}});
+    if (!feature.categories.empty()) json.back()["categories"] = feature.categories;
+  }
+  return json;
+}
+
+std::vector<tasks::Feature> features_from_json(const Json& json) {
+  std::vector<tasks::Feature> features;
+  for (const Json& feature : json)
+    features.push_back({feature.at("name"), feature.value("categories", std::vector<std::string>())});
+  return features;
+}
+
 Json recipe_to_json(const Recipe& recipe, const fs::path& run) {
   // A cache inside the run directory gets a relative path, so that the directory can be moved.
   const auto place = [&](const fs::path& file) {
     const fs::path inside = file.lexically_relative(run);
     return (inside.empty() || *inside.begin() == ".." ? file : inside).string();
   };
-  Json features = Json::array();
-  for (const tasks::Feature& feature : recipe.features) {
-    features.push_back({{"name", feature.name}});
-    if (!feature.categories.empty()) features.back()["categories"] = feature.categories;
-  }
   return {{"settings", settings::settings_to_json(recipe.settings)},
           {"automatic_precision", recipe.automatic_precision},
           {"cache", place(recipe.cache)},
           {"masks", place(recipe.masks)},
           {"edges", place(recipe.edges)},
-          {"features", features},
+          {"features", features_to_json(recipe.features)},
+          {"covariates", features_to_json(recipe.covariates.features)},
+          {"covariates_cache", place(recipe.covariates.cache)},
           {"weights", recipe.weights.string()},
           {"weights_config", recipe.weights_config},
           {"hashes", recipe.hashes},
@@ -45,9 +58,6 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
     const std::string file = json.value(key, "");
     return file.empty() ? fs::path() : run / file;
   };
-  std::vector<tasks::Feature> features;
-  for (const Json& feature : json.at("features"))
-    features.push_back({feature.at("name"), feature.value("categories", std::vector<std::string>())});
   settings::Settings settings = settings::settings_from_json(json.at("settings"));
   settings.tuned = !json.at("tune").empty();
   std::optional<ModelExport> exported;
@@ -60,13 +70,14 @@ Recipe recipe_from_json(const Json& json, const fs::path& run) {
           place("cache"),
           place("masks"),
           place("edges"),
-          std::move(features),
+          features_from_json(json.at("features")),
           json.at("weights").get<std::string>(),
           json.at("weights_config"),
           json.at("hashes"),
           json.at("tune").get<std::vector<Json>>(),
           std::move(exported),
-          json.value("spacings", std::vector<std::vector<double>>())};
+          json.value("spacings", std::vector<std::vector<double>>()),
+          {features_from_json(json.value("covariates", Json::array())), place("covariates_cache")}};
 }
 
 RunRecord record_from_json(const Json& json, const fs::path& folder) {
@@ -93,6 +104,7 @@ RunRecord record_from_json(const Json& json, const fs::path& folder) {
                            experiment.empty() ? experiment : (folder / experiment).lexically_normal()});
   }
   for (const Json& fold : json.at("amendments")) record.amendments[fold] = recipe_from_json(fold, folder);
+  if (!record.arms.empty()) record.samples.group_rules = record.shared().group_rules();
   return record;
 }
 

@@ -14,7 +14,7 @@
 namespace cleanfold::records {
 
 /// The version of a run directory's layout, of its run.json and of its checkpoints.
-inline constexpr int run_format = 5;
+inline constexpr int run_format = 6;
 /// The version of the JSON that is written for users' programs, such as summary.json. New keys do not raise
 /// it.
 inline constexpr int results_format = 1;
@@ -33,6 +33,7 @@ struct Recipe {
   std::vector<Json> tune;                     // the candidates, each an object of keys and values
   std::optional<ModelExport> exported;        // if the network needs an export
   std::vector<std::vector<double>> spacings;  // see Dataset::spacings
+  tasks::Covariates covariates;
 
   /// The file that the worker loads the network from. Empty for a built-in network.
   fs::path model_file() const { return exported ? exported->graphs : settings.model.file; }
@@ -89,6 +90,7 @@ struct RunRecord {
 
 /// A fold's predictions.json. Reading throws InputError if the file is missing.
 Json outputs_to_json(const tasks::Samples& samples, const tasks::Outputs& outputs);
+tasks::Outputs outputs_from_json(const tasks::Samples& samples, const Json& saved);
 tasks::Outputs read_outputs(const RunRecord& run, const FoldKey& key);
 
 }  // namespace cleanfold::records

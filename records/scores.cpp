@@ -26,4 +26,13 @@ std::vector<tasks::Metric> metrics_from(const Json& values, const Json& reasons)
   return metrics;
 }
 
+Json thresholds_to_json(const std::vector<double>& thresholds) {
+  return thresholds.size() == 1 ? Json(thresholds.front()) : Json(thresholds);
+}
+
+std::vector<double> thresholds_in(const Json& object) {
+  const Json stored = object.value("threshold", Json::array());
+  return stored.is_array() ? stored.get<std::vector<double>>() : std::vector{stored.get<double>()};
+}
+
 }  // namespace cleanfold::records

@@ -28,6 +28,7 @@ std::vector<Predictor> predictors_of(const RunRecord& run) {
 void to_json(Json& json, const TestScores& value) {
   CLEANFOLD_WRITE_FIELDS(samples, labelled, folds)
   json.update({{"metrics", metric_values(value.metrics)}, {"undefined", metric_reasons(value.metrics)}});
+  if (!value.thresholds.empty()) json["threshold"] = thresholds_to_json(value.thresholds);
   CLEANFOLD_WRITE_FIELDS(trained_on, folds_hash)
   for (const tasks::Metric& metric : value.metrics) {
     const auto interval = value.intervals.find(metric.name);
@@ -39,6 +40,7 @@ void to_json(Json& json, const TestScores& value) {
 
 void from_json(const Json& json, TestScores& value) {
   CLEANFOLD_READ_FIELDS(samples, folds, trained_on, folds_hash, data_hashes)
+  value.thresholds = thresholds_in(json);
   value.labelled = json.value("labelled", value.samples);
   value.metrics = metrics_from(json.at("metrics"), json.value("undefined", Json::object()));
   const Json intervals = json.value("ci95", Json::object());
@@ -61,13 +63,37 @@ std::optional<TestScores> read_test_scores(const RunRecord& run, const Predictor
   }
 }
 
+Json test_outputs_to_json(const TestOutputs& test) {
+  const tasks::Samples& samples = test.samples;
+  return {{"groups", samples.groups},
+          {"labels", samples.labels},
+          {"targets", samples.targets},
+          {"samples", samples.size()},
+          {"outputs", outputs_to_json(samples, test.outputs)}};
+}
+
+std::optional<TestOutputs> read_test_outputs(const RunRecord& run, const Predictor& predictor) {
+  const auto json = read_json_if_present(predictor.test_files(run).outputs);
+  if (!json) return std::nullopt;
+  const tasks::Samples& own = run.samples;
+  tasks::Samples samples{.ids = std::vector<std::string>(json->at("samples").get<std::size_t>()),
+                         .groups = json->at("groups"),
+                         .labels = json->at("labels"),
+                         .classes = own.classes,
+                         .positive = own.positive,
+                         .task = own.task,
+                         .regions = own.regions,
+                         .group_rules = own.group_rules};
+  for (const Json& target : json->at("targets")) samples.targets.push_back(number_or_nan(target));
+  return TestOutputs{samples, outputs_from_json(samples, json->at("outputs"))};
+}
+
 // Without test.json, the predictions and masks cannot be mistaken for a result, so user files are then kept.
 void drop_test(const RunRecord& run, const Predictor& predictor) {
   const TestFiles files = predictor.test_files(run);
   Manifest manifest = run_manifest(run.folder);
   const bool scored = fs::exists(files.scores);
-  for (const fs::path& path : {files.scores, files.predictions, files.masks})
-    scored ? manifest.clear(path) : manifest.remove(path);
+  for (const fs::path& path : files.all()) scored ? manifest.clear(path) : manifest.remove(path);
 }
 
 std::string hash_of_folds(const RunRecord& run, const Predictor& predictor) {

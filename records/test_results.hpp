@@ -30,6 +30,7 @@ struct TestScores {
   std::size_t folds = 0;  // in the ensemble
   std::vector<tasks::Metric> metrics;
   std::map<std::string, Interval> intervals;  // only for metrics that have an interval
+  std::vector<double> thresholds;             // as in FoldResult
   // Test samples that the folds trained on, directly or through their group.
   std::vector<std::string> trained_on;
   std::string folds_hash;                // see hash_of_folds()
@@ -41,6 +42,16 @@ struct TestScores {
 
 /// Nothing if the file is missing or, with a warning, damaged.
 std::optional<TestScores> read_test_scores(const RunRecord& run, const Predictor& predictor);
+
+/// A predictor's outputs for the samples of data.test that have labels, from which arms are compared.
+struct TestOutputs {
+  tasks::Samples samples;  // their ids are not stored
+  tasks::Outputs outputs;
+};
+
+Json test_outputs_to_json(const TestOutputs& test);
+/// Nothing if the predictor has no scores, or has them from a run format before 6.
+std::optional<TestOutputs> read_test_outputs(const RunRecord& run, const Predictor& predictor);
 
 /// A hash of its members' results, which changes whenever one is trained again. Empty unless all have
 /// ended and at least one is done.

@@ -12,6 +12,7 @@ settings::Settings without_validation(settings::Settings settings) {
   settings.train.patience.reset();
   settings.train.select = "last";
   if (settings.predict.chooses_components()) settings.predict.largest_component = "never";
+  if (settings.metrics.threshold.needs_validation()) settings.metrics.threshold = {};
   return settings;
 }
 

@@ -59,6 +59,8 @@ Mismatch compare_labels(const records::RunRecord& a, const records::RunRecord& b
 }
 
 Mismatch compare_groups(const records::RunRecord& a, const records::RunRecord& b) {
+  if (a.samples.group_rules != b.samples.group_rules)
+    return "they differ in data.group_label or metrics.group_prediction";
   return compare_samples(a, b, "the group", [](const records::RunRecord& run, std::size_t row) {
     return run.samples.groups.empty() ? "none" : '"' + folds::group_name(run.samples, row) + '"';
   });

@@ -2,6 +2,7 @@
 
 #include <boost/math/distributions/students_t.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -19,7 +20,43 @@ bool is_altered(const FoldSummary& fold) {
   return fold.amended || fold.health.recovered;
 }
 
-Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& summary) {
+// The paired differences of the folds, as the corrected t-test sees them.
+struct Spread {
+  double variance, folds;
+  double overlap;  // held-out samples for each training sample
+
+  double error() const { return std::sqrt(variance * (1 / folds + overlap)); }
+  boost::math::students_t distribution() const { return {folds - 1}; }
+  // Holm's first test is at the level divided by the number of pairs.
+  double smallest_gap(double pairs) const {
+    return error() *
+           (quantile(complement(distribution(), significance / 2 / pairs)) + quantile(distribution(), 0.8));
+  }
+};
+
+Power power_of(const Spread& spread, const Summary& summary, double pairs) {
+  constexpr int factor = 4;
+  const auto with_times_the_folds = [&](double times) {
+    return Spread{spread.variance, times * spread.folds, spread.overlap}.smallest_gap(pairs);
+  };
+  return {spread.smallest_gap(pairs), factor * (summary.arms.front().folds.back().key.repeat + 1),
+          with_times_the_folds(factor), with_times_the_folds(1e6)};
+}
+
+// Under a flat prior, the true difference has the test's own t distribution (Corani and Benavoli).
+Equivalence equivalence_of(const Spread& spread, double advantage, double margin) {
+  const double worse = cdf(spread.distribution(), (-margin - advantage) / spread.error());
+  const double better = cdf(complement(spread.distribution(), (margin - advantage) / spread.error()));
+  return {margin, better, 1 - better - worse, worse};
+}
+
+// A fold's held-out samples, as a share of all. An arm with bags counts those.
+double held_out_share(const FoldSummary& fold, const ArmSummary& arm, const Summary& summary) {
+  return static_cast<double>(fold.training.value().samples.held_out) /
+         static_cast<double>(arm.has_bags ? summary.groups.value() : summary.samples);
+}
+
+Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& summary, double pairs) {
   Comparison test{.a = a.name, .b = b.name, .metric = summary.primary_metric, .folds = a.folds.size()};
   std::vector<double> differences;
   double held_out = 0;
@@ -31,9 +68,8 @@ Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& 
     differences.push_back(difference);
     // The training size counts all samples that are not held out, so it is the same for both arms whatever
     // fraction each uses.
-    const std::size_t size = a.folds[i].training.value().samples.held_out;
-    held_out += static_cast<double>(size);
-    trained_on += static_cast<double>(summary.samples - size);
+    held_out += held_out_share(a.folds[i], a, summary);
+    trained_on += 1 - held_out_share(a.folds[i], a, summary);
     if (is_altered(a.folds[i]) || is_altered(b.folds[i])) ++test.altered_folds;
   }
   const auto [mean, variance] = moments_of(differences);
@@ -45,12 +81,14 @@ Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& 
                                             : "the difference is the same in every fold";
     return test;
   }
-  const auto count = static_cast<double>(differences.size());
-  const double error = std::sqrt(variance * (1 / count + held_out / trained_on));
-  const boost::math::students_t distribution(count - 1);
-  const double margin = error * quantile(complement(distribution, significance / 2));
-  test.ci95 = records::Interval{mean - margin, mean + margin};
-  test.p = 2 * cdf(complement(distribution, std::abs(mean) / error));
+  const Spread spread{variance, static_cast<double>(differences.size()), held_out / trained_on};
+  const double half_width = spread.error() * quantile(complement(spread.distribution(), significance / 2));
+  test.ci95 = records::Interval{mean - half_width, mean + half_width};
+  test.p = 2 * cdf(complement(spread.distribution(), std::abs(mean) / spread.error()));
+  test.power = power_of(spread, summary, pairs);
+  if (summary.margin)
+    test.equivalence =
+        equivalence_of(spread, tasks::lower_is_better(test.metric) ? -mean : mean, *summary.margin);
   return test;
 }
 
@@ -83,11 +121,13 @@ std::optional<std::string> reference_arm(const Summary& summary,
 }
 
 std::vector<Comparison> compare_arms(const Summary& summary) {
+  const auto arms = static_cast<double>(summary.arms.size());
+  const double pairs = summary.reference ? arms - 1 : arms * (arms - 1) / 2;
   std::vector<Comparison> comparisons;
   for (const ArmSummary& a : summary.arms) {
     for (const ArmSummary& b : summary.arms) {
       if (summary.reference ? b.name == summary.reference && &a != &b : &b < &a)
-        comparisons.push_back(paired_test(a, b, summary));
+        comparisons.push_back(paired_test(a, b, summary, pairs));
     }
   }
   add_holm(comparisons);
@@ -102,6 +142,8 @@ std::string verdict_of(const Comparison& comparison) {
   const std::string& a = comparison.a;
   const std::string& b = comparison.b;
   if (!comparison.undefined.empty()) return fmt::format("{} against {} cannot be tested", a, b);
+  if (const auto& odds = comparison.equivalence; odds && odds->equivalent >= 1 - significance)
+    return fmt::format("{} and {} are equivalent within {}", a, b, odds->margin);
   if (!is_significant(comparison))
     return fmt::format("{} and {} are not distinguishable with this many folds", a, b);
   const bool better = (comparison.difference < 0) == tasks::lower_is_better(comparison.metric);
@@ -121,6 +163,36 @@ std::string evidence_of(const Comparison& comparison) {
                      count == folds ? "" : fmt::format("{} of ", count), folds,
                      altered == 0 ? "" : fmt::format(", {} of them amended or recovered", altered),
                      comparison.different_data ? ", but on data whose content differs" : "");
+}
+
+std::string outlook_of(const Comparison& comparison) {
+  std::vector<std::string> sentences;
+  if (const auto& power = comparison.power; power && !is_significant(comparison)) {
+    const double gap = std::abs(comparison.difference);
+    sentences.push_back(fmt::format(
+        "The smallest true gap that this run finds four times in five is {}. With folds.repeats = {} it "
+        "would be "
+        "{}, and never below {}, so repeats {}.",
+        tasks::format_score(power->smallest_gap), power->more_repeats,
+        tasks::format_score(power->with_more_repeats), tasks::format_score(power->with_endless_repeats),
+        gap >= power->with_endless_repeats
+            ? "would help to show a gap of the size seen"
+            : "are unlikely to show a gap of the size seen; that takes more data"));
+  }
+  if (const auto& odds = comparison.equivalence) {
+    sentences.push_back(
+        fmt::format("The probability that they differ by less than {} is {:.0f}%; that {} is better by more, "
+                    "{:.0f}%; that {} is, "
+                    "{:.0f}%.",
+                    odds->margin, 100 * odds->equivalent, comparison.a, 100 * odds->a_better, comparison.b,
+                    100 * odds->b_better));
+  }
+  if (const auto& test = comparison.test; test && std::isfinite(test->difference.value)) {
+    const Estimate estimate = format_estimate(test->difference.value, test->difference.ci95, true);
+    sentences.push_back(fmt::format("On data.test, their ensembles differ by {} (95% interval {}), p = {}.",
+                                    estimate.value, estimate.interval, format_p(test->p)));
+  }
+  return fmt::format("{}", fmt::join(sentences, " "));
 }
 
 std::string describe_comparison(const Comparison& comparison) {

@@ -27,10 +27,13 @@ std::vector<Comparison> compare_arms(const Summary& summary);
 /// At 5%, after Holm's correction.
 bool is_significant(const Comparison& comparison);
 
-/// Better, worse, or not distinguishable: "pretrained is better than scratch".
+/// Better, worse, equivalent, or not distinguishable: "pretrained is better than scratch".
 std::string verdict_of(const Comparison& comparison);
 /// The numbers that support the verdict, as the rest of its sentence.
 std::string evidence_of(const Comparison& comparison);
+/// What a larger run could show, how likely the arms are equivalent, and their difference on data.test, as
+/// far as those apply. May be empty.
+std::string outlook_of(const Comparison& comparison);
 /// verdict_of() and evidence_of() as one sentence.
 std::string describe_comparison(const Comparison& comparison);
 

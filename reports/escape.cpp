@@ -104,4 +104,9 @@ std::string spreadsheet_text(std::string_view text) {
   return !number && start.find_first_of("=+-@") == 0 ? '\'' + cell : cell;
 }
 
+std::string spreadsheet_line(std::vector<std::string> cells) {
+  for (std::string& cell : cells) cell = spreadsheet_text(cell);
+  return csv_line(cells);
+}
+
 }  // namespace cleanfold::reports

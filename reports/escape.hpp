@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cleanfold::reports {
 
@@ -16,5 +17,8 @@ std::string latex_text(std::string_view text);
 
 /// Prepends an apostrophe if a spreadsheet would read the text as a formula. Numbers are unchanged.
 std::string spreadsheet_text(std::string_view text);
+
+/// A CSV record of cells that have gone through spreadsheet_text().
+std::string spreadsheet_line(std::vector<std::string> cells);
 
 }  // namespace cleanfold::reports

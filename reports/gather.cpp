@@ -10,6 +10,7 @@
 #include "folds/mixed_groups.hpp"
 #include "folds/units.hpp"
 #include "records/identity.hpp"
+#include "reports/audit/audit.hpp"
 #include "reports/comparison.hpp"
 #include "reports/differences.hpp"
 #include "reports/statistics/moments.hpp"
@@ -87,13 +88,25 @@ void flag_odd_folds(std::vector<FoldSummary>& folds) {
   }
 }
 
-ArmSummary summarize_arm(const ComparedArm& compared, const std::vector<folds::Split>& splits) {
+// A fold from before a metric existed still has the predictions that it is computed from.
+void add_if_missing(const records::RunRecord& run, const std::string& metric, FoldSummary& fold) {
+  if (!fold.is_done() || tasks::find_metric(fold.metrics, metric) != nullptr || run.samples.task->has_masks)
+    return;
+  const std::vector<tasks::Metric> all = folds::score(run.samples, records::read_outputs(run, fold.key));
+  if (const tasks::Metric* found = tasks::find_metric(all, metric)) fold.metrics.push_back(*found);
+}
+
+ArmSummary summarize_arm(const ComparedArm& compared, const std::vector<folds::Split>& splits,
+                         const std::string& metric) {
   ArmSummary arm{.name = compared.name, .test = records::read_test_scores(*compared.run, {compared.arm})};
   for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
     for (int fold = 0, count = folds::fold_count(splits[repeat]); fold < count; ++fold)
       arm.folds.push_back(summarize_fold(*compared.run, {compared.arm, repeat, fold}));
   }
+  for (FoldSummary& fold : arm.folds) add_if_missing(*compared.run, metric, fold);
   flag_odd_folds(arm.folds);
+  arm.has_bags = compared.recipe().settings.data.bags;
+  if (tasks::has_threshold(compared.run->samples)) arm.threshold = compared.run->shared().metrics.threshold;
   arm.metrics = summarize_metrics(arm.folds);
   if (compared.run->shared().folds.final) {
     arm.final_model = summarize_fold(*compared.run, records::FoldKey::final_of(compared.arm));
@@ -191,11 +204,19 @@ Summary summarize_folds(const std::vector<ComparedArm>& compared_arms, const std
                   .environment_changes = recorded(compared_arms, "changes"),
                   .warnings = recorded(compared_arms, "warnings"),
                   .leaks = recorded(compared_arms, "leaks"),
-                  .copies = copies_by_id(samples)};
+                  .copies = copies_by_id(samples),
+                  .group_rules = samples.group_rules};
+  // The margin is in the units of the run's own primary metric.
+  if (metric == run.shared().metrics.primary) summary.margin = run.shared().metrics.margin;
   if (!samples.groups.empty()) summary.groups = folds::number_groups(samples).names.size();
   if (samples.positive >= 0) summary.positive = samples.classes[samples.positive];
   for (const ComparedArm& compared : compared_arms)
-    summary.arms.push_back(summarize_arm(compared, run.splits));
+    summary.arms.push_back(summarize_arm(compared, run.splits, metric));
+  if (!tasks::is_group_metric(metric) && !summary.has_only_bags() &&
+      std::ranges::any_of(summary.arms, &ArmSummary::has_bags)) {
+    throw InputError(fmt::format(
+        "{0} is of bags in some arms and of samples in others; compare them by group_{0}", metric));
+  }
   summary.reference = reference_arm(summary, compared_arms);
   summary.comparisons = compare_arms(summary);
   const auto named = [&](const std::string& name) {
@@ -219,6 +240,11 @@ Results gather_results(const std::vector<ComparedArm>& compared_arms, const std:
     results.outputs.push_back(read_fold_outputs(*compared_arms[i].run, results.summary.arms[i]));
   if (longest_run(compared_arms).samples.task->has_masks) add_mask_facts(longest_run(compared_arms), results);
   add_out_of_fold(results.summary, longest_run(compared_arms), results.outputs);
+  for (Comparison& pair : results.summary.comparisons) {
+    pair.test = compare_on_test(*std::ranges::find(compared_arms, pair.a, &ComparedArm::name),
+                                *std::ranges::find(compared_arms, pair.b, &ComparedArm::name), metric);
+  }
+  add_subgroups_and_audit(results.summary, longest_run(compared_arms), results.outputs);
   return results;
 }
 

@@ -1,6 +1,7 @@
 #include "reports/numbers.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -18,6 +19,15 @@ Estimate format_estimate(double value, const std::optional<records::Interval>& i
     return is_difference ? format_difference(number, like) : tasks::format_score(number, like);
   };
   return {format(value), interval ? format(interval->front()) + " to " + format(interval->back()) : "-"};
+}
+
+std::string with_interval(double value, const std::optional<records::Interval>& interval) {
+  const Estimate estimate = format_estimate(value, interval, false);
+  return interval ? fmt::format("{} ({})", estimate.value, estimate.interval) : estimate.value;
+}
+
+std::string format_thresholds(const std::vector<double>& thresholds) {
+  return thresholds.empty() ? "-" : fmt::format("{:.3g}", fmt::join(thresholds, ", "));
 }
 
 std::string format_p(double p) {

@@ -18,6 +18,12 @@ struct Estimate {
 /// A difference is printed with its sign.
 Estimate format_estimate(double value, const std::optional<records::Interval>& interval, bool is_difference);
 
+/// "0.912 (0.880 to 0.940)", or the value alone.
+std::string with_interval(double value, const std::optional<records::Interval>& interval);
+
+/// Three significant digits of each; "-" for none.
+std::string format_thresholds(const std::vector<double>& thresholds);
+
 /// Two digits; "-" for NaN.
 std::string format_p(double p);
 

@@ -21,9 +21,13 @@ std::vector<tasks::Outputs> pool_by_repeat(const FoldOutputs& folds, const FoldO
 std::size_t fullest_repeat(const std::vector<tasks::Outputs>& repeats);
 
 /// Adds the statistics that need predictions; `outputs` has one entry for each arm. Sets `out_of_fold` in
-/// each arm and comparison that has predictions, and for two classes also `delong` in those comparisons. Two
-/// arms are compared on the folds that both have.
+/// each arm and comparison that has predictions, with the arm's `pooled` and `decision_curve`, and for two
+/// classes the comparison's `delong`. Two arms are compared on the folds that both have.
 void add_out_of_fold(Summary& summary, const records::RunRecord& run,
                      const std::vector<FoldOutputs>& outputs);
+
+/// `a` minus `b`, with paired resamples. Empty unless both have scored the same data.test.
+std::optional<TestComparison> compare_on_test(const ComparedArm& a, const ComparedArm& b,
+                                              const std::string& metric);
 
 }  // namespace cleanfold::reports

@@ -8,7 +8,9 @@
 
 #include "base/text.hpp"
 #include "folds/mixed_groups.hpp"
+#include "reports/audit/advice.hpp"
 #include "reports/comparison.hpp"
+#include "reports/numbers.hpp"
 #include "reports/summary_tables.hpp"
 #include "settings/schema.hpp"
 
@@ -48,7 +50,6 @@ std::vector<std::string> remarks_on(const FoldSummary& fold, const std::string& 
   if (const tasks::Metric* score = tasks::find_metric(fold.metrics, metric);
       score != nullptr && !score->value)
     remarks.push_back(fmt::format("{} is undefined: {}", metric, score->reason));
-  if (fold.tuned && !fold.key.is_final()) remarks.push_back(describe_tuning(*fold.tuned));
   for (const records::Incident& incident : fold.health.incidents) {
     const std::string text = describe_incident(incident);
     if (incident.kind != records::IncidentKind::scaler_overflow && std::ranges::count(remarks, text) == 0)
@@ -72,20 +73,29 @@ void add_test_remarks(const std::string& name, std::string_view trainee, const r
 }
 
 // The same remark about several folds is made once.
-void add_remarks(const ArmSummary& arm, const std::string& metric, std::vector<std::string>& remarks) {
-  const std::string& name = arm.name;
+void add_for_folds(const ArmSummary& arm, const auto& remarks_of, std::vector<std::string>& remarks) {
   std::vector<std::string> order;
   std::map<std::string, std::vector<std::string>> folds_of;
-  std::int64_t overflows = 0;
   for (const FoldSummary& fold : arm.folds_with_final()) {
-    for (const std::string& remark : remarks_on(fold, metric)) {
+    for (const std::string& remark : remarks_of(fold)) {
       if (!folds_of.contains(remark)) order.push_back(remark);
       folds_of[remark].push_back(fold_name(fold));
     }
-    if (fold.is_done()) overflows += fold.health.skipped_steps;
   }
   for (const std::string& remark : order)
-    remarks.push_back(fmt::format("{} {}: {}", name, list_some(folds_of[remark]), remark));
+    remarks.push_back(fmt::format("{} {}: {}", arm.name, list_some(folds_of[remark]), remark));
+}
+
+void add_asides(const ArmSummary& arm, std::vector<std::string>& remarks) {
+  const std::string& name = arm.name;
+  const auto tuning = [](const FoldSummary& fold) {
+    return fold.tuned && !fold.key.is_final() ? std::vector{describe_tuning(*fold.tuned)}
+                                              : std::vector<std::string>();
+  };
+  add_for_folds(arm, tuning, remarks);
+  std::int64_t overflows = 0;
+  for (const FoldSummary& fold : arm.folds_with_final())
+    overflows += fold.is_done() ? fold.health.skipped_steps : 0;
   if (overflows > 0) {
     remarks.push_back(fmt::format("{}: {} skipped by the loss scaler (scaler_overflow)", name,
                                   count_of(overflows, "step")));
@@ -96,6 +106,11 @@ void add_remarks(const ArmSummary& arm, const std::string& metric, std::vector<s
         "Those score 0, and for hd95 the diagonal of the image",
         name, empty->all - empty->absent, empty->missed, empty->spurious));
   }
+}
+
+void add_threats(const ArmSummary& arm, const std::string& metric, std::vector<std::string>& remarks) {
+  const std::string& name = arm.name;
+  add_for_folds(arm, [&](const FoldSummary& fold) { return remarks_on(fold, metric); }, remarks);
   if (arm.test) add_test_remarks(name, "the folds", *arm.test, metric, remarks);
   if (arm.final_test) add_test_remarks(name + " final", "the final model", *arm.final_test, metric, remarks);
 }
@@ -137,19 +152,66 @@ void add_delong_notes(const Summary& summary, std::vector<std::string>& notes) {
 
 }  // namespace
 
-std::vector<std::string> run_remarks(const Summary& summary) {
+std::vector<std::string> threats(const Summary& summary) {
   std::vector<std::string> remarks = summary.differences.data;
   for (const std::string& warning : summary.warnings) remarks.push_back("Warning: " + warning);
+  for (const ArmSummary& arm : summary.arms) add_threats(arm, summary.primary_metric, remarks);
+  std::ranges::move(audit_remarks(summary), std::back_inserter(remarks));
+  return remarks;
+}
+
+std::vector<std::string> asides(const Summary& summary) {
+  std::vector<std::string> remarks;
   add_copies(summary, remarks);
-  for (const ArmSummary& arm : summary.arms) add_remarks(arm, summary.primary_metric, remarks);
+  for (const ArmSummary& arm : summary.arms) add_asides(arm, remarks);
   for (const std::string& change : summary.environment_changes)
     remarks.push_back("The environment changed since the run began: " + change);
   return remarks;
 }
 
+std::vector<std::string> run_remarks(const Summary& summary) {
+  std::vector<std::string> remarks = asides(summary);
+  std::ranges::move(threats(summary), std::back_inserter(remarks));
+  return remarks;
+}
+
+std::string describe_threshold(const settings::ThresholdRule& rule) {
+  using Kind = settings::ThresholdRule::Kind;
+  if (rule.kind == Kind::fixed) return fmt::format("a threshold of {}", rule.value);
+  if (rule.kind == Kind::prevalence)
+    return "a threshold at the share of positives in each fold's training part";
+  return fmt::format(
+      "a threshold that each fold chose on {}its validation split, for {}",
+      rule.on_groups ? "the groups of " : "",
+      rule.kind == Kind::youden
+          ? "the highest Youden's index"
+          : fmt::format("a {} of at least {}", rule.kind == Kind::sensitivity ? "sensitivity" : "specificity",
+                        rule.value));
+}
+
+std::string describe_group_rules(const tasks::GroupRules& rules) {
+  return fmt::format("the {} of its samples' predictions{}", rules.takes_max ? "highest" : "mean",
+                     rules.any_positive ? ", and the highest of their labels" : "");
+}
+
 std::vector<std::string> statistics_notes(const Summary& summary) {
   std::vector<std::string> notes;
   if (summary.positive) notes.push_back(fmt::format("The positive class is \"{}\".", *summary.positive));
+  std::map<std::string, std::vector<std::string>> arms_at;
+  std::vector<std::string> with_bags;
+  for (const ArmSummary& arm : summary.arms) {
+    if (arm.threshold) arms_at[describe_threshold(*arm.threshold)].push_back(arm.name);
+    if (arm.has_bags) with_bags.push_back(arm.name);
+  }
+  for (const auto& [threshold, arms] : arms_at) {
+    notes.push_back(fmt::format("Sensitivity and the other metrics of decisions use {}{}.", threshold,
+                                arms_at.size() > 1 ? " in " + list_some(arms) : ""));
+  }
+  if (!with_bags.empty())
+    notes.push_back(
+        fmt::format("In {}, each group is one bag, and every metric counts bags.", list_some(with_bags)));
+  if (summary.groups && summary.group_rules != tasks::GroupRules() && !summary.has_only_bags())
+    notes.push_back(fmt::format("A group has {}.", describe_group_rules(summary.group_rules)));
   if (!summary.distance_unit.empty())
     notes.push_back(fmt::format("hd95 and the tolerance of nsd are in {}.", summary.distance_unit));
   if (summary.graph)
@@ -186,7 +248,10 @@ std::string describe_leaks(const Summary& summary) {
 std::vector<std::string> conclusions(const Summary& summary) {
   std::vector<std::string> sentences;
   for (const Comparison& comparison : summary.comparisons) {
-    if (comparison.paired_folds > 0) sentences.push_back(describe_comparison(comparison));
+    if (comparison.paired_folds == 0) continue;
+    sentences.push_back(describe_comparison(comparison));
+    if (const std::string outlook = outlook_of(comparison); !outlook.empty())
+      sentences.back() += ' ' + outlook;
   }
   if (const std::string leaks = describe_leaks(summary); !leaks.empty())
     sentences.push_back(fmt::format("{} {}", leak_verdict, leaks));

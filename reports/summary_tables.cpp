@@ -53,6 +53,11 @@ Row metrics_in(const Summary& summary, const auto& metrics_of) {
       std::erase(names, "group_" + name);
     }
   }
+  // Where every group is a bag, each metric equals its twin.
+  std::erase_if(names, [&](const std::string& name) {
+    return summary.has_only_bags() &&
+           tasks::is_group_metric(name) != tasks::is_group_metric(summary.primary_metric);
+  });
   std::ranges::stable_partition(names,
                                 [&](const std::string& name) { return name == summary.primary_metric; });
   return names;
@@ -69,10 +74,9 @@ struct TestColumn {
 };
 
 std::string test_cell(const records::TestScores& test, const std::string& metric) {
-  const double value = tasks::value_of(test.metrics, metric);
-  if (!test.intervals.contains(metric)) return tasks::format_score(value);
-  const Estimate estimate = format_estimate(value, test.intervals.at(metric), false);
-  return fmt::format("{} ({})", estimate.value, estimate.interval);
+  return with_interval(tasks::value_of(test.metrics, metric), test.intervals.contains(metric)
+                                                                  ? std::optional(test.intervals.at(metric))
+                                                                  : std::nullopt);
 }
 
 }  // namespace
@@ -133,6 +137,51 @@ ResultTable metrics_table(const Summary& summary) {
   }
   return unless_bare(
       {fmt::format("Held-out scores: mean ± standard deviation over {} folds.", summary.folds_per_arm()),
+       rows});
+}
+
+ResultTable pooled_table(const Summary& summary) {
+  std::vector<Row> rows = {arms_header(summary, "pooled")};
+  for (const std::string& metric : metrics_in(summary, [](const ArmSummary& arm) { return arm.pooled; })) {
+    Row& row = rows.emplace_back(1, metric);
+    for (const ArmSummary& arm : summary.arms) {
+      const auto found = std::ranges::find(arm.pooled, metric, &PooledMetric::name);
+      row.push_back(found == arm.pooled.end() ? "-" : with_interval(found->value, found->ci95));
+    }
+  }
+  return unless_bare(
+      {"Every metric on the pooled held-out predictions, with 95% bootstrap intervals.", rows});
+}
+
+ResultTable thresholds_table(const Summary& summary) {
+  std::vector<Row> rows = {arms_header(summary, "threshold")};
+  const auto varies = [](const ArmSummary& arm) {
+    return arm.threshold && arm.threshold->kind != settings::ThresholdRule::Kind::fixed;
+  };
+  if (std::ranges::none_of(summary.arms, varies)) return {};
+  for (std::size_t fold = 0; fold < summary.folds_per_arm(); ++fold) {
+    Row& row = rows.emplace_back(1, fold_name(summary.arms.front().folds[fold]));
+    for (const ArmSummary& arm : summary.arms) row.push_back(format_thresholds(arm.folds[fold].thresholds));
+  }
+  return {summary.positive ? "The threshold that each fold used."
+                           : "The thresholds that each fold used, label by label.",
+          rows};
+}
+
+ResultTable test_comparison_table(const Summary& summary) {
+  std::vector<Row> rows = {{"on data.test", summary.primary_metric, "95% interval", "p"}};
+  for (const Comparison& comparison : summary.comparisons) {
+    if (!comparison.test) continue;
+    const auto& [difference, p, delong] = *comparison.test;
+    const Estimate estimate = format_estimate(difference.value, difference.ci95, true);
+    rows.push_back({pair_name(comparison), estimate.value, estimate.interval, format_p(p)});
+    if (!delong) continue;
+    rows.back().push_back(delong_cell(*delong));
+    rows.front().resize(5, "DeLong's test of " + delong->metric);
+  }
+  return unless_bare(
+      {"Differences between the arms' ensembles on the external test data: a paired bootstrap, without "
+       "a correction for the number of pairs.",
        rows});
 }
 
@@ -225,6 +274,12 @@ ResultTable test_table(const Summary& summary) {
     return test.labelled == test.samples ? std::to_string(test.samples)
                                          : fmt::format("{} of {} have labels", test.labelled, test.samples);
   });
+  if (summary.arms.front().threshold) {
+    add("threshold", [](const records::TestScores& test) {
+      return format_thresholds(test.thresholds.empty() ? std::vector{tasks::default_threshold}
+                                                       : test.thresholds);
+    });
+  }
   Row& members = rows.emplace_back(1, "ensemble of");
   for (const TestColumn& column : columns) {
     members.push_back(column.test && !column.is_final

@@ -19,6 +19,12 @@ struct ResultTable {
 ResultTable folds_table(const Summary& summary);
 /// The mean and standard deviation of each metric, the primary metric first.
 ResultTable metrics_table(const Summary& summary);
+/// Each metric on the pooled predictions, with its interval.
+ResultTable pooled_table(const Summary& summary);
+/// Each fold's threshold, unless it is a fixed number.
+ResultTable thresholds_table(const Summary& summary);
+/// The paired difference of each comparison on data.test.
+ResultTable test_comparison_table(const Summary& summary);
 /// Each metric of each class or region of the masks.
 ResultTable region_table(const Summary& summary, const ArmSummary& arm);
 /// The corrected t-test of each comparison.

@@ -6,6 +6,7 @@
 
 #include "base/console.hpp"
 #include "base/text.hpp"
+#include "reports/audit/tables.hpp"
 #include "reports/comparison.hpp"
 #include "reports/numbers.hpp"
 #include "reports/remarks.hpp"
@@ -13,7 +14,7 @@
 
 namespace cleanfold::reports {
 
-std::string summary_table(const Summary& summary, bool with_differences) {
+std::string summary_table(const Summary& summary, bool in_full) {
   ResultTable folds = folds_table(summary);
   ResultTable means = metrics_table(summary);
   // With few arms, append the means to the table of folds, which already ends with the primary metric's mean.
@@ -25,11 +26,21 @@ std::string summary_table(const Summary& summary, bool with_differences) {
     means = {};
   }
   std::string text = align_columns(fit_to_page(folds).rows);
-  for (const ResultTable& table :
-       {fit_to_page(means), out_of_fold_table(summary), fit_to_page(final_table(summary)),
-        fit_to_page(test_table(summary)),
-        with_differences ? fit_to_page(differences_table(summary)) : ResultTable()}) {
+  const std::vector tables = {fit_to_page(means),
+                              out_of_fold_table(summary),
+                              in_full ? fit_to_page(pooled_table(summary)) : ResultTable(),
+                              fit_to_page(thresholds_table(summary)),
+                              fit_to_page(final_table(summary)),
+                              fit_to_page(test_table(summary)),
+                              test_comparison_table(summary),
+                              in_full ? cohort_table(summary) : ResultTable(),
+                              in_full ? fit_to_page(differences_table(summary)) : ResultTable()};
+  for (const ResultTable& table : tables) {
     if (!table.rows.empty()) text += '\n' + align_columns(table.rows);
+  }
+  for (const ResultTable& table : subgroup_tables(summary)) {
+    if (!table.rows.empty())
+      text += '\n' + align_columns(table.rows) + console::printable_line(table.caption) + '\n';
   }
   std::string notes;
   for (const std::string& note : all_notes(summary)) notes += console::printable_line(note) + '\n';

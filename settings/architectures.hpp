@@ -59,6 +59,15 @@ std::string network_key(const Settings& settings);
 /// What the network takes for samples of `shape`: in segmentation, their channels and train.patch.
 std::vector<std::int64_t> network_input_shape(const Settings& settings, std::vector<std::int64_t> shape);
 
+/// The hidden width of the gated attention that pools a bag.
+inline constexpr std::size_t attention_width = 64;
+/// How many outputs the network is built with. For bags, its last layer also gives the attention's two hidden
+/// vectors, unless it is a saved network, whose size is fixed.
+inline std::size_t network_outputs(const Settings& settings, std::size_t classes) {
+  return classes +
+         (settings.data.bags && !architecture_of(settings).brings_weights ? 2 * attention_width : 0);
+}
+
 /// A value of model.file such as "net.py:build".
 struct PythonFunction {
   std::filesystem::path file;

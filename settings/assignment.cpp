@@ -66,6 +66,7 @@ bool assign(const Assignment& assignment, Arm& arm, Problems& problems) {
   Json value = assignment.value;
   if (declaration->path && value.is_string()) value = resolve_path(value, assignment.folder);
   if (assignment.key == "model.arch" && value.is_string()) value = resolve_network(value, assignment.folder);
+  if (assignment.key == "data.input" && value == false) value = "";
   // Users do not quote a class name that is a number or a boolean.
   if (assignment.key == "data.positive" && value.is_primitive() && !value.is_string()) value = value.dump();
   if (assignment.key != declaration->key()) {

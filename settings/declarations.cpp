@@ -7,7 +7,7 @@ const std::vector<Declaration>& declarations() {
     using namespace declared;
     std::vector<Declaration> list;
     for (const auto& part : {data_settings(), augment_settings(), training_settings(), predict_settings(),
-                             numeric_settings(), run_settings(), slurm_settings()}) {
+                             numeric_settings(), result_settings(), run_settings(), slurm_settings()}) {
       list.insert(list.end(), part.begin(), part.end());
     }
     return list;

@@ -10,8 +10,12 @@ std::vector<Declaration> augment_settings();
 std::vector<Declaration> training_settings();
 std::vector<Declaration> predict_settings();
 std::vector<Declaration> numeric_settings();
+std::vector<Declaration> result_settings();
 std::vector<Declaration> run_settings();
 std::vector<Declaration> slurm_settings();
+
+/// `words`, and then every metric that a setting can name.
+std::vector<std::string> metrics_and(std::vector<std::string> words);
 
 inline const Json unset;
 inline const Json empty_list = Json::array();

@@ -8,7 +8,8 @@ const Condition drawn_folds{
     "without folds.column, folds.file and folds.leave_one_group_out",
     [](S s) { return s.folds.column.empty() && s.folds.file.empty() && !s.folds.leave_one_group_out; }};
 const Condition with_split{
-    R"(with [tune], train.patience, train.select = "best" or predict.largest_component = "auto")",
+    R"(with [tune], train.patience, train.select = "best", a metrics.threshold that is chosen, or )"
+    R"(predict.largest_component = "auto")",
     [](S s) { return s.tuned || s.has_validation_split(); }};
 const Condition with_order{R"(with data.task = "ordinal")", [](S s) { return s.data.task->is_ordered; }};
 
@@ -43,7 +44,7 @@ std::vector<Declaration> data_settings() {
     {.field = CLEANFOLD_FIELD(data.input), .initial = unset,
      .description = "The column of paths: images, volumes, .npy files or DICOM folders. Or a path with "
                     "columns in braces, such as `\"images/{case:03}.png\"`. Without it, the other columns are the "
-                    "features."},
+                    "features. An arm sets it to `false` to use `data.features` alone."},
     {.field = CLEANFOLD_FIELD(data.array), .initial = unset,
      .description = "Instead of `data.input`: an .npy file whose first axis follows the rows. Samples keep "
                     "their shape.",
@@ -94,12 +95,19 @@ std::vector<Declaration> data_settings() {
      .description = "Instead of `data.group`: a regular expression whose first capture, in each sample's id or "
                     "path, is its group, such as `'(patient\\d+)'`.",
      .shared = true, .neutral = true},
+    {.field = CLEANFOLD_FIELD(data.group_label), .initial = "same",
+     .description = "`same`: a group has a label only if all its samples agree. `any`: it is positive if any sample "
+                    "is, or has their highest grade.",
+     .choices = {"same", "any"}, .shared = true},
+    {.field = CLEANFOLD_FIELD(data.bags), .initial = false,
+     .description = "Trains and scores one label for each group, pooling its samples by attention."},
     {.field = CLEANFOLD_FIELD(data.id), .initial = unset,
      .description = "The column that names each sample. Default: the input path as written, else the row "
                     "number from 0.",
      .shared = true},
     {.field = CLEANFOLD_FIELD(data.features), .initial = empty_list,
-     .description = "The feature columns of a table. Default: all that have no other role."},
+     .description = "The feature columns of a table. Default: all that have no other role. Beside `data.input`: the "
+                    "columns that join each image's features. Default: none."},
     {.field = CLEANFOLD_FIELD(data.ignore), .initial = empty_list,
      .description = "Columns of a table that are not features."},
 
@@ -165,7 +173,7 @@ std::vector<Declaration> data_settings() {
      .range = {.low = 0, .high = 1, .open_low = true}},
     {.field = CLEANFOLD_FIELD(folds.validation_fraction), .initial = 0.2,
      .description = "The share of a fold's training part that is set aside, whole groups at a time, to stop "
-                    "early, or to choose an epoch, a candidate or the post-processing.",
+                    "early, or to choose an epoch, a candidate, a threshold or the post-processing.",
      .range = {.low = 0, .high = 0.5, .open_low = true}, .used = with_split, .shared = true},
   };
 }

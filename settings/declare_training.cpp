@@ -5,6 +5,7 @@ namespace cleanfold::settings::declared {
 namespace {
 
 const Condition with_classes{"for any task but regression", [](S s) { return s.data.task->has_classes; }};
+const Condition with_bags{"with data.bags", [](S s) { return s.data.bags; }};
 const Condition in_batches{"without data.edges", [](S s) { return !s.is_graph(); }};
 const Condition without_file{"without model.file", [](S s) { return s.model.file.empty(); }};
 const Condition with_file{"with model.file", [](S s) { return !s.model.file.empty(); }};
@@ -51,15 +52,6 @@ std::vector<std::string> architectures_and(std::vector<std::string> words, bool 
 std::vector<std::string> all_networks() {
   std::vector<std::string> words = architectures_and({"auto"}, /*only_resnets=*/false);
   words.insert(words.end(), {"timm:NAME", "torchvision:NAME", "monai:CLASS", "transformers:OWNER/NAME"});
-  return words;
-}
-
-std::vector<std::string> metrics_and(std::vector<std::string> words) {
-  for (const tasks::Task* task : tasks::all_tasks()) {
-    for (const std::string& name : task->metrics) {
-      if (std::ranges::count(words, name) == 0) words.insert(words.end(), {name, "group_" + name});
-    }
-  }
   return words;
 }
 
@@ -145,6 +137,13 @@ std::vector<Declaration> training_settings() {
                     "`train.accumulate`. A lone last sample joins the batch before it, or with "
                     "`train.steps` is left out of that pass.",
      .range = from_one, .used = in_batches},
+    {.field = CLEANFOLD_FIELD(train.sampling), .initial = "uniform",
+     .description = "`balanced` fills each pass over the training part with equally many samples of each class.",
+     .choices = {"uniform", "balanced"}},
+    {.field = CLEANFOLD_FIELD(train.bag_size), .initial = unset,
+     .description = "The most samples that a step draws from one bag. Default: 64, and all with `model.freeze`. "
+                    "Scoring uses all.",
+     .range = from_one, .used = with_bags},
     {.field = CLEANFOLD_FIELD(train.accumulate), .initial = 1,
      .description = "Splits each batch into this many passes, to save memory.",
      .range = from_one, .used = in_batches},
@@ -215,6 +214,10 @@ std::vector<Declaration> training_settings() {
     {.field = CLEANFOLD_FIELD(train.label_smoothing), .initial = 0.0,
      .description = "The share of each target that is spread over all classes.",
      .range = from_zero_below_one, .used = with_classes},
+    {.field = CLEANFOLD_FIELD(train.focal_gamma), .initial = 0.0,
+     .description = "Above 0, the loss is focal: each term is multiplied by (1 - p) to this power, so that easy samples "
+                    "count less. 2 is usual.",
+     .range = {.low = 0, .high = 10}},
     {.field = CLEANFOLD_FIELD(train.precision), .initial = "auto",
      .description = "The type that autocast computes in; weights and the loss are always fp32. `auto` is `bf16` "
                     "on GPUs from Ampere on, `fp16` on Volta and Turing, else `fp32`; and `fp32` for rows of "
@@ -298,23 +301,6 @@ std::vector<Declaration> numeric_settings() {
     {.field = CLEANFOLD_FIELD(cuda.resident), .initial = true,
      .description = "Keeps the samples on the GPU if they fit.",
      .used = on_gpu, .neutral = true},
-
-    {.field = CLEANFOLD_FIELD(metrics.primary), .initial = "auto",
-     .description = "The metric that tables lead with. `auto` is `auc` for two classes or several labels, "
-                    "`accuracy` for more classes, `kappa` for ordered ones, `rmse` for regression and "
-                    "`dice` for segmentation.",
-     .choices = metrics_and({"auto"}), .shared = true, .neutral = true},
-    {.field = CLEANFOLD_FIELD(metrics.tolerance), .initial = 1.0,
-     .description = "How far apart two surfaces may be for `nsd`: in millimetres, or in pixels for files without a "
-                    "spacing. A list has one for each foreground class or region.",
-     .range = from_zero, .used = segmenting, .shared = true},
-    {.field = CLEANFOLD_FIELD(metrics.lesion_iou), .initial = 0.1,
-     .description = "For `lesion_f1`, a predicted lesion finds a true one if their IoU is above this.",
-     .range = from_zero_below_one, .used = segmenting, .shared = true},
-    {.field = CLEANFOLD_FIELD(metrics.reference), .initial = unset,
-     .description = "The arm that every other arm is compared with. Without it, all pairs of up to 6 arms are "
-                    "compared, and more arms with the first that has scores.",
-     .shared = true, .neutral = true},
   };
 }
 // clang-format on

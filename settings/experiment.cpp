@@ -236,6 +236,24 @@ bool only_later_candidates_use(const std::string& key, const std::vector<Arm>& c
   return !uses(candidates.front()) && std::ranges::any_of(candidates, uses);
 }
 
+// An arm that has columns alone, beside arms with images, does not inherit the settings for images.
+void drop_image_settings(std::vector<Arm>& arms) {
+  const auto with_images =
+      std::ranges::find_if(arms, [](const Arm& arm) { return !arm.settings.data.input.empty(); });
+  if (with_images == arms.end()) return;
+  for (Arm& arm : arms) {
+    if (!arm.settings.data.input.empty() || !arm.settings.data.array.empty()) continue;
+    for (const auto& [key, origin] : with_images->origins) {
+      const bool is_for_images = key.starts_with("preprocess.") || key.starts_with("augment.") ||
+                                 key.starts_with("model.") || key == "train.backbone_lr";
+      if (!is_for_images || !arm.origins.contains(key) || arm.origins.at(key) != origin) continue;
+      const Declaration& declaration = *find_declaration(key);
+      declaration.field.set(arm.settings, declaration.initial);
+      arm.origins.erase(key);
+    }
+  }
+}
+
 void check_reference(const std::vector<Arm>& arms, Problems& problems) {
   const std::string& reference = arms.front().settings.metrics.reference;
   std::vector<std::string> names;
@@ -259,6 +277,7 @@ Experiment load_experiment(const fs::path& file, const std::vector<std::string>&
   for (const auto& text : overrides) reader.read_override(text);
   Experiment experiment{.arms = arms_of(reader, problems)};
   problems.throw_if_errors();
+  drop_image_settings(experiment.arms);
 
   // A file that cleanfold wrote lists every setting on purpose, so unused settings get no warning there.
   if (!fs::is_regular_file(file) || !read_file(file).starts_with(resolved_file_header)) {

@@ -190,6 +190,31 @@ struct Codec<std::map<std::string, double>> {
 };
 
 template <>
+struct Codec<ThresholdRule> {
+  using Kind = ThresholdRule::Kind;
+
+  static std::string name() { return "a number, { sensitivity = S } or { specificity = S }"; }
+  static Json write(const ThresholdRule& rule) {
+    const std::string level = rule.on_groups ? "group_" : "";
+    if (rule.kind == Kind::fixed) return rule.value;
+    if (rule.kind == Kind::prevalence) return "prevalence";
+    if (rule.kind == Kind::youden) return level + "youden";
+    return {{level + (rule.kind == Kind::sensitivity ? "sensitivity" : "specificity"), rule.value}};
+  }
+  static std::optional<ThresholdRule> read(const Json& value) {
+    const Json number = value.is_object() && !value.empty() ? value.front() : value;
+    for (const Kind kind :
+         {Kind::fixed, Kind::prevalence, Kind::youden, Kind::sensitivity, Kind::specificity}) {
+      for (const bool on_groups : {false, true}) {
+        const ThresholdRule rule{kind, number.is_number() ? number.get<double>() : 0, on_groups};
+        if (write(rule) == value) return rule;
+      }
+    }
+    return std::nullopt;
+  }
+};
+
+template <>
 struct Codec<Arguments> {
   static std::string name() { return "a table"; }
   static Json write(const Arguments& value) { return value.json == "{}" ? Json() : Json::parse(value.json); }

@@ -65,6 +65,27 @@ void check_stages(const Arm& arm, Problems& problems) {
   }
 }
 
+// For the settings that only some tasks can use.
+void check_task_rules(const Settings& s, const auto& require) {
+  const tasks::Task& task = *s.data.task;
+  const auto only_if = [&](bool is_set, bool suits, const char* key) {
+    require(!is_set || suits, key, fmt::format(R"(data.task = "{}" cannot use it; remove it)", task.name));
+  };
+  only_if(!s.data.features.empty(), !task.has_masks, "data.features");
+  only_if(s.data.bags, !task.has_masks, "data.bags");
+  only_if(s.group_rules().any_positive, task.classifies_samples, "data.group_label");
+  only_if(s.group_rules().takes_max, !task.has_masks, "metrics.group_prediction");
+  only_if(!s.metrics.threshold.is_default(), task.classifies_samples, "metrics.threshold");
+  only_if(s.train.focal_gamma > 0, task.classifies_samples && !task.is_ordered, "train.focal_gamma");
+  only_if(s.train.balances_samples(), task.classifies_samples && task.is_exclusive, "train.sampling");
+  require(!s.is_graph() || !s.data.bags, "data.bags", "the nodes of a graph cannot be pooled; remove it");
+  require(!s.is_graph() || !s.train.balances_samples(), "train.sampling",
+          "every step has the whole graph; use train.class_weights");
+  require(
+      !s.train.balances_samples() || s.train.class_weights.word != "balanced", "train.sampling",
+      R"(train.class_weights = "balanced" would balance the classes a second time; remove one of the two)");
+}
+
 }  // namespace
 
 void check_rules(const Arm& arm, Problems& problems) {
@@ -73,8 +94,9 @@ void check_rules(const Arm& arm, Problems& problems) {
     if (!holds) problems.error(arm.where(key) + ": " + message);
   };
   require(!s.data.path.empty(), "data.path", "not set; add a [data] section with path = \"cases.csv\"");
-  require(s.data.array.empty() || (s.data.input.empty() && s.data.features.empty()), "data.array",
-          "data.input or data.features gives the samples as well; remove one of the two");
+  require(s.data.array.empty() || s.data.input.empty(), "data.array",
+          "data.input gives the samples as well; remove one of the two");
+  check_task_rules(s, require);
   const Settings::Preprocess& steps = s.preprocess;
   require(steps.size.size() != 1 && steps.size.size() <= 3, "preprocess.size",
           fmt::format("expected [y, x] or [z, y, x], found {}", toml_value(steps.size)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -60,6 +61,18 @@ struct OneOrMoreNumbers {
   std::vector<double> numbers;
 };
 
+/// The value of metrics.threshold.
+struct ThresholdRule {
+  enum class Kind { fixed, prevalence, youden, sensitivity, specificity };
+
+  Kind kind = Kind::fixed;
+  double value = tasks::default_threshold;  // the threshold itself, or the rate to reach
+  bool on_groups = false;                   // it is chosen on the predictions for groups
+
+  bool is_default() const { return kind == Kind::fixed && value == tasks::default_threshold; }
+  bool needs_validation() const { return kind != Kind::fixed && kind != Kind::prevalence; }
+};
+
 /// Keyword arguments for a Python function.
 struct Arguments {
   std::string json = "{}";  // an object with sorted keys
@@ -98,11 +111,11 @@ struct Settings {
   struct Data {
     std::filesystem::path path, array, edges, test;
     const tasks::Task* task;
-    std::string encoding, sheet, input, missing, positive, id, group_pattern;
+    std::string encoding, sheet, input, missing, positive, id, group_pattern, group_label;
     OneOrMore label;
     ClassList order;
     std::vector<MaskClass> classes, regions;
-    bool overlapping;
+    bool overlapping, bags;
     MaskValues ignore_label;
     ColumnOrFalse group;
     std::vector<std::string> features, ignore;
@@ -165,17 +178,22 @@ struct Settings {
 
   struct Train {
     int epochs, batch_size, accumulate, step_epochs;
-    std::string optimizer, schedule, precision, select, monitor;
-    double lr, momentum, eps, warmup_epochs, poly_power, step_factor, label_smoothing;
+    std::string optimizer, schedule, precision, select, monitor, sampling;
+    double lr, momentum, eps, warmup_epochs, poly_power, step_factor, label_smoothing, focal_gamma;
     bool nesterov, deep_supervision, batch_dice;
     std::optional<double> backbone_lr, weight_decay, clip_norm;
-    std::optional<int> steps, epoch_steps, patience;
+    std::optional<int> steps, epoch_steps, patience, bag_size;
     std::vector<double> betas;
     WordOrNumbers class_weights;
     std::vector<int> patch;
     double foreground, overlap;
 
     bool has_any_step() const { return steps.value_or(epochs) > 0; }
+    bool balances_samples() const { return sampling == "balanced"; }
+    /// Whether the network is trained towards other probabilities than the classes really have.
+    bool shifts_classes() const {
+      return class_weights.word != "none" || balances_samples() || focal_gamma > 0;
+    }
     /// Resolves defaults that depend on other train settings, and so may differ between [tune] candidates.
     void resolve_defaults() {
       if (select == "auto") select = patience ? "best" : "last";
@@ -211,10 +229,18 @@ struct Settings {
   } cuda;
 
   struct Metrics {
-    std::string primary, reference;
+    std::string primary, reference, group_prediction;
+    ThresholdRule threshold;
+    std::vector<std::string> by;
+    std::optional<double> margin;
     OneOrMoreNumbers tolerance;
     double lesion_iou;
   } metrics;
+
+  struct Audit {
+    std::vector<std::string> ignore;
+    bool saliency;
+  } audit;
 
   struct Run {
     std::string device;
@@ -244,8 +270,14 @@ struct Settings {
   /// Whether each epoch is scored on a validation split, for early stopping or to choose the best epoch.
   bool validates() const { return train.patience.has_value() || train.select == "best"; }
   bool has_validation_split() const {
-    return validates() || (data.task->has_masks && predict.chooses_components());
+    return validates() || metrics.threshold.needs_validation() ||
+           (data.task->has_masks && predict.chooses_components());
   }
+  tasks::GroupRules group_rules() const {
+    return {data.group_label == "any", metrics.group_prediction == "max"};
+  }
+  /// The most samples of a bag that one training step uses.
+  std::size_t bag_size() const { return train.bag_size.value_or(model.freeze ? INT_MAX : 64); }
 };
 
 /// The settings of an experiment file that sets nothing.

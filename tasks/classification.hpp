@@ -23,7 +23,7 @@ class Classification : public Task {
                                      const Outputs& held_out,
                                      const std::vector<Metric>& metrics) const override;
   Texts columns(const Samples& samples) const override;
-  Texts cells(const Samples& samples, int row, std::span<const double> values, bool labelled) const override;
+  Texts cells(const Samples& samples, const SampleOutput& output, bool labelled) const override;
   std::vector<Mistake> mistakes(const Samples& samples, const Outputs& outputs) const override;
 };
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+#include <cstdint>
+
 #include "tasks/metrics.hpp"
 
 namespace cleanfold::tasks {
@@ -14,7 +17,13 @@ struct Flag {
 struct LearningCurve {
   std::span<const int> train_rows;
   std::vector<double> losses, accuracies;
+  double constant_loss = NAN;  // the training loss of the best constant prediction
+  std::int64_t steps = 0;
+  bool shifts_classes = false;  // class weights, balanced sampling or focal loss move the probabilities
+  bool chose_earlier = false;   // an epoch before the last was scored
 
+  /// The last training loss, as a share of `constant_loss`.
+  double fit() const { return losses.back() / constant_loss; }
   /// Whether the loss has fallen by less than a tenth.
   bool is_flat() const { return losses.back() / losses.front() > 0.9; }
 };

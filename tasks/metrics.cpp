@@ -111,7 +111,8 @@ int most_probable(std::span<const double> probabilities) {
 }
 
 int Predictions::predicted(std::size_t sample) const {
-  return decide(std::span(probabilities).subspan(sample * classes, classes));
+  if (!decisions.empty()) return decisions[sample];
+  return most_probable(std::span(probabilities).subspan(sample * classes, classes));
 }
 
 const Metric* find_metric(const std::vector<Metric>& metrics, std::string_view name) {
@@ -180,7 +181,8 @@ std::vector<Metric> multilabel_metrics(const Estimates& estimates) {
     for (std::size_t i = label; i < estimates.truth.size(); i += estimates.width) {
       if (std::isnan(estimates.truth[i])) continue;
       binary.labels.push_back(static_cast<int>(estimates.truth[i]));
-      binary.probabilities.insert(binary.probabilities.end(), {label_threshold, estimates.predicted[i]});
+      binary.probabilities.insert(binary.probabilities.end(), {default_threshold, estimates.predicted[i]});
+      if (!estimates.decisions.empty()) binary.decisions.push_back(estimates.decisions[i]);
     }
     const std::vector<Metric> own = classification_metrics(binary, {"0", "1"}, 1);
     for (std::size_t i = 0; i < means.size(); ++i) means[i].add(own[i + 1].value);
@@ -242,9 +244,12 @@ double log_loss(double probability) {
 }
 
 bool lower_is_better(std::string_view metric) {
-  constexpr std::string_view prefix = "group_";
-  if (metric.starts_with(prefix)) metric.remove_prefix(prefix.size());
-  return metric == "loss" || metric == "mae" || metric == "rmse" || metric.starts_with("hd95");
+  const std::string name = without_group(metric);
+  return name == "loss" || name == "brier" || name == "mae" || name == "rmse" || name.starts_with("hd95");
+}
+
+bool has_direction(std::string_view metric) {
+  return !without_group(metric).starts_with("calibration_");
 }
 
 }  // namespace cleanfold::tasks

@@ -20,7 +20,7 @@ struct Predictions {
   std::vector<int> labels;
   std::vector<double> probabilities;  // `classes` values for each sample
   std::vector<double> losses;         // one for each sample
-  DecisionRule decide = most_probable;
+  std::vector<int> decisions;         // the predicted classes; if empty, the most probable ones
 
   int predicted(std::size_t sample) const;
 };
@@ -60,10 +60,11 @@ struct Estimates {
   std::size_t width = 0;
   std::vector<double> truth, predicted;  // `width` for each sample; a NaN in `truth` is skipped
   std::vector<double> losses;            // one for each sample
+  std::vector<int> decisions;            // for labels, like `predicted`: 1 if it is predicted, else 0
 };
 
-/// A label is predicted if its probability is above this.
-inline constexpr double label_threshold = 0.5;
+/// Without metrics.threshold, a label is predicted if its probability is above this.
+inline constexpr double default_threshold = 0.5;
 
 /// The metrics of a classification, each averaged over the labels for which it is defined.
 std::vector<Metric> multilabel_metrics(const Estimates& estimates);
@@ -72,5 +73,15 @@ std::vector<Metric> multilabel_metrics(const Estimates& estimates);
 std::vector<Metric> regression_metrics(const Estimates& estimates);
 
 bool lower_is_better(std::string_view metric);
+/// False for a metric that is best at a value in the middle of its range, so that it cannot rank arms.
+bool has_direction(std::string_view metric);
+
+inline bool is_group_metric(std::string_view metric) {
+  return metric.starts_with("group_");
+}
+/// "auc" for "group_auc", and for "auc".
+inline std::string without_group(std::string_view metric) {
+  return std::string(is_group_metric(metric) ? metric.substr(metric.find('_') + 1) : metric);
+}
 
 }  // namespace cleanfold::tasks

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "tasks/calibration.hpp"
 #include "tasks/cells.hpp"
 #include "tasks/classification.hpp"
 #include "tasks/ranking.hpp"
@@ -8,11 +9,11 @@
 namespace cleanfold::tasks {
 namespace {
 
-// The labels above the threshold, such as `Edema|Mass`.
-std::string present_labels(const Samples& samples, std::span<const double> values) {
+// Such as `Edema|Mass`.
+std::string present_labels(const Samples& samples, const auto& is_present) {
   std::string names;
-  for (std::size_t label = 0; label < values.size(); ++label) {
-    if (values[label] > label_threshold) names += (names.empty() ? "" : "|") + samples.classes[label];
+  for (std::size_t label = 0; label < samples.classes.size(); ++label) {
+    if (is_present(label)) names += (names.empty() ? "" : "|") + samples.classes[label];
   }
   return names;
 }
@@ -25,7 +26,7 @@ WeightedMetric multilabel_metric(const Samples& samples, const Outputs& outputs,
     for (std::size_t label = 0; label < labels; ++label) {
       if (!is_known(samples, outputs.rows[i], static_cast<int>(label))) continue;
       const bool present = belongs_to(samples, outputs.rows[i], static_cast<int>(label));
-      const bool predicted = outputs.values[i * labels + label] > label_threshold;
+      const bool predicted = SampleOutput(outputs, i).predicts(label);
       sums.add(units[i], 4 * label + (present ? 0 : 2) + (predicted ? 0 : 1));
     }
   }
@@ -34,13 +35,19 @@ WeightedMetric multilabel_metric(const Samples& samples, const Outputs& outputs,
   });
 }
 
+std::vector<std::string> label_metrics() {
+  std::vector<std::string> names = Classification::classification_traits().metrics;
+  std::erase(names, "kappa");
+  return names;
+}
+
 // Any number of binary labels for each sample.
 class Multilabel final : public Task {
  public:
   Multilabel()
       : Task({.name = "multilabel",
               .target = Target::label_set,
-              .metrics = Classification::classification_traits().metrics,
+              .metrics = label_metrics(),
               .plots = {PredictionPlot::curves},
               .stratified_by = "label",
               .loss = "binary cross-entropy"}) {}
@@ -75,11 +82,18 @@ class Multilabel final : public Task {
   std::string default_metric(std::size_t) const override { return "auc"; }
 
   std::vector<Metric> score(const Samples& samples, const Outputs& outputs) const override {
-    return multilabel_metrics(as_estimates(samples, outputs));
+    std::vector<Metric> scores = multilabel_metrics(as_estimates(samples, outputs));
+    for (const auto& [metric, reason] : {std::pair("ppv", "no label is predicted"),
+                                         {"npv", "every label is predicted"},
+                                         {"mcc", "every sample has the same labels"},
+                                         {"brier", ""}})
+      scores.push_back(unweighted_metric(samples, outputs, metric, reason));
+    return scores;
   }
 
   WeightedMetric weighted(const Samples& samples, const Outputs& outputs, const std::string& metric,
                           const std::vector<int>& units) const override {
+    if (metric == "brier") return brier_score(samples, outputs, units);
     return (is_ranking_metric(metric) ? ranking_metric : multilabel_metric)(samples, outputs, metric, units);
   }
 
@@ -107,11 +121,13 @@ class Multilabel final : public Task {
     return texts;
   }
 
-  Texts cells(const Samples& samples, int row, std::span<const double> values, bool labelled) const override {
-    Texts texts = {labelled ? present_labels(samples, samples.targets_of(row)) : "",
-                   present_labels(samples, values)};
-    add_numbers(texts, values);
-    add_targets(texts, samples.targets_of(row), labelled);
+  Texts cells(const Samples& samples, const SampleOutput& output, bool labelled) const override {
+    const std::span<const double> targets = samples.targets_of(output.row);
+    Texts texts = {
+        present_labels(samples, [&](std::size_t label) { return labelled && targets[label] == 1; }),
+        present_labels(samples, [&](std::size_t label) { return output.predicts(label); })};
+    add_numbers(texts, output.values);
+    add_targets(texts, targets, labelled);
     return texts;
   }
 

@@ -25,36 +25,12 @@ std::vector<double> steps_off(const Predictions& predictions) {
   return steps;
 }
 
-// Cohen's kappa with quadratic weights: 1 - squared error / squared error of shuffled predictions. It is
-// undefined if all samples have one class, where it would be 0 however good the predictions are.
-WeightedMetric quadratic_kappa(const Predictions& predictions, const std::vector<int>& units) {
-  enum Slot { count, truth, guess, truth_squared, guess_squared, error_squared, slots };
-  Sums sums(slots);
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    const double label = predictions.labels[i];
-    const double predicted = predictions.predicted(i);
-    sums.add(units[i], count);
-    sums.add(units[i], truth, label);
-    sums.add(units[i], guess, predicted);
-    sums.add(units[i], truth_squared, label * label);
-    sums.add(units[i], guess_squared, predicted * predicted);
-    sums.add(units[i], error_squared, (label - predicted) * (label - predicted));
-  }
-  return [sums = std::move(sums)](const std::vector<int>& weights) -> double {
-    const std::vector<double> sum = sums.weighted(weights);
-    if (sum[count] * sum[truth_squared] == sum[truth] * sum[truth]) return NAN;
-    const double shuffled =
-        sum[truth_squared] + sum[guess_squared] - 2 * sum[truth] * sum[guess] / sum[count];
-    return 1 - sum[error_squared] / shuffled;
-  };
-}
-
 TaskTraits ordinal_traits() {
   TaskTraits traits = Classification::classification_traits();
   traits.name = "ordinal";
   traits.is_ordered = true;
   traits.decide = median_class;
-  traits.metrics.insert(traits.metrics.end(), {"kappa", "mae"});
+  traits.metrics.emplace_back("mae");
   traits.loss =
       "the mean binary cross-entropy of the cumulative probabilities at each cut between two classes";
   return traits;
@@ -76,26 +52,13 @@ class Ordinal final : public Classification {
 
   std::vector<Metric> score(const Samples& samples, const Outputs& outputs) const override {
     std::vector<Metric> metrics = Classification::score(samples, outputs);
-    const Metric accuracy = *find_metric(metrics, "accuracy");
-    if (!accuracy.value) {
-      metrics.insert(metrics.begin() + 1, {{"kappa", {}, accuracy.reason}, {"mae", {}, accuracy.reason}});
-      return metrics;
-    }
-    const auto plain = [&](const std::string& metric) -> Metric {
-      const double value = weighted(samples, outputs, metric, std::vector<int>(outputs.rows.size()))({1});
-      if (std::isfinite(value)) return {metric, value};
-      return {
-          metric,
-          {},
-          fmt::format(R"(every sample is of class "{}")", samples.classes[samples.labels[outputs.rows[0]]])};
-    };
-    metrics.insert(metrics.begin() + 1, {plain("kappa"), plain("mae")});
+    std::rotate(metrics.begin() + 1, std::ranges::find(metrics, "kappa", &Metric::name), metrics.end());
+    metrics.insert(metrics.begin() + 2, unweighted_metric(samples, outputs, "mae", ""));
     return metrics;
   }
 
   WeightedMetric weighted(const Samples& samples, const Outputs& outputs, const std::string& metric,
                           const std::vector<int>& units) const override {
-    if (metric == "kappa") return quadratic_kappa(as_predictions(samples, outputs), units);
     if (metric == "mae") return weighted_mean(steps_off(as_predictions(samples, outputs)), units);
     return Classification::weighted(samples, outputs, metric, units);
   }

@@ -145,10 +145,10 @@ class Regression final : public Task {
     return texts;
   }
 
-  Texts cells(const Samples& samples, int row, std::span<const double> values, bool labelled) const override {
+  Texts cells(const Samples& samples, const SampleOutput& output, bool labelled) const override {
     Texts texts;
-    add_targets(texts, samples.targets_of(row), labelled);
-    add_numbers(texts, values);
+    add_targets(texts, samples.targets_of(output.row), labelled);
+    add_numbers(texts, output.values);
     return texts;
   }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,6 +14,14 @@ class Task;
 
 /// The task that is used if data.task is not set.
 const Task& default_task();
+
+/// How a group gets its label and its prediction from those of its samples.
+struct GroupRules {
+  bool any_positive = false;  // it has the highest label of its samples, which then need not agree
+  bool takes_max = false;     // it has their highest prediction, not the mean
+
+  bool operator==(const GroupRules&) const = default;
+};
 
 /// The ids, groups and labels of the samples, without their input values. All arms share them.
 struct Samples {
@@ -37,6 +47,7 @@ struct Samples {
   std::vector<int> first_copy;
   /// For masks: what is scored instead of the single classes. Usually empty.
   std::vector<Region> regions;
+  GroupRules group_rules;
 
   std::size_t size() const { return ids.size(); }
   int cache_row(int sample) const { return nodes.empty() ? sample : nodes[sample]; }
@@ -61,6 +72,29 @@ struct Outputs {
   /// The log-odds of each probability in `values`. They still rank samples whose probabilities have rounded
   /// to 0 or 1. Empty if `values` are not probabilities, or if the log-odds were not stored.
   std::vector<double> log_odds;
+  /// Like `values`: the probability from which a label is predicted. With two classes, both numbers of a row
+  /// are that of the positive class. Empty for the task's own rule.
+  std::vector<double> thresholds;
+  /// With data.bags, `rows` has one sample for each bag. This has every sample's weight in its bag, by row.
+  std::map<int, double> attention;
+
+  /// Gives all rows one threshold, or one for each label. Does nothing if there is none.
+  void set_thresholds(const std::vector<double>& chosen);
+  /// Only these entries of `rows`, without the attention.
+  Outputs select(std::span<const std::size_t> indices) const;
+};
+
+/// One row of Outputs.
+struct SampleOutput {
+  SampleOutput(const Outputs& outputs, std::size_t index);
+
+  /// For a task with one class for each sample.
+  int predicted_class(const Samples& samples) const;
+  /// For a task with several labels.
+  bool predicts(std::size_t label) const;
+
+  int row;
+  std::span<const double> values, thresholds;
 };
 
 /// The scores that rank samples: the log-odds if they were stored, else the probabilities.
@@ -73,6 +107,14 @@ inline const std::vector<double>& ranking_scores(const Outputs& outputs) {
 struct Feature {
   std::string name;
   std::vector<std::string> categories;  // in natural order; empty for a column of numbers
+};
+
+/// Columns that a network gets beside each image.
+struct Covariates {
+  std::vector<Feature> features;
+  std::filesystem::path cache;  // with a row for each sample
+
+  bool empty() const { return features.empty(); }
 };
 
 /// A column of the user's table, as text.

@@ -114,7 +114,8 @@ class Segmentation final : public Task {
     return texts;
   }
 
-  Texts cells(const Samples& samples, int, std::span<const double> values, bool) const override {
+  Texts cells(const Samples& samples, const SampleOutput& output, bool) const override {
+    const std::span<const double> values = output.values;
     Texts texts;
     for (const MaskMetric& metric : mask_metrics()) {
       for (std::size_t region = 0; region < region_count(samples); ++region) {

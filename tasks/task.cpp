@@ -53,9 +53,11 @@ const Task& task_named(std::string_view name) {
 }
 
 Predictions as_predictions(const Samples& samples, const Outputs& outputs) {
-  Predictions predictions{
-      static_cast<int>(samples.classes.size()), {}, outputs.values, outputs.losses, samples.task->decide};
-  for (const int row : outputs.rows) predictions.labels.push_back(samples.labels[row]);
+  Predictions predictions{static_cast<int>(samples.classes.size()), {}, outputs.values, outputs.losses};
+  for (std::size_t i = 0; i < outputs.rows.size(); ++i) {
+    predictions.labels.push_back(samples.labels[outputs.rows[i]]);
+    predictions.decisions.push_back(SampleOutput(outputs, i).predicted_class(samples));
+  }
   return predictions;
 }
 
@@ -63,6 +65,9 @@ Estimates as_estimates(const Samples& samples, const Outputs& outputs) {
   Estimates estimates{.width = samples.classes.size(), .predicted = outputs.values, .losses = outputs.losses};
   for (const int row : outputs.rows)
     std::ranges::copy(samples.targets_of(row), std::back_inserter(estimates.truth));
+  for (std::size_t i = 0; samples.task->has_several_labels && i < outputs.values.size(); ++i)
+    estimates.decisions.push_back(
+        SampleOutput(outputs, i / estimates.width).predicts(i % estimates.width) ? 1 : 0);
   return estimates;
 }
 
@@ -70,6 +75,15 @@ WeightedMetric weighted_metric(const Samples& samples, const Outputs& outputs, c
                                const std::vector<int>& units) {
   return metric == "loss" ? weighted_mean(outputs.losses, units)
                           : samples.task->weighted(samples, outputs, metric, units);
+}
+
+Metric unweighted_metric(const Samples& samples, const Outputs& outputs, const std::string& metric,
+                         const std::string& reason) {
+  if (outputs.rows.empty()) return {metric, {}, "there are no samples"};
+  if (!std::ranges::all_of(outputs.values, [](double value) { return std::isfinite(value); }))
+    return {metric, {}, "a prediction is not finite"};
+  const double value = weighted_metric(samples, outputs, metric, std::vector<int>(outputs.rows.size()))({1});
+  return std::isfinite(value) ? Metric{metric, value} : Metric{metric, {}, reason};
 }
 
 std::vector<double> losses_of(const Samples& samples, const Outputs& outputs) {

@@ -101,8 +101,7 @@ class Task : public TargetTraits, public TaskTraits {
   /// The columns of predictions.csv that hold the truth and the prediction.
   virtual Texts columns(const Samples& samples) const = 0;
   /// One sample's cells for columns(). The truth stays empty unless `labelled` is true.
-  virtual Texts cells(const Samples& samples, int row, std::span<const double> values,
-                      bool labelled) const = 0;
+  virtual Texts cells(const Samples& samples, const SampleOutput& output, bool labelled) const = 0;
   /// One Mistake for each row of `outputs`, or none if the report shows masks instead. Sizes do not use
   /// Outputs::losses, because a user's model may return only one loss for a whole batch.
   virtual std::vector<Mistake> mistakes(const Samples& samples, const Outputs& outputs) const = 0;
@@ -131,6 +130,15 @@ Estimates as_estimates(const Samples& samples, const Outputs& outputs);
 /// Like Task::weighted(), but also accepts `loss`. `metric` must not be a `group_` metric.
 WeightedMetric weighted_metric(const Samples& samples, const Outputs& outputs, const std::string& metric,
                                const std::vector<int>& units);
+
+/// weighted_metric() with each sample counted once. `reason` is given if it is undefined for these outputs.
+Metric unweighted_metric(const Samples& samples, const Outputs& outputs, const std::string& metric,
+                         const std::string& reason);
+
+/// Whether predictions are a yes or a no by a threshold: for two classes, or for each of several labels.
+inline bool has_threshold(const Samples& samples) {
+  return samples.task->has_several_labels || (samples.task->classifies_samples && samples.positive >= 0);
+}
 
 /// Task::loss_of() for each of `outputs.rows`. Empty if the task cannot recompute losses.
 std::vector<double> losses_of(const Samples& samples, const Outputs& outputs);

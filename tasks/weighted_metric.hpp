@@ -69,8 +69,21 @@ struct ConfusionCounts {
     if (metric == "accuracy") return 1 - (false_negatives + false_positives) / all;
     if (metric == "balanced_accuracy") return (of("sensitivity") + of("specificity")) / 2;
     if (metric == "f1") return 2 * true_positives / (2 * true_positives + false_negatives + false_positives);
-    if (metric == "specificity") return 1 - false_positives / (all - true_positives - false_negatives);
-    return true_positives / (true_positives + false_negatives);
+    const double positives = true_positives + false_negatives;
+    const double predicted = true_positives + false_positives;
+    if (metric == "specificity") return 1 - false_positives / (all - positives);
+    if (metric == "ppv") return true_positives / predicted;
+    if (metric == "npv") return 1 - false_negatives / (all - predicted);
+    if (metric == "mcc") {
+      return correlation(true_positives * all - positives * predicted, positives * (all - positives),
+                         predicted * (all - predicted));
+    }
+    return true_positives / positives;
+  }
+
+  /// Undefined for a constant truth. For a constant prediction it is 0, as in scikit-learn.
+  static double correlation(double covariance, double of_truth, double of_prediction) {
+    return of_truth == 0 ? NAN : of_prediction == 0 ? 0 : covariance / std::sqrt(of_truth * of_prediction);
   }
 };
 

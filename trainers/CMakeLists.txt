@@ -13,21 +13,23 @@ cleanfold_torch_library(trainers
           amp/precision.cpp
           device/anomaly.cpp device/backend.cpp device/errors.cpp device/host_memory.cpp device/link.cpp
           device/process_group.cpp device/transfer.cpp
-          feed/augment.cpp feed/foreground_scaling.cpp feed/graph_sampler.cpp feed/inputs.cpp feed/outliers.cpp
-          feed/patch_sampler.cpp feed/reader.cpp feed/row_scaler.cpp feed/sampler.cpp feed/scaling.cpp
-          feed/shared_work.cpp feed/sides.cpp feed/smoothing.cpp feed/sources.cpp feed/warp.cpp feed/window.cpp
+          feed/augment.cpp feed/bag_sampler.cpp feed/covariates.cpp feed/foreground_scaling.cpp
+          feed/graph_sampler.cpp feed/inputs.cpp feed/outliers.cpp feed/patch_sampler.cpp feed/reader.cpp
+          feed/row_scaler.cpp feed/sampler.cpp feed/scaling.cpp feed/shared_work.cpp feed/sides.cpp
+          feed/smoothing.cpp feed/sources.cpp feed/warp.cpp feed/window.cpp
           health/diagnosis.cpp health/health.cpp health/layer_stats.cpp health/probabilities.cpp
           health/replay_command.cpp health/step_snapshot.cpp health/trace.cpp
           loop/batches.cpp loop/bucketed_all_reduce.cpp loop/checkpointer.cpp loop/evaluator.cpp loop/flat.cpp
           loop/flat_buffers.cpp loop/fold.cpp loop/frozen_body.cpp loop/gpu_stepper.cpp loop/guard.cpp
           loop/held_out_masks.cpp loop/journal.cpp loop/loader.cpp loop/optimizer.cpp
-          loop/running_statistics.cpp loop/state.cpp loop/step_graph.cpp loop/stepper.cpp loop/train_fold.cpp
-          loop/trainer.cpp loop/weights_copy.cpp
+          loop/running_statistics.cpp loop/saliency.cpp loop/state.cpp loop/step_graph.cpp loop/stepper.cpp
+          loop/train_fold.cpp loop/trainer.cpp loop/weights_copy.cpp
           masks/segment.cpp masks/sliding_window.cpp
           models/adaptation.cpp models/exported.cpp models/factories.cpp models/initializer.cpp
-          models/known_weights.cpp models/model.cpp models/network.cpp models/nnunet_weights.cpp
-          models/output.cpp models/plugin.cpp models/pretrained.cpp models/reinitialize.cpp models/resnet.cpp
-          models/script_graph.cpp models/scripted.cpp models/simple.cpp models/unet.cpp
+          models/joint_head.cpp models/known_weights.cpp models/model.cpp models/network.cpp
+          models/nnunet_weights.cpp models/output.cpp models/plugin.cpp models/pretrained.cpp
+          models/reinitialize.cpp models/resnet.cpp models/script_graph.cpp models/scripted.cpp
+          models/simple.cpp models/unet.cpp
           objectives/classification.cpp objectives/log_odds.cpp objectives/multilabel.cpp
           objectives/objective.cpp objectives/ordinal.cpp objectives/regression.cpp objectives/segmentation.cpp
           operators/batch_norm.cpp operators/binding.cpp operators/convolution.cpp operators/cross_entropy.cpp

@@ -34,6 +34,9 @@ Microbatch made_up_microbatch(const ModelSpec& spec, const std::vector<std::int6
     microbatch.named_inputs[edges_input] = at::tensor({0, 1, 1, 0}, at::kLong).view({2, 2});
     microbatch.picked = at::arange(shape[0]);
   }
+  if (spec.settings.data.bags) microbatch.named_inputs[bags_input] = at::eye(shape[0], at::kBool);
+  if (spec.covariate_inputs > 0)
+    microbatch.named_inputs[covariates_input] = at::rand({shape[0], spec.covariate_inputs});
   return microbatch;
 }
 
@@ -143,7 +146,7 @@ void add_nnunet_facts(const checkpoints::NnUNetPlans& plans, const settings::Set
 
 records::ModelFacts inspect_model(const records::ModelRequest& request) {
   ModelSpec spec = model_spec(settings::settings_from_json(request.settings), request.input_shape,
-                              request.outputs, request.file);
+                              request.outputs, request.file, request.covariate_inputs);
   open_backend(spec.settings, "cpu", 0);
   const fs::path weights = request.weights;
   const PretrainedFile pretrained =

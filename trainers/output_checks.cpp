@@ -125,16 +125,21 @@ double check_output(Model& model, const ModelSpec& spec, const Microbatch& micro
         "its one output is a probability; return the logit before it, without the sigmoid or softmax. A "
         "loss() of its own can give that to binary_cross_entropy_with_logits");
   }
+  if ((spec.settings.data.bags || spec.covariate_inputs > 0) && model.has_own_loss()) {
+    throw InputError(
+        "it has its own loss(), which data.bags and data.features cannot reach; remove them, or the method");
+  }
   const auto loss = checked_loss(model, output.returned, microbatch.targets);
   if (!training) return kept;
 
   if (!loss.value_or(first).requires_grad())
     throw InputError("its output does not depend on a trainable weight; look for detach() or no_grad in it");
   const settings::Settings::Train& train = spec.settings.train;
-  if (loss && (train.class_weights.word != "none" || train.label_smoothing > 0)) {
+  if (loss && (train.class_weights.word != "none" || train.label_smoothing > 0 || train.focal_gamma > 0)) {
     throw InputError(
-        "it has its own loss(), which train.class_weights and train.label_smoothing cannot reach; "
-        "remove them, or the method");
+        "it has its own loss(), which train.class_weights, train.label_smoothing and train.focal_gamma "
+        "cannot "
+        "reach; remove them, or the method");
   }
   const bool is_supervised = spec.settings.data.task->has_masks && train.deep_supervision;
   const std::size_t auxiliary = is_supervised ? auxiliary_logits(output).size() : 0;

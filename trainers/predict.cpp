@@ -5,11 +5,11 @@
 #include <fmt/format.h>
 
 #include <list>
-#include <numeric>
 
 #include "base/log.hpp"
 #include "base/machine.hpp"
 #include "base/memory_limit.hpp"
+#include "folds/units.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/transfer.hpp"
 #include "trainers/feed/samplers.hpp"
@@ -31,8 +31,10 @@ struct Member {
         samples(all),
         sources(recipe),
         reader(sources.cache, recipe.features, saved.columns),
-        sampler(make_sampler({settings, samples, sources, reader, saved.scaling, device})),
-        model(build_model(model_spec(settings, reader.shape(), samples.classes.size(), recipe.model_file()),
+        sampler(make_sampler({settings, samples, sources, reader, saved.scaling, device,
+                              saved.covariates.apply(recipe.covariates)})),
+        model(build_model(model_spec(settings, reader.shape(), samples.classes.size(), recipe.model_file(),
+                                     saved.covariates.inputs()),
                           device)),
         objective(make_objective(settings, saved.objective, device)),
         inference(saved.inference) {
@@ -62,17 +64,29 @@ struct Member {
   std::unique_ptr<Model> model;
   std::unique_ptr<Objective> objective;
   records::MaskInference inference;
+  std::vector<double> thresholds;
 };
 
+// `probabilities` is [folds, rows], for the positive class of two.
+at::Tensor disagreement_at_thresholds(const std::list<Member>& members, const at::Tensor& probabilities) {
+  std::vector<double> thresholds;
+  for (const Member& member : members) thresholds.push_back(member.thresholds.at(0));
+  const at::Tensor margins =
+      probabilities - on_device(thresholds, probabilities.device(), at::kDouble).unsqueeze(1);
+  return (margins >= 0).ne(margins.mean(0) >= 0).to(at::kDouble).mean(0);
+}
+
 Json predict_samples(const std::list<Member>& members, const tasks::Samples& samples) {
-  std::vector<int> rows(samples.size());
-  std::iota(rows.begin(), rows.end(), 0);
+  const std::vector<int> rows =
+      folds::scored_rows(samples, members.front().settings, {.held_out = folds::first_rows(samples.size())})
+          .held_out;
   std::vector<at::Tensor> of_folds, log_odds_of_folds;
   for (const Member& member : members) {
     std::vector<at::Tensor> microbatches, log_odds;
     for (std::size_t first = 0; first < rows.size(); first += member.pass_size()) {
-      const Microbatch microbatch = member.sampler->whole(
-          std::span(rows).subspan(first, std::min(member.pass_size(), rows.size() - first)));
+      const Microbatch microbatch = member.sampler->for_scoring(
+          std::span(rows).subspan(first, std::min(member.pass_size(), rows.size() - first)), *member.model,
+          Precision::fp32);
       const at::Tensor outputs = member.forward(microbatch).to(at::kDouble);
       microbatches.push_back(member.objective->predictions(outputs));
       log_odds.push_back(member.objective->log_odds(outputs));
@@ -81,9 +95,14 @@ Json predict_samples(const std::list<Member>& members, const tasks::Samples& sam
     log_odds_of_folds.push_back(at::cat(log_odds));
   }
   const at::Tensor all = at::stack(of_folds);
-  return {{"values", values_of(all.mean(0))},
+  const bool has_own_threshold =
+      samples.task->is_exclusive && !members.front().settings.metrics.threshold.is_default();
+  return {{"rows", rows},
+          {"values", values_of(all.mean(0))},
           {"log_odds", values_of(mean_log_odds(at::stack(log_odds_of_folds), 0))},
-          {"disagreement", values_of(members.front().objective->disagreement(all))}};
+          {"disagreement",
+           values_of(has_own_threshold ? disagreement_at_thresholds(members, all.select(2, samples.positive))
+                                       : members.front().objective->disagreement(all))}};
 }
 
 Json predict_masks(const std::list<Member>& members, const tasks::Samples& samples, const fs::path& folder,
@@ -120,7 +139,7 @@ Json predict_masks(const std::list<Member>& members, const tasks::Samples& sampl
                       std::back_inserter(values));
     disagreement.push_back(mask.disagreement);
   }
-  return {{"values", values}, {"disagreement", disagreement}};
+  return {{"rows", folds::first_rows(stems.size())}, {"values", values}, {"disagreement", disagreement}};
 }
 
 }  // namespace
@@ -129,9 +148,11 @@ void predict_ensemble(const fs::path& request, const fs::path& trained) {
   const records::RunRecord record = records::RunRecord::read(request);
   const c10::Device device = open_backend(record.shared(), record.shared().run.device, 0);
   std::list<Member> members;
-  for (const auto& [key, recipe] : record.amendments)
-    members.emplace_back(key, recipe, record.samples, FoldModel::read(records::FoldFiles(trained, key).model),
-                         device);
+  for (const auto& [key, recipe] : record.amendments) {
+    const records::FoldFiles files(trained, key);
+    members.emplace_back(key, recipe, record.samples, FoldModel::read(files.model), device).thresholds =
+        records::read_result(files).thresholds;
+  }
   const at::NoGradGuard no_grad;
   const Json answer = members.front().sources.masks
                           ? predict_masks(members, record.samples, request / "masks", device)

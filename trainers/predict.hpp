@@ -8,7 +8,7 @@ namespace cleanfold::trainers {
 ///
 /// `request` is a folder with a run.json of those samples. Its amendments name the folds, each with the
 /// settings that it was trained with and the new samples' cache. The answer, `request`/ensemble.json, has for
-/// each sample the folds' mean "values" and any "log_odds", as in Outputs, and their "disagreement":
+/// each of its "rows" the folds' mean "values" and any "log_odds", as in Outputs, and their "disagreement":
 ///
 /// - classes: the share of folds whose own class is not the ensemble's;
 /// - labels and targets: the folds' standard deviation, averaged over the outputs;

@@ -180,6 +180,26 @@ std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& rol
   return std::make_unique<Features>(std::move(all), width);
 }
 
+std::vector<std::size_t> find_trained_columns(const Table& table, const std::vector<tasks::Feature>& trained,
+                                              Problems& problems) {
+  ProblemList missing(problems, table.source(), "features without a column");
+  std::vector<std::size_t> columns;
+  for (const tasks::Feature& feature : trained) {
+    Problems absent;
+    if (const auto column = find_column(table, feature.name, "", absent)) {
+      columns.push_back(*column);
+      continue;
+    }
+    missing.add([&] {
+      return fmt::format(
+          "{}: expected one column {}{}, which the run was trained on; add it, with empty cells if it is not "
+          "known",
+          table.source(), in_quotes(feature.name), did_you_mean(feature.name, table.names()));
+    });
+  }
+  return missing.empty() ? columns : std::vector<std::size_t>();
+}
+
 std::unique_ptr<SampleSource> open_features_like(const Table& table, const Roles& roles,
                                                  const std::vector<tasks::Feature>& trained, Dataset& dataset,
                                                  Problems& problems) {

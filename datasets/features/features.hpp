@@ -15,6 +15,10 @@ std::unique_ptr<SampleSource> open_features(const Table& table, const Roles& rol
                                             const settings::Settings::Data& data, Dataset& dataset,
                                             Problems& problems);
 
+/// The column of each `trained` feature. If one is missing, that is an error and the result is empty.
+std::vector<std::size_t> find_trained_columns(const Table& table, const std::vector<tasks::Feature>& trained,
+                                              Problems& problems);
+
 /// Like open_features(), for columns that match the `trained` features in order. Each column keeps its
 /// trained type and category codes. New categories get the next codes.
 std::unique_ptr<SampleSource> open_features_like(const Table& table, const Roles& roles,

@@ -48,6 +48,7 @@ struct VolumeInfo {
   std::string modality;           // DICOM's Modality
   bool radiograph = false;        // a projection, whose values have no unit
   bool in_suv = false;            // a PET image that was converted to SUV
+  std::string scanner;            // DICOM's manufacturer and model
 
   std::size_t values() const { return channels * size[0] * size[1] * size[2]; }
   /// Sets an axis's spacing and direction from `way`, the vector between adjacent voxels. Does nothing if

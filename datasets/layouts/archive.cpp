@@ -124,10 +124,8 @@ Listing list_archive(const settings::Settings& settings, Problems& problems) {
     if (labels.back() == input)
       throw InputError(archive->source() + ": data.label and data.input name the same array");
   }
-  if (!data.features.empty() || !data.ignore.empty()) {
-    problems.warn(archive->source() +
-                  ": data.features and data.ignore are for CSV tables; they do nothing here");
-  }
+  if (!data.ignore.empty())
+    problems.warn(archive->source() + ": data.ignore is for CSV tables; it does nothing here");
 
   Listing listing;
   const Names parts = arrays.parts(input);

@@ -117,9 +117,6 @@ Listing list_spreadsheet(const settings::Settings& settings, Problems& problems)
     if (!has_sound_features(listing, problems)) roles.features.clear();
     return listing;
   }
-  if (!data.features.empty()) {
-    problems.warn(table.source() + ": data.features does nothing, since data.input names files to train on");
-  }
   roles.input = find_column(table, data.input, "data.input", problems);
   if (roles.input) {
     const auto where = [rows, column = *roles.input](std::size_t row) { return rows->where(row, column); };

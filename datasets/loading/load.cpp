@@ -6,8 +6,10 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "datasets/cohort/cohort.hpp"
 #include "datasets/copies/in_dataset.hpp"
 #include "datasets/decoding/cache_builder.hpp"
+#include "datasets/features/covariates.hpp"
 #include "datasets/features/features.hpp"
 #include "datasets/features/graph.hpp"
 #include "datasets/features/targets.hpp"
@@ -18,6 +20,7 @@
 #include "datasets/tables/identities.hpp"
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
+#include "folds/bags.hpp"
 #include "folds/mixed_groups.hpp"
 
 namespace cleanfold::datasets {
@@ -109,6 +112,8 @@ Dataset read_dataset(const settings::Settings& settings, const fs::path& cache_d
   Dataset dataset{.files_per_sample = listing.files_per_sample, .notes = listing.notes};
   dataset.files = files_named(listing, settings);
   dataset.samples.task = settings.data.task;
+  dataset.samples.group_rules = settings.group_rules();
+  if (listing.source) read_covariates(listing, settings.data, cache_dir, depth, dataset, problems);
   if (!roles.features.empty()) listing.source = open_features(table, roles, settings.data, dataset, problems);
   dataset.samples.ids = read_ids(table, roles, problems);
   std::vector<Edge> edges;
@@ -132,8 +137,11 @@ Dataset read_dataset(const settings::Settings& settings, const fs::path& cache_d
   dataset.has_id_column = roles.id.has_value();
   dataset.paths = paths_of(listing);
   dataset.dicom_patients = listing.source->patients();
-  if (problems.errors().empty())
+  if (problems.errors().empty()) {
     folds::note_mixed_groups(folds::find_mixed_groups(dataset.samples), dataset.notes);
+    dataset.cohort = cohort_of(listing, dataset, settings, problems);
+    if (settings.data.bags) folds::check_bags(dataset.samples, {}, table.source(), problems);
+  }
 
   // Bad cells do not stop the slow check of the files, but a misspelt setting is reported without that wait.
   if (depth == Depth::headers || !roles.complete) return dataset;

@@ -4,6 +4,7 @@
 
 #include "base/permissions.hpp"
 #include "base/text.hpp"
+#include "datasets/features/features.hpp"
 #include "datasets/formats/array.hpp"
 #include "datasets/formats/dicom/series.hpp"
 #include "datasets/formats/table_file.hpp"
@@ -13,7 +14,6 @@
 #include "datasets/sources/row_array.hpp"
 #include "datasets/sources/sample_files.hpp"
 #include "datasets/tables/path_pattern.hpp"
-#include "datasets/tables/problem_list.hpp"
 #include "datasets/tables/spelling.hpp"
 #include "datasets/unseen/listing.hpp"
 
@@ -63,24 +63,6 @@ void find_labels(const TrainingContext& training, Listing& listing, Problems& pr
   }
 }
 
-void find_features(const TrainingContext& training, Listing& listing, Problems& problems) {
-  const Table& table = *listing.table;
-  ProblemList missing(problems, table.source(), "features without a column");
-  for (const tasks::Feature& feature : training.features) {
-    if (const auto column = first_column_of(table, {feature.name})) {
-      listing.roles.features.push_back(*column);
-      continue;
-    }
-    missing.add([&] {
-      return fmt::format(
-          "{}: expected one column {}{}, which the run was trained on; add it, with empty cells if it is not "
-          "known",
-          table.source(), in_quotes(feature.name), did_you_mean(feature.name, table.names()));
-    });
-  }
-  if (!missing.empty()) listing.roles.features.clear();
-}
-
 void open_named_files(const settings::Settings& settings, const Names& choices, Listing& listing,
                       Problems& problems) {
   const Table& table = *listing.table;
@@ -121,6 +103,7 @@ Listing list_rows(const settings::Settings& settings, const TrainingContext& tra
   expected.insert(expected.end(), {own.group.column, own.id});
   expected.insert(expected.end(), own.label.names.begin(), own.label.names.end());
   for (const tasks::Feature& feature : training.features) expected.push_back(feature.name);
+  for (const tasks::Feature& feature : training.covariates) expected.push_back(feature.name);
   std::erase(expected, "");
   TableFile file = read_table(settings.data.path, {own.encoding, settings.data.sheet, expected}, problems);
   add_path_columns(file.table, settings);
@@ -130,7 +113,7 @@ Listing list_rows(const settings::Settings& settings, const TrainingContext& tra
   if (listing.table->rows() == 0)
     throw InputError(listing.table->source() + ": no samples; expected rows below the header");
   if (!training.features.empty()) {
-    find_features(training, listing, problems);
+    listing.roles.features = find_trained_columns(*listing.table, training.features, problems);
   } else if (own.array.empty()) {
     open_named_files(settings, inputs, listing, problems);
   } else if (fs::exists(settings.data.array)) {

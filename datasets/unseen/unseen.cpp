@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "datasets/copies/thumbnail.hpp"
 #include "datasets/decoding/cache_builder.hpp"
+#include "datasets/features/covariates.hpp"
 #include "datasets/features/features.hpp"
 #include "datasets/features/graph.hpp"
 #include "datasets/layouts/derived_groups.hpp"
@@ -17,6 +18,7 @@
 #include "datasets/tables/identities.hpp"
 #include "datasets/tables/problem_list.hpp"
 #include "datasets/unseen/listing.hpp"
+#include "folds/bags.hpp"
 #include "folds/mixed_groups.hpp"
 
 namespace cleanfold::datasets {
@@ -129,7 +131,7 @@ void check_units(const Dataset& data, const TrainingContext& training, const std
 void note_mixed_labels(InferenceData& unseen, const std::string& source) {
   const tasks::Samples& all = unseen.data.samples;
   const std::size_t width = all.targets.size() / all.size();
-  tasks::Samples known{.classes = all.classes, .task = all.task};
+  tasks::Samples known{.classes = all.classes, .task = all.task, .group_rules = all.group_rules};
   for (std::size_t row = 0; row < all.groups.size(); ++row) {
     if (!unseen.labelled[row] || all.groups[row].empty()) continue;
     known.groups.push_back(all.groups[row]);
@@ -155,11 +157,15 @@ InferenceData read_unseen(const fs::path& path, const TrainingContext& training,
                   .classes = training.samples.classes,
                   .positive = training.samples.positive,
                   .task = training.samples.task,
-                  .regions = training.samples.regions};
+                  .regions = training.samples.regions,
+                  .group_rules = training.samples.group_rules};
   if (roles.group) data.samples.groups = table.column(*roles.group).cells;
   data.samples.first_of_group = join_spellings(data.samples.groups);
   read_known_labels(table, roles, settings.data.missing == "ignore", unseen, problems);
   if (problems.errors().empty()) note_mixed_labels(unseen, table.source());
+  if (problems.errors().empty() && settings.data.bags)
+    folds::check_bags(data.samples, unseen.labelled, table.source(), problems);
+  read_covariates_like(listing, training.covariates, cache_dir, depth, data, problems);
   if (!roles.features.empty())
     listing.source = open_features_like(table, roles, training.features, data, problems);
   std::vector<Edge> edges;
@@ -192,9 +198,11 @@ InferenceData read_unseen(const fs::path& path, const TrainingContext& training,
 
 std::string InferenceData::hash() const {
   const tasks::Samples& samples = data.samples;
-  return hash_bytes(json_line(Json::array({data.cache.filename().string(), data.masks.filename().string(),
-                                           data.edges.filename().string(), data.origins, samples.ids,
-                                           samples.groups, samples.labels, samples.targets, labelled})));
+  Json parts = Json::array({data.cache.filename().string(), data.masks.filename().string(),
+                            data.edges.filename().string(), data.origins, samples.ids, samples.groups,
+                            samples.labels, samples.targets, labelled});
+  if (!data.covariates.empty()) parts.push_back(data.covariates.cache.filename().string());
+  return hash_bytes(json_line(parts));
 }
 
 std::optional<InferenceData> load_unseen(const fs::path& path, const TrainingContext& training,

@@ -11,6 +11,7 @@ struct TrainingContext {
   const tasks::Samples& samples;
   const std::vector<tasks::Feature>& features;
   const TrainedInputs& inputs;
+  std::vector<tasks::Feature> covariates;
 };
 
 /// Data to predict. Its samples use the training's classes. For a graph, every node is a sample.

@@ -1,6 +1,7 @@
 #include "planning/init/draft.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 
@@ -90,6 +91,19 @@ std::string Draft::text() const {
     text += with_comment(
         fmt::format("{}{} = {}", line.active ? "" : "# ", key.substr(dot + 1), value_text(key, line.value)),
         line.comment);
+  }
+  return text;
+}
+
+std::string arm_text(const Proposal::Arm& arm) {
+  std::string text = '\n' + with_comment(fmt::format("[arms.{}]", arm.name), arm.reason);
+  for (const auto& [key, value, reason] : arm.lines) {
+    std::vector<std::string> entries;
+    for (const auto& [name, item] : value.items()) entries.push_back(name + " = " + value_text(key, item));
+    text += with_comment(fmt::format("{} = {}", key,
+                                     value.is_object() ? fmt::format("{{ {} }}", fmt::join(entries, ", "))
+                                                       : value_text(key, value)),
+                         reason);
   }
   return text;
 }

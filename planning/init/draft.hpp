@@ -4,8 +4,7 @@
 #include <map>
 #include <string>
 
-#include "base/json.hpp"
-#include "settings/settings.hpp"
+#include "planning/defaults.hpp"
 
 namespace cleanfold::planning {
 
@@ -35,5 +34,8 @@ class Draft {
 
   std::map<std::string, Line> lines_;
 };
+
+/// The arm's table, as TOML.
+std::string arm_text(const Proposal::Arm& arm);
 
 }  // namespace cleanfold::planning

@@ -1,18 +1,18 @@
+#include <set>
+
+#include "base/text.hpp"
+#include "datasets/tables/numbers.hpp"
+#include "datasets/tables/spelling.hpp"
 #include "planning/defaults.hpp"
 #include "planning/init/guesses.hpp"
 
 namespace cleanfold::planning {
 namespace {
 
-constexpr std::string_view pretrained_against_scratch = R"(
-# The two arms may want different rates. This chooses one for each arm and fold, at the cost of more training:
+constexpr std::string_view how_to_tune = R"(
+# This would choose a rate for each arm and fold, at the cost of more training:
 # [tune]
-# train.lr = [1e-3, 1e-4]
-
-[arms.scratch]
-
-[arms.pretrained]             # ImageNet weights, downloaded once; a .pth or .safetensors file works too
-model.pretrained = "hf://timm/resnet18.a1_in1k"
+# train.lr = [3e-3, 1e-3, 3e-4]
 )";
 
 constexpr std::string_view how_to_pretrain = R"(
@@ -23,6 +23,20 @@ constexpr std::string_view how_to_pretrain = R"(
 # model.pretrained = "checkpoint_final.pth"
 # For ImageNet's, give both arms model.encoder = "resnet18", and one "hf://timm/resnet18.a1_in1k".
 )";
+
+void guess_subgroups(const datasets::Dataset& data, Draft& draft) {
+  const std::vector<std::string> usual =
+      split("sex gender age site center centre hospital institution source scanner", ' ');
+  std::vector<std::string> names;
+  for (const auto& [name, cells] : data.other_columns) {
+    if (std::ranges::count(usual, datasets::normalize_name(name)) == 0) continue;
+    const std::size_t values = std::set(cells.begin(), cells.end()).size();
+    const bool is_filled = 2 * std::ranges::count_if(cells, datasets::is_missing) < std::ssize(cells);
+    const bool is_banded = 2 * std::ranges::count_if(cells, datasets::is_number) > std::ssize(cells);
+    if (is_filled && values > 1 && (values <= 20 || is_banded)) names.push_back(name);
+  }
+  if (!names.empty()) draft.set("metrics.by", names, "guess: the arms are also scored within each value");
+}
 
 }  // namespace
 
@@ -35,8 +49,14 @@ std::string guess_training(const datasets::Dataset& data, const Budget& budget, 
   const Proposal proposal = propose_training(draft.settings(), fingerprint, budget);
   for (const auto& [key, value, reason] : proposal.lines) draft.set(key, value, reason);
   draft.preface = proposal.estimate;
+  guess_subgroups(data, draft);
   if (data.samples.task->has_masks) return std::string(how_to_pretrain);
-  return std::string(proposal.has_pretrained_arm ? pretrained_against_scratch : "");
+  if (proposal.arms.empty()) return "";
+  draft.suggest("augment.flip", Json::array({"x"}),
+                "if left and right do not matter; then flip = [] in the frozen arm");
+  std::string text(how_to_tune);
+  for (const Proposal::Arm& arm : proposal.arms) text += arm_text(arm);
+  return text;
 }
 
 }  // namespace cleanfold::planning

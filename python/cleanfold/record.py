@@ -7,7 +7,7 @@ from typing import Any
 
 from cleanfold.errors import InputError
 
-RUN_FORMAT = 5  # as in records/run_record.hpp
+RUN_FORMAT = 6  # as in records/run_record.hpp
 
 
 def read_json(file: Path) -> Any:

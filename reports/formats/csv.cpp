@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "reports/comparison.hpp"
 #include "reports/escape.hpp"
@@ -64,6 +66,20 @@ void add_arm(std::vector<Entry>& sheet, const ArmSummary& arm, const std::string
          .value = pooled->value,
          .ci95 = pooled->ci95,
          .n = pooled->folds});
+  for (const PooledMetric& metric : arm.pooled)
+    add({.kind = "pooled", .metric = metric.name, .value = metric.value, .ci95 = metric.ci95});
+  for (const auto& [column, subgroups] : arm.breakdowns) {
+    for (const Subgroup& subgroup : subgroups) {
+      for (const PooledMetric& metric : subgroup.metrics) {
+        add({.kind = "subgroup",
+             .metric = metric.name,
+             .value = metric.value,
+             .ci95 = metric.ci95,
+             .n = subgroup.samples,
+             .note = fmt::format("{} = {}{}", column, subgroup.level, subgroup.is_small ? " (small)" : "")});
+      }
+    }
+  }
   for (const auto& [kind, test] : {std::pair("test", arm.test), {"final_test", arm.final_test}}) {
     if (!test) continue;
     for (const tasks::Metric& metric : test->metrics)
@@ -94,6 +110,13 @@ void add_comparison(std::vector<Entry>& sheet, const Comparison& pair) {
          .n = pooled->folds});
   if (const auto& test = pair.delong)
     add({.kind = "delong", .metric = test->metric, .value = test->auc_a - test->auc_b, .p = test->p});
+  if (const auto& test = pair.test)
+    add({.kind = "paired_test",
+         .metric = pair.metric,
+         .value = test->difference.value,
+         .ci95 = test->difference.ci95,
+         .p = test->p});
+  if (const std::string outlook = outlook_of(pair); !outlook.empty()) add({.kind = "note", .note = outlook});
 }
 
 }  // namespace

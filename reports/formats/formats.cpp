@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "reports/audit/tables.hpp"
 #include "reports/escape.hpp"
 #include "reports/remarks.hpp"
 #include "reports/summary_tables.hpp"
@@ -43,10 +44,14 @@ std::string latex_table(const ResultTable& table) {
 
 std::string document(const Summary& summary, std::string (*render)(const ResultTable&), Escape escape) {
   std::vector<std::string> blocks;
-  for (const ResultTable& table :
-       {fit_to_page(metrics_table(summary)), paired_table(summary), out_of_fold_table(summary),
-        fit_to_page(final_table(summary)), fit_to_page(test_table(summary)),
-        fit_to_page(folds_table(summary)), fit_to_page(differences_table(summary))}) {
+  std::vector tables = {fit_to_page(metrics_table(summary)), paired_table(summary),
+                        out_of_fold_table(summary), fit_to_page(pooled_table(summary)),
+                        fit_to_page(thresholds_table(summary))};
+  std::ranges::move(subgroup_tables(summary), std::back_inserter(tables));
+  tables.insert(tables.end(), {cohort_table(summary), fit_to_page(final_table(summary)),
+                               fit_to_page(test_table(summary)), test_comparison_table(summary),
+                               fit_to_page(folds_table(summary)), fit_to_page(differences_table(summary))});
+  for (const ResultTable& table : tables) {
     if (!table.rows.empty()) blocks.push_back(render(table));
   }
   for (const std::string& note : all_notes(summary)) blocks.push_back(escape(note) + '\n');
@@ -66,7 +71,7 @@ std::string format_summary(const Summary& summary, const std::string& format) {
   if (format == "markdown") return document(summary, markdown_table, markdown_text);
   if (format == "latex")
     return "% Needs \\usepackage{booktabs}.\n" + document(summary, latex_table, latex_text);
-  return summary_table(summary, /*with_differences=*/true);
+  return summary_table(summary, /*in_full=*/true);
 }
 
 }  // namespace cleanfold::reports

@@ -43,8 +43,8 @@ class CurvePlots {
     calibration_.legend(arm.name, arm.pen, Plot::Key::line_and_dot);
   }
 
-  std::string figures() const {
-    return side_by_side(figure(roc_) + figure(precision_) + figure(calibration_));
+  std::string figures(const std::string& further = "") const {
+    return side_by_side(figure(roc_) + figure(precision_) + figure(calibration_) + further);
   }
 
  private:
@@ -131,8 +131,34 @@ std::string confusion(const tasks::Samples& samples, const PlottedArm& arm) {
   }
   return figure(plot,
                 shown.size() == totals.size()
-                    ? "Samples, shaded by their share of the row."
+                    ? "Counts, shaded by their share of the row."
                     : fmt::format("The {} of {} classes with the most errors.", shown.size(), totals.size()));
+}
+
+std::string decision_curves(const ReportContext& context) {
+  if (context.samples().positive < 0) return "";
+  Plot plot("Decision curve", share_axis("threshold probability"), {"net benefit"}, 290, 250);
+  bool has_guides = false;
+  for (const PlottedArm& arm : context.arms) {
+    const std::vector<tasks::NetBenefit> curve = tasks::decision_curve(context.samples(), arm.outputs, 100);
+    if (curve.empty()) continue;
+    // Far below 0, a curve would only squeeze the part that matters.
+    const double floor = -std::max(curve.front().of_treating_all, 0.01) / 4;
+    std::vector<Point> of_model, of_all;
+    for (const auto& [threshold, benefit, of_treating_all] : curve) {
+      of_model.push_back({threshold, benefit >= floor ? benefit : NAN});
+      of_all.push_back({threshold, of_treating_all >= floor ? of_treating_all : NAN});
+    }
+    if (!std::exchange(has_guides, true)) {
+      plot.horizontal(0, {.colour = "#444444", .width = 1});
+      plot.line(of_all, guide_pen());
+      plot.legend("treat none", {.colour = "#444444", .width = 1}, Plot::Key::line);
+      plot.legend("treat all", guide_pen(), Plot::Key::line);
+    }
+    plot.line(of_model, arm.pen);
+    plot.legend(arm.name, arm.pen, Plot::Key::line);
+  }
+  return figure(plot, "A network helps where its curve lies above both grey lines.");
 }
 
 }  // namespace
@@ -177,7 +203,7 @@ std::string curves_section(const ReportContext& context) {
     if (!rocs.empty()) overall.add_curves(arm, mean_of(rocs), mean_of(precisions));
     overall.add_calibration(arm, confidences(samples, arm.outputs));
   }
-  if (classes.size() == 1) return each.front().figures();
+  if (classes.size() == 1) return each.front().figures(decision_curves(context));
   std::string details = table(areas);
   for (const CurvePlots& plots : each) details += plots.figures();
   const std::string heading = each.size() == classes.size()

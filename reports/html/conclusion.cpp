@@ -17,8 +17,10 @@ constexpr std::size_t most_verdicts = 3;
 constexpr std::size_t most_labelled_cells = 30;
 constexpr std::size_t most_cells = 500;
 
-std::string verdict_box(const std::string& verdict, const std::string& evidence) {
-  return fmt::format("<p class=\"verdict\"><b>{}</b> {}</p>\n", html_text(verdict), html_text(evidence));
+std::string verdict_box(const std::string& verdict, const std::string& evidence,
+                        const std::string& outlook = "") {
+  return fmt::format("<p class=\"verdict\"><b>{}</b> {}{}</p>\n", html_text(verdict), html_text(evidence),
+                     outlook.empty() ? "" : " <span>" + html_text(outlook) + "</span>");
 }
 
 std::string lone_score(const std::string& name, const ArmSummary& arm, const std::string& metric) {
@@ -51,10 +53,10 @@ std::string verdicts(const ReportContext& context) {
                            [](const Comparison* pair) { return std::isnan(pair->p) ? 2 : pair->p; });
   std::vector<std::string> others;
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    if (pairs.size() == 1 || (i < most_verdicts && is_significant(*pairs[i]))) {
-      inner += verdict_box(verdict_of(*pairs[i]), evidence_of(*pairs[i]));
+    if (pairs.size() <= 2 || (i < most_verdicts && is_significant(*pairs[i]))) {
+      inner += verdict_box(verdict_of(*pairs[i]), evidence_of(*pairs[i]), outlook_of(*pairs[i]));
     } else {
-      others.push_back(describe_comparison(*pairs[i]));
+      others.push_back(describe_comparison(*pairs[i]) + ' ' + outlook_of(*pairs[i]));
     }
   }
   if (!inner.empty()) return inner + folded(count_of(others.size(), "more pair"), list(others));
@@ -126,8 +128,10 @@ std::string health_grid(const ReportContext& context) {
 std::string conclusion_section(const ReportContext& context) {
   const std::size_t arms = context.run.arms.size();
   const std::string leaks = describe_leaks(context.summary);
-  return verdicts(context) + (leaks.empty() ? "" : verdict_box(leak_verdict, leaks)) +
-         state_box(context.summary) + health_grid(context) + list(run_remarks(context.summary)) +
+  const std::string doubts =
+      (leaks.empty() ? "" : verdict_box(leak_verdict, leaks)) + list(threats(context.summary), "threats");
+  return verdicts(context) + titled("What threatens it", doubts) + state_box(context.summary) +
+         health_grid(context) + folded("Other notes", list(asides(context.summary))) +
          paragraph(context.arms.size() == arms
                        ? ""
                        : fmt::format("The plots show the {} of the {} arms with the best mean {}.",

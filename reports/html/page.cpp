@@ -14,9 +14,12 @@ constexpr std::string_view style = R"css(
 body { margin: 0 auto; padding: 32px 24px; max-width: 1220px; color: #1b1f24; background: #fff;
        font: 15px/1.5 system-ui, Helvetica, Arial, sans-serif; overflow-wrap: break-word; }
 h1 { margin: 0; font-size: 30px; line-height: 1.2; }
-h2 { margin: 44px 0 14px; padding-bottom: 5px; font-size: 20px; border-bottom: 1px solid var(--rule); }
+h2 { display: inline; font-size: 20px; color: #1b1f24; }
+section > details { margin: 0; }
+section > details[open] { margin-bottom: 30px; }
+section > details > summary { margin-bottom: 12px; padding: 4px 0 8px; border-bottom: 1px solid var(--rule); }
 h3 { margin: 24px 0 8px; font-size: 15px; }
-section:first-of-type h2 { margin-top: 24px; }
+main { margin-top: 20px; }
 header p { margin: 4px 0 10px; color: var(--muted); }
 nav { display: flex; flex-wrap: wrap; gap: 2px 18px; font-size: 14px; }
 a, summary { color: var(--accent); text-decoration: none; cursor: pointer; }
@@ -27,6 +30,8 @@ footer { margin-top: 44px; }
 .verdict, .state { margin: 0 0 10px; padding: 10px 16px; max-width: none; border-left: 4px solid var(--accent);
                    border-radius: 3px; background: #f0f6fa; }
 .verdict b { display: block; font-size: 20px; line-height: 1.35; }
+.verdict span { display: block; margin-top: 4px; }
+.threats li { margin-bottom: 6px; }
 .healthy { background: #e2f3ed; border-color: #009e73; }
 .warning { background: #fdeec8; border-color: #e69f00; }
 .failed { background: #f9d9c7; border-color: #b84a00; }
@@ -58,19 +63,41 @@ tr:nth-child(odd) td { background: #f6f7f9; }
 .case { font-size: 12.5px; line-height: 1.35; overflow-wrap: anywhere; break-inside: avoid; }
 .case img { width: 100%; aspect-ratio: 1; object-fit: contain; background: #111; image-rendering: pixelated; }
 .pairs img { width: 49%; margin-right: 1%; }
+.case .tiles { display: flex; gap: 2px; }
+.case .tiles img { min-width: 0; flex: 1 1 0; max-width: 50%; }
 .case b { display: block; }
 .key { display: inline-block; margin-right: 14px; padding-left: 5px; border-left: 12px solid; line-height: 12px; }
 .methods { font: 16px/1.6 Georgia, "Times New Roman", serif; }
 details { margin: 10px 0; }
 pre { padding: 10px 14px; background: #f6f7f9; font-size: 12.5px; white-space: pre-wrap; overflow-wrap: anywhere; }
+.checklist { columns: 26em; column-gap: 3em; max-width: none; padding-left: 2em; font-size: 14px; }
+.checklist li { break-inside: avoid; margin-bottom: 3px; }
+.checklist i { color: var(--muted); }
+@media (max-width: 600px) {
+  body { padding: 16px 12px; }
+  .grid { grid-template-columns: 1fr; gap: 4px; }
+  .table { margin-right: 0; }
+  .verdict b { font-size: 17px; }
+}
 @media print {
   body { padding: 0; zoom: 0.62; max-width: none; }
   nav, figure button, details:not([open]) { display: none; }
-  h2, h3 { break-after: avoid; }
+  section > details > summary { list-style: none; }
+  summary, h3 { break-after: avoid; }
+  .table { overflow: visible; }
 }
 )css";
 
 constexpr std::string_view script = R"js(
+const unfold = id => document.getElementById(id)?.firstElementChild?.setAttribute("open", "");
+for (const link of document.querySelectorAll('a[href^="#"]'))
+  link.addEventListener("click", () => unfold(link.getAttribute("href").slice(1)));
+unfold(location.hash.slice(1));
+addEventListener("beforeprint", () => {
+  const folded = document.querySelectorAll("section > details:not([open])");
+  for (const section of folded) section.open = true;
+  addEventListener("afterprint", () => folded.forEach(section => section.open = false), {once: true});
+});
 for (const button of document.querySelectorAll("figure button")) {
   button.addEventListener("click", () => {
     const svg = button.closest("figure").querySelector("svg");
@@ -88,10 +115,12 @@ std::string page(const std::string& title, const std::string& subtitle,
                  const std::vector<Section>& sections) {
   std::string links;
   std::string body;
-  for (const auto& [id, heading, inner] : sections) {
+  for (const auto& [id, heading, inner, is_open] : sections) {
     if (inner.empty()) continue;
     links += fmt::format("<a href=\"#{}\">{}</a>", id, heading);
-    body += fmt::format("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, heading, inner);
+    body +=
+        fmt::format("<section id=\"{}\"><details{}><summary><h2>{}</h2></summary>\n{}</details></section>\n",
+                    id, is_open ? " open" : "", heading, inner);
   }
   return fmt::format(R"html(<!DOCTYPE html>
 <html lang="en">

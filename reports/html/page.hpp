@@ -8,7 +8,8 @@ namespace cleanfold::reports::html {
 struct Section {
   const char* id;
   const char* heading;
-  std::string inner;  // HTML; an empty section is left out
+  std::string inner;     // HTML; an empty section is left out
+  bool is_open = false;  // else it is folded until it is clicked, linked to or printed
 };
 
 /// The whole HTML document, with its style and a script that saves plots. Its content security policy forbids

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "datasets/formats/png_writer.hpp"
@@ -44,19 +45,14 @@ std::string image(const std::vector<std::uint8_t>& pixels, std::int64_t width, s
                                                  std::string(pixels.begin(), pixels.end()))));
 }
 
-}  // namespace
+struct Picture {
+  std::vector<std::uint8_t> pixels;
+  std::int64_t width = 0, channels = 0;
+};
 
-std::optional<datasets::SampleCache> open_cache(const fs::path& file) {
-  try {
-    return datasets::SampleCache(file);
-  } catch (const std::runtime_error&) {
-    return std::nullopt;
-  }
-}
-
-std::string thumbnail(const datasets::SampleCache& cache, std::size_t row) {
+Picture shrink(const datasets::SampleCache& cache, std::size_t row, std::optional<std::int64_t> slice) {
   const std::vector<std::int64_t> shape = cache.shape_of(row);
-  if (shape.size() != 3 && shape.size() != 4) return "";
+  if (shape.size() != 3 && shape.size() != 4) return {};
   const std::int64_t depth = shape.size() == 4 ? shape[1] : 1;
   const std::int64_t height = shape[shape.size() - 2];
   const std::int64_t width = shape.back();
@@ -69,7 +65,8 @@ std::string thumbnail(const datasets::SampleCache& cache, std::size_t row) {
   std::vector<float> line(width);
   for (std::int64_t channel = 0; channel < channels; ++channel) {
     for (std::int64_t y = 0; y < height; ++y) {
-      const std::int64_t start = ((channel * depth + depth / 2) * height + y) * width;
+      const std::int64_t start =
+          ((channel * depth + std::min(slice.value_or(depth / 2), depth - 1)) * height + y) * width;
       datasets::to_floats(type, &cache.row(row)[start * datasets::element_bytes(type)], width, 1,
                           line.data());
       for (std::int64_t x = 0; x < width; ++x) {
@@ -87,7 +84,54 @@ std::string thumbnail(const datasets::SampleCache& cache, std::size_t row) {
   for (const float mean : means)
     pixels.push_back(
         static_cast<std::uint8_t>(std::clamp(std::lround(255 * (mean - black) / range), 0L, 255L)));
-  return image(pixels, columns, channels, "the sample");
+  return {std::move(pixels), columns, channels};
+}
+
+// From 0 to 1, between the centres of the cells. `x` and `y` are shares of the image's sides.
+double heat_at(const records::SaliencyMap& map, double x, double y) {
+  const int height = static_cast<int>(map.heat.size()) / map.width;
+  x = std::clamp(x * map.width - 0.5, 0.0, map.width - 1.0);
+  y = std::clamp(y * height - 0.5, 0.0, height - 1.0);
+  const auto along_x = [&](double line) {
+    const auto cell = [&](double column) {
+      return map.heat.at(static_cast<std::size_t>(line * map.width + column)) / 255.0;
+    };
+    return std::lerp(cell(std::floor(x)), cell(std::ceil(x)), x - std::floor(x));
+  };
+  return std::lerp(along_x(std::floor(y)), along_x(std::ceil(y)), y - std::floor(y));
+}
+
+}  // namespace
+
+std::optional<datasets::SampleCache> open_cache(const fs::path& file) {
+  try {
+    return datasets::SampleCache(file);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+}
+
+std::string thumbnail(const datasets::SampleCache& cache, std::size_t row) {
+  const Picture picture = shrink(cache, row, std::nullopt);
+  return picture.pixels.empty() ? "" : image(picture.pixels, picture.width, picture.channels, "the sample");
+}
+
+std::string saliency_pictures(const datasets::SampleCache& cache, const records::SaliencyMap& map) {
+  const auto [pixels, width, channels] = shrink(cache, map.sample, map.slice);
+  if (pixels.empty()) return "";
+  const std::int64_t height = std::ssize(pixels) / channels / width;
+  std::vector<std::uint8_t> heated;
+  for (std::int64_t i = 0; i < height * width; ++i) {
+    const auto pixel = std::span(pixels).subspan(i * channels, channels);
+    const double grey = 0.7 * std::reduce(pixel.begin(), pixel.end(), 0.0) / static_cast<double>(channels);
+    const auto share = [](std::int64_t index, std::int64_t length) {
+      return (static_cast<double>(index) + 0.5) / static_cast<double>(length);
+    };
+    const double heat = heat_at(map, share(i % width, width), share(i / width, height));
+    for (const double part : {255.0, 40 + 215 * heat * heat * heat, 0.0})
+      heated.push_back(static_cast<std::uint8_t>(std::lerp(grey, part, 0.85 * heat * heat)));
+  }
+  return image(pixels, width, channels, "the sample") + image(heated, width, 3, "its saliency map");
 }
 
 std::string overlay(const std::vector<std::uint8_t>& grey, const std::vector<std::uint8_t>& mask, int width,

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "reports/html/page.hpp"
 #include "reports/html/sections.hpp"
+#include "reports/predictions.hpp"
 
 namespace cleanfold::reports {
 namespace html {
@@ -69,20 +70,49 @@ std::string plots_of(const ReportContext& context, tasks::PredictionPlot plot) {
   throw std::logic_error("no such plot");
 }
 
+std::string all_plots(const ReportContext& context) {
+  std::string inner;
+  for (const tasks::PredictionPlot plot : context.samples().task->plots) inner += plots_of(context, plot);
+  return inner;
+}
+
+std::string plots_of_groups(const ReportContext& context) {
+  const tasks::Samples& samples = context.samples();
+  if (!has_group_predictions(samples) || folds::why_groups_are_unscorable(samples)) return "";
+  tasks::Samples groups{.classes = samples.classes, .positive = samples.positive, .task = samples.task};
+  ReportContext of_groups{context.run, context.summary, context.metric, {}, &groups};
+  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
+  for (PlottedArm arm : context.arms) {  // arms may have finished different folds, so each gets its own rows
+    folds::Grouped own = folds::by_group(samples, arm.outputs);
+    for (int& row : own.outputs.rows) row += static_cast<int>(groups.size());
+    append(groups.ids, own.samples.ids);
+    append(groups.labels, own.samples.labels);
+    append(groups.targets, own.samples.targets);
+    arm.outputs = std::move(own.outputs);
+    of_groups.arms.push_back(std::move(arm));
+  }
+  return groups.size() == 0 ? "" : all_plots(of_groups);
+}
+
 std::string predictions_section(const ReportContext& context) {
-  const std::size_t samples = context.samples().size();
+  const Summary& summary = context.summary;
   std::string note = "Each sample is predicted by the fold that held it out";
   if (context.run.splits.size() > 1) note += ", in the first repeat that has the most predictions";
   bool any = false;
+  ReportContext of_samples{context.run, summary, context.metric};
   for (const PlottedArm& arm : context.arms) {
     const std::size_t count = arm.outputs.rows.size();
-    if (count < samples) note += fmt::format("; {} has {} of the {}", arm.name, count, samples);
+    const std::size_t all = arm.summary.has_bags ? summary.groups.value_or(0) : summary.samples;
+    if (count < all) note += fmt::format("; {} has {} of the {}", arm.name, count, all);
     any = any || count > 0;
+    if (!arm.summary.has_bags) of_samples.arms.push_back(arm);
   }
   if (!any) return "";
-  std::string inner = paragraph(note + '.', "note");
-  for (const tasks::PredictionPlot plot : context.samples().task->plots) inner += plots_of(context, plot);
-  return inner;
+  const std::string plots = of_samples.arms.empty() ? "" : all_plots(of_samples);
+  const std::string of_groups =
+      plots.empty() || summary.groups != summary.samples ? plots_of_groups(context) : "";
+  return paragraph(note + '.', "note") +
+         (of_groups.empty() ? plots : titled("Each sample", plots) + titled("Each group", of_groups));
 }
 
 }  // namespace
@@ -92,16 +122,21 @@ std::string html_report(const records::RunRecord& run, const Results& results) {
   using namespace html;
   const ReportContext context = context_of(run, results);
   const bool masks = run.samples.task->has_masks;
-  return page(run.folder.filename().string(), facts_of(context),
-              {{"conclusion", "Conclusion", conclusion_section(context)},
-               {"scores", "Scores", scores_section(context)},
-               {"training", "Training", training_section(context)},
-               {"predictions", "Predictions", predictions_section(context)},
-               {"worst", "Worst cases", masks ? overlays_section(context) : worst_cases_section(context)},
-               {"folds", "Folds", composition_section(context)},
-               {"copies", "Copies", copies_section(context)},
-               {"workers", "Workers", timeline_section(context)},
-               {"methods", "Methods", methods_section(context)}});
+  std::vector<Section> sections = {
+      {"conclusion", "Conclusion", conclusion_section(context), /*is_open=*/true},
+      {"scores", "Scores", scores_section(context), /*is_open=*/true},
+      {"metrics", "All metrics", metrics_section(context)},
+      {"subgroups", "Subgroups", subgroups_section(context)},
+      {"audit", "Audit", audit_section(context)},
+      {"predictions", "Predictions", predictions_section(context)},
+      {"worst", "Worst cases", masks ? overlays_section(context) : worst_cases_section(context)},
+      {"training", "Training", training_section(context)},
+      {"folds", "Folds", composition_section(context)},
+      {"copies", "Copies", copies_section(context)},
+      {"workers", "Workers", timeline_section(context)},
+      {"methods", "Methods", methods_section(context)}};
+  sections.push_back({"checklist", "CLAIM checklist", checklist_section(context, sections)});
+  return page(run.folder.filename().string(), facts_of(context), sections);
 }
 
 }  // namespace cleanfold::reports

@@ -192,15 +192,20 @@ ResultTable tuning_table(const Summary& summary) {
 
 std::string scores_section(const ReportContext& context) {
   const Summary& summary = context.summary;
-  const std::string means = table(metrics_table(summary));
-  if (means.empty()) return "";
+  if (metrics_table(summary).rows.empty()) return "";
   const std::string plots = learning_by_fraction(context) + paired_folds(context) + differences(context);
-  const std::string tables = means + "<div>" + table(paired_table(summary)) +
-                             table(out_of_fold_table(summary)) + "</div>" + table(final_table(summary)) +
-                             table(test_table(summary)) + table(tuning_table(summary));
+  const std::string tables = table(paired_table(summary)) + table(out_of_fold_table(summary)) +
+                             table(test_comparison_table(summary));
   return (context.arms.size() == 1 ? side_by_side(plots + tables)
                                    : side_by_side(plots) + side_by_side(tables)) +
          list(statistics_notes(summary), "note");
+}
+
+std::string metrics_section(const ReportContext& context) {
+  const Summary& summary = context.summary;
+  return side_by_side(table(metrics_table(summary)) + table(pooled_table(summary)) +
+                      table(thresholds_table(summary)) + table(final_table(summary)) +
+                      table(test_table(summary)) + table(tuning_table(summary)));
 }
 
 }  // namespace cleanfold::reports::html

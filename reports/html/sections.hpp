@@ -2,6 +2,7 @@
 
 #include "reports/gather.hpp"
 #include "reports/html/markup.hpp"
+#include "reports/html/page.hpp"
 
 namespace cleanfold::reports::html {
 
@@ -19,9 +20,10 @@ struct ReportContext {
   const records::RunRecord& run;
   const Summary& summary;
   std::string metric;
-  std::vector<PlottedArm> arms;  // the best arms, at most one for each pen, in the file's order
+  std::vector<PlottedArm> arms;            // the best arms, at most one for each pen, in the file's order
+  const tasks::Samples* groups = nullptr;  // if set, the arms' outputs are those of these groups
 
-  const tasks::Samples& samples() const { return run.samples; }
+  const tasks::Samples& samples() const { return groups != nullptr ? *groups : run.samples; }
 };
 
 // The inner HTML of each section; empty if the run has nothing for it. Each section's size is bounded,
@@ -29,6 +31,9 @@ struct ReportContext {
 
 std::string conclusion_section(const ReportContext& context);
 std::string scores_section(const ReportContext& context);
+std::string metrics_section(const ReportContext& context);
+std::string subgroups_section(const ReportContext& context);
+std::string audit_section(const ReportContext& context);
 std::string training_section(const ReportContext& context);
 std::string curves_section(const ReportContext& context);
 std::string confusion_section(const ReportContext& context);
@@ -40,5 +45,8 @@ std::string composition_section(const ReportContext& context);
 std::string copies_section(const ReportContext& context);
 std::string timeline_section(const ReportContext& context);
 std::string methods_section(const ReportContext& context);
+
+/// `sections` are those that come before it.
+std::string checklist_section(const ReportContext& context, const std::vector<Section>& sections);
 
 }  // namespace cleanfold::reports::html

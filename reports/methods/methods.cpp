@@ -248,6 +248,15 @@ std::string scoring(const records::RunRecord& run, const Summary& summary) {
       "the primary metric was {}, given as its mean and standard deviation over the held-out folds{}",
       metric_in_words(summary.primary_metric),
       summary.positive ? ", and the positive class was " + *summary.positive : ""));
+  if (const auto& threshold = summary.arms.front().threshold) {
+    paragraph.add(
+        fmt::format("decisions used {}{}", describe_threshold(*threshold),
+                    threshold->kind == settings::ThresholdRule::Kind::fixed || run.shared().data.test.empty()
+                        ? ""
+                        : ", and an ensemble used the mean of its folds' thresholds"));
+  }
+  if (summary.groups && !summary.has_only_bags() && !run.samples.task->has_masks)
+    paragraph.add("for metrics over groups, each had " + describe_group_rules(summary.group_rules));
   if (!summary.distance_unit.empty()) {
     const settings::Settings::Metrics& rules = run.shared().metrics;
     paragraph.add(
@@ -268,12 +277,17 @@ std::string scoring(const records::RunRecord& run, const Summary& summary) {
         !reference ? "arms were compared"
                    : fmt::format("each arm was compared with the reference arm, {},", *reference),
         comparisons.size() > 1 ? " and Holm's correction over the pairs" : ""));
+    if (summary.margin) {
+      paragraph.add(
+          fmt::format("the probability of equivalence within {} came from the Bayesian correlated t-test",
+                      *summary.margin));
+    }
   }
   if (any_has(summary.arms, &ArmSummary::out_of_fold)) {
     paragraph.add(fmt::format(
         "for the pooled out-of-fold predictions, 95% percentile intervals came from {} draws of a "
-        "bootstrap over {}{}",
-        summary.resamples, summary.groups ? "groups" : "samples",
+        "bootstrap over {} ({} for the other metrics){}",
+        summary.resamples, summary.groups ? "groups" : "samples", summary.other_resamples,
         any_has(comparisons, &Comparison::delong)
             ? ", and AUCs were compared with DeLong's test, which assumes independent samples"
             : ""));
@@ -288,6 +302,10 @@ std::string scoring(const records::RunRecord& run, const Summary& summary) {
                    : fmt::format("test data, of which {} had been seen in training, itself or by its group",
                                  count_of(seen, "sample"))));
   }
+  if (any_has(comparisons, &Comparison::test))
+    paragraph.add("the ensembles were compared on it with a paired bootstrap");
+  if (const Words& columns = run.shared().metrics.by; !summary.cohort.empty())
+    paragraph.add("the pooled predictions were also scored by " + in_words(columns));
   add_exceptions(summary, paragraph);
   add_final_models(summary, paragraph);
   paragraph.add(software_of(run));

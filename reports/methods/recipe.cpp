@@ -19,13 +19,38 @@ std::string percent(double share) {
 
 std::string inputs(S s) {
   const settings::Settings::Data& data = s.data;
-  if (!data.features.empty()) return "the features were " + list_some(data.features);
-  if (!data.ignore.empty()) return "the features left out " + list_some(data.ignore);
   if (!data.array.empty()) return "the samples were the rows of " + data.array.filename().string();
+  if (!data.features.empty() && s.recipe.covariates.empty())
+    return "the features were " + list_some(data.features);
+  if (!data.ignore.empty() && !s.recipe.features.empty())
+    return "the features left out " + list_some(data.ignore);
   return data.input.empty()
              ? ""
              : fmt::format("the samples were the files {}\"{}\"",
                            data.input.find('{') == std::string::npos ? "in the column " : "", data.input);
+}
+
+std::string covariates(S s) {
+  if (s.recipe.covariates.empty()) return "";
+  return fmt::format(
+      "the columns {} were filled in, one-hot encoded and standardised from each fold's training part, and "
+      "joined "
+      "the image's features through a hidden layer",
+      in_words(s.data.features));
+}
+
+std::string bags(S s) {
+  if (!s.data.bags) return "";
+  return fmt::format(
+      "the samples of each group formed a bag, pooled by gated attention{}",
+      s.bag_size() == INT_MAX
+          ? ""
+          : fmt::format(" (up to {} drawn at random in each training step, and all in scoring)",
+                        s.bag_size()));
+}
+
+std::string sampling(S s) {
+  return s.train.balances_samples() ? "samples were drawn so that each class was equally frequent" : "";
 }
 
 std::string missing_labels(S s) {
@@ -131,6 +156,8 @@ std::string loss(S s) {
       extras.emplace_back("classes balanced by their counts in the training part");
     if (weights.word.empty())
       extras.push_back(fmt::format("class weights {}", fmt::join(weights.numbers, ", ")));
+    if (s.train.focal_gamma > 0)
+      extras.push_back(fmt::format("focal weights (gamma {})", s.train.focal_gamma));
     if (s.train.label_smoothing > 0)
       extras.push_back(fmt::format("label smoothing of {}", s.train.label_smoothing));
   }
@@ -254,6 +281,10 @@ std::string fraction(S s) {
 
 std::string selection(S s) {
   const settings::Settings::Train& t = s.train;
+  if (!s.validates() && s.metrics.threshold.needs_validation()) {
+    return fmt::format("{} of the training part was set aside for validation, and the last epoch was scored",
+                       percent(s.folds.validation_fraction));
+  }
   if (!s.validates()) return "the last epoch was scored";
   return fmt::format(
       "{} of the training part was set aside for validation, {}and the {} was scored",
@@ -285,12 +316,15 @@ const std::vector<Clause>& recipe_clauses() {
                                               preprocessing,
                                               normalization,
                                               network,
+                                              covariates,
+                                              bags,
                                               if_trained(dropout),
                                               initial_weights,
                                               if_trained(backbone),
                                               fraction,
                                               duration,
                                               if_trained(accumulation),
+                                              if_trained(sampling),
                                               if_trained(patches),
                                               if_trained(loss),
                                               if_trained(optimizer),
@@ -309,6 +343,10 @@ std::string metric_in_words(const std::string& metric) {
   static const std::map<std::string, std::string> names = {{"auc", "AUC"},
                                                            {"average_precision", "average precision"},
                                                            {"balanced_accuracy", "balanced accuracy"},
+                                                           {"brier", "Brier score"},
+                                                           {"mcc", "Matthews' correlation"},
+                                                           {"ppv", "PPV"},
+                                                           {"npv", "NPV"},
                                                            {"dice", "Dice"},
                                                            {"f1", "F1"},
                                                            {"hd95", "HD95"},

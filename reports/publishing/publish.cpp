@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "records/outputs.hpp"
+#include "reports/audit/label_errors.hpp"
 #include "reports/html/report.hpp"
 #include "reports/predictions.hpp"
 #include "reports/tensorboard.hpp"
@@ -11,8 +12,18 @@ namespace {
 
 void publish(const records::RunRecord& run, const Summary& summary) {
   Manifest manifest = records::run_manifest(run.folder);
-  for (const records::ArmRecord& arm : run.arms)
-    manifest.write(run.folder / arm.name / "predictions.csv", predictions_csv(run, arm.name));
+  const auto write_if = [&](bool applies, const fs::path& file, const std::string& text) {
+    applies ? manifest.write(file, text) : manifest.remove(file);
+  };
+  for (const records::ArmRecord& arm : run.arms) {
+    const records::ArmFiles files{run.folder / arm.name};
+    const ArmTables tables = arm_tables(run, arm.name);
+    manifest.write(files.predictions, tables.predictions);
+    write_if(!tables.group_predictions.empty(), files.group_predictions, tables.group_predictions);
+    write_if(!tables.attention.empty(), files.attention, tables.attention);
+  }
+  write_if(!summary.audit.judges.empty(), run.folder / records::label_errors_file,
+           label_errors_csv(run, summary.audit));
   manifest.write(run.folder / "summary.json", json_document(summary));
 }
 

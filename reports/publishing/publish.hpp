@@ -12,8 +12,8 @@ void begin_summary(const records::RunRecord& run);
 /// Writes report.html and the TensorBoard files.
 void write_report(const records::RunRecord& run, const Results& results);
 
-/// Writes summary.json, each arm's predictions.csv, report.html and the TensorBoard files, and returns the
-/// summary.
+/// Writes summary.json, each arm's tables, the doubted labels, report.html and the TensorBoard files, and
+/// returns the summary.
 Summary write_summary(const records::RunRecord& run);
 
 /// Acquires the lease under which these files are rewritten. It is held only briefly.

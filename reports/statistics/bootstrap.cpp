@@ -10,45 +10,56 @@
 
 namespace cleanfold::reports {
 
-Resampled bootstrap(const tasks::Samples& samples, const std::vector<tasks::Outputs>& repeats,
-                    const std::string& metric, int resamples, std::int64_t seed) {
+std::vector<Resampled> bootstrap_each(const tasks::Samples& samples,
+                                      const std::vector<tasks::Outputs>& repeats,
+                                      const std::vector<std::string>& metrics, int resamples,
+                                      std::int64_t seed) {
+  if (metrics.empty()) return {};
+  const bool of_groups = is_group_metric(metrics.front());
   const std::vector<int> unit_of = folds::units_of(samples, folds::first_rows(samples.size()));
   std::unordered_map<std::string, int> numbers;
-  std::vector<tasks::WeightedMetric> metrics;
-  const auto add = [&](const tasks::Samples& scored, const tasks::Outputs& outputs,
-                       const std::string& plain_metric) {
+  std::vector<std::vector<tasks::WeightedMetric>> weighted(metrics.size());  // by metric and repeat
+  const auto add = [&](const tasks::Samples& scored, const tasks::Outputs& outputs) {
     std::vector<int> units;
     for (const int row : outputs.rows) {
-      const std::string name = is_group_metric(metric) ? scored.ids[row] : std::to_string(unit_of[row]);
+      const std::string name = of_groups ? scored.ids[row] : std::to_string(unit_of[row]);
       units.push_back(numbers.try_emplace(name, numbers.size()).first->second);
     }
-    metrics.push_back(tasks::weighted_metric(scored, outputs, plain_metric, units));
+    for (std::size_t i = 0; i < metrics.size(); ++i)
+      weighted[i].push_back(tasks::weighted_metric(scored, outputs, tasks::without_group(metrics[i]), units));
   };
   for (const tasks::Outputs& outputs : repeats) {
-    if (is_group_metric(metric)) {
+    if (of_groups) {
       const folds::Grouped groups = folds::by_group(samples, outputs);
-      add(groups.samples, groups.outputs, metric.substr(metric.find('_') + 1));
+      add(groups.samples, groups.outputs);
     } else {
-      add(samples, outputs, metric);
+      add(samples, outputs);
     }
   }
-  const auto mean_under = [&](const std::vector<int>& weights) {
+  const auto mean_under = [&](std::size_t metric, const std::vector<int>& weights) {
     double sum = 0;
-    for (const tasks::WeightedMetric& of_repeat : metrics) sum += of_repeat(weights);
-    return sum / static_cast<double>(metrics.size());
+    for (const tasks::WeightedMetric& of_repeat : weighted[metric]) sum += of_repeat(weights);
+    return sum / static_cast<double>(repeats.size());
   };
 
   const std::size_t units = numbers.size();
-  Resampled result{mean_under(std::vector(units, 1)), std::vector<double>(resamples),
-                   static_cast<int>(units)};
+  std::vector<Resampled> results;
+  for (std::size_t i = 0; i < metrics.size(); ++i)
+    results.push_back(
+        {mean_under(i, std::vector(units, 1)), std::vector<double>(resamples), static_cast<int>(units)});
   parallel_for(resamples, [&](std::size_t resample) {
     Random random(Seeds{seed}.of("bootstrap", static_cast<std::int64_t>(resample)));
     std::vector<int> weights(units);
     // Not Random::below, whose two divisions would take most of the time.
     for (std::size_t draw = 0; draw < units; ++draw) ++weights[(random.next() >> 32) * units >> 32];
-    result.draws[resample] = mean_under(weights);
+    for (std::size_t i = 0; i < metrics.size(); ++i) results[i].draws[resample] = mean_under(i, weights);
   });
-  return result;
+  return results;
+}
+
+Resampled bootstrap(const tasks::Samples& samples, const std::vector<tasks::Outputs>& repeats,
+                    const std::string& metric, int resamples, std::int64_t seed) {
+  return bootstrap_each(samples, repeats, {metric}, resamples, seed).front();
 }
 
 int affordable_resamples(const tasks::Samples& samples, std::size_t repeats, const std::string& metric) {

@@ -10,9 +10,7 @@
 
 namespace cleanfold::reports {
 
-inline bool is_group_metric(const std::string& metric) {
-  return metric.starts_with("group_");
-}
+using tasks::is_group_metric;
 
 /// A metric on the pooled predictions, and on each bootstrap resample of them.
 struct Resampled {
@@ -26,6 +24,12 @@ struct Resampled {
 /// seed and the rows, so two arms with the same rows get paired resamples.
 Resampled bootstrap(const tasks::Samples& samples, const std::vector<tasks::Outputs>& repeats,
                     const std::string& metric, int resamples, std::int64_t seed);
+
+/// For several metrics on the same resamples. Either all or none of them are `group_` metrics.
+std::vector<Resampled> bootstrap_each(const tasks::Samples& samples,
+                                      const std::vector<tasks::Outputs>& repeats,
+                                      const std::vector<std::string>& metrics, int resamples,
+                                      std::int64_t seed);
 
 /// 2,000 resamples, or as few as 200 for a large run, so that the bootstrap does not delay the run's end.
 int affordable_resamples(const tasks::Samples& samples, std::size_t repeats, const std::string& metric);

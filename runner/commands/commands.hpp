@@ -33,7 +33,8 @@ int compare_command(const std::vector<fs::path>& runs, std::string metric, const
 /// With `out`, nothing in the run directory is touched.
 int report_command(const fs::path& run, const fs::path& out);
 /// An empty `arm` selects the run's only arm. `final` selects its final model instead of its folds.
-int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm, bool final);
+int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm, bool final,
+                    bool by_group);
 int replay_command(const fs::path& incident, const std::string& device, const std::string& precision);
 int doctor_command(bool as_json);
 /// The hidden command for the ranks that doctor_command() starts.

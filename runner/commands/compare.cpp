@@ -22,6 +22,9 @@ int compare_command(const std::vector<fs::path>& folders, std::string metric, co
                                  did_you_mean(metric, names), display_path(runs.front().folder),
                                  list_some(names, names.size())));
   }
+  if (!tasks::has_direction(metric))
+    throw InputError(
+        fmt::format("--metric {}: neither a higher nor a lower one is better; use brier or loss", metric));
   const std::string text =
       reports::format_summary(reports::gather_results(compared_arms, metric).summary, format);
   format == "text" || format == "json" ? console::write(text) : console::write_verbatim(text);

@@ -68,11 +68,10 @@ int dispatch(int argc, char** argv) {
   InitOptions guessing;
   CLI::App* init = app.add_subcommand("init", "Look at the data and print an experiment file for it");
   init->add_option("DATA", guessing.data, "A table, an archive or a folder")->required()->type_name("");
-  init->add_option("--minutes", guessing.minutes, "For segmentation: how long each fold may take")
+  init->add_option("--minutes", guessing.minutes, "How long each fold may take")
       ->check(CLI::Range(0.01, 1e6).description(""))
       ->type_name("M");
-  init->add_option("--gpu-gb", guessing.gpu_gb,
-                   "For segmentation: plan for a GPU with this much memory, or with 0 for the CPU")
+  init->add_option("--gpu-gb", guessing.gpu_gb, "Plan for a GPU with this much memory, or with 0 for the CPU")
       ->check(CLI::Range(0.0, 1e4).description(""))
       ->type_name("GB");
   init->callback([&] { status = init_command(guessing); });
@@ -164,7 +163,10 @@ int dispatch(int argc, char** argv) {
       ->type_name("PATH");
   predict->add_option("--arm", arm, "Needed if the run has several")->type_name("NAME");
   predict->add_flag("--final", final, "Use the arm's final model (folds.final) instead of its folds");
-  predict->callback([&] { status = predict_command(folder, data, options.out, arm, final); });
+  bool by_group = false;
+  predict->add_flag("--groups", by_group,
+                    "Write a row for each group, such as a patient, not for each sample");
+  predict->callback([&] { status = predict_command(folder, data, options.out, arm, final, by_group); });
 
   CLI::App* doctor = app.add_subcommand("doctor", "Try this machine's devices, MPI and SLURM; needs no data");
   doctor->add_flag("--json", as_json, "Print the findings as JSON");

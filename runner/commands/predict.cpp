@@ -99,13 +99,14 @@ void publish(Manifest& manifest, const tasks::Samples& samples, const reports::E
   manifest.remove_stale();
 }
 
-void print_scores(const std::vector<tasks::Metric>& metrics, const std::vector<bool>& labelled) {
+void print_scores(const records::TestOutputs& labelled, const reports::EnsembleOutputs& predicted) {
+  const std::vector<tasks::Metric> metrics = score_labelled(labelled);
   if (metrics.empty()) return log::info("There are no labels, so nothing is scored.");
   std::vector<std::vector<std::string>> rows;
-  const auto count = static_cast<std::size_t>(std::ranges::count(labelled, true));
-  rows.push_back({"samples", count == labelled.size()
-                                 ? std::to_string(count)
-                                 : fmt::format("{} of {} have labels", count, labelled.size())});
+  const std::size_t count = labelled.outputs.rows.size();
+  const std::size_t all = predicted.outputs.rows.size();
+  rows.push_back({predicted.has_bags ? "bags" : "samples",
+                  count == all ? std::to_string(count) : fmt::format("{} of {} have labels", count, all)});
   for (const tasks::Metric& metric : metrics)
     rows.push_back(
         {metric.name, metric.value ? tasks::format_score(*metric.value) : "undefined: " + metric.reason});
@@ -114,7 +115,8 @@ void print_scores(const std::vector<tasks::Metric>& metrics, const std::vector<b
 
 }  // namespace
 
-int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm, bool final) {
+int predict_command(const fs::path& run, const fs::path& data, fs::path out, std::string arm, bool final,
+                    bool by_group) {
   const records::RunRecord record = records::RunRecord::read(run);
   arm = choose_arm(record, arm);
   const bool segments = record.shared().data.task->has_masks;
@@ -128,6 +130,11 @@ int predict_command(const fs::path& run, const fs::path& data, fs::path out, std
   // On the file system of the output, so that masks are moved there, not copied.
   const Scratch scratch = scratch_in(fs::is_directory(out) ? out : out.parent_path());
   read_data(ensemble, data, scratch.path());
+  if (by_group && !reports::has_group_predictions(ensemble.samples())) {
+    throw InputError(segments ? "--groups: masks are predicted for each sample; remove it"
+                              : fmt::format("--groups: {} has no groups; give it the column of data.group",
+                                            display_path(data)));
+  }
   Manifest manifest = manifest_of(out, segments);
   claim_outputs(manifest, out, ensemble);
   const std::string device = planning::best_device();
@@ -135,8 +142,16 @@ int predict_command(const fs::path& run, const fs::path& data, fs::path out, std
             ensemble.describe(), arm, device);
   const auto outputs = ensemble.predict(scratch.path(), device, usable_cores(), stop_requested);
   if (!outputs) return exit_stopped;
-  publish(manifest, ensemble.samples(), *outputs, scratch.path() / "masks", out);
-  print_scores(ensemble.labelled(*outputs).score(), outputs->labelled);
+  if (by_group) {
+    manifest.write(out, reports::ensemble_groups_csv(ensemble.samples(), *outputs));
+  } else {
+    publish(manifest, ensemble.samples(), *outputs, scratch.path() / "masks", out);
+  }
+  if (tasks::has_threshold(record.samples)) {
+    log::info("The threshold is {}.",
+              ensemble.thresholds().empty() ? "0.5" : reports::format_thresholds(ensemble.thresholds()));
+  }
+  print_scores(ensemble.labelled(*outputs), *outputs);
   if (const planning::LeakedSamples shared = ensemble.shared(); !shared.ids.empty()) {
     log::warn("the {} trained on {} of {}, so the results for {} are no independent test",
               final ? "final model" : "folds", shared.describe(), display_path(data),

@@ -8,6 +8,7 @@
 #include "base/hash.hpp"
 #include "base/machine.hpp"
 #include "base/text.hpp"
+#include "folds/thresholds.hpp"
 #include "folds/units.hpp"
 #include "planning/data_keys.hpp"
 #include "planning/inputs_file.hpp"
@@ -41,6 +42,7 @@ Ensemble::Ensemble(const records::RunRecord& run, const records::Predictor& pred
   const std::string& arm = predictor.arm;
   Problems problems;
   std::vector<records::FoldKey> done;
+  std::vector<std::vector<double>> thresholds;
   for (const records::FoldKey& key : predictor.members(run)) {
     ++folds_;
     const records::FoldResult result = records::read_result(run.files_of(key));
@@ -48,7 +50,9 @@ Ensemble::Ensemble(const records::RunRecord& run, const records::Predictor& pred
     records::Recipe& recipe = members_[key] = run.recipe_of(key);
     recipe.settings = records::settings_of(recipe, key, result.tuned);
     recipe.tune.clear();
+    recipe.settings.metrics.threshold = run.shared().metrics.threshold;
     done.push_back(key);
+    thresholds.push_back(result.thresholds);
     check_files(key, run.files_of(key), result, recipe, problems);
   }
   if (members_.empty() && predictor.final) {
@@ -63,6 +67,7 @@ Ensemble::Ensemble(const records::RunRecord& run, const records::Predictor& pred
   }
   records::check_results(run, done);
   problems.throw_if_errors();
+  if (!run.shared().metrics.threshold.is_default()) thresholds_ = folds::mean_thresholds(thresholds);
 }
 
 std::string Ensemble::describe() const {
@@ -80,9 +85,9 @@ void Ensemble::read(const fs::path& data, const fs::path& cache_dir, Problems& p
         reading_of.emplace(planning::data_key(recipe.settings) + recipe.hashes.at("data"), readings_.size());
     if (is_new) {
       inputs.push_back(planning::read_inputs(run_, recipe));
-      auto unseen =
-          datasets::load_unseen(data, {recipe.settings, run_.samples, recipe.features, inputs.back()},
-                                cache_dir, datasets::Depth::decode, problems);
+      auto unseen = datasets::load_unseen(
+          data, {recipe.settings, run_.samples, recipe.features, inputs.back(), recipe.covariates.features},
+          cache_dir, datasets::Depth::decode, problems);
       problems.throw_if_errors();
       readings_.push_back(std::move(unseen).value());
     }
@@ -98,8 +103,8 @@ void Ensemble::read(const fs::path& data, const fs::path& cache_dir, Problems& p
     if (pretrained.insert(recipe.weights).second)
       planning::add_pretraining(seen_, recipe.weights, readings_[entry->second]);
     if (!recipe.weights.empty()) planning::add_provenance(seen_, run_.files_of(key).model, read);
-    std::tie(recipe.cache, recipe.masks, recipe.edges, recipe.features, recipe.spacings) =
-        std::tie(read.cache, read.masks, read.edges, read.features, read.spacings);
+    std::tie(recipe.cache, recipe.masks, recipe.edges, recipe.features, recipe.spacings, recipe.covariates) =
+        std::tie(read.cache, read.masks, read.edges, read.features, read.spacings, read.covariates);
   }
   for (const auto& [reading, keys] : folds_of_reading)
     planning::add_copies(seen_, run_, keys, inputs[reading], readings_[reading]);
@@ -136,36 +141,33 @@ std::optional<reports::EnsembleOutputs> Ensemble::predict(const fs::path& folder
   if (!exit.ok())
     throw std::runtime_error("nothing was predicted, as the worker ended with " + exit.describe());
   const Json answer = read_json(folder / "ensemble.json");
-  return reports::EnsembleOutputs{answer.at("values"), answer.at("disagreement"), readings_.front().labelled,
-                                  answer.value("log_odds", std::vector<double>())};
+  tasks::Outputs outputs{
+      answer.at("rows"), answer.at("values"), {}, answer.value("log_odds", std::vector<double>())};
+  outputs.set_thresholds(thresholds_);
+  return reports::EnsembleOutputs{std::move(outputs), answer.at("disagreement"), readings_.front().labelled,
+                                  backend.data.bags};
 }
 
-Ensemble::Labelled Ensemble::labelled(const reports::EnsembleOutputs& outputs) const {
+records::TestOutputs Ensemble::labelled(const reports::EnsembleOutputs& predicted) const {
   tasks::Samples scored = samples();
-  const std::size_t width = tasks::values_per_sample(scored);
-  tasks::Outputs known;
-  for (int row = 0; row < std::ssize(scored.ids); ++row) {
-    if (!outputs.labelled[row]) continue;
-    known.rows.push_back(row);
-    std::ranges::copy(std::span(outputs.values).subspan(row * width, width),
-                      std::back_inserter(known.values));
-    if (outputs.log_odds.empty()) continue;
-    std::ranges::copy(std::span(outputs.log_odds).subspan(row * width, width),
-                      std::back_inserter(known.log_odds));
+  std::vector<std::size_t> indices;
+  for (std::size_t i = 0; i < predicted.outputs.rows.size(); ++i) {
+    if (predicted.labelled[predicted.outputs.rows[i]]) indices.push_back(i);
   }
-  if (known.rows.empty()) return {};
+  tasks::Outputs known = predicted.outputs.select(indices);
   known.losses = tasks::losses_of(scored, known);
   // Give a sample its own group if it has no group, or if it has no label and would seem to contradict its
   // group.
   for (std::size_t row = 0; row < scored.groups.size(); ++row) {
-    const bool alone = scored.groups[row].empty() || !outputs.labelled[row];
+    const bool alone = scored.groups[row].empty() || !predicted.labelled[row];
     scored.groups[row] = alone ? '\n' + scored.ids[row] : folds::group_name(samples(), row);
   }
   scored.first_of_group.clear();
   return {std::move(scored), std::move(known)};
 }
 
-std::vector<tasks::Metric> Ensemble::Labelled::score() const {
+std::vector<tasks::Metric> score_labelled(const records::TestOutputs& labelled) {
+  const auto& [samples, outputs] = labelled;
   if (outputs.rows.empty()) return {};
   std::vector<tasks::Metric> metrics = folds::score(samples, outputs);
   if (outputs.losses.empty())

@@ -30,14 +30,9 @@ class Ensemble {
   std::optional<reports::EnsembleOutputs> predict(const fs::path& folder, const std::string& device,
                                                   int threads, const std::function<bool()>& stop) const;
   /// The outputs of the samples that have labels.
-  struct Labelled {
-    tasks::Samples samples;
-    tasks::Outputs outputs;
-
-    /// Empty if no sample has a label.
-    std::vector<tasks::Metric> score() const;
-  };
-  Labelled labelled(const reports::EnsembleOutputs& outputs) const;
+  records::TestOutputs labelled(const reports::EnsembleOutputs& predicted) const;
+  /// The means of the members' thresholds. Empty for the default.
+  const std::vector<double>& thresholds() const { return thresholds_; }
 
  private:
   const records::RunRecord& run_;
@@ -46,6 +41,10 @@ class Ensemble {
       members_;  // with the tuned settings; after read(), with the new data
   std::vector<datasets::InferenceData> readings_;
   datasets::SeenSamples seen_;
+  std::vector<double> thresholds_;
 };
+
+/// Empty if no sample has a label.
+std::vector<tasks::Metric> score_labelled(const records::TestOutputs& labelled);
 
 }  // namespace cleanfold::runner

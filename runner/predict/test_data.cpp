@@ -21,13 +21,14 @@ namespace {
 
 constexpr double lease_seconds = 60;
 
-records::TestScores scores_of(const Ensemble& ensemble, const reports::EnsembleOutputs& outputs,
+records::TestScores scores_of(const Ensemble& ensemble, const reports::EnsembleOutputs& predicted,
                               std::int64_t seed, const std::string& folds_hash) {
-  const Ensemble::Labelled known = ensemble.labelled(outputs);
-  records::TestScores scores{.samples = ensemble.samples().size(),
+  const records::TestOutputs known = ensemble.labelled(predicted);
+  records::TestScores scores{.samples = predicted.outputs.rows.size(),
                              .labelled = known.outputs.rows.size(),
                              .folds = ensemble.size(),
-                             .metrics = known.score(),
+                             .metrics = score_labelled(known),
+                             .thresholds = ensemble.thresholds(),
                              .trained_on = ensemble.shared().ids,
                              .folds_hash = folds_hash};
   for (const tasks::Metric& metric : scores.metrics) {
@@ -73,6 +74,9 @@ bool score_with(const records::RunRecord& run, const records::Predictor& predict
   }
   manifest.write(files.predictions,
                  reports::ensemble_csv(ensemble.samples(), *outputs, files.masks, files.folder));
+  if (reports::has_group_predictions(ensemble.samples()))
+    manifest.write(files.group_predictions, reports::ensemble_groups_csv(ensemble.samples(), *outputs));
+  manifest.write(files.outputs, json_line(records::test_outputs_to_json(ensemble.labelled(*outputs))));
   manifest.write(files.scores, scores);
   return true;
 }

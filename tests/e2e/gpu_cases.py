@@ -86,6 +86,23 @@ def graph(lab):
     return settings | {"data.edges": "edges.csv", "model.arch": "gcn", "train.epochs": 30}
 
 
+def slices(lab):
+    """Images of patients who have one to three, and the patients' ages."""
+    patient = np.repeat(np.arange(45), np.arange(45) % 3 + 1)
+    images = np.random.default_rng(0).normal(size=(len(patient), 1, 12, 12)).astype(np.float32)
+    np.save(lab.folder / "slices.npy", images + patient[:, None, None, None] % 2)
+    (lab.folder / "slices.csv").write_text(
+        "patient,age,label\n" + "".join(f"{i},{40 + i % 7},{i % 2}\n" for i in patient)
+    )
+    data = {
+        "data.path": "slices.csv",
+        "data.array": "slices.npy",
+        "data.group": "patient",
+        "data.features": ["age"],
+    }
+    return data | {"folds.k": 3, "model.arch": "cnn", "model.channels": [8, 16]}
+
+
 def normed_network():
     torch.manual_seed(0)
     first = [
@@ -117,6 +134,8 @@ def experiment(lab, kind):
         "augmented": lambda: images() | AUGMENTED,
         "exported": lambda: images() | lab.export(normed_network()) | {"preprocess.normalize": "train"},
         "frozen": lambda: images() | {"model.freeze": True},
+        "columns": lambda: slices(lab) | {"train.focal_gamma": 2, "train.sampling": "balanced"},
+        "bags": lambda: slices(lab) | {"data.bags": True, "train.bag_size": 2, "augment.rotate": 10},
         "volumes": lambda: volumes(lab) | AUGMENTED,
         "planned": lambda: volumes(lab) | PLANNED | {"train.optimizer": "sgd", "data.regions.ball": 1},
     }[kind]()
@@ -138,6 +157,7 @@ KINDS = [
     "augmented",
     "exported",
     "frozen",
+    "columns",
     *MASKED,
 ]
 

@@ -21,15 +21,15 @@ def predictions(run):
     return json.loads(run.file("predictions.json").read_text())["values"]
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "fp16"])
+@pytest.mark.parametrize("kind", [kind for kind in [*KINDS, "bags"] if kind != "fp16"])
 def test_every_task_trains_and_scores_as_on_the_cpu(lab, kind):
     settings = experiment(lab, kind) | FULL_FP32
     cpu = lab.run(settings, "--fold", 0, name="cpu")
     gpu = lab.run(settings | CUDA, "--fold", 0, env={"CLEANFOLD_FORBID_SYNC": "1"})
     assert gpu.result()["start_state"]["device"] == "cuda:0"
     assert gpu.result()["health"]["peak_device_memory_bytes"] > 0
-    assert notes(gpu) == []
-    assert "steps run as a CUDA graph" in log(gpu)
+    assert len(notes(gpu)) == (kind == "bags")
+    assert ("steps run as a CUDA graph" in log(gpu)) == (kind != "bags")
     assert losses(gpu) == pytest.approx(losses(cpu), abs=2e-3)
     assert predictions(gpu) == pytest.approx(predictions(cpu), rel=0.02, abs=3 if kind in MASKED else 5e-3)
 

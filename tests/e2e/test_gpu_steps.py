@@ -142,6 +142,11 @@ def test_a_batch_in_several_passes_is_queued_without_a_graph(lab):
     assert "train.accumulate" in notes(run)[0]
 
 
+def test_bags_are_queued_without_a_graph(lab):
+    run = both_ways(lab, experiment(lab, "bags") | {"train.precision": "bf16"})
+    assert "bags" in notes(run)[0]
+
+
 def test_a_harmless_spike_halts_the_gpu_and_is_then_applied(lab):
     run = both_ways(lab, own_model(lab, Stumbles(2000.0)))
     assert run.result()["health"]["loss"]["max"] > 100 * run.result()["health"]["loss"]["first"]

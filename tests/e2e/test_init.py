@@ -59,8 +59,43 @@ def test_ct_gets_a_spacing_a_size_and_a_window(lab):
     assert (guess["data"]["label"], guess["data"]["group"]) == ("finding", "patient")
     assert guess["preprocess"]["window"] == [-1000, 400]
     assert len(guess["preprocess"]["spacing"]) == len(guess["preprocess"]["size"]) == 3
-    assert list(guess["arms"]) == ["scratch", "pretrained"]
+    assert list(guess["arms"]) == ["scratch", "pretrained", "frozen"]
+    assert set(guess["augment"]) == {"rotate", "scale", "shift"}  # Hounsfield units and sides are kept
+    assert guess["metrics"]["by"] == ["age", "sex", "site"]
     check(lab, file)
+
+
+@pytest.mark.parametrize(
+    ("count", "share", "stops_early", "threshold"),
+    [(100, 0.5, False, None), (100, 0.2, False, "prevalence"), (1000, 0.2, True, "youden")],
+)
+def test_the_recipe_spares_a_validation_split_only_from_enough_data(
+    lab, count, share, stops_early, threshold
+):
+    images = np.random.default_rng(0).integers(0, 255, (count, 28, 28), dtype=np.uint8)
+    np.savez(lab.folder / "images.npz", x=images, y=(np.arange(count) < share * count) * 1)
+    file, guess = propose(lab, "images.npz")
+    assert ("patience" in guess["train"]) == ("validation_fraction" in guess["folds"]) == stops_early
+    assert guess["metrics"].get("threshold") == threshold
+    assert guess["augment"]["contrast"] > 0
+    assert not any(guess["arms"]["frozen"]["augment"].values())
+    assert guess["arms"]["pretrained"]["train"]["epochs"] < guess["train"]["epochs"]
+    check(lab, file)
+
+
+def test_images_keep_their_size_if_the_time_allows(lab):
+    images = np.random.default_rng(0).integers(0, 255, (40, 224, 224), dtype=np.uint8)
+    np.savez(lab.folder / "images.npz", x=images, y=np.arange(40) % 2)
+
+    def size(*options):
+        return (
+            tomllib.loads(lab("init", "images.npz", *options).stdout)
+            .get("preprocess", {})
+            .get("size", [224, 224])
+        )
+
+    assert size("--minutes", 0.1, "--gpu-gb", 0) == [64, 64]
+    assert size("--gpu-gb", 40) == [224, 224]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import base64
 import io
 import shutil
 import signal
+from functools import partial
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,6 +13,7 @@ from browser import Browser
 from harness import CONFIGS, finish, read_csv, wait_for
 from PIL import Image
 from sklearn import metrics
+from studies import save, slices
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
 TITLES = "e.getAttribute('aria-label')"
@@ -32,6 +34,7 @@ def browser(tmp_path_factory):
 def show(browser, run):
     """Opens the report, checks what holds for any, and returns the titles of its plots."""
     browser.open(run.folder / "report.html")
+    browser.each("nav a", "e.click()")
     assert browser.value(CLIPPED) == []
     assert all(browser.each("img", "e.naturalWidth > 0"))
     assert browser.value("document.documentElement.scrollWidth <= innerWidth")
@@ -80,6 +83,40 @@ def test_a_run_ends_with_a_report_whose_figures_are_true_and_can_be_saved(lab, b
     show(browser, run)
     assert not browser.each("img")
     assert browser.each("#worst td")[0] == rows[worst]["id"]
+
+
+def test_threats_come_first_and_the_rest_unfolds_on_a_phone_and_in_print(lab, browser):
+    settings = slices(lab) | {"train.epochs": 2, "metrics.by": ["sex", "age"], "arms.slices": None}
+    save(lab, lab.cases.assign(ward=lab.cases["label"].map({0: "A", 1: "B"})), "slices.csv")
+    run = lab.run(settings | {"arms.bags.data.bags": True}, "-j", 2)
+    unfolded = partial(browser.each, "section > details[open] h2")
+    browser.open(run.folder / "report.html")
+    assert unfolded() == ["Conclusion", "Scores"]
+    assert any('the column "ward"' in threat for threat in browser.each("#conclusion .threats li"))
+
+    browser.value(
+        "addEventListener('beforeprint', () => window.folded = document.querySelector('section > :not([open])'))"
+    )
+    assert base64.b64decode(browser.call("Page.printToPDF")["data"]).startswith(b"%PDF")
+    assert browser.value("window.folded === null")
+
+    assert browser.each("h2")[-1] == "CLAIM checklist"
+    assert len(browser.each(".checklist li")) == 44
+    assert all(
+        browser.each(".checklist li", "!!e.querySelector('a') || e.textContent.includes('for the author')")
+    )
+    linked = browser.each(".checklist a", "(e.click(), e.textContent)")
+    assert set(linked) == set(unfolded()) >= {"Subgroups", "Methods", "Worst cases"}
+
+    browser.call(
+        "Emulation.setDeviceMetricsOverride", width=360, height=700, deviceScaleFactor=1, mobile=False
+    )
+    try:
+        assert {"Decision curve", "Confusion: bags"} <= {
+            title.split(": 1")[0] for title in show(browser, run)
+        }
+    finally:
+        browser.call("Emulation.clearDeviceMetricsOverride")
 
 
 def test_failed_and_pending_folds_and_their_incidents_are_shown(lab, browser):

@@ -15,7 +15,7 @@ class PredictionsCsv : public testing::Test {
     scratch.write(files.result,
                   json_line(FoldResult{.status = FoldStatus::done, .training = TrainingReport()}));
     scratch.write(files.predictions, json_line(outputs_to_json(samples, {{1}, values, {0.5}})));
-    return predictions_csv(run, "main");
+    return arm_tables(run, "main").predictions;
   }
 
   Scratch scratch;

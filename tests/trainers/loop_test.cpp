@@ -57,6 +57,33 @@ TEST(Batches, ALoneSampleThatIsLeftOutChangesFromPassToPass) {
   EXPECT_EQ(seen.size(), 5);
 }
 
+TEST(Batches, ABalancedPassHasEquallyManyOfEachClassAndRepeatsRowsEvenly) {
+  for (std::uint64_t trial = 0; trial < 100; ++trial) {
+    Random random(trial);
+    std::vector<int> labels = {0, 2, 3}, rows = {0, 1, 2};  // class 1 has no sample
+    while (random.below(40) != 0) {
+      rows.push_back(static_cast<int>(rows.size()));
+      labels.push_back(random.below(5) == 0 ? 2 : 0);
+    }
+    BatchOrder order(rows, 4, {trial});
+    order.balance(labels);
+    std::map<int, int> of_class;
+    std::vector<int> of_row(rows.size());
+    for (std::int64_t step = 0; step < order.steps_per_pass(); ++step) {
+      for (const int row : order.rows_at(step)) {
+        ++of_class[labels[row]];
+        ++of_row[row];
+      }
+    }
+    EXPECT_EQ(of_class[0] + of_class[2] + of_class[3], rows.size());
+    for (const int row : rows) {
+      EXPECT_NEAR(of_class[labels[row]], static_cast<double>(rows.size()) / 3, 0.7);
+      const auto size = static_cast<double>(std::ranges::count(labels, labels[row]));
+      EXPECT_NEAR(of_row[row], of_class[labels[row]] / size, 0.999);
+    }
+  }
+}
+
 TEST(Batches, DependOnTheStepAndNotOnTheStepsBefore) {
   std::vector<int> rows(50);
   std::iota(rows.begin(), rows.end(), 0);

@@ -42,7 +42,8 @@ c10::Device open_backend(const settings::Settings& settings, const std::string& 
   const settings::Settings::Cuda& cuda = settings.cuda;
   const bool on_gpu = device == "cuda";
   at::Context& context = at::globalContext();
-  context.setBenchmarkCuDNN(on_gpu && cuda.cudnn_benchmark && !cuda.deterministic);
+  // Bags differ in size, and cuDNN would repeat its trials for each new one.
+  context.setBenchmarkCuDNN(on_gpu && cuda.cudnn_benchmark && !cuda.deterministic && !settings.data.bags);
   context.setDeterministicCuDNN(on_gpu && cuda.deterministic);
   context.setDeterministicAlgorithms(on_gpu && cuda.deterministic, /*warn_only=*/false);
   allow_tf32(on_gpu && cuda.tf32);

@@ -28,6 +28,7 @@ struct RawMicrobatch {
                                &draws.smoothing, &draws.intensities, &draws.noise_seeds}) {
       if (tensor->defined()) visit(*tensor);
     }
+    for (auto& [name, tensor] : microbatch.named_inputs) visit(tensor);
   }
 };
 

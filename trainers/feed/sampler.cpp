@@ -22,7 +22,8 @@ Sampler::Sampler(const SamplerContext& context)
       sources_(context.sources),
       device_(context.device),
       inputs_(context.reader, context.scaling, device_, wants_channels_last(settings_),
-              sources_.masks && settings_.preprocess.crop) {}
+              sources_.masks && settings_.preprocess.crop),
+      covariates_(context.covariates) {}
 
 Batching Sampler::batching(std::size_t) const {
   return {settings_.train.batch_size, settings_.train.accumulate * settings_.run.devices_per_fold};
@@ -42,8 +43,22 @@ at::Tensor Sampler::targets_of(std::span<const int> rows) const {
   return values;
 }
 
+Selection Sampler::select(std::span<const int> rows, const std::optional<Seeds>&) const {
+  Selection selection{{.rows = {rows.begin(), rows.end()}, .targets = targets_of(rows)},
+                      {rows.begin(), rows.end()}};
+  if (covariates_.defined())
+    selection.microbatch.named_inputs[covariates_input] =
+        covariates_.index_select(0, numbers_of(rows, std::identity()));
+  return selection;
+}
+
 RawMicrobatch Sampler::read(std::span<const int> rows) const {
-  return {{.rows = {rows.begin(), rows.end()}, .targets = targets_of(rows)}, inputs_.read(rows)};
+  Selection selection = select(rows, std::nullopt);
+  return {std::move(selection.microbatch), inputs_.read(selection.samples)};
+}
+
+at::Tensor Sampler::inputs_of(std::span<const int> samples) const {
+  return Sampler::prepare({{}, inputs_.read(samples)}).inputs;
 }
 
 Seeds Sampler::seeds_of_step(const Seeds& seeds, std::int64_t step) {
@@ -59,9 +74,10 @@ AugmentationDraws Sampler::draws_for(std::span<const int> rows, const Seeds& of_
 
 RawMicrobatch Sampler::read_for_training(std::span<const int> rows, const Seeds& seeds,
                                          std::int64_t step) const {
-  RawMicrobatch raw = read(rows);
-  if (augments(settings_.augment))
-    raw.draws = draws_for(rows, seeds_of_step(seeds, step), grid_of(rows.front()));
+  const Seeds of_step = seeds_of_step(seeds, step);
+  Selection selection = select(rows, of_step);
+  RawMicrobatch raw{std::move(selection.microbatch), inputs_.read(selection.samples)};
+  if (augments(settings_.augment)) raw.draws = draws_for(selection.samples, of_step, grid_of(rows.front()));
   return raw;
 }
 

@@ -13,6 +13,7 @@ struct SamplerContext {
   const Reader& reader;
   const Scaling& scaling;
   c10::Device device;
+  at::Tensor covariates;  // see CovariateCoding::apply()
 };
 
 /// How rows are split into batches and microbatches.
@@ -21,11 +22,18 @@ struct Batching {
   int microbatches;  // per batch, over all members of a process group
 };
 
+/// A microbatch without its inputs, on the host, and the samples that those are.
+struct Selection {
+  Microbatch microbatch;
+  std::vector<int> samples;
+};
+
 /// Turns rows into microbatches: any thread can read the rows, and prepare() does the rest on the device.
 /// Targets are class indices, masks of class indices, or fp64 values [batch, outputs]. Unlabelled samples
 /// have no targets.
 ///
-/// This base class reads whole samples. PatchSampler reads patches, and GraphSampler a whole graph.
+/// This base class reads whole samples. PatchSampler reads patches, GraphSampler a whole graph, and
+/// BagSampler all samples of each row's bag.
 class Sampler {
  public:
   explicit Sampler(const SamplerContext& context);
@@ -41,6 +49,13 @@ class Sampler {
   virtual Microbatch prepare(RawMicrobatch raw) const;
   /// Whole samples without augmentation, for scoring.
   Microbatch whole(std::span<const int> rows) const { return prepare(read(rows)); }
+  /// Like whole(), but where that could take too much memory, the network has been applied in pieces.
+  virtual Microbatch for_scoring(std::span<const int> rows, Model&, Precision) const { return whole(rows); }
+  /// The inputs of single samples, without augmentation.
+  at::Tensor inputs_of(std::span<const int> samples) const;
+  /// What these rows give for scoring or, with the seeds of a step, for training.
+  virtual Selection select(std::span<const int> rows, const std::optional<Seeds>& of_step) const;
+  static Seeds seeds_of_step(const Seeds& seeds, std::int64_t step);
   /// The result is on the host.
   at::Tensor targets_of(std::span<const int> rows) const;
 
@@ -57,7 +72,6 @@ class Sampler {
 
  protected:
   virtual RawMicrobatch read(std::span<const int> rows) const;
-  static Seeds seeds_of_step(const Seeds& seeds, std::int64_t step);
   AugmentationDraws draws_for(std::span<const int> rows, const Seeds& of_step, c10::IntArrayRef grid) const;
   void send_to_device(RawMicrobatch& raw) const;
 
@@ -66,6 +80,7 @@ class Sampler {
   const Sources& sources_;
   c10::Device device_;
   Inputs inputs_;
+  at::Tensor covariates_;
 };
 
 }  // namespace cleanfold::trainers

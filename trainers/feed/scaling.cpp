@@ -162,6 +162,11 @@ void from_json(const Json& json, Scaling& scaling) {
              json.value("of_foreground", false)};
 }
 
+Scaling standardization(const Reader& reader, std::span<const int> rows,
+                        const std::function<void()>& heartbeat) {
+  return without_categories(measure(reader, rows, heartbeat).scaling, reader.columns());
+}
+
 Scaling fit_scaling(const records::Recipe& recipe, const checkpoints::TensorFile& pretrained,
                     Outliers outliers, const Reader& reader, const datasets::MaskCache* masks,
                     std::span<const int> train_rows, std::vector<std::string>& notes,
@@ -175,8 +180,7 @@ Scaling fit_scaling(const records::Recipe& recipe, const checkpoints::TensorFile
   if (!modes.empty()) return by_channel(measure(reader, train_rows, heartbeat).scaling, modes);
   const auto channels = static_cast<std::size_t>(reader.shape()[0]);
   if (mode == "none" || mode == "sample") return {mode == "sample"};
-  if (mode == "train")
-    return without_categories(measure(reader, train_rows, heartbeat).scaling, reader.columns());
+  if (mode == "train") return standardization(reader, train_rows, heartbeat);
 
   // Only 8-bit images have a known range: 16-bit files often use 12 bits, and floats can have any range.
   const auto& [window, windows] = recipe.settings.preprocess.window;

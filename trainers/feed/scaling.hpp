@@ -28,6 +28,10 @@ struct Scaling {
 /// Whether extreme pixels are clipped when data is scaled for pretrained weights. Run format 1 kept them.
 enum class Outliers { clipped, kept };
 
+/// By the mean and the standard deviation of `rows`. One-hot inputs stay as they are.
+Scaling standardization(const Reader& reader, std::span<const int> rows,
+                        const std::function<void()>& heartbeat);
+
 /// Fits the scaling that preprocess.normalize selects. Reads only `train_rows`, calling `heartbeat` after
 /// each.
 Scaling fit_scaling(const records::Recipe& recipe, const checkpoints::TensorFile& pretrained,

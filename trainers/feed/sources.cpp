@@ -8,7 +8,6 @@
 #include "datasets/cache/leftovers.hpp"
 
 namespace cleanfold::trainers {
-namespace {
 
 fs::path nearest_copy(const fs::path& file) {
   const auto stage = environment_variable("CLEANFOLD_STAGED");
@@ -23,8 +22,6 @@ fs::path nearest_copy(const fs::path& file) {
                   "with its --amend), with run.cache_dir on a shared file system",
                   file.string()));
 }
-
-}  // namespace
 
 Sources::Sources(const records::Recipe& recipe) : cache(nearest_copy(recipe.cache)) {
   if (!recipe.masks.empty()) masks.emplace(nearest_copy(recipe.masks));

@@ -8,7 +8,11 @@
 
 namespace cleanfold::trainers {
 
-/// A recipe's cache files, opened. Uses the copies on this node's local disk if they were staged there.
+/// A cache file, or its copy on this node's local disk if it was staged there. Throws InputError if it is
+/// missing.
+fs::path nearest_copy(const fs::path& file);
+
+/// The nearest copies of a recipe's cache files, opened.
 struct Sources {
   /// Throws InputError if a file is missing.
   explicit Sources(const records::Recipe& recipe);

@@ -66,6 +66,7 @@ void StepSnapshot::save(const fs::path& folder) const {
   checkpoints::Snapshot stored;
   stored.values = {{"settings", settings::settings_to_json(spec.settings)},
                    {"input_shape", spec.input_shape},
+                   {"covariate_inputs", spec.covariate_inputs},
                    {"objective", objective},
                    {"ids", ids},
                    {"training", training},
@@ -98,6 +99,7 @@ StepSnapshot StepSnapshot::load(const fs::path& folder) {
       .training = values.at("training"),
       .precision = precision_named(values.at("precision")),
       .scale = values.at("scale")};
+  snapshot.spec.covariate_inputs = values.value("covariate_inputs", 0);
   if (!values.at("fault").is_null()) snapshot.fault = std::stod(values.at("fault").get<std::string>());
   if (!settings::architecture_of(snapshot.spec.settings).built_in)
     snapshot.spec.file = copy_of_model(snapshot.spec.settings, folder);

@@ -17,10 +17,30 @@ BatchOrder::BatchOrder(std::vector<int> rows, int batch_size, const Seeds& seeds
   if (steps_per_pass_ > 1 && std::ssize(rows_) % batch_size == 1) --steps_per_pass_;
 }
 
+void BatchOrder::balance(const std::vector<int>& labels) {
+  classes_.resize(std::ranges::max(labels) + 1);
+  for (const int row : rows_) classes_[labels[row]].push_back(row);
+  std::erase(classes_, std::vector<int>());
+}
+
+std::vector<int> BatchOrder::rows_of_pass(Random& random) const {
+  if (classes_.empty()) return rows_;
+  std::vector<std::vector<int>> classes = classes_;
+  random.shuffle(classes);
+  for (std::vector<int>& own : classes) random.shuffle(own);
+  std::vector<int> rows;
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    const std::vector<int>& own = classes[i % classes.size()];
+    rows.push_back(own[i / classes.size() % own.size()]);
+  }
+  return rows;
+}
+
 std::span<const int> BatchOrder::rows_at(std::int64_t step) {
   if (const std::int64_t pass = step / steps_per_pass_; pass != shuffled_pass_) {
-    shuffled_ = rows_;
-    Random(seeds_.of("batches", pass)).shuffle(shuffled_);
+    Random random(seeds_.of("batches", pass));
+    shuffled_ = rows_of_pass(random);
+    random.shuffle(shuffled_);
     shuffled_pass_ = pass;
   }
   const std::int64_t index = step % steps_per_pass_;

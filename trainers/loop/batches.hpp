@@ -16,12 +16,19 @@ class BatchOrder {
 
   BatchOrder(std::vector<int> rows, int batch_size, const Seeds& seeds, LoneSample lone = LoneSample::joins);
 
+  /// From now on, each pass has equally many samples of each class that occurs: a rare class's rows are
+  /// repeated evenly, and a common class's are a new random part. `labels` has each row's class.
+  void balance(const std::vector<int>& labels);
+
   std::int64_t steps_per_pass() const { return steps_per_pass_; }
   /// The result is valid until the next call.
   std::span<const int> rows_at(std::int64_t step);
 
  private:
+  std::vector<int> rows_of_pass(Random& random) const;
+
   std::vector<int> rows_;
+  std::vector<std::vector<int>> classes_;  // the rows of each; empty unless they are balanced
   std::int64_t batch_size_;
   Seeds seeds_;
   LoneSample lone_;

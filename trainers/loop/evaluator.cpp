@@ -4,6 +4,7 @@
 #include <ATen/core/grad_mode.h>
 
 #include "base/log.hpp"
+#include "folds/bags.hpp"
 #include "trainers/device/range.hpp"
 #include "trainers/device/transfer.hpp"
 #include "trainers/loop/batches.hpp"
@@ -39,6 +40,8 @@ tasks::Outputs Evaluator::run() {
     // Each member fills its own rows and leaves zeros elsewhere, so the sum scores every sample once.
     at::Tensor scores =
         at::zeros({std::ssize(rows_), width + 1 + log_odds}, at::device(fold_.device).dtype(at::kDouble));
+    attention_ =
+        at::zeros({fold_.settings.data.bags ? std::ssize(fold_.run.samples.ids) : 0}, scores.options());
     for (std::size_t index = 0; index * piece_size_ < rows_.size(); ++index) {
       if (!fold_.process_group->takes(index)) continue;
       const at::Tensor found = patches_ != nullptr ? score_case(index) : score_microbatch(index);
@@ -49,18 +52,32 @@ tasks::Outputs Evaluator::run() {
     const at::Tensor bad = scores.isfinite().all(1).logical_not().nonzero();
     if (bad.numel() == 0) {
       if (masks_ && fold_.process_group->leads()) masks_->publish();
-      return {rows_, values_of(scores.narrow(1, 0, width)), values_of(scores.select(1, width)),
-              values_of(scores.narrow(1, width + 1, log_odds))};
+      return {.rows = rows_,
+              .values = values_of(scores.narrow(1, 0, width)),
+              .losses = values_of(scores.select(1, width)),
+              .log_odds = values_of(scores.narrow(1, width + 1, log_odds)),
+              .attention = gather_attention()};
     }
     guard_.handle_evaluation(culprit(bad[0][0].item<std::int64_t>() / piece_size_));
   }
 }
 
-Microbatch Evaluator::microbatch_at(std::size_t index, bool inputs_are_features) const {
+std::map<int, double> Evaluator::gather_attention() {
+  std::map<int, double> of_row;
+  if (attention_.numel() == 0) return of_row;
+  fold_.process_group->all_reduce(attention_);
+  const std::vector<double> weights = values_of(attention_.cpu());
+  for (const int row : folds::Bags(fold_.run.samples).members_of(rows_)) of_row[row] = weights[row];
+  return of_row;
+}
+
+Microbatch Evaluator::microbatch_at(std::size_t index, bool for_diagnosis) const {
   const auto rest = std::span(rows_).subspan(index * piece_size_);
   const auto rows = rest.first(std::min(piece_size_, rest.size()));
-  Microbatch microbatch =
-      inputs_are_features ? frozen_.prepare(frozen_.read(rows)) : fold_.sampler->whole(rows);
+  Microbatch microbatch = for_diagnosis ? fold_.sampler->whole(rows)
+                          : frozen_.applies()
+                              ? frozen_.prepare(frozen_.read(rows))
+                              : fold_.sampler->for_scoring(rows, *fold_.model, state_.precision);
   microbatch.seed = fold_.seeds.of("evaluation", static_cast<std::int64_t>(index));
   return microbatch;
 }
@@ -81,8 +98,13 @@ Output Evaluator::forward(const Microbatch& microbatch, std::size_t index) {
 
 // For each sample: its predictions, its loss and its log-odds.
 at::Tensor Evaluator::score_microbatch(std::size_t index) {
-  const Microbatch microbatch = microbatch_at(index, frozen_.applies());
+  const Microbatch microbatch = microbatch_at(index, /*for_diagnosis=*/false);
   const Output output = forward(microbatch, index);
+  if (output.attention.defined()) {
+    const at::Tensor members =
+        numbers_of(fold_.sampler->select(microbatch.rows, std::nullopt).samples, std::identity());
+    attention_.index_copy_(0, send(members, fold_.device), output.attention.to(at::kDouble));
+  }
   const at::Tensor log_odds = fold_.objective->log_odds(output.logits);
   return at::cat({fold_.objective->score(*fold_.model, output, microbatch.targets).detach(), log_odds}, 1);
 }
@@ -155,7 +177,7 @@ std::vector<int> Evaluator::choose_components() {
 
 // The microbatch with the non-finite output. For segmentation, the case's first such microbatch of windows.
 Microbatch Evaluator::culprit(std::size_t index) {
-  if (patches_ == nullptr) return microbatch_at(index, /*inputs_are_features=*/false);
+  if (patches_ == nullptr) return microbatch_at(index, /*for_diagnosis=*/true);
   Microbatch last;
   bool found = false;
   segment_case(index, held_out_, [&](const Microbatch& windows, const Output& output, bool) {

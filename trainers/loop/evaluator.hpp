@@ -19,7 +19,8 @@ class Evaluator {
   std::vector<int> choose_components();
 
  private:
-  Microbatch microbatch_at(std::size_t index, bool inputs_are_features) const;
+  Microbatch microbatch_at(std::size_t index, bool for_diagnosis) const;
+  std::map<int, double> gather_attention();
   Output forward(const Microbatch& microbatch, std::size_t index);
   at::Tensor score_microbatch(std::size_t index);
   PredictedMask segment_case(std::size_t index, bool may_mirror,
@@ -38,6 +39,7 @@ class Evaluator {
   std::size_t pass_size_;        // samples, or windows of one case, per forward pass
   std::size_t piece_size_;       // samples per work item of a member
   std::optional<HeldOutMasks> masks_;
+  at::Tensor attention_;  // with bags: for each sample of the run
   double scored_ = NAN;
 };
 

@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "checkpoints/store.hpp"
 #include "checkpoints/weights.hpp"
+#include "folds/thresholds.hpp"
 #include "folds/units.hpp"
 #include "records/final_model.hpp"
 #include "records/tuning.hpp"
@@ -47,7 +48,8 @@ Fold::Fold(records::Job order, Link& supervisor)
       settings(records::settings_of(recipe, job.key, tuned)),
       files(run.files_of(job.key)),
       seeds{settings.seed, job.key.repeat, job.key.fold},
-      rows(records::rows_of(run, job.key, settings)),
+      samples(records::rows_of(run, job.key, settings)),
+      rows(folds::scored_rows(run.samples, settings, samples)),
       device(open_backend(settings, settings.run.device, job.gpu)),
       process_group(make_process_group(link, job.member, settings.run.devices_per_fold, device)),
       sources(recipe),
@@ -55,10 +57,13 @@ Fold::Fold(records::Job order, Link& supervisor)
       reader(sources.cache, recipe.features,
              fit_columns(sources.cache, recipe.features, training_rows_of_cache(),
                          !settings::architecture_of(settings).built_in)),
-      spec(model_spec(settings, reader.shape(), run.samples.classes.size(), recipe.model_file())),
+      covariates(CovariateCoding::fit(recipe.covariates, samples.train)),
+      spec(model_spec(settings, reader.shape(), run.samples.classes.size(), recipe.model_file(),
+                      covariates.inputs())),
       model(build_model(spec, device)),
       scaling(load_weights()),
-      sampler(make_sampler({settings, run.samples, sources, reader, scaling, device})),
+      sampler(make_sampler(
+          {settings, run.samples, sources, reader, scaling, device, covariates.apply(recipe.covariates)})),
       objective(make_objective(settings,
                                objective_of(*run.samples.task)
                                    .fit({settings, run.samples, sources.masks ? &*sources.masks : nullptr,
@@ -67,7 +72,7 @@ Fold::Fold(records::Job order, Link& supervisor)
 
 std::vector<int> Fold::training_rows_of_cache() const {
   std::vector<int> found;
-  for (const int row : rows.train) found.push_back(run.samples.cache_row(row));
+  for (const int row : samples.train) found.push_back(run.samples.cache_row(row));
   return found;
 }
 
@@ -110,9 +115,15 @@ Scaling Fold::load_weights() {
 
 checkpoints::Provenance Fold::provenance() const {
   std::vector<int> seen = training_rows_of_cache();
-  for (const int row : rows.validation) seen.push_back(run.samples.cache_row(row));
+  for (const int row : samples.validation) seen.push_back(run.samples.cache_row(row));
   return checkpoints::with_rows(inherited, sources.cache, recipe.features, settings.preprocess,
                                 std::move(seen));
+}
+
+std::vector<double> Fold::thresholds(const tasks::Outputs& validation) const {
+  if (choices && !choices->thresholds.empty()) return choices->thresholds;
+  return folds::choose_thresholds(run.samples, settings,
+                                  {rows.train, objective->spec().class_weights, validation});
 }
 
 double Fold::weight_of(std::span<const int> some) const {

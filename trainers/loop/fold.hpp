@@ -2,6 +2,7 @@
 
 #include "records/run_record.hpp"
 #include "trainers/device/process_group.hpp"
+#include "trainers/feed/covariates.hpp"
 #include "trainers/feed/sampler.hpp"
 
 namespace cleanfold::trainers {
@@ -15,6 +16,8 @@ struct Fold {
   std::vector<std::string> ids_of(std::span<const int> rows) const;
   /// The provenance of the pretrained weights, plus this fold's training and validation samples.
   checkpoints::Provenance provenance() const;
+  /// The thresholds that metrics.threshold gives, with these outputs for the validation rows.
+  std::vector<double> thresholds(const tasks::Outputs& validation) const;
   /// The batching of the training rows.
   Batching batching() const { return sampler->batching(rows.train.size()); }
 
@@ -27,12 +30,14 @@ struct Fold {
   settings::Settings settings;
   records::FoldFiles files;
   Seeds seeds;
-  folds::FoldRows rows;
+  folds::FoldRows samples;  // of each part
+  folds::FoldRows rows;     // what is batched and scored: those samples, or the leaders of their bags
   c10::Device device;
   std::unique_ptr<ProcessGroup> process_group;
   Sources sources;
   std::optional<records::MaskInference> inference;  // if the task has masks
   Reader reader;
+  CovariateCoding covariates;
   ModelSpec spec;
   std::unique_ptr<Model> model;
   checkpoints::Provenance inherited;  // of the pretrained weights

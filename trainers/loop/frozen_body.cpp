@@ -62,7 +62,7 @@ FrozenBody::FrozenBody(Fold& fold, TrainingState& state, std::function<void()> p
     std::iota(rows_.begin(), rows_.end(), 0);
   } else {
     std::set<int> used;
-    for (const auto* rows : {&fold.rows.train, &fold.rows.validation, &fold.rows.held_out})
+    for (const auto* rows : {&fold.samples.train, &fold.samples.validation, &fold.samples.held_out})
       used.insert(rows->begin(), rows->end());
     rows_.assign(used.begin(), used.end());
   }
@@ -109,7 +109,7 @@ checkpoints::TensorFile FrozenBody::compute(std::size_t first_batch, std::size_t
   for (std::size_t batch = first_batch; batch < first_batch + batches && batch * batch_size_ < rows_.size();
        ++batch) {
     const auto rest = std::span(rows_).subspan(batch * batch_size_);
-    const at::Tensor inputs = fold_.sampler->whole(rest.first(std::min(batch_size_, rest.size()))).inputs;
+    const at::Tensor inputs = fold_.sampler->inputs_of(rest.first(std::min(batch_size_, rest.size())));
     LayerSample sample(layers, fold_.device);
     OperatorWatch::Visitor visitor;
     if (batch % batches_between_samples == 0)
@@ -146,16 +146,16 @@ void FrozenBody::update(double* account) {
             rows_.size());
 }
 
-RawMicrobatch FrozenBody::read(std::span<const int> rows) const {
-  return {{.rows = {rows.begin(), rows.end()},
-           .targets = fold_.sampler->targets_of(rows),
-           .inputs_are_features = true},
-          {.places = numbers_of(rows, [&](int row) { return places_[row]; })}};
+RawMicrobatch FrozenBody::read(std::span<const int> rows, const std::optional<Seeds>& of_step) const {
+  Selection selection = fold_.sampler->select(rows, of_step);
+  selection.microbatch.inputs_are_features = true;
+  return {std::move(selection.microbatch),
+          {.places = numbers_of(selection.samples, [&](int row) { return places_[row]; })}};
 }
 
 Microbatch FrozenBody::prepare(RawMicrobatch raw) const {
-  raw.microbatch.inputs = features_.index_select(0, send(raw.inputs.places, fold_.device));
-  raw.microbatch.targets = send(raw.microbatch.targets, fold_.device);
+  raw.for_each_tensor([&](at::Tensor& tensor) { tensor = send(tensor, fold_.device); });
+  raw.microbatch.inputs = features_.index_select(0, raw.inputs.places);
   return std::move(raw.microbatch);
 }
 

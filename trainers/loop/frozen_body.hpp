@@ -18,8 +18,8 @@ class FrozenBody {
   /// Computes the features in the state's current precision, if they are not cached yet. The time is added to
   /// Timing::start, and subtracted from `account` unless that is null.
   void update(double* account = nullptr);
-  /// A microbatch of these rows that runs only through the head.
-  RawMicrobatch read(std::span<const int> rows) const;
+  /// A microbatch of these rows that runs only through the head. See Sampler::select().
+  RawMicrobatch read(std::span<const int> rows, const std::optional<Seeds>& of_step = std::nullopt) const;
   /// Like Sampler::prepare(). Call after update().
   Microbatch prepare(RawMicrobatch raw) const;
 

@@ -16,6 +16,7 @@ enum : std::int64_t { rate, backbone_rate, optimizer_step, loss_limit, loss_scal
 
 std::optional<std::string> graph_obstacle(const StepContext& context) {
   if (context.process_group.is_distributed()) return "run.devices_per_fold shares them out";
+  if (context.settings.data.bags) return "bags differ in size";
   if (context.settings.train.accumulate > 1) return "train.accumulate splits them";
   if (context.settings.health.anomaly == "always") return "health.anomaly reads every gradient";
   return context.model.graph_obstacle();

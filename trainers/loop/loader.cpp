@@ -20,6 +20,7 @@ Loader::Loader(Fold& fold, const FrozenBody& frozen)
       order_(fold.rows.train, fold.batching().batch_size, fold.seeds,
              fold.settings.train.steps ? BatchOrder::LoneSample::left_out : BatchOrder::LoneSample::joins),
       mean_weight_(fold.weight_of(fold.rows.train) / static_cast<double>(fold.rows.train.size())) {
+  if (fold.settings.train.balances_samples()) order_.balance(fold.run.samples.labels);
   if (fold.device.is_cuda() && !frozen.applies() && fold.sampler->reads_each_sample())
     thread_ = std::make_unique<c10::ThreadPool>(1, -1, at::init_num_threads);
 }
@@ -52,7 +53,7 @@ Batch Loader::read(std::int64_t step, std::span<const int> rows, bool for_diagno
     const std::uint64_t seed = seeds.next();
     if (!for_diagnosis && !fold_.process_group->takes(i)) continue;
     batch.microbatches.push_back(frozen_.applies() && !for_diagnosis
-                                     ? frozen_.read(runs[i])
+                                     ? frozen_.read(runs[i], Sampler::seeds_of_step(fold_.seeds, step))
                                      : fold_.sampler->read_for_training(runs[i], fold_.seeds, step));
     Microbatch& microbatch = batch.microbatches.back().microbatch;
     // Uses the mean weight, as the samples' own class weights would cancel out in a batch of one class.

@@ -6,10 +6,12 @@
 #include "base/memory_limit.hpp"
 #include "base/text.hpp"
 #include "records/identity.hpp"
+#include "tasks/fit.hpp"
 #include "trainers/device/backend.hpp"
 #include "trainers/device/errors.hpp"
 #include "trainers/device/gpu.hpp"
 #include "trainers/loop/fold_model.hpp"
+#include "trainers/loop/saliency.hpp"
 #include "trainers/loop/trainer.hpp"
 
 namespace cleanfold::trainers {
@@ -35,7 +37,7 @@ void log_setup(const Fold& fold, const Json& start) {
   log::info("start state: {}", json_line(start));
 }
 
-void publish_outputs(const Fold& fold, const tasks::Outputs& outputs) {
+void publish_outputs(Fold& fold, const tasks::Outputs& outputs) {
   if (!fold.job.key.is_final()) {
     AtomicFile file(fold.files.predictions, fold.job.staging);
     file.write(json_line(records::outputs_to_json(fold.run.samples, outputs)));
@@ -43,23 +45,34 @@ void publish_outputs(const Fold& fold, const tasks::Outputs& outputs) {
   }
   records::MaskInference inference = fold.inference.value_or(records::MaskInference());
   if (!fold.settings.predict.mirror) inference.flips.clear();
-  const FoldModel saved{fold.model->state(),    fold.scaling,      fold.reader.columns(),
-                        fold.objective->spec(), fold.provenance(), inference};
+  const FoldModel saved{fold.model->state(), fold.scaling, fold.reader.columns(), fold.objective->spec(),
+                        fold.provenance(),   inference,    fold.covariates};
   saved.write(fold.files.model, fold.job.staging, fold.run.samples.classes);
+  if (!fold.job.key.is_final()) publish_saliency(fold, outputs);
 }
 
 std::vector<tasks::Flag> flags_of(const Fold& fold, const TrainingState& state, const tasks::Outputs& outputs,
                                   const std::vector<tasks::Metric>& metrics) {
   std::vector<tasks::Flag> flags;
   if (state.history.empty()) return flags;
-  tasks::LearningCurve curve{fold.rows.train};
+  const tasks::Samples& samples = fold.run.samples;
+  tasks::LearningCurve curve{
+      .train_rows = fold.rows.train,
+      .constant_loss = samples.task->has_units && fold.recipe.standardizes_targets()
+                           ? 1
+                           : tasks::baseline_loss(samples, fold.rows.train, fold.rows.train),
+      .steps = state.position.applied,
+      .shifts_classes = samples.task->has_classes && fold.settings.train.shifts_classes(),
+      .chose_earlier = !state.best_weights.empty() && state.best.epoch < state.position.epoch};
   for (const records::Epoch& epoch : state.history) {
     curve.losses.push_back(epoch.train_loss);
     curve.accuracies.push_back(epoch.train_accuracy);
   }
-  const tasks::Samples& samples = fold.run.samples;
-  if (const auto flag = samples.task->check_learning(samples, curve, outputs, metrics))
+  if (const auto flag = samples.task->check_learning(samples, curve, outputs, metrics)) {
     flags.push_back(*flag);
+  } else if (!fold.job.key.is_final()) {
+    flags = tasks::check_fit(samples, curve, outputs, metrics);
+  }
   const auto spike =
       check_ending(state.health.divergence, curve.losses.back(), fold.settings.health.divergence_factor);
   if (spike && state.best_weights.empty()) flags.push_back(*spike);
@@ -80,6 +93,18 @@ records::TrainingReport report_training(const Fold& fold, const TrainingState& s
           .end_state = backend_state(fold.device)};
 }
 
+void add_scores(const Fold& fold, const tasks::Outputs& outputs, records::FoldResult& result) {
+  const tasks::Samples& samples = fold.run.samples;
+  result.metrics = folds::score(samples, outputs);
+  if (!samples.task->has_masks && !fold.job.key.is_final())
+    result.baseline_loss = tasks::baseline_loss(samples, fold.rows.train, outputs.rows);
+  if (!tasks::has_threshold(samples)) return;
+  result.thresholds.assign(samples.task->has_several_labels ? samples.classes.size() : 1,
+                           tasks::default_threshold);
+  if (!outputs.thresholds.empty())
+    std::copy_n(outputs.thresholds.begin(), result.thresholds.size(), result.thresholds.begin());
+}
+
 // `outputs` is empty if the fold failed.
 records::FoldResult result_of(const Fold& fold, const TrainingState& state,
                               const std::optional<tasks::Outputs>& outputs) {
@@ -88,7 +113,7 @@ records::FoldResult result_of(const Fold& fold, const TrainingState& state,
                              .tuned = fold.tuned,
                              .choices = fold.choices,
                              .inference = fold.inference};
-  if (outputs) result.metrics = folds::score(fold.run.samples, *outputs);
+  if (outputs) add_scores(fold, *outputs, result);
   records::HealthReport& health = result.health;
   health = state.health.report(
       !outputs, outputs ? flags_of(fold, state, *outputs, result.metrics) : std::vector<tasks::Flag>());

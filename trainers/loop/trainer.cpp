@@ -259,6 +259,10 @@ tasks::Outputs Trainer::evaluate(const std::vector<int>& rows, const char* phase
       !fold_.job.key.is_trial())
     fold_.inference->largest_component = evaluator(fold_.rows.validation).choose_components();
   tasks::Outputs outputs = evaluator(rows).run();
+  const bool needs_validation =
+      settings_.metrics.threshold.needs_validation() && &rows != &fold_.rows.validation;
+  outputs.set_thresholds(
+      fold_.thresholds(needs_validation ? evaluator(fold_.rows.validation).run() : outputs));
   fold_.model->set_training(true);
   return outputs;
 }

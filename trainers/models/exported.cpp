@@ -61,6 +61,8 @@ class Exported final : public Model {
     return named;
   }
 
+  bool has_own_loss() const override { return evaluation_->loss != nullptr; }
+
   std::optional<at::Tensor> own_loss(const c10::IValue& returned, const at::Tensor& targets) override {
     if (!mode().loss) return std::nullopt;
     std::vector<at::Tensor> given;
@@ -97,7 +99,7 @@ class Exported final : public Model {
 
   void set_training(bool training) override { is_training_ = training; }
 
-  void initialize(const Seeds& seeds) override {
+  void initialize_network(const Seeds& seeds) override {
     if (package_.initialization) {
       const at::NoGradGuard no_grad;
       pt2::Context on_cpu{.seeds = &seeds};

@@ -33,9 +33,9 @@ std::string head_around(const std::string& last_layer) {
 }  // namespace
 
 ModelSpec model_spec(const settings::Settings& settings, const std::vector<std::int64_t>& shape,
-                     std::size_t outputs, fs::path file) {
+                     std::size_t outputs, fs::path file, std::int64_t covariate_inputs) {
   return {settings, settings::network_input_shape(settings, shape), static_cast<int>(outputs),
-          std::move(file)};
+          std::move(file), covariate_inputs};
 }
 
 std::string where_of(const ModelSpec& spec) {
@@ -101,9 +101,15 @@ std::vector<std::string> Model::default_heads() const {
   return layer.empty() ? std::vector<std::string>() : std::vector{head_around(layer)};
 }
 
-Output Model::output_of(c10::IValue returned) const {
+Output Model::output_of(c10::IValue returned, const checkpoints::TensorMap& named_inputs) const {
   const at::Tensor first = returned.isTensor() ? returned.toTensor() : first_tensor(returned);
-  return {is_binary_ ? as_two_logits(first) : first, std::move(returned)};
+  const Output output{is_binary_ ? as_two_logits(first) : first, std::move(returned)};
+  return joint_head_ ? (*joint_head_)(output, named_inputs) : output;
+}
+
+void Model::initialize(const Seeds& seeds) {
+  initialize_network(seeds);
+  if (joint_head_) joint_head_->initialize(seeds);
 }
 
 void Model::split_backbone_and_head(const ModelSpec& spec) {
@@ -141,10 +147,12 @@ void Model::split_backbone_and_head(const ModelSpec& spec) {
 std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
   install_norm_backward_fix();
   if (device.is_cuda()) separate_recurrent_dropout();
-  std::unique_ptr<Model> model = make_model(spec, device);
+  ModelSpec of_network = spec;
+  of_network.outputs = static_cast<int>(settings::network_outputs(spec.settings, spec.outputs));
+  std::unique_ptr<Model> model = make_model(of_network, device);
   model->input_shape_ = spec.input_shape;
   model->engine_ = engine_for(spec.settings);
-  model->is_binary_ = spec.outputs == 2 && spec.settings.data.task->is_exclusive;
+  model->is_binary_ = of_network.outputs == 2 && spec.settings.data.task->is_exclusive;
   if (device.is_cuda() && model->has_norm_operators_ && spec.settings.cuda.kernels == "auto") {
     const auto fault = gpu_norm_fault(device);
     if (fault)
@@ -154,6 +162,10 @@ std::unique_ptr<Model> build_model(const ModelSpec& spec, c10::Device device) {
   model->move_to(device, at::kFloat);
   model->split_backbone_and_head(spec);
   model->settle(spec);
+  model->joint_head_ = JointHead::of(spec, device);
+  if (!model->joint_head_) return model;
+  std::ranges::copy(model->joint_head_->parameters(), std::back_inserter(model->parameters_));
+  model->heads_.emplace_back(JointHead::module);
   return model;
 }
 

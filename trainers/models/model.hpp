@@ -11,7 +11,7 @@
 #include "checkpoints/safetensors.hpp"
 #include "settings/settings.hpp"
 #include "trainers/kernels/engine.hpp"
-#include "trainers/models/output.hpp"
+#include "trainers/models/joint_head.hpp"
 
 namespace cleanfold::trainers {
 
@@ -26,11 +26,12 @@ struct ModelSpec {
   std::vector<std::int64_t> input_shape;  // of one sample, or of one patch
   int outputs = 0;
   fs::path file;  // that the network is loaded from, unless it is built in
+  std::int64_t covariate_inputs = 0;
 };
 
 /// The spec for samples of `shape`. For segmentation, the input shape is that of one train.patch.
 ModelSpec model_spec(const settings::Settings& settings, const std::vector<std::int64_t>& shape,
-                     std::size_t outputs, fs::path file);
+                     std::size_t outputs, fs::path file, std::int64_t covariate_inputs = 0);
 
 /// How a message about the network starts: "model.file net.pt2".
 std::string where_of(const ModelSpec& spec);
@@ -53,8 +54,8 @@ class Model {
   /// Maps [batch, ...] to logits [batch, classes, ...], returned alone or as the first of several tensors. A
   /// model ignores the `named_inputs` that it does not need.
   virtual c10::IValue run(const at::Tensor& inputs, const checkpoints::TensorMap& named_inputs) = 0;
-  /// Extracts the logits from the result of run().
-  Output output_of(c10::IValue returned) const;
+  /// Extracts the logits from the result of run(), and applies any JointHead.
+  Output output_of(c10::IValue returned, const checkpoints::TensorMap& named_inputs = {}) const;
 
   struct Body {
     std::int64_t features = 0;     // values for each sample
@@ -65,6 +66,7 @@ class Model {
   virtual std::optional<Body> body_facts() const { return std::nullopt; }
   virtual at::Tensor body(const at::Tensor& inputs) { return inputs; }
   virtual at::Tensor head(const at::Tensor& features) { return first_tensor(run(features, {})); }
+  virtual bool has_own_loss() const { return false; }
   /// The scalar mean of the model's own loss, if it has one.
   virtual std::optional<at::Tensor> own_loss(const c10::IValue&, const at::Tensor&) { return std::nullopt; }
   /// Whether the loss, the model's own or cleanfold's, applies a softmax to the outputs.
@@ -73,7 +75,7 @@ class Model {
   virtual void set_training(bool training) = 0;
   /// Sets a fold's initial weights, before pretrained weights are loaded. A tensor's values depend only on
   /// the seeds and its name.
-  virtual void initialize(const Seeds& seeds) = 0;
+  void initialize(const Seeds& seeds);
   /// The reason, if any, why a CUDA graph of one pass might be wrong for the next pass.
   virtual std::optional<std::string> graph_obstacle() const { return std::nullopt; }
   /// The submodule that is running on this thread, if the model can tell.
@@ -105,6 +107,7 @@ class Model {
 
  protected:
   Model() = default;
+  virtual void initialize_network(const Seeds& seeds) = 0;
   /// The last layer in the forward pass that has a weight matrix or filters; empty if unknown.
   virtual std::string last_layer() const = 0;
   /// The backbone's module name if model.backbone is not set.
@@ -123,6 +126,7 @@ class Model {
   void split_backbone_and_head(const ModelSpec& spec);
 
   std::vector<std::int64_t> input_shape_;
+  std::unique_ptr<JointHead> joint_head_;
   kernels::Engine engine_;
   std::string backbone_;
   std::vector<std::string> heads_;

@@ -13,13 +13,15 @@ namespace cleanfold::trainers {
 Network::Network(const ModelSpec& spec)
     : dimensions_(spec.input_shape.size() - 1), dropout_(spec.settings.model.dropout) {}
 
-void Network::initialize(const Seeds& seeds) {
+void Network::initialize_network(const Seeds& seeds) {
   for (const auto& [target, initializer] : initializers_) initializer.fill(target, seeds);
 }
 
 Model::Body Network::all_but_last_layer() const {
   Body body{state().at("fc.weight").size(1), state()};
-  std::erase_if(body.state, [](const auto& entry) { return lies_in_module(entry.first, "fc"); });
+  std::erase_if(body.state, [](const auto& entry) {
+    return lies_in_module(entry.first, "fc") || lies_in_module(entry.first, JointHead::module);
+  });
   return body;
 }
 

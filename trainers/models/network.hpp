@@ -20,7 +20,7 @@ class Network : public Model {
     return forward(inputs);
   }
   void set_training(bool training) final { training_ = training; }
-  void initialize(const Seeds& seeds) final;
+  void initialize_network(const Seeds& seeds) final;
 
  protected:
   explicit Network(const ModelSpec& spec);

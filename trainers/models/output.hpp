@@ -11,6 +11,7 @@ namespace cleanfold::trainers {
 struct Output {
   at::Tensor logits;     // the scored tensor: [batch, classes, ...], or a regression's values
   c10::IValue returned;  // the network's whole return value, for its own loss
+  at::Tensor attention;  // with bags: each sample's weight in its bag
 };
 
 /// `returned` with `change` applied to each tensor in it, however its tuples, lists and dicts are nested.

@@ -59,6 +59,7 @@ class Plugin final : public Model {
   std::optional<at::Tensor> own_loss(const c10::IValue& returned, const at::Tensor& targets) override {
     return network_.loss ? std::optional(network_.loss(returned.toTensor(), targets)) : std::nullopt;
   }
+  bool has_own_loss() const override { return network_.loss != nullptr; }
   bool loss_expects_logits() const override { return !network_.loss; }
 
   void set_training(bool training) override {
@@ -67,7 +68,7 @@ class Plugin final : public Model {
   }
 
   // Only the plug-in's constructor can initialise its weights, so build a new network and copy its state.
-  void initialize(const Seeds& seeds) override {
+  void initialize_network(const Seeds& seeds) override {
     seed_generators(c10::kCPU, seeds.of("plug-in"));
     plugin::NetworkV1 fresh;
     make_(shape_, fresh);

@@ -54,6 +54,7 @@ class Scripted final : public Model {
     throw InputError(fmt::format("its loss() returns {}; it has to return one tensor", loss.type()->str()));
   }
 
+  bool has_own_loss() const override { return loss_.has_value(); }
   bool loss_expects_logits() const override { return !loss_ || code_.loss_expects_logits; }
 
   void set_training(bool training) override {
@@ -64,7 +65,7 @@ class Scripted final : public Model {
     }
   }
 
-  void initialize(const Seeds& seeds) override {
+  void initialize_network(const Seeds& seeds) override {
     for (const auto& [target, initializer] : initializers_) initializer.fill(target, seeds);
   }
 

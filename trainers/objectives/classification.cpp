@@ -24,7 +24,7 @@ at::Tensor against_the_rest(const at::Tensor& logits) {
 class CrossEntropy final : public SoftmaxObjective {
  public:
   CrossEntropy(const settings::Settings& settings, const ObjectiveSpec& spec, c10::Device device)
-      : SoftmaxObjective(spec), engine_(engine_for(settings)) {
+      : SoftmaxObjective(spec), engine_(engine_for(settings)), focal_gamma_(settings.train.focal_gamma) {
     const at::Tensor weight = at::tensor(spec.class_weights, at::kDouble);
     const auto classes = static_cast<double>(spec.class_weights.size());
     const double smoothing = settings.train.label_smoothing;
@@ -39,13 +39,16 @@ class CrossEntropy final : public SoftmaxObjective {
  private:
   at::Tensor decide(const at::Tensor& probabilities) const override { return probabilities.argmax(-1); }
   at::Tensor mean_loss(const at::Tensor& logits, const at::Tensor& targets, double weight) const override {
-    return cross_entropy(engine_, logits, targets, coefficients_, weight);
+    if (focal_gamma_ == 0) return cross_entropy(engine_, logits, targets, coefficients_, weight);
+    const at::Tensor terms = mean_over_positions(focal(logits.log_softmax(1), focal_gamma_));
+    return (terms * coefficients_.index_select(0, targets).to(logits.dtype())).sum() / weight;
   }
   at::Tensor plain_losses(const at::Tensor& logits, const at::Tensor& targets) const override {
     return -mean_over_positions(logits.log_softmax(1)).gather(1, targets.unsqueeze(1)).squeeze(1);
   }
 
   kernels::Engine engine_;
+  double focal_gamma_;
   at::Tensor coefficients_;  // row c: the weight of each log-probability in the loss for true class c
 };
 

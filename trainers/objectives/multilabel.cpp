@@ -13,7 +13,8 @@ class BinaryCrossEntropy final : public PerOutput {
   BinaryCrossEntropy(const settings::Settings& settings, const ObjectiveSpec& spec, c10::Device device)
       : PerOutput(spec, settings),
         weights_(on_device(spec.class_weights, device)),
-        smoothing_(settings.train.label_smoothing) {}
+        smoothing_(settings.train.label_smoothing),
+        focal_gamma_(settings.train.focal_gamma) {}
 
   at::Tensor predictions(const at::Tensor& logits) const override { return logits.sigmoid(); }
   at::Tensor log_odds(const at::Tensor& logits) const override {
@@ -34,8 +35,11 @@ class BinaryCrossEntropy final : public PerOutput {
   }
   at::Tensor mean_loss(const at::Tensor& logits, const at::Tensor& targets, double weight) const override {
     const auto smoothed = [&](const at::Tensor& truth) {
-      return losses(logits, truth.to(logits.dtype()) * (1 - smoothing_) + smoothing_ / 2,
-                    weights_.to(logits.dtype()));
+      const at::Tensor present = truth.to(logits.dtype()) * (1 - smoothing_) + smoothing_ / 2;
+      const at::Tensor weights = weights_.to(logits.dtype());
+      if (focal_gamma_ == 0) return losses(logits, present, weights);
+      return (present - 1) * focal(at::log_sigmoid(-logits), focal_gamma_) -
+             weights * present * focal(at::log_sigmoid(logits), focal_gamma_);
     };
     return mean_over_outputs(targets, smoothed).sum() / weight;
   }
@@ -45,7 +49,7 @@ class BinaryCrossEntropy final : public PerOutput {
   }
 
   at::Tensor weights_;
-  double smoothing_;
+  double smoothing_, focal_gamma_;
 };
 
 // For each label: negative samples / positive samples.

@@ -47,6 +47,11 @@ at::Tensor on_device(const std::vector<double>& values, c10::Device device, at::
   return at::tensor(values, at::kDouble).to(device, type);
 }
 
+at::Tensor focal(const at::Tensor& log_probabilities, double gamma) {
+  // At p = 1, a power below 1 has no finite gradient.
+  return log_probabilities.expm1().neg().clamp_min(1e-12).pow(gamma) * log_probabilities;
+}
+
 at::Tensor Objective::log_odds(const at::Tensor& logits) const {
   return at::empty({logits.size(0), 0}, logits.options().dtype(at::kDouble));
 }

@@ -102,6 +102,8 @@ std::unique_ptr<Objective> construct(const settings::Settings& settings, const O
 }
 
 at::Tensor on_device(const std::vector<double>& values, c10::Device device, at::ScalarType type = at::kFloat);
+/// Lin and others' focal loss has (1 - p)^gamma log(p) in the place of log(p).
+at::Tensor focal(const at::Tensor& log_probabilities, double gamma);
 /// The class weights that train.class_weights selects. `balanced` computes the weights for "balanced".
 ObjectiveSpec with_class_weights(const TrainingTargets& targets,
                                  const std::function<std::vector<double>()>& balanced);

@@ -18,6 +18,7 @@ struct Microbatch {
   double share = 1;        // its fraction of the batch's samples
   std::uint64_t seed = 0;  // the whole random state of its pass
   bool inputs_are_features = false;  // whether `inputs` already holds the features from Model::body()
+  bool inputs_are_outputs = false;   // whether it holds what Model::run() gave
 
   /// All tensors that are defined, by name: to save them, or to move them to a device.
   checkpoints::TensorMap tensors() const;

@@ -10,16 +10,19 @@ namespace {
 
 Output run_forward(Model& model, const Microbatch& microbatch, Precision precision) {
   seed_generators(microbatch.inputs.device(), microbatch.seed);
-  const Autocast autocast(microbatch.inputs.device(), precision);
-  const c10::IValue returned = microbatch.inputs_are_features
-                                   ? model.head(microbatch.inputs)
-                                   : model.run(microbatch.inputs, microbatch.named_inputs);
-  return model.output_of(map_tensors(returned, [&](const at::Tensor& tensor) {
+  const c10::IValue returned = [&]() -> c10::IValue {
+    if (microbatch.inputs_are_outputs) return microbatch.inputs;
+    const Autocast autocast(microbatch.inputs.device(), precision);
+    if (microbatch.inputs_are_features) return model.head(microbatch.inputs);
+    return model.run(microbatch.inputs, microbatch.named_inputs);
+  }();
+  const auto of_rows = [&](const at::Tensor& tensor) {
     const bool has_more_rows =
         microbatch.picked.defined() && tensor.dim() > 0 && tensor.size(0) == microbatch.inputs.size(0);
     const at::Tensor picked = has_more_rows ? tensor.index_select(0, microbatch.picked) : tensor;
     return picked.is_floating_point() ? picked.to(storage_type(precision)) : picked;
-  }));
+  };
+  return model.output_of(map_tensors(returned, of_rows), microbatch.named_inputs);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/encoding.hpp"
 #include "base/problems.hpp"
+#include "base/text.hpp"
 #include "datasets/formats/dicom/geometry.hpp"
 #include "datasets/formats/dicom/suv.hpp"
 #include "datasets/formats/dicom/value_map.hpp"
@@ -50,6 +51,7 @@ std::vector<LookupTable> palette_of(const DicomAttributes& file, const PixelForm
 
 void describe_values(const DicomAttributes& file, const PixelFormat& format, VolumeInfo& info) {
   info.modality = file.text("Modality");
+  info.scanner = trim(file.text("Manufacturer") + ' ' + file.text("ManufacturerModelName"));
   const std::vector<LookupTable> palette = palette_of(file, format);
   info.channels = palette.empty() ? format.samples : palette.size();
   info.channels_last = info.channels > 1;

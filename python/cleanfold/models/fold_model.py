@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 from cleanfold.exporting.network import Adapter, tensors_in
 from cleanfold.models.inputs import ColumnEncoder, Normalization
+from cleanfold.models.joint_head import JointHead
 from cleanfold.models.sliding_window import SlidingWindow
 
 
@@ -36,12 +38,14 @@ class FoldModel(nn.Module):
         crops: bool = False,
         takes_edges: bool = False,
         edges: Tensor | None = None,
+        head: JointHead | None = None,
     ) -> None:
         super().__init__()
         self.normalization = Normalization(json.loads(metadata["cleanfold.input"]))
         columns = json.loads(metadata.get("cleanfold.columns", "[]"))
         self.columns = ColumnEncoder(columns, features) if columns else nn.Identity()
         self.network = network
+        self.head = head
         self.classes: list[str] = json.loads(metadata["cleanfold.classes"])
         self.adapter, self.window, self.crops, self.takes_edges = adapter, window, crops, takes_edges
         output = json.loads(metadata["cleanfold.output"])
@@ -57,8 +61,20 @@ class FoldModel(nn.Module):
         prepared: Tensor = self.normalization(self.columns(x.to(self.normalization.mean.dtype)))
         return prepared
 
-    def forward(self, x: Tensor, edges: Tensor | None = None) -> Tensor:
-        """For a graph, `x` has all nodes, and `edges` defaults to those of the run."""
+    def attention(self, x: Tensor) -> Tensor:
+        """The weight of each sample of the bag `x`."""
+        if not (self.head and self.head.pools):
+            raise ValueError("only an arm with data.bags has attention")
+        return self.head.attention(self._logits(self.preprocess(x)))
+
+    def forward(
+        self, x: Tensor, edges: Tensor | None = None, *, columns: Mapping[str, Any] | None = None
+    ) -> Tensor:
+        """For a graph, `x` has all nodes, and `edges` defaults to those of the run.
+
+        With data.bags, `x` is one bag, and gives one row. With data.features beside images, `columns` is a data
+        frame with a row for each sample.
+        """
         if self.window and self.crops:
             return torch.cat([self._cropped_logits(self.window, sample) for sample in x.split(1)])
         x = self.preprocess(x)
@@ -71,6 +87,8 @@ class FoldModel(nn.Module):
                 "numbers of their ends as [2, edges], each edge in both directions"
             )
         logits = self._logits(x, *([edges] if self.takes_edges and edges is not None else []))
+        if self.head:
+            logits = self.head(logits, columns)
         if self.target_mean is None or self.target_std is None:
             return logits
         return logits * self.target_std + self.target_mean

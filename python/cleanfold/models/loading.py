@@ -17,6 +17,7 @@ from cleanfold.exporting.network import Adapter
 from cleanfold.models import built_in
 from cleanfold.models.fold_model import FoldModel
 from cleanfold.models.graph_network import GraphNetwork
+from cleanfold.models.joint_head import PREFIX, JointHead
 from cleanfold.models.original import changed_file, original_network
 from cleanfold.models.sliding_window import SlidingWindow
 from cleanfold.models.unet import UNet
@@ -35,12 +36,17 @@ def load_model(fold: FinishedFold) -> FoldModel:
     except (OSError, SafetensorError) as error:
         raise ModelError(f"{file} cannot be read ({error})") from error
 
+    classes = len(json.loads(metadata["cleanfold.classes"]))
+    of_head = {
+        name.removeprefix(PREFIX): weights.pop(name) for name in list(weights) if name.startswith(PREFIX)
+    }
+    coding = json.loads(metadata.get("cleanfold.covariates", "{}"))
     remarks: list[str] = []
     try:
         with isolated():
-            network, adapter = network_of(
-                fold, weights, len(json.loads(metadata["cleanfold.classes"])), remarks
-            )
+            head = JointHead(of_head, coding, classes) if of_head else None
+            outputs = classes + (2 * of_head["attention.weight"].shape[1] if head and head.pools else 0)
+            network, adapter = network_of(fold, weights, outputs, remarks)
     except ModelError as error:
         raise ModelError(f"{fold.name}: {error}") from error
     for remark in remarks:
@@ -62,6 +68,7 @@ def load_model(fold: FinishedFold) -> FoldModel:
         crops=bool(window and fold.settings.get("preprocess.crop")),
         takes_edges=has_graph,
         edges=read_edges(fold.run / fold.recipe["edges"]) if has_graph else None,
+        head=head,
     ).eval()
 
 

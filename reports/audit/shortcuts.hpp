@@ -1,0 +1,16 @@
+#pragma once
+
+#include "reports/summary.hpp"
+#include "tasks/attribute.hpp"
+
+namespace cleanfold::reports {
+
+/// The attributes that predict the label by themselves, the strongest first, without their `within`.
+///
+/// Each held-out sample of repeat 0 gets the share of positives that its level has in the other folds. That
+/// is a shortcut if, for some class, label or half of a target's range, its AUC is at least 0.65, and is
+/// above chance at the 1% level after Bonferroni's correction, with each group counted once.
+std::vector<Shortcut> find_shortcuts(const records::RunRecord& run,
+                                     const std::vector<tasks::Attribute>& attributes, bool has_bags);
+
+}  // namespace cleanfold::reports

@@ -1,0 +1,168 @@
+"""Subgroups, shortcuts, wrong labels and saliency."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+from studies import CNN, clinic, pictures, save, table_of
+from torch import nn
+
+
+def findings(run, kind):
+    return {finding["where"]: finding for finding in run.summary["audit"] if finding["kind"] == kind}
+
+
+def auc(rows):
+    return metrics.roc_auc_score(rows["label"] == "ill", rows["p_ill"])
+
+
+def test_subgroups_are_added_to_a_finished_run_without_training(lab):
+    settings = clinic(lab)
+    lab.cases.loc[:39, "site"] = None
+    lab.cases.loc[40:79, "site"] = lab.cases["site"].str.upper() + " "
+    save(lab, lab.cases, "clinic.csv")
+    before = lab.run(settings).outputs()
+    run = lab.run(settings | {"metrics.by": ["site", "age"]})
+    assert "finished already" in run.stderr
+    assert run.outputs() == before
+
+    rows = table_of(run.folder / "main/predictions.csv").join(lab.cases[["site", "age"]])
+    rows["site"] = rows["site"].str.strip().str.lower().fillna("missing")
+    by = run.summary["arms"]["main"]["subgroups"]
+    assert list(by["site"]) == ["east", "north", "south", "missing"]
+    assert len(by["age"]) == 4
+    parts = [(by["site"][site], own) for site, own in rows.groupby("site")]
+    parts += [
+        (found, rows[rows["age"].between(*map(int, band.split(" to ")))]) for band, found in by["age"].items()
+    ]
+    for found, own in parts:
+        assert found["n"] == len(own)
+        assert found["ci95"][0] <= found["value"] == pytest.approx(auc(own))
+        assert found["small"] == (
+            own["group"].nunique() < 30 or own["group"][own["label"] == "ill"].nunique() < 10
+        )
+    assert sum(found["n"] for found in by["age"].values()) == 600
+    assert (
+        run.summary["cohort"]["site"]["north"] == np.bincount(rows["fold"][rows["site"] == "north"]).tolist()
+    )
+    assert "(small)" in run.stdout
+    assert "site: north" in lab("compare", run.folder, "--format", "markdown").stdout
+    assert 'did you mean "site"' in lab.refused(settings | {"metrics.by": ["sites"]})
+
+
+def test_a_source_with_only_negatives_is_scored_against_all_positives(lab):
+    settings = clinic(lab, share=0.4)
+    cases = lab.cases
+    cases["source"] = np.where(
+        cases["label"] == "ill", "ward", np.where(cases["age"] > 55, "screening", "clinic")
+    )
+    cases.loc[cases["source"] == "screening", "marker"] -= 2
+    save(lab, cases, "clinic.csv")
+    run = lab.run(settings | {"metrics.by": ["source"]})
+    rows = table_of(run.folder / "main/predictions.csv").join(cases["source"])
+    for source in "clinic", "screening":
+        found = run.summary["arms"]["main"]["subgroups"]["source"][source]
+        assert found["value"] is None
+        assert found["against_other_class"]["value"] == pytest.approx(
+            auc(rows[rows["source"].isin([source, "ward"])])
+        )
+    assert "its auc differs by source" in run.stdout
+    assert findings(run, "shortcut")["source"]["auc"] == 1
+
+
+def planted(lab, rows=240):
+    """A site and an image size that follow the label, and six wrong labels."""
+    random = np.random.default_rng(0)
+    ill = np.arange(rows) < rows // 2
+    follows = lambda: ill ^ (random.random(rows) < 0.15)  # noqa: E731
+    frame = pd.DataFrame({"number": np.arange(rows), "site": np.where(follows(), "A", "B")})
+    frame["image"] = pictures(lab, ill, "images", sizes=np.where(follows(), 20, 16))
+    lab.wrong = set(frame["image"][::40])
+    frame["label"] = np.where(ill ^ frame["image"].isin(lab.wrong), "ill", "well")
+    frame["remark"] = frame["label"] + " on admission"
+    frame["name"] = [f"Surname{i}" for i in range(rows)]
+    frame["weight"] = random.normal(70, 9, rows).round(1)
+    frame["ward"] = random.choice(list("uvwxyz"), rows)
+    return save(lab, frame, "cases.csv") | CNN | {"preprocess.size": [16, 16], "data.positive": "ill"}
+
+
+def test_planted_shortcuts_and_wrong_labels_are_found_and_change_no_score(lab):
+    settings = planted(lab)
+    run = lab.run(settings, "-j", 2)
+    shortcuts = findings(run, "shortcut")
+    assert set(shortcuts) == {"site", "image size"}
+    rows = table_of(run.folder / "main/predictions.csv").join(lab.cases["site"])
+    assert shortcuts["site"]["auc"] == pytest.approx(auc(rows.assign(p_ill=rows["site"] == "A")), abs=0.04)
+    assert shortcuts["site"]["within"]["main"]["B"]["value"] == pytest.approx(auc(rows[rows["site"] == "B"]))
+    assert 'Possible shortcut: the column "site"' in run.stdout
+    assert "Surname" not in (run.folder / "cohort.json").read_text()
+
+    doubted = pd.read_csv(run.folder / "label-errors.csv")
+    assert set(doubted["id"]) == set(findings(run, "label_error")) == lab.wrong
+    assert doubted["probability"].is_monotonic_increasing
+
+    quiet = lab.run(settings | {"audit.ignore": ["site"], "audit.saliency": False}, "-j", 2, name="quiet")
+    assert set(findings(quiet, "shortcut")) == {"image size"}
+    assert not quiet.file("previews.json").exists()
+    assert quiet.outputs() == run.outputs()
+
+
+def test_a_dicom_scanner_and_its_bit_depth_are_shortcuts(lab):
+    import pydicom
+    from pydicom.data import get_testdata_file
+
+    random = np.random.default_rng(0)
+    for i in range(60):
+        file = pydicom.dcmread(get_testdata_file("MR_small.dcm"))
+        file.PatientID, file.ManufacturerModelName = f"p{i}", f"Model {i % 2}"
+        file.BitsStored, file.HighBit = (12, 11) if i % 2 else (16, 15)
+        file.PixelData = random.integers(0, 1000, (64, 64), dtype=np.int16).tobytes()
+        (lab.folder / "scans" / f"class{i % 2}").mkdir(parents=True, exist_ok=True)
+        file.save_as(lab.folder / f"scans/class{i % 2}/{random.integers(10**9)}.dcm")
+    settings = {"data.path": "scans", "model.arch": "mlp", "train.epochs": 0, "metrics.by": ["scanner"]}
+    run = lab.run(settings)
+    assert set(findings(run, "shortcut")) == {"scanner", "bit depth"}
+    assert list(run.summary["cohort"]["scanner"]) == ["TOSHIBA_MEC Model 0", "TOSHIBA_MEC Model 1"]
+
+
+@pytest.mark.parametrize("kind", ["built-in", "frozen", "exported", "volumes"])
+def test_saliency_is_highest_on_what_makes_the_class(lab, kind):
+    random = np.random.default_rng(0)
+    y = np.arange(90) % 2
+    x = random.normal(size=(90, 1, 8, 16, 16) if kind == "volumes" else (90, 1, 16, 16)).astype(np.float32)
+    x[
+        (y == 1, 0, slice(5, 7), slice(2, 6), slice(10, 14))
+        if kind == "volumes"
+        else np.s_[y == 1, 0, 2:6, 10:14]
+    ] += 4
+    np.savez(lab.folder / "data.npz", x=x, y=y)
+    settings = {
+        "data.path": "data.npz",
+        "folds.k": 3,
+        "train.lr": 0.01,
+        "train.epochs": 15,
+        "train.batch_size": 16,
+    }
+    if kind == "exported":
+        layers = (
+            nn.Conv2d(1, 4, 3),
+            nn.ReLU(inplace=True),
+            nn.AdaptiveMaxPool2d(1),
+            nn.Flatten(),
+            nn.Linear(4, 2),
+        )
+        settings |= lab.export(nn.Sequential(*layers), (1, 16, 16))
+    else:
+        settings |= {"model.arch": "cnn", "model.channels": [8, 8], "model.freeze": kind == "frozen"}
+    run = lab.run(settings, "--fold", 0)
+    maps = json.loads(run.file("previews.json").read_text())
+    assert len(maps) == 12
+    of_positives = [one for one in maps if y[one["row"]] == 1]
+    heat = np.mean([np.reshape(one["heat"], (16, 16)) for one in of_positives], 0)
+    row, column = np.unravel_index(heat.argmax(), heat.shape)
+    assert 1 <= row <= 6
+    assert 9 <= column <= 14
+    assert all(one["slice"] in ((4, 5, 6, 7) if kind == "volumes" else (0,)) for one in of_positives)
+    assert (run.folder / "report.html").read_text().count('alt="its saliency map"') == 12
