@@ -1,4 +1,9 @@
-"""Writes chest CT phantoms as DICOM series and as NIfTI, and cases.csv. Usage: make_phantoms.py OUT_DIR"""
+"""Writes chest CT phantoms as DICOM series and as NIfTI, and cases.csv.
+
+usage: make_phantoms.py OUT_DIR [PATIENTS]
+
+Two flaws are planted for the audit: most nodules are from one site, and every 40th patient has a wrong label.
+"""
 
 import sys
 from pathlib import Path
@@ -9,7 +14,6 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
 
-PATIENTS = 30
 FIELD_MM = np.array([64, 84, 100])
 AIR, LUNG, TISSUE = -1000, -800, 40
 
@@ -55,19 +59,27 @@ def write_nifti(file: Path, scan: Scan, spacing: list[float], flipped: bool) -> 
     nibabel.Nifti1Image(scan.T[::-sign, ::-sign], affine).to_filename(file)
 
 
-def main(out: Path) -> None:
+def describe(patient: int, nodule: bool) -> str:
+    """The finding, age, sex and site."""
+    random = np.random.default_rng([1, patient])
+    finding = "nodule" if nodule and patient % 40 != 39 else "clear"
+    site = "north" if nodule == (random.random() < 0.85) else "south"
+    return f"{finding},{random.normal(64 if nodule else 58, 10):.0f},{random.choice(['F', 'M'])},{site}"
+
+
+def main(out: Path, patients: int = 30) -> None:
     random = np.random.default_rng(0)
     (out / "nifti").mkdir(parents=True, exist_ok=True)
-    lines = ["case,patient,finding,dicom,nifti"]
-    for index in range(2 * PATIENTS):
+    lines = ["case,patient,finding,age,sex,site,dicom,nifti"]
+    for index in range(2 * patients):
         case, patient, nodule = f"case{index}", f"p{index // 2}", index // 2 % 2 == 1
         spacing = [float(random.choice([3, 4, 5])), *[float(random.choice([2, 2.5, 3]))] * 2]
         scan = phantom(random, spacing, nodule)
         write_series(out / "dicom" / case, scan, spacing, patient, random.permutation(len(scan)).tolist())
         write_nifti(out / f"nifti/{case}.nii.gz", scan, spacing, flipped=index % 3 == 0)
-        lines.append(f"{case},{patient},{'nodule' if nodule else 'clear'},dicom/{case},nifti/{case}.nii.gz")
+        lines.append(f"{case},{patient},{describe(index // 2, nodule)},dicom/{case},nifti/{case}.nii.gz")
     (out / "cases.csv").write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
