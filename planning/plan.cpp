@@ -32,17 +32,20 @@ void take_supplied_folds(settings::Settings& settings, const datasets::Dataset& 
     settings.folds.column = "fold";
 }
 
-// A column that some arm is given is no shortcut.
+// A column is audited if some arm with images is not given it. Among tables, only if no arm is.
 tasks::Cohort joint_cohort(const std::vector<const datasets::Dataset*>& of_arms) {
+  const auto has_images = [](const datasets::Dataset* data) { return data->features.empty(); };
+  const bool any_has_images = std::ranges::any_of(of_arms, has_images);
   std::set<std::string> seen;
   for (const datasets::Dataset* data : of_arms) {
-    for (const auto* features : {&data->features, &data->covariates.features}) {
-      for (const tasks::Feature& feature : *features) seen.insert(feature.name);
+    for (const tasks::Feature& feature : data->features) {
+      if (!any_has_images) seen.insert(feature.name);
     }
   }
   tasks::Cohort cohort;
   for (const datasets::Dataset* data : of_arms) {
     if (cohort.subgroups.size() < data->cohort.subgroups.size()) cohort.subgroups = data->cohort.subgroups;
+    if (has_images(data) != any_has_images) continue;
     for (const tasks::Attribute& attribute : data->cohort.audited) {
       if (seen.insert(attribute.name).second) cohort.audited.push_back(attribute);
     }

@@ -237,19 +237,20 @@ bool only_later_candidates_use(const std::string& key, const std::vector<Arm>& c
 }
 
 // An arm that has columns alone, beside arms with images, does not inherit the settings for images.
-void drop_image_settings(std::vector<Arm>& arms) {
-  const auto with_images =
-      std::ranges::find_if(arms, [](const Arm& arm) { return !arm.settings.data.input.empty(); });
-  if (with_images == arms.end()) return;
+void drop_image_settings(std::vector<Arm>& arms, const std::vector<Assignment>& assignments) {
+  if (std::ranges::all_of(arms, [](const Arm& arm) { return arm.settings.data.input.empty(); })) return;
   for (Arm& arm : arms) {
     if (!arm.settings.data.input.empty() || !arm.settings.data.array.empty()) continue;
-    for (const auto& [key, origin] : with_images->origins) {
+    for (const Assignment& shared : assignments) {
+      const std::string& key = shared.key;
       const bool is_for_images = key.starts_with("preprocess.") || key.starts_with("augment.") ||
                                  key.starts_with("model.") || key == "train.backbone_lr";
-      if (!is_for_images || !arm.origins.contains(key) || arm.origins.at(key) != origin) continue;
+      const bool is_inherited = shared.arm.empty() && arm.where(key) == shared.origin + ": " + key;
+      if (!is_for_images || !is_inherited) continue;
       const Declaration& declaration = *find_declaration(key);
       declaration.field.set(arm.settings, declaration.initial);
       arm.origins.erase(key);
+      arm.origins.erase(declaration.key());
     }
   }
 }
@@ -277,10 +278,10 @@ Experiment load_experiment(const fs::path& file, const std::vector<std::string>&
   for (const auto& text : overrides) reader.read_override(text);
   Experiment experiment{.arms = arms_of(reader, problems)};
   problems.throw_if_errors();
-  drop_image_settings(experiment.arms);
 
-  // A file that cleanfold wrote lists every setting on purpose, so unused settings get no warning there.
+  // A file that cleanfold wrote lists every setting on purpose, so none is dropped or warned of as unused.
   if (!fs::is_regular_file(file) || !read_file(file).starts_with(resolved_file_header)) {
+    drop_image_settings(experiment.arms, reader.assignments);
     for (const auto& assignment : reader.assignments) {
       const std::string key = key_in_grid(assignment.key).value_or(assignment.key);
       if (find_declaration(key) != nullptr) experiment.written.emplace_back(key, assignment.origin);

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/text.hpp"
@@ -68,15 +69,37 @@ std::vector<std::pair<std::string, std::vector<Value>>> file_properties(const Li
   return all;
 }
 
-// A table is often sorted by its label, so that a running number predicts it. No network can see that.
-bool numbers_the_rows(const std::string& name, const std::vector<Value>& values) {
-  std::set<double> numbers;
-  for (const Value& value : values) {
-    if (std::isnan(value.number) || !numbers.insert(value.number).second) return false;
+// A table is often sorted by its label, so that a running number predicts it. No network can see that, and a
+// record number must not reach the report.
+bool holds_ids(const std::string& name, const std::vector<Value>& values, const std::vector<int>& units) {
+  constexpr double long_number = 1e5;
+  std::map<double, int> unit_of;
+  std::vector<double> numbers;
+  std::size_t filled = 0, shared = 0;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    const double number = values[row].number;
+    if (std::isnan(number)) continue;
+    if (number != std::floor(number)) return false;
+    const auto [entry, is_new] = unit_of.try_emplace(number, units[row]);
+    if (is_new) numbers.push_back(number);
+    ++filled;
+    shared += entry->second != units[row] ? 1 : 0;
   }
-  return names_an_identifier(name) ||
-         *numbers.rbegin() - *numbers.begin() + 1 == static_cast<double>(numbers.size()) ||
-         std::ranges::is_sorted(values, {}, &Value::number);
+  if (filled == 0 || 10 * shared > filled) return false;
+  const auto [lowest, highest] = std::ranges::minmax(numbers);
+  return names_an_identifier(name) || lowest >= long_number || std::ranges::is_sorted(numbers) ||
+         highest - lowest + 1 == static_cast<double>(numbers.size());
+}
+
+void warn_of_unknown_names(const std::vector<std::string>& ignored, const Table& table, Problems& problems) {
+  std::vector<std::string> known = table.names();
+  for (const auto& entry : properties_of({}, "")) known.push_back(entry.first);
+  known.emplace_back("bag size");
+  for (const std::string& name : ignored) {
+    if (std::ranges::count(known, normalize_name(name), normalize_name) > 0) continue;
+    problems.warn(fmt::format("audit.ignore: there is no column or property of the files {}{}",
+                              in_quotes(name), did_you_mean(name, known)));
+  }
 }
 
 }  // namespace
@@ -105,6 +128,7 @@ tasks::Cohort cohort_of(const Listing& listing, const Dataset& dataset, const se
   }
   if (settings.data.task->has_masks) return cohort;
 
+  warn_of_unknown_names(settings.audit.ignore, table, problems);
   const std::vector<int> units = folds::units_of(dataset.samples, folds::first_rows(table.rows()));
   const auto audit = [&](const std::string& name, const std::vector<Value>& values, bool is_of_files) {
     const auto is_named = [&](const std::string& other) {
@@ -122,7 +146,7 @@ tasks::Cohort cohort_of(const Listing& listing, const Dataset& dataset, const se
        ++column) {
     const std::string& name = table.names()[column];
     if (name.empty() || roles.claims(column) || column == roles.id || features.contains(column)) continue;
-    if (const std::vector<Value> values = values_of(table, column); !numbers_the_rows(name, values))
+    if (const std::vector<Value> values = values_of(table, column); !holds_ids(name, values, units))
       audit(name, values, /*is_of_files=*/false);
   }
   for (const auto& [name, values] : properties) audit(name, values, /*is_of_files=*/true);

@@ -31,12 +31,22 @@ std::vector<std::string> metrics_of_subgroups(const tasks::Samples& samples, con
   return names;
 }
 
+// The label that `metric` goes by for each sample: its own, or its group's.
+std::vector<int> labels_for(const tasks::Samples& samples, const std::string& metric) {
+  std::vector<int> labels = samples.labels;
+  if (!is_group_metric(metric)) return labels;
+  const folds::Bags groups(samples);
+  for (int row = 0; row < std::ssize(labels); ++row) labels[row] = samples.labels[groups.leader_of(row)];
+  return labels;
+}
+
 // How many units have each of two classes. Zeros for other tasks.
-std::array<int, 2> class_sizes(const tasks::Samples& samples, const std::vector<int>& rows) {
-  if (samples.positive < 0 || samples.labels.empty()) return {};
+std::array<int, 2> class_sizes(const tasks::Samples& samples, const std::vector<int>& labels,
+                               const std::vector<int>& rows) {
+  if (samples.positive < 0 || labels.empty()) return {};
   const std::vector<int> units = folds::units_of(samples, rows);
   std::array<std::set<int>, 2> of_class;
-  for (std::size_t i = 0; i < rows.size(); ++i) of_class.at(samples.labels[rows[i]]).insert(units[i]);
+  for (std::size_t i = 0; i < rows.size(); ++i) of_class.at(labels[rows[i]]).insert(units[i]);
   return {static_cast<int>(of_class[0].size()), static_cast<int>(of_class[1].size())};
 }
 
@@ -56,6 +66,7 @@ Breakdown break_down(const records::RunRecord& run, const Summary& summary, cons
   const std::vector<tasks::Outputs> repeats = pool_by_repeat(outputs, outputs);
   const std::vector<int> described = describing_rows(samples, arm.has_bags);
   const std::vector<std::string> names = metrics_of_subgroups(samples, summary.primary_metric);
+  const std::vector<int> labels = labels_for(samples, summary.primary_metric);
   const auto score = [&](const std::vector<tasks::Outputs>& part) {
     return bootstrap_each(samples, part, names, summary.other_resamples, run.shared().seed);
   };
@@ -66,7 +77,7 @@ Breakdown break_down(const records::RunRecord& run, const Summary& summary, cons
     if (part.empty()) continue;
     const std::vector<int>& rows = part[fullest_repeat(part)].rows;
     const std::vector<Resampled> scores = score(part);
-    const std::array<int, 2> sizes = class_sizes(samples, rows);
+    const std::array<int, 2> sizes = class_sizes(samples, labels, rows);
     Subgroup& subgroup =
         breakdown.subgroups.emplace_back(attribute.levels[level], rows.size(), scores.front().units);
     subgroup.is_small =
@@ -76,9 +87,8 @@ Breakdown break_down(const records::RunRecord& run, const Summary& summary, cons
       subgroup.metrics.push_back({names[i], scores[i].value, interval_of(scores[i])});
     if (std::ranges::count(sizes, 0) != 1 || !std::isnan(scores.front().value)) continue;
     const int lacking = sizes[0] == 0 ? 0 : 1;
-    const Resampled widened = score(with_rows(repeats, [&](int row) {
-                                return has_level(row) || samples.labels[row] == lacking;
-                              })).front();
+    const Resampled widened =
+        score(with_rows(repeats, [&](int row) { return has_level(row) || labels[row] == lacking; })).front();
     subgroup.against_other_class = {names.front(), widened.value, interval_of(widened)};
   }
   return breakdown;

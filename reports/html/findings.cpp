@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "records/cohort_file.hpp"
 #include "reports/audit/advice.hpp"
 #include "reports/audit/tables.hpp"
 #include "reports/escape.hpp"
@@ -15,13 +16,17 @@ namespace {
 constexpr std::size_t most_shortcuts_shown = 20;
 constexpr std::size_t most_labels_shown = 24;
 
-std::string shortcuts_part(const Summary& summary) {
+std::string shortcuts_part(const records::RunRecord& run, const Summary& summary) {
+  if (!fs::exists(run.folder / records::cohort_file))
+    return paragraph(
+        "They were not looked for. To do so, run the experiment again; no finished fold is trained.");
   const Audit& audit = summary.audit;
   if (audit.attributes == 0)
     return paragraph(
         "There was nothing to check: no unused column, and no property in which the files differ.");
   std::string inner = paragraph(fmt::format(
-      "Columns that no network was given, and properties in which the files differ: {} checked, of which {} "
+      "Columns that a network was not given, and properties in which the files differ: {} checked, of which "
+      "{} "
       "the label "
       "alone.",
       audit.attributes,
@@ -76,7 +81,8 @@ std::string labels_part(const ReportContext& context) {
 std::string audit_section(const ReportContext& context) {
   if (context.samples().task->has_masks) return "";
   return paragraph("No finding here has changed a score.", "note") +
-         titled("Shortcuts", shortcuts_part(context.summary)) + titled("Labels", labels_part(context));
+         titled("Shortcuts", shortcuts_part(context.run, context.summary)) +
+         titled("Labels", labels_part(context));
 }
 
 }  // namespace cleanfold::reports::html

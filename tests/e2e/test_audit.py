@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
-from studies import CNN, clinic, pictures, save, table_of
+from studies import CNN, clinic, pictures, save, slices, table_of
 from torch import nn
 
 
@@ -70,6 +70,36 @@ def test_a_source_with_only_negatives_is_scored_against_all_positives(lab):
         )
     assert "its auc differs by source" in run.stdout
     assert findings(run, "shortcut")["source"]["auc"] == 1
+
+
+def test_patients_of_a_control_site_are_scored_against_all_slices_of_the_positive_ones(lab):
+    settings = slices(lab) | {"data.label": "spot", "data.group_label": "any", "train.epochs": 1}
+    cases = lab.cases.assign(
+        site=np.where((lab.cases["label"] == 0) & (lab.cases["age"] > 50), "control", "ward")
+    )
+    save(lab, cases, "slices.csv")
+    run = lab.run(settings | {"metrics.primary": "group_auc", "metrics.by": ["site"]})
+    rows = table_of(run.folder / "main/group-predictions.csv")
+    rows = rows[rows["group"].isin(cases["patient"][cases["site"] == "control"]) | (rows["label"] == "1")]
+    found = run.summary["arms"]["main"]["subgroups"]["site"]["control"]["against_other_class"]
+    assert found["value"] == pytest.approx(metrics.roc_auc_score(rows["label"], rows["p_1"]))
+
+
+def test_record_numbers_are_not_audited_and_a_column_that_only_another_arm_has_is(lab):
+    settings = slices(lab) | {"train.epochs": 0, "model.dropout": 0.2, "arms.images.model.dropout": 0.3}
+    cases = lab.cases.sort_values(["label", "patient"])
+    number = pd.factorize(cases["patient"])[0]
+    save(
+        lab,
+        cases.assign(record=88120000 + 7 * number, study_id=3 * number, ward=cases["label"]),
+        "slices.csv",
+    )
+    columns = {"arms.columns.data.input": False, "arms.columns.data.features": ["ward"]}
+    run = lab.run(settings | columns | {"audit.ignore": ["spots"]})
+    assert set(findings(run, "shortcut")) == {"ward"}
+    assert "88120" not in (run.folder / "cohort.json").read_text()
+    assert 'did you mean "spot"' in run.stderr
+    assert run.summary["differences"]["settings"]["model.dropout"] == {"images": 0.3, "columns": 0}
 
 
 def planted(lab, rows=240):

@@ -58,7 +58,7 @@ TEST(Batches, ALoneSampleThatIsLeftOutChangesFromPassToPass) {
 }
 
 TEST(Batches, ABalancedPassHasEquallyManyOfEachClassAndRepeatsRowsEvenly) {
-  for (std::uint64_t trial = 0; trial < 100; ++trial) {
+  for (int trial = 0; trial < 100; ++trial) {
     Random random(trial);
     std::vector<int> labels = {0, 2, 3}, rows = {0, 1, 2};  // class 1 has no sample
     while (random.below(40) != 0) {
