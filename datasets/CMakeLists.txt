@@ -12,8 +12,7 @@ cleanfold_library(datasets PROFILE fast
           copies/copies.cpp copies/grid.cpp copies/in_dataset.cpp copies/mismatch.cpp copies/neighbours.cpp
           copies/spectrum.cpp copies/thumbnail.cpp
           decoding/cache_builder.cpp decoding/cache_draft.cpp decoding/cache_plan.cpp
-          features/covariates.cpp features/features.cpp features/graph.cpp features/missing_labels.cpp
-          features/targets.cpp
+          features/features.cpp features/graph.cpp features/missing_labels.cpp features/targets.cpp
           formats/array.cpp formats/bmp.cpp formats/csv.cpp formats/csv_records.cpp formats/exif.cpp
           formats/image.cpp formats/inflate.cpp formats/itk.cpp formats/jpeg.cpp formats/nifti.cpp
           formats/nifti_header.cpp formats/npy.cpp formats/npz.cpp formats/palette.cpp formats/png.cpp
@@ -30,7 +29,7 @@ cleanfold_library(datasets PROFILE fast
           layouts/archive.cpp layouts/catalog.cpp layouts/class_folders.cpp layouts/datalist.cpp
           layouts/derived_groups.cpp layouts/folder.cpp layouts/group_pattern.cpp layouts/layout.cpp
           layouts/mask_labels.cpp layouts/nnunet.cpp layouts/paired_folders.cpp layouts/spreadsheet.cpp
-          loading/cache_helper.cpp loading/load.cpp loading/sample_hashes.cpp
+          loading/cache_helper.cpp loading/covariates.cpp loading/load.cpp loading/sample_hashes.cpp
           masks/blur.cpp masks/choose_encoding.cpp masks/class_table.cpp masks/mask_list.cpp
           masks/mask_sources.cpp masks/masks.cpp masks/regions.cpp masks/segments.cpp masks/transparency.cpp
           masks/value_histogram.cpp masks/values_rule.cpp

@@ -1,9 +1,10 @@
 cleanfold_library(reports PROFILE plain
-  SOURCES compared_arms.cpp comparison.cpp differences.cpp escape.cpp gather.cpp numbers.cpp out_of_fold.cpp
-          predictions.cpp remarks.cpp summary.cpp summary_tables.cpp table.cpp tensorboard.cpp
-          audit/advice.cpp audit/audit.cpp audit/label_errors.cpp audit/shortcuts.cpp audit/subgroups.cpp
-          audit/tables.cpp
+  SOURCES audit_advice.cpp audit_tables.cpp compared_arms.cpp comparison.cpp differences.cpp escape.cpp
+          numbers.cpp out_of_fold.cpp predictions.cpp remarks.cpp summary.cpp summary_tables.cpp table.cpp
+          tensorboard.cpp
+          audit/audit.cpp audit/label_errors.cpp audit/shortcuts.cpp audit/subgroups.cpp
           formats/csv.cpp formats/formats.cpp
+          gathering/gather.cpp
           html/axis.cpp html/checklist.cpp html/classes.cpp html/composition.cpp html/conclusion.cpp
           html/copies.cpp html/curves.cpp html/findings.cpp html/forest.cpp html/markup.cpp html/overlap.cpp
           html/page.cpp html/pictures.cpp html/plot.cpp html/repeating.cpp html/report.cpp html/residuals.cpp

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "reports/numbers.hpp"
 #include "reports/statistics/moments.hpp"
@@ -34,13 +35,13 @@ struct Spread {
   }
 };
 
-Power power_of(const Spread& spread, const Summary& summary, double pairs) {
+Power power_of(const Spread& spread, int repeats, double pairs) {
   constexpr int factor = 4;
   const auto with_times_the_folds = [&](double times) {
     return Spread{spread.variance, times * spread.folds, spread.overlap}.smallest_gap(pairs);
   };
-  return {spread.smallest_gap(pairs), factor * (summary.arms.front().folds.back().key.repeat + 1),
-          with_times_the_folds(factor), with_times_the_folds(1e6)};
+  return {spread.smallest_gap(pairs), factor * repeats, with_times_the_folds(factor),
+          with_times_the_folds(1e6)};
 }
 
 // Under a flat prior, the true difference has the test's own t distribution (Corani and Benavoli).
@@ -59,6 +60,7 @@ double held_out_share(const FoldSummary& fold, const ArmSummary& arm, const Summ
 Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& summary, double pairs) {
   Comparison test{.a = a.name, .b = b.name, .metric = summary.primary_metric, .folds = a.folds.size()};
   std::vector<double> differences;
+  std::set<int> repeats;
   double held_out = 0;
   double trained_on = 0;
   for (std::size_t i = 0; i < a.folds.size(); ++i) {
@@ -66,6 +68,7 @@ Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& 
         tasks::value_of(a.folds[i].metrics, test.metric) - tasks::value_of(b.folds[i].metrics, test.metric);
     if (std::isnan(difference)) continue;
     differences.push_back(difference);
+    repeats.insert(a.folds[i].key.repeat);
     // The training size counts all samples that are not held out, so it is the same for both arms whatever
     // fraction each uses.
     held_out += held_out_share(a.folds[i], a, summary);
@@ -85,7 +88,7 @@ Comparison paired_test(const ArmSummary& a, const ArmSummary& b, const Summary& 
   const double half_width = spread.error() * quantile(complement(spread.distribution(), significance / 2));
   test.ci95 = records::Interval{mean - half_width, mean + half_width};
   test.p = 2 * cdf(complement(spread.distribution(), std::abs(mean) / spread.error()));
-  test.power = power_of(spread, summary, pairs);
+  test.power = power_of(spread, static_cast<int>(repeats.size()), pairs);
   if (summary.margin)
     test.equivalence =
         equivalence_of(spread, tasks::lower_is_better(test.metric) ? -mean : mean, *summary.margin);

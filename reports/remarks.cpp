@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 #include "folds/mixed_groups.hpp"
-#include "reports/audit/advice.hpp"
+#include "reports/audit_advice.hpp"
 #include "reports/comparison.hpp"
 #include "reports/numbers.hpp"
 #include "reports/summary_tables.hpp"

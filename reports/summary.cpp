@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reports/audit/advice.hpp"
+#include "reports/audit_advice.hpp"
 
 namespace cleanfold::reports {
 namespace {

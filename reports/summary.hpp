@@ -39,6 +39,11 @@ struct PooledMetric {
   std::optional<records::Interval> ci95;
 };
 
+/// A subgroup is small with fewer groups or samples than this, or with fewer than `few_of_a_class` of one of
+/// the two classes that it has.
+inline constexpr int few_in_a_subgroup = 30;
+inline constexpr int few_of_a_class = 10;
+
 /// The pooled predictions of the samples with one level of an Attribute.
 struct Subgroup {
   std::string level;

@@ -6,7 +6,7 @@
 
 #include "base/console.hpp"
 #include "base/text.hpp"
-#include "reports/audit/tables.hpp"
+#include "reports/audit_tables.hpp"
 #include "reports/comparison.hpp"
 #include "reports/numbers.hpp"
 #include "reports/remarks.hpp"

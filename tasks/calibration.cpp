@@ -75,14 +75,17 @@ double fit_intercept(const Observations& drawn) {
     return NAN;
   double intercept = 0;
   for (int iteration = 0; iteration < most_iterations; ++iteration) {
-    double residual = 0, variance = 0;
+    // Each probability is split into 0 or 1 and a tail, as rounding would lose the tails of sure predictions.
+    double whole = 0, tails = 0, variance = 0;
     for (const auto& [unit, x, truth, weight] : drawn) {
-      const double p = sigmoid(intercept + x);
-      residual += weight * (truth - p);
-      variance += weight * p * (1 - p);
+      const bool is_high = intercept + x > 0;
+      const double tail = sigmoid(-std::abs(intercept + x));
+      whole += weight * (is_high ? truth - 1 : truth);
+      tails += weight * (is_high ? tail : -tail);
+      variance += weight * tail * (1 - tail);
     }
     // A longer step can overshoot where nearly all probabilities are 0 or 1.
-    const double step = std::clamp(residual / variance, -1.0, 1.0);
+    const double step = std::clamp((whole + tails) / variance, -1.0, 1.0);
     intercept += step;
     if (!(std::abs(step) >= last_step)) return intercept;
   }

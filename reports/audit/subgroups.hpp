@@ -5,11 +5,6 @@
 
 namespace cleanfold::reports {
 
-/// A subgroup is small with fewer groups or samples than this, or with fewer than `few_of_a_class` of one of
-/// the two classes that it has.
-inline constexpr int few_in_a_subgroup = 30;
-inline constexpr int few_of_a_class = 10;
-
 /// The row whose attributes count for `row`: itself, or with bags the first sample of its bag.
 std::vector<int> describing_rows(const tasks::Samples& samples, bool has_bags);
 

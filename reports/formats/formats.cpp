@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "reports/audit/tables.hpp"
+#include "reports/audit_tables.hpp"
 #include "reports/escape.hpp"
 #include "reports/remarks.hpp"
 #include "reports/summary_tables.hpp"

@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "records/cohort_file.hpp"
-#include "reports/audit/advice.hpp"
-#include "reports/audit/tables.hpp"
+#include "reports/audit_advice.hpp"
+#include "reports/audit_tables.hpp"
 #include "reports/escape.hpp"
 #include "reports/html/pictures.hpp"
 #include "reports/html/sections.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reports/audit/tables.hpp"
+#include "reports/audit_tables.hpp"
 #include "reports/html/sections.hpp"
 #include "reports/numbers.hpp"
 

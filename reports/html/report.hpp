@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reports/gather.hpp"
+#include "reports/gathering/gather.hpp"
 
 namespace cleanfold::reports {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reports/gather.hpp"
+#include "reports/gathering/gather.hpp"
 #include "reports/html/markup.hpp"
 #include "reports/html/page.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "records/lease.hpp"
-#include "reports/gather.hpp"
+#include "reports/gathering/gather.hpp"
 
 namespace cleanfold::reports {
 

@@ -5,7 +5,7 @@
 #include "base/console.hpp"
 #include "base/text.hpp"
 #include "reports/formats/formats.hpp"
-#include "reports/gather.hpp"
+#include "reports/gathering/gather.hpp"
 #include "runner/commands/commands.hpp"
 
 namespace cleanfold::runner {

@@ -4,7 +4,7 @@
 #include "base/lookup.hpp"
 #include "base/text.hpp"
 #include "records/lease.hpp"
-#include "reports/gather.hpp"
+#include "reports/gathering/gather.hpp"
 #include "reports/table.hpp"
 #include "runner/commands/commands.hpp"
 #include "slurm/client.hpp"

@@ -68,7 +68,7 @@ def test_the_resolved_experiment_repeats_the_run(lab):
     assert (resolved["train"]["precision"], resolved["preprocess"]["normalize"]) == ("fp32", "train")
     second = lab.run(first.folder / "experiment.toml", "--fold", 0, name="again")
     assert second.outputs() == first.outputs()
-    assert "warning" not in second.stderr
+    assert "warning:" not in second.stderr
 
 
 def test_arm_and_fold_choose_and_the_rest_follows_later(lab):

@@ -205,7 +205,7 @@ def test_names_stay_text_in_every_format(lab):
     ]
 
     page = markdown.markdown(formatted("markdown"), extensions=["tables"])
-    assert page.count("<table>") == 5
+    assert page.count("<table>") == 6
     assert "<th>=1+1|&lt;x&gt;/-two</th>" in page
     assert "&lt;i&gt;a&lt;/i&gt;|*b*_\\c{%" in page
     assert r"\textbar{}{*}b{*}\_\textbackslash{}c\{\%" in formatted("latex")

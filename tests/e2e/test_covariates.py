@@ -36,7 +36,8 @@ def test_images_and_columns_together_beat_either_alone(lab):
     assert table_of(run.folder / "columns/predictions.csv")["id"].tolist() == lab.cases["image"].tolist()
     assert all("test" in comparison for comparison in run.summary["comparisons"])
     assert not [arm for arm in run.summary["arms"].values() if arm["test"]["trained_on"]]
-    assert "shortcut" not in {finding["kind"] for finding in run.summary["audit"]}
+    shortcuts = {finding["where"] for finding in run.summary["audit"] if finding["kind"] == "shortcut"}
+    assert "sex" in shortcuts  # which one arm with images was not given
 
 
 def test_columns_are_coded_from_the_training_part_and_follow_the_model(lab):

@@ -157,8 +157,8 @@ def test_restart_obeys_arm_and_fold(lab):
 def test_a_newer_format_is_refused(lab):
     run = lab.run(lab.table(), "--fold", 0)
     record = run.folder / "run.json"
-    assert read_json(record)["format"] == 5
-    record.write_text(record.read_text().replace('"format":5', '"format":99'))
+    assert read_json(record)["format"] == 6
+    record.write_text(record.read_text().replace('"format":6', '"format":99'))
     assert "use a newer cleanfold" in lab("status", run.folder, status=2).stderr
 
 

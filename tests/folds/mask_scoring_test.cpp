@@ -24,7 +24,8 @@ Classes row_of(std::string_view text) {
 // Pairs of a predicted and a true mask, all of one patient.
 std::map<std::string, Metric> mask_scores(const std::vector<std::pair<std::string, std::string>>& cases,
                                           double lesion_iou = 0.1) {
-  const Samples samples{.groups = std::vector<std::string>(cases.size(), "p"),
+  const Samples samples{.ids = std::vector<std::string>(cases.size()),
+                        .groups = std::vector<std::string>(cases.size(), "p"),
                         .classes = {"background", "liver", "tumour"},
                         .task = &task_named("segmentation")};
   Outputs outputs{first_rows(cases.size()), {}, std::vector(cases.size(), 1.0)};

@@ -27,7 +27,8 @@ TEST(Scoring, EqualsScikitLearnsForEveryTaskAndItsGroups) {
   const Json cases = read_json(reference_dir("folds") / "tasks.json");
   ASSERT_FALSE(cases.empty());
   for (const Json& example : cases) {
-    const Samples samples{.groups = example["groups"],
+    const Samples samples{.ids = example["groups"],
+                          .groups = example["groups"],
                           .labels = example["labels"],
                           .classes = example["classes"],
                           .task = &task_named(example["task"].get<std::string>()),
@@ -73,7 +74,8 @@ TEST(Scoring, GroupsWithMixedLabelsAreLeftOutOfTheGroupMetrics) {
   metrics = scores(samples, {0, 1}, {0.1, 0.9, 0.9, 0.1});
   EXPECT_THAT(metrics["group_accuracy"].reason, HasSubstr("in each group here the samples differ"));
 
-  const Samples findings{.groups = {"a", "a", "b", "b", "c"},
+  const Samples findings{.ids = std::vector<std::string>(5),
+                         .groups = {"a", "a", "b", "b", "c"},
                          .classes = {"x", "y"},
                          .task = &task_named("multilabel"),
                          .targets = {1, 0, 1, 1, 0, 1, 0, 1, 1, 0}};

@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from scipy import optimize, special
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, StratifiedGroupKFold
 
 # name: (file, label, group)
@@ -37,6 +39,33 @@ def expected_metrics(labels, probabilities, positive):
         ),
         "sensitivity": metrics.recall_score(labels, predicted, labels=present, average="macro"),
         "specificity": np.mean([metrics.recall_score(labels != c, predicted != c) for c in seen]),
+    }
+
+
+def further_metrics(labels, probabilities):
+    """Of two classes, the second is positive."""
+    predicted, width = probabilities.argmax(axis=1), probabilities.shape[1]
+    classes = [1] if width == 2 else range(width)
+
+    def precision(pairs):
+        return np.nanmean([metrics.precision_score(*pair, zero_division=np.nan) for pair in pairs])
+
+    found = {
+        "ppv": precision((labels == c, predicted == c) for c in classes),
+        "npv": precision((labels != c, predicted != c) for c in classes),
+        "mcc": metrics.matthews_corrcoef(labels, predicted),
+        "brier": metrics.brier_score_loss(labels, probabilities),
+    }
+    if width > 2:
+        return found
+    log_odds = special.logit(probabilities[:, 1])
+    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(log_odds[:, None], labels)
+    return found | {
+        "calibration_slope": fit.coef_.item(),
+        "calibration_intercept": optimize.brentq(
+            lambda a: (special.expit(a + log_odds) - labels).sum(), -20, 20
+        ),
+        "kappa": metrics.cohen_kappa_score(labels, predicted),
     }
 
 
@@ -73,6 +102,10 @@ def multilabel_metrics(truth, probabilities):
         "average_precision": metrics.average_precision_score(truth, probabilities),
         "sensitivity": metrics.recall_score(truth, predicted, average="macro"),
         "specificity": metrics.recall_score(1 - truth, ~predicted, average="macro"),
+        "ppv": metrics.precision_score(truth, predicted, average="macro", zero_division=np.nan),
+        "npv": metrics.precision_score(1 - truth, ~predicted, average="macro", zero_division=np.nan),
+        "mcc": np.mean([metrics.matthews_corrcoef(*pair) for pair in pairs]),
+        "brier": metrics.brier_score_loss(truth.ravel(), probabilities.ravel()),
     }
 
 
@@ -97,8 +130,8 @@ def task_case(task, random):
         labels = np.arange(8) % width
         values = random.dirichlet(np.ones(width), size=len(groups))
         case["labels"] = labels[groups].tolist()
-        of_samples = expected_metrics(labels[groups], values, 1)
-        of_groups = expected_metrics(labels, means(values), 1)
+        of_samples = expected_metrics(labels[groups], values, 1) | further_metrics(labels[groups], values)
+        of_groups = expected_metrics(labels, means(values), 1) | further_metrics(labels, means(values))
     elif task == "multilabel":
         truth = np.vstack([np.zeros(width), np.ones(width), random.integers(2, size=(6, width))]).astype(int)
         values = random.integers(1, 8, size=(len(groups), width)) / 8  # with ties, and exactly one half

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "reports/gather.hpp"
+#include "reports/gathering/gather.hpp"
 #include "reports/table.hpp"
 #include "tests/reports/made_up_run.hpp"
 

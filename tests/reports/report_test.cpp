@@ -1,5 +1,5 @@
 #include "records/history.hpp"
-#include "reports/gather.hpp"
+#include "reports/gathering/gather.hpp"
 #include "reports/methods/methods.hpp"
 #include "reports/publishing/publish.hpp"
 #include "reports/table.hpp"

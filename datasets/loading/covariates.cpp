@@ -1,4 +1,4 @@
-#include "datasets/features/covariates.hpp"
+#include "datasets/loading/covariates.hpp"
 
 #include "base/hash.hpp"
 #include "datasets/decoding/cache_builder.hpp"

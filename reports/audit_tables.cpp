@@ -1,10 +1,9 @@
-#include "reports/audit/tables.hpp"
+#include "reports/audit_tables.hpp"
 
 #include <fmt/format.h>
 
 #include <numeric>
 
-#include "reports/audit/subgroups.hpp"
 #include "reports/numbers.hpp"
 
 namespace cleanfold::reports {

@@ -1,4 +1,4 @@
-#include "reports/gather.hpp"
+#include "reports/gathering/gather.hpp"
 
 #include <fmt/format.h>
 

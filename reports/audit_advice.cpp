@@ -1,4 +1,4 @@
-#include "reports/audit/advice.hpp"
+#include "reports/audit_advice.hpp"
 
 #include <fmt/format.h>
 
