@@ -30,9 +30,9 @@ Study = tuple[pd.DataFrame, str]
 def studies(data: Path, scratch: Path) -> dict[str, Study]:
     """The tables have the label in `label`, and any groups in `group`."""
 
-    def files(folder: str, size: str, **columns: str) -> Study:
+    def files(folder: str, shape: str, **columns: str) -> Study:
         rows = pd.read_csv(data / folder / "metadata.csv").rename(columns=columns)
-        return rows.assign(path=f"{data / folder}/" + rows["path"]), f"{FROZEN} preprocess.size={size}"
+        return rows.assign(path=f"{data / folder}/" + rows["path"]), f"{FROZEN} preprocess.size={shape}"
 
     def table(file: str, **columns: str) -> Study:
         rows = pd.read_csv(data / file).rename(columns=columns)

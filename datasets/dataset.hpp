@@ -48,6 +48,12 @@ struct Dataset {
   std::vector<std::string> origins;         // see origins_of()
   // Hashes of other inputs that affect results, such as masks and edges.
   std::vector<std::string> other_hashes;
+
+  /// The columns that a network is given, alone or beside images, and the cache that has them.
+  const std::vector<tasks::Feature>& columns() const {
+    return features.empty() ? covariates.features : features;
+  }
+  const fs::path& columns_cache() const { return features.empty() ? covariates.cache : cache; }
 };
 
 enum class Depth {

@@ -19,8 +19,11 @@ std::string widest_gap(const Breakdown& breakdown) {
   for (const Subgroup& subgroup : breakdown.subgroups) {
     const PooledMetric score = subgroup.against_other_class.value_or(subgroup.metrics.front());
     if (subgroup.is_small || !score.ci95) continue;
-    scored.push_back(
-        {fmt::format(R"({} for "{}")", tasks::format_score(score.value), subgroup.level), *score.ci95});
+    // A perfect score has no spread in the bootstrap. The rule of three bounds the errors that were not seen.
+    const auto [low, high] = *score.ci95;
+    const double unseen = low == high ? 3.0 / subgroup.units : 0;
+    scored.push_back({fmt::format(R"({} for "{}")", tasks::format_score(score.value), subgroup.level),
+                      {low - unseen, high + unseen}});
   }
   if (scored.empty()) return "";
   const Scored low = std::ranges::min(scored, {}, [](const Scored& one) { return one.interval[1]; });
@@ -38,10 +41,8 @@ std::string name_of(const Shortcut& shortcut) {
 std::string advice_on(const Shortcut& shortcut) {
   return fmt::format(
       "{} predicts {} by itself, with an AUC of {:.2f}, so a network may have learnt its traces instead of "
-      "the "
-      "finding. See whether the score holds within its values, and test on data in which the two are not "
-      "tied. If "
-      "it follows from the label, or is a real sign of it, list it in audit.ignore",
+      "the finding. See whether the score holds within its values, and test on data in which the two are not "
+      "tied. If it follows from the label, or is a real sign of it, list it in audit.ignore",
       name_of(shortcut), shortcut.target, shortcut.auc);
 }
 

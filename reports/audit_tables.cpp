@@ -4,9 +4,18 @@
 
 #include <numeric>
 
+#include "base/text.hpp"
 #include "reports/numbers.hpp"
 
 namespace cleanfold::reports {
+
+std::string size_of(const Subgroup& subgroup, const Summary& summary) {
+  const std::string groups = count_of(subgroup.units, "group");
+  const std::string size = !summary.groups           ? std::to_string(subgroup.samples)
+                           : summary.counts_groups() ? groups
+                                                     : fmt::format("{} in {}", subgroup.samples, groups);
+  return subgroup.is_small ? size + " (small)" : size;
+}
 
 ResultTable breakdown_table(const Summary& summary, const std::vector<Breakdown>& of_arms) {
   ResultTable table;
@@ -18,8 +27,7 @@ ResultTable breakdown_table(const Summary& summary, const std::vector<Breakdown>
         for (const PooledMetric& metric : subgroup.metrics) table.rows[0].push_back(metric.name);
       }
       auto& row = table.rows.emplace_back(
-          std::vector{subgroup.level, summary.arms[arm].name,
-                      std::to_string(subgroup.samples) + (subgroup.is_small ? " (small)" : "")});
+          std::vector{subgroup.level, summary.arms[arm].name, size_of(subgroup, summary)});
       for (const PooledMetric& metric : subgroup.metrics)
         row.push_back(std::isnan(metric.value) ? "-" : with_interval(metric.value, metric.ci95));
       if (const auto& widened = subgroup.against_other_class)

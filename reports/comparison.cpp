@@ -174,21 +174,20 @@ std::string outlook_of(const Comparison& comparison) {
     const double gap = std::abs(comparison.difference);
     sentences.push_back(fmt::format(
         "The smallest true gap that this run finds four times in five is {}. With folds.repeats = {} it "
-        "would be "
-        "{}, and never below {}, so repeats {}.",
+        "would be {}, and never below {}, so repeats {}.",
         tasks::format_score(power->smallest_gap), power->more_repeats,
         tasks::format_score(power->with_more_repeats), tasks::format_score(power->with_endless_repeats),
-        gap >= power->with_endless_repeats
-            ? "would help to show a gap of the size seen"
+        gap >= power->with_more_repeats ? "would help to show a gap of the size seen"
+        : gap >= power->with_endless_repeats
+            ? "would help a little, and more data would help more"
             : "are unlikely to show a gap of the size seen; that takes more data"));
   }
   if (const auto& odds = comparison.equivalence) {
     sentences.push_back(
-        fmt::format("The probability that they differ by less than {} is {:.0f}%; that {} is better by more, "
-                    "{:.0f}%; that {} is, "
-                    "{:.0f}%.",
-                    odds->margin, 100 * odds->equivalent, comparison.a, 100 * odds->a_better, comparison.b,
-                    100 * odds->b_better));
+        fmt::format("With a margin of {}, the probability is {:.0f}% that they are equivalent, {:.0f}% that "
+                    "{} is better, and {:.0f}% that {} is.",
+                    odds->margin, 100 * odds->equivalent, 100 * odds->a_better, comparison.a,
+                    100 * odds->b_better, comparison.b));
   }
   if (const auto& test = comparison.test; test && std::isfinite(test->difference.value)) {
     const Estimate estimate = format_estimate(test->difference.value, test->difference.ci95, true);

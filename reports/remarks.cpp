@@ -154,9 +154,9 @@ void add_delong_notes(const Summary& summary, std::vector<std::string>& notes) {
 
 std::vector<std::string> threats(const Summary& summary) {
   std::vector<std::string> remarks = summary.differences.data;
-  for (const std::string& warning : summary.warnings) remarks.push_back("Warning: " + warning);
   for (const ArmSummary& arm : summary.arms) add_threats(arm, summary.primary_metric, remarks);
   std::ranges::move(audit_remarks(summary), std::back_inserter(remarks));
+  for (const std::string& warning : summary.warnings) remarks.push_back("Warning: " + warning);
   return remarks;
 }
 

@@ -196,6 +196,7 @@ struct Summary {
 
   std::size_t folds_per_arm() const { return arms.front().folds.size(); }
   bool has_only_bags() const { return std::ranges::all_of(arms, &ArmSummary::has_bags); }
+  bool counts_groups() const { return has_only_bags() || tasks::is_group_metric(primary_metric); }
   bool is_repeated() const { return arms.front().folds.back().key.repeat != 0; }
 
   friend void to_json(Json& json, const Summary& value);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "records/fold_files.hpp"
 #include "reports/comparison.hpp"
 #include "reports/numbers.hpp"
@@ -163,8 +164,9 @@ ResultTable thresholds_table(const Summary& summary) {
     Row& row = rows.emplace_back(1, fold_name(summary.arms.front().folds[fold]));
     for (const ArmSummary& arm : summary.arms) row.push_back(format_thresholds(arm.folds[fold].thresholds));
   }
-  return {summary.positive ? "The threshold that each fold used."
-                           : "The thresholds that each fold used, label by label.",
+  return {summary.positive
+              ? "The threshold that each fold used."
+              : fmt::format("The thresholds that each fold used, for {}.", list_some(summary.classes, 20)),
           rows};
 }
 

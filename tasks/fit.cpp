@@ -25,13 +25,11 @@ const char* cause_of_poor_loss(const LearningCurve& curve, const std::vector<Met
   }
   if (curve.fit() < poor_fit && value_of(metrics, "auc") >= 0.7) {
     return "as it is overconfident, though it ranks the samples well; stop earlier (train.select = "
-           "\"best\"), or "
-           "add augmentation or train.label_smoothing";
+           "\"best\"), or add augmentation or train.label_smoothing";
   }
   if (curve.fit() < poor_fit) {
     return "as it has memorised its training part; stop earlier (train.select = \"best\"), add augmentation, "
-           "or "
-           "train fewer weights (model.freeze)";
+           "or train fewer weights (a smaller network, or a pretrained one with model.freeze)";
   }
   if (is_still_learning(curve) && !curve.chose_earlier)
     return "as training ended before it had fitted its training part; raise train.epochs or train.steps";

@@ -141,11 +141,12 @@ tasks::Cohort cohort_of(const Listing& listing, const Dataset& dataset, const se
     if (attribute.levels.size() > 1) cohort.audited.push_back(std::move(attribute));
   };
   const Roles& roles = listing.roles;
-  const std::set<std::size_t> features(roles.features.begin(), roles.features.end());
+  std::set<std::string_view> given;
+  for (const tasks::Feature& feature : dataset.columns()) given.insert(feature.name);
   for (std::size_t column = 0; column < table.names().size() && cohort.audited.size() < most_audited_columns;
        ++column) {
     const std::string& name = table.names()[column];
-    if (name.empty() || roles.claims(column) || column == roles.id || features.contains(column)) continue;
+    if (name.empty() || roles.claims(column) || column == roles.id || given.contains(name)) continue;
     if (const std::vector<Value> values = values_of(table, column); !holds_ids(name, values, units))
       audit(name, values, /*is_of_files=*/false);
   }

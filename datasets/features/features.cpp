@@ -192,8 +192,8 @@ std::vector<std::size_t> find_trained_columns(const Table& table, const std::vec
     }
     missing.add([&] {
       return fmt::format(
-          "{}: expected one column {}{}, which the run was trained on; add it, with empty cells if it is not "
-          "known",
+          "{}: expected one column {}{}, which the run was trained on; give a table that has it, with empty "
+          "cells if it is not known",
           table.source(), in_quotes(feature.name), did_you_mean(feature.name, table.names()));
     });
   }

@@ -33,6 +33,12 @@ bool are_categories(std::size_t distinct, std::size_t filled, bool named_like_an
   return named_like_an_id ? distinct < 10 : distinct <= 20 || 2 * distinct <= filled;
 }
 
+// Such as "70 kg", or DICOM's "045Y".
+bool has_unit(std::string_view cell) {
+  const std::size_t unit = cell.find_first_not_of("0123456789.,");
+  return unit != 0 && unit != cell.npos && std::ranges::none_of(cell.substr(unit), is_digit);
+}
+
 std::string remedy_for(const std::string& name, std::size_t distinct, std::size_t filled) {
   const std::string quoted = in_quotes(name);
   if (distinct == filled)
@@ -109,6 +115,12 @@ std::optional<Categories> read_categories(const Table& table, std::size_t column
         fmt::format("{}: categories that differ only in case or spaces are taken as one: {}; rename them if "
                     "they are not",
                     table.where(column), list_some(joined, 4)));
+  }
+  if (usual.size() > 20 && std::ranges::all_of(categories.names, has_unit)) {
+    problems.warn(
+        fmt::format("{}: cells such as {} are taken as {} categories, which have no order; if they are "
+                    "measurements, remove the units",
+                    table.where(column), in_quotes(categories.names.front()), usual.size()));
   }
   warn_of_look_alikes(table.where(column), categories.names, problems);
   return categories;

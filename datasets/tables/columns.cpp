@@ -115,6 +115,11 @@ void choose_features(const Table& table, const settings::Settings::Data& data, R
                                 table.source(), column + 1));
     }
   }
+  for (const std::size_t column : roles.features) {
+    if (data.features.empty() || !ignored.contains(column)) continue;
+    problems.warn(table.where(column) +
+                  ": it is in data.features, but is not used, as it is also in data.ignore");
+  }
   std::erase_if(roles.features, [&](std::size_t column) { return ignored.contains(column); });
 
   const std::vector<std::size_t> labels = roles.labels();

@@ -95,6 +95,11 @@ std::string NumberColumns::fault(std::size_t row, std::size_t column, std::strin
         "mark and no thousands separators",
         where, in_quotes(cell), readings.with_point.value_or(0), readings.with_comma.value_or(0));
   }
+  if ((cell[0] == '<' || cell[0] == '>') && is_number(cell.substr(1))) {
+    return fmt::format(
+        "{}: expected a number, found the limit {}; replace all such cells by one number at or beyond it",
+        where, in_quotes(cell));
+  }
   return fmt::format("{}: expected a number, found {}; correct it, {}", where, in_quotes(cell), remedy);
 }
 

@@ -31,10 +31,30 @@ double span_of(const Dataset& dataset) {
   return static_cast<double>(std::ranges::max(highest)) - std::ranges::min(lowest);
 }
 
+std::vector<std::vector<float>> numbers_of(const Dataset& dataset) {
+  const std::vector<tasks::Feature>& columns = dataset.columns();
+  std::vector<std::vector<float>> numbers(columns.size());
+  if (columns.empty() || dataset.columns_cache().empty()) return numbers;
+  const SampleCache cache(dataset.columns_cache());
+  std::vector<float> cells(columns.size());
+  for (std::size_t row = 0; row < cache.rows(); ++row) {
+    cache.read_row(row, cells.data());
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (columns[i].categories.empty() && !std::isnan(cells[i])) numbers[i].push_back(cells[i]);
+    }
+  }
+  return numbers;
+}
+
 TrainedInputs inputs_of(const Dataset& dataset) {
-  return {dataset.layout.shape,      dataset.layout.full_scale, span_of(dataset),
-          dataset.files_per_sample,  dataset.mask_classes,      dataset.ignore_label,
-          sample_hashes_of(dataset), readers_version,           dataset.pet_in_suv};
+  TrainedInputs inputs{dataset.layout.shape,      dataset.layout.full_scale, span_of(dataset),
+                       dataset.files_per_sample,  dataset.mask_classes,      dataset.ignore_label,
+                       sample_hashes_of(dataset), readers_version,           dataset.pet_in_suv};
+  for (const std::vector<float>& numbers : numbers_of(dataset)) {
+    auto& range = inputs.ranges.emplace_back();
+    if (!numbers.empty()) range = {std::ranges::min(numbers), std::ranges::max(numbers)};
+  }
+  return inputs;
 }
 
 Json inputs_to_json(const TrainedInputs& inputs) {
@@ -48,6 +68,7 @@ Json inputs_to_json(const TrainedInputs& inputs) {
   return {{"shape", inputs.shape},
           {"full_scale", inputs.full_scale},
           {"span", inputs.span},
+          {"ranges", inputs.ranges},
           {"files_per_sample", inputs.files_per_sample},
           {"mask_classes", classes},
           {"ignore_label", inputs.ignore_label.values},
@@ -67,6 +88,7 @@ TrainedInputs inputs_from_json(const Json& json) {
                        .readers = json.value("readers", 0)};
   json.at("ignore_label").get_to(inputs.ignore_label.values);
   inputs.ignore_label.segments = json.value("ignored_segments", Texts());
+  inputs.ranges = json.value("ranges", inputs.ranges);
   json.at("contents").get_to(inputs.traces.contents);
   json.at("origins").get_to(inputs.traces.origins);
   if (const Json in_suv = json.value("pet_in_suv", Json()); in_suv.is_boolean())

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "base/json.hpp"
 #include "datasets/loading/sample_hashes.hpp"
 
@@ -17,11 +19,15 @@ struct TrainedInputs {
   SampleHashes traces;
   int readers = 0;  // readers_version; 0 if the run is older than this field
   std::optional<bool> pet_in_suv;
+  std::vector<std::array<float, 2>> ranges;  // of each of Dataset::columns(); empty if the run is older
 };
 
 /// The maximum minus the minimum value over a few samples, as a hint at their units. 0 for rows of features,
 /// and with Depth::headers.
 double span_of(const Dataset& dataset);
+
+/// The known numbers of each of Dataset::columns(). None for categories, and with Depth::headers.
+std::vector<std::vector<float>> numbers_of(const Dataset& dataset);
 
 TrainedInputs inputs_of(const Dataset& dataset);
 

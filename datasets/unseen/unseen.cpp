@@ -127,6 +127,29 @@ void check_units(const Dataset& data, const TrainingContext& training, const std
                   source, span, own.span));
 }
 
+// A few new values may well be extreme, so they must be far outside.
+void check_ranges(const Dataset& data, const TrainedInputs& own, const std::string& source,
+                  Problems& problems) {
+  constexpr std::size_t few_values = 5;
+  std::vector<std::vector<float>> columns = numbers_of(data);
+  std::vector<std::string> outside;
+  for (std::size_t i = 0; i < std::min(columns.size(), own.ranges.size()); ++i) {
+    std::vector<float>& numbers = columns[i];
+    if (numbers.empty()) continue;
+    std::ranges::sort(numbers);
+    const float median = numbers[numbers.size() / 2];
+    const auto [low, high] = own.ranges[i];
+    const float slack = numbers.size() < few_values ? high - low : 0;
+    if (median >= low - slack && median <= high + slack) continue;
+    outside.push_back(fmt::format("{} is about {:g} and was {:g} to {:g}", in_quotes(data.columns()[i].name),
+                                  median, low, high));
+  }
+  if (outside.empty()) return;
+  problems.warn(fmt::format(
+      "{}: values lie outside those of the run: {}; if their units differ, the predictions mean nothing",
+      source, list_some(outside)));
+}
+
 // Checks only the samples that have both a label and a group.
 void note_mixed_labels(InferenceData& unseen, const std::string& source) {
   const tasks::Samples& all = unseen.data.samples;
@@ -191,6 +214,7 @@ InferenceData read_unseen(const fs::path& path, const TrainingContext& training,
     if (!edges.empty()) data.edges = store_edges(edges, cache_dir);
   }
   check_units(data, training, table.source(), problems);
+  check_ranges(data, training.inputs, table.source(), problems);
   return unseen;
 }
 

@@ -3,6 +3,8 @@
 #include "base/text.hpp"
 #include "datasets/tables/numbers.hpp"
 #include "datasets/tables/spelling.hpp"
+#include "folds/bags.hpp"
+#include "folds/mixed_groups.hpp"
 #include "planning/defaults.hpp"
 #include "planning/init/guesses.hpp"
 
@@ -38,6 +40,21 @@ void guess_subgroups(const datasets::Dataset& data, Draft& draft) {
   if (!names.empty()) draft.set("metrics.by", names, "guess: the arms are also scored within each value");
 }
 
+void suggest_clinical_inputs(const datasets::Dataset& data, Draft& draft) {
+  const tasks::Samples& samples = data.samples;
+  if (!data.features.empty() || samples.task->has_masks) return;
+  std::vector<std::string> names = draft.settings().metrics.by;
+  std::erase_if(
+      names, [](const std::string& name) { return !ColumnFacts{.name = name}.is_named("age sex gender"); });
+  if (!names.empty()) draft.suggest("data.features", names, "to give the network these columns too");
+  if (samples.groups.empty()) return;
+  if (folds::find_mixed_groups(samples).are_majority()) {
+    draft.suggest("data.group_label", "any", "if one positive sample makes its group positive");
+  } else if (samples.size() >= 3 * folds::Bags(samples).size()) {
+    draft.suggest("data.bags", true, "if a group's label shows in only some of its samples");
+  }
+}
+
 }  // namespace
 
 std::string guess_training(const datasets::Dataset& data, const Budget& budget, Draft& draft) {
@@ -50,6 +67,7 @@ std::string guess_training(const datasets::Dataset& data, const Budget& budget, 
   for (const auto& [key, value, reason] : proposal.lines) draft.set(key, value, reason);
   draft.preface = proposal.estimate;
   guess_subgroups(data, draft);
+  suggest_clinical_inputs(data, draft);
   if (data.samples.task->has_masks) return std::string(how_to_pretrain);
   if (proposal.arms.empty()) return "";
   draft.suggest("augment.flip", Json::array({"x"}),

@@ -24,6 +24,7 @@ class FinishedFold:
     folder: Path
     recipe: dict[str, Any]  # the arm's entry in run.json, or that of the fold's amendment
     settings: dict[str, Any]  # with the fold's choice from [tune]
+    threshold: float | list[float] | None  # as in result.json
 
 
 class Record:
@@ -75,4 +76,5 @@ class Record:
             if (amended["arm"], amended["repeat"], amended["fold"]) == (arm, repeat, fold):
                 recipe = amended
         chosen = (result.get("tuned") or {}).get("chosen") or {}
-        return FinishedFold(self.folder, str(place), folder, recipe, recipe["settings"] | chosen)
+        settings = recipe["settings"] | chosen
+        return FinishedFold(self.folder, str(place), folder, recipe, settings, result.get("threshold"))

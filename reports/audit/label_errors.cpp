@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "folds/bags.hpp"
 #include "folds/units.hpp"
 #include "reports/escape.hpp"
 #include "tasks/ranking.hpp"
@@ -14,11 +15,11 @@ namespace {
 constexpr double least_auc = 0.75;
 
 std::vector<std::size_t> choose_judges(const Summary& summary) {
+  const std::string metric = summary.counts_groups() ? "group_auc" : "auc";
   std::vector<double> aucs;
   for (const ArmSummary& arm : summary.arms) {
-    const auto auc = std::ranges::find(arm.pooled, "auc", &PooledMetric::name);
-    const bool counts = auc != arm.pooled.end() && arm.has_bags == summary.has_only_bags();
-    aucs.push_back(counts ? std::fmax(auc->value, 0) : 0);
+    const auto auc = std::ranges::find(arm.pooled, metric, &PooledMetric::name);
+    aucs.push_back(auc != arm.pooled.end() ? std::fmax(auc->value, 0) : 0);
   }
   std::vector<std::size_t> judges;
   for (std::size_t arm = 0; arm < aucs.size(); ++arm) {
@@ -27,14 +28,23 @@ std::vector<std::size_t> choose_judges(const Summary& summary) {
   return judges;
 }
 
-tasks::Outputs mean_predictions(const std::vector<FoldOutputs>& outputs,
-                                const std::vector<std::size_t>& judges) {
+// Each group's prediction, under the row of its leader. That row of `truth` gets the group's targets.
+tasks::Outputs of_leaders(const tasks::Samples& samples, const tasks::Outputs& fold, tasks::Samples& truth) {
+  const folds::Bags bags(samples);
+  folds::Grouped groups = folds::by_group(samples, fold);
+  const std::size_t width = samples.targets.size() / samples.size();
+  for (int& row : groups.outputs.rows) {
+    const int group = std::exchange(row, bags.leader_of(fold.rows[groups.members[row].front()]));
+    std::copy_n(groups.samples.targets.data() + group * width, width, truth.targets.data() + row * width);
+  }
+  return std::move(groups.outputs);
+}
+
+tasks::Outputs mean_predictions(const std::vector<tasks::Outputs>& folds) {
   std::map<int, std::vector<std::span<const double>>> of_row;
-  for (const std::size_t arm : judges) {
-    for (const auto& [place, fold] : outputs[arm]) {
-      for (std::size_t i = 0; i < fold.rows.size(); ++i)
-        of_row[fold.rows[i]].push_back(tasks::SampleOutput(fold, i).values);
-    }
+  for (const tasks::Outputs& fold : folds) {
+    for (std::size_t i = 0; i < fold.rows.size(); ++i)
+      of_row[fold.rows[i]].push_back(tasks::SampleOutput(fold, i).values);
   }
   tasks::Outputs means;
   for (const auto& [row, predictions] : of_row) {
@@ -95,14 +105,19 @@ void find_label_errors(const records::RunRecord& run, const std::vector<FoldOutp
                        Summary& summary) {
   const tasks::Samples& samples = run.samples;
   if (!samples.task->classifies_samples) return;
-  const std::vector<std::size_t> judges = choose_judges(summary);
-  for (const std::size_t arm : judges) summary.audit.judges.push_back(summary.arms[arm].name);
+  tasks::Samples truth = samples;
+  std::vector<tasks::Outputs> predictions;
+  for (const std::size_t arm : choose_judges(summary)) {
+    summary.audit.judges.push_back(summary.arms[arm].name);
+    for (const tasks::Outputs& repeat : pool_by_repeat(outputs[arm], outputs[arm]))
+      predictions.push_back(summary.counts_groups() ? of_leaders(samples, repeat, truth) : repeat);
+  }
   std::vector<LabelError>& errors = summary.audit.label_errors;
-  (samples.task->has_several_labels ? doubt_labels : doubt_classes)(
-      samples, mean_predictions(outputs, judges), errors);
+  (samples.task->has_several_labels ? doubt_labels : doubt_classes)(truth, mean_predictions(predictions),
+                                                                    errors);
   std::ranges::stable_sort(errors, {}, &LabelError::probability);
   for (LabelError& error : errors)
-    error.id = summary.has_only_bags() ? folds::group_name(samples, error.row) : samples.ids[error.row];
+    error.id = summary.counts_groups() ? folds::group_name(samples, error.row) : samples.ids[error.row];
 }
 
 std::string label_errors_csv(const records::RunRecord& run, const Audit& audit) {

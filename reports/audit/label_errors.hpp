@@ -9,7 +9,7 @@ namespace cleanfold::reports {
 /// - it has less than a quarter of the probability that it has on average where it is given; and
 /// - another class has at least nine tenths of its own such average; and
 /// - its class is told from the others with an AUC of at least 0.75.
-/// The judges are the arms whose AUC is within 0.03 of the best.
+/// The judges are the arms whose AUC is within 0.03 of the best. If the scores count groups, so does this.
 void find_label_errors(const records::RunRecord& run, const std::vector<FoldOutputs>& outputs,
                        Summary& summary);
 

@@ -16,11 +16,14 @@ namespace {
 
 constexpr double weakest_auc = 0.65;
 constexpr std::size_t most_questions = 50;
+// Not the run's folds: if those are the sites, none of them could learn a site's share.
+constexpr int own_folds = 5;
 
 // A yes or no about each sample's target.
 struct Question {
   std::string text;
   std::vector<int> rows;   // whose attributes count
+  std::vector<int> folds;  // for each of `rows`
   tasks::Samples answers;  // for each of `rows`
   double chance_error;     // of its AUC, if nothing predicts the answer
 };
@@ -39,13 +42,16 @@ Question ask(const tasks::Samples& samples, const std::vector<int>& rows, int co
   }
   const std::vector<int> units = folds::units_of(samples, rows);
   std::array<std::set<int>, 2> units_of_answer;
+  std::map<int, int> fold_of_unit;  // dealt in turn within each answer
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const int row = rows[i];
     if (!tasks::is_known(samples, row, column)) continue;
     const bool yes = samples.task->has_units ? samples.targets_of(row)[column] > median
                                              : tasks::belongs_to(samples, row, column);
     question.rows.push_back(bags != nullptr ? bags->members_of(row).front() : row);
-    units_of_answer.at(question.answers.labels.emplace_back(yes ? 1 : 0)).insert(units[i]);
+    std::set<int>& alike = units_of_answer.at(question.answers.labels.emplace_back(yes ? 1 : 0));
+    question.folds.push_back(fold_of_unit.try_emplace(units[i], alike.size() % own_folds).first->second);
+    alike.insert(units[i]);
   }
   const auto no = static_cast<double>(units_of_answer[0].size());
   const auto yes = static_cast<double>(units_of_answer[1].size());
@@ -53,31 +59,48 @@ Question ask(const tasks::Samples& samples, const std::vector<int>& rows, int co
   return question;
 }
 
-double held_out_auc(const Question& question, const tasks::Attribute& attribute, const folds::Split& split) {
-  struct Tally {
-    double yes = 0, all = 0;
-  };
-  // Level -1 stands for all levels, and fold -1 for all folds.
-  std::map<std::pair<int, int>, Tally> tallies;
-  for (std::size_t i = 0; i < question.rows.size(); ++i) {
-    for (const int level : {-1, attribute.codes[question.rows[i]]}) {
-      for (const int fold : {-1, split[question.rows[i]]}) {
-        tallies[{level, fold}].yes += question.answers.labels[i];
-        ++tallies[{level, fold}].all;
-      }
-    }
+struct Tally {
+  double yes = 0, all = 0;
+};
+
+// Each level's place among the samples, in the order of its share of positives outside one fold. Unlike the
+// shares themselves, the places are equal in folds that agree on the order, so the folds can be pooled.
+std::vector<double> places_of(const std::vector<Tally>& everywhere, const std::vector<Tally>& in_fold) {
+  std::vector<Tally> outside;
+  Tally overall;
+  for (std::size_t level = 0; level < everywhere.size(); ++level) {
+    outside.push_back(
+        {everywhere[level].yes - in_fold[level].yes, everywhere[level].all - in_fold[level].all});
+    overall = {overall.yes + outside.back().yes, overall.all + outside.back().all};
   }
-  const auto without_fold = [&](int level, int fold) {
-    return Tally{tallies[{level, -1}].yes - tallies[{level, fold}].yes,
-                 tallies[{level, -1}].all - tallies[{level, fold}].all};
+  // Shrunk towards the overall share by two samples.
+  const auto share = [&](std::size_t level) {
+    return (outside[level].yes + 2 * overall.yes / overall.all) / (outside[level].all + 2);
   };
+  std::vector<double> places(everywhere.size());
+  for (std::size_t level = 0; level < places.size(); ++level) {
+    for (std::size_t other = 0; other < places.size(); ++other)
+      places[level] += everywhere[other].all * (share(other) < share(level)    ? 1
+                                                : share(other) == share(level) ? 0.5
+                                                                               : 0);
+  }
+  return places;
+}
+
+double held_out_auc(const Question& question, const tasks::Attribute& attribute) {
+  std::vector<Tally> everywhere(attribute.levels.size());
+  std::vector in_fold(own_folds, everywhere);
+  for (std::size_t i = 0; i < question.rows.size(); ++i) {
+    const int level = attribute.codes[question.rows[i]];
+    for (Tally* tally : {&everywhere[level], &in_fold[question.folds[i]][level]})
+      *tally = {tally->yes + question.answers.labels[i], tally->all + 1};
+  }
+  std::vector<std::vector<double>> places;
+  for (const std::vector<Tally>& fold : in_fold) places.push_back(places_of(everywhere, fold));
   tasks::Outputs outputs{folds::first_rows(question.rows.size())};
-  for (const int row : question.rows) {
-    const Tally overall = without_fold(-1, split[row]);
-    const Tally own = without_fold(attribute.codes[row], split[row]);
-    // Less the overall share, so that folds rank alike; and shrunk towards it by two samples.
-    const double excess = (own.yes - own.all * overall.yes / overall.all) / (own.all + 2);
-    outputs.values.insert(outputs.values.end(), {-excess, excess});
+  for (const int i : outputs.rows) {
+    const double place = places[question.folds[i]][attribute.codes[question.rows[i]]];
+    outputs.values.insert(outputs.values.end(), {-place, place});
   }
   return tasks::unweighted_metric(question.answers, outputs, "auc", "").value.value_or(NAN);
 }
@@ -95,9 +118,8 @@ bool restates_the_label(const tasks::Samples& samples, const tasks::Attribute& a
 
 }  // namespace
 
-std::vector<Shortcut> find_shortcuts(const records::RunRecord& run,
+std::vector<Shortcut> find_shortcuts(const tasks::Samples& samples,
                                      const std::vector<tasks::Attribute>& attributes, bool has_bags) {
-  const tasks::Samples& samples = run.samples;
   if (attributes.empty()) return {};
   const folds::Bags bags(samples);
   const std::vector<int> all = folds::first_rows(samples.size());
@@ -108,13 +130,13 @@ std::vector<Shortcut> find_shortcuts(const records::RunRecord& run,
           ask(samples, has_bags ? bags.leaders_of(all) : all, column, has_bags ? &bags : nullptr));
   }
   const auto tests = static_cast<double>(questions.size() * attributes.size());
-  const double least_z = quantile(complement(boost::math::normal(), 0.01 / tests));
+  const double least_z = quantile(complement(boost::math::normal(), 0.01 / 2 / tests));
 
   std::vector<Shortcut> shortcuts;
   for (const tasks::Attribute& attribute : attributes) {
     Shortcut best{attribute.name, attribute.is_of_files, "", 0};
     for (const Question& question : questions) {
-      const double auc = held_out_auc(question, attribute, run.splits.front());
+      const double auc = held_out_auc(question, attribute);
       if (auc > best.auc && auc >= std::max(weakest_auc, 0.5 + least_z * question.chance_error))
         std::tie(best.target, best.auc) = std::pair(question.text, auc);
     }

@@ -7,10 +7,10 @@ namespace cleanfold::reports {
 
 /// The attributes that predict the label by themselves, the strongest first, without their `within`.
 ///
-/// Each held-out sample of repeat 0 gets the share of positives that its level has in the other folds. That
+/// Each sample is ranked by the share of positives that its level has in the other four of five folds. That
 /// is a shortcut if, for some class, label or half of a target's range, its AUC is at least 0.65, and is
 /// above chance at the 1% level after Bonferroni's correction, with each group counted once.
-std::vector<Shortcut> find_shortcuts(const records::RunRecord& run,
+std::vector<Shortcut> find_shortcuts(const tasks::Samples& samples,
                                      const std::vector<tasks::Attribute>& attributes, bool has_bags);
 
 }  // namespace cleanfold::reports

@@ -66,6 +66,12 @@ std::string verdicts(const ReportContext& context) {
          folded(fmt::format("All {} pairs", others.size()), list(others));
 }
 
+std::string links_to_findings(const Summary& summary) {
+  if (summary.audit.shortcuts.empty() && summary.audit.label_errors.empty()) return "";
+  return fmt::format("<p class=\"note\">See the <a href=\"#audit\">audit</a>{}.</p>\n",
+                     summary.cohort.empty() ? "" : " and the <a href=\"#subgroups\">subgroups</a>");
+}
+
 std::string state_box(const Summary& summary) {
   std::map<std::string, std::size_t> counts;
   std::size_t all = 0;
@@ -128,8 +134,8 @@ std::string health_grid(const ReportContext& context) {
 std::string conclusion_section(const ReportContext& context) {
   const std::size_t arms = context.run.arms.size();
   const std::string leaks = describe_leaks(context.summary);
-  const std::string doubts =
-      (leaks.empty() ? "" : verdict_box(leak_verdict, leaks)) + list(threats(context.summary), "threats");
+  const std::string doubts = (leaks.empty() ? "" : verdict_box(leak_verdict, leaks)) +
+                             list(threats(context.summary), "threats") + links_to_findings(context.summary);
   return verdicts(context) + titled("What threatens it", doubts) + state_box(context.summary) +
          health_grid(context) + folded("Other notes", list(asides(context.summary))) +
          paragraph(context.arms.size() == arms

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t most_shortcuts_shown = 20;
 constexpr std::size_t most_labels_shown = 24;
+constexpr std::size_t most_rows_unfolded = 16;
 
 std::string shortcuts_part(const records::RunRecord& run, const Summary& summary) {
   if (!fs::exists(run.folder / records::cohort_file))
@@ -26,16 +27,17 @@ std::string shortcuts_part(const records::RunRecord& run, const Summary& summary
         "There was nothing to check: no unused column, and no property in which the files differ.");
   std::string inner = paragraph(fmt::format(
       "Columns that a network was not given, and properties in which the files differ: {} checked, of which "
-      "{} "
-      "the label "
-      "alone.",
+      "{} the label alone.",
       audit.attributes,
       audit.shortcuts.empty() ? "none predicts" : count_of(audit.shortcuts.size(), "predicts", "predict")));
   for (const Shortcut& shortcut :
        std::span(audit.shortcuts).first(std::min(audit.shortcuts.size(), most_shortcuts_shown))) {
     std::string advice = advice_on(shortcut) + '.';
     advice[0] = 'T';
-    inner += paragraph(advice, "state warning") + table(breakdown_table(summary, shortcut.within));
+    const ResultTable within = breakdown_table(summary, shortcut.within);
+    inner += paragraph(advice, "state warning") + (within.rows.size() > most_rows_unfolded
+                                                       ? folded("The scores within its values", table(within))
+                                                       : table(within));
   }
   return inner;
 }
@@ -70,8 +72,8 @@ std::string labels_part(const ReportContext& context) {
         fmt::format("The held-out predictions of {} clearly contradict no label.", list_some(audit.judges)));
   return paragraph(fmt::format(
              "The held-out predictions of {} clearly contradict {}, which {} lists. Many such cases are only "
-             "hard. Have "
-             "them read again; dropping or relabelling them on a network's word would inflate the score.",
+             "hard. Have them read again; dropping or relabelling them on a network's word would inflate the "
+             "score.",
              list_some(audit.judges), count_of(errors.size(), "label"), records::label_errors_file)) +
          doubted_labels(context, errors.first(std::min(errors.size(), most_labels_shown)));
 }

@@ -17,8 +17,8 @@ std::string forest_plot(const ReportContext& context, std::size_t column) {
     for (const Subgroup& subgroup : arm.summary.breakdowns[column].subgroups) {
       if (std::ranges::count(levels, subgroup.level) > 0 || levels.size() == most_levels_plotted) continue;
       levels.push_back(subgroup.level);
-      names.push_back(fmt::format("{}\nn = {}{}", shortened(subgroup.level, 24), subgroup.samples,
-                                  subgroup.is_small ? ", small" : ""));
+      names.push_back(
+          fmt::format("{}\nn = {}", shortened(subgroup.level, 24), size_of(subgroup, context.summary)));
     }
   }
   const auto arms = static_cast<double>(context.arms.size());

@@ -77,6 +77,7 @@ pre { padding: 10px 14px; background: #f6f7f9; font-size: 12.5px; white-space: p
   body { padding: 16px 12px; }
   .grid { grid-template-columns: 1fr; gap: 4px; }
   .table { margin-right: 0; }
+  caption { min-width: min(100%, 100vw - 24px); }
   .verdict b { font-size: 17px; }
 }
 @media print {

@@ -99,8 +99,11 @@ void publish(Manifest& manifest, const tasks::Samples& samples, const reports::E
   manifest.remove_stale();
 }
 
-void print_scores(const records::TestOutputs& labelled, const reports::EnsembleOutputs& predicted) {
-  const std::vector<tasks::Metric> metrics = score_labelled(labelled);
+void print_scores(const records::TestOutputs& labelled, const reports::EnsembleOutputs& predicted,
+                  bool by_group) {
+  std::vector<tasks::Metric> metrics = score_labelled(labelled);
+  std::ranges::stable_partition(
+      metrics, [&](const tasks::Metric& metric) { return tasks::is_group_metric(metric.name) == by_group; });
   if (metrics.empty()) return log::info("There are no labels, so nothing is scored.");
   std::vector<std::vector<std::string>> rows;
   const std::size_t count = labelled.outputs.rows.size();
@@ -151,7 +154,7 @@ int predict_command(const fs::path& run, const fs::path& data, fs::path out, std
     log::info("The threshold is {}.",
               ensemble.thresholds().empty() ? "0.5" : reports::format_thresholds(ensemble.thresholds()));
   }
-  print_scores(ensemble.labelled(*outputs), *outputs);
+  print_scores(ensemble.labelled(*outputs), *outputs, by_group);
   if (const planning::LeakedSamples shared = ensemble.shared(); !shared.ids.empty()) {
     log::warn("the {} trained on {} of {}, so the results for {} are no independent test",
               final ? "final model" : "folds", shared.describe(), display_path(data),

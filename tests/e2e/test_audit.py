@@ -102,6 +102,30 @@ def test_record_numbers_are_not_audited_and_a_column_that_only_another_arm_has_i
     assert run.summary["differences"]["settings"]["model.dropout"] == {"images": 0.3, "columns": 0}
 
 
+def test_a_column_that_every_arm_is_given_is_no_shortcut(lab):
+    settings = slices(lab) | {"train.epochs": 0, "data.features": ["given"]}
+    save(lab, lab.cases.assign(given=lab.cases["label"], hidden=lab.cases["label"]), "slices.csv")
+    assert set(findings(lab.run(settings), "shortcut")) == {"hidden"}
+
+
+def test_a_site_is_a_shortcut_even_if_each_fold_is_one_site(lab):
+    settings = clinic(lab, share=0.4)
+    ill = lab.cases["label"] == "ill"
+    sites = np.where(ill ^ (lab.cases["age"] > 80), 0, 1 + lab.cases["age"] % 2)
+    save(lab, lab.cases.assign(fold=sites, site=sites), "clinic.csv")
+    run = lab.run(settings | {"folds.column": "fold", "train.epochs": 0})
+    assert findings(run, "shortcut")["site"]["auc"] > 0.8
+
+
+def test_wrong_labels_are_listed_once_for_each_patient_if_the_scores_count_patients(lab):
+    settings = clinic(lab, rows=300, share=0.5, gap=6)
+    wrong = lab.cases["patient"].isin(["0-3", "0-77"])
+    lab.cases.loc[wrong, "label"] = lab.cases["label"].map({"ill": "well", "well": "ill"})
+    save(lab, lab.cases, "clinic.csv")
+    run = lab.run(settings | {"arms.visits": None, "arms.patients.data.bags": True})
+    assert sorted(pd.read_csv(run.folder / "label-errors.csv")["id"]) == ["0-3", "0-77"]
+
+
 def planted(lab, rows=240):
     """A site and an image size that follow the label, and six wrong labels."""
     random = np.random.default_rng(0)
@@ -124,7 +148,7 @@ def test_planted_shortcuts_and_wrong_labels_are_found_and_change_no_score(lab):
     shortcuts = findings(run, "shortcut")
     assert set(shortcuts) == {"site", "image size"}
     rows = table_of(run.folder / "main/predictions.csv").join(lab.cases["site"])
-    assert shortcuts["site"]["auc"] == pytest.approx(auc(rows.assign(p_ill=rows["site"] == "A")), abs=0.04)
+    assert shortcuts["site"]["auc"] == pytest.approx(auc(rows.assign(p_ill=rows["site"] == "A")), abs=1e-9)
     assert shortcuts["site"]["within"]["main"]["B"]["value"] == pytest.approx(auc(rows[rows["site"] == "B"]))
     assert 'Possible shortcut: the column "site"' in run.stdout
     assert "Surname" not in (run.folder / "cohort.json").read_text()

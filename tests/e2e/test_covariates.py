@@ -59,8 +59,12 @@ def test_columns_are_coded_from_the_training_part_and_follow_the_model(lab):
         model(images)
 
     save(lab, cases[held_out][["sex", "image", "age"]].replace({"M": " m"}), "new.csv")
-    lab("predict", run.folder, "new.csv", "--out", "out.csv")
+    assert "units" not in lab("predict", run.folder, "new.csv", "--out", "out.csv").stderr
     assert table_of(lab.folder / "out.csv")["p_1"].to_numpy() == pytest.approx(p, abs=1e-5)
+    save(lab, cases.assign(age=cases["age"] * 365), "new.csv")
+    assert (
+        "and was 20 to 89; if their units" in lab("predict", run.folder, "new.csv", "--out", "out.csv").stderr
+    )
     save(lab, cases[["image", "age"]], "new.csv")
     assert (
         'expected one column "sex"'
@@ -70,3 +74,12 @@ def test_columns_are_coded_from_the_training_part_and_follow_the_model(lab):
     save(lab, cases.assign(age=cases["age"] + 1), "cases.csv")
     assert "has changed" in lab.refused(settings)
     assert "the label cannot be a feature" in lab.refused(settings | {"data.features": ["label"]})
+
+
+def test_columns_that_would_not_be_read_as_meant_are_named(lab):
+    settings, cases = study(lab) | {"train.epochs": 0}, lab.cases
+    assert "also in data.ignore" in lab.run(settings | {"data.ignore": ["age"]}, name="ignored").stderr
+    save(lab, cases.assign(age=cases["age"].map("{:03.0f}Y".format, na_action="ignore")), "cases.csv")
+    assert "remove the units" in lab.run(settings).stderr
+    save(lab, cases.assign(age=cases["age"].map(lambda age: ">85" if age > 85 else age)), "cases.csv")
+    assert 'found the limit ">85"' in lab.refused(settings)

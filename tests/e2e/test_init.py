@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tomllib
 from harness import CONFIGS
+from studies import save, slices
 
 
 def propose(lab, path):
@@ -116,3 +117,17 @@ def test_what_is_no_data_is_refused(lab):
     assert 'did you mean "cases.xlsx"' in lab("init", "cases.xls", status=2).stderr
     (lab.folder / "cases.xlsx").unlink()
     assert "expected a folder of images" in lab("init", ".", status=2).stderr
+
+
+@pytest.mark.parametrize(("label", "line"), [("label", "# bags = true"), ("spot", '# group_label = "any"')])
+def test_a_study_of_slices_is_told_of_its_clinical_inputs(lab, label, line):
+    slices(lab)
+    cases = lab.cases.assign(label=lab.cases[label]).drop(columns="spot")
+    save(
+        lab,
+        cases[(cases.groupby("patient")["label"].transform("max") == 1) | (cases["age"] < 60)],
+        "slices.csv",
+    )
+    text = lab("init", "slices.csv").stdout
+    assert line in text
+    assert '# features = ["age", "sex"]' in text

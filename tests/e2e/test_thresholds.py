@@ -2,6 +2,7 @@
 
 import json
 
+import cleanfold
 import numpy as np
 import pytest
 from scipy import optimize, special
@@ -49,6 +50,7 @@ def test_every_metric_is_at_the_folds_threshold_for_samples_and_for_patients(lab
             low, high = pooled[prefix + name]["ci95"]
             assert low < pooled[prefix + name]["value"] == pytest.approx(value, abs=1e-5), name
             assert value < high
+    assert cleanfold.load(run.folder).model(fold=1).threshold == thresholds[1]
     if rule == "prevalence":
         assert thresholds[0] == pytest.approx((lab.cases["label"][~run.held_out(0)] == "ill").mean())
     said = {0.2: "a threshold of 0.2", "youden": "Youden", "prevalence": "share of positives"}[rule]

@@ -20,6 +20,7 @@ class FoldModel(nn.Module):
     Attributes:
         network: The network alone. Its tensors have the names that they have in model.safetensors.
         classes: The name of each output.
+        threshold: The fold's threshold for the positive class, or one for each label. None if it has none.
         edges: For a network that takes a graph: [2, edges] of the run's own, in both directions.
     """
 
@@ -39,6 +40,7 @@ class FoldModel(nn.Module):
         takes_edges: bool = False,
         edges: Tensor | None = None,
         head: JointHead | None = None,
+        threshold: float | list[float] | None = None,
     ) -> None:
         super().__init__()
         self.normalization = Normalization(json.loads(metadata["cleanfold.input"]))
@@ -46,6 +48,7 @@ class FoldModel(nn.Module):
         self.columns = ColumnEncoder(columns, features) if columns else nn.Identity()
         self.network = network
         self.head = head
+        self.threshold = threshold
         self.classes: list[str] = json.loads(metadata["cleanfold.classes"])
         self.adapter, self.window, self.crops, self.takes_edges = adapter, window, crops, takes_edges
         output = json.loads(metadata["cleanfold.output"])

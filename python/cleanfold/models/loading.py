@@ -69,6 +69,7 @@ def load_model(fold: FinishedFold) -> FoldModel:
         takes_edges=has_graph,
         edges=read_edges(fold.run / fold.recipe["edges"]) if has_graph else None,
         head=head,
+        threshold=fold.threshold,
     ).eval()
 
 
