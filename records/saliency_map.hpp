@@ -14,4 +14,8 @@ struct SaliencyMap {
   CLEANFOLD_JSON_FIELDS(SaliencyMap, row, sample, slice, width, heat)
 };
 
+inline std::vector<SaliencyMap> read_saliency_maps(const std::filesystem::path& file) {
+  return read_json_if_present(file).value_or(Json::array());
+}
+
 }  // namespace cleanfold::records

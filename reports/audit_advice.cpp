@@ -67,8 +67,9 @@ std::vector<std::string> audit_remarks(const Summary& summary) {
   }
   if (!further.empty()) remarks.push_back("Further possible shortcuts: " + list_some(further));
   if (const std::size_t count = summary.audit.label_errors.size(); count > 0) {
-    remarks.push_back(fmt::format("{} may be wrong, as the held-out predictions clearly disagree; see {}",
-                                  count_of(count, "label"), records::label_errors_file));
+    remarks.push_back(
+        fmt::format("{} may be wrong or only hard: the held-out predictions clearly disagree; see {}",
+                    count_of(count, "label"), records::label_errors_file));
   }
   for (const ArmSummary& arm : summary.arms) {
     for (const Breakdown& breakdown : arm.breakdowns) {

@@ -135,9 +135,11 @@ std::vector<Shortcut> find_shortcuts(const tasks::Samples& samples,
   std::vector<Shortcut> shortcuts;
   for (const tasks::Attribute& attribute : attributes) {
     Shortcut best{attribute.name, attribute.is_of_files, "", 0};
+    // Each pair of folds counts twice, as each ranks the other. With many levels that doubles the variance.
+    const double widening = std::sqrt(2 - 2 / static_cast<double>(attribute.levels.size()));
     for (const Question& question : questions) {
       const double auc = held_out_auc(question, attribute);
-      if (auc > best.auc && auc >= std::max(weakest_auc, 0.5 + least_z * question.chance_error))
+      if (auc > best.auc && auc >= std::max(weakest_auc, 0.5 + least_z * widening * question.chance_error))
         std::tie(best.target, best.auc) = std::pair(question.text, auc);
     }
     if (best.auc > 0 && !restates_the_label(samples, attribute)) shortcuts.push_back(std::move(best));

@@ -62,7 +62,9 @@ std::string verdicts(const ReportContext& context) {
   if (!inner.empty()) return inner + folded(count_of(others.size(), "more pair"), list(others));
   const auto& reference = context.summary.reference;
   const std::string finding = reference ? "differ from " + *reference : "be better than another";
-  return verdict_box(fmt::format("No arm is shown to {} with this many folds", finding), others.front()) +
+  return verdict_box(fmt::format("No arm is shown to {} with this many folds", finding),
+                     "The clearest pair: " + describe_comparison(*pairs.front()),
+                     outlook_of(*pairs.front())) +
          folded(fmt::format("All {} pairs", others.size()), list(others));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "folds/units.hpp"
 #include "records/cohort_file.hpp"
 #include "reports/audit_advice.hpp"
 #include "reports/audit_tables.hpp"
@@ -42,6 +43,23 @@ std::string shortcuts_part(const records::RunRecord& run, const Summary& summary
   return inner;
 }
 
+// The slice that a judge went by, as the middle one of a volume or the first of a group may show nothing.
+std::string telling_thumbnail(const ReportContext& context, int row) {
+  const tasks::Samples& samples = context.samples();
+  for (const PlottedArm& arm : context.arms) {
+    const records::FoldKey key{arm.name, arm.repeat, context.run.splits[arm.repeat][row]};
+    const auto cache = open_cache(context.run.recipe_of(key).cache);
+    if (!cache || std::ranges::count(context.summary.audit.judges, arm.name) == 0) continue;
+    for (const records::SaliencyMap& map : records::read_saliency_maps(context.run.files_of(key).previews)) {
+      if (context.summary.counts_groups()
+              ? folds::group_name(samples, map.row) == folds::group_name(samples, row)
+              : map.row == row)
+        return thumbnail(*cache, map.sample, map.slice);
+    }
+  }
+  return "";
+}
+
 std::string doubted_labels(const ReportContext& context, std::span<const LabelError> errors) {
   const auto pictured = std::ranges::min_element(  // an arm with images, if there is one
       context.run.arms, {}, [](const records::ArmRecord& arm) { return arm.recipe.features.size(); });
@@ -52,7 +70,8 @@ std::string doubted_labels(const ReportContext& context, std::span<const LabelEr
   for (const LabelError& error : errors) {
     const std::string probability = fmt::format("{:.1f}%", 100 * error.probability);
     listed.rows.push_back({error.id, error.label, error.suggested, probability});
-    const std::string picture = cache ? thumbnail(*cache, context.samples().cache_row(error.row)) : "";
+    std::string picture = telling_thumbnail(context, error.row);
+    if (picture.empty() && cache) picture = thumbnail(*cache, context.samples().cache_row(error.row));
     if (picture.empty()) continue;
     cards +=
         fmt::format("<div class=\"case\">{}<b>{}</b>labelled: {} ({})<br>looks like: {}</div>\n", picture,

@@ -111,8 +111,8 @@ std::optional<datasets::SampleCache> open_cache(const fs::path& file) {
   }
 }
 
-std::string thumbnail(const datasets::SampleCache& cache, std::size_t row) {
-  const Picture picture = shrink(cache, row, std::nullopt);
+std::string thumbnail(const datasets::SampleCache& cache, std::size_t row, std::optional<int> slice) {
+  const Picture picture = shrink(cache, row, slice);
   return picture.pixels.empty() ? "" : image(picture.pixels, picture.width, picture.channels, "the sample");
 }
 

@@ -15,9 +15,10 @@ std::optional<datasets::SampleCache> open_cache(const fs::path& file);
 
 // These return an <img> element with an embedded PNG.
 
-/// A sample at up to 128 pixels on a side: a grey or colour image, or the middle slice of a volume's first
-/// channel. Values that are not 8-bit are scaled to span black to white. Empty for other shapes.
-std::string thumbnail(const datasets::SampleCache& cache, std::size_t row);
+/// A sample at up to 128 pixels on a side: a grey or colour image, or a slice of a volume's first channel, by
+/// default the middle one. Values that are not 8-bit are scaled to span black to white. Empty for other
+/// shapes.
+std::string thumbnail(const datasets::SampleCache& cache, std::size_t row, std::optional<int> slice = {});
 
 /// The thumbnail of the map's sample and slice, and beside it the same in grey under the map's heat.
 std::string saliency_pictures(const datasets::SampleCache& cache, const records::SaliencyMap& map);

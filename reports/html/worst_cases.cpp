@@ -37,7 +37,7 @@ Illustration illustrate(const ReportContext& context, const PlottedArm& arm, con
   const auto cache = open_cache(context.run.recipe_of(key).cache);
   if (!cache) return illustration;
   const std::vector<records::SaliencyMap> maps =
-      read_json_if_present(context.run.files_of(key).previews).value_or(Json::array());
+      records::read_saliency_maps(context.run.files_of(key).previews);
   const auto map = std::ranges::find(maps, row, &records::SaliencyMap::row);
   illustration.has_saliency = map != maps.end();
   illustration.pictures = illustration.has_saliency
