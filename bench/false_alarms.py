@@ -3,7 +3,8 @@
 usage: .env/test/bin/python bench/false_alarms.py DATA_DIR [SEEDS] [NAME...]
 
 DATA_DIR holds the public data sets, as for the tests. Small experiments run all five folds for each seed;
-the others run one fold for each seed, in turn. Anything but `healthy` is listed, and fails the script.
+the others run one fold for each seed, in turn. Anything but `healthy` is listed. It fails the script
+unless it is a flag of a poor fit, which these short and untuned experiments can deserve.
 """
 
 import json
@@ -18,6 +19,7 @@ from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 CONFIGS = ROOT / "configs"
+POOR_FIT = {"worse_than_baseline", "undertrained", "misses_rare_class"}
 
 
 class Experiment(NamedTuple):
@@ -79,7 +81,7 @@ def main(data: str, seeds: str = "20", *names: str) -> int:
                 entry["kind"] for health in folds for entry in health["incidents"] + health.get("flags", [])
             )
             healthy = sum(health["verdict"] == "healthy" for health in folds)
-            troubled += len(folds) - healthy
+            troubled += healthy < len(folds) and not kinds.keys() <= POOR_FIT
             print(f"{name}: {healthy} of {len(folds)} folds healthy; {dict(kinds)}", flush=True)
     return 1 if troubled else 0
 
