@@ -114,8 +114,8 @@ def main(data: str, shufflings: str = "10", *names: str) -> None:
             changed, wrong = planted(rows)
             shortcuts, doubted = audit(changed, settings, scratch)
             print(
-                f"  planted: shortcut found: {'planted' in shortcuts}; {len(doubted & wrong)} of {len(wrong)} wrong "
-                f"labels found, and {len(doubted - wrong)} others doubted"
+                f"  planted: shortcut found: {'planted' in shortcuts}; {len(doubted & wrong)} of "
+                f"{len(wrong)} wrong labels found, and {len(doubted - wrong)} others doubted"
             )
             audits = [audit(shuffled(rows, seed), settings, scratch) for seed in range(int(shufflings))]
             counts = [sum(len(one[kind]) for one in audits) for kind in (0, 1)]

@@ -2,8 +2,8 @@
 
 usage: .env/test/bin/python bench/recipes.py DATA_DIR [CANDIDATE...]
 
-Each cell is the held-out loss as a share of the loss of always predicting the class shares, so below 1 is better
-than knowing nothing, and then the accuracy. The trials use two folds of seed 100, which no other figure uses.
+Each cell is the held-out loss as a share of the loss of always predicting the class shares, so below 1 is
+better than knowing nothing, and then the accuracy. The trials use two folds of seed 100.
 """
 
 import os
@@ -28,8 +28,8 @@ IMAGES = {
     "Blood cells": f"data.path=blood-cells/metadata.csv data.input=image preprocess.size=[48,48] {SMALL}",
 }
 VOLUMES = {
-    "Hippocampus size": "data.path=hippocampus/metadata.csv data.input=image data.label=size train.batch_size=4 "
-    "preprocess.size=[24,32,24] preprocess.normalize=sample train.steps=100"
+    "Hippocampus size": "data.path=hippocampus/metadata.csv data.input=image data.label=size "
+    "train.batch_size=4 preprocess.size=[24,32,24] preprocess.normalize=sample train.steps=100"
 }
 TABLES = {
     "Parkinson's": "data.path=parkinsons/parkinsons.csv data.label=status data.group=subject",

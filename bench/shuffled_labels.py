@@ -4,8 +4,8 @@ usage: .env/test/bin/python bench/shuffled_labels.py DATA_DIR [SHUFFLINGS]
 
 Both studies are small enough that any leak from the held-out folds would show:
 - 100 rows of the breast cancer table, with tuning and early stopping.
-- The chest X-rays as bags of a patient, with age and sex, early stopping and a threshold. The labels are shuffled
-  between patients.
+- The chest X-rays as bags of a patient, with age and sex, early stopping and a threshold. The labels are
+  shuffled between patients.
 
 The script fails unless the 95% interval of each mean covers 0.5.
 """

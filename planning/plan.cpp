@@ -78,6 +78,11 @@ class Planner {
     for (settings::Arm& arm : experiment_.arms) add_arm(arm);
     problems_.throw_if_errors();
     plan_.cohort = joint_cohort(data_of_arm_);
+    for (const std::string& name : plan_.record.shared().metrics.by) {
+      if (std::ranges::count(plan_.cohort.subgroups, name, &tasks::Attribute::name) > 0) continue;
+      problems_.error(fmt::format(
+          R"(metrics.by: there is no column "{}", and no files to read it from; remove it)", name));
+    }
     for (std::size_t i = 0; i < experiment_.arms.size(); ++i) add_network(i);
     problems_.throw_if_errors();
     plan_.leaks = splitter_.report_leaks(plan_.record, problems_);

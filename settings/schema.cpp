@@ -125,6 +125,8 @@ Settings settings_from_json(const Json& values) {
                                            toml_value(value), declaration.field.type));
     }
   }
+  // Before run format 6, which brought data.bags, data.features did nothing beside images.
+  if (!values.contains("data.bags") && !settings.data.input.empty()) settings.data.features.clear();
   return settings;
 }
 

@@ -52,6 +52,12 @@ Properties properties_of(const VolumeInfo& file, const std::string& path) {
           {"slice spacing", spacing_of(file.axes == 3 ? file.spacing[0] : 0)}};
 }
 
+std::vector<std::string> property_names() {
+  std::vector<std::string> names;
+  for (const auto& entry : properties_of({}, "")) names.push_back(entry.first);
+  return names;
+}
+
 // For each property, its value in each sample.
 std::vector<std::pair<std::string, std::vector<Value>>> file_properties(const Listing& listing,
                                                                         const Dataset& dataset) {
@@ -93,7 +99,7 @@ bool holds_ids(const std::string& name, const std::vector<Value>& values, const 
 
 void warn_of_unknown_names(const std::vector<std::string>& ignored, const Table& table, Problems& problems) {
   std::vector<std::string> known = table.names();
-  for (const auto& entry : properties_of({}, "")) known.push_back(entry.first);
+  std::ranges::move(property_names(), std::back_inserter(known));
   known.emplace_back("bag size");
   for (const std::string& name : ignored) {
     if (std::ranges::count(known, normalize_name(name), normalize_name) > 0) continue;
@@ -115,7 +121,8 @@ tasks::Cohort cohort_of(const Listing& listing, const Dataset& dataset, const se
   for (const std::string& name : settings.metrics.by) {
     const auto property = std::ranges::find(properties, name, [](const auto& entry) { return entry.first; });
     if (std::ranges::count(cohort.subgroups, name, &tasks::Attribute::name) > 0) continue;
-    if (property != properties.end() && std::ranges::count(table.names(), name) == 0) {
+    if (std::ranges::count(property_names(), name) > 0 && std::ranges::count(table.names(), name) == 0) {
+      if (property == properties.end()) continue;  // another arm may have files
       cohort.subgroups.emplace_back(attribute_of(name, property->second, subgroup_bands)).is_of_files = true;
     } else if (const auto column = find_column(table, name, "metrics.by", problems)) {
       const std::size_t levels =

@@ -48,6 +48,7 @@ def test_subgroups_are_added_to_a_finished_run_without_training(lab):
         run.summary["cohort"]["site"]["north"] == np.bincount(rows["fold"][rows["site"] == "north"]).tolist()
     )
     assert "(small)" in run.stdout
+    assert 'no column "scanner"' in lab.refused(settings | {"metrics.by": ["scanner"]})
     assert "site: north" in lab("compare", run.folder, "--format", "markdown").stdout
     assert 'did you mean "site"' in lab.refused(settings | {"metrics.by": ["sites"]})
 
@@ -95,7 +96,8 @@ def test_record_numbers_are_not_audited_and_a_column_that_only_another_arm_has_i
         "slices.csv",
     )
     columns = {"arms.columns.data.input": False, "arms.columns.data.features": ["ward"]}
-    run = lab.run(settings | columns | {"audit.ignore": ["spots"]})
+    run = lab.run(settings | columns | {"audit.ignore": ["spots"], "metrics.by": ["image size"]})
+    assert list(run.summary["arms"]["columns"]["subgroups"]["image size"]) == ["16x16"]
     assert set(findings(run, "shortcut")) == {"ward"}
     assert "88120" not in (run.folder / "cohort.json").read_text()
     assert 'did you mean "spot"' in run.stderr

@@ -11,7 +11,8 @@ from torch import nn
 BAGS = {"data.bags": True}
 NETWORK = """from torch import nn
 def build(input_shape, outputs):
-    return nn.Sequential(nn.Conv2d(1, 8, 3), nn.ReLU(), nn.AdaptiveMaxPool2d(1), nn.Flatten(), nn.Linear(8, outputs))
+    body = nn.Conv2d(1, 8, 3), nn.ReLU(), nn.AdaptiveMaxPool2d(1), nn.Flatten()
+    return nn.Sequential(*body, nn.Linear(8, outputs))
 """
 
 

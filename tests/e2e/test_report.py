@@ -95,7 +95,8 @@ def test_threats_come_first_and_the_rest_unfolds_on_a_phone_and_in_print(lab, br
     assert any('the column "ward"' in threat for threat in browser.each("#conclusion .threats li"))
 
     browser.value(
-        "addEventListener('beforeprint', () => window.folded = document.querySelector('section > :not([open])'))"
+        "addEventListener('beforeprint', () => "
+        "window.folded = document.querySelector('section > :not([open])'))"
     )
     assert base64.b64decode(browser.call("Page.printToPDF")["data"]).startswith(b"%PDF")
     assert browser.value("window.folded === null")

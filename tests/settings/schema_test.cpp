@@ -29,6 +29,15 @@ TEST(Schema, SettingsSurviveJsonText) {
               testing::HasSubstr("stored setting seed"));
 }
 
+TEST(Schema, FeaturesThatAnOlderRunIgnoredAreDropped) {
+  Json stored = {{"data.features", {"age"}}};
+  EXPECT_EQ(settings_from_json(stored).data.features.size(), 1);
+  stored["data.input"] = "image";
+  EXPECT_TRUE(settings_from_json(stored).data.features.empty());
+  stored["data.bags"] = false;
+  EXPECT_EQ(settings_from_json(stored).data.features.size(), 1);
+}
+
 TEST(Schema, OnlyWhatCanChangeAResultIsADifference) {
   Settings after = default_settings();
   after.run.retries = 9;

@@ -75,8 +75,8 @@ class FoldModel(nn.Module):
     ) -> Tensor:
         """For a graph, `x` has all nodes, and `edges` defaults to those of the run.
 
-        With data.bags, `x` is one bag, and gives one row. With data.features beside images, `columns` is a data
-        frame with a row for each sample.
+        With data.bags, `x` is one bag, and gives one row. With data.features beside images, `columns` is a
+        data frame with a row for each sample.
         """
         if self.window and self.crops:
             return torch.cat([self._cropped_logits(self.window, sample) for sample in x.split(1)])
