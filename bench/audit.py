@@ -69,7 +69,7 @@ def audit(rows: pd.DataFrame, settings: str, scratch: Path) -> tuple[list[str], 
         group = '"group"' if "group" in rows else "false"
         (folder / "exp.toml").write_text(f'data = {{ path = "data.csv", id = "id", group = {group} }}\n')
         command = [
-            CLEANFOLD,
+            str(CLEANFOLD),
             "run",
             "exp.toml",
             f"--set=run.cache_dir={scratch}",

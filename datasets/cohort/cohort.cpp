@@ -158,7 +158,7 @@ tasks::Cohort cohort_of(const Listing& listing, const Dataset& dataset, const se
       audit(name, values, /*is_of_files=*/false);
   }
   for (const auto& [name, values] : properties) audit(name, values, /*is_of_files=*/true);
-  if (!settings.data.bags) return cohort;
+  if (!settings.data.bags && !dataset.samples.group_rules.takes_max) return cohort;
   const folds::Bags bags(dataset.samples);
   std::vector<Value> sizes;
   for (int row = 0; row < std::ssize(units); ++row) {

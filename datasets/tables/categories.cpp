@@ -87,11 +87,16 @@ std::optional<Categories> read_categories(const Table& table, std::size_t column
   }
   const auto usual = usual_spellings(counts);
   const std::string& name = table.names()[column];
+  const auto with_units =
+      std::ranges::count_if(usual, [](const auto& entry) { return has_unit(entry.second); });
+  const bool look_measured = with_units > 20 && 5 * with_units > 4 * std::ssize(usual);
+  const std::string_view drop_units = "if they are measurements, remove the units";
   if (!are_categories(usual.size(), filled, !listed && names_an_identifier(name))) {
-    refused.add(
-        fmt::format("{}: expected numbers or categories, found {} different texts in {}, such as {}; {}",
-                    table.where(column), usual.size(), count_of(filled, "row"),
-                    in_quotes(counts.begin()->first), remedy_for(name, usual.size(), filled)));
+    refused.add(fmt::format(
+        "{}: expected numbers or categories, found {} different texts in {}, such as {}; {}{}",
+        table.where(column), usual.size(), count_of(filled, "row"), in_quotes(counts.begin()->first),
+        look_measured ? fmt::format("{}; otherwise ", drop_units) : "",
+        remedy_for(name, usual.size(), filled)));
     return std::nullopt;
   }
 
@@ -116,11 +121,10 @@ std::optional<Categories> read_categories(const Table& table, std::size_t column
                     "they are not",
                     table.where(column), list_some(joined, 4)));
   }
-  if (usual.size() > 20 && std::ranges::all_of(categories.names, has_unit)) {
-    problems.warn(
-        fmt::format("{}: cells such as {} are taken as {} categories, which have no order; if they are "
-                    "measurements, remove the units",
-                    table.where(column), in_quotes(categories.names.front()), usual.size()));
+  if (look_measured) {
+    problems.warn(fmt::format("{}: cells such as {} are taken as {} categories, which have no order; {}",
+                              table.where(column), in_quotes(categories.names.front()), usual.size(),
+                              drop_units));
   }
   warn_of_look_alikes(table.where(column), categories.names, problems);
   return categories;

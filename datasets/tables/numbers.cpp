@@ -20,6 +20,13 @@ NumberReadings read_cell(std::string_view cell) {
   return word == "false" ? NumberReadings{0.0, 0.0} : readings;
 }
 
+// Such as "<5", ">= 90" or "90+".
+bool is_limit(std::string_view cell) {
+  if (cell.ends_with('+')) return is_number(cell.substr(0, cell.size() - 1));
+  const std::size_t number = cell.find_first_not_of("<>=\u2264\u2265 ");
+  return number != 0 && number != cell.npos && is_number(cell.substr(number));
+}
+
 ColumnStats survey_column(const Table& table, std::size_t column) {
   ColumnStats survey;
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -95,7 +102,7 @@ std::string NumberColumns::fault(std::size_t row, std::size_t column, std::strin
         "mark and no thousands separators",
         where, in_quotes(cell), readings.with_point.value_or(0), readings.with_comma.value_or(0));
   }
-  if ((cell[0] == '<' || cell[0] == '>') && is_number(cell.substr(1))) {
+  if (is_limit(cell)) {
     return fmt::format(
         "{}: expected a number, found the limit {}; replace all such cells by one number at or beyond it",
         where, in_quotes(cell));

@@ -139,7 +139,8 @@ void check_ranges(const Dataset& data, const TrainedInputs& own, const std::stri
     std::ranges::sort(numbers);
     const float median = numbers[numbers.size() / 2];
     const auto [low, high] = own.ranges[i];
-    const float slack = numbers.size() < few_values ? high - low : 0;
+    const std::size_t distinct = numbers.size() - std::ranges::unique(numbers).size();
+    const float slack = distinct < few_values ? high - low : 0;
     if (median >= low - slack && median <= high + slack) continue;
     outside.push_back(fmt::format("{} is about {:g} and was {:g} to {:g}", in_quotes(data.columns()[i].name),
                                   median, low, high));

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <set>
 
 #include "base/text.hpp"
@@ -50,8 +52,11 @@ void suggest_clinical_inputs(const datasets::Dataset& data, Draft& draft) {
   if (samples.groups.empty()) return;
   if (folds::find_mixed_groups(samples).are_majority()) {
     draft.suggest("data.group_label", "any", "if one positive sample makes its group positive");
-  } else if (samples.size() >= 3 * folds::Bags(samples).size()) {
-    draft.suggest("data.bags", true, "if a group's label shows in only some of its samples");
+  } else if (const std::size_t groups = folds::Bags(samples).size(); samples.size() >= 3 * groups) {
+    draft.suggest("data.bags", true,
+                  fmt::format("if a group's label shows in only some samples; a pass then has 1/{} of the "
+                              "steps, so raise epochs",
+                              samples.size() / groups));
   }
 }
 

@@ -14,7 +14,7 @@ void add_subgroups_and_audit(Summary& summary, const records::RunRecord& run,
   const tasks::Cohort cohort = records::read_cohort(run.folder, run.samples.size());
   summary.cohort = cohort_by_fold(run, summary, cohort.subgroups);
   summary.audit.attributes = cohort.audited.size();
-  summary.audit.shortcuts = find_shortcuts(run.samples, cohort.audited, summary.has_only_bags());
+  summary.audit.shortcuts = find_shortcuts(run.samples, cohort.audited, summary);
   if (summary.resamples == 0) return;  // the primary metric cannot be computed
 
   const std::span shortcuts(summary.audit.shortcuts);

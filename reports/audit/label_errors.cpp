@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "folds/bags.hpp"
+#include "folds/mixed_groups.hpp"
 #include "folds/units.hpp"
 #include "reports/escape.hpp"
 #include "tasks/ranking.hpp"
@@ -28,16 +29,28 @@ std::vector<std::size_t> choose_judges(const Summary& summary) {
   return judges;
 }
 
-// Each group's prediction, under the row of its leader. That row of `truth` gets the group's targets.
-tasks::Outputs of_leaders(const tasks::Samples& samples, const tasks::Outputs& fold, tasks::Samples& truth) {
+// Each group's prediction, under the row of its leader. That row of `truth` gets the group's targets. A group
+// without one label keeps the predictions of its samples.
+tasks::Outputs of_leaders(const tasks::Samples& samples, const tasks::Outputs& outputs,
+                          tasks::Samples& truth) {
   const folds::Bags bags(samples);
-  folds::Grouped groups = folds::by_group(samples, fold);
+  const folds::Grouped groups = folds::by_group(samples, outputs, folds::Mixed::kept);
   const std::size_t width = samples.targets.size() / samples.size();
-  for (int& row : groups.outputs.rows) {
-    const int group = std::exchange(row, bags.leader_of(fold.rows[groups.members[row].front()]));
-    std::copy_n(groups.samples.targets.data() + group * width, width, truth.targets.data() + row * width);
+  tasks::Outputs judged;
+  const auto add = [&](int row, const tasks::SampleOutput& output) {
+    judged.rows.push_back(row);
+    judged.values.insert(judged.values.end(), output.values.begin(), output.values.end());
+  };
+  for (std::size_t group = 0; group < groups.members.size(); ++group) {
+    if (!groups.labelled[group]) {
+      for (const std::size_t member : groups.members[group]) add(outputs.rows[member], {outputs, member});
+      continue;
+    }
+    const int leader = bags.leader_of(outputs.rows[groups.members[group].front()]);
+    add(leader, {groups.outputs, group});
+    std::copy_n(groups.samples.targets.data() + group * width, width, truth.targets.data() + leader * width);
   }
-  return std::move(groups.outputs);
+  return judged;
 }
 
 tasks::Outputs mean_predictions(const std::vector<tasks::Outputs>& folds) {
@@ -116,8 +129,11 @@ void find_label_errors(const records::RunRecord& run, const std::vector<FoldOutp
   (samples.task->has_several_labels ? doubt_labels : doubt_classes)(truth, mean_predictions(predictions),
                                                                     errors);
   std::ranges::stable_sort(errors, {}, &LabelError::probability);
-  for (LabelError& error : errors)
-    error.id = summary.counts_groups() ? folds::group_name(samples, error.row) : samples.ids[error.row];
+  const folds::MixedGroups mixed = folds::find_mixed_groups(samples);
+  for (LabelError& error : errors) {
+    const bool is_group = summary.counts_groups() && (mixed.names.empty() || !mixed.has_sample[error.row]);
+    error.id = is_group ? folds::group_name(samples, error.row) : samples.ids[error.row];
+  }
 }
 
 std::string label_errors_csv(const records::RunRecord& run, const Audit& audit) {

@@ -46,8 +46,11 @@ Question ask(const tasks::Samples& samples, const std::vector<int>& rows, int co
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const int row = rows[i];
     if (!tasks::is_known(samples, row, column)) continue;
+    const auto belongs = [&](int member) { return tasks::belongs_to(samples, member, column); };
     const bool yes = samples.task->has_units ? samples.targets_of(row)[column] > median
-                                             : tasks::belongs_to(samples, row, column);
+                     : bags != nullptr && samples.task->has_several_labels
+                         ? std::ranges::any_of(bags->members_of(row), belongs)
+                         : belongs(row);
     question.rows.push_back(bags != nullptr ? bags->members_of(row).front() : row);
     std::set<int>& alike = units_of_answer.at(question.answers.labels.emplace_back(yes ? 1 : 0));
     question.folds.push_back(fold_of_unit.try_emplace(units[i], alike.size() % own_folds).first->second);
@@ -119,15 +122,16 @@ bool restates_the_label(const tasks::Samples& samples, const tasks::Attribute& a
 }  // namespace
 
 std::vector<Shortcut> find_shortcuts(const tasks::Samples& samples,
-                                     const std::vector<tasks::Attribute>& attributes, bool has_bags) {
+                                     const std::vector<tasks::Attribute>& attributes,
+                                     const Summary& summary) {
   if (attributes.empty()) return {};
   const folds::Bags bags(samples);
   const std::vector<int> all = folds::first_rows(samples.size());
   std::vector<Question> questions;
   for (int column = 0; column < std::ssize(samples.classes) && questions.size() < most_questions; ++column) {
-    if (samples.positive < 0 || column == samples.positive)
-      questions.push_back(
-          ask(samples, has_bags ? bags.leaders_of(all) : all, column, has_bags ? &bags : nullptr));
+    if (samples.positive >= 0 && column != samples.positive) continue;
+    if (!summary.has_only_bags()) questions.push_back(ask(samples, all, column, nullptr));
+    if (summary.counts_groups()) questions.push_back(ask(samples, bags.leaders_of(all), column, &bags));
   }
   const auto tests = static_cast<double>(questions.size() * attributes.size());
   const double least_z = quantile(complement(boost::math::normal(), 0.01 / 2 / tests));

@@ -9,8 +9,9 @@ namespace cleanfold::reports {
 ///
 /// Each sample is ranked by the share of positives that its level has in the other four of five folds. That
 /// is a shortcut if, for some class, label or half of a target's range, its AUC is at least 0.65, and is
-/// above chance at the 1% level after Bonferroni's correction, with each group counted once.
+/// above chance at the 1% level after Bonferroni's correction, with each group counted once. Where the
+/// scores count groups, their labels are tried too.
 std::vector<Shortcut> find_shortcuts(const tasks::Samples& samples,
-                                     const std::vector<tasks::Attribute>& attributes, bool has_bags);
+                                     const std::vector<tasks::Attribute>& attributes, const Summary& summary);
 
 }  // namespace cleanfold::reports

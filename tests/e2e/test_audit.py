@@ -128,6 +128,32 @@ def test_wrong_labels_are_listed_once_for_each_patient_if_the_scores_count_patie
     assert sorted(pd.read_csv(run.folder / "label-errors.csv")["id"]) == ["0-3", "0-77"]
 
 
+def test_one_wrong_visit_is_listed_though_the_scores_count_patients(lab):
+    settings = clinic(lab, rows=300, share=0.5, gap=6) | {"metrics.primary": "group_auc", "data.id": "visit"}
+    cases = lab.cases.assign(visit=[f"v{row}" for row in range(300)])
+    cases.loc[7, "label"] = {"ill": "well", "well": "ill"}[cases["label"][7]]
+    save(lab, cases, "clinic.csv")
+    assert set(findings(lab.run(settings), "label_error")) == {"v7"}
+
+
+def test_shortcuts_to_a_patients_label_are_found_when_few_slices_have_it(lab):
+    rows = [
+        (patient, int(patient % 2 and i == 0), patient % 2 ^ (patient < 6), np.sin(99 * patient + i))
+        for patient in range(60)
+        for i in range(8 + 4 * (patient % 2))
+    ]
+    settings = save(lab, pd.DataFrame(rows, columns=["patient", "label", "site", "x"]), "slices.csv")
+    settings |= {
+        "data.group": "patient",
+        "data.group_label": "any",
+        "data.features": ["x"],
+        "train.epochs": 0,
+    }
+    run = lab.run(settings | {"metrics.primary": "group_auc", "metrics.group_prediction": "max"})
+    found = {name: finding["auc"] for name, finding in findings(run, "shortcut").items()}
+    assert found == pytest.approx({"site": 0.9, "bag size": 1})
+
+
 def planted(lab, rows=240):
     """A site and an image size that follow the label, and six wrong labels."""
     random = np.random.default_rng(0)

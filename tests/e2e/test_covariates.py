@@ -81,5 +81,8 @@ def test_columns_that_would_not_be_read_as_meant_are_named(lab):
     assert "also in data.ignore" in lab.run(settings | {"data.ignore": ["age"]}, name="ignored").stderr
     save(lab, cases.assign(age=cases["age"].map("{:03.0f}Y".format, na_action="ignore")), "cases.csv")
     assert "remove the units" in lab.run(settings).stderr
-    save(lab, cases.assign(age=cases["age"].map(lambda age: ">85" if age > 85 else age)), "cases.csv")
-    assert 'found the limit ">85"' in lab.refused(settings)
+    save(lab, lab.cases[:60], "cases.csv")
+    assert "remove the units; otherwise" in lab.refused(settings)
+    for limit in ">85", "≥ 86", "86+":
+        save(lab, cases.assign(age=cases["age"].astype(object).mask(cases["age"] > 85, limit)), "cases.csv")
+        assert f'found the limit "{limit}"' in lab.refused(settings)
