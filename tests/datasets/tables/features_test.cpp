@@ -64,7 +64,7 @@ TEST_F(Features, NumbersWithStrayWordsAreNeverCategories) {
               HasSubstr(R"(t.csv:5: column "a": expected a number, found "12 mm")"));
   std::vector<std::string> censored = numbered("1", 8);
   censored.resize(20, "<5");
-  EXPECT_THAT(errors(column("a", censored)), HasSubstr("found \"<5\""));
+  EXPECT_THAT(errors(column("a", censored)), HasSubstr("found the limit \"<5\""));
   EXPECT_THAT(errors(column("a", {"", "NA"})), HasSubstr("found only empty cells"));
 }
 
