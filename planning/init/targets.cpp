@@ -99,7 +99,7 @@ void guess_targets(const datasets::Table& table, Columns& columns, Draft& draft)
   take_columns(columns, [&](const ColumnFacts& column) { return column.index == label.index; });
   const Columns others = take_columns(ranked, [&](const ColumnFacts& column) {
     const bool likely = rank(column) < 4 || rank(column) == 7 ||
-                        (rank(label) > 0 && rank(column) == 4 && column.has_classes());
+                        (rank(label) > 0 && column.has_classes() && !column.mentions(context_words));
     return column.index != label.index && likely;
   });
   draft.set("data.label", label.name,

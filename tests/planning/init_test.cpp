@@ -61,6 +61,13 @@ TEST_F(Init, IsNotMisledByNamesRemarksOrAbsentFiles) {
   EXPECT_THAT(s.data.ignore, ElementsAre("scan", "remark"));
 }
 
+TEST_F(Init, OffersClassesWithEmptyCellsAsAnotherLabel) {
+  write_arrays(scratch, {"scans/unread.npy"});
+  const std::string rows = read_file(table("file,age,covid,sex", "{5},{4},{2},{3}"));
+  guess(scratch.write("t.csv", rows + "scans/unread.npy,50,,1\n"));
+  EXPECT_THAT(printed, HasSubstr("; or \"covid\"\n"));
+}
+
 TEST_F(Init, TheFindingIsThePositiveClass) {
   for (const auto& [finding, rest] :
        std::vector<std::pair<std::string, std::string>>{{"cancer", "normal"},
